@@ -1,0 +1,52 @@
+"""What checkers say: diagnostics, and their verdict on a draft."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from lsp_agent.core.text import Range
+
+Severity = Literal["error", "warning"]
+Verdict = Literal["verified", "failing", "suppressed", "unchecked"]
+
+
+@dataclass(frozen=True, order=True)
+class Diagnostic:
+    path: str
+    range: Range
+    severity: Severity
+    source: str
+    code: str
+    message: str
+    line_text: str = ""  # the line that it starts on
+
+    @property
+    def place(self) -> str:
+        return f"{self.path}:{self.range.start.line + 1}:{self.range.start.column + 1}"
+
+    def __str__(self) -> str:
+        origin = " ".join(filter(None, (self.source, self.code)))
+        return f"{self.place}: {self.severity}{f' [{origin}]' if origin else ''} {self.message}"
+
+
+@dataclass(frozen=True)
+class Report:
+    """The checkers' comparison of the user's files with and without the draft."""
+
+    verdict: Verdict
+    judged: str  # the fingerprint of the snapshot that was checked
+    fixed: tuple[Diagnostic, ...] = ()
+    remaining: tuple[Diagnostic, ...] = ()  # targets that are still there
+    new: tuple[Diagnostic, ...] = ()  # errors and warnings
+    suppressions: tuple[str, ...] = ()
+    gaps: tuple[str, ...] = ()  # what could not be checked, each with its reason
+    checkers: tuple[str, ...] = ()  # those that answered
+    errors_before: int = 0
+    errors_after: int = 0
+
+    @property
+    def acceptable(self) -> bool:
+        return self.verdict in ("verified", "unchecked")
+
+    @property
+    def new_errors(self) -> tuple[Diagnostic, ...]:
+        return tuple(found for found in self.new if found.severity == "error")

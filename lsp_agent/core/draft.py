@@ -1,0 +1,34 @@
+"""The private draft. A path here, as everywhere below the front ends, is relative to the project's
+root, has forward slashes and passes through no symlink."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import TypeAlias
+
+from lsp_agent.core.text import FileText
+
+
+@dataclass(frozen=True)
+class Change:
+    """One file in the draft. `None` is a file that does not exist; equal sides leave the draft."""
+
+    path: str
+    base: FileText | None  # the user's text that the change was made on
+    text: FileText | None
+    moved_from: str | None = None  # set on the new half of a rename; the old half is a deletion
+
+
+Draft: TypeAlias = Mapping[str, Change]
+
+
+def with_changes(draft: Draft, changes: Iterable[Change]) -> Draft:
+    merged = {**draft, **{change.path: change for change in changes}}
+    return {path: change for path, change in sorted(merged.items()) if change.base != change.text}
+
+
+@dataclass(frozen=True)
+class Shown:
+    """A file as it was when the model saw any of it. The model's next edit is bound to this text."""
+
+    path: str
+    text: FileText | None

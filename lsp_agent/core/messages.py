@@ -1,0 +1,139 @@
+"""A conversation with a model, in terms that belong to no vendor."""
+
+from dataclasses import dataclass
+from typing import Any, Literal, TypeAlias
+
+Json: TypeAlias = dict[str, Any]
+Effort = Literal["none", "minimal", "low", "medium", "high", "xhigh", "max"]
+Segment = Literal[
+    "system",
+    "tools",
+    "agents_md",
+    "skills",
+    "map",
+    "code",
+    "diagnostics",
+    "history",
+    "tool_results",
+    "status",
+]
+
+
+@dataclass(frozen=True)
+class ToolSpec:
+    name: str
+    description: str
+    parameters: Json  # a JSON schema
+
+
+@dataclass(frozen=True)
+class Piece:
+    """Part of a message in the user's role, with the ledger segment that pays for it."""
+
+    segment: Segment
+    text: str
+    source: str = ""  # names what the piece shows, so that it is not sent twice
+
+
+@dataclass(frozen=True)
+class Prompt:
+    pieces: tuple[Piece, ...]
+
+    @property
+    def text(self) -> str:
+        return "\n\n".join(piece.text for piece in self.pieces)
+
+
+@dataclass(frozen=True)
+class Call:
+    id: str
+    name: str
+    arguments: str  # as the model wrote them, which need not be valid JSON
+
+
+@dataclass(frozen=True)
+class Reply:
+    """A message that the model finished.
+
+    `native` is the message in its API's own blocks, reasoning included. It goes back unchanged to the
+    model that wrote it. Any other model gets `text` and `calls` alone, and so does the author once a
+    reset has emptied `native`.
+    """
+
+    model: str  # as in the settings, such as "anthropic:claude-sonnet-5-6"
+    text: str = ""
+    calls: tuple[Call, ...] = ()
+    reasoning: str = ""  # the readable part, for people
+    native: tuple[Json, ...] = ()
+
+
+@dataclass(frozen=True)
+class ToolResult:
+    call_id: str
+    text: str
+    failed: bool = False
+
+
+Message: TypeAlias = Prompt | Reply | ToolResult
+
+
+@dataclass(frozen=True)
+class Request:
+    """Each reply's results follow it directly and in call order. Prompts may follow one another."""
+
+    model: str
+    system: str
+    tools: tuple[ToolSpec, ...]
+    messages: tuple[Message, ...]
+    effort: Effort | None = None  # None leaves it to the model
+    previous_response_id: str | None = None  # lets a provider say why its cache missed
+
+
+@dataclass(frozen=True)
+class Usage:
+    """Tokens. No two of the four overlap."""
+
+    input: int = 0
+    cache_read: int = 0
+    cache_write: int = 0
+    output: int = 0
+
+    @property
+    def whole_input(self) -> int:
+        return self.input + self.cache_read + self.cache_write
+
+
+FaultKind = Literal[
+    "passing",  # a rate limit, an overload, a server error, or a stream that broke: worth a retry
+    "cut_off",  # the reply reached the output limit
+    "overflow",  # the request does not fit the window
+    "refused",  # the model or a filter declined
+    "setup",  # a wrong key, model or address
+    "rejected",  # any other request that will never be accepted
+    "cancelled",
+]
+
+
+@dataclass(frozen=True)
+class Fault:
+    kind: FaultKind
+    message: str  # one line, for the user
+    retry_after: float | None = None  # seconds, where the server named them
+
+
+@dataclass(frozen=True)
+class Delta:
+    """Part of a reply as it streams. It is shown, and never logged."""
+
+    channel: Literal["text", "reasoning", "call"]
+    text: str
+
+
+@dataclass(frozen=True)
+class Attempt:
+    """How one request ended. Only a stream that ended properly gives a `Reply`."""
+
+    result: Reply | Fault
+    usage: Usage = Usage()
+    response_id: str | None = None
+    cache_diagnosis: str | None = None  # the provider's own reason for a miss

@@ -1,0 +1,63 @@
+"""What the user asks for, and the bounds within which it is done."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from lsp_agent.core.checks import Diagnostic
+from lsp_agent.core.draft import Shown
+from lsp_agent.core.text import Range
+
+TurnState = Literal[
+    "needs_review",
+    "applied",
+    "answered",
+    "needs_input",
+    "cancelled",
+    "step_limit",
+    "cost_limit",
+    "context_exhausted",
+    "failed",
+]
+
+
+@dataclass(frozen=True)
+class Contract:
+    """Patterns as in a .gitignore file. A path must be readable to be editable."""
+
+    readable: tuple[str, ...] = ("*",)
+    editable: tuple[str, ...] = ("*",)
+
+
+@dataclass(frozen=True)
+class Limits:
+    steps: int
+    cost: float  # US dollars
+    context_tokens: int
+
+
+@dataclass(frozen=True)
+class Selection:
+    path: str
+    range: Range
+
+
+@dataclass(frozen=True)
+class Targets:
+    """The diagnostics that a fix must remove."""
+
+    confirmed: tuple[Diagnostic, ...] = ()  # reported by our checkers
+    foreign: tuple[Diagnostic, ...] = ()  # from the editor, with nothing of ours at that place
+    texts: tuple[Shown, ...] = ()  # the files as they were, to follow the targets through typing
+
+    def __bool__(self) -> bool:
+        return bool(self.confirmed or self.foreign)
+
+
+@dataclass(frozen=True)
+class Task:
+    objective: str
+    contract: Contract
+    limits: Limits
+    targets: Targets = Targets()
+    selection: Selection | None = None
+    diagnostics: tuple[Diagnostic, ...] = ()  # for the model to know of, not to remove

@@ -1,0 +1,36 @@
+"""Every test runs with a scrubbed environment, a temporary home and no network but loopback."""
+
+import ipaddress
+import os
+import socket
+
+import pytest
+from hypothesis import settings
+
+from tests.support.environment import KEPT_VARIABLES
+
+settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=150)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def scrubbed_environment(monkeypatch, tmp_path_factory):
+    home = tmp_path_factory.mktemp("home")
+    for name in os.environ.keys() - KEPT_VARIABLES:
+        monkeypatch.delenv(name)
+    monkeypatch.setenv("HOME", str(home))
+    monkeypatch.setenv("USERPROFILE", str(home))
+    monkeypatch.setenv("LSP_AGENT_HOME", str(home / "lsp-agent"))
+    return home
+
+
+@pytest.fixture(autouse=True)
+def loopback_only(monkeypatch):
+    real_connect = socket.socket.connect
+
+    def connect(self, address):
+        if self.family in (socket.AF_INET, socket.AF_INET6):
+            assert ipaddress.ip_address(address[0]).is_loopback, f"a test tried to reach {address}"
+        return real_connect(self, address)
+
+    monkeypatch.setattr(socket.socket, "connect", connect)
