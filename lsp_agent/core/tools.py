@@ -1,8 +1,22 @@
-"""What a tool call gives back. Tools return values; only the loop writes the log."""
+"""What a tool call is given and gives back. Tools return values; only the loop writes the log."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Generic, Protocol, TypeVar
 
 from lsp_agent.core.draft import Change, Shown
+from lsp_agent.core.messages import Call
+from lsp_agent.core.tasks import Contract
+from lsp_agent.core.text import FileText
+
+Files = TypeVar("Files")  # the workspace's snapshot, which this layer cannot name
+
+
+@dataclass(frozen=True)
+class ToolContext(Generic[Files]):
+    snapshot: Files
+    contract: Contract
+    seen: Mapping[str, FileText | None]  # each file as the model last saw it
 
 
 @dataclass(frozen=True)
@@ -11,3 +25,11 @@ class ToolOutcome:
     changes: tuple[Change, ...] = ()
     shown: tuple[Shown, ...] = ()
     done: str | None = None  # the closing summary, if the model says that this is its last edit
+
+
+class Toolbox(Protocol[Files]):
+    def only_reads(self, call: Call) -> bool:
+        """Whether the call may run at the same time as others."""
+
+    async def run(self, call: Call, context: ToolContext[Files]) -> ToolOutcome:
+        """Raises `Refusal` for a call that cannot be carried out, which then changes nothing."""

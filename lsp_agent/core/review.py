@@ -1,0 +1,61 @@
+"""The draft as the user decides on it: hunks, placed in the files as they are now."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from lsp_agent.core.checks import Report
+from lsp_agent.core.text import FileText
+
+
+@dataclass(frozen=True)
+class Hunk:
+    """Whole lines, each with its ending, that replace `old` from line `start` on."""
+
+    start: int
+    old: tuple[str, ...]
+    new: tuple[str, ...]
+
+    @property
+    def end(self) -> int:
+        return self.start + len(self.old)
+
+
+@dataclass(frozen=True)
+class ReviewHunk:
+    id: str  # stays the same while the user types or decides on other hunks
+    hunk: Hunk
+    conflict: bool = False  # the user changed the same lines: it can be shown, not accepted
+
+
+@dataclass(frozen=True)
+class FileReview:
+    """A file that is created, deleted or renamed is decided as a whole, and has exactly one hunk."""
+
+    path: str
+    action: Literal["edit", "create", "delete", "rename"]
+    hunks: tuple[ReviewHunk, ...]
+    moved_from: str | None = None
+
+
+@dataclass(frozen=True)
+class Review:
+    files: tuple[FileReview, ...] = ()
+    report: Report | None = None  # None while the verdict is stale
+
+    @property
+    def hunks(self) -> tuple[ReviewHunk, ...]:
+        return tuple(hunk for file in self.files for hunk in file.hunks)
+
+
+@dataclass(frozen=True)
+class FileEdit:
+    """What an accept does to one file. It may be carried out only while the file still holds `before`."""
+
+    path: str
+    before: FileText | None
+    after: FileText | None
+    moved_from: str | None = None
+
+    @property
+    def source(self) -> str:
+        return self.moved_from or self.path

@@ -1,0 +1,94 @@
+"""A private copy of the project that reads as a snapshot does, for programs that look only at the disk.
+
+Ignored files and folders are linked, not copied. Nothing is ever written through a link.
+"""
+
+import os
+import shutil
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path, PurePosixPath
+
+from lsp_agent.workspace import disk
+from lsp_agent.workspace.tree import Listing, Stamp, changed_paths
+
+_NEVER_LINKED = {".git", ".hg", "__pycache__"}
+
+
+class Mirror:
+    def __init__(self, source: Path, root: Path) -> None:
+        self.source = source
+        self.root = root
+        self._folders: Mapping[str, Stamp] = {}
+        self._held: dict[str, Stamp | str] = {}  # a copy's stamp, or an overlay's text
+        self._overlaid: set[str] = set()
+
+    def sync(self, listing: Listing, overlays: Mapping[str, str | None]) -> None:
+        for folder in sorted(changed_paths(self._folders, listing.folders) & listing.folders.keys()):
+            self._link_the_rest(folder, listing)
+        self._folders = listing.folders
+        wanted: dict[str, Stamp | str | None] = {**listing.files, **overlays}
+        for path in {*self._held, *self._overlaid, *overlays}:
+            if wanted.get(path) is None:
+                self._remove(path)
+            if path not in wanted and (self.source / path).is_file():  # an ignored file, itself again
+                _link(self._cleared(path), self.source / path)
+        self._overlaid = set(overlays)
+        for path, content in wanted.items():
+            if content is not None and self._held.get(path) != content:
+                self._put(path, content)
+
+    def own_folder(self, path: str) -> Path:
+        """Make every step to a folder a real one, turning a linked folder into a folder of links."""
+        folder = self.root
+        folder.mkdir(parents=True, exist_ok=True)
+        for name in PurePosixPath(path).parts:
+            folder /= name
+            linked = [*folder.resolve().iterdir()] if folder.is_symlink() and folder.is_dir() else []
+            if folder.is_symlink() or folder.is_file():
+                folder.unlink()
+            folder.mkdir(exist_ok=True)
+            for child in linked:
+                _link(folder / child.name, child)
+        return folder
+
+    def _cleared(self, path: str) -> Path:
+        file = self.own_folder(str(PurePosixPath(path).parent)) / PurePosixPath(path).name
+        if file.is_dir() and not file.is_symlink():
+            shutil.rmtree(file)
+        file.unlink(missing_ok=True)
+        return file
+
+    def _put(self, path: str, content: Stamp | str) -> None:
+        file = self._cleared(path)
+        if isinstance(content, str):
+            file.write_bytes(disk.encode(content))
+        else:
+            with suppress(FileNotFoundError, PermissionError):  # gone since the scan, or not ours to read
+                shutil.copyfile(self.source / path, file)
+        self._held[path] = content
+
+    def _remove(self, path: str) -> None:
+        self._cleared(path)
+        self._held.pop(path, None)
+        # A folder left empty would still import, as a namespace package.
+        for folder in PurePosixPath(path).parents[:-1]:
+            with suppress(OSError):
+                (self.root / folder).rmdir()
+
+    def _link_the_rest(self, folder: str, listing: Listing) -> None:
+        own = self.own_folder(folder)
+        for name in set(os.listdir(self.source / folder)) - _NEVER_LINKED:  # noqa: PTH208
+            path = f"{folder}/{name}" if folder else name
+            if path in listing.files or path in listing.folders:
+                continue
+            target = Path(os.path.realpath(self.source / path))
+            if path in listing.links and target.is_relative_to(self.source):
+                target = self.root / target.relative_to(self.source)
+            _link(own / name, target)
+
+
+def _link(link: Path, target: Path) -> None:
+    # Windows may refuse. Callers compare the copy's diagnostics with the real tree's, and so find out.
+    with suppress(OSError):
+        link.symlink_to(target, target.is_dir())

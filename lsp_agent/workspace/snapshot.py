@@ -1,0 +1,96 @@
+"""One moment of one project, which every reader goes through."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path, PurePosixPath
+
+from lsp_agent.core.draft import Change, Draft
+from lsp_agent.core.errors import Refusal
+from lsp_agent.core.text import FileText, digest
+from lsp_agent.workspace import disk
+from lsp_agent.workspace.merge import Merge, merge
+from lsp_agent.workspace.tree import Tree
+
+
+@dataclass(frozen=True, eq=False)
+class Snapshot:
+    """Draft over buffers over disk. A file is read from disk once, so repeated reads agree."""
+
+    tree: Tree
+    buffers: Mapping[str, FileText] = field(default_factory=dict)
+    draft: Draft = field(default_factory=dict)
+    _disk: dict[str, FileText | None] = field(default_factory=dict)
+
+    @property
+    def root(self) -> Path:
+        return self.tree.root
+
+    def with_draft(self, draft: Draft) -> "Snapshot":
+        return replace(self, draft=draft)
+
+    def resolve(self, name: str) -> str:
+        """The one path of a file that someone named, with symlinks followed. The root itself is "."."""
+        try:
+            return (self.root / name).resolve().relative_to(self.root).as_posix()
+        except (ValueError, OSError, RuntimeError) as error:
+            message = f"{name} does not lead to a place inside the project."
+            raise Refusal("outside_project", message, "Give a path from the project's root.", name) from error
+
+    def read(self, path: str) -> FileText | None:
+        return self.merged(path).text if path in self.draft else self.user_text(path)
+
+    def user_text(self, path: str) -> FileText | None:
+        """The file without the draft."""
+        return self.buffers[path] if path in self.buffers else self._disk_text(path)
+
+    def merged(self, path: str) -> Merge:
+        change = self.draft[path]
+        return merge(change.base, change.text, self.user_text(path))
+
+    def change(self, path: str, text: str | None, moved_from: str | None = None) -> Change:
+        """The draft's entry for a file that is to read `text`."""
+        if text is not None and self.user_text(path) is None:
+            self._require_folders(path)
+        if moved_from is None and path in self.draft:
+            moved_from = self.draft[path].moved_from
+        return Change(path, self.user_text(path), None if text is None else FileText(text), moved_from)
+
+    def overlays(self) -> dict[str, FileText | None]:
+        """Each file that does not read as it does on disk."""
+        texts = {path: self.read(path) for path in sorted({*self.buffers, *self.draft})}
+        return {path: text for path, text in texts.items() if not self._on_disk(path, text)}
+
+    def changed(self) -> list[Change]:
+        """What the draft does to the user's files as they are now."""
+        changes = (replace(c, base=self.user_text(p), text=self.read(p)) for p, c in self.draft.items())
+        return [change for change in changes if change.base != change.text]
+
+    def paths(self) -> list[str]:
+        """Every file that is not ignored, and every file that exists only in a buffer or the draft."""
+        overlays = self.overlays()
+        return sorted(
+            path for path in {*self.tree.scan().files, *overlays} if overlays.get(path, "") is not None
+        )
+
+    def fingerprint(self) -> str:
+        """The same for two snapshots exactly when their draft and unsaved work are the same."""
+        texts = self.overlays() | {path: self.read(path) for path in self.draft}
+        return digest(*(part for item in sorted(texts.items()) for part in item))
+
+    def _disk_text(self, path: str) -> FileText | None:
+        if path not in self._disk:
+            self._disk.setdefault(path, disk.read_text(self.root, path))
+        return self._disk[path]
+
+    def _on_disk(self, path: str, text: FileText | None) -> bool:
+        try:
+            return self._disk_text(path) == text
+        except Refusal:  # the editor can open what we cannot, such as UTF-16
+            return False
+
+    def _require_folders(self, path: str) -> None:
+        for folder in map(str, PurePosixPath(path).parents):
+            if (self.root / folder).is_file() or folder in self.draft:
+                raise Refusal("not_a_folder", f"{path} cannot be created: {folder} is a file.", file=path)
+        if any(other.startswith(f"{path}/") for other in self.draft):
+            raise Refusal("not_a_file", f"{path} cannot be created: it is a folder in the draft.", file=path)
