@@ -1,0 +1,82 @@
+"""A model's price and window: from the settings, or else from the table that genai-prices ships."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import TYPE_CHECKING
+
+from lsp_agent.core.messages import Usage
+from lsp_agent.core.models import Endpoint, Price
+from lsp_agent.providers import abilities, hosts
+
+if TYPE_CHECKING:
+    from genai_prices.types import ModelInfo, Provider
+
+# Models newer than the table, and the listed ones that have the same prices and window.
+_LISTED_AS = {"claude-opus-5-6": "claude-opus-5-5", "claude-sonnet-5-6": "claude-sonnet-5-5"}
+# From GPT-5 on, this much of the listed window is kept for output.
+_GPT_OUTPUT_RESERVE = 128_000
+_SNAPSHOT = re.compile(r"-(\d{8}|\d{4}-\d\d-\d\d|latest)$")
+
+
+@dataclass(frozen=True)
+class Listing:
+    price: Callable[[Usage], float] | None
+    window: int | None
+
+
+def look_up(endpoint: Endpoint) -> Listing:
+    """Loads the table, which is slow. The listing that it returns is quick."""
+    listed = Listing(None, None) if endpoint.price and endpoint.window else _from_table(endpoint)
+    price = partial(_flat_price, endpoint.price) if endpoint.price else listed.price
+    return Listing(price, endpoint.window or listed.window)
+
+
+def _flat_price(price: Price, usage: Usage) -> float:
+    read = price.input if price.cache_read is None else price.cache_read
+    write = price.input if price.cache_write is None else price.cache_write
+    input_cost = usage.input * price.input + usage.cache_read * read + usage.cache_write * write
+    return (input_cost + usage.output * price.output) / 1_000_000
+
+
+def _from_table(endpoint: Endpoint) -> Listing:
+    import genai_prices
+
+    found = _find(endpoint)
+    if found is None:
+        return Listing(None, None)
+    seller, model = found
+
+    def price(usage: Usage) -> float:
+        counts = genai_prices.Usage(
+            input_tokens=usage.whole_input,
+            cache_read_tokens=usage.cache_read,
+            cache_write_tokens=usage.cache_write,
+            output_tokens=usage.output,
+        )
+        return float(model.calc_price(counts, seller).total_price)
+
+    window = model.context_window
+    if window and window > 2 * _GPT_OUTPUT_RESERVE and abilities.gpt_version(endpoint.name) >= (5, 0):
+        window -= _GPT_OUTPUT_RESERVE
+    # Some models are listed with no prices. This first use also loads the rest of the library.
+    return Listing(price if price(Usage(input=1, output=1)) else None, window)
+
+
+def _find(endpoint: Endpoint) -> "tuple[Provider, ModelInfo] | None":
+    from genai_prices.data_snapshot import get_snapshot
+
+    table = get_snapshot()
+    undated = _SNAPSHOT.sub("", endpoint.name)
+    name = _LISTED_AS.get(undated, endpoint.name)
+    try:
+        return table.find_provider_model(name, None, None, hosts.base_url(endpoint))
+    except LookupError:
+        if endpoint.provider != endpoint.api or "gpt-oss" in name:
+            return None
+    # At an unknown address, only a closed model's exact name shows a gateway to its vendor.
+    # The table matches loosely, and would put a hosted price on a local model with a similar name.
+    vendor = table.find_provider(None, "anthropic" if name.startswith("claude-") else "openai", None)
+    exact = _LISTED_AS.get(undated, undated)
+    return next(((vendor, model) for model in vendor.models if model.id == exact), None)

@@ -1,0 +1,148 @@
+"""What a server's error means for the loop, and one line about it for the user."""
+
+import math
+import re
+from collections.abc import Mapping
+from dataclasses import replace
+from datetime import UTC, datetime
+from email.utils import parsedate_to_datetime
+
+from lsp_agent.core.messages import Fault, FaultKind
+from lsp_agent.core.models import Endpoint
+from lsp_agent.core.text import well_formed
+from lsp_agent.providers import hosts
+
+ENDED_EARLY = Fault("passing", "The reply ended before it was complete.")
+UNREADABLE = Fault("passing", "The server sent a reply that could not be read.")
+CUT_OFF = Fault("cut_off", "The reply reached the output limit.")
+WINDOW_FULL = Fault("overflow", "The conversation filled the model's context window.")
+
+_LONGEST_MESSAGE = 400
+
+# No API has a status of its own for these, so they are known by their codes and wording.
+_OVERFLOW = re.compile(
+    r"(prompt|input) (is )?too long"  # Anthropic, Bedrock, Ollama
+    r"|context[_ ](length|window|size)[_ ](has been )?exceeded"  # OpenAI, llama.cpp
+    r"|exceeds? (the )?(model's |available |maximum )*context[_ ](window|size|length|limit)"
+    r"|maximum (context|prompt|model) length"  # vLLM, DeepSeek, OpenRouter, Mistral, xAI
+    r"|input token count.*exceeds"  # Gemini
+    r"|reduce the length of the messages"  # Groq, Cerebras
+    r"|greater than the context length"  # LM Studio
+    r"|exceeded model token limit",  # Moonshot
+    re.IGNORECASE,
+)
+_NO_CREDIT = re.compile(
+    r"insufficient[_ ](quota|balance|credits)|credit balance|billing_(error|hard_limit)|spend(ing)?[_ ]limit",
+    re.IGNORECASE,
+)
+_FILTERED = re.compile(r"content_filter|policy_violation|bio_policy|invalid_prompt")
+_WRONG_KEY = re.compile(r"invalid_api_key|api key not valid|(incorrect|invalid) api key", re.IGNORECASE)
+_NO_MODEL = re.compile(r"model_not_found|not a valid model|model not exist|invalid model", re.IGNORECASE)
+
+# An error inside a stream comes after a 200, and names its kind instead.
+_STATUS_OF_KIND = {
+    "invalid_request_error": 400,
+    "data_residency_mismatch": 400,
+    "authentication_error": 401,
+    "permission_error": 403,
+    "not_found_error": 404,
+    "rate_limit_error": 429,
+    "rate_limit_exceeded": 429,
+}
+
+
+class FaultError(Exception):
+    """Carries a fault out of a stream. It never leaves the package."""
+
+    def __init__(self, fault: Fault) -> None:
+        super().__init__(fault.message)
+        self.fault = fault
+
+
+def refused(explanation: str | None = None) -> Fault:
+    return Fault("refused", f"The model declined: {explanation}" if explanation else "The model declined.")
+
+
+def stopped(reason: object) -> Fault:
+    """For an ending that is not known to be proper, so the reply may be partial."""
+    return Fault("passing", f"The reply stopped early ({reason}).")
+
+
+def classify(
+    endpoint: Endpoint, body: object, status: int = 200, headers: Mapping[str, str] | None = None
+) -> Fault:
+    said, codes = _read_error(body)
+    if status == 200:
+        status = _implied_status(codes)
+    clues = " ".join([said, *codes])
+    where = hosts.address(endpoint)
+
+    def fault(kind: FaultKind, summary: str) -> Fault:
+        return Fault(kind, f"{summary}: {said}" if said else f"{summary}.")
+
+    if status == 401 or _WRONG_KEY.search(clues):
+        # The server's own words are left out, because they often quote part of the key.
+        problem = "refused the key in" if endpoint.api_key else "needs a key. Set"
+        return Fault("setup", f"{where} {problem} {endpoint.key_variable or 'one in the settings'}.")
+    if status == 402 or _NO_CREDIT.search(clues):
+        return fault("setup", f"The account at {where} has no credit or quota left")
+    if status == 413 or (status != 429 and _OVERFLOW.search(clues)):
+        return fault("overflow", "The request is too long for the model")
+    if _FILTERED.search(" ".join(codes)):
+        return refused(said)
+    if status == 403:
+        return fault("setup", f"{where} denied access to {endpoint.name}")
+    if status in (404, 405) or _NO_MODEL.search(clues):
+        return fault("setup", f"{where} does not serve {endpoint.name}. Check the model and the address")
+    if status in (408, 409, 429) or (status >= 500 and status != 501):
+        summary = f"{where} is limiting requests" if status == 429 else f"{where} failed ({status})"
+        return replace(fault("passing", summary), retry_after=_retry_after(headers or {}))
+    return fault("rejected", f"{where} rejected the request ({status})")
+
+
+def for_user(fault: Fault, endpoint: Endpoint) -> Fault:
+    """The fault with a message of one short line that holds no key."""
+    message = fault.message
+    if endpoint.api_key:
+        message = re.sub(rf"(?<!\w){re.escape(endpoint.api_key)}(?!\w)", "[key]", message)
+    message = "".join(filter(str.isprintable, " ".join(well_formed(message).split())))
+    if len(message) > _LONGEST_MESSAGE:
+        message = message[: _LONGEST_MESSAGE - 1] + "…"
+    return replace(fault, message=message)
+
+
+def _read_error(body: object) -> tuple[str, list[str]]:
+    """The message and the codes, most specific first, however the server wrapped them."""
+    match body:
+        case [inner, *_] | {"error": dict() as inner}:
+            return _read_error(inner)
+        case dict():
+            details = body.get("details")
+            cause = details.get("error_code") if isinstance(details, dict) else None
+            said = body.get("message") or body.get("error") or body.get("detail") or ""
+            return str(said), [str(code) for code in (cause, body.get("code"), body.get("type")) if code]
+        case str() if not body.lstrip().startswith("<"):  # a proxy's HTML page says nothing useful
+            return body, []
+    return "", []
+
+
+def _implied_status(codes: list[str]) -> int:
+    for code in codes:
+        if re.fullmatch(r"[45]\d\d", code):
+            return int(code)
+        if code in _STATUS_OF_KIND:
+            return _STATUS_OF_KIND[code]
+    return 500
+
+
+def _retry_after(headers: Mapping[str, str]) -> float | None:
+    try:
+        if "retry-after-ms" in headers:
+            seconds = float(headers["retry-after-ms"]) / 1000
+        elif (value := headers.get("retry-after", "")).endswith("GMT"):
+            seconds = (parsedate_to_datetime(value) - datetime.now(UTC)).total_seconds()
+        else:
+            seconds = float(value)
+    except ValueError:
+        return None
+    return max(seconds, 0.0) if math.isfinite(seconds) else None

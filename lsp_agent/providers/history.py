@@ -1,0 +1,69 @@
+"""A conversation made fit for any API, whichever models wrote it.
+
+Each message depends only on those before it, so a longer conversation extends a shorter one.
+"""
+
+import json
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+from lsp_agent.core.messages import Call, Json, Message, Piece, Prompt, Reply, Request, ToolResult
+from lsp_agent.core.text import digest, well_formed
+
+_PORTABLE_ID = re.compile(r"[A-Za-z0-9_-]{1,40}")
+
+
+def replayable(request: Request) -> Iterator[Message]:
+    """The messages, none of them blank. A reply keeps `native` only if it can go back as it is."""
+    used_ids: set[str] = set()
+    renamed: dict[str, str] = {}
+    for message in request.messages:
+        match message:
+            case Prompt():
+                yield message if message.text.strip() else Prompt((Piece("history", "(empty)"),))
+            case ToolResult():
+                text = message.text if message.text.strip() else "(no output)"
+                yield replace(message, call_id=renamed.get(message.call_id, message.call_id), text=text)
+            case Reply() if message.calls or message.text.strip():
+                own = message.native and message.model == request.model
+                reply = message if own else _rebuilt(message, used_ids)
+                renamed = {old.id: new.id for old, new in zip(message.calls, reply.calls, strict=True)}
+                used_ids.update(renamed.values())
+                yield reply
+
+
+def _rebuilt(reply: Reply, used_ids: set[str]) -> Reply:
+    calls = []
+    for call in reply.calls:
+        call_id = call.id
+        while call_id in used_ids or not _PORTABLE_ID.fullmatch(call_id):
+            call_id = f"call_{digest(call_id)}"
+        calls.append(Call(call_id, call.name, replayable_arguments(call.arguments)))
+    return Reply(reply.model, reply.text if reply.text.strip() else "", tuple(calls))
+
+
+def replayable_arguments(arguments: str) -> str:
+    """Always a JSON object: most servers parse past calls, and one bad call would end the session."""
+    return arguments if json_object(arguments) is not None else json.dumps({"invalid_json": arguments})
+
+
+def json_object(text: str) -> Json | None:
+    try:
+        value = json.loads(text)
+        json.dumps(value, allow_nan=False)  # Python reads NaN and Infinity, which are not JSON
+    except (ValueError, RecursionError):
+        return None
+    return value if isinstance(value, dict) else None
+
+
+def sendable(value: Any) -> Any:
+    """A copy of a JSON value with every string well formed."""
+    if isinstance(value, str):
+        return well_formed(value)
+    if isinstance(value, dict):
+        return {sendable(key): sendable(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [sendable(item) for item in value]
+    return value

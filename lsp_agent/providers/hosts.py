@@ -1,0 +1,26 @@
+"""Where an endpoint is."""
+
+from urllib.parse import urlsplit
+
+from lsp_agent.core.models import Api, Endpoint
+
+_VENDOR_URLS: dict[Api, str] = {
+    "anthropic": "https://api.anthropic.com",
+    "openai": "https://api.openai.com/v1",
+    "openai-chat": "https://api.openai.com/v1",
+}
+
+
+def base_url(endpoint: Endpoint) -> str:
+    return endpoint.base_url or _VENDOR_URLS[endpoint.api]
+
+
+def is_vendor(endpoint: Endpoint) -> bool:
+    """Only the vendor's own service surely takes its newest fields. Gateways and imitations refuse them."""
+    return urlsplit(base_url(endpoint)).hostname == urlsplit(_VENDOR_URLS[endpoint.api]).hostname
+
+
+def address(endpoint: Endpoint) -> str:
+    """The base URL for messages, without the places where a secret could be."""
+    url = urlsplit(base_url(endpoint))
+    return f"{url.scheme}://{url.netloc.rpartition('@')[2]}{url.path}"

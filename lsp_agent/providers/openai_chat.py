@@ -1,0 +1,172 @@
+"""Chat Completions, in the many forms that compatible servers give it."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from lsp_agent.core.messages import Call, Delta, Fault, Json, Message, Prompt, Reply, Request, ToolResult
+from lsp_agent.core.models import Endpoint
+from lsp_agent.providers import abilities, faults, hosts
+from lsp_agent.providers.decoder import Decoder
+from lsp_agent.providers.history import json_object, replayable, replayable_arguments
+from lsp_agent.providers.openai_common import cache_key, function, split_usage
+from lsp_agent.providers.text_calls import calls_in_text
+
+_REASONING_FIELDS = ("reasoning_content", "reasoning")
+_PROPER_ENDINGS = ("stop", "tool_calls", "function_call", "eos", "eos_token", "end_turn", "stop_sequence")
+
+
+def encode(request: Request, endpoint: Endpoint) -> Json:
+    body: Json = {"model": endpoint.name, "stream": True, "stream_options": {"include_usage": True}}
+    if request.tools:
+        body["tools"] = [{"type": "function", "function": function(tool)} for tool in request.tools]
+    system = [{"role": "system", "content": request.system}] if request.system.strip() else []
+    body["messages"] = system + [_message(message, endpoint) for message in replayable(request)]
+    if effort := abilities.openai_effort(endpoint.name, request.effort):
+        body["reasoning_effort"] = effort
+    if endpoint.max_output_tokens:
+        # OpenAI's reasoning models refuse the older name, which is the only one that some servers know.
+        renamed = hosts.is_vendor(endpoint) or abilities.is_openai_reasoner(endpoint.name)
+        body["max_completion_tokens" if renamed else "max_tokens"] = endpoint.max_output_tokens
+    if hosts.is_vendor(endpoint):
+        body["prompt_cache_key"] = cache_key(request)
+    return body
+
+
+def _message(message: Message, endpoint: Endpoint) -> Json:
+    match message:
+        case Prompt():
+            return {"role": "user", "content": message.text}
+        case ToolResult():
+            return {"role": "tool", "tool_call_id": message.call_id, "content": message.text}
+        case Reply():
+            calls = [_tool_call(call) for call in message.calls]
+            encoded = message.native[0] if message.native else _assistant(message.text, calls)
+            if calls and _demands_reasoning(endpoint):
+                return encoded | {"reasoning_content": encoded.get("reasoning_content", "")}
+            return encoded
+
+
+def _demands_reasoning(endpoint: Endpoint) -> bool:
+    """DeepSeek refuses a turn with calls that lacks the field. Several others refuse one that has it."""
+    return endpoint.name.startswith("deepseek-") and "distill" not in endpoint.name
+
+
+def _assistant(text: str, tool_calls: list[Json]) -> Json:
+    message: Json = {"role": "assistant", "content": text or None}
+    return message | {"tool_calls": tool_calls} if tool_calls else message
+
+
+def _tool_call(call: Call) -> Json:
+    arguments = replayable_arguments(call.arguments)
+    return {"id": call.id, "type": "function", "function": {"name": call.name, "arguments": arguments}}
+
+
+@dataclass
+class _PartialCall:
+    index: int | None = None
+    id: str | None = None
+    name: str = ""
+    arguments: str = ""
+    extras: Json = field(default_factory=dict)  # Gemini's signature, which must go back
+
+
+class ChatDecoder(Decoder):
+    def __init__(self, request: Request, endpoint: Endpoint) -> None:
+        super().__init__(request, endpoint)
+        self._text = ""
+        self._refusal = ""
+        self._reasoning: Json = {}  # under the server's own names, which is how it wants them back
+        self._calls: list[_PartialCall] = []
+        self._finish_reason: str | None = None
+
+    def _read(self, event: Json) -> Iterator[Delta]:
+        self.response_id = event.get("id") or self.response_id
+        if usage := event.get("usage"):
+            details = usage.get("prompt_tokens_details") or {
+                "cached_tokens": usage.get("prompt_cache_hit_tokens")
+            }
+            self.usage = split_usage(usage.get("prompt_tokens"), details, usage.get("completion_tokens"))
+        for choice in event.get("choices") or ():
+            self._finish_reason = choice.get("finish_reason") or self._finish_reason
+            delta = choice.get("delta") or {}
+            yield from self._extend_reasoning(delta)
+            self._refusal += delta.get("refusal") or ""
+            if text := delta.get("content"):
+                self._text += text
+                yield Delta("text", text)
+            for fragment in delta.get("tool_calls") or ():
+                yield self._extend_call(fragment)
+
+    def _extend_reasoning(self, delta: Json) -> Iterator[Delta]:
+        # Some servers send the same text under both names.
+        if name := next((name for name in _REASONING_FIELDS if delta.get(name)), None):
+            self._reasoning[name] = self._reasoning.get(name, "") + delta[name]
+            yield Delta("reasoning", delta[name])
+        for detail in delta.get("reasoning_details") or ():
+            _add_detail(self._reasoning.setdefault("reasoning_details", []), detail)
+        if extra := delta.get("extra_content"):
+            self._reasoning["extra_content"] = extra
+
+    def _extend_call(self, fragment: Json) -> Delta:
+        called = fragment.get("function") or {}
+        call = self._call_continued_by(fragment.get("index"), fragment.get("id"), called.get("name"))
+        if call is None:
+            call = _PartialCall(fragment.get("index"))
+            self._calls.append(call)
+        arguments = called.get("arguments") or ""
+        if not isinstance(arguments, str):
+            arguments = json.dumps(arguments)
+        call.id = call.id or fragment.get("id")
+        call.name = call.name or called.get("name") or ""
+        call.arguments += arguments
+        if extra := fragment.get("extra_content"):
+            call.extras["extra_content"] = extra
+        return Delta("call", arguments)
+
+    def _call_continued_by(
+        self, index: int | None, call_id: str | None, name: str | None
+    ) -> _PartialCall | None:
+        """Servers leave out the index or the id, give all calls the same one, or repeat the name."""
+        call = next((call for call in reversed(self._calls) if index in (None, call.index)), None)
+        if call is None or not (name and call.name):
+            return call
+        if call_id and call.id:
+            return call if call_id == call.id else None
+        return None if name != call.name or json_object(call.arguments) is not None else call
+
+    def _fault(self) -> Fault | None:
+        if self._finish_reason is None:
+            return faults.ENDED_EARLY
+        if self._refusal or self._finish_reason == "content_filter":
+            return faults.refused(self._refusal)
+        if self._finish_reason in ("length", "max_tokens"):
+            return faults.CUT_OFF
+        if self._finish_reason == "model_length":
+            return faults.WINDOW_FULL
+        if self._finish_reason not in _PROPER_ENDINGS:
+            return faults.stopped(self._finish_reason)
+        return None if all(call.name for call in self._calls) else faults.UNREADABLE
+
+    def _reply(self) -> Reply:
+        text, partials = self._text, self._calls
+        if not partials and (written := calls_in_text(text, self._request.tools)):
+            text, partials = "", [_PartialCall(name=name, arguments=arguments) for name, arguments in written]
+        calls = tuple(self._call(partial.id, partial.name, partial.arguments) for partial in partials)
+        tool_calls = [
+            _tool_call(call) | partial.extras for call, partial in zip(calls, partials, strict=True)
+        ]
+        reasoning = "".join(self._reasoning.get(name, "") for name in _REASONING_FIELDS)
+        native = _assistant(text, tool_calls) | self._reasoning
+        return Reply(self._request.model, text, calls, reasoning, (native,))
+
+
+def _add_detail(details: list[Json], fragment: Json) -> None:
+    """OpenRouter streams a signed block in fragments, and wants it back whole."""
+    key = {"reasoning.text": "text", "reasoning.summary": "summary"}.get(fragment.get("type", ""))
+    last = details[-1] if details else {}
+    if key and all(last.get(name) == fragment.get(name) for name in ("type", "index")):
+        joined = (last.get(key) or "") + (fragment.get(key) or "")
+        last.update({name: value for name, value in fragment.items() if value} | {key: joined})
+    else:
+        details.append(dict(fragment))

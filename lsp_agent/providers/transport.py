@@ -1,0 +1,112 @@
+"""JSON out and JSON events in, through a vendor's SDK.
+
+The SDK supplies headers, proxies and event framing. Its typed events and stream helpers are passed
+over: they repair truncated tool arguments silently, and build their classes on the event loop.
+"""
+
+import importlib
+from collections.abc import AsyncGenerator
+from typing import Any
+from urllib.parse import urlsplit
+
+from lsp_agent.core.errors import UserError
+from lsp_agent.core.messages import Fault, Json
+from lsp_agent.core.models import Endpoint
+from lsp_agent.providers import faults, hosts
+from lsp_agent.providers.faults import FaultError
+
+_CONNECT_SECONDS = 10.0
+# Given no key at all, an SDK looks for one in the environment and on disk. This one is never sent.
+_NO_KEY = "none"
+
+
+class Transport:
+    def __init__(self, endpoint: Endpoint, stall_seconds: float) -> None:
+        _check(endpoint)
+        self._endpoint = endpoint
+        self._stall_seconds = stall_seconds
+        self._has_answered = False
+        # The two SDKs have the same shape, and no base class in common.
+        self._sdk: Any = importlib.import_module("anthropic" if endpoint.api == "anthropic" else "openai")
+        options = {
+            "api_key": endpoint.api_key or _NO_KEY,
+            "base_url": hosts.base_url(endpoint),
+            "max_retries": 0,
+            "timeout": self._sdk.Timeout(stall_seconds, connect=_CONNECT_SECONDS),
+        }
+        if endpoint.api == "anthropic":
+            self._client = self._sdk.AsyncAnthropic(**options, open_telemetry=False)
+        else:
+            self._client = self._sdk.AsyncOpenAI(**options)
+
+    async def stream(self, path: str, body: Json) -> AsyncGenerator[Json, None]:
+        """The events of one response. Raises `FaultError` when the server or the network fails."""
+        try:
+            events = await self._client.post(
+                path,
+                body=body,
+                options={"headers": self._key_headers()},
+                cast_to=object,
+                stream=True,
+                stream_cls=self._sdk.AsyncStream[object],
+            )
+            self._has_answered = True
+            async with events:
+                silent = True
+                async for event in events:
+                    silent = False
+                    yield event
+        except self._sdk.APIConnectionError as error:
+            raise FaultError(self._connection_fault(error)) from error
+        except self._sdk.APIStatusError as error:
+            fault = faults.classify(self._endpoint, error.body, error.status_code, error.response.headers)
+            raise FaultError(fault) from error
+        except self._sdk.APIError as error:
+            raise FaultError(faults.classify(self._endpoint, error.body)) from error
+        except ValueError as error:
+            raise FaultError(faults.UNREADABLE) from error
+        if silent and "event-stream" not in events.response.headers.get("content-type", ""):
+            where = hosts.address(self._endpoint)
+            raise FaultError(Fault("setup", f"{where} did not answer as a model server. Check the address."))
+
+    async def close(self) -> None:
+        await self._client.close()
+
+    def _key_headers(self) -> dict[str, object]:
+        """Set on each request, where they win over any that the SDK took from the environment."""
+        key, omitted = self._endpoint.api_key, self._sdk.Omit()
+        # Servers that imitate Anthropic's API often know only its older header.
+        imitation = self._endpoint.api == "anthropic" and not hosts.is_vendor(self._endpoint)
+        return {
+            "Authorization": f"Bearer {key}" if key else omitted,
+            "X-Api-Key": key if key and imitation else omitted,
+        }
+
+    def _connection_fault(self, error: Exception) -> Fault:
+        where = hosts.address(self._endpoint)
+        cause = error.__cause__
+        if type(cause).__name__ in ("ConnectError", "ConnectTimeout", "ProxyError"):
+            # An address that has never answered is more likely wrong than down for a moment.
+            known_good = self._has_answered or hosts.is_vendor(self._endpoint)
+            reason = str(cause) or "timed out"
+            return Fault("passing" if known_good else "setup", f"Could not reach {where}: {reason}")
+        if isinstance(error, self._sdk.APITimeoutError):
+            return Fault("passing", f"{where} sent nothing for {self._stall_seconds:g} seconds.")
+        return Fault("passing", f"The connection to {where} broke.")
+
+
+def _check(endpoint: Endpoint) -> None:
+    if endpoint.api_key and not all("!" <= character <= "~" for character in endpoint.api_key):
+        raise UserError(
+            f"{endpoint.key_variable} holds a space or a character that no key has. Set it again."
+        )
+    if not _is_http_url(hosts.base_url(endpoint)):
+        raise UserError(f"The address of {endpoint.id} is not a URL such as http://localhost:8080/v1.")
+
+
+def _is_http_url(text: str) -> bool:
+    try:
+        url = urlsplit(text)
+        return url.scheme in ("http", "https") and bool(url.hostname) and url.port != 0 and text.isprintable()
+    except ValueError:
+        return False
