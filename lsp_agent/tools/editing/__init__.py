@@ -1,0 +1,1 @@
+"""What `edit` and `apply_patch` share: finding the model's text in a file, and changing only that."""

@@ -1,0 +1,156 @@
+"""One call's changes to the draft, each bound to the text that the model saw."""
+
+from collections.abc import Callable
+from typing import TypeAlias
+
+from lsp_agent import permissions
+from lsp_agent.core.draft import Change, Shown, with_changes
+from lsp_agent.core.errors import Refusal
+from lsp_agent.core.labels import restored
+from lsp_agent.core.review import Hunk
+from lsp_agent.core.text import FileText, split_lines
+from lsp_agent.core.tools import ToolContext, ToolOutcome
+from lsp_agent.tools.editing.placeholders import refuse_placeholders
+from lsp_agent.tools.excerpts import quoted
+from lsp_agent.tools.paths import not_found
+from lsp_agent.workspace.diff import follow_line, line_hunks
+from lsp_agent.workspace.merge import merge
+from lsp_agent.workspace.snapshot import Snapshot
+
+Revision: TypeAlias = Callable[[str, str], str]
+"""From a file's path and text to its new text. Refuses with `no_match` if it was meant for another text."""
+
+_MAX_QUOTED_CONFLICTS = 3
+
+
+class Drafting:
+    """Each step sees those before it. Nothing leaves until `outcome`, so a refusal undoes them all."""
+
+    def __init__(self, context: ToolContext[Snapshot]) -> None:
+        self._contract = context.contract
+        self._before = self._snapshot = context.snapshot
+        self._seen = dict(context.seen)
+        self._changes: dict[str, Change] = {}
+
+    def create(self, name: str, text: str) -> None:
+        path = self._editable(name)
+        if self._snapshot.read(path):
+            suggestion = "To change it, quote the text to replace. To start it afresh, delete it first."
+            raise Refusal("already_exists", f"{path} already exists.", suggestion, path)
+        refuse_placeholders(path, self._before.read(path) or self._before.user_text(path) or "", text)
+        created = FileText(restored(text).removeprefix("\ufeff"))
+        self._put(path, created, believed=created)
+
+    def revise(self, name: str, revision: Revision) -> None:
+        path = self._editable(name)
+        current = self._existing(path)
+        base = self._seen.get(path) or current
+        try:
+            proposed = FileText(revision(path, base))
+        except Refusal as refusal:
+            if refusal.error_type != "no_match" or base == current:
+                raise
+            # The model may know the newer text from a search, a checker or a refusal.
+            base, proposed = current, FileText(revision(path, current))
+        if base == current:
+            self._put(path, proposed, believed=proposed)
+            return
+        merged = merge(base, proposed, current)
+        if conflicts := [hunk.original for hunk in merged.hunks if hunk.conflict]:
+            raise _stale(path, base, current, conflicts)
+        self._put(path, merged.text, believed=proposed)
+
+    def delete(self, name: str) -> None:
+        path = self._editable(name)
+        current = self._existing(path)
+        self._refuse_link(name)
+        if merge(self._seen.get(path, current), None, current).text is not None:
+            message = f"{path} changed since you saw it, so it was not deleted."
+            raise Refusal("stale", message, "Read it again before you decide.", path)
+        self._put(path, None, believed=None)
+
+    def move(self, name: str, new_name: str) -> None:
+        source, target = self._editable(name), self._editable(new_name)
+        text, taken = self._existing(source), self._snapshot.read(target) is not None
+        self._refuse_link(name)
+        self._refuse_link(new_name)
+        if source == target:
+            return
+        if taken:
+            suggestion = "Choose another name, or delete that file first."
+            raise Refusal("already_exists", f"{target} already exists.", suggestion, target)
+        earlier = self._snapshot.draft.get(source)
+        origin = (earlier and earlier.moved_from) or source
+        # To the user it is a rename only if a file of theirs takes a name that none of theirs has.
+        is_rename = self._snapshot.user_text(origin) is not None and self._snapshot.user_text(target) is None
+        believed = self._seen.get(source) or text
+        self._put(source, None, believed=None)
+        self._put(target, text, believed=believed, moved_from=origin if is_rename else None)
+
+    def outcome(self, done: str) -> ToolOutcome:
+        summary = done.strip() or None
+        changes = [change for path, change in self._changes.items() if change.text != self._before.read(path)]
+        if not changes and (self._changes or not summary):
+            suggestion = "Send an edit that changes something, or none and done if you have finished."
+            raise Refusal("no_change", "This call changes nothing.", suggestion)
+        shown = tuple(Shown(change.path, self._seen[change.path]) for change in changes)
+        return ToolOutcome(self._report(changes) or "No edits.", tuple(changes), shown, summary)
+
+    def _editable(self, name: str) -> str:
+        path = self._snapshot.resolve(name)
+        permissions.require_editable(self._contract, path)
+        return path
+
+    def _existing(self, path: str) -> FileText:
+        text = self._snapshot.read(path)
+        if text is None:
+            raise not_found(self._snapshot, self._contract, path)
+        return text
+
+    def _refuse_link(self, name: str) -> None:
+        named = self._snapshot.root / name
+        if (named.parent.resolve() / named.name).is_symlink():
+            message = f"{name} is a symbolic link, which a draft cannot delete, rename or replace."
+            raise Refusal("symlink", message, "Tell the user what to do with the link.", name)
+
+    def _put(
+        self, path: str, text: FileText | None, *, believed: FileText | None, moved_from: str | None = None
+    ) -> None:
+        if text == self._snapshot.read(path):
+            suggestion = "Leave this edit out, or check that the new text differs from the old."
+            raise Refusal("no_change", f"{path} already reads that way.", suggestion, path)
+        if text and "\0" in text:
+            message = f"A NUL character would make {path} a binary file."
+            raise Refusal("binary", message, "Write it as an escape of the file's language.", path)
+        change = self._changes[path] = self._snapshot.change(path, text, moved_from)
+        self._snapshot = self._snapshot.with_draft(with_changes(self._snapshot.draft, [change]))
+        self._seen[path] = believed
+
+    def _report(self, changes: list[Change]) -> str:
+        deleted = {change.path for change in changes if change.text is None}
+        created = [change for change in changes if self._before.read(change.path) is None]
+        sources = {c.path: c.moved_from for c in created if c.moved_from and c.moved_from in deleted}
+        described = (change for change in changes if change.path not in sources.values())
+        return "\n".join(self._described(change, sources.get(change.path)) for change in described)
+
+    def _described(self, change: Change, source: str | None) -> str:
+        if change.text is None:
+            return f"Deleted {change.path}"
+        before = self._before.read(source or change.path)
+        hunks = line_hunks(split_lines(before or ""), split_lines(change.text))
+        size = f"+{sum(len(hunk.new) for hunk in hunks)} -{sum(len(hunk.old) for hunk in hunks)}"
+        action = f"Renamed {source} to" if source else "Created" if before is None else "Edited"
+        return f"{action} {change.path} ({size})"
+
+
+def _stale(path: str, seen: str, current: str, conflicts: list[Hunk]) -> Refusal:
+    lines = split_lines(current)
+    typing = line_hunks(split_lines(seen), lines)
+    places = [
+        range(follow_line(hunk.start, typing).start, follow_line(max(hunk.start, hunk.end - 1), typing).stop)
+        for hunk in conflicts[:_MAX_QUOTED_CONFLICTS]
+    ]
+    now = "\n".join(quoted(path, lines, place) for place in places)
+    message = f"The user changed these lines of {path} since you saw them. They now read:\n{now}"
+    suggestion = "Read the file again, and make an edit that keeps the user's change."
+    return Refusal("stale", message, suggestion, path, min(places[0].start + 1, len(lines)) or None)

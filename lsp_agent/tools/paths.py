@@ -1,0 +1,46 @@
+"""The files that a task may know of."""
+
+from pathlib import PurePosixPath
+
+from rapidfuzz import fuzz
+
+from lsp_agent import permissions
+from lsp_agent.core.errors import Refusal
+from lsp_agent.core.tasks import Contract
+from lsp_agent.core.text import well_formed
+from lsp_agent.workspace.snapshot import Snapshot
+
+_MAX_NEAR_NAMES = 3
+_MIN_LIKENESS = 75
+
+
+def readable_paths(snapshot: Snapshot, contract: Contract, folder: str = ".") -> list[str]:
+    prefix = "" if folder == "." else f"{folder}/"
+    inside = (path for path in snapshot.paths() if path.startswith(prefix))
+    return [path for path in inside if permissions.may_read(contract, path)]
+
+
+def is_folder(snapshot: Snapshot, path: str) -> bool:
+    """Whether it is a folder on disk. One may also exist in the draft alone."""
+    try:
+        return (snapshot.root / path).is_dir()
+    except OSError:
+        return False
+
+
+def not_found(snapshot: Snapshot, contract: Contract, path: str) -> Refusal:
+    if path in snapshot.draft:
+        moves = (change.path for change in snapshot.draft.values() if change.moved_from == path)
+        fate = next((f"renames it to {target}" for target in moves), "deletes it")
+        return Refusal("not_found", f"{path} does not exist: the draft {fate}.", file=path)
+    near = ", ".join(_near_names(path, readable_paths(snapshot, contract)))
+    suggestion = f"Did you mean {well_formed(near)}?" if near else "Use search with a glob to find it."
+    return Refusal("not_found", f"{path} does not exist.", suggestion, path)
+
+
+def _near_names(wanted: str, paths: list[str]) -> list[str]:
+    """A like file name counts most, since a wrong folder is the usual slip."""
+    name = PurePosixPath(wanted).name.lower()
+    likeness = {path: fuzz.ratio(name, path.rpartition("/")[2].lower()) for path in paths}
+    near = (path for path in paths if likeness[path] >= _MIN_LIKENESS)
+    return sorted(near, key=lambda path: (-likeness[path], -fuzz.ratio(wanted, path)))[:_MAX_NEAR_NAMES]

@@ -1,0 +1,55 @@
+"""From a call to the tool that carries it out. A new tool is a module, a row here and a spec."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, TypeAlias
+
+from lsp_agent.core.errors import Refusal
+from lsp_agent.core.messages import Call, ToolSpec
+from lsp_agent.core.text import well_formed
+from lsp_agent.core.tools import ToolContext, ToolOutcome
+from lsp_agent.tools.arguments import Arguments, Parsed, parse
+from lsp_agent.tools.edit import EditArguments, edit
+from lsp_agent.tools.read import ReadArguments, read
+from lsp_agent.tools.specs import EditFormat, standing
+from lsp_agent.workspace.snapshot import Snapshot
+
+Context: TypeAlias = ToolContext[Snapshot]
+
+
+@dataclass(frozen=True)
+class Tool:
+    arguments: type[Arguments]
+    run: Callable[[Any, Context], Awaitable[ToolOutcome]]
+    only_reads: bool
+
+
+def _in_thread(
+    run: Callable[[Parsed, Context], ToolOutcome],
+) -> Callable[[Parsed, Context], Awaitable[ToolOutcome]]:
+    return partial(asyncio.to_thread, run)
+
+
+TOOLS = {
+    "read": Tool(ReadArguments, _in_thread(read), only_reads=True),
+    "edit": Tool(EditArguments, _in_thread(edit), only_reads=False),
+}
+
+
+def offered(edit_format: EditFormat) -> tuple[ToolSpec, ...]:
+    return tuple(spec for spec in standing(edit_format) if spec.name in TOOLS)
+
+
+class Tools:
+    def only_reads(self, call: Call) -> bool:
+        return call.name in TOOLS and TOOLS[call.name].only_reads
+
+    async def run(self, call: Call, context: Context) -> ToolOutcome:
+        if call.name not in TOOLS:
+            suggestion = f"Use one of: {', '.join(TOOLS)}."
+            raise Refusal("unknown_tool", f"There is no tool named {call.name!r}.", suggestion)
+        tool = TOOLS[call.name]
+        outcome = await tool.run(await asyncio.to_thread(parse, tool.arguments, call), context)
+        return replace(outcome, text=well_formed(outcome.text))
