@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 
 from lsp_agent.core.messages import Call, Delta, Fault, Json, Reply, Request, Usage
 from lsp_agent.core.models import Endpoint
-from lsp_agent.providers.faults import UNREADABLE, FaultError
+from lsp_agent.providers.faults import CUT_OFF, UNREADABLE, FaultError
 
 # What reading an event of the wrong shape raises.
 _MALFORMED = (AttributeError, LookupError, TypeError, ValueError)
@@ -35,9 +35,14 @@ class Decoder(ABC):
 
     def finish(self) -> Reply | Fault:
         try:
-            return self._fault() or self._reply()
+            return self._fault() or (CUT_OFF if self._reached_limit() else self._reply())
         except _MALFORMED:
             return UNREADABLE
+
+    def _reached_limit(self) -> bool:
+        """Some servers, llama.cpp's Responses among them, report a proper end even then."""
+        limit = self._endpoint.max_output_tokens
+        return limit is not None and 0 < limit <= self.usage.output
 
     @abstractmethod
     def _read(self, event: Json) -> Iterator[Delta]: ...

@@ -31,6 +31,8 @@ _OVERFLOW = re.compile(
     r"|exceeded model token limit",  # Moonshot
     re.IGNORECASE,
 )
+# One request that is over the account's tokens per minute will not pass however long it waits.
+_OVER_RATE_ALONE = re.compile(r"request too large", re.IGNORECASE)
 _NO_CREDIT = re.compile(
     r"insufficient[_ ](quota|balance|credits)|credit balance|billing_(error|hard_limit)|spend(ing)?[_ ]limit",
     re.IGNORECASE,
@@ -86,7 +88,7 @@ def classify(
         return Fault("setup", f"{where} {problem} {endpoint.key_variable or 'one in the settings'}.")
     if status == 402 or _NO_CREDIT.search(clues):
         return fault("setup", f"The account at {where} has no credit or quota left")
-    if status == 413 or (status != 429 and _OVERFLOW.search(clues)):
+    if status == 413 or (_OVER_RATE_ALONE if status == 429 else _OVERFLOW).search(clues):
         return fault("overflow", "The request is too long for the model")
     if _FILTERED.search(" ".join(codes)):
         return refused(said)

@@ -28,16 +28,20 @@ class Transport:
         self._has_answered = False
         # The two SDKs have the same shape, and no base class in common.
         self._sdk: Any = importlib.import_module("anthropic" if endpoint.api == "anthropic" else "openai")
+        url = hosts.base_url(endpoint)
         options = {
             "api_key": endpoint.api_key or _NO_KEY,
-            "base_url": hosts.base_url(endpoint),
+            "base_url": url,
             "max_retries": 0,
+            # llama.cpp drops a connection after a stream, unannounced. Without TLS a new one costs little.
+            "default_headers": {"Connection": "close"} if url.startswith("http:") else {},
             "timeout": self._sdk.Timeout(stall_seconds, connect=_CONNECT_SECONDS),
         }
         if endpoint.api == "anthropic":
             self._client = self._sdk.AsyncAnthropic(**options, open_telemetry=False)
         else:
             self._client = self._sdk.AsyncOpenAI(**options)
+        _load_network_stack()
 
     async def stream(self, path: str, body: Json) -> AsyncGenerator[Json, None]:
         """The events of one response. Raises `FaultError` when the server or the network fails."""
@@ -93,6 +97,14 @@ class Transport:
         if isinstance(error, self._sdk.APITimeoutError):
             return Fault("passing", f"{where} sent nothing for {self._stall_seconds:g} seconds.")
         return Fault("passing", f"The connection to {where} broke.")
+
+
+def _load_network_stack() -> None:
+    """Import now what the SDKs' HTTP client would import on the event loop, in the first request."""
+    import anyio
+
+    anyio.run(anyio.sleep, 0)
+    "localhost".encode("idna")
 
 
 def _check(endpoint: Endpoint) -> None:

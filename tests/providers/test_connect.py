@@ -1,0 +1,90 @@
+import subprocess
+import sys
+
+import pytest
+from blockbuster import blockbuster_ctx
+
+from lsp_agent.core.errors import UserError
+from tests.support.environment import REPOSITORY
+from tests.support.model_server import call, http_error, say
+
+FIRST_USE = """
+import asyncio, sys
+from lsp_agent.providers import connect
+from tests.providers.conversation import Conversation, endpoint_at
+from tests.support.model_server import ModelServer, say
+
+def libraries():
+    return sorted({"anthropic", "openai", "genai_prices"} & sys.modules.keys())
+
+async def main(server, api):
+    print(libraries())
+    provider = await connect(endpoint_at(server, api))
+    print(libraries())
+    loaded = set(sys.modules)
+    provider.price((await Conversation(provider, server.model(api)).send("Hello")).usage)
+    await provider.close()
+    print(sorted(sys.modules.keys() - loaded))
+
+with ModelServer() as server:
+    server.script(say("Hi"))
+    asyncio.run(main(server, sys.argv[1]))
+"""
+
+
+@pytest.mark.parametrize(
+    ("api", "libraries"),
+    [("anthropic", ["anthropic", "genai_prices"]), ("openai", ["genai_prices", "openai"])],
+)
+def test_connecting_imports_one_sdk_and_leaves_nothing_for_the_first_request(api, libraries):
+    run = subprocess.run(
+        [sys.executable, "-c", FIRST_USE, api], cwd=REPOSITORY, capture_output=True, text=True
+    )
+    assert (run.stdout.splitlines(), run.stderr) == (["[]", str(libraries), "[]"], "")
+
+
+async def test_nothing_blocks_the_event_loop(server, converse, api):
+    server.script(call("read", path="a.py"), http_error(500))
+    with blockbuster_ctx():
+        chat = await converse(api)
+        chat.provider.price((await chat.send("Go")).usage)
+        assert (await chat.answer()).result.kind == "passing"
+
+
+@pytest.mark.parametrize("key", [None, "the-configured-key"])
+async def test_no_key_or_address_is_taken_from_the_environment(server, converse, api, key, monkeypatch):
+    for name in (
+        "ANTHROPIC_API_KEY",
+        "ANTHROPIC_AUTH_TOKEN",
+        "ANTHROPIC_PROFILE",
+        "OPENAI_API_KEY",
+        "OPENAI_ADMIN_KEY",
+    ):
+        monkeypatch.setenv(name, "ambient")
+    for vendor in ("ANTHROPIC", "OPENAI"):
+        monkeypatch.setenv(f"{vendor}_BASE_URL", f"{server.url}/ambient")
+        monkeypatch.setenv(f"{vendor}_CUSTOM_HEADERS", "Authorization: Bearer ambient")
+    server.key = None
+    server.script(say("Hi"))
+    await (await converse(api, api_key=key)).send("Hello")
+    headers = server.requests[0].headers
+    assert headers.get("authorization") == (key and f"Bearer {key}")
+    assert "ambient" not in str(headers)
+
+
+async def test_a_server_that_wants_a_key_says_where_to_put_one(converse, api):
+    fault = (await (await converse(api, api_key=None)).send("Hello")).result
+    assert fault.message.endswith("needs a key. Set THE_KEY.")
+
+
+@pytest.mark.parametrize("base_url", ["localhost:8080", "http://", "http://127.0.0.1:port", "http://[::1"])
+async def test_an_address_that_is_no_url_is_explained(converse, base_url):
+    with pytest.raises(UserError, match="not a URL"):
+        await converse("openai-chat", base_url=base_url)
+
+
+@pytest.mark.parametrize("key", ["sk-secret\n", "sk-secret…"])
+async def test_a_key_that_no_header_can_carry_is_explained_and_not_shown(converse, key):
+    with pytest.raises(UserError, match="THE_KEY") as raised:
+        await converse("openai-chat", api_key=key)
+    assert "secret" not in str(raised.value)
