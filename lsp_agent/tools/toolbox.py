@@ -3,16 +3,17 @@
 import asyncio
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Any, TypeAlias
 
 from lsp_agent.core.errors import Refusal
 from lsp_agent.core.messages import Call, ToolSpec
 from lsp_agent.core.text import well_formed
 from lsp_agent.core.tools import ToolContext, ToolOutcome
+from lsp_agent.tools.apply_patch import PatchArguments, apply_patch
 from lsp_agent.tools.arguments import Arguments, Parsed, parse
 from lsp_agent.tools.edit import EditArguments, edit
 from lsp_agent.tools.read import ReadArguments, read
+from lsp_agent.tools.search import SearchArguments, search
 from lsp_agent.tools.specs import EditFormat, standing
 from lsp_agent.workspace.snapshot import Snapshot
 
@@ -29,12 +30,14 @@ class Tool:
 def _in_thread(
     run: Callable[[Parsed, Context], ToolOutcome],
 ) -> Callable[[Parsed, Context], Awaitable[ToolOutcome]]:
-    return partial(asyncio.to_thread, run)
+    return lambda arguments, context: asyncio.to_thread(run, arguments, context)
 
 
 TOOLS = {
     "read": Tool(ReadArguments, _in_thread(read), only_reads=True),
+    "search": Tool(SearchArguments, search, only_reads=True),
     "edit": Tool(EditArguments, _in_thread(edit), only_reads=False),
+    "apply_patch": Tool(PatchArguments, _in_thread(apply_patch), only_reads=False),
 }
 
 

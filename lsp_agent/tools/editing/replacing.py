@@ -1,11 +1,94 @@
-"""Replacing text that the model quoted."""
+"""Replacing text that the model quoted: at the one place that it can mean, or not at all."""
 
-from lsp_agent.core.errors import Refusal
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cache
+from itertools import islice
+
+from lsp_agent.core.text import line_ending
+from lsp_agent.tools.editing.matching import BLANKS, Document, Span, Tolerance, contents, indent_of
+from lsp_agent.tools.editing.misses import MAX_LISTED_TWINS, ambiguous, missing
+from lsp_agent.tools.editing.placeholders import refuse_placeholders
+from lsp_agent.tools.editing.rewriting import rewritten
+
+_LINE_NUMBER = re.compile(r"^ *\d+\|", re.MULTILINE)
+_LAST_ENDING = re.compile(r"(?:\r\n|\r|\n)\Z")
+
+
+@dataclass(frozen=True)
+class Replacement:
+    span: Span
+    text: str
 
 
 def replace_text(path: str, text: str, *, old: str, new: str, everywhere: bool) -> str:
-    if old not in text:
-        raise Refusal("no_match", f"The text to replace is not in {path}.", "Read the file again.", path)
-    if text.count(old) > 1 and not everywhere:
-        raise Refusal("ambiguous_match", f"The text is in {path} more than once.", "Quote more.", path)
-    return text.replace(old, new)
+    document = Document(text)
+    readings = candidates(document, old, new, from_line_start=False)
+    enough = None if everywhere else MAX_LISTED_TWINS + 1
+    found = next(filter(None, (list(islice(places, enough)) for places in readings)), None)
+    if not found:
+        raise missing(path, document, without_numbers(old))
+    if len(found) > 1 and not everywhere:
+        advice = "Quote more of the lines around the one that you mean, or set all to change every one."
+        raise ambiguous(path, [each.span.line for each in found], advice)
+    refuse_placeholders(path, without_numbers(old), without_numbers(new))
+    result = replaced(document, found)
+    if document.ends_open:
+        return without_last_ending(result)
+    ending = document.ending_at(len(document.lines))
+    # The file keeps its final line end, unless taking that off is all that the edit does.
+    return result + ending if result and not line_ending(result) and result + ending != text else result
+
+
+def candidates(
+    document: Document, old: str, new: str, *, from_line_start: bool
+) -> Iterator[Iterator[Replacement]]:
+    """The places that `old` may mean, apart for each way of reading it, strictest first."""
+    for tolerance in Tolerance:
+        yield _replacements(document, old, new, tolerance, from_line_start=from_line_start)
+    bare = without_numbers(old)
+    if bare and all(_LINE_NUMBER.match(line) for line in contents(old) if line):
+        # From a line's start only, or `3|bob` would be found in a file's `4|bob`.
+        for tolerance in Tolerance:
+            yield _replacements(document, bare, without_numbers(new), tolerance, from_line_start=True)
+
+
+def replaced(document: Document, replacements: Iterable[Replacement]) -> str:
+    """Of replacements that overlap, the first is made."""
+    parts: list[str] = []
+    kept_from = 0
+    for replacement in replacements:
+        if replacement.span.start >= kept_from:
+            parts += document.text[kept_from : replacement.span.start], replacement.text
+            kept_from = replacement.span.end
+    return "".join(parts) + document.text[kept_from:]
+
+
+def without_numbers(text: str) -> str:
+    return _LINE_NUMBER.sub("", text)
+
+
+def without_last_ending(text: str) -> str:
+    return text[:-2] + _LAST_ENDING.sub("", text[-2:])
+
+
+def _replacements(
+    document: Document, old: str, new: str, tolerance: Tolerance, *, from_line_start: bool
+) -> Iterator[Replacement]:
+    @cache
+    def rewrite(own: str, starts_line: bool, ending: str) -> str | None:
+        return rewritten(old, new, own, file=document.text, starts_line=starts_line, ending=ending)
+
+    line_count = len(contents(old.removesuffix("\n").removesuffix("\r")))
+    is_one_indented_line = line_count == 1 and indent_of(old) not in ("", " ") and bool(old.strip())
+    for span in document.spans(old, tolerance, from_line_start=from_line_start):
+        line_start = document.starts[span.line]
+        if is_one_indented_line and span.start - line_start < len(indent_of(document.lines[span.line])):
+            # It matched the tail of a deeper indentation, so the model is a level short.
+            span = Span(span.line, line_start, span.end)
+        starts_line = span.start == line_start and bool(old.strip(BLANKS))
+        ending = document.ending_at(span.line + line_count - 1)
+        text = rewrite(document.text[span.start : span.end], starts_line, ending)
+        if text is not None:
+            yield Replacement(span, text)

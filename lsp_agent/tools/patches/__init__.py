@@ -1,0 +1,1 @@
+"""Patches as models write them, in either format: reading them, and placing their hunks."""

@@ -1,0 +1,33 @@
+"""The part of a file that a hunk's `@@` headers name."""
+
+from collections.abc import Sequence
+
+from lsp_agent.tools.editing.matching import indent_of
+
+
+def scopes(lines: Sequence[str], headers: Sequence[str]) -> list[range]:
+    """The blocks that the headers lead to, in order. A header that is not in the file is passed over."""
+    blocks: list[range] = []
+    for header in headers:
+        within = [
+            index for block in blocks or [range(len(lines))] for index in block if header in lines[index]
+        ]
+        whole = [index for index in within if lines[index].strip() == header]
+        blocks = [_block(lines, index) for index in whole or _unbroken(lines, within, header)] or blocks
+    return blocks
+
+
+def _unbroken(lines: Sequence[str], indexes: Sequence[int], header: str) -> list[int]:
+    """`def add` names `def add(a, b):`, not `def add_all(items):`."""
+    following = {index: lines[index].partition(header)[2][:1] for index in indexes}
+    return [index for index in indexes if not (header[-1] + following[index]).isidentifier()]
+
+
+def _block(lines: Sequence[str], first: int) -> range:
+    """A line with the deeper ones under it. Brackets at its own depth belong to its signature or body."""
+    depth = len(indent_of(lines[first]))
+    for index in range(first + 1, len(lines)):
+        content = lines[index].strip()
+        if content and len(indent_of(lines[index])) <= depth and not content.startswith((")", "]", "{", "}")):
+            return range(first, index)
+    return range(first, len(lines))

@@ -1,0 +1,157 @@
+"""`search`: lines and file names, in the same view of the project as every other tool has."""
+
+import asyncio
+import re
+from collections.abc import Sequence
+from contextlib import aclosing
+from itertools import groupby
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Annotated
+
+from pathspec import GitIgnoreSpec
+from pydantic import AfterValidator, Field, NonNegativeInt
+
+from lsp_agent import permissions
+from lsp_agent.core.errors import Refusal
+from lsp_agent.core.labels import labelled, numbered
+from lsp_agent.core.text import counted
+from lsp_agent.core.tools import ToolContext, ToolOutcome
+from lsp_agent.tools.arguments import Arguments
+from lsp_agent.tools.paths import is_folder, not_found, readable_paths
+from lsp_agent.tools.ripgrep import Hit, matching_lines
+from lsp_agent.workspace import disk
+from lsp_agent.workspace.snapshot import Snapshot
+
+MAX_LINES = 80
+MAX_NAMES = 200
+TIME_LIMIT = 20.0  # seconds
+_MAX_GLOBS = 100
+_ALTERNATIVES = re.compile(r"\{([^{}]*,[^{}]*)\}")
+
+
+def _one_line(query: str) -> str:
+    if re.search(r"[\0\r\n]", query := query.strip("\r\n")):
+        raise ValueError("must be one line of text")
+    return query
+
+
+class SearchArguments(Arguments):
+    query: Annotated[str, Field(max_length=1000), AfterValidator(_one_line)] = ""
+    regex: bool = False
+    path: str = "."
+    glob: Annotated[str, Field(max_length=200)] = ""
+    offset: NonNegativeInt = 0
+
+
+async def search(
+    arguments: SearchArguments, context: ToolContext[Snapshot], time_limit: float = TIME_LIMIT
+) -> ToolOutcome:
+    paths = await asyncio.to_thread(_paths, arguments, context)
+    if not paths:
+        return ToolOutcome("No files there. An ignored file is searched only when path names it.")
+    if not arguments.query:
+        return ToolOutcome(_names(paths, arguments.offset))
+    hits: list[Hit] = []
+    try:
+        async with asyncio.timeout(time_limit):
+            await _collect(hits, arguments, paths, context.snapshot)
+    except TimeoutError as error:
+        message = f"The search was stopped after {time_limit:g} seconds."
+        suggestion = "Narrow it with path or glob."
+        if not hits:
+            raise Refusal("timeout", message, suggestion) from error
+        return ToolOutcome(f"{_grouped(hits)}\n{message} {suggestion}")
+    if not hits:
+        where = f"past offset {arguments.offset}" if arguments.offset else f"in {counted(len(paths), 'file')}"
+        meant_as_regex = not arguments.regex and re.search(r"\||\\[\w.(]|\.[*+]|^\^", arguments.query)
+        return ToolOutcome(
+            f"No matches {where}.{' The query was taken literally.' if meant_as_regex else ''}"
+        )
+    more = _continuation(arguments.offset + MAX_LINES) if hits[MAX_LINES:] else ""
+    return ToolOutcome(_grouped(hits[:MAX_LINES]) + more)
+
+
+def _paths(arguments: SearchArguments, context: ToolContext[Snapshot]) -> list[str]:
+    snapshot, contract = context.snapshot, context.contract
+    scope = snapshot.resolve(arguments.path)
+    if paths := readable_paths(snapshot, contract, scope):
+        return _globbed(paths, arguments.glob, scope) if arguments.glob else paths
+    if scope != ".":
+        permissions.require_readable(contract, scope)
+    if is_folder(snapshot, scope):
+        return []
+    try:
+        if snapshot.read(scope) is None:
+            raise not_found(snapshot, contract, scope)
+    except Refusal as refusal:
+        if refusal.error_type != "too_large":  # for read, but not for ripgrep
+            raise
+    return [scope]
+
+
+def _globbed(paths: Sequence[str], glob: str, scope: str) -> list[str]:
+    """A glob is read as in a .gitignore file, from the root or from the folder that is searched."""
+    globs = [glob.removeprefix("!").removeprefix("./")]
+    while len(globs) <= _MAX_GLOBS and (group := _ALTERNATIVES.search(globs[0])):
+        globs = [each.replace(group[0], choice, 1) for each in globs for choice in group[1].split(",")]
+    try:
+        spec = GitIgnoreSpec.from_lines(globs)
+    except (ValueError, re.error) as error:
+        raise Refusal(
+            "invalid_arguments", f"{glob!r} is not a glob.", "Write one like src/**/*.py."
+        ) from error
+    matching = {path for path in paths if any(map(spec.match_file, {path, path.removeprefix(f"{scope}/")}))}
+    return [path for path in paths if (path in matching) != glob.startswith("!")]
+
+
+async def _collect(
+    hits: list[Hit], arguments: SearchArguments, paths: Sequence[str], snapshot: Snapshot
+) -> None:
+    """Fills in one page and one hit more, in place so that a search that is stopped keeps what it found."""
+    scratch = await asyncio.to_thread(TemporaryDirectory, prefix="lsp-agent-", ignore_cleanup_errors=True)
+    try:
+        files = await asyncio.to_thread(_as_files, paths, snapshot, Path(scratch.name))
+        to_skip = arguments.offset
+        async with aclosing(
+            matching_lines(arguments.query, files, snapshot.root, regex=arguments.regex)
+        ) as found:
+            async for hit in found:
+                to_skip -= 1
+                if to_skip < 0:
+                    hits.append(hit)
+                if len(hits) > MAX_LINES:
+                    return
+    finally:
+        await asyncio.to_thread(scratch.cleanup)
+
+
+def _as_files(paths: Sequence[str], snapshot: Snapshot, scratch: Path) -> dict[str, str]:
+    """Drafts and unsaved text are written out, so that one engine searches them and the disk alike."""
+    overlays = snapshot.overlays()
+    files: dict[str, str] = {}
+    for number, path in enumerate(paths):
+        if (text := overlays.get(path)) is None:
+            files[f"./{path}"] = path  # or a file named "-" would be standard input
+        else:
+            copy = scratch / str(number)
+            copy.write_bytes(disk.encode(text))
+            files[str(copy)] = path
+    return files
+
+
+def _names(paths: Sequence[str], offset: int) -> str:
+    page = paths[offset : offset + MAX_NAMES]
+    more = _continuation(offset + MAX_NAMES) if paths[offset + MAX_NAMES :] else ""
+    return labelled("search_results", "\n".join(page), files=str(len(paths))) + more
+
+
+def _grouped(hits: Sequence[Hit]) -> str:
+    lines: list[str] = []
+    for path, in_file in groupby(hits, key=lambda hit: hit.path):
+        lines += path, *(numbered([hit.text], hit.line) for hit in in_file)
+    return labelled("search_results", "\n".join(lines))
+
+
+def _continuation(offset: int) -> str:
+    return f"\nThere are more. Narrow the search, or repeat it with offset={offset}."
