@@ -26,6 +26,7 @@ _FLAGS = (
     f"--max-columns={MAX_COLUMNS}",
     "--max-columns-preview",
 )
+_FOUND, _NOT_FOUND, _SOME_FILE_UNREAD = 0, 1, 2
 _HIT = re.compile(rb"([^\0]+)\0(\d+):(.*)")
 
 
@@ -84,6 +85,7 @@ async def _output(command: Sequence[str], root: Path) -> AsyncGenerator[bytes, N
         if complaint := (await child.stderr.read()).decode(errors="replace").strip():
             suggestion = "Mend the regex (it has no look-around or backreferences), or search for plain text."
             raise Refusal("invalid_query", complaint.removeprefix("rg: "), suggestion)
-        await child.wait()
+        if await child.wait() not in (_FOUND, _NOT_FOUND, _SOME_FILE_UNREAD):
+            raise Refusal("unavailable", "ripgrep died before it had searched every file.", "Try again.")
     finally:
         await process.end(child)
