@@ -8,6 +8,7 @@ import pytest
 from hypothesis import settings
 
 from tests.support.environment import KEPT_VARIABLES
+from tests.support.model_server import ModelServer
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=150)
 settings.load_profile("seeded")
@@ -34,3 +35,21 @@ def loopback_only(monkeypatch):
         return real_connect(self, address)
 
     monkeypatch.setattr(socket.socket, "connect", connect)
+
+
+@pytest.fixture
+def root(tmp_path):
+    folder = tmp_path.resolve() / "project"
+    folder.mkdir()
+    return folder
+
+
+@pytest.fixture
+def model(monkeypatch):
+    """The scripted model, with the environment pointing at it."""
+    with ModelServer() as server:
+        for name, value in server.env.items():
+            monkeypatch.setenv(name, value)
+        yield server
+    assert not server.violations
+    assert not server.unused

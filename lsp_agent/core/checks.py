@@ -3,10 +3,11 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from lsp_agent.core.text import Range
+from lsp_agent.core.text import Location, Range
 
 Severity = Literal["error", "warning"]
 Verdict = Literal["verified", "failing", "suppressed", "unchecked"]
+BEST_FIRST: tuple[Verdict, ...] = ("verified", "unchecked", "suppressed", "failing")
 
 
 @dataclass(frozen=True, order=True)
@@ -18,6 +19,8 @@ class Diagnostic:
     code: str
     message: str
     line_text: str = ""  # the line that it starts on
+    notes: str = ""  # the checker's further explanation
+    related: tuple[Location, ...] = ()
 
     @property
     def place(self) -> str:
@@ -35,6 +38,7 @@ class Report:
     verdict: Verdict
     judged: str  # the fingerprint of the snapshot that was checked
     fixed: tuple[Diagnostic, ...] = ()
+    unmet: tuple[int, ...] = ()  # the indices of the confirmed targets that `remaining` stands for
     remaining: tuple[Diagnostic, ...] = ()  # targets that are still there
     new: tuple[Diagnostic, ...] = ()  # errors and warnings
     suppressions: tuple[str, ...] = ()
@@ -50,3 +54,11 @@ class Report:
     @property
     def new_errors(self) -> tuple[Diagnostic, ...]:
         return tuple(found for found in self.new if found.severity == "error")
+
+    @property
+    def reason(self) -> str:
+        """The first thing that stands between the draft and `verified`, if anything does."""
+        if self.verdict == "failing":
+            found = (self.new_errors or self.remaining)[0]
+            return f"{'new' if self.new_errors else 'still there'} at {found.place}: {found.message}"
+        return "" if self.verdict == "verified" else (self.suppressions or self.gaps)[0]

@@ -1,5 +1,6 @@
 """A conversation with a model, in terms that belong to no vendor."""
 
+import json
 from dataclasses import dataclass
 from typing import Any, Literal, TypeAlias
 
@@ -49,6 +50,17 @@ class Call:
     id: str
     name: str
     arguments: str  # as the model wrote them, which need not be valid JSON
+
+    @property
+    def subject(self) -> str:
+        """What the call is about, for a line of progress: its first argument that is text."""
+        try:
+            values = json.loads(self.arguments).values()
+        except (ValueError, AttributeError, RecursionError):
+            return ""
+        return next(
+            (value.strip().partition("\n")[0][:120] for value in values if isinstance(value, str)), ""
+        )
 
 
 @dataclass(frozen=True)

@@ -1,9 +1,11 @@
-"""The outside, as the loop sees it."""
+"""The outside, as the inner layers see it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Protocol
 
 from lsp_agent.core.messages import Attempt, Delta, Request, Usage
+from lsp_agent.core.review import FileEdit
 
 
 class Model(Protocol):
@@ -19,3 +21,10 @@ class Model(Protocol):
 
     def price(self, usage: Usage) -> float | None:
         """US dollars, or None when the price is unknown."""
+
+
+class Writer(Protocol):
+    """How an accept reaches the user's files: through their editor, or straight to disk."""
+
+    async def write(self, root: Path, edits: Sequence[FileEdit]) -> None:
+        """Raises `Refusal` unless every edit is known to have been made."""

@@ -36,6 +36,13 @@ class FileReview:
     hunks: tuple[ReviewHunk, ...]
     moved_from: str | None = None
 
+    def describe(self, hunk: ReviewHunk) -> str:
+        if self.action == "edit":
+            return f"the change at {self.path}:{hunk.hunk.start + 1}"
+        if self.action == "rename":
+            return f"the renaming of {self.moved_from} to {self.path}"
+        return f"the {'creation' if self.action == 'create' else 'deletion'} of {self.path}"
+
 
 @dataclass(frozen=True)
 class Review:

@@ -5,7 +5,7 @@ from typing import Literal
 
 from lsp_agent.core.checks import Diagnostic
 from lsp_agent.core.draft import Shown
-from lsp_agent.core.text import Range
+from lsp_agent.core.text import Location
 
 TurnState = Literal[
     "needs_review",
@@ -36,12 +36,6 @@ class Limits:
 
 
 @dataclass(frozen=True)
-class Selection:
-    path: str
-    range: Range
-
-
-@dataclass(frozen=True)
 class Targets:
     """The diagnostics that a fix must remove."""
 
@@ -49,8 +43,12 @@ class Targets:
     foreign: tuple[Diagnostic, ...] = ()  # from the editor, with nothing of ours at that place
     texts: tuple[Shown, ...] = ()  # the files as they were, to follow the targets through typing
 
+    @property
+    def all(self) -> tuple[Diagnostic, ...]:
+        return self.confirmed + self.foreign
+
     def __bool__(self) -> bool:
-        return bool(self.confirmed or self.foreign)
+        return bool(self.all)
 
 
 @dataclass(frozen=True)
@@ -59,5 +57,5 @@ class Task:
     contract: Contract
     limits: Limits
     targets: Targets = Targets()
-    selection: Selection | None = None
+    selection: Location | None = None
     diagnostics: tuple[Diagnostic, ...] = ()  # for the model to know of, not to remove

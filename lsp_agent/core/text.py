@@ -70,6 +70,12 @@ class Range:
         return range(self.start.line, self.end.line + (0 if stops_short else 1))
 
 
+@dataclass(frozen=True, order=True)
+class Location:
+    path: str
+    range: Range
+
+
 @dataclass(frozen=True)
 class TextEdit:
     range: Range

@@ -36,9 +36,10 @@ def merge(base: FileText | None, proposed: FileText | None, current: FileText | 
     if proposed in (current, base):
         return Merge(current, ())
     if base is None or proposed is None or current is None:
-        whole = Hunk(0, tuple(split_lines(base or "")), tuple(split_lines(proposed or "")))
-        conflict = _comparable(current) != _comparable(base)
-        return Merge(current if conflict else proposed, (Carried(whole, whole, conflict),))
+        if _comparable(current) != _comparable(base):
+            return replace(irreconcilable(base, proposed), text=current)
+        whole = _whole_file(base, proposed)
+        return Merge(proposed, (Carried(whole, whole, conflict=False),))
     ours = hunks_between(base, proposed)
     if current == base:
         return Merge(proposed, tuple(Carried(hunk, hunk, conflict=False) for hunk in ours))
@@ -47,6 +48,15 @@ def merge(base: FileText | None, proposed: FileText | None, current: FileText | 
     carried = [found for hunk in ours if (found := _carry(hunk, theirs, base_lines, lines))]
     text = apply_hunks(current, (hunk.placed for hunk in carried if not hunk.conflict))
     return Merge(FileText(text), tuple(carried))
+
+
+def irreconcilable(base: FileText | None, proposed: FileText | None) -> Merge:
+    whole = _whole_file(base, proposed)
+    return Merge(None, (Carried(whole, whole, conflict=True),))
+
+
+def _whole_file(base: str | None, proposed: str | None) -> Hunk:
+    return Hunk(0, tuple(split_lines(base or "")), tuple(split_lines(proposed or "")))
 
 
 def _comparable_line(line: str) -> str:

@@ -5,6 +5,7 @@ Ignored files and folders are linked, not copied. Nothing is ever written throug
 
 import os
 import shutil
+import time
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path, PurePosixPath
@@ -22,6 +23,7 @@ class Mirror:
         self._folders: Mapping[str, Stamp] = {}
         self._held: dict[str, Stamp | str] = {}  # a copy's stamp, or an overlay's text
         self._overlaid: set[str] = set()
+        self._clock = 0
 
     def sync(self, listing: Listing, overlays: Mapping[str, str | None]) -> None:
         for folder in sorted(changed_paths(self._folders, listing.folders) & listing.folders.keys()):
@@ -63,9 +65,12 @@ class Mirror:
         file = self._cleared(path)
         if isinstance(content, str):
             file.write_bytes(disk.encode(content))
+            # Programs tell versions apart by size and time, some only to the second.
+            self._clock = max(self._clock + 1, int(time.time()) + 1)
+            os.utime(file, (self._clock, self._clock))
         else:
             with suppress(FileNotFoundError, PermissionError):  # gone since the scan, or not ours to read
-                shutil.copyfile(self.source / path, file)
+                shutil.copy2(self.source / path, file)
         self._held[path] = content
 
     def _remove(self, path: str) -> None:

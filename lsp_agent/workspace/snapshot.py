@@ -8,7 +8,7 @@ from lsp_agent.core.draft import Change, Draft
 from lsp_agent.core.errors import Refusal
 from lsp_agent.core.text import FileText, digest
 from lsp_agent.workspace import disk
-from lsp_agent.workspace.merge import Merge, merge
+from lsp_agent.workspace.merge import Merge, irreconcilable, merge
 from lsp_agent.workspace.tree import Tree
 
 
@@ -28,6 +28,9 @@ class Snapshot:
     def with_draft(self, draft: Draft) -> "Snapshot":
         return replace(self, draft=draft)
 
+    def on_disk(self) -> "Snapshot":
+        return replace(self, buffers={}, draft={})
+
     def resolve(self, name: str) -> str:
         """The one path of a file that someone named, with symlinks followed. The root itself is "."."""
         try:
@@ -45,7 +48,10 @@ class Snapshot:
 
     def merged(self, path: str) -> Merge:
         change = self.draft[path]
-        return merge(change.base, change.text, self.user_text(path))
+        try:
+            return merge(change.base, change.text, self.user_text(path))
+        except Refusal:  # it has stopped being a text file since
+            return irreconcilable(change.base, change.text)
 
     def change(self, path: str, text: str | None, moved_from: str | None = None) -> Change:
         """The draft's entry for a file that is to read `text`."""
@@ -58,12 +64,12 @@ class Snapshot:
     def overlays(self) -> dict[str, FileText | None]:
         """Each file that does not read as it does on disk."""
         texts = {path: self.read(path) for path in sorted({*self.buffers, *self.draft})}
-        return {path: text for path, text in texts.items() if not self._on_disk(path, text)}
+        return {path: text for path, text in texts.items() if not self._is_saved(path, text)}
 
     def changed(self) -> list[Change]:
         """What the draft does to the user's files as they are now."""
-        changes = (replace(c, base=self.user_text(p), text=self.read(p)) for p, c in self.draft.items())
-        return [change for change in changes if change.base != change.text]
+        fitting = (p for p in self.draft if any(not hunk.conflict for hunk in self.merged(p).hunks))
+        return [replace(self.draft[p], base=self.user_text(p), text=self.read(p)) for p in fitting]
 
     def paths(self) -> list[str]:
         """Every file that is not ignored, and every file that exists only in a buffer or the draft."""
@@ -82,7 +88,7 @@ class Snapshot:
             self._disk.setdefault(path, disk.read_text(self.root, path))
         return self._disk[path]
 
-    def _on_disk(self, path: str, text: FileText | None) -> bool:
+    def _is_saved(self, path: str, text: FileText | None) -> bool:
         try:
             return self._disk_text(path) == text
         except Refusal:  # the editor can open what we cannot, such as UTF-16

@@ -75,7 +75,7 @@ class Tree:
             ignore_hidden=False,
             require_git=in_git,
             read_parents_ignores=in_git,
-            additional_ignores=list(ALWAYS_IGNORED),
+            overrides=[f"!{name}" for name in ALWAYS_IGNORED],
             should_exclude_entry=_is_closed_folder,
         )
         prefix = len(os.path.join(self.root, ""))  # noqa: PTH118

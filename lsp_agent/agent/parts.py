@@ -1,0 +1,37 @@
+"""What the loop works with."""
+
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
+from typing import Protocol
+
+from lsp_agent.core.checks import Report
+from lsp_agent.core.draft import Draft
+from lsp_agent.core.entries import Prompted
+from lsp_agent.core.ports import Model
+from lsp_agent.core.tasks import Targets
+from lsp_agent.core.tools import Toolbox
+from lsp_agent.ledger import Ledger
+from lsp_agent.transcript import Transcript
+from lsp_agent.workspace.snapshot import Snapshot
+
+
+class Checker(Protocol):
+    def anticipate(self, snapshot: Snapshot, paths: Collection[str]) -> None:
+        """Start on the "before" of these files in the background."""
+
+    async def check(self, snapshot: Snapshot, targets: Targets) -> Report: ...
+
+
+class Briefer(Protocol):
+    async def brief(self, snapshot: Snapshot, transcript: Transcript, ledger: Ledger) -> Prompted | None:
+        """What the model should be told before its next step: at a turn's start, the task itself."""
+
+
+@dataclass(frozen=True)
+class Parts:
+    model: Model
+    tools: Toolbox[Snapshot]
+    checker: Checker
+    briefer: Briefer
+    view: Callable[[Draft], Snapshot]  # the user's files as they are right now, under a draft
+    max_retries: int

@@ -1,0 +1,126 @@
+import asyncio
+import time
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any, assert_never
+
+from lsp_agent.app import reviewing
+from lsp_agent.app.fixing import fix
+from lsp_agent.app.models import Models
+from lsp_agent.app.project import Project
+from lsp_agent.app.running import run, title_of
+from lsp_agent.app.session import Session
+from lsp_agent.config.home import Home
+from lsp_agent.core.commands import Accept, Cancel, Command, Fix, Reject, Restore, Run
+from lsp_agent.core.entries import Client
+from lsp_agent.core.errors import UserError
+from lsp_agent.core.events import Event, Notice
+from lsp_agent.core.ports import Writer
+from lsp_agent.core.text import FileText
+from lsp_agent.store import SessionBusy
+
+
+class App:
+    def __init__(
+        self,
+        emit: Callable[[Event], None],
+        writer: Writer,
+        client: Client,
+        flags: Mapping[str, Any] | None = None,
+        clock: Callable[[], float] = time.time,
+    ) -> None:
+        self.editor_settings: Mapping[str, Any] = {}
+        self._emit = emit
+        self._writer = writer
+        self._client = client
+        self._flags = flags or {}
+        self._clock = clock
+        self._home = Home.locate()
+        self._models = Models()
+        self._buffers: dict[Path, FileText] = {}
+        self._projects: dict[Path, Project] = {}
+        self._sessions: dict[str, Session] = {}  # those that are working or have a review pending
+
+    async def handle(self, command: Command) -> None:
+        """Returns when the command's work is over. Raises `UserError` if it could not begin."""
+        match command:
+            case Fix():
+                session = await self._new_session(await self._project(command.root))
+                await session.work("Fix", lambda: fix(session, command))
+            case Run():
+                project = await self._project(command.root)
+                project.require_endpoint()
+                opening = (
+                    self._reopen(project, command.session) if command.session else self._new_session(project)
+                )
+                session = await opening
+                await session.work(title_of(command), lambda: run(session, command))
+            case Cancel():
+                if working := self._sessions.get(command.session):
+                    working.cancel()
+            case Accept():
+                session = self._under_review(command.session)
+                await reviewing.accept(session, command, self._writer)
+                self.files_changed(session.project.root)
+            case Reject():
+                await reviewing.reject(self._under_review(command.session), command)
+            case Restore():
+                await self._restore(command.root)
+            case _:
+                assert_never(command)
+
+    def set_buffer(self, file: Path, text: FileText | None) -> None:
+        """What the editor holds for a file, by its real path. None when it is closed."""
+        if text is None:
+            self._buffers.pop(file, None)
+        else:
+            self._buffers[file] = text
+        self.files_changed(file)
+
+    def files_changed(self, place: Path) -> None:
+        """Verdicts in the projects that hold this file or folder are taken again."""
+        for session in self._sessions.values():
+            if place.is_relative_to(session.project.root):
+                session.judge_again()
+
+    async def close(self) -> None:
+        await asyncio.gather(*(session.close() for session in tuple(self._sessions.values())))
+        await asyncio.gather(*(project.close() for project in self._projects.values()), self._models.close())
+
+    async def _project(self, root: Path) -> Project:
+        """Settings are read again for each command, so that changing them needs no restart."""
+        project = self._known_project(root)
+        if warning := await project.load_settings(self.editor_settings, self._flags):
+            self._emit(Notice("warning", warning))
+        return project
+
+    def _known_project(self, root: Path) -> Project:
+        if root not in self._projects:
+            self._projects[root] = Project(root, self._home, self._buffers, self._models)
+        return self._projects[root]
+
+    async def _new_session(self, project: Project) -> Session:
+        log = await asyncio.to_thread(project.store.create)
+        return Session(project, log, self._client, self._sessions, self._emit, self._clock)
+
+    async def _reopen(self, project: Project, name: str) -> Session:
+        name = await asyncio.to_thread(project.store.find, name)
+        if name in self._sessions:
+            return self._sessions[name]
+        log = await asyncio.to_thread(project.store.reopen, name)
+        return Session(project, log, self._client, self._sessions, self._emit, self._clock)
+
+    def _under_review(self, name: str) -> Session:
+        if name not in self._sessions:
+            raise UserError("That review is over.")
+        return self._sessions[name]
+
+    async def _restore(self, root: Path) -> None:
+        for name in await asyncio.to_thread(self._known_project(root).store.pending):
+            try:
+                if name not in self._sessions:
+                    await (await self._reopen(await self._project(root), name)).present()
+            except SessionBusy:
+                continue  # another window is showing it
+            except UserError as error:
+                self._emit(Notice("warning", str(error)))

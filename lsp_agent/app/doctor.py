@@ -1,0 +1,91 @@
+"""What is set up here and what is not, found by trying it. No model is asked."""
+
+import asyncio
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from lsp_agent.app.models import Models
+from lsp_agent.checkers import CheckerSpec, checker_specs
+from lsp_agent.checkers.connection import NoAnswer
+from lsp_agent.checkers.python_environment import find_environment
+from lsp_agent.checkers.server import CheckerServer, Setting
+from lsp_agent.config import loading
+from lsp_agent.config.endpoints import HOW_TO_SET_A_MODEL, find_endpoint
+from lsp_agent.config.home import Home
+from lsp_agent.config.settings import Settings
+from lsp_agent.core.errors import UserError
+from lsp_agent.core.messages import Usage
+from lsp_agent.symbols.languages import LANGUAGES
+from lsp_agent.workspace.snapshot import Snapshot
+from lsp_agent.workspace.tree import Tree
+
+
+@dataclass(frozen=True)
+class Finding:
+    topic: str
+    text: str
+    is_problem: bool = False
+
+
+async def examine(root: Path) -> list[Finding]:
+    home = Home.locate()
+    loaded = await asyncio.to_thread(loading.load, home, root, {}, {})
+    specs = checker_specs(loaded.settings.checkers)
+    environment = await asyncio.to_thread(find_environment, root)
+    setting = Setting(root, lambda: environment, loaded.settings.check_timeout, loaded.settings.checker_idle)
+    model, *checkers = await asyncio.gather(
+        _model(loaded.settings), *(_checker(spec, setting) for spec in specs)
+    )
+    return [
+        Finding("project", str(root)),
+        Finding(
+            "settings", ", ".join(map(str, loaded.files)) or f"none; yours go in {home.settings}/config.toml"
+        ),
+        Finding(
+            "trust", loaded.warning or ("trusted" if loaded.trusted else "not needed"), bool(loaded.warning)
+        ),
+        model,
+        *checkers,
+        Finding("python", f"imports resolve in {environment}" if environment else "no environment was found"),
+        Finding("syntax only", ", ".join(_without_type_checker(specs))),
+        Finding("sessions", str(home.data / "sessions")),
+    ]
+
+
+async def _model(settings: Settings) -> Finding:
+    models = Models()
+    try:
+        if (endpoint := find_endpoint(settings)) is None:
+            return Finding("model", f"none, so only the checkers' own fixes are made. {HOW_TO_SET_A_MODEL}")
+        model = await models.get(endpoint)
+    except UserError as error:
+        return Finding("model", str(error), is_problem=True)
+    finally:
+        await models.close()
+    facts = (
+        endpoint.id
+        + (f" at {urlsplit(endpoint.base_url).netloc.rpartition('@')[2]}" if endpoint.base_url else ""),
+        f"key from {endpoint.key_variable}" if endpoint.api_key else "no key",
+        f"window of {model.window:,} tokens" if model.window else "window unknown",
+        "price unknown" if model.price(Usage(input=1)) is None else "price known",
+    )
+    return Finding("model", ", ".join(facts))
+
+
+async def _checker(spec: CheckerSpec, setting: Setting) -> Finding:
+    server = CheckerServer(spec, setting)
+    try:
+        version = await server.ask(Snapshot(Tree(setting.project)), lambda questions: questions.version())
+    except NoAnswer as trouble:
+        return Finding(spec.name, f"{spec.name} {trouble}", is_problem=True)
+    finally:
+        await server.close()
+    return Finding(spec.name, f"{version}: {spec.role} for {' '.join(spec.extensions)}")
+
+
+def _without_type_checker(specs: tuple[CheckerSpec, ...]) -> Iterator[str]:
+    for language in LANGUAGES:
+        if not any(spec.role == "types" and spec.handles(language.extensions[0]) for spec in specs):
+            yield language.name

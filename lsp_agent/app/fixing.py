@@ -1,0 +1,134 @@
+"""A fix: find the targets, try the checkers' own fixes, then give the rest to the model group by group."""
+
+from collections import Counter
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+
+from lsp_agent.agent import Ending
+from lsp_agent.app.session import Outcome, Session
+from lsp_agent.app.turns import take_turn
+from lsp_agent.checkers import targets as finding
+from lsp_agent.checkers.grouping import related_groups
+from lsp_agent.checkers.own_fixes import try_own_fixes
+from lsp_agent.config.endpoints import HOW_TO_SET_A_MODEL, find_endpoint
+from lsp_agent.core.checks import Diagnostic
+from lsp_agent.core.commands import Fix
+from lsp_agent.core.draft import Change, Draft
+from lsp_agent.core.entries import Checked, Drafted, Restarted, Retargeted, TurnEnded, TurnStarted
+from lsp_agent.core.events import Notice
+from lsp_agent.core.tasks import Contract, Targets, Task
+from lsp_agent.core.text import counted
+
+OBJECTIVE = "Fix the diagnostics listed above."
+_MAX_TITLES = 8
+
+
+async def fix(session: Session, command: Fix) -> Outcome:
+    project = session.project
+    if endpoint := find_endpoint(project.settings):
+        project.models.prepare(endpoint)
+    session.journal.report("checking", "Looking for diagnostics")
+    if command.diagnostics:
+        found = await finding.from_editor(project.checks, session.view(), command.diagnostics)
+    else:
+        found = await finding.in_scopes(project.checks, session.view(), command.scopes)
+    if not found.targets:
+        nothing_known = Ending("failed", f"Not checked: {'; '.join(found.gaps)}.")
+        return Outcome(nothing_known if found.gaps else Ending(None, "Nothing to fix."))
+    for gap in found.gaps:
+        session.emit(Notice("warning", f"There may be more to fix: {gap}."))
+
+    task = Task(OBJECTIVE, Contract(), project.settings.limits, found.targets)
+    own_summary, left = await _make_own_fixes(session, task)
+    if not left:
+        return Outcome(Ending(None, own_summary))
+    if endpoint is None:
+        need = f"{counted(len(left), 'diagnostic')} {'needs' if len(left) == 1 else 'need'} a model."
+        endings = [Ending(None if own_summary else "failed", f"{need} {HOW_TO_SET_A_MODEL}")]
+    elif len(groups := related_groups(left)) == 1 and not own_summary:
+        return Outcome(await take_turn(session, task))
+    else:
+        endings, left = await _fix_in_groups(session, task, groups)
+
+    if session.transcript.draft:  # the verdict is on the work that was kept
+        session.journal.record(Retargeted(_only(task.targets, set(task.targets.all) - set(left))))
+    else:
+        session.journal.record(
+            Retargeted(task.targets) if session.transcript.current_task else TurnStarted(task)
+        )
+    summary = "\n".join(dict.fromkeys(filter(None, (own_summary, *(ending.summary for ending in endings)))))
+    stop = next((ending for ending in reversed(endings) if ending.state), Ending(None, ""))
+    return Outcome(replace(stop, summary=summary), tuple(left))
+
+
+async def _make_own_fixes(session: Session, task: Task) -> tuple[str, list[Diagnostic]]:
+    """Gives a summary of them, if there were any, and the targets that are left."""
+    own = await try_own_fixes(session.project.checks, session.view(), task.targets)
+    if not own.report:
+        return "", list(task.targets.all)
+    titles = [title if n == 1 else f"{title} ({n} times)" for title, n in Counter(own.titles).most_common()]
+    more = f"; and {len(titles) - _MAX_TITLES} more" if len(titles) > _MAX_TITLES else ""
+    summary = f"Made the checkers' own fixes: {'; '.join(titles[:_MAX_TITLES])}{more}."
+    for entry in (
+        TurnStarted(task),
+        Drafted(tuple(own.snapshot.draft.values()), summary),
+        Checked(own.report),
+    ):
+        session.journal.record(entry)
+    return summary, [*(task.targets.confirmed[index] for index in own.report.unmet), *task.targets.foreign]
+
+
+async def _fix_in_groups(
+    session: Session, task: Task, groups: Sequence[Sequence[Diagnostic]]
+) -> tuple[list[Ending], list[Diagnostic]]:
+    """Gives how each group ended, and the targets that are left."""
+    endings: list[Ending] = []
+    left: list[Diagnostic] = []
+    budget = task.limits.cost
+    for number, group in enumerate(groups, 1):
+        targets = _only(task.targets, set(group))
+        if not targets.foreign and not (await session.project.checks.check(session.view(), targets)).unmet:
+            continue  # an earlier group mended their common cause
+        if endings and endings[-1].state in ("cost_limit", "failed"):
+            left += group
+            continue
+        session.journal.report(
+            "working", f"Group {number} of {len(groups)}: {counted(len(group), 'diagnostic')}"
+        )
+        limits = replace(task.limits, cost=budget)
+        ending, is_kept = await _fix_group(session, replace(task, targets=targets, limits=limits))
+        budget -= session.journal.ledger.turn_cost
+        if not is_kept:
+            left += group
+            ending = replace(ending, summary=f"Not fixed in {group[0].path}: {ending.summary}")
+        endings.append(ending)
+    return endings, left
+
+
+async def _fix_group(session: Session, task: Task) -> tuple[Ending, bool]:
+    """A group has a conversation of its own. One that fails leaves the draft as it found it."""
+    journal, transcript = session.journal, session.transcript
+    if transcript.messages:
+        journal.record(Restarted("the next group of diagnostics"))
+    earlier = transcript.draft
+    ending = await take_turn(session, task)
+    await session.judge()
+    is_kept = transcript.draft != earlier and transcript.report is not None and transcript.report.acceptable
+    if not is_kept and transcript.draft != earlier:
+        journal.record(Drafted(_undoing(transcript.draft, earlier), "Your edits were taken back."))
+    journal.record(TurnEnded(ending.state or ("needs_review" if is_kept else "answered"), ending.summary))
+    return ending, is_kept
+
+
+def _only(targets: Targets, wanted: Collection[Diagnostic]) -> Targets:
+    paths = {found.path for found in wanted}
+    return Targets(
+        confirmed=tuple(found for found in targets.confirmed if found in wanted),
+        foreign=tuple(found for found in targets.foreign if found in wanted),
+        texts=tuple(file for file in targets.texts if file.path in paths),
+    )
+
+
+def _undoing(draft: Draft, earlier: Draft) -> tuple[Change, ...]:
+    differing = sorted(path for path in {*draft, *earlier} if draft.get(path) != earlier.get(path))
+    return tuple(earlier.get(path, Change(path, None, None)) for path in differing)

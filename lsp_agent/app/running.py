@@ -1,0 +1,85 @@
+"""Open tasks: the user's own words, or one of the editor's ready-made actions."""
+
+from dataclasses import dataclass, replace
+
+from lsp_agent.app.session import Outcome, Session
+from lsp_agent.app.turns import take_turn
+from lsp_agent.core.commands import Intent, Run
+from lsp_agent.core.errors import UserError
+from lsp_agent.core.tasks import Contract, Targets, Task
+
+
+@dataclass(frozen=True)
+class _Action:
+    title: str
+    objective: str  # {place} is the selection
+    unless_told: str = ""  # stands in for the user's words
+    read_only: bool = False
+
+
+_ACTIONS: dict[Intent, _Action] = {
+    "ask": _Action("Task", ""),
+    "plan": _Action(
+        "Plan",
+        "Change nothing yet. Look at the code, then answer with a plan for the task below: "
+        "its goal, the steps with their files, how to check the result, and any open questions.",
+        read_only=True,
+    ),
+    "explain": _Action(
+        "Explain",
+        "Explain the code at {place}. If diagnostics are listed, explain their cause and how to fix them.",
+        read_only=True,
+    ),
+    "edit": _Action(
+        "Edit",
+        "Edit the code at {place}.",
+        unless_told="If a comment there asks for a change, make it and remove that comment. "
+        "Otherwise make the code clearer without changing what it does.",
+    ),
+    "test": _Action(
+        "Generate tests",
+        "Write tests for the code at {place}, where and how this project writes its tests. "
+        "Cover the usual case, the edges and the errors. Leave the code under test as it is.",
+    ),
+    "document": _Action(
+        "Document",
+        "Document the code at {place} in this project's style: what it is for, and what its signature "
+        "does not say. Change no behaviour.",
+    ),
+}
+
+
+def title_of(command: Run) -> str:
+    return _ACTIONS[command.intent].title
+
+
+async def run(session: Session, command: Run) -> Outcome:
+    action, earlier = _ACTIONS[command.intent], session.transcript.current_task
+    contract = command.contract or (earlier.contract if earlier else Contract())
+    if action.read_only:
+        contract = replace(contract, editable=())
+    elif command.contract is None and not contract.editable:  # "now do it", after a plan or an explanation
+        contract = replace(contract, editable=contract.readable)
+    task = Task(
+        objective=_objective(action, command),
+        contract=contract,
+        limits=session.project.settings.limits,
+        targets=earlier.targets if earlier else Targets(),
+        selection=command.selection,
+        diagnostics=command.diagnostics,
+    )
+    return Outcome(await take_turn(session, task))
+
+
+def _objective(action: _Action, command: Run) -> str:
+    place = ""
+    if selection := command.selection:
+        lines = selection.range.lines
+        place = f"{selection.path}:{lines.start + 1}" + (f"-{lines.stop}" if len(lines) > 1 else "")
+    elif "{place}" in action.objective:
+        raise UserError(f"{action.title} needs a selection.")
+    opening = action.objective.format(place=place) or (place and f"The user has selected {place}.")
+    words = command.objective.strip() or action.unless_told
+    if not words and "{place}" not in action.objective:
+        raise UserError("The objective is empty. Say what is to be done.")
+    return "\n\n".join(filter(None, (opening, words)))

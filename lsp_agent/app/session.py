@@ -1,0 +1,211 @@
+"""A session while it is open: at most one piece of work at a time, then its review."""
+
+import asyncio
+import logging
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+
+from lsp_agent.agent import Ending, Journal
+from lsp_agent.agent.calls import INTERRUPTED, close_open_calls
+from lsp_agent.app.project import Project
+from lsp_agent.core.checks import Diagnostic
+from lsp_agent.core.entries import Checked, Client, Opened, TurnEnded
+from lsp_agent.core.errors import Refusal, UserError
+from lsp_agent.core.events import Event, Finished, Notice, ReviewChanged, Started
+from lsp_agent.core.review import Review
+from lsp_agent.store import Log
+from lsp_agent.workspace.review import accepting, file_reviews
+from lsp_agent.workspace.snapshot import Snapshot
+from lsp_agent.workspace.unified import git_diff
+
+SETTLE_SECONDS = 0.4  # of quiet after typing, before the verdict is taken again
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Outcome:
+    ending: Ending
+    unfixed: tuple[Diagnostic, ...] = ()
+
+
+class Session:
+    """It is in `registry` while it works or has a review pending. After that its log is all there is."""
+
+    def __init__(
+        self,
+        project: Project,
+        log: Log,
+        client: Client,
+        registry: dict[str, "Session"],
+        emit: Callable[[Event], None],
+        clock: Callable[[], float],
+    ) -> None:
+        self.id = log.file.stem
+        self.project = project
+        self.journal = Journal(self.id, log.take_earlier(), log.append, emit, clock)
+        self.transcript = self.journal.transcript
+        self.emit = emit
+        self.busy = asyncio.Lock()  # held while the draft may change
+        self._log = log
+        self._client = client
+        self._registry = registry
+        self._working: asyncio.Future[Outcome] | None = None
+        self._judging: asyncio.Task[None] | None = None
+        registry[self.id] = self
+        if self.transcript.opened is None:
+            self.journal.record(Opened(self.id, str(project.root), client))
+        close_open_calls(self.journal, INTERRUPTED)
+
+    @property
+    def is_working(self) -> bool:
+        return self._working is not None
+
+    @property
+    def is_open(self) -> bool:
+        return self._registry.get(self.id) is self
+
+    def view(self) -> Snapshot:
+        return self.project.view(self.transcript.draft)
+
+    async def work(self, title: str, job: Callable[[], Awaitable[Outcome]]) -> None:
+        if self.is_working:
+            raise UserError("That session is still working.")
+        self._stop_judging()
+        async with self.busy:
+            if not self.is_open:
+                raise UserError("That session has just closed. Send the message again.")
+            self.emit(Started(self.id, self.project.root, title))
+            self._log.mark_pending(self._client == "editor")
+            self._working = asyncio.ensure_future(self._judged(job))
+            try:
+                await asyncio.wait([self._working])
+                outcome = _outcome_of(self._working)
+            finally:
+                self._working.cancel()
+                self._working = None
+            await self._end_turn(outcome)
+
+    def cancel(self) -> None:
+        if self._working:
+            self._working.cancel()
+
+    async def present(self) -> None:
+        """Announce a review that was pending when the session was last open."""
+        async with self.busy:
+            await self.judge()
+            if self.transcript.ended:
+                await self.announce()
+            else:
+                await self._end_turn(
+                    Outcome(Ending("cancelled", "The editor closed while the agent worked."))
+                )
+
+    async def judge(self) -> Snapshot:
+        """Bring the verdict up to date. Gives the snapshot that it is about."""
+        snapshot, task = self.view(), self.transcript.current_task
+        if task and (snapshot.draft or (task.targets and task.contract.editable)):
+            report = await self.project.checks.check(snapshot, task.targets)
+            if report != self.transcript.report:
+                self.journal.record(Checked(report))
+        return snapshot
+
+    def judge_again(self) -> None:
+        """The files have changed. Work that is under way will see that for itself."""
+        if self.is_open and not self.is_working:
+            self._stop_judging()
+            self._judging = asyncio.create_task(self._follow_the_files())
+
+    async def publish(self) -> Review:
+        review, diff = await asyncio.to_thread(self._review, self.view())
+        self.emit(ReviewChanged(self.id, self.project.root, review, diff))
+        return review
+
+    async def announce(self, unfixed: tuple[Diagnostic, ...] = (), *, misconfigured: bool = False) -> None:
+        """Say how the last turn ended, and what there is to review."""
+        ended = self.transcript.ended
+        assert ended
+        if failure := await self._log.flush():
+            self.emit(
+                Notice("warning", f"This session cannot be resumed: {self._log.file}: {failure.strerror}.")
+            )
+        review, diff = await asyncio.to_thread(self._review, self.view())
+        if not review.files:
+            await self.end_review(discard=misconfigured and self.transcript.current_task is None)
+        root, bill = self.project.root, self.journal.ledger.bill
+        self.emit(
+            Finished(self.id, root, ended.state, ended.summary, review, diff, bill, unfixed, misconfigured)
+        )
+        if review.report is None:
+            self.judge_again()
+
+    async def end_review(self, *, discard: bool = False) -> None:
+        self._log.mark_pending(pending=False)
+        await self._release(discard=discard)
+
+    async def close(self) -> None:
+        """Stop, and leave any review pending for the next start."""
+        self.cancel()
+        self._stop_judging()
+        async with self.busy:
+            if self.is_open:
+                await self._release(discard=False)
+        if self._judging:
+            await asyncio.wait([self._judging])
+
+    async def _release(self, *, discard: bool) -> None:
+        self._stop_judging()
+        del self._registry[self.id]
+        await self._log.close(discard=discard)
+
+    async def _judged(self, job: Callable[[], Awaitable[Outcome]]) -> Outcome:
+        outcome = await job()
+        report = self.transcript.report
+        if report is None or report.judged != await asyncio.to_thread(self.view().fingerprint):
+            await self.judge()
+        return outcome
+
+    async def _end_turn(self, outcome: Outcome) -> None:
+        ending = outcome.ending
+        has_edits = await asyncio.to_thread(file_reviews, self.view())
+        self.journal.record(
+            TurnEnded(ending.state or ("needs_review" if has_edits else "answered"), ending.summary)
+        )
+        await self.announce(outcome.unfixed, misconfigured=ending.misconfigured)
+
+    async def _follow_the_files(self) -> None:
+        try:
+            async with self.busy:
+                await self.publish()
+            await asyncio.sleep(SETTLE_SECONDS)
+            async with self.busy:
+                await self.judge()
+                if not (await self.publish()).files:  # the user made the same change themselves
+                    await self.end_review()
+        except Refusal as refusal:
+            self.emit(Notice("warning", refusal.message))
+
+    def _stop_judging(self) -> None:
+        if self._judging and self._judging is not asyncio.current_task():
+            self._judging.cancel()
+
+    def _review(self, snapshot: Snapshot) -> tuple[Review, str]:
+        report = self.transcript.report
+        is_current = report is not None and report.judged == snapshot.fingerprint()
+        review = Review(file_reviews(snapshot), report if is_current else None)
+        return review, git_diff(snapshot.root, accepting(snapshot).edits)
+
+
+def _outcome_of(work: asyncio.Future[Outcome]) -> Outcome:
+    if work.cancelled():
+        return Outcome(Ending("cancelled", "Cancelled."))
+    match work.exception():
+        case None:
+            return work.result()
+        case UserError() as error:
+            return Outcome(Ending("failed", str(error), misconfigured=True))
+        case Refusal() | OSError() as error:
+            return Outcome(Ending("failed", str(error)))
+        case error:
+            logger.error("A turn failed", exc_info=error)
+            return Outcome(Ending("failed", f"Internal error: {error!r}"))

@@ -1,0 +1,154 @@
+"""One running language server, spoken to in plain JSON."""
+
+import asyncio
+import os
+import threading
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from cattrs import Converter
+from pygls.client import JsonRPCClient
+from pygls.exceptions import JsonRpcException
+from pygls.io_ import run_async
+from pygls.protocol import JsonRPCNotification, JsonRPCRequestMessage, JsonRPCResponseMessage
+
+from lsp_agent import process
+from lsp_agent.checkers.table import CheckerSpec
+from lsp_agent.core.messages import Json
+from lsp_agent.core.text import Encoding
+
+_ASK_AGAIN = (-32801, -32802)  # the content changed, or the server gave the request up
+_ERROR_MESSAGE = 1
+_CAPABILITIES: Json = {
+    "general": {"positionEncodings": ["utf-32", "utf-8", "utf-16"]},
+    "workspace": {"configuration": True, "didChangeWatchedFiles": {"dynamicRegistration": True}},
+    "textDocument": {
+        "diagnostic": {"relatedInformation": True},
+        "publishDiagnostics": {"relatedInformation": True},
+        "codeAction": {
+            "isPreferredSupport": True,
+            "codeActionLiteralSupport": {"codeActionKind": {"valueSet": ["quickfix"]}},
+        },
+    },
+}
+_ACKNOWLEDGED = (
+    "client/registerCapability",
+    "client/unregisterCapability",
+    "textDocument/publishDiagnostics",
+    "window/logMessage",
+    "window/workDoneProgress/create",
+    "workspace/diagnostic/refresh",
+    "$/progress",
+)
+
+
+class NoAnswer(Exception):
+    """The checker cannot be relied on for this. The message follows its name in a sentence."""
+
+
+class Died(NoAnswer):
+    pass
+
+
+class Connection:
+    def __init__(self, spec: CheckerSpec, child: asyncio.subprocess.Process, timeout: float) -> None:
+        assert child.stdin and child.stdout
+        self.capabilities: Json = {}
+        self.version = ""
+        self.complaint: str | None = None  # an error that it showed, mostly about its settings
+        self._child = child
+        self._timeout = timeout
+        self._last_words = b""
+        self._client = JsonRPCClient(converter_factory=_plain_converter)
+        self._client.protocol.set_writer(child.stdin)
+        self._client.feature("window/showMessage")(lambda params: self._on_message(params))
+        self._client.feature("workspace/configuration")(lambda p: [spec.configuration for _ in p["items"]])
+        for method in _ACKNOWLEDGED:
+            self._client.feature(method)(lambda _: None)
+        self._reading = asyncio.create_task(run_async(threading.Event(), child.stdout, self._client.protocol))
+        self._draining = asyncio.create_task(self._drain_errors())
+
+    @classmethod
+    async def start(
+        cls, spec: CheckerSpec, program: Path, root: Path, environment: dict[str, str], timeout: float
+    ) -> "Connection":
+        try:
+            child = await process.spawn([str(program), *spec.command[1:]], root, environment)
+        except OSError as error:
+            raise NoAnswer(f"could not be started: {error.strerror}") from error
+        connection = cls(spec, child, timeout)
+        greeting = {
+            "processId": os.getpid(),
+            "rootUri": root.as_uri(),
+            "workspaceFolders": [{"uri": root.as_uri(), "name": root.name}],
+            "initializationOptions": spec.options,
+            "capabilities": _CAPABILITIES,
+        }
+        try:
+            answer = await connection.request("initialize", greeting) or {}
+        except BaseException:
+            await connection.close()
+            raise
+        connection.capabilities = answer.get("capabilities") or {}
+        connection.version = (answer.get("serverInfo") or {}).get("version", "version unknown")
+        connection.notify("initialized", {})
+        return connection
+
+    @property
+    def alive(self) -> bool:
+        return not self._reading.done()
+
+    @property
+    def encoding(self) -> Encoding:
+        encoding: Encoding = self.capabilities.get("positionEncoding", "utf-16")
+        return encoding
+
+    def notify(self, method: str, params: Json) -> None:
+        if self.alive:
+            self._client.protocol.notify(method, params)
+
+    async def request(self, method: str, params: Json, tries: int = 4) -> Any:
+        answer = self._client.protocol.send_request_async(method, params)
+        try:
+            await asyncio.wait([answer, self._reading], timeout=self._timeout, return_when="FIRST_COMPLETED")
+            if answer.done():
+                return answer.result()
+        except JsonRpcException as error:
+            if error.code in _ASK_AGAIN and tries > 1:
+                return await self.request(method, params, tries - 1)
+            raise NoAnswer(f"refused {method}: {error.message}") from error
+        finally:
+            answer.cancel()
+        if self.alive:
+            raise NoAnswer(f"did not answer within {self._timeout:g} s (check_timeout)")
+        await asyncio.wait([self._draining], timeout=1)
+        last_line = self._last_words.decode(errors="replace").strip().rpartition("\n")[2]
+        raise Died(f"stopped: {last_line}" if last_line else "stopped without a word")
+
+    async def close(self) -> None:
+        """A checker holds nothing of value, so it is not asked to shut down."""
+        for task in (self._reading, self._draining):
+            task.cancel()
+        await asyncio.gather(self._reading, self._draining, return_exceptions=True)
+        with suppress(ConnectionError):
+            await process.end(self._child)
+
+    def _on_message(self, params: Json) -> None:
+        if params.get("type") == _ERROR_MESSAGE:
+            self.complaint = params.get("message")
+
+    async def _drain_errors(self) -> None:
+        """A server whose standard error fills up freezes."""
+        assert self._child.stderr
+        while chunk := await self._child.stderr.read(65536):
+            self._last_words = (self._last_words + chunk)[-400:]
+
+
+def _plain_converter() -> Converter:
+    """Dictionaries throughout. pygls drops a reply that its own types cannot hold, and ty's is one."""
+    converter = Converter()
+    for kind in (JsonRPCNotification, JsonRPCRequestMessage):
+        converter.register_structure_hook(kind, lambda fields, kind: kind(**{"params": None, **fields}))
+    converter.register_structure_hook(JsonRPCResponseMessage, lambda f, kind: kind(**{"result": None, **f}))
+    return converter

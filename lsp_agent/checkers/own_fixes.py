@@ -1,0 +1,92 @@
+"""The checkers' own safe fixes, which cost nothing. Each is held to the same check as a model's edit."""
+
+import asyncio
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+
+from lsp_agent.checkers.checks import Checks
+from lsp_agent.checkers.questions import Questions, QuickFix
+from lsp_agent.core.checks import Diagnostic, Report
+from lsp_agent.core.draft import Change, with_changes
+from lsp_agent.core.tasks import Targets
+from lsp_agent.core.text import PositionMapper, TextEdit, well_formed
+from lsp_agent.workspace.snapshot import Snapshot
+
+_ROUNDS = 5  # fixes that overlap, such as removing an import and sorting the rest, take a round each
+
+
+@dataclass(frozen=True)
+class OwnFixes:
+    snapshot: Snapshot
+    titles: tuple[str, ...] = ()
+    report: Report | None = None  # None when no fix was kept
+
+
+@dataclass(frozen=True)
+class _FileFix:
+    change: Change
+    titles: tuple[str, ...]
+
+
+async def try_own_fixes(checks: Checks, snapshot: Snapshot, targets: Targets) -> OwnFixes:
+    state = OwnFixes(snapshot)
+    for _ in range(_ROUNDS):
+        remaining = state.report.remaining if state.report else targets.confirmed
+        fixes = await _offered(checks, state.snapshot, remaining)
+        if (kept := await _keep_harmless(checks, state, targets, fixes)) is state:
+            break
+        state = kept
+    return state
+
+
+async def _offered(checks: Checks, snapshot: Snapshot, diagnostics: Sequence[Diagnostic]) -> list[_FileFix]:
+    wanted: defaultdict[str, defaultdict[str, set[Diagnostic]]] = defaultdict(lambda: defaultdict(set))
+    for found in diagnostics:
+        wanted[found.source][found.path].add(found)
+
+    async def ask(by_path: dict[str, set[Diagnostic]], questions: Questions) -> list[QuickFix]:
+        return [fix for path, found in by_path.items() for fix in await questions.quick_fixes(path, found)]
+
+    offers: defaultdict[str, list[QuickFix]] = defaultdict(list)
+    for checker, by_path in wanted.items():
+        for fix in await checks.ask(checker, snapshot, partial(ask, by_path)) or ():
+            offers[fix.path].append(fix)
+    combined = await asyncio.to_thread(
+        lambda: [_combined(snapshot, *offer) for offer in sorted(offers.items())]
+    )
+    return [fix for fix in combined if fix.titles]
+
+
+def _combined(snapshot: Snapshot, path: str, fixes: Sequence[QuickFix]) -> _FileFix:
+    mapper = PositionMapper(snapshot.read(path) or "")
+    edits: list[TextEdit] = []
+    titles: list[str] = []
+    for fix in fixes:
+        overlaps = any(edit.range.touches(other.range) for edit in fix.edits for other in edits)
+        replaced = "".join(
+            mapper.text[mapper.offset(e.range.start) : mapper.offset(e.range.end)] for e in fix.edits
+        )
+        # The checker was shown U+FFFD for any byte that is not UTF-8, and would write that back.
+        if not overlaps and well_formed(replaced) == replaced:
+            edits += fix.edits
+            titles.append(fix.title)
+    return _FileFix(snapshot.change(path, mapper.apply(edits)), tuple(titles))
+
+
+async def _keep_harmless(
+    checks: Checks, state: OwnFixes, targets: Targets, fixes: Sequence[_FileFix]
+) -> OwnFixes:
+    """A safe fix can still break another file, as when an unused import is a re-export. Halving finds it."""
+    if not fixes:
+        return state
+    trial = state.snapshot.with_draft(with_changes(state.snapshot.draft, (fix.change for fix in fixes)))
+    report = await checks.check(trial, targets)
+    left = len(state.report.remaining if state.report else targets.confirmed)
+    if len(report.remaining) < left and not report.new_errors and not report.suppressions:
+        return OwnFixes(trial, (*state.titles, *(title for fix in fixes for title in fix.titles)), report)
+    if len(fixes) > 1:
+        for half in (fixes[: len(fixes) // 2], fixes[len(fixes) // 2 :]):
+            state = await _keep_harmless(checks, state, targets, half)
+    return state

@@ -1,0 +1,55 @@
+"""The virtual environment that a project's imports resolve in. It is only ever read, never run."""
+
+import os
+from pathlib import Path
+
+from lsp_agent import process
+
+
+def find_environment(root: Path) -> Path | None:
+    """The project's own comes first: the active one may be the one that lsp-agent was installed in."""
+    for name in (".venv", "venv", "env"):
+        if (root / name / "pyvenv.cfg").is_file():
+            return root / name
+    if active := os.environ.get("VIRTUAL_ENV") or os.environ.get("CONDA_PREFIX"):
+        return Path(active)
+    python = process.program_on_path("python3", root) or process.program_on_path("python", root)
+    return python.parent.parent if python else None
+
+
+def variables(environment: Path | None) -> dict[str, str]:
+    is_virtual = environment is not None and (environment / "pyvenv.cfg").is_file()
+    return {"VIRTUAL_ENV": str(environment)} if is_virtual else {}
+
+
+def installed_stamp(environment: Path | None) -> tuple[tuple[Path, int], ...]:
+    """Changes when a package is installed or removed."""
+    return tuple((folder, folder.stat().st_mtime_ns) for folder in _site_packages(environment))
+
+
+def editable_installs(environment: Path | None, root: Path) -> dict[Path, str]:
+    """The .pth files that point into the project, with their text."""
+    files = (file for folder in _site_packages(environment) for file in folder.glob("*.pth"))
+    texts = {file: file.read_text(encoding="utf-8", errors="replace") for file in files if file.is_file()}
+    return {
+        file: text for file, text in texts.items() if any(_inside(line, root) for line in text.splitlines())
+    }
+
+
+def redirected(text: str, root: Path, mirror: Path) -> str:
+    """A .pth file's text, pointing into the mirror in place of the project."""
+    lines = text.splitlines()
+    return "".join(f"{mirror / found if (found := _inside(line, root)) else line}\n" for line in lines)
+
+
+def _inside(line: str, root: Path) -> Path | None:
+    folder = Path(line.strip())
+    is_inside = folder.is_absolute() and folder.resolve().is_relative_to(root)
+    return folder.resolve().relative_to(root) if is_inside else None
+
+
+def _site_packages(environment: Path | None) -> list[Path]:
+    patterns = ("lib*/python*/site-packages", "Lib/site-packages")
+    return (
+        sorted(folder for pattern in patterns for folder in environment.glob(pattern)) if environment else []
+    )

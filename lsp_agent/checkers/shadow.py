@@ -1,0 +1,84 @@
+"""Checkers rooted in a private copy of the project.
+
+A checker takes a file's text from us, but asks the disk which files exist and what its settings are.
+A snapshot that differs from the disk in either way is checked here.
+"""
+
+import asyncio
+import shutil
+import tempfile
+from collections.abc import AsyncIterator, Iterable
+from contextlib import asynccontextmanager
+from dataclasses import replace
+from pathlib import Path
+
+from lsp_agent.checkers import python_environment
+from lsp_agent.checkers.panel import Panel
+from lsp_agent.checkers.server import Setting
+from lsp_agent.checkers.table import CheckerSpec
+from lsp_agent.workspace.mirror import Mirror
+from lsp_agent.workspace.snapshot import Snapshot
+from lsp_agent.workspace.tree import Listing, Tree
+
+
+class Shadow:
+    def __init__(self, specs: Iterable[CheckerSpec], setting: Setting, cache: Path) -> None:
+        self.panel = Panel(specs, replace(setting, environment=lambda: self._environment))
+        self._setting = setting
+        self._cache = cache
+        self._environment: Path | None = None
+        self._copy: _Copy | None = None
+        self._turn = asyncio.Lock()
+
+    @asynccontextmanager
+    async def holding(self, snapshot: Snapshot) -> AsyncIterator[Snapshot]:
+        """The copy, made equal to the snapshot, and kept so until the block ends."""
+        async with self._turn:
+            syncing = asyncio.ensure_future(asyncio.to_thread(self._sync, snapshot))
+            try:
+                tree = await asyncio.shield(syncing)
+            finally:
+                await asyncio.wait([syncing])  # a thread cannot be cancelled, and must not outlast the lock
+            yield Snapshot(tree)
+
+    async def close(self) -> None:
+        async with self._turn:
+            await self.panel.close()
+            if self._copy:
+                await asyncio.to_thread(shutil.rmtree, self._copy.folder, ignore_errors=True)
+            self._copy = None
+
+    def _sync(self, snapshot: Snapshot) -> Tree:
+        copy = self._copy = self._copy or _Copy(snapshot.root, self._cache)
+        root, overlays = snapshot.root, dict[str, str | None](snapshot.overlays())
+        # An editable install would lead imports back to the real tree, past the draft.
+        environment = self._environment = self._setting.environment()
+        installs = python_environment.editable_installs(environment, root)
+        if environment and installs:
+            texts = {f: python_environment.redirected(t, root, copy.tree.root) for f, t in installs.items()}
+            if environment.is_relative_to(root):
+                overlays |= {file.relative_to(root).as_posix(): text for file, text in texts.items()}
+                self._environment = copy.tree.root / environment.relative_to(root)
+            else:
+                self._environment = copy.of_environment(environment, texts)
+        copy.mirror.sync(snapshot.tree.scan(), overlays)
+        return copy.tree
+
+
+class _Copy:
+    def __init__(self, root: Path, cache: Path) -> None:
+        cache.mkdir(parents=True, exist_ok=True)
+        self.folder = Path(tempfile.mkdtemp(prefix="mirror-", dir=cache)).resolve()
+        (self.folder / ".git").mkdir()  # so that no ignore file further up applies
+        self.tree = Tree(self.folder / "project" / (root.name or "root"))
+        self.mirror = Mirror(root, self.tree.root)
+        self._environment: Mirror | None = None
+
+    def of_environment(self, environment: Path, texts: dict[Path, str]) -> Path:
+        mirror = self._environment = self._environment or Mirror(environment, self.folder / "environment")
+        overlays = {file.relative_to(environment).as_posix(): text for file, text in texts.items()}
+        # An installation that is not a virtual environment can be named to a checker only as one.
+        if not (environment / "pyvenv.cfg").is_file():
+            overlays["pyvenv.cfg"] = f"home = {environment / 'bin'}\n"
+        mirror.sync(Listing({}, {"": (0, 0, 0)}, {}), overlays)
+        return mirror.root

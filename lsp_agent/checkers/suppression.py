@@ -1,0 +1,172 @@
+"""Finds the ways in which a draft silences a checker or a test, where it should have mended the code."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from tree_sitter import Node
+
+from lsp_agent.core.draft import Change
+from lsp_agent.core.text import Position
+from lsp_agent.symbols.syntax import Syntax, parse, text_of
+from lsp_agent.workspace.diff import hunks_between
+
+_PYTHON = (".py", ".pyi")
+_SCRIPT = (".ts", ".tsx", ".mts", ".cts", ".js", ".jsx", ".mjs", ".cjs")
+
+
+@dataclass(frozen=True)
+class _Sign:
+    what: str
+    pattern: str
+    within: Literal["comment", "code", "non_null_expression", "predefined_type"] = "code"
+    extensions: tuple[str, ...] = ("",)
+    honest_in_new_code: bool = False  # unless there was something to silence
+
+
+_ADDED = (
+    _Sign(
+        "an ignore comment",
+        r"(?i)\b(type|ty|pyright|pyrefly|mypy|ruff|pylint):\s*(ignore|disable|report\w+\s*=)|\bnoqa\b"
+        r"|@ts-(ignore|expect-error|nocheck)|eslint-disable|biome-ignore|\bnolint|lint:ignore"
+        r"|rubocop:disable|@phpstan-ignore|@diagnostic disable|shellcheck disable|isort:\s*(skip|off)",
+        "comment",
+    ),
+    _Sign("an ignore marker", r"#!?\[(allow|expect)\(|@SuppressWarnings|#pragma.*(warning disable|ignored)"),
+    _Sign("an ignore marker", r"@(\w+\.)?no_type_check|\bif not (\w+\.)?TYPE_CHECKING", extensions=_PYTHON),
+    _Sign("an escape to Any", r"""\bcast\(\s*["']?(\w+\.)?Any\b|\bAny\s+as\b""", extensions=_PYTHON),
+    _Sign("an escape to Any", r"\bAny\b", extensions=_PYTHON, honest_in_new_code=True),
+    _Sign("an escape to any", r"(?<=\bas )any\b", "predefined_type", _SCRIPT),
+    _Sign("an escape to any", r"\bany\b", "predefined_type", _SCRIPT, honest_in_new_code=True),
+    _Sign("a non-null assertion", r"!(?!=)", "non_null_expression", _SCRIPT, honest_in_new_code=True),
+    _Sign(
+        "a skipped test",
+        r"\b(pytest\.(mark\.)?(skip|skipif|xfail)|unittest\.(skip\w*|expectedFailure)|self\.skipTest)\b"
+        r"|@skip\w*|\b(it|test|describe)\.(skip|todo)\b|\bx(it|describe)\(|\bt\.Skip(f|Now)?\("
+        r"|#\[ignore\b|@(Disabled|Ignore)\b",
+        honest_in_new_code=True,
+    ),
+)
+_REMOVED = (
+    _Sign(
+        "a test", r"\bdef test|\bfunc Test|(?<![.\w])(it|test)\(|#\[(\w+::)?test\]|@Test\b|\[(Fact|Test)\]"
+    ),
+    _Sign(
+        "an assertion",
+        r"(?<![.\w])assert\b(?!\s+True\s*$)|\bassert[A-Z_]\w*!?\(|\bexpect\(|\bpytest\.raises\("
+        r"|\bt\.(Error|Fatal)f?\(|\bAssert\.\w+\(",
+    ),
+)
+
+
+@dataclass(frozen=True)
+class _Side:
+    """One side of one hunk."""
+
+    path: str
+    syntax: Syntax | None
+    start: int
+    lines: Sequence[str]
+
+    def hits(self, sign: _Sign) -> list[tuple[int, str]]:
+        return [
+            (number, line.strip())
+            for number, line in enumerate(
+                self.lines if self.path.endswith(sign.extensions) else (), self.start
+            )
+            for found in re.finditer(sign.pattern, line)
+            if self.syntax and _stands_in(sign, list(self.syntax.enclosing(Position(number, found.start()))))
+        ]
+
+
+def suppressions(changes: Sequence[Change], *, had_findings: bool) -> list[str]:
+    """`had_findings` says that the draft was meant to remove diagnostics, or does remove some."""
+    hunks = [pair for change in changes for pair in _sides(change)]
+    found = [text for sign in _ADDED for text in _added(sign, hunks, had_findings=had_findings)]
+    found += (text for sign in _REMOVED for text in _removed(sign, hunks))
+    if had_findings:
+        found += (text for change in changes for text in _dropped_annotations(change))
+    return list(dict.fromkeys(found))
+
+
+def _sides(change: Change) -> Iterator[tuple[_Side, _Side]]:
+    before, after = change.base or "", change.text or ""
+    old, new = parse(change.path, before), parse(change.path, after)
+    shift = 0
+    for hunk in hunks_between(before, after):
+        yield (
+            _Side(change.path, old, hunk.start, hunk.old),
+            _Side(change.path, new, hunk.start + shift, hunk.new),
+        )
+        shift += len(hunk.new) - len(hunk.old)
+
+
+def _added(sign: _Sign, hunks: Iterable[tuple[_Side, _Side]], *, had_findings: bool) -> Iterator[str]:
+    """One that only moved, or whose line was edited around it, was there before."""
+    sides = [(old, new, old.hits(sign), new.hits(sign)) for old, new in hunks]
+    spare = Counter(line for _, _, removed, _ in sides for _, line in removed)
+    for old, new, removed, added in sides:
+        if sign.honest_in_new_code and not had_findings and not old.lines:
+            continue
+        fresh = []
+        for number, line in added:
+            if spare[line]:
+                spare[line] -= 1
+            else:
+                fresh.append(number)
+        edited = sum(1 for _, line in removed if spare[line] and not _stands_alone(line, new))
+        yield from (f"{new.path}:{number + 1}: {sign.what} was added" for number in fresh[edited:])
+
+
+def _stands_alone(removed: str, new: _Side) -> bool:
+    """Whether the line is still there with only its comment taken off, which then went elsewhere."""
+    code = re.split(r"\s+(#|//)", removed)[0]
+    return code != removed and any(code == line.strip() for line in new.lines)
+
+
+def _removed(sign: _Sign, hunks: Sequence[tuple[_Side, _Side]]) -> Iterator[str]:
+    """Counted over the whole draft, since tests are moved and rewritten."""
+    lost = [(old, len(old.hits(sign)) - len(new.hits(sign))) for old, new in hunks]
+    if sum(count for _, count in lost) > 0:
+        yield from (f"{o.path}:{o.hits(sign)[0][0] + 1}: {sign.what} was removed" for o, n in lost if n > 0)
+
+
+def _stands_in(sign: _Sign, nodes: Sequence[Node]) -> bool:
+    kinds = [node.type for node in nodes]
+    if sign.within not in ("code", "comment"):
+        return sign.within in kinds[:2]
+    in_comment = any("comment" in kind for kind in kinds)
+    if sign.within == "comment":
+        return in_comment
+    is_text = any("string" in kind for kind in kinds[:2]) and "type" not in kinds  # "Any" can be a type
+    is_plain_import = any(kind.startswith("import") for kind in kinds) and "aliased_import" not in kinds
+    return not (in_comment or is_text or is_plain_import)
+
+
+def _dropped_annotations(change: Change) -> Iterator[str]:
+    """Code without a type is `Any` to a Python checker."""
+    if change.base and change.text and change.path.endswith(_PYTHON):
+        before = list(_annotations(change.path, change.base))
+        typed = {name for name, _, _ in before} - {name for name, has_type, _ in before if not has_type}
+        for name, has_type, line in _annotations(change.path, change.text):
+            if not has_type and name in typed:
+                yield f"{change.path}:{line + 1}: the type of {name} was removed"
+
+
+def _annotations(path: str, text: str) -> Iterator[tuple[str, bool, int]]:
+    syntax = parse(path, text)
+    pending = [("", syntax.root)] if syntax else []
+    while pending:
+        scope, node = pending.pop()
+        if node.type in ("class_definition", "function_definition"):
+            scope += f"{text_of(node.child_by_field_name('name'))}."
+        if node.type == "function_definition":
+            function, line = scope.rstrip("."), node.start_point.row
+            yield f"{function}'s result", node.child_by_field_name("return_type") is not None, line
+            parameters = node.child_by_field_name("parameters")
+            for parameter in parameters.named_children if parameters else ():
+                name = re.split("[:=]", text_of(parameter))[0].strip()
+                yield f"{function}'s {name}", parameter.type.startswith("typed"), parameter.start_point.row
+        pending += ((scope, child) for child in node.named_children)

@@ -1,0 +1,87 @@
+"""Finds what a fix is to remove."""
+
+import asyncio
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from lsp_agent.checkers.checks import Checks
+from lsp_agent.core.checks import Diagnostic
+from lsp_agent.core.commands import Scope
+from lsp_agent.core.draft import Shown
+from lsp_agent.core.errors import Refusal, UserError
+from lsp_agent.core.tasks import Targets
+from lsp_agent.core.text import split_lines
+from lsp_agent.workspace.snapshot import Snapshot
+
+# From here on, one question about the whole project is quicker than one for each file.
+_MANY_FILES = 20
+
+
+@dataclass(frozen=True)
+class Found:
+    targets: Targets
+    gaps: tuple[str, ...] = ()  # why there may be more than was found
+
+
+async def from_editor(checks: Checks, snapshot: Snapshot, diagnostics: Sequence[Diagnostic]) -> Found:
+    """Other tools have codes and wording of their own, so their diagnostics are matched by place."""
+    ours = (await checks.survey(snapshot, {theirs.path for theirs in diagnostics})).diagnostics()
+    matches = {theirs: _counterparts(theirs, ours) for theirs in diagnostics}
+    confirmed = {found for counterparts in matches.values() for found in counterparts}
+    foreign = [theirs for theirs, counterparts in matches.items() if not counterparts]
+    return Found(await asyncio.to_thread(_targets, snapshot, confirmed, foreign))
+
+
+async def in_scopes(checks: Checks, snapshot: Snapshot, scopes: Sequence[Scope]) -> Found:
+    files = await asyncio.to_thread(lambda: {scope: _files(checks, snapshot, scope) for scope in scopes})
+    paths = {path for found in files.values() for path in found}
+    survey = await checks.survey(snapshot, paths, whole=len(paths) >= _MANY_FILES)
+    confirmed = {
+        found
+        for found in survey.diagnostics()
+        for scope in scopes
+        if found.path in files[scope] and (scope.lines is None or set(found.range.lines) & set(scope.lines))
+    }
+    gaps = list(survey.silent.values())
+    if not confirmed and not gaps:
+        gaps += await checks.untyped(snapshot, {scope.path for scope in scopes} & paths)
+        if not gaps and not any(spec.handles(path) for spec in checks.specs for path in paths):
+            gaps.append(f"{', '.join(scope.path for scope in scopes)}: no file here has a checker")
+    return Found(await asyncio.to_thread(_targets, snapshot, confirmed, ()), tuple(gaps))
+
+
+def _counterparts(theirs: Diagnostic, ours: Iterable[Diagnostic]) -> list[Diagnostic]:
+    there = [found for found in ours if found.path == theirs.path and found.range.touches(theirs.range)]
+    exact = [found for found in there if found.range == theirs.range]
+    # A warning about a whole block overlaps every error in it, and says nothing about any of them.
+    errors = [found for found in there if found.severity == "error"]
+    return exact or (errors if theirs.severity == "error" else there)
+
+
+def _files(checks: Checks, snapshot: Snapshot, scope: Scope) -> set[str]:
+    if (snapshot.root / scope.path).is_dir():
+        if scope.lines is not None:
+            raise UserError(f"{scope.path} is a folder, so it has no lines.")
+        inside = (path for path in snapshot.paths() if scope.path == "." or path.startswith(f"{scope.path}/"))
+        # Grammars lag behind their languages, so a parse error alone is not sought out as a target.
+        return {path for path in inside if any(spec.handles(path) for spec in checks.specs)}
+    try:
+        text = snapshot.read(scope.path)
+    except Refusal as refusal:
+        raise UserError(refusal.message) from refusal
+    if text is None:
+        raise UserError(f"There is no file {scope.path}.")
+    if scope.lines and scope.lines.start > len(split_lines(text)):
+        raise UserError(f"{scope.path} has no line {scope.lines.start + 1}.")
+    return {scope.path}
+
+
+def _targets(snapshot: Snapshot, confirmed: Iterable[Diagnostic], foreign: Iterable[Diagnostic]) -> Targets:
+    confirmed, foreign = tuple(sorted(confirmed)), tuple(sorted(foreign))
+    texts: list[Shown] = []
+    for path in sorted({found.path for found in (*confirmed, *foreign)}):
+        try:
+            texts.append(Shown(path, snapshot.read(path)))
+        except Refusal:  # too large, or not text: nothing in it can be mended
+            confirmed = tuple(found for found in confirmed if found.path != path)
+    return Targets(confirmed, foreign, tuple(texts))

@@ -1,0 +1,67 @@
+"""The flags. This module loads nothing heavy, so that `--help` and `serve` start at once."""
+
+import argparse
+from collections.abc import Sequence
+from typing import NoReturn
+
+from lsp_agent import __version__
+
+SETTING_FLAGS = ("model", "effort", "max_steps", "max_cost", "context_tokens")
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"lsp-agent: {message}. See `{self.prog} --help`.\n")
+
+
+def parse_arguments(words: Sequence[str]) -> argparse.Namespace:
+    parser = _Parser(
+        prog="lsp-agent",
+        description="A coding agent whose edits are checked before you see them.",
+        allow_abbrev=False,  # a shortened flag would stop working when another is added
+    )
+    parser.add_argument("--version", action="version", version=f"lsp-agent {__version__}")
+    commands = parser.add_subparsers(dest="command", metavar="COMMAND")
+
+    def command(name: str, summary: str) -> argparse.ArgumentParser:
+        return commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
+
+    serve = command("serve", "run the language server, for an editor")
+    serve.add_argument("--stdio", action="store_true", help="speak on standard I/O (the default)")
+    serve.add_argument("--clientProcessId", help=argparse.SUPPRESS)  # some clients add it unasked
+
+    fix = command("fix", "fix errors and lint findings, and print the diff")
+    fix.add_argument("places", nargs="*", metavar="PATH[:LINE]", help="default: the whole project")
+    _add_task_flags(fix)
+
+    run = command("run", "work on an objective, and print the diff or the answer")
+    run.add_argument("objective", metavar="OBJECTIVE")
+    run.add_argument("--read", action="append", metavar="GLOB", help="read only these and the editable paths")
+    run.add_argument("--edit", action="append", metavar="GLOB", help="edit only these paths")
+    run.add_argument("--plan", action="store_true", help="answer with a plan, and edit nothing")
+    run.add_argument("--resume", metavar="ID|last", help="continue a session and its draft")
+    _add_task_flags(run)
+
+    trust = command("trust", "trust this project's settings, and print what that allows")
+    trust.add_argument("--revoke", action="store_true", help="stop trusting it")
+    command("doctor", "show the settings, model and checkers in use here")
+
+    arguments, unknown = parser.parse_known_args(words)
+    # argparse stops collecting paths at the first flag.
+    if arguments.command == "fix" and not any(word.startswith("-") for word in unknown):
+        arguments.places += unknown
+    elif unknown:
+        commands.choices.get(arguments.command, parser).error(f"unrecognized arguments: {' '.join(unknown)}")
+    if arguments.command is None:
+        parser.error(f"give a command: {', '.join(commands.choices)}")
+    return arguments
+
+
+def _add_task_flags(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--model", metavar="PROVIDER:NAME", help="for example anthropic:claude-sonnet-5-6")
+    parser.add_argument("--effort", metavar="LEVEL", help="how hard the model reasons, from none to max")
+    parser.add_argument("--apply", action="store_true", help="write the edit, unless failing or suppressed")
+    parser.add_argument("--json", action="store_true", help="print the result as JSON")
+    parser.add_argument("--max-steps", type=int, metavar="N", help="stop after this many replies")
+    parser.add_argument("--max-cost", type=float, metavar="USD", help="stop once this much is spent")
+    parser.add_argument("--context-tokens", type=int, metavar="N", help="the largest request to send")

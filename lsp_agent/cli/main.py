@@ -1,0 +1,28 @@
+"""Runs one command, and turns what went wrong into a line and an exit code."""
+
+import argparse
+import asyncio
+import os
+import sys
+from pathlib import Path
+
+from lsp_agent.cli import setup, tasks
+from lsp_agent.cli.terminal import Terminal
+from lsp_agent.config.home import project_root
+from lsp_agent.core.errors import UserError
+
+_COMMANDS = {"fix": tasks.fix, "run": tasks.run, "trust": setup.trust, "doctor": setup.doctor}
+
+
+def run_command(arguments: argparse.Namespace) -> int:
+    terminal = Terminal()
+    try:
+        return asyncio.run(_COMMANDS[arguments.command](arguments, project_root(Path.cwd()), terminal))
+    except UserError as error:
+        terminal.complain(str(error))
+        return 2
+    except KeyboardInterrupt:
+        return 1
+    except BrokenPipeError:  # as under `| head`; Python would otherwise complain again on exit
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1

@@ -1,0 +1,49 @@
+"""Shows on standard error what the agent is doing."""
+
+import json
+
+from lsp_agent.cli.terminal import Terminal
+from lsp_agent.core.entries import Checked, Entry, Requested, ToolRan
+from lsp_agent.core.events import Activity, Event, Finished, Logged, Notice, Streamed
+from lsp_agent.core.messages import Call, Reply
+
+_STREAM_TAIL = 70
+
+
+class Progress:
+    def __init__(self, terminal: Terminal) -> None:
+        self._terminal = terminal
+        self._streamed = ""
+        self._calls: dict[str, Call] = {}
+
+    def show(self, event: Event) -> None:
+        match event:
+            case Activity(phase="retrying"):
+                self._terminal.say(str(event), "yellow")
+            case Activity():
+                self._streamed = ""
+                self._terminal.show_status(str(event))
+            case Streamed(delta=delta) if delta.channel != "call":
+                self._streamed = (self._streamed + delta.text)[-_STREAM_TAIL:]
+                self._terminal.show_status(f"Thinking: {self._streamed}")
+            case Logged(record=record):
+                self._show_entry(record.entry)
+            case Notice(level, message):
+                self._terminal.say(message, "" if level == "info" else "yellow")
+            case Finished():
+                self._terminal.clear_status()
+
+    def _show_entry(self, entry: Entry) -> None:
+        match entry:
+            case Requested(attempt) if isinstance(attempt.result, Reply):
+                self._calls = {call.id: call for call in attempt.result.calls}
+            case ToolRan(result, changes) if call := self._calls.get(result.call_id):
+                if result.failed:
+                    self._terminal.say(
+                        f"  {call.name} failed: {json.loads(result.text)['message'][:200]}", "dim"
+                    )
+                else:
+                    subject = ", ".join(change.path for change in changes) or call.subject
+                    self._terminal.say(f"  {call.name} {subject}", "dim")
+            case Checked(report, call_id) if call_id:
+                self._terminal.say(f"  check: {report.verdict}{report.reason and ', '}{report.reason}", "dim")

@@ -1,0 +1,115 @@
+"""How a task ended: as a report for people, as JSON, and as an exit code."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict
+
+from lsp_agent.cli.terminal import Terminal
+from lsp_agent.core.billing import Bill, Charge, dollars
+from lsp_agent.core.checks import Diagnostic, Report
+from lsp_agent.core.events import Finished
+from lsp_agent.core.messages import Json
+from lsp_agent.core.review import FileReview
+from lsp_agent.core.text import counted, well_formed
+
+_MAX_LISTED = 30
+_COLOURS = {"verified": "green", "unchecked": "yellow", "suppressed": "red", "failing": "red"}
+
+
+def exit_code(result: Finished, *, is_fix: bool) -> int:
+    if result.misconfigured:
+        return 2
+    finished = result.state in ("needs_review", "applied", "answered")
+    good = (None, "verified") if is_fix else (None, "verified", "unchecked")
+    conflicts = any(hunk.conflict for hunk in result.review.hunks)
+    return 0 if finished and result.verdict in good and not result.unfixed and not conflicts else 1
+
+
+def as_json(result: Finished) -> Json:
+    report = result.report
+    return {
+        "session": result.session,
+        "state": result.state,
+        "verdict": result.verdict,
+        "tests": "not_run",
+        "summary": well_formed(result.summary),
+        "diff": result.diff,
+        "cost": result.bill.cost,
+        "requests": [charge_json(charge) for charge in result.bill.charges],
+        "fixed": _diagnostics_json(report.fixed if report else ()),
+        "remaining": _diagnostics_json(_remaining(result)),
+        "new": _diagnostics_json(report.new if report else ()),
+        "suppressions": report.suppressions if report else (),
+        "not_checked": report.gaps if report else (),
+    }
+
+
+def charge_json(charge: Charge) -> Json:
+    return asdict(charge)
+
+
+def print_report(result: Finished, terminal: Terminal, *, with_summary: bool) -> None:
+    if with_summary and result.summary:
+        terminal.say(result.summary)
+    for file in result.review.files:
+        terminal.say(f"  {_described(file)}")
+    if report := result.report:
+        terminal.say(_verdict_line(report), f"bold {_COLOURS[report.verdict]}")
+    for title, lines in _sections(result):
+        for line in lines[:_MAX_LISTED]:
+            terminal.say(f"  {title}: {line}")
+        if len(lines) > _MAX_LISTED:
+            terminal.say(f"  {title}: {len(lines) - _MAX_LISTED:,} more, which --json lists")
+    terminal.say(
+        f"{bill_line(result.bill)}. Session {result.session}, {result.state.replace('_', ' ')}.", "dim"
+    )
+
+
+def bill_line(bill: Bill) -> str:
+    if not bill.charges:
+        return "No model requests"
+    tokens = f"{bill.input_tokens:,} tokens in ({bill.cached_share:.0%} cached), {bill.output_tokens:,} out"
+    return f"{counted(len(bill.charges), 'request')}, {tokens}, {dollars(bill.cost)}"
+
+
+def _verdict_line(report: Report) -> str:
+    by = f" Checked by {', '.join(report.checkers)}." if report.checkers else ""
+    errors = f"{counted(report.errors_before, 'error')} before, {report.errors_after:,} after"
+    return f"{report.verdict.capitalize()}: {errors}.{by}"
+
+
+def _sections(result: Finished) -> Iterator[tuple[str, Sequence[object]]]:
+    report = result.report
+    yield "fixed", report.fixed if report else ()
+    yield "still there", _remaining(result)
+    if report:
+        yield "new", report.new
+        yield "silenced", report.suppressions
+        yield "not checked", [*report.gaps, *(["no tests were run"] if result.review.files else [])]
+
+
+def _remaining(result: Finished) -> Sequence[Diagnostic]:
+    return result.unfixed or (result.report.remaining if result.report else ())
+
+
+def _described(file: FileReview) -> str:
+    if any(hunk.conflict for hunk in file.hunks):
+        return f"conflict in {file.path}: it changed meanwhile, and those hunks are not in the diff"
+    if file.action == "rename":
+        return f"rename {file.moved_from} to {file.path}"
+    added, removed = (sum(len(getattr(h.hunk, side)) for h in file.hunks) for side in ("new", "old"))
+    return f"{file.action} {file.path} (+{added} -{removed})"
+
+
+def _diagnostics_json(diagnostics: Sequence[Diagnostic]) -> list[Json]:
+    return [
+        {
+            "path": found.path,
+            "line": found.range.start.line + 1,
+            "column": found.range.start.column + 1,
+            "severity": found.severity,
+            "source": found.source,
+            "code": found.code,
+            "message": found.message,
+        }
+        for found in diagnostics
+    ]

@@ -1,0 +1,153 @@
+"""`fix` and `run`."""
+
+import argparse
+import asyncio
+import os
+import re
+import signal
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+from lsp_agent.app import App
+from lsp_agent.cli import result as reporting
+from lsp_agent.cli.arguments import SETTING_FLAGS
+from lsp_agent.cli.progress import Progress
+from lsp_agent.cli.terminal import Terminal
+from lsp_agent.config.home import project_root
+from lsp_agent.core.commands import Accept, Cancel, Fix, Run, Scope
+from lsp_agent.core.entries import TurnEnded
+from lsp_agent.core.errors import UserError
+from lsp_agent.core.events import Event, Finished, Logged, Started
+from lsp_agent.core.review import FileEdit
+from lsp_agent.core.tasks import Contract
+from lsp_agent.workspace.disk import write_edits
+
+_PLACE = re.compile(r"(.+?):(\d+)(?::\d+)?:?")  # as compilers print it, with or without a column
+
+
+async def fix(arguments: argparse.Namespace, root: Path, terminal: Terminal) -> int:
+    return await _Job(arguments, terminal).carry_out(await asyncio.to_thread(_fix_of, arguments.places, root))
+
+
+async def run(arguments: argparse.Namespace, root: Path, terminal: Terminal) -> int:
+    if not arguments.objective.strip():
+        raise UserError("The objective is empty. Say what is to be done.")
+    contract = None
+    if arguments.read or arguments.edit:
+        read, edit = (
+            [_glob(glob, root) for glob in globs or ()] for globs in (arguments.read, arguments.edit)
+        )
+        contract = Contract(readable=(*read, *edit) if read else ("*",), editable=tuple(edit or read))
+    command = Run(root, arguments.objective, contract=contract, session=arguments.resume)
+    if arguments.plan:
+        command = replace(command, intent="plan")
+    return await _Job(arguments, terminal).carry_out(command)
+
+
+class _Disk:
+    async def write(self, root: Path, edits: Sequence[FileEdit]) -> None:
+        await asyncio.to_thread(write_edits, root, edits)
+
+
+class _Job:
+    def __init__(self, arguments: argparse.Namespace, terminal: Terminal) -> None:
+        self._arguments = arguments
+        self._terminal = terminal
+        self._progress = Progress(terminal)
+        self._session: str | None = None
+        self._result: Finished | None = None
+        flags = {name: value for name in SETTING_FLAGS if (value := getattr(arguments, name)) is not None}
+        self._app = App(self._on_event, _Disk(), "terminal", flags)
+
+    async def carry_out(self, command: Fix | Run) -> int:
+        try:
+            await self._until_finished(command)
+            written = await self._apply() if self._arguments.apply else True
+            assert self._result
+            self._print(self._result, is_fix=isinstance(command, Fix))
+            return reporting.exit_code(self._result, is_fix=isinstance(command, Fix)) or int(not written)
+        finally:
+            self._terminal.clear_status()
+            await self._app.close()
+
+    async def _until_finished(self, command: Fix | Run) -> None:
+        """Ctrl-C stops the work, and what there is of the draft is still reported."""
+        working, waiting = asyncio.create_task(self._app.handle(command)), asyncio.current_task()
+        assert waiting
+        with suppress(NotImplementedError):  # Windows has no such signal
+            asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, waiting.cancel)
+        try:
+            await asyncio.shield(working)
+        except asyncio.CancelledError:
+            if self._session is None:
+                raise KeyboardInterrupt from None
+            waiting.uncancel()
+            await self._app.handle(Cancel(self._session))
+            await working
+
+    async def _apply(self) -> bool:
+        result = self._result
+        if not (result and result.diff and result.report and result.report.acceptable):
+            return not (result and result.diff)
+        try:
+            await self._app.handle(Accept(result.session, verdict=result.verdict))
+        except UserError as error:
+            self._terminal.complain(str(error))
+            return False
+        return self._result is not None and self._result.verdict == result.verdict
+
+    def _print(self, result: Finished, *, is_fix: bool) -> None:
+        is_answer = not is_fix and not result.diff and result.state == "answered"
+        if self._arguments.json:
+            self._terminal.print_json(reporting.as_json(result))
+        elif is_answer:
+            self._terminal.print_text(result.summary)
+        else:
+            self._terminal.print_diff(result.diff)
+        if result.misconfigured and not result.diff:
+            self._terminal.complain(result.summary)
+        else:
+            reporting.print_report(result, self._terminal, with_summary=not is_answer)
+
+    def _on_event(self, event: Event) -> None:
+        self._progress.show(event)
+        match event:
+            case Started(session):
+                self._session = session
+            case Finished():
+                self._result = event
+            case Logged(record=record) if isinstance(record.entry, TurnEnded) and self._result:
+                self._result = replace(self._result, state=record.entry.state)
+
+
+def _fix_of(names: Sequence[str], root: Path) -> Fix:
+    places = [*map(_place, names)] or [(root, None)]
+    first = places[0][0]
+    if not first.is_relative_to(root):
+        root = project_root(first if first.is_dir() else first.parent)
+    if stray := next((file for file, _ in places if not file.is_relative_to(root)), None):
+        raise UserError(f"{stray} is outside the project, {root}. Fix one project at a time.")
+    return Fix(root, tuple(Scope(file.relative_to(root).as_posix(), lines) for file, lines in places))
+
+
+def _place(place: str) -> tuple[Path, range | None]:
+    numbered = None if os.path.lexists(place) else _PLACE.fullmatch(place)
+    name = numbered[1] if numbered else place
+    if not os.path.exists(name):  # noqa: PTH110 (unlike Path.exists, it takes any name without raising)
+        raise UserError(f"There is no file or folder {name}.")
+    if numbered and int(numbered[2]) == 0:
+        raise UserError(f"{place}: lines are counted from 1.")
+    return Path(name).resolve(), range(int(numbered[2]) - 1, int(numbered[2])) if numbered else None
+
+
+def _glob(glob: str, root: Path) -> str:
+    """A path starts from the current folder. A bare pattern such as `*.py` holds at any depth below it."""
+    negated, pattern = ("!", glob[1:]) if glob.startswith("!") else ("", glob)
+    if Path(pattern).name == pattern and not Path(pattern).exists() and "*" in pattern:
+        pattern = f"**/{pattern}"
+    place = (Path.cwd() / pattern).resolve()
+    if not place.is_relative_to(root):
+        raise UserError(f"{glob} is outside the project, {root}.")
+    return negated + ("*" if place == root else f"/{place.relative_to(root).as_posix()}")

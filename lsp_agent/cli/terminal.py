@@ -1,0 +1,70 @@
+"""The two output streams. Text from files and models is shown as text: no markup, no control codes."""
+
+import json
+import re
+import sys
+
+from rich.console import Console
+from rich.status import Status
+from rich.text import Text
+
+from lsp_agent.core.text import well_formed
+
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+_DIFF_STYLES = (
+    ("diff ", "bold"),
+    ("--- ", "bold"),
+    ("+++ ", "bold"),
+    ("@@", "cyan"),
+    ("+", "green"),
+    ("-", "red"),
+)
+
+
+def printable(text: str) -> str:
+    return _CONTROL.sub(lambda found: ascii(found[0])[1:-1], well_formed(text).replace("\r\n", "\n"))
+
+
+class Terminal:
+    def __init__(self) -> None:
+        self.out = Console(markup=False, emoji=False, highlight=False, soft_wrap=True)
+        self.err = Console(stderr=True, markup=False, emoji=False, highlight=False, soft_wrap=True)
+        self._status: Status | None = None
+
+    def say(self, text: str, style: str = "") -> None:
+        self.err.print(Text(printable(text), style))
+
+    def complain(self, message: str) -> None:
+        self.say(f"lsp-agent: {' '.join(message.split())}", "red")
+
+    def show_status(self, text: str) -> None:
+        """One line that rewrites itself. Only a terminal has it."""
+        if self.err.is_terminal:
+            line = Text(printable(" ".join(text.split())), "dim", no_wrap=True, overflow="ellipsis")
+            self._status = self._status or self.err.status(line)
+            self._status.update(line)
+            self._status.start()
+
+    def clear_status(self) -> None:
+        if self._status:
+            self._status.stop()
+
+    def print_text(self, text: str) -> None:
+        self._write(f"{printable(text) if sys.stdout.isatty() else well_formed(text)}\n")
+
+    def print_json(self, value: object) -> None:
+        self._write(json.dumps(value, indent=2) + "\n")
+
+    def print_diff(self, diff: str) -> None:
+        """Into a pipe go the files' exact bytes, which `git apply` needs."""
+        if not sys.stdout.isatty():
+            self._write(diff)
+            return
+        for line in printable(diff).splitlines():
+            self.out.print(
+                Text(line, next((style for start, style in _DIFF_STYLES if line.startswith(start)), ""))
+            )
+
+    def _write(self, text: str) -> None:
+        sys.stdout.buffer.write(text.encode("utf-8", "surrogateescape"))
+        sys.stdout.buffer.flush()

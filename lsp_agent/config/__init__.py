@@ -1,0 +1,1 @@
+"""Settings, keys and trust. Nothing else reads them, and an untrusted project cannot widen them."""

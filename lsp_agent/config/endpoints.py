@@ -1,0 +1,73 @@
+"""From a model's name to its API, address and key."""
+
+import os
+from typing import Literal
+
+from lsp_agent.config.settings import ModelSettings, ProviderSettings, Settings
+from lsp_agent.core.errors import UserError
+from lsp_agent.core.models import Endpoint, Price
+
+HOW_TO_SET_A_MODEL = (
+    "To use a model, set ANTHROPIC_API_KEY or OPENAI_API_KEY, or LSP_AGENT_MODEL=ollama:NAME."
+)
+
+_PROVIDERS = {
+    "anthropic": ProviderSettings(api="anthropic", api_key_env="ANTHROPIC_API_KEY"),
+    "openai": ProviderSettings(api="openai", api_key_env="OPENAI_API_KEY"),
+    "openai-chat": ProviderSettings(api="openai-chat", api_key_env="OPENAI_API_KEY"),
+    "ollama": ProviderSettings(base_url="http://localhost:11434/v1"),
+    "openrouter": ProviderSettings(base_url="https://openrouter.ai/api/v1", api_key_env="OPENROUTER_API_KEY"),
+}
+_ADDRESS_VARIABLES = {
+    "anthropic": "ANTHROPIC_BASE_URL",
+    "openai": "OPENAI_BASE_URL",
+    "openai-chat": "OPENAI_BASE_URL",
+}
+_DEFAULT_MODELS = {"ANTHROPIC_API_KEY": "anthropic:claude-sonnet-5-6", "OPENAI_API_KEY": "openai:gpt-6.2-sol"}
+
+
+def find_endpoint(settings: Settings) -> Endpoint | None:
+    """None when the user has set neither a model nor a key."""
+    model = settings.model or next((m for key, m in _DEFAULT_MODELS.items() if os.environ.get(key)), None)
+    if model is None:
+        return None
+    name = model.partition(":")[0]
+    provider = _provider(model, settings)
+    variable = _ADDRESS_VARIABLES.get(name, "")
+    address = os.environ.get(variable, "").strip() or provider.base_url
+    if not (address or variable):
+        raise UserError(f"The provider {name} has no address: set providers.{name}.base_url.")
+    if address and not address.startswith(("http://", "https://")):
+        raise UserError(f"{variable} must start with http:// or https://.")
+    key = os.environ.get(provider.api_key_env or "", "").strip() or None
+    # A vendor's API at another address is often a local server, which needs no key.
+    if key is None and provider.api_key_env and not (variable and address):
+        raise UserError(f"{model} needs a key: set {provider.api_key_env}.")
+    if key and not (key.isascii() and key.isprintable()):
+        raise UserError(f"{provider.api_key_env} holds a character that no key has. Copy the key again.")
+    facts = settings.models.get(model, ModelSettings())
+    return Endpoint(
+        id=model,
+        api=provider.api,
+        base_url=address,
+        api_key=key,
+        key_variable=provider.api_key_env or f"providers.{name}.api_key_env",
+        price=Price(**facts.price.model_dump()) if facts.price else None,
+        window=facts.window,
+        max_output_tokens=facts.max_output_tokens,
+    )
+
+
+def edit_format(settings: Settings, endpoint: Endpoint) -> Literal["edit", "patch"]:
+    if settings.edit_format != "auto":
+        return settings.edit_format
+    return "patch" if endpoint.name.rpartition("/")[2].startswith("gpt-") else "edit"
+
+
+def _provider(model: str, settings: Settings) -> ProviderSettings:
+    name, _, model_name = model.partition(":")
+    known = sorted({*_PROVIDERS, *settings.providers})
+    if name not in known or not model_name:
+        raise UserError(f"The model {model!r} must be PROVIDER:NAME, with one of: {', '.join(known)}.")
+    changes = settings.providers.get(name, ProviderSettings()).model_dump(exclude_unset=True)
+    return _PROVIDERS.get(name, ProviderSettings()).model_copy(update=changes)

@@ -1,0 +1,46 @@
+"""Where the user's own settings, sessions and caches live, and which folder is a project."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+import platformdirs
+
+from lsp_agent.core.text import digest
+
+_PROJECT_MARKERS = (
+    ".lsp-agent/config.toml",
+    ".git",
+    "pyproject.toml",
+    "package.json",
+    "go.mod",
+    "Cargo.toml",
+)
+
+
+@dataclass(frozen=True)
+class Home:
+    settings: Path
+    data: Path
+    cache: Path
+
+    @classmethod
+    def locate(cls) -> "Home":
+        if moved := os.environ.get("LSP_AGENT_HOME"):
+            folder = Path(moved).expanduser().absolute()
+            return cls(folder, folder, folder / "cache")
+        folders = platformdirs.PlatformDirs("lsp-agent", appauthor=False)
+        return cls(folders.user_config_path, folders.user_data_path, folders.user_cache_path)
+
+
+def project_key(root: Path) -> str:
+    """Names a project's files in the home folder."""
+    return f"{root.name[:40]}-{digest(str(root))[:12]}"
+
+
+def project_root(folder: Path) -> Path:
+    """The nearest folder upwards that looks like a project. The user's home does not count as one."""
+    folder = folder.resolve()
+    home = Path.home().resolve()
+    candidates = (parent for parent in (folder, *folder.parents) if not home.is_relative_to(parent))
+    return next((c for c in candidates if any((c / name).exists() for name in _PROJECT_MARKERS)), folder)

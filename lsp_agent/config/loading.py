@@ -1,0 +1,100 @@
+"""Merges the layers of settings into one frozen value, and explains a wrong one in a line."""
+
+import difflib
+import os
+import tomllib
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, get_args
+
+from pydantic import ValidationError
+
+from lsp_agent.config import trust
+from lsp_agent.config.home import Home
+from lsp_agent.config.settings import Settings, Table
+from lsp_agent.core.errors import UserError
+from lsp_agent.core.messages import Json
+
+PROJECT_FILE = ".lsp-agent/config.toml"
+_NEED_TRUST = ("providers", "checkers", "models")
+
+
+@dataclass(frozen=True)
+class Loaded:
+    settings: Settings
+    files: tuple[Path, ...]  # those that exist, weakest first
+    needs_trust: Json  # the project's settings that could run a program, redirect a key or raise the bill
+    trusted: bool
+
+    @property
+    def warning(self) -> str | None:
+        if self.trusted or not self.needs_trust:
+            return None
+        return f"{PROJECT_FILE}: {', '.join(self.needs_trust)} ignored until you run `lsp-agent trust` here."
+
+
+def load(home: Home, root: Path, editor: Mapping[str, Any], flags: Mapping[str, Any]) -> Loaded:
+    user_file, project_file = home.settings / "config.toml", root / PROJECT_FILE
+    user, project = _read(user_file), _read(project_file)
+    needs_trust = {key: project[key] for key in _NEED_TRUST if key in project}
+    if project.get("max_cost", 0) > Settings.model_validate(user).max_cost:
+        needs_trust["max_cost"] = project["max_cost"]
+    trusted = trust.is_trusted(home, root, needs_trust)
+    layers = (
+        user,
+        {key: value for key, value in project.items() if trusted or key not in needs_trust},
+        _checked(editor, "The editor's settings"),
+        *(
+            _checked({key: value}, variable)
+            for key in Settings.model_fields
+            if (value := os.environ.get(variable := f"LSP_AGENT_{key.upper()}"))
+        ),
+        *(_checked({key: value}, f"--{key.replace('_', '-')}") for key, value in flags.items()),
+    )
+    merged: Json = {}
+    for layer in layers:
+        merged = _overlaid(merged, layer)
+    files = tuple(file for file in (user_file, project_file) if file.is_file())
+    return Loaded(Settings.model_validate(merged), files, needs_trust, trusted)
+
+
+def _read(file: Path) -> Json:
+    try:
+        return _checked(tomllib.loads(file.read_text(encoding="utf-8-sig")), str(file))
+    except (FileNotFoundError, NotADirectoryError):
+        return {}
+    except UnicodeDecodeError as error:
+        raise UserError(f"{file}: not UTF-8 text. Save it as UTF-8.") from error
+    except (tomllib.TOMLDecodeError, OSError) as error:
+        raise UserError(f"{file}: {error}") from error
+
+
+def _checked(layer: Mapping[str, Any], origin: str) -> Json:
+    """Each layer is validated alone, so that the message can say where the mistake is."""
+    try:
+        return Settings.model_validate(layer).model_dump(mode="json", exclude_unset=True, exclude_none=True)
+    except ValidationError as errors:
+        error = min(errors.errors(), key=lambda error: error["type"] != "extra_forbidden")
+        steps = [str(step) for step in error["loc"]]
+        key = ".".join(steps)
+        if error["type"] == "missing":
+            raise UserError(f"{origin}: {key} is missing.") from errors
+        if error["type"] != "extra_forbidden":
+            raise UserError(f"{origin}: {key} cannot be {error['input']!r}. {error['msg']}.") from errors
+        nearest = difflib.get_close_matches(steps[-1], _table_at(steps[:-1]).model_fields, n=1, cutoff=0)
+        raise UserError(f"{origin}: there is no setting {key}. The nearest is {nearest[0]}.") from errors
+
+
+def _table_at(steps: list[str]) -> type[Table]:
+    table: type[Table] = Settings
+    for step in steps:
+        if field := table.model_fields.get(step):
+            inner = (kind for kind in get_args(field.annotation) if isinstance(kind, type))
+            table = next((kind for kind in inner if issubclass(kind, Table)), table)
+    return table
+
+
+def _overlaid(weak: Json, strong: Json) -> Json:
+    both = {key for key in weak.keys() & strong.keys() if isinstance(strong[key], dict)}
+    return {**weak, **strong, **{key: _overlaid(weak[key], strong[key]) for key in both}}

@@ -1,0 +1,89 @@
+"""Every setting, with its default and its description. docs/settings.md is generated from this file."""
+
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from lsp_agent.core.messages import Effort
+from lsp_agent.core.models import Api
+from lsp_agent.core.tasks import Limits
+
+
+class Table(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+
+class ProviderSettings(Table):
+    api: Api = Field(default="openai-chat", description="The API that the server speaks.")
+    base_url: str | None = Field(default=None, pattern="^https?://", description="The server's address.")
+    api_key_env: str | None = Field(default=None, description="The environment variable that holds its key.")
+
+
+class PriceSettings(Table):
+    input: float = Field(ge=0, description="US dollars for a million input tokens.")
+    output: float = Field(ge=0, description="The same for output tokens.")
+    cache_read: float | None = Field(
+        default=None, ge=0, description="The same for cache hits; unset is `input`."
+    )
+    cache_write: float | None = Field(
+        default=None, ge=0, description="The same for cache writes; unset is `input`."
+    )
+
+
+class ModelSettings(Table):
+    window: int | None = Field(default=None, gt=0, description="The most input tokens that the model takes.")
+    max_output_tokens: int | None = Field(default=None, gt=0, description="The longest reply to ask for.")
+    price: PriceSettings | None = Field(default=None, description="Replaces the built-in price.")
+
+
+class CheckerSettings(Table):
+    enabled: bool = Field(default=True, description="`false` turns the checker off.")
+    command: tuple[str, ...] | None = Field(
+        default=None,
+        min_length=1,
+        description="A language server and its arguments. It must speak on standard I/O.",
+    )
+    extensions: tuple[str, ...] | None = Field(
+        default=None, description='The files that it checks, as in `[".py"]`.'
+    )
+    role: Literal["types", "lint"] | None = Field(
+        default=None, description="Only a `types` checker, the default, can make a draft `verified`."
+    )
+
+
+class Settings(Table):
+    model: str | None = Field(
+        default=None, description="`PROVIDER:NAME`. Unset, it follows the key that is set."
+    )
+    effort: Effort | None = Field(
+        default=None, description="How hard the model reasons. Unset is its own default."
+    )
+    edit_format: Literal["auto", "edit", "patch"] = Field(
+        default="auto",
+        description="The tool offered for edits. `auto` gives `apply_patch` to OpenAI's GPT models.",
+    )
+    max_steps: int = Field(default=40, gt=0, description="Replies in one turn, or in one group of a `fix`.")
+    max_cost: float = Field(
+        default=5.0, ge=0, description="US dollars for one command, checked before each request."
+    )
+    context_tokens: int = Field(
+        default=200_000, gt=0, description="The largest request, if the model takes as much."
+    )
+    max_retries: int = Field(
+        default=4, ge=0, le=20, description="Further tries after a passing provider fault."
+    )
+    check_timeout: float = Field(default=120, gt=0, description="Seconds to wait for a checker's answer.")
+    checker_idle: float = Field(
+        default=900, gt=0, description="Seconds after which an unused checker is stopped."
+    )
+    providers: dict[str, ProviderSettings] = Field(default={}, description="Model servers, by name.")
+    models: dict[str, ModelSettings] = Field(
+        default={}, description="Facts about models, by `PROVIDER:NAME`."
+    )
+    checkers: dict[str, CheckerSettings] = Field(
+        default={}, description="Checkers to add or change, by name."
+    )
+
+    @property
+    def limits(self) -> Limits:
+        return Limits(self.max_steps, self.max_cost, self.context_tokens)

@@ -1,0 +1,38 @@
+"""What has happened to the files behind the model's back."""
+
+from collections.abc import Iterator
+
+from lsp_agent.core.entries import Drafted, Reviewed
+from lsp_agent.core.errors import Refusal
+from lsp_agent.core.labels import labelled
+from lsp_agent.core.messages import Piece
+from lsp_agent.core.text import digest
+from lsp_agent.transcript import Transcript
+from lsp_agent.workspace.snapshot import Snapshot
+
+_MAX_HUNKS_NAMED = 30
+
+
+def decisions(transcript: Transcript) -> Iterator[Piece]:
+    for entry in transcript.untold:
+        match entry:
+            case Reviewed(accepted, hunks, _, note):
+                lines = [f"The user {'accepted' if accepted else 'rejected'} {hunk}." for hunk in hunks]
+                yield Piece("history", labelled("user_review", "\n".join(lines[:_MAX_HUNKS_NAMED])))
+                if note:
+                    yield Piece("history", note)
+            case Drafted(_, summary):
+                yield Piece("history", labelled("check", summary))
+
+
+def changed_files(snapshot: Snapshot, transcript: Transcript) -> Iterator[Piece]:
+    """Each file that does not read as the model last saw it. It is named once for each new text."""
+    for path, seen in transcript.seen.items():
+        try:
+            text = snapshot.read(path)
+        except Refusal:
+            text = None
+        source = f"changed:{path}#{digest(seen, text)}" if text != seen else None
+        if source and source not in transcript.sources:
+            what = "is gone" if text is None else "has changed. Read it again before you rely on it"
+            yield Piece("status", labelled("agent_status", f"Since you saw it, {path} {what}."), source)

@@ -1,0 +1,48 @@
+"""What requests cost."""
+
+from dataclasses import dataclass
+
+from lsp_agent.core.messages import Segment, Usage
+
+
+@dataclass(frozen=True)
+class Charge:
+    """One request. Money is in US dollars, and None where the price is unknown."""
+
+    turn: int
+    model: str
+    usage: Usage
+    segments: dict[Segment, int]  # these add up to the whole input
+    cost: float | None
+    saved: float | None  # by caching; below zero for a request that only filled the cache
+    cache_miss: str | None  # why an expected hit did not come
+    seconds: float
+    first_token_seconds: float | None
+
+
+@dataclass(frozen=True)
+class Bill:
+    charges: tuple[Charge, ...] = ()
+
+    @property
+    def cost(self) -> float | None:
+        costs = [charge.cost for charge in self.charges if charge.cost is not None]
+        return sum(costs, 0.0) if len(costs) == len(self.charges) else None
+
+    @property
+    def input_tokens(self) -> int:
+        return sum(charge.usage.whole_input for charge in self.charges)
+
+    @property
+    def output_tokens(self) -> int:
+        return sum(charge.usage.output for charge in self.charges)
+
+    @property
+    def cached_share(self) -> float:
+        return sum(charge.usage.cache_read for charge in self.charges) / (self.input_tokens or 1)
+
+
+def dollars(amount: float | None) -> str:
+    if amount is None:
+        return "price unknown"
+    return f"${amount:.2f}" if amount == 0 or amount >= 1 else f"${amount:.4f}"

@@ -1,0 +1,70 @@
+"""What a front end can ask of the app. Editors and the command line have no other way in."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal, TypeAlias
+
+from lsp_agent.core.checks import Diagnostic, Verdict
+from lsp_agent.core.tasks import Contract
+from lsp_agent.core.text import Location
+
+Intent = Literal["ask", "plan", "explain", "edit", "test", "document"]
+
+
+@dataclass(frozen=True)
+class Scope:
+    """A file or folder ("." is the project), or some lines of a file."""
+
+    path: str
+    lines: range | None = None
+
+
+@dataclass(frozen=True)
+class Fix:
+    """Remove the editor's diagnostics or, where it gives none, all that our checkers find in the scopes."""
+
+    root: Path
+    scopes: tuple[Scope, ...]
+    diagnostics: tuple[Diagnostic, ...] = ()
+
+
+@dataclass(frozen=True)
+class Run:
+    """Work on an objective, in a new session or as a follow-up. "last" names the newest session."""
+
+    root: Path
+    objective: str = ""
+    intent: Intent = "ask"
+    selection: Location | None = None
+    diagnostics: tuple[Diagnostic, ...] = ()
+    contract: Contract | None = None  # None keeps the session's, or allows the whole project
+    session: str | None = None
+
+
+@dataclass(frozen=True)
+class Cancel:
+    session: str
+
+
+@dataclass(frozen=True)
+class Accept:
+    session: str
+    hunks: tuple[str, ...] | None = None  # None is all of them
+    verdict: Verdict | None = None  # the one that the user saw; if it is worse by now, they are asked again
+
+
+@dataclass(frozen=True)
+class Reject:
+    session: str
+    hunks: tuple[str, ...] | None = None
+    note: str = ""
+
+
+@dataclass(frozen=True)
+class Restore:
+    """Bring back the reviews that an editor left pending in this project."""
+
+    root: Path
+
+
+Command: TypeAlias = Fix | Run | Cancel | Accept | Reject | Restore

@@ -1,0 +1,128 @@
+"""What a session's log holds. The request, the draft, the status and the cost are all folded from these.
+
+The names of these classes and of their fields are the stored format: add to them, with defaults.
+"""
+
+from dataclasses import dataclass
+from typing import Literal, TypeAlias
+
+from lsp_agent.core.checks import Report
+from lsp_agent.core.draft import Change, Shown
+from lsp_agent.core.messages import Attempt, Effort, Piece, ToolResult, ToolSpec
+from lsp_agent.core.tasks import Targets, Task, TurnState
+
+Client = Literal["editor", "terminal"]
+
+
+@dataclass(frozen=True)
+class Opened:
+    session: str
+    root: str
+    client: Client
+
+
+@dataclass(frozen=True)
+class Configured:
+    """The model, and the fixed start of each request to it. Another model is a reset."""
+
+    model: str
+    effort: Effort | None
+    system: str
+    tools: tuple[ToolSpec, ...]
+    window: int | None = None
+
+
+@dataclass(frozen=True)
+class Restarted:
+    """A reset: the conversation begins anew, and the draft stays."""
+
+    reason: str
+
+
+@dataclass(frozen=True)
+class TurnStarted:
+    task: Task
+
+
+@dataclass(frozen=True)
+class Retargeted:
+    """From here on the verdict is about these targets."""
+
+    targets: Targets
+
+
+@dataclass(frozen=True)
+class Prompted:
+    pieces: tuple[Piece, ...]
+    shown: tuple[Shown, ...] = ()
+
+
+@dataclass(frozen=True)
+class Requested:
+    """One request, whether or not it gave a reply."""
+
+    attempt: Attempt
+    cost: float | None
+    cost_without_cache: float | None
+    seconds: float
+    first_token_seconds: float | None
+
+
+@dataclass(frozen=True)
+class ToolRan:
+    result: ToolResult
+    changes: tuple[Change, ...] = ()
+    shown: tuple[Shown, ...] = ()
+
+
+@dataclass(frozen=True)
+class Checked:
+    """With a call's id, `told` is added to that call's result, which has not been sent yet."""
+
+    report: Report
+    call_id: str | None = None
+    told: str = ""
+
+
+@dataclass(frozen=True)
+class Drafted:
+    """A change to the draft that no model made, such as a checker's own fix."""
+
+    changes: tuple[Change, ...]
+    summary: str
+
+
+@dataclass(frozen=True)
+class Reviewed:
+    accepted: bool
+    hunks: tuple[str, ...]  # each described in a line
+    changes: tuple[Change, ...]
+    note: str = ""  # the user's words
+
+
+@dataclass(frozen=True)
+class TurnEnded:
+    state: TurnState
+    summary: str
+
+
+Entry: TypeAlias = (
+    Opened
+    | Configured
+    | Restarted
+    | TurnStarted
+    | Retargeted
+    | Prompted
+    | Requested
+    | ToolRan
+    | Checked
+    | Drafted
+    | Reviewed
+    | TurnEnded
+)
+
+
+@dataclass(frozen=True)
+class Record:
+    at: float  # seconds since 1970
+    entry: Entry

@@ -1,0 +1,85 @@
+"""What the app tells a front end, in order."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal, TypeAlias
+
+from lsp_agent.core.billing import Bill
+from lsp_agent.core.checks import Diagnostic, Report, Verdict
+from lsp_agent.core.entries import Record
+from lsp_agent.core.messages import Delta
+from lsp_agent.core.review import Review
+from lsp_agent.core.tasks import TurnState
+
+Phase = Literal["checking", "thinking", "working", "retrying"]
+
+
+@dataclass(frozen=True)
+class Started:
+    session: str
+    root: Path
+    title: str
+
+
+@dataclass(frozen=True)
+class Activity:
+    session: str
+    phase: Phase
+    detail: str = ""
+
+    def __str__(self) -> str:
+        return self.detail or self.phase.capitalize()
+
+
+@dataclass(frozen=True)
+class Streamed:
+    session: str
+    delta: Delta
+
+
+@dataclass(frozen=True)
+class Logged:
+    session: str
+    record: Record
+
+
+@dataclass(frozen=True)
+class ReviewChanged:
+    """A review with no files is over."""
+
+    session: str
+    root: Path
+    review: Review
+    diff: str
+
+
+@dataclass(frozen=True)
+class Finished:
+    """The work that a command began has stopped, or a pending review has been restored."""
+
+    session: str
+    root: Path
+    state: TurnState
+    summary: str
+    review: Review
+    diff: str
+    bill: Bill
+    unfixed: tuple[Diagnostic, ...] = ()  # of a fix: what the draft does not deal with
+    misconfigured: bool = False  # it stopped on a wrong key, model or address
+
+    @property
+    def report(self) -> Report | None:
+        return self.review.report
+
+    @property
+    def verdict(self) -> Verdict | None:
+        return self.report.verdict if self.report else None
+
+
+@dataclass(frozen=True)
+class Notice:
+    level: Literal["info", "warning", "error"]
+    message: str
+
+
+Event: TypeAlias = Started | Activity | Streamed | Logged | ReviewChanged | Finished | Notice

@@ -1,0 +1,53 @@
+"""Why a request missed the provider's cache, when it should have hit."""
+
+from dataclasses import dataclass
+
+from lsp_agent.core.entries import Configured, Entry, Requested, Restarted
+
+MIN_CACHED_TOKENS = 1024
+_ANTHROPIC_LIFETIME = 5 * 60
+_OTHER_LIFETIME = 30 * 60
+# Providers cache whole blocks, so a hit may fall a little short of the last request.
+_HIT_SHARE = 0.8
+
+
+def cache_lifetime(model: str) -> float:
+    """Seconds for which a provider keeps a prefix after its last use."""
+    return _ANTHROPIC_LIFETIME if "claude" in model else _OTHER_LIFETIME
+
+
+@dataclass
+class CacheWatch:
+    configured: Configured | None = None
+    last_input: int = 0
+    last_used: float = 0.0
+    broken_by: str | None = None
+
+    def notice(self, entry: Entry) -> None:
+        if isinstance(entry, Restarted):
+            self.last_input = 0
+        elif isinstance(entry, Configured):
+            if self.configured and self.configured.model != entry.model:
+                self.broken_by = "model_changed"
+            elif self.configured and self.configured.effort != entry.effort:
+                self.broken_by = self.broken_by or "effort_changed"
+            self.configured = entry
+
+    def explain(self, request: Requested, ended: float) -> str | None:
+        usage, began = request.attempt.usage, ended - request.seconds
+        if not usage.whole_input:
+            return None
+        missed = usage.cache_read < self.last_input * _HIT_SHARE
+        cause = self._cause(request, began) if missed else None
+        self.last_input, self.last_used, self.broken_by = usage.whole_input, began, None
+        return cause
+
+    def _cause(self, request: Requested, began: float) -> str:
+        if self.broken_by:
+            return self.broken_by
+        if self.last_input < MIN_CACHED_TOKENS:
+            return "too_short"
+        if self.configured and began - self.last_used > cache_lifetime(self.configured.model):
+            return "expired"
+        diagnosis = request.attempt.cache_diagnosis
+        return f"provider: {diagnosis}" if diagnosis else "unknown"

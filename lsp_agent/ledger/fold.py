@@ -1,0 +1,112 @@
+import json
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field
+
+from lsp_agent.core.billing import Bill, Charge
+from lsp_agent.core.entries import (
+    Checked,
+    Configured,
+    Prompted,
+    Record,
+    Requested,
+    Restarted,
+    ToolRan,
+    TurnStarted,
+)
+from lsp_agent.core.messages import Reply, Segment, Usage
+from lsp_agent.ledger.cache import CacheWatch
+
+
+def estimate_tokens(text: str) -> int:
+    return -(-len(text.encode("utf-8", "replace")) // 4)
+
+
+@dataclass
+class Ledger:
+    """The provider's count always wins. Estimates only share it out, and size what is not sent yet."""
+
+    charges: list[Charge] = field(default_factory=list)
+    turn: int = 0
+    turn_cost: float = 0.0  # of the requests whose price is known
+    _model: str = ""
+    _counted: Counter[Segment] = field(default_factory=Counter)  # as the provider last counted the request
+    _estimated: Counter[Segment] = field(default_factory=Counter)  # added since
+    _cache: CacheWatch = field(default_factory=CacheWatch)
+
+    @property
+    def bill(self) -> Bill:
+        return Bill(tuple(self.charges))
+
+    @property
+    def next_request_tokens(self) -> int:
+        return self._counted.total() + self._estimated.total()
+
+    def add(self, record: Record) -> None:
+        self._cache.notice(record.entry)
+        match record.entry:
+            case Configured(model, _, system, tools) if model != self._model:
+                self._model = model
+                self._estimate_again()
+                self._estimated["system"] = estimate_tokens(system)
+                schemas = json.dumps([asdict(tool) for tool in tools], separators=(",", ":"))
+                self._estimated["tools"] = estimate_tokens(schemas)
+            case Restarted():
+                self._estimate_again()
+                self._estimated = Counter({name: self._estimated[name] for name in ("system", "tools")})
+            case TurnStarted():
+                self.turn, self.turn_cost = self.turn + 1, 0.0
+            case Prompted(pieces):
+                for piece in pieces:
+                    self._estimated[piece.segment] += estimate_tokens(piece.text)
+            case ToolRan(result):
+                self._estimated["tool_results"] += estimate_tokens(result.text)
+            case Checked(told=told):
+                self._estimated["diagnostics"] += estimate_tokens(told)
+            case Requested() as request:
+                self._charge(request, record.at)
+
+    def _charge(self, request: Requested, at: float) -> None:
+        reply, usage = request.attempt.result, request.attempt.usage
+        if not isinstance(reply, Reply) and usage == Usage():
+            return
+        cost, uncached = request.cost, request.cost_without_cache
+        charge = Charge(
+            turn=self.turn,
+            model=self._model,
+            usage=usage,
+            segments=self._count(usage.whole_input),
+            cost=cost,
+            saved=None if cost is None or uncached is None else uncached - cost,
+            cache_miss=self._cache.explain(request, at),
+            seconds=request.seconds,
+            first_token_seconds=request.first_token_seconds,
+        )
+        self.charges.append(charge)
+        self.turn_cost += cost or 0
+        if isinstance(reply, Reply):
+            written = "".join((reply.reasoning, reply.text, *(c.name + c.arguments for c in reply.calls)))
+            self._estimated["history"] += estimate_tokens(written)
+
+    def _count(self, total: int) -> dict[Segment, int]:
+        """What was counted before keeps its share, so a segment's figure changes only when it does."""
+        if not total:
+            return {}
+        if total <= self._counted.total() or not self._estimated.total():
+            self._estimate_again()
+        self._counted += Counter(_shared_out(total - self._counted.total(), +self._estimated))
+        self._estimated = Counter()
+        return dict(self._counted)
+
+    def _estimate_again(self) -> None:
+        self._estimated, self._counted = self._counted + self._estimated, Counter()
+
+
+def _shared_out(total: int, weights: Mapping[Segment, int]) -> dict[Segment, int]:
+    """Whole numbers in proportion to the weights, which add up to the total exactly."""
+    shares: dict[Segment, int] = {}
+    weight_left = sum(weights.values())
+    for name, weight in weights.items():
+        shares[name] = round(total * weight / weight_left)
+        total, weight_left = total - shares[name], weight_left - weight
+    return shares

@@ -1,0 +1,140 @@
+"""Joins the editor to the app: its requests become commands, and events become what it shows."""
+
+import asyncio
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from lsprotocol import types
+
+from lsp_agent.app import App
+from lsp_agent.core.commands import Cancel, Command, Restore
+from lsp_agent.core.errors import Refusal, UserError
+from lsp_agent.core.events import Activity, Event, Finished, Notice, ReviewChanged, Started
+from lsp_agent.lsp import actions, commands, names
+from lsp_agent.lsp.documents import file_of
+from lsp_agent.lsp.plain import PlainPresenter
+from lsp_agent.lsp.progress import ProgressBars
+from lsp_agent.lsp.server import AgentServer
+from lsp_agent.lsp.writer import EditorWriter
+from lsp_agent.workspace.disk import read_text
+
+_MESSAGE_TYPES = {
+    "info": types.MessageType.Info,
+    "warning": types.MessageType.Warning,
+    "error": types.MessageType.Error,
+}
+
+
+class Bridge:
+    def __init__(self, server: AgentServer) -> None:
+        self._server = server
+        self._documents = server.documents
+        self._writer = EditorWriter(server)
+        self._progress = ProgressBars(server)
+        self._presenter = PlainPresenter(server, self.send)
+        self._working: dict[str, Started] = {}
+        self._reviews: dict[str, ReviewChanged] = {}
+        self._roots: dict[str, Path] = {}  # of each session, for a follow-up
+        self._is_closing = False
+        self.app = App(self._on_event, self._writer, "editor")
+        for document in self._documents.all():
+            self.document_changed(document.file)
+
+    async def send(self, command: Command) -> None:
+        self.app.editor_settings = self._server.settings
+        await self.app.handle(command)
+
+    async def execute(self, name: str, value: Any) -> None:
+        argument = commands.parse_argument(name, value)
+        if name == names.SHOW_DIFF:
+            pending = self._reviews.get(self._named_or_latest(argument.session, self._reviews))
+            if not (
+                pending and await self._presenter.open(f"{pending.session}.diff", pending.diff, focus=True)
+            ):
+                raise UserError("There is no diff that this editor can show.")
+        elif name in (names.ACCEPT, names.REJECT, names.CANCEL):
+            session = self._named_or_latest(
+                argument.session, self._working if name == names.CANCEL else self._reviews
+            )
+            await self.send(commands.review_command(name, argument, session))
+        else:
+            root = self._roots.get(argument.session or "")
+            await self.send(
+                await asyncio.to_thread(commands.task_command, name, argument, self._documents, root)
+            )
+
+    async def code_actions(self, params: types.CodeActionParams) -> list[types.CodeAction]:
+        reviews, working = list(self._reviews.values()), list(self._working.values())
+        return await asyncio.to_thread(self._code_actions, params, reviews, working)
+
+    async def restore(self, roots: Iterable[Path]) -> None:
+        for root in roots:
+            await self.send(Restore(root))
+
+    async def cancel_progress(self, token: types.ProgressToken) -> None:
+        if session := self._progress.sessions.get(token):
+            await self.send(Cancel(session))
+
+    async def files_changed(self, uris: Iterable[str]) -> None:
+        if self._reviews:
+            for file in await asyncio.to_thread(lambda: set(filter(None, map(file_of, uris)))):
+                self.app.files_changed(file)
+
+    def document_changed(self, file: Path) -> None:
+        document = self._documents.find(file)
+        self.app.set_buffer(file, document.text if document else None)
+        self._writer.document_changed()
+
+    async def close(self) -> None:
+        self._is_closing = True
+        await self.app.close()
+
+    def _code_actions(
+        self, params: types.CodeActionParams, reviews: list[ReviewChanged], working: list[Started]
+    ) -> list[types.CodeAction]:
+        if (file := file_of(params.text_document.uri)) is None:
+            return []
+        lines = range(params.range.start.line, params.range.end.line + 1)
+        titles = {started.session: started.title for started in working}
+        offered = [*actions.review_actions(reviews, titles, file, lines)]
+        document = self._documents.find(file)
+        try:
+            text = document.text if document else read_text(file.parent, file.name)
+        except Refusal:
+            text = None
+        if text is not None and not self._presenter.shows(file):
+            offered += actions.task_actions(params, file, self._documents.mapper(text))
+        return actions.of_kinds(offered, params.context.only)
+
+    def _named_or_latest(self, session: str | None, sessions: Iterable[str]) -> str:
+        if found := session or next(reversed(list(sessions)), None):
+            return found
+        raise UserError("The agent has nothing under way.")
+
+    def _on_event(self, event: Event) -> None:
+        if self._is_closing:
+            return
+        match event:
+            case Started(session, root, title):
+                self._working[session], self._roots[session] = event, root
+                self._reviews.pop(session, None)
+                self._progress.begin(session, title)
+            case Activity(session):
+                self._progress.report(session, str(event))
+            case ReviewChanged():
+                self._keep_review(event)
+            case Finished(session, root):
+                self._working.pop(session, None)
+                self._roots[session] = root
+                self._progress.end(session)
+                self._keep_review(ReviewChanged(session, root, event.review, event.diff))
+                self._server.in_background(self._presenter.present(event))
+            case Notice(level, message):
+                self._server.show(_MESSAGE_TYPES[level], f"lsp-agent: {message}")
+
+    def _keep_review(self, pending: ReviewChanged) -> None:
+        if pending.review.files:
+            self._reviews[pending.session] = pending
+        else:
+            self._reviews.pop(pending.session, None)

@@ -1,0 +1,121 @@
+"""The editor's open documents and folders, and the one place where URIs and positions are converted."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+from lsprotocol import types
+from pygls.uris import to_fs_path
+
+from lsp_agent.config.home import project_root
+from lsp_agent.core.checks import Diagnostic
+from lsp_agent.core.text import Encoding, FileText, Position, PositionMapper, Range, TextEdit
+
+
+@dataclass(frozen=True)
+class Document:
+    uri: str
+    file: Path  # with symlinks followed
+    version: int
+    text: FileText  # without a byte-order mark, which a few editors send
+    has_mark: bool = False
+
+
+class Documents:
+    """pygls keeps documents too, but splits their lines at form feeds, which corrupts later changes."""
+
+    def __init__(self) -> None:
+        self.encoding: Encoding = "utf-16"
+        self._open: dict[str, Document] = {}
+        self._folders: dict[Path, Path] = {}  # from the real path to the editor's name for it
+
+    @property
+    def roots(self) -> list[Path]:
+        return list(self._folders)
+
+    def all(self) -> list[Document]:
+        return list(self._open.values())
+
+    def add_folder(self, uri: str) -> Path | None:
+        if (name := to_fs_path(uri)) is None:
+            return None
+        self._folders[root := Path(name).resolve()] = Path(name)
+        return root
+
+    def remove_folder(self, uri: str) -> None:
+        self._folders = {root: name for root, name in self._folders.items() if root != file_of(uri)}
+
+    def root_of(self, file: Path) -> Path:
+        holding = [root for root in self._folders if file.is_relative_to(root)]
+        return max(holding, key=lambda root: len(root.parts)) if holding else project_root(file.parent)
+
+    def open(self, item: types.TextDocumentItem) -> Document | None:
+        file = file_of(item.uri)
+        return self._keep(item.uri, file, item.version, item.text) if file else None
+
+    def change(self, params: types.DidChangeTextDocumentParams) -> Document | None:
+        if (document := self._open.get(params.text_document.uri)) is None:
+            return None
+        text = "\ufeff" * document.has_mark + document.text
+        for change in params.content_changes:
+            if isinstance(change, types.TextDocumentContentChangePartial):
+                mapper = self.mapper(text)
+                text = mapper.apply([TextEdit(from_range(mapper, change.range), change.text)])
+            else:
+                text = change.text
+        return self._keep(document.uri, document.file, params.text_document.version, text)
+
+    def close(self, uri: str) -> Document | None:
+        return self._open.pop(uri, None)
+
+    def find(self, file: Path) -> Document | None:
+        """A file can be open twice, once through a symlink. The copy changed last stands for it."""
+        return next((document for document in reversed(self.all()) if document.file == file), None)
+
+    def uri_of(self, root: Path, path: str) -> str:
+        """As the editor knows the file, so that it opens no second copy."""
+        document = self.find(root / path)
+        return document.uri if document else (self._folders.get(root, root) / path).as_uri()
+
+    def mapper(self, text: str) -> PositionMapper:
+        return PositionMapper(text, self.encoding)
+
+    def _keep(self, uri: str, file: Path, version: int, text: str) -> Document:
+        self._open.pop(uri, None)
+        bare = text.removeprefix("\ufeff")
+        self._open[uri] = Document(uri, file, version, FileText(bare), has_mark=bare != text)
+        return self._open[uri]
+
+
+def file_of(uri: str) -> Path | None:
+    name = to_fs_path(uri)
+    return Path(name).resolve() if name else None
+
+
+def from_range(mapper: PositionMapper, span: types.Range) -> Range:
+    return Range(*sorted(mapper.from_units(end.line, end.character) for end in (span.start, span.end)))
+
+
+def to_range(mapper: PositionMapper, span: Range) -> types.Range:
+    def to_position(position: Position) -> types.Position:
+        inside = mapper.position(mapper.offset(position))
+        return types.Position(line=inside.line, character=mapper.to_units(inside))
+
+    return types.Range(start=to_position(span.start), end=to_position(span.end))
+
+
+def from_diagnostics(
+    mapper: PositionMapper, path: str, diagnostics: Iterable[types.Diagnostic]
+) -> tuple[Diagnostic, ...]:
+    return tuple(
+        Diagnostic(
+            path=path,
+            range=from_range(mapper, theirs.range),
+            severity="error" if theirs.severity in (None, types.DiagnosticSeverity.Error) else "warning",
+            source=theirs.source or "",
+            code="" if theirs.code is None else str(theirs.code),
+            message=" ".join(theirs.message.split()),
+            line_text=mapper.line(theirs.range.start.line)[:500],
+        )
+        for theirs in diagnostics
+    )

@@ -1,0 +1,16 @@
+"""The names that editors depend on."""
+
+SETTINGS_SECTION = "lspAgent"
+
+FIX = "lspAgent.fix"
+EXPLAIN = "lspAgent.explain"
+EDIT = "lspAgent.edit"
+GENERATE_TESTS = "lspAgent.generateTests"
+DOCUMENT = "lspAgent.document"
+ASK = "lspAgent.ask"
+ACCEPT = "lspAgent.accept"
+REJECT = "lspAgent.reject"
+CANCEL = "lspAgent.cancel"
+SHOW_DIFF = "lspAgent.showDiff"
+
+COMMANDS = (FIX, EXPLAIN, EDIT, GENERATE_TESTS, DOCUMENT, ASK, ACCEPT, REJECT, CANCEL, SHOW_DIFF)

@@ -1,0 +1,87 @@
+"""Shows a task's end with nothing but standard LSP, for editors that have no plugin."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from pathlib import Path
+
+from lsprotocol import types
+from pygls.exceptions import JsonRpcException
+
+from lsp_agent.config.home import Home
+from lsp_agent.core.billing import dollars
+from lsp_agent.core.commands import Accept, Command, Reject
+from lsp_agent.core.events import Finished
+from lsp_agent.core.text import counted, well_formed
+from lsp_agent.lsp.server import AgentServer, plain_message
+
+ACCEPT, REJECT = "Accept", "Reject"
+_LONGEST_MESSAGE = 300
+
+
+class PlainPresenter:
+    def __init__(self, server: AgentServer, send: Callable[[Command], Awaitable[None]]) -> None:
+        self._server = server
+        self._send = send
+        self._folder = Home.locate().cache / "shown"
+
+    async def present(self, result: Finished) -> None:
+        if result.review.files:
+            await self._ask_for_review(result)
+            return
+        is_fine = result.state == "answered" and result.verdict != "failing"
+        kind = types.MessageType.Info if is_fine else types.MessageType.Warning
+        is_long = len(result.summary) > _LONGEST_MESSAGE
+        if not (is_long and await self.open(f"{result.session}.md", result.summary + "\n", focus=True)):
+            outcome = "Not fixed. " if result.verdict == "failing" else ""
+            message = f"lsp-agent: {outcome}{result.summary}"
+            self._server.show(types.MessageType.Error if result.state == "failed" else kind, message)
+
+    def shows(self, file: Path) -> bool:
+        return file.parent == self._folder.resolve()
+
+    async def open(self, name: str, text: str, *, focus: bool) -> bool:
+        """Helix shows a document without saying that it can, so this is tried in any editor."""
+        file = await asyncio.to_thread(self._write, name, text)
+        params = types.ShowDocumentParams(uri=file.as_uri(), take_focus=focus)
+        with suppress(JsonRpcException):
+            return (await self._server.window_show_document_async(params)).success
+        return False
+
+    async def _ask_for_review(self, result: Finished) -> None:
+        if self._server.capability("window.show_document.support"):
+            with suppress(TimeoutError, OSError):
+                await asyncio.wait_for(self.open(f"{result.session}.diff", result.diff, focus=False), 2)
+        message = plain_message(_question(result))
+        kind = types.MessageType.Info if result.verdict == "verified" else types.MessageType.Warning
+        choices = [types.MessageActionItem(title=title) for title in (ACCEPT, REJECT)]
+        try:
+            params = types.ShowMessageRequestParams(type=kind, message=message, actions=choices)
+            choice = await self._server.window_show_message_request_async(params)
+        except JsonRpcException:
+            self._server.show(kind, f"{message} Accept or reject it from the code actions.")
+            return
+        if choice and choice.title == ACCEPT:
+            await self._send(Accept(result.session, verdict=result.verdict or "verified"))
+        elif choice:
+            await self._send(Reject(result.session))
+
+    def _write(self, name: str, text: str) -> Path:
+        self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        (self._folder / name).write_text(well_formed(text), encoding="utf-8", newline="")
+        return self._folder / name
+
+
+def _question(result: Finished) -> str:
+    review, report = result.review, result.report
+    verdict = f"{report.verdict}{report.reason and f' ({report.reason})'}" if report else "not checked yet"
+    where = review.files[0].path if len(review.files) == 1 else counted(len(review.files), "file")
+    conflicts = sum(hunk.conflict for hunk in review.hunks)
+    facts = [
+        f"{counted(len(review.hunks), 'hunk')} in {where}",
+        conflicts and f"{conflicts} in conflict with your typing",
+        result.unfixed and f"{counted(len(result.unfixed), 'diagnostic')} left",
+        result.bill.charges and dollars(result.bill.cost),
+    ]
+    summary = " ".join(result.summary.split())[:_LONGEST_MESSAGE]
+    return f"lsp-agent: {verdict}. {summary} ({', '.join(str(fact) for fact in facts if fact)})"

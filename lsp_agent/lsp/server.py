@@ -1,0 +1,174 @@
+"""The handlers of standard LSP. The rest of the program loads after `initialize` has been answered."""
+
+import asyncio
+import importlib
+import logging
+from collections.abc import Awaitable, Callable, Coroutine, Mapping
+from functools import reduce
+from typing import TYPE_CHECKING, Any
+
+from lsprotocol import types
+from pygls.lsp.server import LanguageServer
+from pygls.protocol import LanguageServerProtocol, lsp_method
+
+from lsp_agent import __version__
+from lsp_agent.core.errors import Refusal, UserError
+from lsp_agent.lsp.documents import Document, Documents, file_of
+from lsp_agent.lsp.names import COMMANDS, SETTINGS_SECTION
+
+if TYPE_CHECKING:
+    from lsp_agent.lsp.bridge import Bridge
+
+logger = logging.getLogger(__name__)
+
+
+class _Protocol(LanguageServerProtocol):
+    """Hands documents to our own store, in the order in which they arrive."""
+
+    _server: "AgentServer"
+
+    @lsp_method(types.TEXT_DOCUMENT_DID_OPEN)
+    def lsp_text_document__did_open(self, params: types.DidOpenTextDocumentParams) -> None:
+        self._server.document_changed(self._server.documents.open(params.text_document))
+
+    @lsp_method(types.TEXT_DOCUMENT_DID_CHANGE)
+    def lsp_text_document__did_change(self, params: types.DidChangeTextDocumentParams) -> None:
+        self._server.document_changed(self._server.documents.change(params))
+
+    @lsp_method(types.TEXT_DOCUMENT_DID_CLOSE)
+    def lsp_text_document__did_close(self, params: types.DidCloseTextDocumentParams) -> None:
+        self._server.document_changed(self._server.documents.close(params.text_document.uri))
+
+
+class AgentServer(LanguageServer):
+    def __init__(self) -> None:
+        super().__init__("lsp-agent", __version__, protocol_cls=_Protocol)
+        self.documents = Documents()
+        self.settings: Mapping[str, Any] = {}
+        self.loaded: Bridge | None = None
+        self._tasks: set[asyncio.Task[None]] = set()
+
+    async def bridge(self) -> "Bridge":
+        if self.loaded is None:
+            module = await asyncio.to_thread(importlib.import_module, "lsp_agent.lsp.bridge")
+            self.loaded = self.loaded or module.Bridge(self)
+        return self.loaded
+
+    def in_background(self, work: Coroutine[Any, Any, None]) -> None:
+        """Every task has this owner, which shows its failure and ends it with the server."""
+        task = asyncio.create_task(work)
+        self._tasks.add(task)
+        task.add_done_callback(self._on_task_done)
+
+    def with_bridge(self, work: Callable[["Bridge"], Awaitable[None]]) -> None:
+        async def when_loaded() -> None:
+            await work(await self.bridge())
+
+        self.in_background(when_loaded())
+
+    def document_changed(self, document: Document | None) -> None:
+        if document and self.loaded:
+            self.loaded.document_changed(document.file)
+
+    def capability(self, path: str) -> Any:
+        """One of the editor's capabilities by its dotted name, or None."""
+        return reduce(
+            lambda table, name: getattr(table, name, None), path.split("."), self.client_capabilities
+        )
+
+    def show(self, kind: types.MessageType, message: str) -> None:
+        self.window_show_message(types.ShowMessageParams(type=kind, message=plain_message(message)))
+
+    async def close(self) -> None:
+        if self.loaded:
+            await self.loaded.close()
+        for task in self._tasks:
+            task.cancel()
+        await asyncio.gather(*self._tasks, return_exceptions=True)
+
+    def _on_task_done(self, task: asyncio.Task[None]) -> None:
+        self._tasks.discard(task)
+        if not task.cancelled() and (error := task.exception()):
+            if not isinstance(error, UserError | Refusal):
+                logger.error("A command failed", exc_info=error)
+            self.show(types.MessageType.Error, f"lsp-agent: {error}")
+
+
+def plain_message(text: str) -> str:
+    """VS Code turns Markdown links in a message into buttons, and those can run commands."""
+    return text.replace("](", "] (")
+
+
+def create_server() -> AgentServer:
+    server = AgentServer()
+    kinds = [types.CodeActionKind.QuickFix, types.CodeActionKind.RefactorRewrite]
+    server.feature(types.TEXT_DOCUMENT_CODE_ACTION, types.CodeActionOptions(code_action_kinds=kinds))(
+        _actions
+    )
+    for method, handler in _HANDLERS.items():
+        server.feature(method)(handler)
+    for name in COMMANDS:
+        server.command(name)(_command_handler(name))
+    return server
+
+
+def _initialize(ls: AgentServer, params: types.InitializeParams) -> None:
+    ls.documents.encoding = types.PositionEncodingKind(ls.workspace.position_encoding).value
+    for uri in [folder.uri for folder in params.workspace_folders or ()] or filter(
+        None, [ls.workspace.root_uri]
+    ):
+        ls.documents.add_folder(uri)
+    if isinstance(options := params.initialization_options, dict):
+        ls.settings = options.get("settings") or {}
+
+
+def _initialized(ls: AgentServer, _: types.InitializedParams) -> None:
+    ls.with_bridge(lambda bridge: bridge.restore(ls.documents.roots))
+
+
+def _folders_changed(ls: AgentServer, params: types.DidChangeWorkspaceFoldersParams) -> None:
+    for folder in params.event.removed:
+        ls.documents.remove_folder(folder.uri)
+    added = [root for folder in params.event.added if (root := ls.documents.add_folder(folder.uri))]
+    ls.with_bridge(lambda bridge: bridge.restore(added))
+
+
+def _settings_changed(ls: AgentServer, params: types.DidChangeConfigurationParams) -> None:
+    if isinstance(params.settings, dict) and SETTINGS_SECTION in params.settings:
+        ls.settings = params.settings[SETTINGS_SECTION] or {}
+
+
+def _saved(ls: AgentServer, params: types.DidSaveTextDocumentParams) -> None:
+    if ls.loaded and (file := file_of(params.text_document.uri)):
+        ls.loaded.app.files_changed(file)
+
+
+def _files_changed(ls: AgentServer, params: types.DidChangeWatchedFilesParams) -> None:
+    ls.with_bridge(lambda bridge: bridge.files_changed([change.uri for change in params.changes]))
+
+
+def _progress_cancelled(ls: AgentServer, params: types.WorkDoneProgressCancelParams) -> None:
+    ls.with_bridge(lambda bridge: bridge.cancel_progress(params.token))
+
+
+async def _actions(ls: AgentServer, params: types.CodeActionParams) -> list[types.CodeAction]:
+    return await (await ls.bridge()).code_actions(params)
+
+
+def _command_handler(name: str) -> Callable[..., None]:
+    def handle(ls: AgentServer, *arguments: Any) -> None:
+        """Returns at once: some editors give up on a command after twenty seconds."""
+        ls.with_bridge(lambda bridge: bridge.execute(name, arguments[0] if arguments else {}))
+
+    return handle
+
+
+_HANDLERS: dict[str, Callable[..., None]] = {
+    types.INITIALIZE: _initialize,
+    types.INITIALIZED: _initialized,
+    types.TEXT_DOCUMENT_DID_SAVE: _saved,
+    types.WINDOW_WORK_DONE_PROGRESS_CANCEL: _progress_cancelled,
+    types.WORKSPACE_DID_CHANGE_CONFIGURATION: _settings_changed,
+    types.WORKSPACE_DID_CHANGE_WATCHED_FILES: _files_changed,
+    types.WORKSPACE_DID_CHANGE_WORKSPACE_FOLDERS: _folders_changed,
+}

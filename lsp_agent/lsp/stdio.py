@@ -1,0 +1,66 @@
+"""Serves one editor on standard input and output."""
+
+import asyncio
+import logging
+import os
+import signal
+import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from typing import BinaryIO, NoReturn
+
+from pygls.io_ import StdinAsyncReader, run_async
+
+from lsp_agent.lsp.server import create_server
+
+
+class _Output:
+    """Writes in a thread, because an editor that is busy does not read."""
+
+    def __init__(self, stream: BinaryIO) -> None:
+        self._stream = stream
+        self._thread = ThreadPoolExecutor(1, thread_name_prefix="stdout")
+
+    def write(self, data: bytes) -> None:
+        self._thread.submit(self._write, data)
+
+    def close(self) -> None:
+        """The stream stays open until the process ends, for what is still on its way."""
+
+    async def drain(self) -> None:
+        await asyncio.wait([asyncio.wrap_future(self._thread.submit(self._stream.flush))], timeout=2)
+
+    def _write(self, data: bytes) -> None:
+        self._stream.write(data)
+        self._stream.flush()
+
+
+def serve() -> NoReturn:
+    # From here on a stray print, ours or a library's, goes to standard error.
+    protocol_stream = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
+    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
+    logging.basicConfig(level=logging.WARNING, format="%(asctime)s %(name)s: %(message)s")
+    code = asyncio.run(_serve(_Output(protocol_stream)))
+    sys.stderr.flush()
+    os._exit(code)  # a thread may still be waiting for input that will never come
+
+
+async def _serve(output: _Output) -> int:
+    server = create_server()
+    server.protocol.set_writer(output)
+    reader = StdinAsyncReader(sys.stdin.buffer, ThreadPoolExecutor(1, thread_name_prefix="stdin"))
+    serving = asyncio.current_task()
+    assert serving
+    with suppress(NotImplementedError):  # Windows has no such signal
+        asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, serving.cancel)
+    try:
+        await run_async(threading.Event(), reader, server.protocol, error_handler=server.report_server_error)
+    except SystemExit as leaving:  # how pygls answers `exit`
+        return int(leaving.code or 0)
+    except asyncio.CancelledError:
+        serving.uncancel()
+    finally:
+        await server.close()
+        await output.drain()
+    return 0

@@ -1,0 +1,66 @@
+"""Records to lines of JSON and back. docs/sessions.md describes the format."""
+
+import json
+import re
+from collections.abc import Iterable, Iterator
+from typing import Any, get_args
+
+from cattrs import BaseValidationError, Converter
+
+from lsp_agent.core.entries import Entry, Opened, Record
+from lsp_agent.core.messages import Json
+from lsp_agent.core.text import FileText, digest
+
+FORMAT = 1
+
+_KINDS = {re.sub("(?<=.)(?=[A-Z])", "_", kind.__name__).lower(): kind for kind in get_args(Entry)}
+_NAMES = {kind: name for name, kind in _KINDS.items()}
+
+
+class Unreadable(Exception):
+    pass
+
+
+class Codec:
+    """For one log. Each distinct file text is written once, on a line of its own, and then named by id."""
+
+    def __init__(self) -> None:
+        self._texts: dict[str, FileText] = {}  # while decoding
+        self._written: set[str] = set()
+        self._pending: list[Json] = []
+        self._converter = Converter(omit_if_default=True)
+        self._converter.register_unstructure_hook(FileText, self._text_id)
+        self._converter.register_structure_hook(FileText, lambda name, _: self._texts[name])
+
+    def encode(self, record: Record) -> bytes:
+        head: Json = {"kind": _NAMES[type(record.entry)], "at": record.at}
+        if isinstance(record.entry, Opened):
+            head["format"] = FORMAT
+        line = head | self._converter.unstructure(record.entry)
+        lines, self._pending = [*self._pending, line], []
+        return "".join(json.dumps(line, separators=(",", ":")) + "\n" for line in lines).encode()
+
+    def decode(self, lines: Iterable[bytes]) -> Iterator[Record]:
+        for number, line in enumerate(lines, 1):
+            try:
+                if record := self._record(json.loads(line)):
+                    yield record
+            except (ValueError, KeyError, TypeError, AttributeError, BaseValidationError) as error:
+                raise Unreadable(f"line {number} is damaged") from error
+        self._written.update(self._texts)
+        self._texts.clear()
+
+    def _record(self, fields: dict[str, Any]) -> Record | None:
+        if fields.get("format", FORMAT) > FORMAT:
+            raise Unreadable(f"it has format {fields['format']}, from a newer lsp-agent; upgrade to open it")
+        if fields["kind"] == "text":
+            self._texts[fields["id"]] = FileText(fields["text"])
+            return None
+        return Record(fields["at"], self._converter.structure(fields, _KINDS[fields["kind"]]))
+
+    def _text_id(self, text: FileText) -> str:
+        name = digest(text)
+        if name not in self._written:
+            self._written.add(name)
+            self._pending.append({"kind": "text", "id": name, "text": text})
+        return name

@@ -1,0 +1,1 @@
+"""What tree-sitter knows about source files. Broken syntax still gives an answer."""

@@ -1,0 +1,57 @@
+"""What the model is told about a failed call and about the checkers' report."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import asdict
+
+from lsp_agent.core.checks import Diagnostic, Report
+from lsp_agent.core.errors import Refusal
+from lsp_agent.core.labels import capped, labelled
+
+MAX_LISTED = 20
+
+_NEXT_STEP = {
+    "verified": "",
+    "unchecked": "",
+    "failing": "Your edits are in the draft. Mend what is listed, or explain why it cannot be done.",
+    "suppressed": "Mend the cause instead. If the user asked for exactly this, say so and stop.",
+}
+
+
+def refusal_text(refusal: Refusal) -> str:
+    fields = {name: value for name, value in asdict(refusal).items() if value or name == "suggestion"}
+    return json.dumps(fields, ensure_ascii=False)
+
+
+def report_text(report: Report) -> str:
+    warnings = [found for found in report.new if found.severity == "warning"]
+    sections = {
+        "Fixed": _listed(report.fixed, in_full=False),
+        "Still there": _listed(report.remaining),
+        "New errors": _listed(report.new_errors),
+        "New warnings": _listed(warnings),
+        "Silenced, not fixed": "\n".join(report.suppressions[:MAX_LISTED]),
+        "Not checked": "\n".join(report.gaps[:MAX_LISTED]),
+    }
+    body = "\n".join(f"{title}:\n{lines}" for title, lines in sections.items() if lines)
+    checked = labelled("check", body or "No new errors.", verdict=report.verdict)
+    return f"{checked}\n{_NEXT_STEP[report.verdict]}".rstrip()
+
+
+def diagnostics_text(diagnostics: Sequence[Diagnostic]) -> str:
+    """For diagnostics whose code is shown beside them."""
+    return "\n".join(
+        filter(None, (part for found in diagnostics for part in (capped(str(found)), found.notes)))
+    )
+
+
+def _listed(diagnostics: Sequence[Diagnostic], *, in_full: bool = True) -> str:
+    lines: list[str] = []
+    for found in diagnostics[:MAX_LISTED]:
+        if in_full:
+            lines += diagnostics_text([found]), f"{found.range.start.line + 1}|{capped(found.line_text)}"
+        else:
+            lines.append(f"{found.place} {found.code}")
+    if len(diagnostics) > MAX_LISTED:
+        lines.append(f"and {len(diagnostics) - MAX_LISTED:,} more")
+    return "\n".join(lines)
