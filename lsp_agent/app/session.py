@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from lsp_agent.agent import Ending, Journal
 from lsp_agent.agent.calls import INTERRUPTED, close_open_calls
 from lsp_agent.app.project import Project
-from lsp_agent.core.checks import Diagnostic
+from lsp_agent.core.checks import Diagnostic, Report
 from lsp_agent.core.entries import Checked, Client, Opened, TurnEnded
 from lsp_agent.core.errors import Refusal, UserError
 from lsp_agent.core.events import Event, Finished, Notice, ReviewChanged, Started
@@ -160,8 +160,7 @@ class Session:
 
     async def _judged(self, job: Callable[[], Awaitable[Outcome]]) -> Outcome:
         outcome = await job()
-        report = self.transcript.report
-        if report is None or report.judged != await asyncio.to_thread(self.view().fingerprint):
+        if await asyncio.to_thread(self._current_report, self.view()) is None:
             await self.judge()
         return outcome
 
@@ -189,10 +188,12 @@ class Session:
         if self._judging and self._judging is not asyncio.current_task():
             self._judging.cancel()
 
-    def _review(self, snapshot: Snapshot) -> tuple[Review, str]:
+    def _current_report(self, snapshot: Snapshot) -> Report | None:
         report = self.transcript.report
-        is_current = report is not None and report.judged == snapshot.fingerprint()
-        review = Review(file_reviews(snapshot), report if is_current else None)
+        return report if report and report.judged == self.project.checks.fingerprint(snapshot) else None
+
+    def _review(self, snapshot: Snapshot) -> tuple[Review, str]:
+        review = Review(file_reviews(snapshot), self._current_report(snapshot))
         return review, git_diff(snapshot.root, accepting(snapshot).edits)
 
 

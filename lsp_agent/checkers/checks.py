@@ -80,6 +80,11 @@ class Checks:
                 return replace(report, verdict="suppressed", suppressions=(*report.suppressions, *loosened))
         return report
 
+    def fingerprint(self, snapshot: Snapshot) -> str:
+        """A report holds for as long as this equals its `judged`. It reads the disk."""
+        endings = tuple(ending for spec in self.specs for ending in (*spec.extensions, *spec.settings_files))
+        return snapshot.fingerprint(lambda path: path.endswith(endings))
+
     async def close(self) -> None:
         if self._anticipating:
             self._anticipating.cancel()
@@ -93,6 +98,7 @@ class Checks:
             logger.debug("The diagnostics could not be taken ahead of time", exc_info=True)
 
     async def _compare(self, snapshot: Snapshot, targets: Targets) -> Report:
+        fingerprint = await asyncio.to_thread(self.fingerprint, snapshot)
         users = snapshot.with_draft({})
         changes = await asyncio.to_thread(snapshot.changed)
         paths = {change.path for change in changes} | {found.path for found in targets.confirmed}
@@ -112,7 +118,9 @@ class Checks:
         notes += (f"{change.path}: not a source file" for change in changes if not is_source(change.path))
         if changes and not any(is_source(change.path) for change in changes):
             gaps += notes
-        return await asyncio.to_thread(judge, snapshot, targets, Evidence(before, after, gaps, notes))
+        return await asyncio.to_thread(
+            judge, snapshot, targets, Evidence(fingerprint, before, after, gaps, notes)
+        )
 
     async def _unseen(
         self, snapshot: Snapshot, changes: Sequence[Change], after: Survey, silent: Collection[str]

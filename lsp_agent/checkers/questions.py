@@ -128,8 +128,7 @@ class Questions:
         )
 
     async def _survey(self) -> Findings:
-        provider = self._connection.capabilities.get("diagnosticProvider") or {}
-        if not provider.get("workspaceDiagnostics"):
+        if not self._spec.reports_project:
             return await self.in_files([*filter(self._spec.handles, self._documents.listing.files)])
         shown = await self._show(self._memory.unreadable)
         findings = await asyncio.to_thread(self._convert, await self._pull_project(), shown)

@@ -13,6 +13,7 @@ from lsp_agent.core.text import Position
 from lsp_agent.symbols.syntax import Syntax, parse, text_of
 from lsp_agent.workspace.diff import hunks_between
 
+_RULES = re.compile(r"(?:ignore\[|noqa:|disable(?:=|-line |-next-line ))([\w\-, ]+)", re.IGNORECASE)
 _PYTHON = (".py", ".pyi")
 _SCRIPT = (".ts", ".tsx", ".mts", ".cts", ".js", ".jsx", ".mjs", ".cjs")
 
@@ -115,15 +116,25 @@ def _added(sign: _Sign, hunks: Iterable[tuple[_Side, _Side]], *, had_findings: b
             if spare[line]:
                 spare[line] -= 1
             else:
-                fresh.append(number)
-        edited = sum(1 for _, line in removed if spare[line] and not _stands_alone(line, new))
-        yield from (f"{new.path}:{number + 1}: {sign.what} was added" for number in fresh[edited:])
+                fresh.append((number, line))
+        edited = [line for _, line in removed if spare[line] and not _lost_its_comment(line, new)]
+        for number, line in fresh:
+            if (earlier := next((other for other in edited if _silences_as_much(other, line)), None)) is None:
+                yield f"{new.path}:{number + 1}: {sign.what} was added"
+            else:
+                edited.remove(earlier)
 
 
-def _stands_alone(removed: str, new: _Side) -> bool:
-    """Whether the line is still there with only its comment taken off, which then went elsewhere."""
+def _lost_its_comment(removed: str, new: _Side) -> bool:
+    """Whether the line is still there without its comment, which then went to other code."""
     code = re.split(r"\s+(#|//)", removed)[0]
     return code != removed and any(code == line.strip() for line in new.lines)
+
+
+def _silences_as_much(old: str, new: str) -> bool:
+    """An ignore comment that names no rule silences them all."""
+    old_rules, new_rules = ({*re.findall(r"[\w-]+", ",".join(_RULES.findall(line)))} for line in (old, new))
+    return not old_rules or (bool(new_rules) and new_rules <= old_rules)
 
 
 def _removed(sign: _Sign, hunks: Sequence[tuple[_Side, _Side]]) -> Iterator[str]:

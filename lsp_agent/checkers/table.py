@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import Literal
 
 from lsp_agent import process
@@ -21,6 +21,7 @@ class CheckerSpec:
     settings_files: tuple[str, ...] = ()  # a change to one of these restarts it
     options: Json = field(default_factory=dict)  # sent on starting
     configuration: Json = field(default_factory=dict)  # the answer when it asks for its settings
+    reports_project: bool = False  # `workspace/diagnostic` covers every file; otherwise each is opened
     probe: str = "\n)(\n"  # added to a file with no diagnostics, to see whether it is checked at all
     unreadable_code: str | None = None  # how it reports a file that is not UTF-8
     noise: tuple[str, ...] = ()  # lines of a message that are dropped, by a part of their text
@@ -29,7 +30,7 @@ class CheckerSpec:
         return path.endswith(self.extensions)
 
     def is_settings(self, path: str) -> bool:
-        return PurePosixPath(path).name in self.settings_files
+        return path.rpartition("/")[2] in self.settings_files
 
     def program(self, project: Path) -> Path | None:
         name = self.command[0]
@@ -50,6 +51,7 @@ BUILT_IN = (
         # In a workspace that it trusts, ty may run uv, which can build and run the project's code.
         options={"diagnosticMode": "workspace", "untrustedWorkspace": True, "logLevel": "warn"},
         configuration={"diagnosticMode": "workspace"},
+        reports_project=True,
         probe='\n\n_probe: int = "" if _probe_undefined else len()\n',
         unreadable_code="io",
         noise=("Searched in the following paths", "info:   ", "https://"),

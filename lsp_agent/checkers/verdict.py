@@ -27,6 +27,7 @@ _FOREIGN_TOOLS = ("mypy", "pyright", "basedpyright", "pyrefly", "pylint")
 
 @dataclass(frozen=True)
 class Evidence:
+    fingerprint: str  # taken first, so that a change during the check makes the verdict stale
     before: Survey
     after: Survey
     gaps: Sequence[str]  # any of these rules out `verified`
@@ -51,7 +52,7 @@ def judge(snapshot: Snapshot, targets: Targets, evidence: Evidence) -> Report:
         verdict = "failing"
     return Report(
         verdict=verdict,
-        judged=snapshot.fingerprint(),
+        judged=evidence.fingerprint,
         fixed=tuple(pairing.gone),
         unmet=unmet,
         remaining=remaining,

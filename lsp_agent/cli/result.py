@@ -19,9 +19,10 @@ def exit_code(result: Finished, *, is_fix: bool) -> int:
     if result.misconfigured:
         return 2
     finished = result.state in ("needs_review", "applied", "answered")
-    good = (None, "verified") if is_fix else (None, "verified", "unchecked")
-    conflicts = any(hunk.conflict for hunk in result.review.hunks)
-    return 0 if finished and result.verdict in good and not result.unfixed and not conflicts else 1
+    is_good = result.verdict == "verified" or (result.verdict == "unchecked" and not is_fix)
+    nothing_to_judge = result.verdict is None and not result.review.files
+    left_over = result.unfixed or any(hunk.conflict for hunk in result.review.hunks)
+    return 0 if finished and (is_good or nothing_to_judge) and not left_over else 1
 
 
 def as_json(result: Finished) -> Json:

@@ -4,7 +4,6 @@ import asyncio
 import importlib
 import logging
 from collections.abc import Awaitable, Callable, Coroutine, Mapping
-from functools import reduce
 from typing import TYPE_CHECKING, Any
 
 from lsprotocol import types
@@ -72,9 +71,10 @@ class AgentServer(LanguageServer):
 
     def capability(self, path: str) -> Any:
         """One of the editor's capabilities by its dotted name, or None."""
-        return reduce(
-            lambda table, name: getattr(table, name, None), path.split("."), self.client_capabilities
-        )
+        found: Any = self.client_capabilities
+        for name in path.split("."):
+            found = getattr(found, name, None)
+        return found
 
     def show(self, kind: types.MessageType, message: str) -> None:
         self.window_show_message(types.ShowMessageParams(type=kind, message=plain_message(message)))

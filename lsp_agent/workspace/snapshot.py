@@ -1,6 +1,6 @@
 """One moment of one project, which every reader goes through."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePosixPath
 
@@ -78,10 +78,12 @@ class Snapshot:
             path for path in {*self.tree.scan().files, *overlays} if overlays.get(path, "") is not None
         )
 
-    def fingerprint(self) -> str:
-        """The same for two snapshots exactly when their draft and unsaved work are the same."""
-        texts = self.overlays() | {path: self.read(path) for path in self.draft}
-        return digest(*(part for item in sorted(texts.items()) for part in item))
+    def fingerprint(self, matters: Callable[[str], bool]) -> str:
+        """Differs for two snapshots whose drafts differ, or any of the other files that matter."""
+        texts = {path: text for path, text in self.overlays().items() if matters(path)}
+        texts |= {path: self.read(path) for path in self.draft}
+        stamps = sorted(item for item in self.tree.scan().files.items() if matters(item[0]))
+        return digest(repr(stamps), *(part for item in sorted(texts.items()) for part in item))
 
     def _disk_text(self, path: str) -> FileText | None:
         if path not in self._disk:

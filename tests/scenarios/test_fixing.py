@@ -26,7 +26,7 @@ async def test_a_right_first_edit_costs_one_request_and_waits_for_accept(agent, 
 
     assert (result.state, result.verdict, len(model.requests)) == ("needs_review", "verified", 1)
     assert result.summary == "item_count returns an int."
-    assert "invalid-return-type" in model.requests[0].text
+    assert "invalid-explicit-return" in model.requests[0].text
     assert f"12|        {BROKEN}" in model.requests[0].text
     assert contents(root) == before
     await agent.accept(result)
@@ -120,7 +120,7 @@ async def test_another_tools_diagnostic_is_matched_by_place(agent, model):
     result = await agent.fix("shop/cart.py", diagnostics=[from_pylance("shop/cart.py", 11, 15, 18)])
 
     assert result.verdict == "verified"
-    assert [found.code for found in result.report.fixed] == ["invalid-return-type"]
+    assert [found.code for found in result.report.fixed] == ["invalid-explicit-return"]
 
 
 async def test_a_target_that_no_checker_here_reports_stays_unchecked(agent, model):
@@ -207,7 +207,8 @@ async def test_a_rename_with_its_importers_is_verified_and_accepted_whole(agent,
 
 @pytest.mark.parametrize("api", ["openai"])
 async def test_a_model_trained_on_patches_gets_apply_patch(agent, model):
-    patch = f"*** Begin Patch\n*** Update File: shop/cart.py\n@@\n-        {BROKEN}\n+        {MENDED}\n*** End Patch"
+    hunk = f"@@\n-        {BROKEN}\n+        {MENDED}"
+    patch = f"*** Begin Patch\n*** Update File: shop/cart.py\n{hunk}\n*** End Patch"
     model.script(call("apply_patch", patch=patch, done="Patched."))
 
     assert (await agent.fix("shop/cart.py")).verdict == "verified"

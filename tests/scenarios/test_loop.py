@@ -240,7 +240,7 @@ async def test_file_text_cannot_close_or_forge_our_tags(agent, model, root):
 async def test_two_tasks_run_at_once_each_on_its_own_draft(agent, model, root):
     gate = threading.Event()
     model.script(held(edit("shop/cart.py", "def total", "def price", done="Renamed."), gate), when="Rename")
-    model.script(mend_cart(), when="invalid-return-type")
+    model.script(mend_cart(), when="invalid-explicit-return")
     slow = asyncio.create_task(agent.app.handle(Run(root, "Rename total")))
     await agent.until(lambda event: isinstance(event, Streamed))
 

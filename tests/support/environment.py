@@ -9,6 +9,14 @@ import pytest
 REPOSITORY = Path(__file__).parents[2]
 TOOLS = REPOSITORY / ".tools"  # filled by `.ci/install`
 KEPT_VARIABLES = {"PATH", "LANG", "CI", "SYSTEMROOT", "TEMP", "TMP", "TMPDIR", "PYTEST_CURRENT_TEST"}
+# Taken before any test scrubs it. Only pip gets this, to find its packages; the product never does.
+INSTALLER_ENVIRONMENT = {
+    name: value
+    for name, value in os.environ.items()
+    if name in KEPT_VARIABLES | {"HOME"}
+    or name.upper().startswith(("PIP_", "SSL_"))
+    or name.upper().endswith("_PROXY")
+}
 
 
 def missing(what):

@@ -111,7 +111,7 @@ def broken(step, how):
 
 
 def held(step, event):
-    """Streams the start with the input's usage, then waits until the event is set or the server closes."""
+    """Streams the input's usage and half the reply, then waits for the event or the server's end."""
     return replace(step, gate=event)
 
 

@@ -78,16 +78,16 @@ class Handler(BaseHTTPRequestHandler):
 
     def _send_stream(self, events, content_type, gate=None, cut=False):
         self._start(200, {"Content-Type": content_type, "Transfer-Encoding": "chunked"})
-        for event in events:
+        events = list(events)
+        for index, event in enumerate(events):
             data = _frame(event).encode()
             middle = len(data) // 2  # a network splits events anywhere, even inside a character
             for half in (data[:middle], data[middle:]):
                 self.wfile.write(b"%x\r\n%b\r\n" % (len(half), half))
-            while gate and not gate.wait(POLL_SECONDS):
+            while gate and index == len(events) // 2 and not gate.wait(POLL_SECONDS):
                 if self.server.closing.is_set():
                     self.close_connection = True
                     return
-            gate = None
         if cut:
             self.close_connection = True
         else:

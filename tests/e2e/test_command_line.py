@@ -1,0 +1,216 @@
+import signal
+import subprocess
+import sys
+import threading
+
+import pytest
+
+from tests.support.cli import COMMAND, lsp_agent
+from tests.support.files import BROKEN, CART, MENDED, contents, git, write
+from tests.support.model_server import call, calls, held, say, with_usage
+from tests.support.scenario import edit, mend_cart
+
+
+def test_fix_prints_a_diff_that_git_applies_and_a_report(shop, model):
+    model.script(mend_cart())
+    before = contents(shop)
+
+    ran = lsp_agent(shop, "fix", "shop/cart.py:12")
+
+    assert (ran.code, contents(shop)) == (0, before)
+    git(shop, "apply", stdin=ran.raw)
+    assert (shop / "shop/cart.py").read_text() == CART.replace(BROKEN, MENDED)
+    for part in (
+        "edit shop/cart.py (+1 -1)",
+        "1 error before, 0 after",
+        "1 request",
+        "% cached",
+        "price unknown",
+    ):
+        assert part in ran.err
+
+
+def test_json_has_the_documented_shape(shop, model):
+    model.script(with_usage(mend_cart(), input=100, cache_read=900, cache_write=200, output=50))
+
+    ran = lsp_agent(shop, "fix", "--json", "--apply", "--model", model.model("anthropic"), "shop/cart.py")
+
+    result = ran.json
+    (request,) = result["requests"]
+    assert (ran.code, result["state"], result["verdict"], result["tests"]) == (
+        0,
+        "applied",
+        "verified",
+        "not_run",
+    )
+    assert request["usage"] == {"input": 100, "cache_read": 900, "cache_write": 200, "output": 50}
+    assert sum(request["segments"].values()) == 1200
+    assert result["cost"] == request["cost"] == pytest.approx((200 + 90 + 500 + 500) / 1e6)
+    assert (request["cache_miss"], result["remaining"]) == (None, [])
+    assert f"+        {MENDED}" in result["diff"]
+    assert (shop / "shop/cart.py").read_text() == CART.replace(BROKEN, MENDED)
+
+
+def test_apply_keeps_a_files_bytes_outside_the_edit(shop, model):
+    saved = b"\xef\xbb\xbf# caf\xe9\r\n" + CART.replace("\n", "\r\n").encode()
+    write(shop, {"shop/cart.py": saved})
+    model.script(mend_cart())
+
+    assert lsp_agent(shop, "fix", "--apply", "shop/cart.py").code == 0
+    assert contents(shop)["shop/cart.py"] == saved.replace(BROKEN.encode(), MENDED.encode())
+
+
+@pytest.mark.parametrize(
+    ("new", "replies", "verdict"),
+    [("return 1.5", 2, "failing"), (f"{BROKEN}  # ty: ignore", 1, "suppressed")],
+)
+def test_apply_writes_nothing_that_fails_or_is_suppressed(shop, model, new, replies, verdict):
+    model.script(edit("shop/cart.py", BROKEN, new, done="Done."), *[say("That is all.")] * replies)
+
+    ran = lsp_agent(shop, "fix", "--apply", "--json")
+
+    assert (ran.code, ran.json["verdict"], ran.json["state"]) == (1, verdict, "needs_review")
+    assert (shop / "shop/cart.py").read_text() == CART
+
+
+def test_with_no_model_it_makes_the_checkers_fixes_and_lists_the_rest(shop):
+    write(shop, {"tidy.py": "import os\n"})
+
+    ran = lsp_agent(shop, "fix", "--apply")
+
+    assert (ran.code, (shop / "tidy.py").read_text()) == (1, "")
+    assert "still there: shop/cart.py:12:16: error" in ran.err
+    assert ran.err.count("ANTHROPIC_API_KEY") == 1
+
+
+def test_nothing_to_fix_is_success(shop):
+    ran = lsp_agent(shop, "fix", "shop/cart.py:3", "--json", "shop/item.py")
+
+    assert (ran.code, ran.json["diff"], ran.json["requests"], ran.json["cost"]) == (0, "", [], 0)
+
+
+def test_run_prints_its_answer_and_resumes(shop, model):
+    model.script(
+        say("It [bold]holds[/bold] items."), edit("notes.md", "", "Carts hold items.\n", done="Noted.")
+    )
+
+    answer = lsp_agent(shop, "run", "What is a Cart?")
+    noted = lsp_agent(shop, "run", "Write that down", "--resume", "last", "--json")
+
+    assert (answer.code, answer.out) == (0, "It [bold]holds[/bold] items.\n")
+    assert (noted.code, noted.json["verdict"], len(noted.json["requests"])) == (0, "unchecked", 2)
+    assert model.requests[1].extends(model.requests[0])
+
+
+def test_paths_and_globs_start_from_the_current_folder(shop, model):
+    git(shop, "init", "-q")
+    reads = calls(call("read", path="shop/report.py"), call("read", path="shop/item.py"))
+    model.script(reads, edit("shop/item.py", "name", "title"), mend_cart())
+
+    ran = lsp_agent(shop / "shop", "run", "Mend it", "--read", "i*.py", "--edit", "cart.py")
+
+    assert ["not_permitted" in result for result in model.requests[2].results] == [True, False, True]
+    git(shop / "shop", "apply", stdin=ran.raw)
+    assert MENDED in (shop / "shop/cart.py").read_text()
+
+
+def test_a_limit_stops_it_with_exit_1(shop, model):
+    model.script(call("read", path="shop/item.py"))
+
+    ran = lsp_agent(shop, "run", "Look", "--max-steps", "1", "--json")
+
+    assert (ran.code, ran.json["state"]) == (1, "step_limit")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ([], "give a command"),
+        (["fix", "--aply"], "unrecognized arguments: --aply"),
+        (["fix", "--max-steps", "many"], "--max-steps"),
+        (["fix", "--max-cost", "-1"], "--max-cost: max_cost cannot be -1.0"),
+        (["fix", "missing.py"], "There is no file or folder missing.py."),
+        (["fix", "shop/cart.py:99"], "shop/cart.py has no line 99."),
+        (["fix", "--model", "gpt"], "must be PROVIDER:NAME"),
+        (["fix", "--model", "openrouter:any"], "set OPENROUTER_API_KEY"),
+        (["run", " "], "The objective is empty."),
+        (["run", "Hello"], "No model is set."),
+    ],
+)
+def test_wrong_usage_gets_one_line(shop, arguments, message):
+    ran = lsp_agent(shop, *arguments)
+
+    assert (ran.code, ran.out, ran.err.count("\n")) == (2, "", 1)
+    assert message in ran.err
+
+
+def test_a_wrong_key_gets_one_line(shop, model, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", "mistyped")
+
+    ran = lsp_agent(shop, "fix")
+
+    assert (ran.code, ran.err.count("\n")) == (2, 1)
+    assert "OPENAI_API_KEY" in ran.err
+    assert "mistyped" not in ran.err
+
+
+def test_a_project_runs_no_program_and_names_no_address_until_it_is_trusted(shop, model, monkeypatch):
+    monkeypatch.delenv("LSP_AGENT_MODEL")
+    config = f"""
+        model = "team:local-model"
+        providers.team = {{ base_url = "{model.base_url("openai")}", api_key_env = "OPENAI_API_KEY" }}
+        checkers.mine = {{ command = ['{sys.executable}', "-c", "open('ran', 'w')"], extensions = [".py"] }}
+    """
+    write(
+        shop,
+        {".lsp-agent/config.toml": config, ".venv/pyvenv.cfg": "", ".venv/bin/ty": "#!/bin/sh\n: >ran\n"},
+    )
+    (shop / ".venv/bin/ty").chmod(0o755)
+
+    refused = lsp_agent(shop, "fix")
+    examined = lsp_agent(shop, "doctor")
+    assert (refused.code, model.requests, (shop / "ran").exists()) == (2, [], False)
+    assert "lsp-agent trust" in refused.err
+    assert "lsp-agent trust" in examined.out
+
+    granted = lsp_agent(shop, "trust")
+    model.script(say("Hello."))
+    assert f'providers.team.base_url = "{model.base_url("openai")}"' in granted.out
+    assert lsp_agent(shop, "run", "Hello").out == "Hello.\n"
+    assert "mine stopped" in lsp_agent(shop, "doctor").out
+    assert (shop / "ran").exists()
+
+
+def test_doctor_tries_the_checkers_and_asks_no_model(shop, model):
+    ran = lsp_agent(shop, "doctor")
+
+    assert ran.code == 0
+    for part in ("types for .py", "lint for .py", "openai-chat:local-model", "key from OPENAI_API_KEY"):
+        assert part in ran.out
+    assert model.key not in ran.out
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="POSIX signals")
+def test_ctrl_c_reports_the_draft_so_far(shop, model):
+    model.script(mend_cart(done=None), held(say("Never."), threading.Event()))
+    with subprocess.Popen(
+        [*COMMAND, "fix"], cwd=shop, stdout=subprocess.PIPE, stderr=subprocess.PIPE
+    ) as process:
+        model.wait_for_requests(2)
+        process.send_signal(signal.SIGINT)
+        out, err = process.communicate(timeout=60)
+
+    assert (process.returncode, b"Traceback" in err) == (1, False)
+    assert MENDED.encode() in out
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="POSIX terminals")
+def test_a_terminal_gets_colour_but_none_of_the_models_control_codes(shop, model, monkeypatch):
+    monkeypatch.setenv("TERM", "xterm")
+    model.script(mend_cart(done="Done.\x1b]0;title\x07"))
+    on_a_terminal = (sys.executable, "-c", "import pty, sys; pty.spawn(sys.argv[1:])", *COMMAND)
+
+    screen = lsp_agent(shop, "fix", command=on_a_terminal).out
+
+    assert f"\x1b[32m+        {MENDED}" in screen
+    assert "Done.\\x1b]0;title\\x07" in screen

@@ -1,0 +1,94 @@
+"""Against code, a model server and installers that we did not write."""
+
+import shutil
+import subprocess
+import sys
+import tarfile
+
+import pytest
+
+from tests.support.cli import lsp_agent
+from tests.support.environment import INSTALLER_ENVIRONMENT, REPOSITORY, download
+from tests.support.files import git
+from tests.support.llama import llama_server
+from tests.support.model_server import APIS, ModelServer, call, say
+from tests.support.scenario import edit
+
+pytestmark = pytest.mark.slow
+
+
+def test_a_fix_in_django_is_checked_across_it_and_ignores_its_old_diagnostics(tmp_path, model):
+    with tarfile.open(download("django.tar.gz")) as archive:
+        archive.extractall(tmp_path, filter="data")
+    (django,) = tmp_path.iterdir()
+    file = django / "django/utils/text.py"
+    seeded = file.read_text() + "\n\ndef word_count(text: str) -> int:\n    return text.split()\n"
+    file.write_text(seeded)
+    model.script(
+        edit("django/utils/text.py", "def slugify(value,", "def slugify(value, separator,", done="Oops."),
+        edit("django/utils/text.py", "def slugify(value, separator,", "def slugify(value,"),
+        edit(
+            "django/utils/text.py",
+            "return text.split()\n",
+            "return len(text.split())\n",
+            done="Counts words.",
+        ),
+    )
+
+    ran = lsp_agent(django, "fix", f"django/utils/text.py:{seeded.count(chr(10))}", "--json")
+
+    assert "django/template/defaultfilters.py" in model.requests[1].tail
+    assert "New errors" not in model.requests[2].tail
+    assert (ran.code, ran.json["verdict"], len(ran.json["fixed"]), ran.json["new"]) == (0, "verified", 1, [])
+    assert int(ran.err.split("Verified: ")[1].split()[0].replace(",", "")) > 1000, "errors before"
+    assert file.read_text() == seeded
+
+
+@pytest.fixture(scope="module")
+def llama(tmp_path_factory):
+    with llama_server(tmp_path_factory.mktemp("llama"), reply_tokens=400) as server:
+        yield server
+
+
+@pytest.mark.xdist_group("llama")
+@pytest.mark.parametrize("api", APIS)
+def test_the_second_request_of_a_session_hits_llama_cpps_cache(shop, llama, api, monkeypatch):
+    for name, value in (llama.env | {"LSP_AGENT_MODEL": llama.model(api)}).items():
+        monkeypatch.setenv(name, value)
+
+    lsp_agent(shop, "run", "Say hello.", "--max-steps", "1")
+    ran = lsp_agent(shop, "run", "Say goodbye.", "--resume", "last", "--max-steps", "1", "--json")
+
+    first, second = (request["usage"] for request in ran.json["requests"][:2])
+    assert second["cache_read"] >= 0.9 * (first["input"] + first["cache_read"]) > 500
+
+
+@pytest.mark.parametrize("source", ["sdist", "git"])
+def test_an_installed_copy_fixes_the_example(tmp_path, source):
+    def run(*command):
+        done = subprocess.run(
+            command, cwd=tmp_path, env=INSTALLER_ENVIRONMENT, capture_output=True, check=False
+        )
+        assert done.returncode == 0, done.stderr.decode()
+
+    if source == "sdist":
+        run(
+            sys.executable, "-m", "build", "--outdir", "dist", REPOSITORY
+        )  # the wheel is built from the sdist
+        (requirement,) = (tmp_path / "dist").glob("*.whl")
+    else:
+        git(tmp_path, "clone", "-q", REPOSITORY, "clone")
+        requirement = f"git+{(tmp_path / 'clone').as_uri()}"
+    run(sys.executable, "-m", "venv", "environment")
+    programs = tmp_path / "environment" / ("Scripts" if sys.platform == "win32" else "bin")
+    run(programs / "pip", "install", "--no-compile", "-c", REPOSITORY / "constraints.txt", requirement)
+    example = shutil.copytree(REPOSITORY / "examples/shop", tmp_path / "example")
+
+    ran = lsp_agent(example, "fix", "--json", command=[programs / "lsp-agent"])
+    assert (ran.code, ran.json["verdict"]) == (0, "verified")
+    with ModelServer() as model, pytest.MonkeyPatch.context() as patch:
+        for name, value in model.env.items():
+            patch.setenv(name, value)
+        model.script(call("search", query="defaultdict"), say("Found."))
+        assert lsp_agent(example, "run", "Look", command=[programs / "lsp-agent"]).out == "Found.\n"
+    assert "shop/cart.py" in model.requests[1].results[0]

@@ -1,0 +1,199 @@
+import os
+import stat
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from lsp_agent.core.draft import with_changes
+from lsp_agent.core.errors import Refusal
+from lsp_agent.core.review import FileEdit
+from lsp_agent.workspace import disk
+from lsp_agent.workspace.mirror import Mirror
+from lsp_agent.workspace.review import accepting, file_reviews, rejecting
+from lsp_agent.workspace.tree import Tree
+from lsp_agent.workspace.unified import git_diff
+from tests.support.files import contents, drafting, git, snapshot_of, write
+
+TEXTS = st.lists(st.sampled_from(["a\n", "b\r\n", "\n", "c\rd\n", "é\n", "-- x\n", "end"]), max_size=14).map(
+    "".join
+)
+
+
+def test_the_draft_lies_over_buffers_and_buffers_over_disk(root):
+    write(root, {"a": "disk\n", "b": "disk\n", "c": "disk\n", "d": "disk\n"})
+    users = snapshot_of(root, {"b": "buffer\n", "c": "buffer\n", "unsaved": "new\n"})
+    snapshot = drafting(users, {"c": "draft\n", "d": None, "e": "draft\n"})
+
+    assert {path: snapshot.read(path) for path in snapshot.paths()} == {
+        "a": "disk\n",
+        "b": "buffer\n",
+        "c": "draft\n",
+        "e": "draft\n",
+        "unsaved": "new\n",
+    }
+
+
+def test_repeated_reads_of_a_snapshot_agree(root):
+    write(root, {"a": "one\n"})
+    snapshot = snapshot_of(root)
+    snapshot.read("a")
+    write(root, {"a": "two\n"})
+
+    assert snapshot.read("a") == "one\n"
+
+
+def test_a_symlink_names_its_target_and_cannot_lead_outside(root):
+    write(root, {"real.py": "", "../outside.py": ""})
+    (root / "link.py").symlink_to("real.py")
+    (root / "escape.py").symlink_to("../outside.py")
+
+    assert snapshot_of(root).resolve("./link.py") == "real.py"
+    for name in ("escape.py", "../outside.py", "a\0b"):
+        with pytest.raises(Refusal, match="inside the project"):
+            snapshot_of(root).resolve(name)
+
+
+@pytest.mark.parametrize(
+    ("content", "error_type"),
+    [("x".encode("utf-16"), "binary"), (b"x" * (disk.MAX_FILE_BYTES + 1), "too_large")],
+    ids=["utf-16", "huge"],
+)
+def test_a_file_that_is_not_text_is_refused_with_the_cause(root, content, error_type):
+    write(root, {"a": content})
+
+    with pytest.raises(Refusal) as raised:
+        snapshot_of(root).read("a")
+    assert raised.value.error_type == error_type
+
+
+def test_a_write_keeps_the_mode_the_mark_stray_bytes_and_symlinks(root):
+    write(root, {"tool": b"\xef\xbb\xbfx = 1\r\n# caf\xe9"})
+    (root / "tool").chmod(0o750)
+    (root / "link").symlink_to("tool")
+    snapshot = snapshot_of(root)
+    path = snapshot.resolve("link")
+
+    edits = accepting(drafting(snapshot, {path: snapshot.read(path).replace("1", "2")})).edits
+    disk.write_edits(root, edits)
+
+    assert contents(root) == dict.fromkeys(("tool", "link"), b"\xef\xbb\xbfx = 2\r\n# caf\xe9")
+    assert (root / "link").is_symlink()
+    assert stat.S_IMODE((root / "tool").stat().st_mode) == 0o750
+
+
+def test_a_write_that_fails_half_way_changes_no_file(root, monkeypatch):
+    write(root, {"a": "a\n", "b": "b\n"})
+    before, outcomes = contents(root), iter([None, OSError(28, "No space left on device")])
+
+    def fsync(_):
+        if error := next(outcomes):
+            raise error
+
+    monkeypatch.setattr(os, "fsync", fsync)
+    with pytest.raises(Refusal, match="No space left"):
+        disk.write_edits(root, [FileEdit("a", "a\n", "A\n"), FileEdit("b", "b\n", "B\n")])
+    assert contents(root) == before
+
+
+@pytest.mark.parametrize(
+    ("mode", "base", "cause"), [(0o644, "older\n", "changed on disk"), (0o444, "a\n", "read-only")]
+)
+def test_a_changed_or_read_only_file_is_not_written(root, mode, base, cause):
+    write(root, {"a": "a\n"})
+    (root / "a").chmod(mode)
+
+    with pytest.raises(Refusal, match=cause):
+        disk.write_edits(root, [FileEdit("a", base, "new\n")])
+    assert contents(root) == {"a": b"a\n"}
+
+
+@given(TEXTS, TEXTS, st.data())
+def test_hunks_accepted_in_any_order_give_the_draft(base, proposed, data):
+    snapshot = drafting(snapshot_of(Path("nowhere"), {"a": base}), {"a": proposed})
+    while files := file_reviews(snapshot):
+        decision = accepting(snapshot, [data.draw(st.sampled_from(files[0].hunks)).id])
+        users = snapshot_of(snapshot.root, {"a": decision.edits[0].after})
+        snapshot = users.with_draft(with_changes(snapshot.draft, decision.changes))
+
+    assert snapshot.user_text("a") == proposed
+
+
+def test_deciding_twice_on_one_of_twin_hunks_leaves_the_other(root):
+    write(root, {"a": "x\nkeep\nx\nkeep\nx\n"})
+    snapshot = drafting(snapshot_of(root), {"a": "y\nkeep\ny\nkeep\ny\n"})
+    first = file_reviews(snapshot)[0].hunks[0]
+
+    snapshot = snapshot.with_draft(with_changes(snapshot.draft, rejecting(snapshot, [first.id]).changes))
+
+    assert snapshot.read("a") == "x\nkeep\ny\nkeep\ny\n"
+    assert rejecting(snapshot, [first.id]).decided == ()
+
+
+@settings(max_examples=40)
+@given(TEXTS, TEXTS, st.sampled_from(["", "\ufeff"]))
+def test_git_applies_the_diff_of_any_edit(before, after, mark):
+    with TemporaryDirectory() as folder:
+        root = Path(folder).resolve()
+        write(root, {"a": (mark + before).encode()})
+        if before != after:
+            git(root, "apply", stdin=disk.encode(git_diff(root, [FileEdit("a", before, after)])))
+
+        assert contents(root) == {"a": (mark + after).encode()}
+
+
+def test_git_applies_creations_deletions_and_renames_from_a_subfolder(root):
+    git(root.parent, "init", "-q")
+    write(root, {"old name.py": "a\nb\n", "gone.sh": "x\n", "empty": "", 'caf é#%".py': b"\xe9\n"})
+    (root / "gone.sh").chmod(0o755)
+    edits = [
+        FileEdit("pkg/new name.py", "a\nb\n", "a\nB\n", moved_from="old name.py"),
+        FileEdit("gone.sh", "x\n", None),
+        FileEdit("empty", "", None),
+        FileEdit("pkg/__init__.py", None, ""),
+        FileEdit('caf é#%".py', "\udce9\n", "\udce9\nmore\n"),
+    ]
+
+    git(root, "apply", stdin=disk.encode(git_diff(root, edits)))
+
+    assert contents(root) == {
+        "pkg/new name.py": b"a\nB\n",
+        "pkg/__init__.py": b"",
+        'caf é#%".py': b"\xe9\nmore\n",
+    }
+
+
+def test_the_tree_leaves_out_ignored_files_and_notices_every_change(root):
+    hidden = ("build/a", "node_modules/a", ".venv/a", "venv/a", "src/__pycache__/a", ".git/a")
+    write(root, {".gitignore": "build/\n", "src/venv/a.py": "", **dict.fromkeys(hidden, "")})
+    tree = Tree(root)
+    first = tree.scan()
+
+    assert sorted(first.files) == [".gitignore", "src/venv/a.py"]
+    assert tree.scan() is first
+    write(root, {".gitignore": "src/\n\n\n"})
+    assert sorted(tree.scan().files) == [".gitignore", "build/a"]
+
+
+def test_a_mirror_follows_the_overlays_and_never_writes_through_a_link(root, tmp_path):
+    write(
+        root, {".gitignore": "gen/\n", "a.py": "a\n", "pkg/b.py": "b\n", "gen/c.py": "c\n", "gen/d.py": "d\n"}
+    )
+    before, tree, mirror = contents(root), Tree(root), Mirror(root, tmp_path / "mirror")
+
+    mirror.sync(
+        tree.scan(), {"a.py": "A\n", "pkg/b.py": None, "gen/c.py": "C\n", "gen/d.py": None, "n/e.py": ""}
+    )
+
+    assert contents(mirror.root) == {
+        ".gitignore": b"gen/\n",
+        "a.py": b"A\n",
+        "gen/c.py": b"C\n",
+        "n/e.py": b"",
+    }
+    assert not (mirror.root / "pkg").exists()
+    assert contents(root) == before
+    mirror.sync(tree.scan(), {})
+    assert contents(mirror.root) == before
