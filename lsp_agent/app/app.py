@@ -11,6 +11,7 @@ from lsp_agent.app.project import Project
 from lsp_agent.app.running import run, title_of
 from lsp_agent.app.session import Session
 from lsp_agent.config.home import Home
+from lsp_agent.core.checks import Diagnostic
 from lsp_agent.core.commands import Accept, Cancel, Command, Fix, Reject, Restore, Run
 from lsp_agent.core.entries import Client
 from lsp_agent.core.errors import UserError
@@ -69,6 +70,11 @@ class App:
             case _:
                 assert_never(command)
 
+    async def diagnostics(self, root: Path, path: str) -> list[Diagnostic]:
+        """What our checkers find in one of the user's files."""
+        project = await self._project(root)
+        return (await project.checks.survey(project.view({}), [path])).diagnostics()
+
     def set_buffer(self, file: Path, text: FileText | None) -> None:
         """What the editor holds for a file, by its real path. None when it is closed."""
         if text is None:
@@ -83,8 +89,12 @@ class App:
             if place.is_relative_to(session.project.root):
                 session.judge_again()
 
-    async def close(self) -> None:
+    async def stop_sessions(self) -> None:
+        """Cancel all work, and leave the pending reviews for the next start."""
         await asyncio.gather(*(session.close() for session in tuple(self._sessions.values())))
+
+    async def close(self) -> None:
+        await self.stop_sessions()
         await asyncio.gather(*(project.close() for project in self._projects.values()), self._models.close())
 
     async def _project(self, root: Path) -> Project:

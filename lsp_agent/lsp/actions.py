@@ -1,15 +1,16 @@
-"""The code actions. Offering them asks no model and no checker."""
+"""The code actions. Offering them asks no model."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from lsprotocol import converters, types
 
+from lsp_agent.core.checks import Diagnostic
 from lsp_agent.core.events import ReviewChanged
 from lsp_agent.core.messages import Json
 from lsp_agent.core.text import Position, PositionMapper, Range, counted
 from lsp_agent.lsp import names
-from lsp_agent.lsp.documents import from_range, to_range
+from lsp_agent.lsp.documents import from_range, to_diagnostic, to_range
 from lsp_agent.symbols.outline import definitions
 
 _QUICK_FIX, _REWRITE = types.CodeActionKind.QuickFix, types.CodeActionKind.RefactorRewrite
@@ -17,24 +18,28 @@ _MAX_FIXES = 5
 _as_json = converters.get_converter().unstructure
 
 
+def editors_diagnostics(params: types.CodeActionParams) -> list[types.Diagnostic]:
+    return [found for found in params.context.diagnostics if found.severity != types.DiagnosticSeverity.Hint]
+
+
 def task_actions(
-    params: types.CodeActionParams, file: Path, mapper: PositionMapper
+    params: types.CodeActionParams, file: Path, mapper: PositionMapper, ours: Sequence[Diagnostic] | None
 ) -> Iterator[types.CodeAction]:
+    """`ours` stand in where the editor sent no diagnostics. None means that they are not known yet."""
     here: Json = {"uri": params.text_document.uri}
     span = from_range(mapper, params.range)
-    diagnostics = [d for d in params.context.diagnostics if d.severity != types.DiagnosticSeverity.Hint]
+    diagnostics = editors_diagnostics(params) or [
+        to_diagnostic(mapper, found) for found in ours or () if set(found.range.lines) & set(span.lines)
+    ]
     for diagnostic in sorted(diagnostics, key=lambda d: d.severity or 1)[:_MAX_FIXES]:
         title = f"Fix with agent: {_shortened(diagnostic.message)}"
         yield _action(
             title, _QUICK_FIX, names.FIX, here | {"diagnostics": [_as_json(diagnostic)]}, [diagnostic]
         )
+    if ours is None:
+        yield _action("Fix with agent", _QUICK_FIX, names.FIX, here | {"range": _as_json(params.range)})
 
     subject = _subject(file, mapper, span)
-    is_asked_for = params.context.trigger_kind == types.CodeActionTriggerKind.Invoked
-    if not diagnostics and is_asked_for and subject:
-        # The editor may have no checker of its own, or may not pass on what other servers found.
-        place = here | {"range": _as_json(to_range(mapper, subject))}
-        yield _action("Fix with agent", _QUICK_FIX, names.FIX, place)
     if diagnostics:
         yield _action("Fix all in this file with agent", _QUICK_FIX, names.FIX, here)
     if diagnostics or subject:

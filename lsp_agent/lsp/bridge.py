@@ -1,13 +1,14 @@
 """Joins the editor to the app: its requests become commands, and events become what it shows."""
 
 import asyncio
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
 from lsprotocol import types
 
 from lsp_agent.app import App
+from lsp_agent.core.checks import Diagnostic
 from lsp_agent.core.commands import Cancel, Command, Restore
 from lsp_agent.core.errors import Refusal, UserError
 from lsp_agent.core.events import Activity, Event, Finished, Notice, ReviewChanged, Started
@@ -19,6 +20,7 @@ from lsp_agent.lsp.server import AgentServer
 from lsp_agent.lsp.writer import EditorWriter
 from lsp_agent.workspace.disk import read_text
 
+DIAGNOSE_SECONDS = 3.0
 _MESSAGE_TYPES = {
     "info": types.MessageType.Info,
     "warning": types.MessageType.Warning,
@@ -65,8 +67,16 @@ class Bridge:
             )
 
     async def code_actions(self, params: types.CodeActionParams) -> list[types.CodeAction]:
-        reviews, working = list(self._reviews.values()), list(self._working.values())
-        return await asyncio.to_thread(self._code_actions, params, reviews, working)
+        if (file := await asyncio.to_thread(file_of, params.text_document.uri)) is None:
+            return []
+        lines = range(params.range.start.line, params.range.end.line + 1)
+        titles = {session: started.title for session, started in self._working.items()}
+        offered = [*actions.review_actions(self._reviews.values(), titles, file, lines)]
+        # Neovim tells each server only of that server's own diagnostics, so when the user asks, we look.
+        is_asked_for = params.context.trigger_kind != types.CodeActionTriggerKind.Automatic
+        ours = await self._diagnose(file) if is_asked_for and not actions.editors_diagnostics(params) else ()
+        offered += await asyncio.to_thread(self._task_actions, params, file, ours)
+        return actions.of_kinds(offered, params.context.only)
 
     async def restore(self, roots: Iterable[Path]) -> None:
         for root in roots:
@@ -86,26 +96,33 @@ class Bridge:
         self.app.set_buffer(file, document.text if document else None)
         self._writer.document_changed()
 
-    async def close(self) -> None:
+    async def stop_sessions(self) -> None:
         self._is_closing = True
-        await self.app.close()
+        await self.app.stop_sessions()
 
-    def _code_actions(
-        self, params: types.CodeActionParams, reviews: list[ReviewChanged], working: list[Started]
+    async def _diagnose(self, file: Path) -> Sequence[Diagnostic] | None:
+        """None if the checkers are slow to answer. They go on starting, for the fix that may follow."""
+        found: list[Diagnostic] = []
+
+        async def look() -> None:
+            self.app.editor_settings = self._server.settings
+            root = await asyncio.to_thread(self._documents.root_of, file)
+            found.extend(await self.app.diagnostics(root, file.relative_to(root).as_posix()))
+
+        _, pending = await asyncio.wait([self._server.in_background(look())], timeout=DIAGNOSE_SECONDS)
+        return None if pending else found
+
+    def _task_actions(
+        self, params: types.CodeActionParams, file: Path, ours: Sequence[Diagnostic] | None
     ) -> list[types.CodeAction]:
-        if (file := file_of(params.text_document.uri)) is None:
-            return []
-        lines = range(params.range.start.line, params.range.end.line + 1)
-        titles = {started.session: started.title for started in working}
-        offered = [*actions.review_actions(reviews, titles, file, lines)]
         document = self._documents.find(file)
         try:
             text = document.text if document else read_text(file.parent, file.name)
         except Refusal:
-            text = None
-        if text is not None and not self._presenter.shows(file):
-            offered += actions.task_actions(params, file, self._documents.mapper(text))
-        return actions.of_kinds(offered, params.context.only)
+            return []
+        if text is None or self._presenter.shows(file):
+            return []
+        return [*actions.task_actions(params, file, self._documents.mapper(text), ours)]
 
     def _named_or_latest(self, session: str | None, sessions: Iterable[str]) -> str:
         if found := session or next(reversed(list(sessions)), None):

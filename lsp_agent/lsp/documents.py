@@ -119,3 +119,14 @@ def from_diagnostics(
         )
         for theirs in diagnostics
     )
+
+
+def to_diagnostic(mapper: PositionMapper, found: Diagnostic) -> types.Diagnostic:
+    is_error = found.severity == "error"
+    return types.Diagnostic(
+        range=to_range(mapper, found.range),
+        message=found.message,
+        severity=types.DiagnosticSeverity.Error if is_error else types.DiagnosticSeverity.Warning,
+        source=found.source,
+        code=found.code or None,
+    )

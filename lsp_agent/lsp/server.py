@@ -53,11 +53,12 @@ class AgentServer(LanguageServer):
             self.loaded = self.loaded or module.Bridge(self)
         return self.loaded
 
-    def in_background(self, work: Coroutine[Any, Any, None]) -> None:
+    def in_background(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
         """Every task has this owner, which shows its failure and ends it with the server."""
         task = asyncio.create_task(work)
         self._tasks.add(task)
         task.add_done_callback(self._on_task_done)
+        return task
 
     def with_bridge(self, work: Callable[["Bridge"], Awaitable[None]]) -> None:
         async def when_loaded() -> None:
@@ -81,10 +82,12 @@ class AgentServer(LanguageServer):
 
     async def close(self) -> None:
         if self.loaded:
-            await self.loaded.close()
+            await self.loaded.stop_sessions()
         for task in self._tasks:
             task.cancel()
         await asyncio.gather(*self._tasks, return_exceptions=True)
+        if self.loaded:
+            await self.loaded.app.close()
 
     def _on_task_done(self, task: asyncio.Task[None]) -> None:
         self._tasks.discard(task)

@@ -43,6 +43,16 @@ def test_actions_are_offered_on_diagnostics_selections_and_headers_only(editor, 
     assert model.requests == []
 
 
+def test_when_the_editor_sends_no_diagnostics_our_checkers_say_where_fix_belongs(editor):
+    def offered(line):
+        """Asked again for as long as the checkers are starting."""
+        asked = (editor.actions("shop/cart.py", span(line, 0), triggerKind=1) for _ in range(20))
+        return list(next(actions for actions in asked if "Fix with agent" not in actions))
+
+    assert offered(11)[0].startswith("Fix with agent: Return type does not match")
+    assert offered(8) == []
+
+
 def test_a_fix_shows_progress_a_diff_and_the_verdict_then_applies_one_versioned_edit(editor, model, shop):
     model.script(mend_cart())
 

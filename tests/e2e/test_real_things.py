@@ -25,8 +25,15 @@ def test_a_fix_in_django_is_checked_across_it_and_ignores_its_old_diagnostics(tm
     seeded = file.read_text() + "\n\ndef word_count(text: str) -> int:\n    return text.split()\n"
     file.write_text(seeded)
     model.script(
-        edit("django/utils/text.py", "def slugify(value,", "def slugify(value, separator,", done="Oops."),
-        edit("django/utils/text.py", "def slugify(value, separator,", "def slugify(value,"),
+        edit(
+            "django/utils/text.py",
+            "def camel_case_to_spaces(value)",
+            "def camel_case_to_spaces(value, gap)",
+            done="Oops.",
+        ),
+        edit(
+            "django/utils/text.py", "def camel_case_to_spaces(value, gap)", "def camel_case_to_spaces(value)"
+        ),
         edit(
             "django/utils/text.py",
             "return text.split()\n",
@@ -37,7 +44,7 @@ def test_a_fix_in_django_is_checked_across_it_and_ignores_its_old_diagnostics(tm
 
     ran = lsp_agent(django, "fix", f"django/utils/text.py:{seeded.count(chr(10))}", "--json")
 
-    assert "django/template/defaultfilters.py" in model.requests[1].tail
+    assert "django/db/models/options.py" in model.requests[1].tail
     assert "New errors" not in model.requests[2].tail
     assert (ran.code, ran.json["verdict"], len(ran.json["fixed"]), ran.json["new"]) == (0, "verified", 1, [])
     assert int(ran.err.split("Verified: ")[1].split()[0].replace(",", "")) > 1000, "errors before"

@@ -1,4 +1,4 @@
-"""An editor with no plugin, talking to the real server over standard I/O. It shares no code with the server."""
+"""An editor with no plugin, talking to the real server. It shares no code with the server."""
 
 import itertools
 import json
@@ -98,6 +98,8 @@ class Editor:
         self.notify("textDocument/didChange", {"textDocument": document, "contentChanges": changes})
 
     def actions(self, path, where, diagnostics=(), **context):
+        """By default as for a light bulb, which the user has not asked for."""
+        context = {"triggerKind": 2} | context
         params = {"textDocument": {"uri": self.uri(path)}, "range": where}
         found = self.request(
             "textDocument/codeAction", params | {"context": {"diagnostics": diagnostics, **context}}
