@@ -48,7 +48,7 @@ async def examine(root: Path) -> list[Finding]:
         ),
         model,
         *checkers,
-        Finding("python", f"imports resolve in {environment}" if environment else "no environment was found"),
+        Finding("python", f"imports resolve in {environment}"),
         Finding("syntax only", ", ".join(_without_type_checker(specs))),
         Finding("sessions", str(home.data / "sessions")),
     ]

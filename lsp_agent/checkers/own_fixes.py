@@ -33,8 +33,9 @@ class _FileFix:
 async def try_own_fixes(checks: Checks, snapshot: Snapshot, targets: Targets) -> OwnFixes:
     state = OwnFixes(snapshot)
     for _ in range(_ROUNDS):
-        remaining = state.report.remaining if state.report else targets.confirmed
-        fixes = await _offered(checks, state.snapshot, remaining)
+        # One fix can leave work for another, as a new import does for sorting.
+        wanted = (*state.report.remaining, *state.report.new) if state.report else targets.confirmed
+        fixes = await _offered(checks, state.snapshot, wanted)
         if (kept := await _keep_harmless(checks, state, targets, fixes)) is state:
             break
         state = kept
@@ -83,10 +84,14 @@ async def _keep_harmless(
         return state
     trial = state.snapshot.with_draft(with_changes(state.snapshot.draft, (fix.change for fix in fixes)))
     report = await checks.check(trial, targets)
-    left = len(state.report.remaining if state.report else targets.confirmed)
-    if len(report.remaining) < left and not report.new_errors and not report.suppressions:
+    left = _left(state.report) if state.report else (len(targets.confirmed), 0)
+    if _left(report) < left and not report.new_errors and not report.suppressions:
         return OwnFixes(trial, (*state.titles, *(title for fix in fixes for title in fix.titles)), report)
     if len(fixes) > 1:
         for half in (fixes[: len(fixes) // 2], fixes[len(fixes) // 2 :]):
             state = await _keep_harmless(checks, state, targets, half)
     return state
+
+
+def _left(report: Report) -> tuple[int, int]:
+    return len(report.remaining), len(report.new)

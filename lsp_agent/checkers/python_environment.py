@@ -1,12 +1,13 @@
 """The virtual environment that a project's imports resolve in. It is only ever read, never run."""
 
 import os
+import sys
 from pathlib import Path
 
 from lsp_agent import process
 
 
-def find_environment(root: Path) -> Path | None:
+def find_environment(root: Path) -> Path:
     """The project's own comes first: the active one may be the one that lsp-agent was installed in."""
     for name in (".venv", "venv", "env"):
         if (root / name / "pyvenv.cfg").is_file():
@@ -14,12 +15,18 @@ def find_environment(root: Path) -> Path | None:
     if active := os.environ.get("VIRTUAL_ENV") or os.environ.get("CONDA_PREFIX"):
         return Path(active)
     python = process.program_on_path("python3", root) or process.program_on_path("python", root)
-    return python.parent.parent if python else None
+    # A shim, such as pyenv's, does not say which Python it runs. Most likely it is the one that runs us.
+    prefixes = (python.parent.parent, python.parent) if python else ()
+    return next(filter(_site_packages, prefixes), Path(sys.base_prefix))
 
 
 def variables(environment: Path | None) -> dict[str, str]:
-    is_virtual = environment is not None and (environment / "pyvenv.cfg").is_file()
-    return {"VIRTUAL_ENV": str(environment)} if is_virtual else {}
+    """Left to itself, ty may settle on the environment that it came in, which holds our dependencies."""
+    if environment is None:
+        return {}
+    if (environment / "pyvenv.cfg").is_file():
+        return {"VIRTUAL_ENV": str(environment)}
+    return {"PATH": os.pathsep.join([str(environment / "bin"), str(environment), *os.get_exec_path()])}
 
 
 def installed_stamp(environment: Path | None) -> tuple[tuple[Path, int], ...]:
@@ -49,7 +56,7 @@ def _inside(line: str, root: Path) -> Path | None:
 
 
 def _site_packages(environment: Path | None) -> list[Path]:
-    patterns = ("lib*/python*/site-packages", "Lib/site-packages")
+    patterns = ("lib*/python*/*-packages", "Lib/site-packages")
     return (
         sorted(folder for pattern in patterns for folder in environment.glob(pattern)) if environment else []
     )

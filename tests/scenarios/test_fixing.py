@@ -94,6 +94,14 @@ async def test_a_checkers_own_fix_needs_no_model(agent, model, root):
     assert agent.text("tidy.py") == "import sys\n\nprint(sys.argv)\n"
 
 
+async def test_own_fixes_tidy_up_after_one_another(agent, root):
+    write(root, {"till.py": "import json\nimport sys\n\nprint(sys.argv, half_full)\n"})
+
+    await agent.accept(await agent.fix("till.py"))
+
+    assert agent.text("till.py").startswith("import sys\n\nfrom shop.report import half_full\n\nprint(")
+
+
 async def test_an_own_fix_that_breaks_another_file_is_not_kept(agent, root):
     agent.settings.clear()
     write(root, {"a.py": "import os\n", "b.py": "from a import os\n\nprint(os)\n", "c.py": "import sys\n"})

@@ -168,6 +168,16 @@ async def test_the_projects_environment_is_used_and_a_new_install_is_noticed(ben
     assert (await bench.judge(draft)).verdict == "verified"
 
 
+async def test_our_own_dependencies_are_not_taken_for_the_projects(bench, root, monkeypatch):
+    write(root.parent, {"shims/python3": "#!/bin/sh\n"})
+    (root.parent / "shims/python3").chmod(0o755)
+    monkeypatch.setenv("PATH", str(root.parent / "shims"))
+
+    report = await bench.judge({"shop/__init__.py": "import tree_sitter_lua as tree_sitter_lua\n"})
+
+    assert report.verdict == "failing"
+
+
 async def test_the_projects_settings_are_used_and_a_change_to_them_is_noticed(bench, root):
     draft = {"shop/cart.py": CART + "\n\nprint(Cart)\n"}
     assert (await bench.judge(draft)).new == ()
