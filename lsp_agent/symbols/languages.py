@@ -14,6 +14,7 @@ class Language:
     extensions: tuple[str, ...]
     module: str
     entry_point: str = "language"
+    queries: tuple[str, ...] = ()  # the query files, where they are not just the one of its name
 
 
 LANGUAGES = (
