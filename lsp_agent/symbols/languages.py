@@ -17,16 +17,22 @@ class Language:
     queries: tuple[str, ...] = ()  # the query files, where they are not just the one of its name
 
 
+_TYPESCRIPT = ("ecmascript", "typescript")
+_JAVASCRIPT = ("ecmascript", "javascript")
+_CPP = ("cpp", "c")
+
 LANGUAGES = (
     Language("python", (".py", ".pyi"), "tree_sitter_python"),
-    Language("typescript", (".ts", ".mts", ".cts"), "tree_sitter_typescript", "language_typescript"),
-    Language("typescriptreact", (".tsx",), "tree_sitter_typescript", "language_tsx"),
-    Language("javascript", (".js", ".mjs", ".cjs", ".jsx"), "tree_sitter_javascript"),
+    Language(
+        "typescript", (".ts", ".mts", ".cts"), "tree_sitter_typescript", "language_typescript", _TYPESCRIPT
+    ),
+    Language("typescriptreact", (".tsx",), "tree_sitter_typescript", "language_tsx", _TYPESCRIPT),
+    Language("javascript", (".js", ".mjs", ".cjs", ".jsx"), "tree_sitter_javascript", queries=_JAVASCRIPT),
     Language("go", (".go",), "tree_sitter_go"),
     Language("rust", (".rs",), "tree_sitter_rust"),
     Language("java", (".java",), "tree_sitter_java"),
     Language("c", (".c",), "tree_sitter_c"),
-    Language("cpp", (".cc", ".cpp", ".cxx", ".h", ".hh", ".hpp", ".hxx"), "tree_sitter_cpp"),
+    Language("cpp", (".cc", ".cpp", ".cxx", ".h", ".hh", ".hpp", ".hxx"), "tree_sitter_cpp", queries=_CPP),
     Language("csharp", (".cs",), "tree_sitter_c_sharp"),
     Language("ruby", (".rb",), "tree_sitter_ruby"),
     Language("php", (".php",), "tree_sitter_php", "language_php"),

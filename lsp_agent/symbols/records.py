@@ -4,7 +4,7 @@ import marshal
 import re
 import zlib
 from collections import Counter
-from itertools import chain, pairwise
+from itertools import chain, pairwise, repeat
 from typing import NamedTuple
 
 from lsp_agent.symbols.languages import Language
@@ -14,7 +14,7 @@ from lsp_agent.symbols.words import IDENTIFIER, words_of
 MAX_SYMBOLS = 3000
 
 _MAX_WORDS = 10_000
-_CALLED = re.compile(r"\b([a-z]+)\(")
+_BLANKING = re.sub(rb"[^\w(\x80-\xff]", b" ", bytes(range(256)))
 _GENERATED = re.compile(
     r"^\W*(?:.*@generated|(?:this (?:file|code) (?:is|was|has been) )?(?:auto-?|automatically )generated"
     r"|.*generated.*do not (?:edit|modify))",
@@ -55,18 +55,18 @@ def record_of(language: Language, text: str) -> Record:
         return Record(is_generated=True)
     public = [tag for tag in tags.definitions if not tag.is_local][:MAX_SYMBOLS]
     starts = [0, *(tag.first.start_byte for tag in public), len(tags.source)]
-    identifiers = [IDENTIFIER.findall(tags.source[a:b].decode(errors="ignore")) for a, b in pairwise(starts)]
-    sections = [list(chain.from_iterable(map(words_of, section))) for section in identifiers]
+    tokens = [_tokens(tags.source[start:end]) for start, end in pairwise(starts)]
+    sections = [list(chain.from_iterable(map(words_of, section))) for section in tokens]
     counts = Counter(chain.from_iterable(sections))
-    kept = dict(counts.most_common(_MAX_WORDS))
+    kept = dict(counts.most_common(_MAX_WORDS) if len(counts) > _MAX_WORDS else counts)
     entries = [_entry(tags, tag, words) for tag, words in zip(public, sections[1:], strict=True)]
     imported = " ".join((node.text or b"").decode() for node in tags.imports)
     # A plain word in lower case is most often prose or a local, unless it is called.
-    uses = {name for name in set(chain.from_iterable(identifiers)) if not (name.isalpha() and name.islower())}
-    uses = (uses | set(_CALLED.findall(text))) - {tag.name for tag in public}
+    marked = (t.rstrip("(") for t in set(chain.from_iterable(tokens)) if not (t.isalpha() and t.islower()))
+    uses = set(filter(str.isidentifier, marked)) - {tag.name for tag in public}
     return Record(
         words=" ".join(kept),
-        counts=bytes(min(count, 255) for count in kept.values()),
+        counts=bytes(map(min, kept.values(), repeat(255))),
         length=counts.total(),
         names="\n".join(tag.name for tag in public),
         exports=" ".join(sorted({tag.name for tag in _top_level(public)})),
@@ -77,11 +77,15 @@ def record_of(language: Language, text: str) -> Record:
     )
 
 
-def _entry(tags: Tags, tag: Tag, words: list[str]) -> tuple[object, ...]:
+def _tokens(source: bytes) -> list[str]:
+    """Identifiers and numbers, with a "(" that follows. This is several times as fast as a pattern."""
+    return source.translate(_BLANKING).replace(b"(", b"( ").decode(errors="ignore").split()
+
+
+def _entry(tags: Tags, tag: Tag, words: list[str]) -> tuple[str, str, int, str, str]:
+    """An `Entry` as a plain tuple, which is all that marshal takes."""
     line = tag.name_node.start_point.row
-    return tuple(
-        Entry(tag.qualified_name, tag.kind, line, tags.signature(tag), " ".join(dict.fromkeys(words)))
-    )
+    return tag.qualified_name, tag.kind, line, tags.signature(tag), " ".join(dict.fromkeys(words))
 
 
 def _top_level(definitions: list[Tag]) -> list[Tag]:

@@ -145,7 +145,7 @@ def _remove(database: Path) -> None:
 def _version() -> str:
     """Changes with anything that a record is made by, so that nobody has to remember to raise it."""
     package = Path(__file__).parent
-    makers = [package / f"{name}.py" for name in ("languages", "records", "store", "tags", "words")]
+    makers = [package / f"{name}.py" for name in ("languages", "records", "shapes", "store", "tags", "words")]
     texts = [file.read_text("utf-8") for file in (*makers, *sorted(package.glob("queries/*.*")))]
     wheels = sorted({"tree_sitter", *(language.module for language in LANGUAGES)})
     return digest(sys.implementation.cache_tag, *texts, *map(metadata.version, wheels))

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from operator import methodcaller
 from typing import NamedTuple, TypeAlias
 
 from tree_sitter import Node, Parser, QueryCursor
@@ -10,6 +11,7 @@ from tree_sitter import Node, Parser, QueryCursor
 from lsp_agent.core.text import well_formed
 from lsp_agent.symbols.languages import Language, grammar
 from lsp_agent.symbols.queries import definitions_query
+from lsp_agent.symbols.shapes import Captures, declared, first_attribute, header_end, with_wrappers
 
 MAX_PARSED_BYTES = 2**20
 CALLABLE_KINDS = frozenset({"function", "method"})
@@ -22,12 +24,9 @@ _DEEPEST_NESTING = 16
 _LONE_CARRIAGE_RETURN = re.compile(rb"\r(?!\n)")
 _OWNER_SEPARATOR = re.compile(r"::|[:\\]")
 _TYPE_ARGUMENTS = re.compile(r"[<\[].*[>\]]", re.DOTALL)
-_WRAPPERS = frozenset(
-    {"decorated_definition", "export_statement", "ambient_declaration", "template_declaration"}
-)
-_ATTRIBUTES = frozenset({"attribute_item", "decorator"})
+_is_definition = methodcaller("startswith", "definition.")
 
-_Captures: TypeAlias = dict[str, list[Node]]
+_Match: TypeAlias = tuple[str, Node, Captures]  # the kind, the definition, and all that was captured with it
 
 
 class Tag(NamedTuple):
@@ -70,17 +69,29 @@ def read_tags(language: Language, text: str) -> Tags | None:
     if len(source) > MAX_PARSED_BYTES or _is_minified(source):
         return None
     root = Parser(grammar(language)).parse(source).root_node
-    named: dict[int, _Captures] = {}
+    named: dict[int, Captures] = {}
     scopes: list[Node] = []
     imports: list[Node] = []
     matches = QueryCursor(definitions_query(language)).matches(root)
     for _, captures in sorted(matches, key=lambda match: match[0]):
         scopes += captures.get("scope", ())
         imports += captures.get("import", ())
+        if "declarator" in captures:
+            captures = declared(captures)
         if "name" in captures and not captures["name"][0].is_missing:
             named.setdefault(captures["name"][0].start_byte, captures)
-    definitions = list(_nested(source, [named[start] for start in sorted(named)], scopes))
+    definitions = list(_nested(source, sorted(map(_match, named.values()), key=_place), scopes))
     return Tags(language, source, root, definitions, sorted(set(imports), key=lambda node: node.start_byte))
+
+
+def _match(captures: Captures) -> _Match:
+    key = next(filter(_is_definition, captures))
+    return key.removeprefix("definition."), captures[key][0], captures
+
+
+def _place(match: _Match) -> tuple[int, int]:
+    _, node, captures = match
+    return node.start_byte, captures["name"][0].start_byte
 
 
 def _is_minified(source: bytes) -> bool:
@@ -88,47 +99,50 @@ def _is_minified(source: bytes) -> bool:
     return overlong > max(0.8 * len(source), 5 * _LONGEST_WRITTEN_LINE)
 
 
-def _nested(source: bytes, matches: list[_Captures], scopes: list[Node]) -> Iterator[Tag]:
+def _nested(source: bytes, matches: list[_Match], scopes: list[Node]) -> Iterator[Tag]:
     """The definitions, each named after those around it, without the local variables."""
     coming_scopes = sorted(((node.start_byte, node.end_byte) for node in scopes), reverse=True)
     open_scopes: list[tuple[int, int]] = []
     around: list[Tag] = []
-    for captures in matches:
-        kind, node = next(
-            (key[11:], nodes[0]) for key, nodes in captures.items() if key[:11] == "definition."
-        )
+    for kind, node, captures in matches:
         name_node, start = captures["name"][0], node.start_byte
         while coming_scopes and coming_scopes[-1][0] < start:
             open_scopes.append(coming_scopes.pop())
         while open_scopes and open_scopes[-1][1] <= start:
             open_scopes.pop()
-        while around and not around[-1].whole.start_byte < start < around[-1].whole.end_byte:
+        while around and not _is_inside(node, around[-1].whole):
             around.pop()
         parent = around[-1] if around else None
         in_class = bool(parent and parent.kind in _CLASS_KINDS)
         if parent and open_scopes and open_scopes[-1][0] > parent.whole.start_byte:
             in_class = False
-        if (open_scopes and kind in VALUE_KINDS and not in_class) or len(around) > _DEEPEST_NESTING:
+        is_value = kind in VALUE_KINDS or "prototype" in captures  # in a function, `Cart cart(items);` is one
+        if (open_scopes and is_value and not in_class) or len(around) > _DEEPEST_NESTING:
             continue
-        name = " ".join(source[name_node.start_byte : name_node.end_byte].decode().split())
+        name = " ".join(source[name_node.start_byte : name_node.end_byte].decode().split()).lstrip(":")
         owners = [parent.qualified_name] if parent else []
         owners += map(_owner_name, captures.get("owner", ()))
-        kind = _refined(kind, name, in_class or "owner" in captures)
-        whole = _with_wrappers(node)
+        kind = _refined(kind, name, in_class or bool(captures.get("owner")))
+        whole = with_wrappers(node)
         tag = Tag(
             name,
             ".".join([*owners, name]),
             kind,
             len(around),
             bool(open_scopes),
-            _first_attribute(whole),
+            first_attribute(whole),
             whole,
             name_node,
-            max(name_node.start_point.row, _last_header_line(node, kind, captures)),
+            _last_header_line(node, kind, captures),
         )
         if kind not in VALUE_KINDS:
             around.append(tag)
         yield tag
+
+
+def _is_inside(node: Node, outer: Node) -> bool:
+    """The names of one declaration, `int f(), g();`, share a node and are not inside each other."""
+    return outer.start_byte < node.start_byte < outer.end_byte
 
 
 def _owner_name(node: Node) -> str:
@@ -143,27 +157,9 @@ def _refined(kind: str, name: str, is_member: bool) -> str:
     return kind
 
 
-def _with_wrappers(node: Node) -> Node:
-    while (parent := node.parent) and parent.type in _WRAPPERS:
-        node = parent
-    return node
-
-
-def _first_attribute(node: Node) -> Node:
-    while (before := node.prev_sibling) and before.type in _ATTRIBUTES:
-        node = before
-    return node
-
-
-def _last_header_line(node: Node, kind: str, captures: _Captures) -> int:
+def _last_header_line(node: Node, kind: str, captures: Captures) -> int:
+    name_line = captures["name"][0].start_point.row
     if kind in VALUE_KINDS:
-        return 0
-    body = captures["body"][0] if "body" in captures else node.child_by_field_name("body")
-    if not body and node.children[-1].type == "end":  # an empty block of Ruby or Lua
-        body = node.children[-1]
-    if not body:
-        return node.end_point.row if kind in CALLABLE_KINDS else 0
-    before = body.prev_sibling
-    while before and before.is_extra:
-        before = before.prev_sibling
-    return before.end_point.row if before else body.start_point.row
+        return name_line
+    end = header_end(node, captures)
+    return max(name_line, node.end_point.row if end is None and kind in CALLABLE_KINDS else end or 0)

@@ -22,12 +22,18 @@ _FILLERS = frozenset(
 @lru_cache(maxsize=2**16)
 def words_of(identifier: str) -> tuple[str, ...]:
     """Its parts as stems, then the whole of a compound: `itemCounts` gives item, count, itemcounts."""
-    if len(identifier) > _LONGEST_IDENTIFIER:
+    identifier = identifier.rstrip("(")
+    if not 1 < len(identifier) <= _LONGEST_IDENTIFIER or identifier[0].isdigit():
         return ()
     parts = [part.lower() for part in _PART.findall(identifier)]
-    stems = [_ENDING.sub("", part) for part in parts if len(part) > 1 and part not in _FILLERS]
+    stems = [_stem(part) for part in parts if len(part) > 1 and part not in _FILLERS]
     whole = identifier.replace("_", "").lower()
     return tuple(dict.fromkeys(stems if parts == [whole] or not whole else [*stems, whole]))
+
+
+@lru_cache(maxsize=2**15)
+def _stem(word: str) -> str:
+    return _ENDING.sub("", word)
 
 
 def words_in(text: str) -> list[str]:

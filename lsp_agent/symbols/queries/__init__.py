@@ -3,6 +3,7 @@
 The first part is all that the index runs. Where two patterns capture one name, the earlier one counts.
 
     @definition.KIND  a definition, with its @name
+    @declarator       in C and C++, what holds the name
     @owner            what it belongs to, where that is spelled out and does not enclose it
     @body             its body, where that is not the field `body`
     @scope            a function: the variables inside it are local
@@ -28,14 +29,14 @@ _DIVIDER = "; References\n"
 
 @cache
 def definitions_query(language: Language) -> Query:
-    return Query(grammar(language), "".join(text.partition(_DIVIDER)[0] for text in sources(language)))
+    return Query(grammar(language), "".join(text.partition(_DIVIDER)[0] for text in _sources(language)))
 
 
 @cache
 def references_query(language: Language) -> Query:
-    return Query(grammar(language), "".join(sources(language)))
+    return Query(grammar(language), "".join(_sources(language)))
 
 
-def sources(language: Language) -> list[str]:
-    found = (files(__name__) / f"{name}.scm" for name in language.queries or (language.name,))
-    return [file.read_text("utf-8") for file in found if file.is_file()]
+def _sources(language: Language) -> list[str]:
+    names = language.queries or (language.name,)
+    return [(files(__name__) / f"{name}.scm").read_text("utf-8") for name in names]
