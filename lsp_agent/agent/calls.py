@@ -3,7 +3,7 @@
 import asyncio
 import logging
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby
 
 from lsp_agent.agent.journal import Journal
@@ -11,10 +11,10 @@ from lsp_agent.agent.parts import Parts
 from lsp_agent.core.entries import ToolRan
 from lsp_agent.core.errors import Refusal
 from lsp_agent.core.messages import Call, ToolResult
-from lsp_agent.core.tools import ToolContext, ToolOutcome
+from lsp_agent.core.tools import ToolContext
 from lsp_agent.permissions import require_editable
+from lsp_agent.transcript import Transcript
 from lsp_agent.transcript.feedback import refusal_text
-from lsp_agent.workspace.snapshot import Snapshot
 
 CANCELLED = Refusal("cancelled", "The user stopped the turn before this call finished. It changed nothing.")
 INTERRUPTED = Refusal("interrupted", "The session ended before this call finished. It changed nothing.")
@@ -22,7 +22,7 @@ INTERRUPTED = Refusal("interrupted", "The session ended before this call finishe
 logger = logging.getLogger(__name__)
 
 
-@dataclass
+@dataclass(frozen=True)
 class Batch:
     last_edit: str | None = None  # the id of the last call that changed the draft
     done: str | None = None
@@ -37,21 +37,13 @@ async def run_calls(journal: Journal, parts: Parts, calls: Sequence[Call]) -> Ba
     try:
         for together in _rounds(calls, parts):
             journal.report("working", f"Running {', '.join(dict.fromkeys(call.name for call in together))}")
-            transcript = journal.transcript
-            context = ToolContext(
-                parts.view(transcript.draft), transcript.task.contract, dict(transcript.seen)
-            )
             async with asyncio.TaskGroup() as group:
-                running = [group.create_task(_run(call, parts, context)) for call in together]
+                running = [group.create_task(_run(call, parts, journal.transcript)) for call in together]
                 for call, task in zip(together, running, strict=True):
-                    outcome = await task
-                    if isinstance(outcome, Refusal):
-                        _refuse(journal, call, outcome)
-                        failed = failed or not parts.tools.only_reads(call)
-                        continue
-                    journal.record(ToolRan(ToolResult(call.id, outcome.text), outcome.changes, outcome.shown))
-                    batch.last_edit = call.id if outcome.changes else batch.last_edit
-                    batch.done = outcome.done or batch.done
+                    ran, done = await task
+                    journal.record(ran)
+                    failed = failed or (ran.result.failed and not parts.tools.only_reads(call))
+                    batch = Batch(call.id if ran.changes else batch.last_edit, done or batch.done)
     finally:
         close_open_calls(journal, CANCELLED)
     # The summary was written in the belief that every edit would land.
@@ -60,7 +52,7 @@ async def run_calls(journal: Journal, parts: Parts, calls: Sequence[Call]) -> Ba
 
 def close_open_calls(journal: Journal, reason: Refusal) -> None:
     for call in tuple(journal.transcript.open_calls):
-        _refuse(journal, call, reason)
+        journal.record(_refused(call, reason))
 
 
 def _rounds(calls: Sequence[Call], parts: Parts) -> list[list[Call]]:
@@ -71,18 +63,26 @@ def _rounds(calls: Sequence[Call], parts: Parts) -> list[list[Call]]:
     return rounds
 
 
-async def _run(call: Call, parts: Parts, context: ToolContext[Snapshot]) -> ToolOutcome | Refusal:
+async def _run(call: Call, parts: Parts, transcript: Transcript) -> tuple[ToolRan, str | None]:
+    """Gives the entry to log, and the call's closing summary if it had one."""
+    snapshot, contract = parts.view(transcript.draft), transcript.task.contract
+    context = ToolContext(snapshot, contract, dict(transcript.seen), dict(transcript.sources))
     try:
         outcome = await parts.tools.run(call, context)
-        for change in outcome.changes:  # the contract holds whatever a tool checks for itself
-            require_editable(context.contract, change.path)
+        paths = tuple(change.path for change in outcome.changes)
+        for path in paths:  # the contract holds whatever a tool checks for itself
+            require_editable(contract, path)
+        if paths and (refusal := await parts.briefer.hold_back(snapshot, transcript, paths)):
+            return replace(_refused(call, refusal), held_back=paths), None
     except Refusal as refusal:
-        return refusal
+        return _refused(call, refusal), None
     except Exception as error:
         logger.exception("The tool %s failed", call.name)
-        return Refusal("internal_error", f"{type(error).__name__}: {error}", "Try another way.")
-    return outcome
+        return _refused(call, Refusal("internal_error", repr(error), "Try another way.")), None
+    result = ToolResult(call.id, outcome.text)
+    ran = ToolRan(result, outcome.changes, outcome.shown, todo=outcome.todo, delivered=outcome.delivered)
+    return ran, outcome.done
 
 
-def _refuse(journal: Journal, call: Call, refusal: Refusal) -> None:
-    journal.record(ToolRan(ToolResult(call.id, refusal_text(refusal), failed=True)))
+def _refused(call: Call, refusal: Refusal) -> ToolRan:
+    return ToolRan(ToolResult(call.id, refusal_text(refusal), failed=True))

@@ -35,7 +35,7 @@ async def run_turn(journal: Journal, parts: Parts) -> Ending:
         snapshot = parts.view(transcript.draft)
         if prompt := await parts.briefer.brief(snapshot, transcript, journal.ledger):
             journal.record(prompt)
-        if ending := _limit_reached(journal, parts):
+        if ending := _limit_reached(journal):
             return ending
         if transcript.task.contract.editable:
             parts.checker.anticipate(snapshot, tuple(transcript.seen))
@@ -68,7 +68,7 @@ async def run_turn(journal: Journal, parts: Parts) -> Ending:
             _tell(journal, status, Piece("diagnostics", report_text(report)))
 
 
-def _limit_reached(journal: Journal, parts: Parts) -> Ending | None:
+def _limit_reached(journal: Journal) -> Ending | None:
     limits, ledger = journal.transcript.task.limits, journal.ledger
     if journal.transcript.steps >= limits.steps:
         return Ending("step_limit", f"Stopped at the limit of {counted(limits.steps, 'step')} (max_steps).")
@@ -76,7 +76,7 @@ def _limit_reached(journal: Journal, parts: Parts) -> Ending | None:
         return Ending(
             "cost_limit", f"Stopped at the cost limit (max_cost), with {dollars(ledger.bill.cost)} spent."
         )
-    room = min(limits.context_tokens, parts.model.window or limits.context_tokens)
+    room = journal.transcript.room
     if ledger.next_request_tokens > room:
         size = f"about {ledger.next_request_tokens:,} tokens"
         return Ending(

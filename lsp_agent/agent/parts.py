@@ -7,6 +7,7 @@ from typing import Protocol
 from lsp_agent.core.checks import Report
 from lsp_agent.core.draft import Draft
 from lsp_agent.core.entries import Prompted
+from lsp_agent.core.errors import Refusal
 from lsp_agent.core.ports import Model
 from lsp_agent.core.tasks import Targets
 from lsp_agent.core.tools import Toolbox
@@ -25,6 +26,11 @@ class Checker(Protocol):
 class Briefer(Protocol):
     async def brief(self, snapshot: Snapshot, transcript: Transcript, ledger: Ledger) -> Prompted | None:
         """What the model should be told before its next step: at a turn's start, the task itself."""
+
+    async def hold_back(
+        self, snapshot: Snapshot, transcript: Transcript, paths: Collection[str]
+    ) -> Refusal | None:
+        """Why an edit to these files must wait: they have instructions that the model has not had yet."""
 
 
 @dataclass(frozen=True)

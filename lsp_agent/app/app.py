@@ -10,15 +10,17 @@ from lsp_agent.app.models import Models
 from lsp_agent.app.project import Project
 from lsp_agent.app.running import run, title_of
 from lsp_agent.app.session import Session
+from lsp_agent.app.starting import init
 from lsp_agent.config.home import Home
 from lsp_agent.core.checks import Diagnostic
-from lsp_agent.core.commands import Accept, Cancel, Command, Fix, Reject, Restore, Run
+from lsp_agent.core.commands import Accept, Cancel, Command, Fix, Init, Reject, Restore, Run
 from lsp_agent.core.entries import Client
 from lsp_agent.core.errors import UserError
 from lsp_agent.core.events import Event, Notice
 from lsp_agent.core.ports import Writer
 from lsp_agent.core.text import FileText
 from lsp_agent.store import SessionBusy
+from lsp_agent.symbols.index import RankedFile
 
 
 class App:
@@ -56,6 +58,9 @@ class App:
                 )
                 session = await opening
                 await session.work(title_of(command), lambda: run(session, command))
+            case Init():
+                session = await self._new_session(await self._project(command.root))
+                await session.work("Draft AGENTS.md", lambda: init(session))
             case Cancel():
                 if working := self._sessions.get(command.session):
                     working.cancel()
@@ -66,6 +71,7 @@ class App:
             case Reject():
                 await reviewing.reject(self._under_review(command.session), command)
             case Restore():
+                self._known_project(command.root).indexer.start()
                 await self._restore(command.root)
             case _:
                 assert_never(command)
@@ -75,16 +81,27 @@ class App:
         project = await self._project(root)
         return (await project.checks.survey(project.view({}), [path])).diagnostics()
 
+    async def symbol_map(self, root: Path, query: str, limit: int) -> list[RankedFile]:
+        """Unlike a task, this waits for the whole index."""
+        project = self._known_project(root)
+        await project.indexer.start()
+        return await asyncio.to_thread(project.indexer.index.rank, project.view({}), query, (), limit)
+
     def set_buffer(self, file: Path, text: FileText | None) -> None:
         """What the editor holds for a file, by its real path. None when it is closed."""
-        if text is None:
-            self._buffers.pop(file, None)
-        else:
+        self._buffers.pop(file, None)  # the latest goes last
+        if text is not None:
             self._buffers[file] = text
-        self.files_changed(file)
+        self._judge_again(file)
 
     def files_changed(self, place: Path) -> None:
-        """Verdicts in the projects that hold this file or folder are taken again."""
+        """A file or folder has changed on disk."""
+        self._judge_again(place)
+        for project in self._projects.values():
+            if place.is_relative_to(project.root):
+                project.indexer.disk_changed()
+
+    def _judge_again(self, place: Path) -> None:
         for session in self._sessions.values():
             if place.is_relative_to(session.project.root):
                 session.judge_again()
@@ -100,13 +117,12 @@ class App:
     async def _project(self, root: Path) -> Project:
         """Settings are read again for each command, so that changing them needs no restart."""
         project = self._known_project(root)
-        if warning := await project.load_settings(self.editor_settings, self._flags):
-            self._emit(Notice("warning", warning))
+        await project.load_settings(self.editor_settings, self._flags)
         return project
 
     def _known_project(self, root: Path) -> Project:
         if root not in self._projects:
-            self._projects[root] = Project(root, self._home, self._buffers, self._models)
+            self._projects[root] = Project(root, self._home, self._buffers, self._models, self._emit)
         return self._projects[root]
 
     async def _new_session(self, project: Project) -> Session:

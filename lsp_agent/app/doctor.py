@@ -17,6 +17,8 @@ from lsp_agent.config.home import Home
 from lsp_agent.config.settings import Settings
 from lsp_agent.core.errors import UserError
 from lsp_agent.core.messages import Usage
+from lsp_agent.guidance.agents_md import InstructionFinder
+from lsp_agent.guidance.skills import find_skills
 from lsp_agent.symbols.languages import LANGUAGES
 from lsp_agent.workspace.snapshot import Snapshot
 from lsp_agent.workspace.tree import Tree
@@ -50,7 +52,24 @@ async def examine(root: Path) -> list[Finding]:
         *checkers,
         Finding("python", f"imports resolve in {environment}"),
         Finding("syntax only", ", ".join(_without_type_checker(specs))),
+        *await asyncio.to_thread(_guidance, root, home, loaded.settings),
         Finding("sessions", str(home.data / "sessions")),
+    ]
+
+
+def _guidance(root: Path, home: Home, settings: Settings) -> list[Finding]:
+    snapshot, library = Snapshot(Tree(root)), find_skills(root, home.settings)
+    finder = InstructionFinder(snapshot, home.settings, settings.approved_folders(root))
+    names = ", ".join(found.name for found in finder.governing(snapshot.paths()))
+    skipped = sum(problem.skipped for problem in library.problems)
+    return [
+        Finding("AGENTS.md", names or "none; `lsp-agent init` drafts one"),
+        *(Finding("AGENTS.md", warning, is_problem=True) for warning in finder.warnings),
+        Finding(
+            "skills",
+            f"{len(library.skills):,} found, {skipped:,} skipped; see `lsp-agent skills`",
+            bool(skipped),
+        ),
     ]
 
 

@@ -19,7 +19,7 @@ from lsp_agent.core.events import Notice
 from lsp_agent.core.tasks import Contract, Targets, Task
 from lsp_agent.core.text import counted
 
-OBJECTIVE = "Fix the diagnostics listed above."
+OBJECTIVE = 'Fix the diagnostics marked "to fix".'
 _MAX_TITLES = 8
 
 
@@ -109,7 +109,7 @@ async def _fix_group(session: Session, task: Task) -> tuple[Ending, bool]:
     """A group has a conversation of its own. One that fails leaves the draft as it found it."""
     journal, transcript = session.journal, session.transcript
     if transcript.messages:
-        journal.record(Restarted("the next group of diagnostics"))
+        journal.record(Restarted("next_group"))
     earlier = transcript.draft
     ending = await take_turn(session, task)
     await session.judge()

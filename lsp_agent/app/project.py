@@ -1,44 +1,70 @@
 """One root folder, with what its sessions share."""
 
 import asyncio
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
+from lsp_agent.app.indexer import Indexer
 from lsp_agent.app.models import Models
 from lsp_agent.checkers import Checks
 from lsp_agent.config import loading
 from lsp_agent.config.endpoints import HOW_TO_SET_A_MODEL, find_endpoint
 from lsp_agent.config.home import Home
 from lsp_agent.config.settings import Settings
+from lsp_agent.context import Guidance
 from lsp_agent.core.draft import Draft
 from lsp_agent.core.errors import UserError
+from lsp_agent.core.events import Event, Notice
 from lsp_agent.core.models import Endpoint
 from lsp_agent.core.text import FileText
+from lsp_agent.guidance.skills import find_skills
 from lsp_agent.store import Store
 from lsp_agent.workspace.snapshot import Snapshot
 from lsp_agent.workspace.tree import Tree
 
 
 class Project:
-    def __init__(self, root: Path, home: Home, buffers: Mapping[Path, FileText], models: Models) -> None:
+    def __init__(
+        self,
+        root: Path,
+        home: Home,
+        buffers: Mapping[Path, FileText],
+        models: Models,
+        emit: Callable[[Event], None],
+    ) -> None:
         self.root = root
         self.home = home
         self.models = models
         self.store = Store(home, root)
         self.settings = Settings()
+        self.indexer = Indexer(root, home.cache, lambda: self.view({}), emit)
         self._tree = Tree(root)
         self._buffers = buffers
-        self._warned: str | None = None
+        self._emit = emit
+        self._warned: set[str] = set()
         # One for each set of checker settings: a running task keeps those that it began with.
         self._checks: dict[str, Checks] = {}
 
-    async def load_settings(self, editor: Mapping[str, Any], flags: Mapping[str, Any]) -> str | None:
-        """Gives a warning about them, unless it has been given before."""
+    async def load_settings(self, editor: Mapping[str, Any], flags: Mapping[str, Any]) -> None:
         loaded = await asyncio.to_thread(loading.load, self.home, self.root, editor, flags)
         self.settings = loaded.settings
-        is_news, self._warned = loaded.warning != self._warned, loaded.warning
-        return loaded.warning if is_news else None
+        if loaded.warning:
+            self.warn(loaded.warning)
+
+    def warn(self, message: str) -> None:
+        """Each warning is given once."""
+        if message not in self._warned:
+            self._warned.add(message)
+            self._emit(Notice("warning", message))
+
+    async def guidance(self) -> Guidance:
+        skills = await asyncio.to_thread(find_skills, self.root, self.home.settings)
+        approved = await asyncio.to_thread(self.settings.approved_folders, self.root)
+        if skipped := [problem for problem in skills.problems if problem.skipped]:
+            others = f" So are {len(skipped) - 1:,} more; see `lsp-agent skills`." if skipped[1:] else ""
+            self.warn(f"{skipped[0]}.{others}")
+        return Guidance(skills, self.home.settings, approved)
 
     @property
     def checks(self) -> Checks:
@@ -59,4 +85,4 @@ class Project:
         )
 
     async def close(self) -> None:
-        await asyncio.gather(*(checks.close() for checks in self._checks.values()))
+        await asyncio.gather(*(checks.close() for checks in self._checks.values()), self.indexer.close())

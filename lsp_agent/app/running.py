@@ -67,6 +67,7 @@ async def run(session: Session, command: Run) -> Outcome:
         targets=earlier.targets if earlier else Targets(),
         selection=command.selection,
         diagnostics=command.diagnostics,
+        open_files=tuple(reversed([*session.view().buffers])),
     )
     return Outcome(await take_turn(session, task))
 
@@ -82,4 +83,5 @@ def _objective(action: _Action, command: Run) -> str:
     words = command.objective.strip() or action.unless_told
     if not words and "{place}" not in action.objective:
         raise UserError("The objective is empty. Say what is to be done.")
-    return "\n\n".join(filter(None, (opening, words)))
+    parts = (words, opening) if words.startswith("/") else (opening, words)  # /name stays in front
+    return "\n\n".join(filter(None, parts))

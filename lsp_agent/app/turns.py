@@ -6,35 +6,51 @@ from dataclasses import replace
 from lsp_agent.agent import Ending, Parts, run_turn, system_prompt
 from lsp_agent.app.session import Session
 from lsp_agent.config.endpoints import edit_format
-from lsp_agent.context import Briefer
+from lsp_agent.context import Briefer, gather_opening
 from lsp_agent.core.entries import Configured, TurnStarted
-from lsp_agent.core.events import Notice
 from lsp_agent.core.messages import Usage
+from lsp_agent.core.models import Endpoint
+from lsp_agent.core.ports import Model
 from lsp_agent.core.tasks import Task
 from lsp_agent.tools import Tools, offered
+
+_CONTEXT_SHARE = 4  # the first request leaves room for the work
 
 
 async def take_turn(session: Session, task: Task) -> Ending:
     project, journal = session.project, session.journal
     settings, endpoint, checks = project.settings, project.require_endpoint(), project.checks
+    project.models.prepare(endpoint)
+    journal.report("working", "Looking up the code")
+    guidance = await project.guidance()
+    guidance.invoked(task.objective)  # a mistyped /name is refused before anything is logged
+    if not all(checks.type_checker(found.path) for found in task.targets.all) or not task.targets:
+        await project.indexer.catch_up()
+    room = min(task.limits.context_tokens, endpoint.window or task.limits.context_tokens)
+    budget = min(settings.first_request_tokens, room // _CONTEXT_SHARE)
+    opening = await gather_opening(
+        session.view(), task, session.transcript, checks, project.indexer.index, budget
+    )
     if task.contract.editable:
-        checks.anticipate(session.view(), [file.path for file in task.targets.texts])
-    model = await project.models.get(endpoint)
+        checks.anticipate(session.view(), [file.path for file in opening.shown])
 
-    earlier = session.transcript.configured
+    model = await project.models.get(endpoint)
+    await _configure(session, endpoint, model)
+    journal.record(TurnStarted(task))
+    briefer = Briefer(opening, guidance, journal.clock, project.warn)
+    tools = Tools(guidance.skills, project.indexer.index)
+    return await run_turn(journal, Parts(model, tools, checks, briefer, project.view, settings.max_retries))
+
+
+async def _configure(session: Session, endpoint: Endpoint, model: Model) -> None:
+    settings, earlier = session.project.settings, session.transcript.configured
     if earlier and earlier.model == endpoint.id:
         # The logged prefix stays, even after an upgrade: the model's reasoning is bound to it.
         configured = replace(earlier, effort=settings.effort, window=model.window)
     else:
-        system, tools = await asyncio.to_thread(
-            lambda: (system_prompt(), offered(edit_format(settings, endpoint)))
-        )
+        system, tools = await asyncio.to_thread(system_prompt), offered(edit_format(settings, endpoint))
         configured = Configured(endpoint.id, settings.effort, system, tools, model.window)
-        if "max_cost" in settings.model_fields_set and model.price(Usage(input=1)) is None:
-            advice = f'Set models."{endpoint.id}".price.'
-            session.emit(Notice("warning", f"max_cost cannot hold: the model's price is unknown. {advice}"))
     if configured != earlier:
-        journal.record(configured)
-    journal.record(TurnStarted(task))
-    parts = Parts(model, Tools(), checks, Briefer(checks), project.view, settings.max_retries)
-    return await run_turn(journal, parts)
+        session.journal.record(configured)
+    if "max_cost" in settings.model_fields_set and model.price(Usage(input=1)) is None:
+        session.project.warn(f'max_cost cannot hold: the price is unknown. Set models."{endpoint.id}".price.')

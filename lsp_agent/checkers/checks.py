@@ -53,6 +53,10 @@ class Checks:
             except NoAnswer:
                 return None
 
+    def type_checker(self, path: str) -> str | None:
+        server = self._panel.type_checker(path)
+        return server.spec.name if server else None
+
     async def untyped(self, snapshot: Snapshot, paths: Collection[str]) -> list[str]:
         """Why no type checker looks at each of these files, where that is so. Source files only."""
         async with self._panel_for(snapshot) as (panel, view):

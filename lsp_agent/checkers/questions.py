@@ -8,7 +8,7 @@ import asyncio
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain
-from typing import TypeAlias
+from typing import Any, Literal, TypeAlias
 
 from lsp_agent.checkers.connection import Connection, NoAnswer
 from lsp_agent.checkers.documents import Document, Documents, read_documents
@@ -16,10 +16,11 @@ from lsp_agent.checkers.table import CheckerSpec
 from lsp_agent.checkers.wire import Wire
 from lsp_agent.core.checks import Diagnostic
 from lsp_agent.core.messages import Json
-from lsp_agent.core.text import TextEdit, split_lines
+from lsp_agent.core.text import Location, Position, TextEdit, split_lines
 from lsp_agent.workspace.snapshot import Snapshot
 
 Findings: TypeAlias = Mapping[str, tuple[Diagnostic, ...]]
+Lookup = Literal["definition", "typeDefinition", "references"]
 
 _OPEN_AT_ONCE = 64
 _SURVEYS_KEPT = 4  # a before and an after for each of two tasks
@@ -112,6 +113,40 @@ class Questions:
             await self._quick_fix(path, item) for item, f in zip(items, found, strict=True) if f in wanted
         ]
         return [fix for fix in fixes if fix]
+
+    async def locate(
+        self, method: Lookup, path: str, positions: Sequence[Position]
+    ) -> list[tuple[Location, ...]]:
+        """For each position, the places in the project that it leads to."""
+        extra = {"context": {"includeDeclaration": False}} if method == "references" else {}
+        answers = await self._at_each(method, path, positions, extra)
+        listed = [answer if isinstance(answer, list) else [answer] if answer else [] for answer in answers]
+        return await asyncio.to_thread(list, map(self._wire.locations, listed))
+
+    async def describe(self, path: str, positions: Sequence[Position]) -> list[str]:
+        """The hover text at each position."""
+        contents = [
+            (answer or {}).get("contents") for answer in await self._at_each("hover", path, positions, {})
+        ]
+        return [content.get("value", "") if isinstance(content, dict) else "" for content in contents]
+
+    async def symbols(self, name: str) -> tuple[Location, ...]:
+        """The project's definitions with exactly this name."""
+        if not self._connection.capabilities.get("workspaceSymbolProvider"):
+            return ()
+        await self._show(())
+        found = await self._connection.request("workspace/symbol", {"query": name}) or ()
+        places = [item["location"] for item in found if item["name"] == name and "range" in item["location"]]
+        return tuple(sorted(await asyncio.to_thread(self._wire.locations, places)))
+
+    async def _at_each(self, method: str, path: str, positions: Sequence[Position], extra: Json) -> list[Any]:
+        if not self._connection.capabilities.get(f"{method}Provider") or path not in await self._show([path]):
+            return [None] * len(positions)
+        places = await asyncio.to_thread(
+            lambda: [self._wire.position(path, position) for position in positions]
+        )
+        params = ({"textDocument": self._wire.document(path), "position": place, **extra} for place in places)
+        return await asyncio.gather(*(self._connection.request(f"textDocument/{method}", p) for p in params))
 
     async def _quick_fix(self, path: str, item: Json) -> QuickFix | None:
         context = {"diagnostics": [item], "only": ["quickfix"]}

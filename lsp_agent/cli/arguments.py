@@ -42,6 +42,22 @@ def parse_arguments(words: Sequence[str]) -> argparse.Namespace:
     run.add_argument("--resume", metavar="ID|last", help="continue a session and its draft")
     _add_task_flags(run)
 
+    init = command("init", "draft an AGENTS.md from what the project uses, and print the diff")
+    init.add_argument("--apply", action="store_true", help="write it")
+
+    ranked = command("map", "list the files and symbols that matter most")
+    ranked.add_argument(
+        "--query", default="", metavar="TEXT", help="rank for this task; - reads standard input"
+    )
+    ranked.add_argument("--limit", type=int, default=50, metavar="N", help="how many files (default: 50)")
+    skills = command("skills", "list the skills that can be used here")
+    sessions = command("sessions", "list this project's sessions, with their cost")
+    show = command("show", "print a session's requests, or all that one of them held")
+    show.add_argument("session", nargs="?", default="last", metavar="ID|last")
+    show.add_argument("--request", type=int, metavar="N", help="print this request, counting from 1")
+    for listing in (init, ranked, skills, sessions, show):
+        listing.add_argument("--json", action="store_true", help="print JSON")
+
     trust = command("trust", "trust this project's settings, and print what that allows")
     trust.add_argument("--revoke", action="store_true", help="stop trusting it")
     command("doctor", "show the settings, model and checkers in use here")

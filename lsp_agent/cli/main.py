@@ -6,12 +6,22 @@ import os
 import sys
 from pathlib import Path
 
-from lsp_agent.cli import setup, tasks
+from lsp_agent.cli import listings, setup, tasks
 from lsp_agent.cli.terminal import Terminal
 from lsp_agent.config.home import project_root
 from lsp_agent.core.errors import UserError
 
-_COMMANDS = {"fix": tasks.fix, "run": tasks.run, "trust": setup.trust, "doctor": setup.doctor}
+_COMMANDS = {
+    "fix": tasks.fix,
+    "run": tasks.run,
+    "init": tasks.init,
+    "map": listings.symbol_map,
+    "skills": listings.skills,
+    "sessions": listings.sessions,
+    "show": listings.show,
+    "trust": setup.trust,
+    "doctor": setup.doctor,
+}
 
 
 def run_command(arguments: argparse.Namespace) -> int:

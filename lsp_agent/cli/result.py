@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 
 from lsp_agent.cli.terminal import Terminal
-from lsp_agent.core.billing import Bill, Charge, dollars
+from lsp_agent.core.billing import Bill, dollars
 from lsp_agent.core.checks import Diagnostic, Report
 from lsp_agent.core.events import Finished
 from lsp_agent.core.messages import Json
@@ -35,17 +35,13 @@ def as_json(result: Finished) -> Json:
         "summary": well_formed(result.summary),
         "diff": result.diff,
         "cost": result.bill.cost,
-        "requests": [charge_json(charge) for charge in result.bill.charges],
+        "requests": [asdict(charge) for charge in result.bill.charges],
         "fixed": _diagnostics_json(report.fixed if report else ()),
         "remaining": _diagnostics_json(_remaining(result)),
         "new": _diagnostics_json(report.new if report else ()),
         "suppressions": report.suppressions if report else (),
         "not_checked": report.gaps if report else (),
     }
-
-
-def charge_json(charge: Charge) -> Json:
-    return asdict(charge)
 
 
 def print_report(result: Finished, terminal: Terminal, *, with_summary: bool) -> None:

@@ -1,4 +1,4 @@
-"""`fix` and `run`."""
+"""The commands that make a draft: `fix`, `run` and `init`."""
 
 import argparse
 import asyncio
@@ -16,7 +16,7 @@ from lsp_agent.cli.arguments import SETTING_FLAGS
 from lsp_agent.cli.progress import Progress
 from lsp_agent.cli.terminal import Terminal
 from lsp_agent.config.home import project_root
-from lsp_agent.core.commands import Accept, Cancel, Fix, Run, Scope
+from lsp_agent.core.commands import Accept, Cancel, Command, Fix, Init, Run, Scope
 from lsp_agent.core.entries import TurnEnded
 from lsp_agent.core.errors import UserError
 from lsp_agent.core.events import Event, Finished, Logged, Started
@@ -46,7 +46,14 @@ async def run(arguments: argparse.Namespace, root: Path, terminal: Terminal) -> 
     return await _Job(arguments, terminal).carry_out(command)
 
 
-class _Disk:
+async def init(arguments: argparse.Namespace, root: Path, terminal: Terminal) -> int:
+    code = await _Job(arguments, terminal).carry_out(Init(root))
+    if code == 0 and not arguments.apply:
+        terminal.say("Nothing was written. To keep it, run `lsp-agent init --apply`.")
+    return code
+
+
+class DiskWriter:
     async def write(self, root: Path, edits: Sequence[FileEdit]) -> None:
         await asyncio.to_thread(write_edits, root, edits)
 
@@ -58,10 +65,12 @@ class _Job:
         self._progress = Progress(terminal)
         self._session: str | None = None
         self._result: Finished | None = None
-        flags = {name: value for name in SETTING_FLAGS if (value := getattr(arguments, name)) is not None}
-        self._app = App(self._on_event, _Disk(), "terminal", flags)
+        flags = {
+            name: value for name in SETTING_FLAGS if (value := getattr(arguments, name, None)) is not None
+        }
+        self._app = App(self._on_event, DiskWriter(), "terminal", flags)
 
-    async def carry_out(self, command: Fix | Run) -> int:
+    async def carry_out(self, command: Command) -> int:
         try:
             await self._until_finished(command)
             written = await self._apply() if self._arguments.apply else True
@@ -72,7 +81,7 @@ class _Job:
             self._terminal.clear_status()
             await self._app.close()
 
-    async def _until_finished(self, command: Fix | Run) -> None:
+    async def _until_finished(self, command: Command) -> None:
         """Ctrl-C stops the work, and what there is of the draft is still reported."""
         working, waiting = asyncio.create_task(self._app.handle(command)), asyncio.current_task()
         assert waiting

@@ -17,7 +17,7 @@ from lsp_agent.core.errors import UserError
 from lsp_agent.core.messages import Json
 
 PROJECT_FILE = ".lsp-agent/config.toml"
-_NEED_TRUST = ("providers", "checkers", "models")
+_NEED_TRUST = ("providers", "checkers", "models", "guidance_folders")
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """Every setting, with its default and its description. docs/settings.md is generated from this file."""
 
+from pathlib import Path
 from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field
@@ -69,6 +70,12 @@ class Settings(Table):
     context_tokens: int = Field(
         default=200_000, gt=0, description="The largest request, if the model takes as much."
     )
+    first_request_tokens: int = Field(
+        default=6000, ge=0, description="The most code and symbol map to put in a turn's first request."
+    )
+    guidance_folders: tuple[str, ...] = Field(
+        default=(), description="Folders outside the project that its AGENTS.md may import from or link to."
+    )
     max_retries: int = Field(
         default=4, ge=0, le=20, description="Further tries after a passing provider fault."
     )
@@ -87,3 +94,9 @@ class Settings(Table):
     @property
     def limits(self) -> Limits:
         return Limits(self.max_steps, self.max_cost, self.context_tokens)
+
+    def approved_folders(self, root: Path) -> list[Path]:
+        folders = (
+            Path.home() / name[2:] if name[:2] == "~/" else root / name for name in self.guidance_folders
+        )
+        return [folder.resolve() for folder in folders]

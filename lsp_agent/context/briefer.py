@@ -1,61 +1,77 @@
-"""The message that goes before each step."""
+"""The message that goes before each step of one turn."""
 
 import asyncio
-from collections.abc import Sequence
+import platform
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
+from datetime import datetime
 
-from lsp_agent.checkers import Checks
 from lsp_agent.context import news
-from lsp_agent.context.excerpts import Excerpts
-from lsp_agent.core.checks import Diagnostic
+from lsp_agent.context.guiding import Guidance
+from lsp_agent.context.opening import Opening
+from lsp_agent.context.status import Surroundings, status_piece
 from lsp_agent.core.entries import Prompted
-from lsp_agent.core.labels import labelled
+from lsp_agent.core.errors import Refusal
 from lsp_agent.core.messages import Piece
-from lsp_agent.core.tasks import Contract
-from lsp_agent.core.text import Location
+from lsp_agent.guidance import skill_text
 from lsp_agent.ledger import Ledger
 from lsp_agent.transcript import Transcript
-from lsp_agent.transcript.feedback import diagnostics_text
 from lsp_agent.workspace.snapshot import Snapshot
 
-_CODE_TOKENS = 8000
 
-
+@dataclass(frozen=True)
 class Briefer:
-    def __init__(self, checks: Checks) -> None:
-        self._checks = checks
+    opening: Opening
+    guidance: Guidance
+    clock: Callable[[], float]
+    warn: Callable[[str], None]
 
     async def brief(self, snapshot: Snapshot, transcript: Transcript, ledger: Ledger) -> Prompted | None:
-        updates = await asyncio.to_thread(
-            lambda: (*news.decisions(transcript), *news.changed_files(snapshot, transcript))
+        prompt, warnings = await asyncio.to_thread(self._compose, snapshot, transcript, ledger)
+        for warning in warnings:
+            self.warn(warning)
+        return prompt if prompt.pieces else None
+
+    async def hold_back(
+        self, snapshot: Snapshot, transcript: Transcript, paths: Collection[str]
+    ) -> Refusal | None:
+        def unread() -> list[Piece]:
+            own = self.guidance.instructions(snapshot, transcript, paths)[0]
+            return [piece for piece in own if piece.version]
+
+        if not await asyncio.to_thread(unread):
+            return None
+        message = "Not applied: instructions that you have not seen apply here. They follow in <agents_md>."
+        return Refusal(
+            "instructions_first", message, "Read them, then send the edit again, changed if need be."
+        )
+
+    def _compose(
+        self, snapshot: Snapshot, transcript: Transcript, ledger: Ledger
+    ) -> tuple[Prompted, list[str]]:
+        """What sessions share comes first, for the cache. The status comes last."""
+        shown = () if transcript.briefed else self.opening.shown
+        instructions, warnings = self.guidance.instructions(
+            snapshot, transcript, [file.path for file in shown]
         )
         if transcript.briefed:
-            return Prompted(updates) if updates else None
-        task = transcript.task
-        targets = task.targets.confirmed
-        if targets and (snapshot.draft or transcript.messages):
-            targets = (await self._checks.check(snapshot, task.targets)).remaining
-        diagnostics = (*targets, *task.targets.foreign, *task.diagnostics)
-        opening = await asyncio.to_thread(_opening, snapshot, transcript, diagnostics)
-        return Prompted((*updates, *opening.pieces), opening.shown)
-
-
-def _opening(snapshot: Snapshot, transcript: Transcript, diagnostics: Sequence[Diagnostic]) -> Prompted:
-    task = transcript.task
-    excerpts = Excerpts(snapshot, task.contract, _CODE_TOKENS)
-    places = [Location(found.path, found.range) for found in diagnostics]
-    for place in filter(
-        None, (task.selection, *places, *(p for found in diagnostics for p in found.related))
-    ):
-        excerpts.add_around(place)
-    pieces, shown = excerpts.render(transcript.sources)
-    if diagnostics:
-        pieces.append(Piece("diagnostics", labelled("diagnostics", diagnostics_text(diagnostics))))
-    pieces.append(Piece("history", task.objective))
-    if task.contract != Contract():
-        readable, editable = (
-            ", ".join(p) or "none" for p in (task.contract.readable, task.contract.editable)
+            pieces = instructions
+        else:
+            general = self.guidance.instructions(snapshot, transcript, ())[0]
+            skill = self.guidance.invoked(transcript.task.objective)
+            body = [skill_text.loaded(skill)] if skill else []
+            pieces = [
+                *(piece for piece in instructions if piece in general),
+                *self.guidance.catalogue(transcript, transcript.room),
+                *news.decisions(transcript),
+                *self.opening.pieces,
+                *(piece for piece in instructions if piece not in general),
+                *(piece for piece in body if not transcript.has(piece)),
+                Piece("history", transcript.task.objective),
+            ]
+        changed = news.changed_files(snapshot, transcript.seen | {file.path: file.text for file in shown})
+        now = datetime.fromtimestamp(self.clock()).astimezone()
+        status = status_piece(
+            transcript, ledger, Surroundings(now, str(snapshot.root), platform.system(), [*changed])
         )
-        pieces.append(
-            Piece("status", labelled("agent_status", f"Readable: {readable}. Editable: {editable}."))
-        )
-    return Prompted(tuple(pieces), tuple(shown))
+        return Prompted((*pieces, *([] if transcript.has(status) else [status])), shown), warnings

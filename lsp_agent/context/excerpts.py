@@ -1,69 +1,142 @@
-"""Chosen lines of chosen files, within a budget."""
+"""Chosen lines of chosen files, within a budget. What does not fit whole is left out. This reads the disk."""
 
+import re
 from collections import defaultdict
-from collections.abc import Collection, Iterable
-from itertools import groupby
+from collections.abc import Collection, Iterable, Sequence
+from itertools import chain, groupby, pairwise
+
+from rapidfuzz import fuzz
 
 from lsp_agent.core.draft import Shown
 from lsp_agent.core.errors import Refusal
 from lsp_agent.core.labels import capped, labelled, numbered
 from lsp_agent.core.messages import Piece
 from lsp_agent.core.tasks import Contract
-from lsp_agent.core.text import Location, digest, split_lines
-from lsp_agent.ledger.fold import estimate_tokens
+from lsp_agent.core.text import Location, digest, estimate_tokens, split_lines
 from lsp_agent.permissions import may_read
-from lsp_agent.symbols.outline import definitions
+from lsp_agent.symbols.outline import Definition, definitions, imports
 from lsp_agent.workspace.snapshot import Snapshot
 
 _MARGIN = 12
-_LONGEST_DEFINITION = 150
+_LONGEST_ENCLOSING = 150
+_LONGEST_USED = 20  # a longer definition is shown by its signatures
+_MAX_MEMBERS = 40
+_MAX_MODULE_MEMBERS = 8
+_OWN_FIELD = re.compile(r"\s*(?:self|this)\.(\w+)\s*(?::|=(?!=))")
 
 
 class Excerpts:
     def __init__(self, snapshot: Snapshot, contract: Contract, budget: int) -> None:
+        self.budget = budget
         self._snapshot = snapshot
         self._contract = contract
-        self._budget = budget
         self._chosen: defaultdict[str, set[int]] = defaultdict(set)
+        self._lines: dict[str, list[str]] = {}
 
-    def add_around(self, place: Location) -> None:
-        """The enclosing definition or, where there is none or it is too long, the nearby lines."""
-        span = place.range.lines
-        around = (d.range.lines for d in definitions(place.path, self._text(place.path)))
-        enclosing = [lines for lines in around if span.start in lines and span[-1] in lines]
-        fitting = [lines for lines in enclosing if len(lines) <= _LONGEST_DEFINITION]
-        if not (fitting and self.add(place.path, fitting[-1])):
-            self.add(place.path, range(max(0, span.start - _MARGIN), span.stop + _MARGIN))
-
-    def add(self, path: str, numbers: Iterable[int]) -> bool:
-        lines = split_lines(self._text(path))
-        fresh = {number for number in numbers if number < len(lines)} - self._chosen[path]
-        cost = sum(estimate_tokens(capped(lines[number])) + 2 for number in fresh)
-        if cost > self._budget:
-            return False
-        self._budget -= cost
-        self._chosen[path] |= fresh
-        return True
-
-    def render(self, already_sent: Collection[str]) -> tuple[list[Piece], list[Shown]]:
-        pieces, shown = [], []
-        for path, numbers in self._chosen.items():
-            text = self._text(path)
-            lines = split_lines(text)
-            runs = [
-                [n for _, n in run] for _, run in groupby(enumerate(sorted(numbers)), lambda p: p[1] - p[0])
-            ]
-            body = "\n...\n".join(numbered(lines[run[0] : run[-1] + 1], run[0]) for run in runs)
-            source = f"{path}#{digest(body)}"
-            if runs and source not in already_sent:
-                spans = ", ".join(f"{run[0] + 1}-{run[-1] + 1}" for run in runs)
-                label = labelled("file", body, path=path, lines=f"{spans} of {len(lines)}")
-                pieces.append(Piece("code", label, source))
-                shown.append(Shown(path, self._snapshot.read(path)))
-        return pieces, shown
-
-    def _text(self, path: str) -> str:
+    def text(self, path: str) -> str:
+        """Nothing, for a file that the task may not read."""
         try:
             return (may_read(self._contract, path) and self._snapshot.read(path)) or ""
         except Refusal:
             return ""
+
+    def lines(self, path: str) -> list[str]:
+        if path not in self._lines:
+            self._lines[path] = split_lines(self.text(path))
+        return self._lines[path]
+
+    def enclosing(self, place: Location) -> list[Definition]:
+        """The outermost first."""
+        span, found = place.range.lines, definitions(place.path, self.text(place.path))
+        return [d for d in found if span.start in d.range.lines and span[-1] in d.range.lines]
+
+    def is_import(self, place: Location) -> bool:
+        return any(statement.touches(place.range) for statement in imports(place.path, self.text(place.path)))
+
+    def add_around(self, place: Location) -> None:
+        """The enclosing definition or, where there is none or it is too long, the nearby lines."""
+        span, around = place.range.lines, self.enclosing(place)
+        whole = [found.range.lines for found in around[-1:] if len(found.range.lines) <= _LONGEST_ENCLOSING]
+        nearby = range(max(0, span.start - _MARGIN), span.stop + _MARGIN)
+        for lines in (*whole, nearby, span[:_MARGIN]):
+            if self._add_in(place, lines):
+                return
+
+    def add_use(self, place: Location) -> None:
+        """The line, under the signatures that it stands in."""
+        self._add_in(place, place.range.lines[:_MARGIN])
+
+    def add_imports(self, path: str) -> None:
+        self.add(path, chain(*(statement.lines for statement in imports(path, self.text(path)))))
+
+    def add_signature(self, place: Location) -> None:
+        if found := self.defined_at(place):
+            self._add_in(place, found.header[:_LONGEST_USED])
+        elif place.range.start != place.range.end:
+            self.add_use(place)
+
+    def add_definition(self, place: Location, names: Collection[str] = ()) -> None:
+        """A short one whole. Of a long class or a module, the members, those most like `names` first."""
+        found = self.defined_at(place)
+        if found and len(found.range.lines) <= _LONGEST_USED and self._add_in(place, found.range.lines):
+            return
+        self.add_signature(place)
+        is_module = not found and place.range.start == place.range.end
+        if is_module or (found and found.kind not in ("function", "method")):
+            members = self._members(place.path, found)
+            members.sort(key=lambda member: -max((fuzz.WRatio(member[0], name) for name in names), default=0))
+            for _, line in members[: _MAX_MODULE_MEMBERS if is_module else _MAX_MEMBERS]:
+                self.add(place.path, [line])
+
+    def defined_at(self, place: Location) -> Definition | None:
+        start, found = place.range.start, definitions(place.path, self.text(place.path))
+        named = (d for d in found if start in (d.name_position, d.range.start) and place.range.end != start)
+        return next(named, None)
+
+    def add(self, path: str, numbers: Iterable[int]) -> bool:
+        lines = self.lines(path)
+        fresh = {number for number in numbers if number < len(lines)} - self._chosen[path]
+        cost = sum(estimate_tokens(capped(lines[number])) + 2 for number in fresh)
+        if cost > self.budget:
+            return False
+        self.budget -= cost
+        self._chosen[path] |= fresh
+        return True
+
+    def render(self) -> list[tuple[Piece, Shown]]:
+        """The file chosen first comes last, nearest to the task."""
+        rendered = []
+        for path, numbers in reversed(self._chosen.items()):
+            lines = self.lines(path)
+            if runs := _runs(numbers, lines):
+                body = "\n...\n".join(numbered(lines[run[0] : run[-1] + 1], run[0]) for run in runs)
+                text = labelled("file", body, path=path, lines=f"{sum(map(len, runs))} of {len(lines)} shown")
+                piece = Piece("code", text, f"code:{path}", digest(body))
+                rendered.append((piece, Shown(path, self._snapshot.read(path))))
+        return rendered
+
+    def _add_in(self, place: Location, numbers: Iterable[int]) -> bool:
+        headers = (found.header[:_LONGEST_USED] for found in self.enclosing(place))
+        return self.add(place.path, chain(numbers, *headers))
+
+    def _members(self, path: str, owner: Definition | None) -> list[tuple[str, int]]:
+        """Each with its line. In Python and JavaScript, a field may be declared by assigning it."""
+        found, lines = definitions(path, self.text(path)), self.lines(path)
+        if owner is None:
+            return [(d.name, d.name_line) for d in found if d.depth == 0]
+        inside = [
+            (d.name, d.name_line)
+            for d in found
+            if d.depth == owner.depth + 1 and d.name_line in owner.range.lines
+        ]
+        numbers = reversed(owner.range.lines[: len(lines) - owner.range.start.line])
+        fields = {match[1]: number for number in numbers if (match := _OWN_FIELD.match(lines[number]))}
+        return sorted([*inside, *fields.items()], key=lambda member: member[1])
+
+
+def _runs(numbers: set[int], lines: Sequence[str]) -> list[list[int]]:
+    """Stretches of lines. A gap of blank lines is filled: it is shorter than the mark of a gap."""
+    gaps = (range(above + 1, below) for above, below in pairwise(sorted(numbers)))
+    blank = (gap for gap in gaps if len(gap) <= 2 and not any(lines[number].strip() for number in gap))
+    filled = sorted(numbers.union(*blank))
+    return [[number for _, number in run] for _, run in groupby(enumerate(filled), lambda p: p[1] - p[0])]

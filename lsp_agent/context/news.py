@@ -1,4 +1,4 @@
-"""What has happened to the files behind the model's back."""
+"""What has happened behind the model's back."""
 
 from collections.abc import Iterator
 
@@ -6,7 +6,7 @@ from lsp_agent.core.entries import Drafted, Reviewed
 from lsp_agent.core.errors import Refusal
 from lsp_agent.core.labels import labelled
 from lsp_agent.core.messages import Piece
-from lsp_agent.core.text import digest
+from lsp_agent.core.text import FileText
 from lsp_agent.transcript import Transcript
 from lsp_agent.workspace.snapshot import Snapshot
 
@@ -25,14 +25,11 @@ def decisions(transcript: Transcript) -> Iterator[Piece]:
                 yield Piece("history", labelled("check", summary))
 
 
-def changed_files(snapshot: Snapshot, transcript: Transcript) -> Iterator[Piece]:
-    """Each file that does not read as the model last saw it. It is named once for each new text."""
-    for path, seen in transcript.seen.items():
+def changed_files(snapshot: Snapshot, seen: dict[str, FileText | None]) -> Iterator[str]:
+    """Each file that does not read as the model last saw it. This reads the disk."""
+    for path, text in seen.items():
         try:
-            text = snapshot.read(path)
+            if snapshot.read(path) != text:
+                yield path
         except Refusal:
-            text = None
-        source = f"changed:{path}#{digest(seen, text)}" if text != seen else None
-        if source and source not in transcript.sources:
-            what = "is gone" if text is None else "has changed. Read it again before you rely on it"
-            yield Piece("status", labelled("agent_status", f"Since you saw it, {path} {what}."), source)
+            yield path

@@ -45,4 +45,6 @@ class Bill:
 def dollars(amount: float | None) -> str:
     if amount is None:
         return "price unknown"
+    if amount < 0:
+        return f"-{dollars(-amount)}"
     return f"${amount:.2f}" if amount == 0 or amount >= 1 else f"${amount:.4f}"

@@ -42,6 +42,13 @@ class Run:
 
 
 @dataclass(frozen=True)
+class Init:
+    """Draft a first AGENTS.md from the project's files."""
+
+    root: Path
+
+
+@dataclass(frozen=True)
 class Cancel:
     session: str
 
@@ -62,9 +69,9 @@ class Reject:
 
 @dataclass(frozen=True)
 class Restore:
-    """Bring back the reviews that an editor left pending in this project."""
+    """An editor has opened this project: bring back its pending reviews, and bring its index up to date."""
 
     root: Path
 
 
-Command: TypeAlias = Fix | Run | Cancel | Accept | Reject | Restore
+Command: TypeAlias = Fix | Run | Init | Cancel | Accept | Reject | Restore

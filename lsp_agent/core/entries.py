@@ -8,8 +8,8 @@ from typing import Literal, TypeAlias
 
 from lsp_agent.core.checks import Report
 from lsp_agent.core.draft import Change, Shown
-from lsp_agent.core.messages import Attempt, Effort, Piece, ToolResult, ToolSpec
-from lsp_agent.core.tasks import Targets, Task, TurnState
+from lsp_agent.core.messages import Attempt, Effort, Piece, Reply, ToolResult, ToolSpec, Usage
+from lsp_agent.core.tasks import Targets, Task, TodoItem, TurnState
 
 Client = Literal["editor", "terminal"]
 
@@ -36,7 +36,7 @@ class Configured:
 class Restarted:
     """A reset: the conversation begins anew, and the draft stays."""
 
-    reason: str
+    reason: Literal["next_group", "compacted"]
 
 
 @dataclass(frozen=True)
@@ -67,12 +67,19 @@ class Requested:
     seconds: float
     first_token_seconds: float | None
 
+    @property
+    def is_billed(self) -> bool:
+        return isinstance(self.attempt.result, Reply) or self.attempt.usage != Usage()
+
 
 @dataclass(frozen=True)
 class ToolRan:
     result: ToolResult
     changes: tuple[Change, ...] = ()
     shown: tuple[Shown, ...] = ()
+    held_back: tuple[str, ...] = ()  # the files of an edit that waits for their instructions
+    todo: tuple[TodoItem, ...] | None = None  # the whole new list
+    delivered: Piece | None = None  # with no text: what the result holds, if that is to be sent only once
 
 
 @dataclass(frozen=True)

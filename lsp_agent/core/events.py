@@ -77,9 +77,16 @@ class Finished:
 
 
 @dataclass(frozen=True)
+class Indexing:
+    root: Path
+    done: int
+    total: int
+
+
+@dataclass(frozen=True)
 class Notice:
     level: Literal["info", "warning", "error"]
     message: str
 
 
-Event: TypeAlias = Started | Activity | Streamed | Logged | ReviewChanged | Finished | Notice
+Event: TypeAlias = Started | Activity | Streamed | Logged | ReviewChanged | Finished | Indexing | Notice

@@ -13,6 +13,7 @@ Tag = Literal[
     "file",
     "git_state",
     "handover_request",
+    "open_files",
     "output",
     "search_results",
     "skill",

@@ -33,7 +33,8 @@ class Piece:
 
     segment: Segment
     text: str
-    source: str = ""  # names what the piece shows, so that it is not sent twice
+    source: str = ""  # what the piece shows, such as "agents_md:docs/AGENTS.md"
+    version: str = ""  # a source is sent again only in another version
 
 
 @dataclass(frozen=True)

@@ -59,3 +59,10 @@ class Task:
     targets: Targets = Targets()
     selection: Location | None = None
     diagnostics: tuple[Diagnostic, ...] = ()  # for the model to know of, not to remove
+    open_files: tuple[str, ...] = ()  # in the editor, the latest first
+
+
+@dataclass(frozen=True)
+class TodoItem:
+    text: str
+    status: Literal["pending", "doing", "done"]

@@ -45,6 +45,11 @@ def digest(*texts: str | None) -> str:
     return hasher.hexdigest()
 
 
+def estimate_tokens(text: str) -> int:
+    """For text that no provider has counted yet."""
+    return -(-len(text.encode("utf-8", "replace")) // 4)
+
+
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}" if number == 1 else f"{number:,} {noun}s"
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import Generic, Protocol, TypeVar
 
 from lsp_agent.core.draft import Change, Shown
-from lsp_agent.core.messages import Call
-from lsp_agent.core.tasks import Contract
+from lsp_agent.core.messages import Call, Piece
+from lsp_agent.core.tasks import Contract, TodoItem
 from lsp_agent.core.text import FileText
 
 Files = TypeVar("Files")  # the workspace's snapshot, which this layer cannot name
@@ -17,6 +17,7 @@ class ToolContext(Generic[Files]):
     snapshot: Files
     contract: Contract
     seen: Mapping[str, FileText | None]  # each file as the model last saw it
+    sources: Mapping[str, str]  # the version of each piece that the model has been sent
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,8 @@ class ToolOutcome:
     changes: tuple[Change, ...] = ()
     shown: tuple[Shown, ...] = ()
     done: str | None = None  # the closing summary, if the model says that this is its last edit
+    todo: tuple[TodoItem, ...] | None = None
+    delivered: Piece | None = None
 
 
 class Toolbox(Protocol[Files]):

@@ -25,7 +25,7 @@ class CacheWatch:
 
     def notice(self, entry: Entry) -> None:
         if isinstance(entry, Restarted):
-            self.last_input = 0
+            self.broken_by = entry.reason
         elif isinstance(entry, Configured):
             if self.configured and self.configured.model != entry.model:
                 self.broken_by = "model_changed"

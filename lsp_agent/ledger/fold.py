@@ -1,6 +1,6 @@
 import json
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass, field
 
 from lsp_agent.core.billing import Bill, Charge
@@ -14,12 +14,9 @@ from lsp_agent.core.entries import (
     ToolRan,
     TurnStarted,
 )
-from lsp_agent.core.messages import Reply, Segment, Usage
+from lsp_agent.core.messages import Reply, Segment
+from lsp_agent.core.text import estimate_tokens
 from lsp_agent.ledger.cache import CacheWatch
-
-
-def estimate_tokens(text: str) -> int:
-    return -(-len(text.encode("utf-8", "replace")) // 4)
 
 
 @dataclass
@@ -28,11 +25,19 @@ class Ledger:
 
     charges: list[Charge] = field(default_factory=list)
     turn: int = 0
+    turn_began: float = 0.0
     turn_cost: float = 0.0  # of the requests whose price is known
     _model: str = ""
     _counted: Counter[Segment] = field(default_factory=Counter)  # as the provider last counted the request
     _estimated: Counter[Segment] = field(default_factory=Counter)  # added since
     _cache: CacheWatch = field(default_factory=CacheWatch)
+
+    @classmethod
+    def of(cls, records: Iterable[Record]) -> "Ledger":
+        ledger = cls()
+        for record in records:
+            ledger.add(record)
+        return ledger
 
     @property
     def bill(self) -> Bill:
@@ -55,12 +60,14 @@ class Ledger:
                 self._estimate_again()
                 self._estimated = Counter({name: self._estimated[name] for name in ("system", "tools")})
             case TurnStarted():
-                self.turn, self.turn_cost = self.turn + 1, 0.0
+                self.turn, self.turn_began, self.turn_cost = self.turn + 1, record.at, 0.0
             case Prompted(pieces):
                 for piece in pieces:
                     self._estimated[piece.segment] += estimate_tokens(piece.text)
-            case ToolRan(result):
-                self._estimated["tool_results"] += estimate_tokens(result.text)
+            case ToolRan(result, delivered=delivered):
+                self._estimated[delivered.segment if delivered else "tool_results"] += estimate_tokens(
+                    result.text
+                )
             case Checked(told=told):
                 self._estimated["diagnostics"] += estimate_tokens(told)
             case Requested() as request:
@@ -68,7 +75,7 @@ class Ledger:
 
     def _charge(self, request: Requested, at: float) -> None:
         reply, usage = request.attempt.result, request.attempt.usage
-        if not isinstance(reply, Reply) and usage == Usage():
+        if not request.is_billed:
             return
         cost, uncached = request.cost, request.cost_without_cache
         charge = Charge(

@@ -11,7 +11,7 @@ from lsp_agent.app import App
 from lsp_agent.core.checks import Diagnostic
 from lsp_agent.core.commands import Cancel, Command, Restore
 from lsp_agent.core.errors import Refusal, UserError
-from lsp_agent.core.events import Activity, Event, Finished, Notice, ReviewChanged, Started
+from lsp_agent.core.events import Activity, Event, Finished, Indexing, Notice, ReviewChanged, Started
 from lsp_agent.lsp import actions, commands, names
 from lsp_agent.lsp.documents import file_of
 from lsp_agent.lsp.plain import PlainPresenter
@@ -87,9 +87,8 @@ class Bridge:
             await self.send(Cancel(session))
 
     async def files_changed(self, uris: Iterable[str]) -> None:
-        if self._reviews:
-            for file in await asyncio.to_thread(lambda: set(filter(None, map(file_of, uris)))):
-                self.app.files_changed(file)
+        for file in await asyncio.to_thread(lambda: set(filter(None, map(file_of, uris)))):
+            self.app.files_changed(file)
 
     def document_changed(self, file: Path) -> None:
         document = self._documents.find(file)
@@ -147,6 +146,8 @@ class Bridge:
                 self._progress.end(session)
                 self._keep_review(ReviewChanged(session, root, event.review, event.diff))
                 self._server.in_background(self._presenter.present(event))
+            case Indexing(root, done, total):
+                self._progress.count(f"index of {root}", "Indexing", done, total)
             case Notice(level, message):
                 self._server.show(_MESSAGE_TYPES[level], f"lsp-agent: {message}")
 

@@ -8,7 +8,7 @@ from cattrs import BaseValidationError, transform_error
 from lsprotocol import converters, types
 
 from lsp_agent.core.checks import Verdict
-from lsp_agent.core.commands import Accept, Cancel, Command, Fix, Intent, Reject, Run, Scope
+from lsp_agent.core.commands import Accept, Cancel, Command, Fix, Init, Intent, Reject, Run, Scope
 from lsp_agent.core.errors import UserError
 from lsp_agent.core.text import Location
 from lsp_agent.lsp import names
@@ -54,7 +54,7 @@ def review_command(name: str, argument: Argument, session: str) -> Command:
     return Reject(session, hunks, argument.instruction) if name == names.REJECT else Cancel(session)
 
 
-def task_command(name: str, argument: Argument, documents: Documents, root: Path | None) -> Fix | Run:
+def task_command(name: str, argument: Argument, documents: Documents, root: Path | None) -> Fix | Run | Init:
     """`root` is that of the session to continue, if there is one."""
     file = file_of(argument.uri) if argument.uri else None
     if argument.uri and file is None:
@@ -62,6 +62,8 @@ def task_command(name: str, argument: Argument, documents: Documents, root: Path
     root = root or (documents.root_of(file) if file else next(iter(documents.roots), None))
     if root is None:
         raise UserError("Open a folder or a file first.")
+    if name == names.INIT:
+        return Init(root)
     if file is None or not file.is_relative_to(root):
         if name == names.FIX:
             return Fix(root, (Scope("."),))

@@ -8,9 +8,10 @@ EDIT = "lspAgent.edit"
 GENERATE_TESTS = "lspAgent.generateTests"
 DOCUMENT = "lspAgent.document"
 ASK = "lspAgent.ask"
+INIT = "lspAgent.init"
 ACCEPT = "lspAgent.accept"
 REJECT = "lspAgent.reject"
 CANCEL = "lspAgent.cancel"
 SHOW_DIFF = "lspAgent.showDiff"
 
-COMMANDS = (FIX, EXPLAIN, EDIT, GENERATE_TESTS, DOCUMENT, ASK, ACCEPT, REJECT, CANCEL, SHOW_DIFF)
+COMMANDS = (FIX, EXPLAIN, EDIT, GENERATE_TESTS, DOCUMENT, ASK, INIT, ACCEPT, REJECT, CANCEL, SHOW_DIFF)

@@ -127,6 +127,12 @@ def _initialize(ls: AgentServer, params: types.InitializeParams) -> None:
 
 def _initialized(ls: AgentServer, _: types.InitializedParams) -> None:
     ls.with_bridge(lambda bridge: bridge.restore(ls.documents.roots))
+    if ls.capability("workspace.did_change_watched_files.dynamic_registration"):
+        options = {"watchers": [{"globPattern": "**/*"}]}
+        watch = types.Registration(
+            id="files", method=types.WORKSPACE_DID_CHANGE_WATCHED_FILES, register_options=options
+        )
+        ls.client_register_capability(types.RegistrationParams(registrations=[watch]))
 
 
 def _folders_changed(ls: AgentServer, params: types.DidChangeWorkspaceFoldersParams) -> None:

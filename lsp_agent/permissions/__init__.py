@@ -11,8 +11,12 @@ from lsp_agent.core.tasks import Contract
 _NEVER_READ = (".git", ".hg", ".env", ".env.*", "!.env.example", "!.env.sample", "!.env.template")
 
 
+def is_secret(path: str) -> bool:
+    return _matches(_NEVER_READ, path.lower())
+
+
 def may_read(contract: Contract, path: str) -> bool:
-    return _matches(contract.readable, path) and not _matches(_NEVER_READ, path.lower())
+    return _matches(contract.readable, path) and not is_secret(path)
 
 
 def may_edit(contract: Contract, path: str) -> bool:

@@ -62,3 +62,19 @@ async def end(process: asyncio.subprocess.Process) -> None:
     if process.stdin:
         process.stdin.close()
     await process.communicate()
+
+
+async def output_of(
+    command: Sequence[str], folder: Path, environment: Mapping[str, str] | None = None
+) -> bytes | None:
+    """A short command's standard output, or None if it fails."""
+    try:
+        process = await spawn(command, folder, environment)
+    except OSError:
+        return None
+    try:
+        output, _ = await process.communicate()
+    except BaseException:
+        await end(process)
+        raise
+    return output if process.returncode == 0 else None

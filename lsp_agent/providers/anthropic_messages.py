@@ -4,6 +4,7 @@ import json
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import takewhile
 
 from lsp_agent.core.messages import Delta, Fault, Json, Prompt, Reply, Request, ToolResult
 from lsp_agent.core.models import Endpoint
@@ -53,7 +54,8 @@ def _messages(request: Request) -> list[Json]:
     for message in replayable(request):
         match message:
             case Prompt():
-                messages.append({"role": "user", "content": [_text(message.text)]})
+                content = [_text(message.text)] if messages else _opening_blocks(message)
+                messages.append({"role": "user", "content": content})
             case Reply():
                 messages.append({"role": "assistant", "content": _reply_blocks(message)})
             case ToolResult():
@@ -62,6 +64,15 @@ def _messages(request: Request) -> list[Json]:
                 block = {"type": "tool_result", "tool_use_id": message.call_id, "content": message.text}
                 messages[-1]["content"].append(block | {"is_error": True} if message.failed else block)
     return messages
+
+
+def _opening_blocks(prompt: Prompt) -> list[Json]:
+    """A project's guidance opens each of its sessions alike, so it is cached apart from the task."""
+    guidance = Prompt(tuple(takewhile(lambda piece: piece.segment in ("agents_md", "skills"), prompt.pieces)))
+    rest = Prompt(prompt.pieces[len(guidance.pieces) :])
+    if not (guidance.text.strip() and rest.text.strip()):
+        return [_text(prompt.text)]
+    return [_text(guidance.text) | _BREAKPOINT, _text(rest.text)]
 
 
 def _text(text: str) -> Json:

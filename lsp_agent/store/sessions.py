@@ -23,7 +23,7 @@ class Store:
 
     def read(self, session: str) -> list[Record]:
         """Also works while another process holds the session."""
-        return read_records(self.folder / f"{self.find(session)}.jsonl", Codec())[0]
+        return read_records(self.folder / f"{session}.jsonl", Codec())[0]
 
     def sessions(self) -> list[str]:
         """The most recently used first."""

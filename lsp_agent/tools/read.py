@@ -1,6 +1,9 @@
 """`read`: a file's numbered lines, or a folder's entries."""
 
+import os
 from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
 
 from pydantic import NonNegativeInt
 
@@ -9,11 +12,13 @@ from lsp_agent.core.draft import Shown
 from lsp_agent.core.errors import Refusal
 from lsp_agent.core.labels import labelled
 from lsp_agent.core.text import FileText, counted, split_lines
-from lsp_agent.core.tools import ToolContext, ToolOutcome
+from lsp_agent.core.tools import ToolOutcome
+from lsp_agent.symbols.outline import outline_text
 from lsp_agent.tools.arguments import Arguments
+from lsp_agent.tools.context import Context
 from lsp_agent.tools.excerpts import excerpt, fitting
 from lsp_agent.tools.paths import is_folder, not_found, readable_paths
-from lsp_agent.workspace.snapshot import Snapshot
+from lsp_agent.workspace import disk
 
 MAX_LINES = 800
 
@@ -22,11 +27,19 @@ class ReadArguments(Arguments):
     path: str
     start: NonNegativeInt = 0  # models that fill in every argument send 0 for "not given"
     end: NonNegativeInt = 0
+    outline: bool = False
 
 
-def read(arguments: ReadArguments, context: ToolContext[Snapshot]) -> ToolOutcome:
+def read(arguments: ReadArguments, context: Context) -> ToolOutcome:
     snapshot, contract = context.snapshot, context.contract
-    path = snapshot.resolve(arguments.path)
+    try:
+        path = snapshot.resolve(arguments.path)
+    except Refusal:
+        if (outcome := _in_a_skill(arguments, context)) is None:
+            raise
+        return outcome
+    if not permissions.may_read(contract, path) and (outcome := _in_a_skill(arguments, context)):
+        return outcome
     may_be_file = permissions.may_read(contract, path) and not is_folder(snapshot, path)
     if may_be_file and (text := snapshot.read(path)) is not None:
         return _file(path, text, arguments)
@@ -39,7 +52,28 @@ def read(arguments: ReadArguments, context: ToolContext[Snapshot]) -> ToolOutcom
     raise not_found(snapshot, contract, path)
 
 
+def _in_a_skill(arguments: ReadArguments, context: Context) -> ToolOutcome | None:
+    """A skill's folder is readable wherever it lies, whatever the contract."""
+    if "\0" in arguments.path:
+        return None
+    file = Path(os.path.realpath(context.snapshot.root / arguments.path))
+    # A skill that holds the whole project would otherwise open all of it.
+    folders = (s.folder for s in context.skills.skills if not context.snapshot.root.is_relative_to(s.folder))
+    folder = next(filter(file.is_relative_to, folders), None)
+    if folder is None or permissions.is_secret(inside := file.relative_to(folder).as_posix()):
+        return None
+    if file.is_dir():
+        return _folder(str(file), [f"{file}/{e.name}{'/' * e.is_dir()}" for e in file.iterdir()], arguments)
+    if (text := disk.read_text(folder, inside)) is None:
+        raise Refusal("not_found", f"The skill has no file {inside}.", f"Read {folder} to list its files.")
+    return replace(_file(str(file), text, arguments), shown=())
+
+
 def _file(path: str, text: FileText, arguments: ReadArguments) -> ToolOutcome:
+    if arguments.outline and (outline := outline_text(path, text).splitlines()):
+        count = fitting(outline)
+        more = "\nCut here. Use search for the later definitions." * (count < len(outline))
+        return ToolOutcome(labelled("symbol_map", "\n".join(outline[:count]), path=path) + more)
     lines = split_lines(text)
     shown, continuation = _page(path, lines, arguments)
     return ToolOutcome(excerpt(path, lines, shown) + continuation, shown=(Shown(path, text),))

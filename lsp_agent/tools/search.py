@@ -16,8 +16,9 @@ from lsp_agent import permissions
 from lsp_agent.core.errors import Refusal
 from lsp_agent.core.labels import labelled, numbered
 from lsp_agent.core.text import counted
-from lsp_agent.core.tools import ToolContext, ToolOutcome
+from lsp_agent.core.tools import ToolOutcome
 from lsp_agent.tools.arguments import Arguments
+from lsp_agent.tools.context import Context
 from lsp_agent.tools.paths import is_folder, not_found, readable_paths
 from lsp_agent.tools.ripgrep import Hit, matching_lines
 from lsp_agent.workspace import disk
@@ -25,6 +26,8 @@ from lsp_agent.workspace.snapshot import Snapshot
 
 MAX_LINES = 80
 MAX_NAMES = 200
+MAX_SYMBOLS = 30
+_MAX_SYMBOLS_SOUGHT = 1000
 TIME_LIMIT = 20.0  # seconds
 _MAX_GLOBS = 100
 _ALTERNATIVES = re.compile(r"\{([^{}]*,[^{}]*)\}")
@@ -39,19 +42,20 @@ def _one_line(query: str) -> str:
 class SearchArguments(Arguments):
     query: Annotated[str, Field(max_length=1000), AfterValidator(_one_line)] = ""
     regex: bool = False
+    symbol: bool = False
     path: str = "."
     glob: Annotated[str, Field(max_length=200)] = ""
     offset: NonNegativeInt = 0
 
 
-async def search(
-    arguments: SearchArguments, context: ToolContext[Snapshot], time_limit: float = TIME_LIMIT
-) -> ToolOutcome:
+async def search(arguments: SearchArguments, context: Context, time_limit: float = TIME_LIMIT) -> ToolOutcome:
     paths = await asyncio.to_thread(_paths, arguments, context)
     if not paths:
         return ToolOutcome("No files there. An ignored file is searched only when path names it.")
     if not arguments.query:
         return ToolOutcome(_names(paths, arguments.offset))
+    if arguments.symbol:
+        return ToolOutcome(await asyncio.to_thread(_symbols, arguments, paths, context))
     hits: list[Hit] = []
     try:
         async with asyncio.timeout(time_limit):
@@ -72,7 +76,7 @@ async def search(
     return ToolOutcome(_grouped(hits[:MAX_LINES]) + more)
 
 
-def _paths(arguments: SearchArguments, context: ToolContext[Snapshot]) -> list[str]:
+def _paths(arguments: SearchArguments, context: Context) -> list[str]:
     snapshot, contract = context.snapshot, context.contract
     scope = snapshot.resolve(arguments.path)
     if paths := readable_paths(snapshot, contract, scope):
@@ -138,6 +142,15 @@ def _as_files(paths: Sequence[str], snapshot: Snapshot, scratch: Path) -> dict[s
             copy.write_bytes(disk.encode(text))
             files[str(copy)] = path
     return files
+
+
+def _symbols(arguments: SearchArguments, paths: Sequence[str], context: Context) -> str:
+    in_scope = set(paths)
+    found = context.symbols.find(context.snapshot, arguments.query, exact=False, limit=_MAX_SYMBOLS_SOUGHT)
+    hits = [Hit(s.path, s.line, s.signature) for s in found if s.path in in_scope][arguments.offset :]
+    more = _continuation(arguments.offset + MAX_SYMBOLS) if hits[MAX_SYMBOLS:] else ""
+    cold = "" if context.symbols.is_complete else "\nThe index is still being built; a text search sees all."
+    return (_grouped(hits[:MAX_SYMBOLS]) + more if hits else "No definition has such a name.") + cold
 
 
 def _names(paths: Sequence[str], offset: int) -> str:

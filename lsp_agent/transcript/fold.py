@@ -1,4 +1,5 @@
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import assert_never
 
@@ -19,9 +20,10 @@ from lsp_agent.core.entries import (
     TurnEnded,
     TurnStarted,
 )
-from lsp_agent.core.messages import Call, Message, Prompt, Reply, Request, ToolResult
-from lsp_agent.core.tasks import Task
+from lsp_agent.core.messages import Call, Message, Piece, Prompt, Reply, Request, ToolResult
+from lsp_agent.core.tasks import Task, TodoItem
 from lsp_agent.core.text import FileText
+from lsp_agent.transcript.feedback import MAX_LISTED
 
 
 @dataclass
@@ -32,12 +34,14 @@ class Transcript:
     configured: Configured | None = None
     draft: Draft = field(default_factory=dict)
     report: Report | None = None  # None once the draft has changed since
+    todo: tuple[TodoItem, ...] = ()
 
     # The conversation since the last restart.
     messages: list[Message] = field(default_factory=list)
     open_calls: list[Call] = field(default_factory=list)
     seen: dict[str, FileText | None] = field(default_factory=dict)
-    sources: set[str] = field(default_factory=set)
+    sources: dict[str, str] = field(default_factory=dict)  # the version of each that was last sent
+    touched: set[str] = field(default_factory=set)  # files whose instructions the model should have
     untold: list[Reviewed | Drafted] = field(default_factory=list)  # since the last prompt
     response_id: str | None = None
 
@@ -45,6 +49,10 @@ class Transcript:
     current_task: Task | None = None
     briefed: bool = False
     steps: int = 0
+    calls: Counter[str] = field(default_factory=Counter)  # by tool
+    failures: Counter[tuple[str, str]] = field(
+        default_factory=Counter
+    )  # by tool and arguments, since it last worked
     ended: TurnEnded | None = None
 
     @property
@@ -52,11 +60,21 @@ class Transcript:
         assert self.current_task, "no turn has started"
         return self.current_task
 
+    @property
+    def room(self) -> int:
+        """The most tokens that a request may have."""
+        limit = self.task.limits.context_tokens
+        return min(limit, (self.configured and self.configured.window) or limit)
+
     def request(self) -> Request:
         prefix = self.configured
         assert prefix, "no model has been chosen"
         messages = tuple(self.messages)
         return Request(prefix.model, prefix.system, prefix.tools, messages, prefix.effort, self.response_id)
+
+    def has(self, piece: Piece) -> bool:
+        """Whether the model has been sent this version of the piece's source."""
+        return self.sources.get(piece.source) == piece.version
 
     def add(self, entry: Entry) -> None:
         match entry:
@@ -67,16 +85,16 @@ class Transcript:
                     self._forget_reasoning()
                 self.configured = entry
             case Restarted():
-                self.messages, self.seen, self.sources, self.response_id = [], {}, set(), None
-                self.untold = []
+                self.messages, self.untold, self.response_id = [], [], None
+                self.seen, self.sources, self.touched = {}, {}, set()
             case TurnStarted(task):
                 self.current_task, self.briefed, self.steps, self.ended = task, False, 0, None
-                self.report = None
+                self.report, self.calls, self.failures = None, Counter(), Counter()
             case Retargeted(targets):
                 self.current_task, self.report = replace(self.task, targets=targets), None
             case Prompted(pieces, shown):
                 self.messages.append(Prompt(pieces))
-                self.sources.update(piece.source for piece in pieces if piece.source)
+                self._note_sent(pieces)
                 self._show(shown)
                 self.briefed, self.untold = True, []
             case Requested(attempt):
@@ -85,15 +103,13 @@ class Transcript:
                     self.open_calls = list(attempt.result.calls)
                     self.response_id = attempt.response_id
                     self.steps += 1
-            case ToolRan(result, changes, shown):
-                self.messages.append(result)
-                self.open_calls.pop(0)
-                self._show(shown)
-                self._change(changes)
+            case ToolRan():
+                self._close_call(entry)
             case Checked(report, call_id, told):
                 self.report = report
                 if call_id:
                     self._extend_result(call_id, told)
+                    self.touched.update(found.path for found in report.new_errors[:MAX_LISTED])
             case Drafted() | Reviewed():
                 self._change(entry.changes)
                 self.untold.append(entry)
@@ -102,8 +118,26 @@ class Transcript:
             case _:
                 assert_never(entry)
 
-    def _show(self, shown: Iterable[Shown]) -> None:
+    def _close_call(self, ran: ToolRan) -> None:
+        call = self.open_calls.pop(0)
+        self.messages.append(ran.result)
+        self.calls[call.name] += 1
+        if ran.result.failed:
+            self.failures[call.name, call.arguments] += 1
+        else:
+            del self.failures[call.name, call.arguments]
+        self._show(ran.shown)
+        self._change(ran.changes)
+        self._note_sent(filter(None, [ran.delivered]))
+        self.touched.update(ran.held_back)
+        self.todo = self.todo if ran.todo is None else ran.todo
+
+    def _note_sent(self, pieces: Iterable[Piece]) -> None:
+        self.sources.update((piece.source, piece.version) for piece in pieces if piece.source)
+
+    def _show(self, shown: Sequence[Shown]) -> None:
         self.seen.update((file.path, file.text) for file in shown)
+        self.touched.update(file.path for file in shown)
 
     def _change(self, changes: tuple[Change, ...]) -> None:
         if changes:

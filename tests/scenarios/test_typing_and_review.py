@@ -55,7 +55,7 @@ async def test_typing_elsewhere_during_the_request_is_merged_and_named(agent, mo
     result = await agent.fix("shop/cart.py")
     await agent.accept(result)
 
-    assert "shop/cart.py has changed" in model.requests[1].tail
+    assert "relying on them: shop/cart.py" in model.requests[1].tail
     assert result.verdict == "verified"
     assert agent.text("shop/cart.py") == typed.replace(BROKEN, MENDED)
 
@@ -72,13 +72,15 @@ async def test_an_edit_to_lines_that_the_user_has_since_changed_is_refused(agent
     assert (result.diff, agent.text("shop/cart.py")) == ("", typed)
 
 
-async def test_a_changed_file_is_named_once(agent, model, root):
-    outside_write = lambda _: write(root, {"shop/item.py": "x = 1\n"}) or call("search")  # noqa: E731
-    model.script(call("read", path="shop/item.py"), outside_write, call("search"), say("Seen."))
+async def test_a_changed_file_is_named_until_it_is_read_again(agent, model, root):
+    read = call("read", path="shop/item.py")
+    model.script(
+        read, lambda _: write(root, {"shop/item.py": "x = 1\n"}) or call("search"), read, say("Seen.")
+    )
 
     await agent.run("Look")
 
-    assert [request.tail.count("shop/item.py has changed") for request in model.requests] == [0, 0, 1, 0]
+    assert ["relying on them: shop/item.py" in r.tail for r in model.requests] == [False, False, True, False]
 
 
 async def test_a_preview_follows_typing_and_its_verdict_is_taken_again(agent, model):

@@ -77,3 +77,8 @@ def git(root, *arguments, stdin=None):
     )
     assert done.returncode == 0, done.stderr.decode()
     return done.stdout
+
+
+def skill_file(name, description="Use it now.", body="Do the thing.", **fields):
+    extra = "".join(f"{key.replace('_', '-')}: {value}\n" for key, value in fields.items())
+    return f"---\nname: {name}\ndescription: {description}\n{extra}---\n{body}\n"

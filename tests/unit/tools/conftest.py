@@ -7,6 +7,8 @@ from lsp_agent.core.errors import Refusal
 from lsp_agent.core.messages import Call
 from lsp_agent.core.tasks import Contract
 from lsp_agent.core.tools import ToolContext
+from lsp_agent.guidance.skills import Library
+from lsp_agent.symbols.index import SymbolIndex
 from lsp_agent.tools import Tools
 from lsp_agent.workspace.snapshot import Snapshot
 from lsp_agent.workspace.tree import Tree
@@ -19,6 +21,7 @@ class Project:
         self.root = root
         self.buffers, self.draft, self.seen = {}, {}, {}
         self.contract = Contract()
+        self.tools = Tools(Library(), SymbolIndex(root, root.parent / "cache"))
 
     def write(self, files):
         for path, content in files.items():
@@ -34,7 +37,7 @@ class Project:
     @property
     def context(self):
         return ToolContext(
-            Snapshot(Tree(self.root), dict(self.buffers), self.draft), self.contract, self.seen
+            Snapshot(Tree(self.root), dict(self.buffers), self.draft), self.contract, self.seen, {}
         )
 
     @property
@@ -43,7 +46,7 @@ class Project:
 
     async def call(self, name, raw=None, /, **arguments):
         call = Call("call-1", name, json.dumps(arguments) if raw is None else raw)
-        outcome = await Tools().run(call, self.context)
+        outcome = await self.tools.run(call, self.context)
         self.draft = with_changes(self.draft, outcome.changes)
         self.seen = self.seen | {shown.path: shown.text for shown in outcome.shown}
         return outcome

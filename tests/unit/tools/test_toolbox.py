@@ -4,7 +4,7 @@ from dataclasses import asdict
 import pytest
 
 from lsp_agent.core.messages import Call
-from lsp_agent.tools import Tools, offered
+from lsp_agent.tools import offered
 from lsp_agent.tools.specs import standing
 from lsp_agent.tools.toolbox import TOOLS
 
@@ -16,7 +16,14 @@ SPECS = {spec.name: spec for spec in standing("edit") + standing("patch")}
 def test_the_tools_come_in_a_fixed_order_and_only_working_ones_are_offered(edit_format, editor):
     later = ["shell", "skill", "delegate", "todo", "ask", "tool_search", "use_tool"]
     assert [spec.name for spec in standing(edit_format)] == ["read", "search", editor, *later]
-    assert [spec.name for spec in offered(edit_format)] == ["read", "search", editor]
+    assert [spec.name for spec in offered(edit_format)] == [
+        "read",
+        "search",
+        editor,
+        "skill",
+        "todo",
+        "tool_search",
+    ]
 
 
 @pytest.mark.parametrize("edit_format", ["edit", "patch"])
@@ -63,9 +70,9 @@ async def test_the_examples_in_the_descriptions_work(project):
     assert project.drafted == {"a.py": None, "b.py": "text\n", "c.py": None, "optional.py": moved}
 
 
-def test_only_reading_tools_may_run_together():
+def test_only_reading_tools_may_run_together(project):
     names = ["read", "search", "edit", "apply_patch", "unknown"]
-    assert [name for name in names if Tools().only_reads(Call("1", name, "{"))] == ["read", "search"]
+    assert [name for name in names if project.tools.only_reads(Call("1", name, "{"))] == ["read", "search"]
 
 
 EDIT = {"path": "a.py", "old": "1", "new": "2"}

@@ -1,0 +1,71 @@
+"""Past sessions, read from their logs. These calls block."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from lsp_agent.config.home import Home
+from lsp_agent.core.billing import Bill
+from lsp_agent.core.entries import Record, Requested, TurnEnded, TurnStarted
+from lsp_agent.core.errors import UserError
+from lsp_agent.core.messages import Request
+from lsp_agent.core.tasks import Task, TurnState
+from lsp_agent.core.text import counted
+from lsp_agent.ledger import Ledger
+from lsp_agent.store import Store
+from lsp_agent.transcript import Transcript
+
+
+@dataclass(frozen=True)
+class PastSession:
+    id: str
+    title: str
+    updated: float
+    state: TurnState | None  # None while it works, or if it was killed
+    bill: Bill
+
+
+class History:
+    def __init__(self, root: Path) -> None:
+        self._store = Store(Home.locate(), root)
+
+    def sessions(self) -> Iterator[PastSession | UserError]:
+        """The latest first. One that cannot be read gives its reason."""
+        for name in self._store.sessions():
+            try:
+                yield _summary(name, self._store.read(name))
+            except UserError as error:
+                yield error
+
+    def session(self, name: str) -> PastSession:
+        name = self._store.find(name)
+        return _summary(name, self._store.read(name))
+
+    def request(self, name: str, number: int) -> Request:
+        """What a request held, counting the billed ones from 1."""
+        transcript, count = Transcript(), 0
+        for record in self._store.read(self._store.find(name)):
+            if (
+                isinstance(record.entry, Requested)
+                and record.entry.is_billed
+                and (count := count + 1) == number
+            ):
+                return transcript.request()
+            transcript.add(record.entry)
+        raise UserError(f"There is no request {number}: that session has {counted(count, 'request')}.")
+
+
+def _summary(name: str, records: Sequence[Record]) -> PastSession:
+    turns = [record.entry for record in records if isinstance(record.entry, TurnStarted | TurnEnded)]
+    first = next((entry for entry in turns if isinstance(entry, TurnStarted)), None)
+    ended = turns[-1] if turns and isinstance(turns[-1], TurnEnded) else None
+    title = _title(first.task) if first else ended.summary if ended else ""
+    return PastSession(
+        name, title, records[-1].at if records else 0, ended.state if ended else None, Ledger.of(records).bill
+    )
+
+
+def _title(task: Task) -> str:
+    if targets := task.targets.all:
+        return f"Fix {targets[0].place}" + (f" and {len(targets) - 1:,} more" if targets[1:] else "")
+    return " ".join(task.objective.split())[:100]

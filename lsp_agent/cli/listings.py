@@ -1,0 +1,172 @@
+"""The commands that only look: `map`, `skills`, `sessions` and `show`."""
+
+import argparse
+import sys
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict
+from datetime import datetime
+from pathlib import Path
+from typing import get_args
+
+from lsp_agent.app import App
+from lsp_agent.app.history import History, PastSession
+from lsp_agent.cli.result import bill_line
+from lsp_agent.cli.tasks import DiskWriter
+from lsp_agent.cli.terminal import Terminal
+from lsp_agent.config.home import Home
+from lsp_agent.core.billing import Bill, dollars
+from lsp_agent.core.errors import UserError
+from lsp_agent.core.events import Event, Indexing
+from lsp_agent.core.messages import Json, Segment
+from lsp_agent.guidance.skills import find_skills
+from lsp_agent.symbols.rendering import map_text
+from lsp_agent.transcript.readable import request_text
+
+_TOKENS_PER_FILE = 100
+_REQUESTS_PER_TABLE = 8
+
+
+async def symbol_map(arguments: argparse.Namespace, root: Path, terminal: Terminal) -> int:
+    def show_progress(event: Event) -> None:
+        if isinstance(event, Indexing):
+            terminal.show_status(f"Indexing: {event.done:,} of {event.total:,} files")
+
+    if arguments.limit < 1:
+        raise UserError("--limit must be at least 1.")
+    query = (
+        sys.stdin.buffer.read().decode("utf-8-sig", "replace") if arguments.query == "-" else arguments.query
+    )
+    app = App(show_progress, DiskWriter(), "terminal")
+    try:
+        ranked = await app.symbol_map(root, query, arguments.limit)
+    finally:
+        terminal.clear_status()
+        await app.close()
+    if arguments.json:
+        files = [{"path": file.path, "symbols": [s.qualified_name for s in file.symbols]} for file in ranked]
+        terminal.print_json({"files": files})
+    elif ranked:
+        terminal.print_text(map_text(ranked, arguments.limit * _TOKENS_PER_FILE))
+    else:
+        terminal.say("No source files were found here.")
+    return 0
+
+
+async def skills(arguments: argparse.Namespace, root: Path, terminal: Terminal) -> int:
+    library = find_skills(root, Home.locate().settings)
+    for problem in library.problems:
+        terminal.say(f"{problem}.", "yellow")
+    if arguments.json:
+        terminal.print_json(
+            [
+                {"name": s.name, "description": s.description, "path": str(s.file), "origin": s.origin}
+                for s in library.skills
+            ]
+        )
+    else:
+        terminal.print_text("\n".join(f"{s.name} ({s.origin})\n    {s.description}" for s in library.skills))
+    return 0
+
+
+async def sessions(arguments: argparse.Namespace, root: Path, terminal: Terminal) -> int:
+    found: list[PastSession] = []
+    for session in History(root).sessions():
+        if isinstance(session, UserError):
+            terminal.say(str(session), "yellow")
+        else:
+            found.append(session)
+    if arguments.json:
+        terminal.print_json(
+            [_session_json(session) | {"requests": len(session.bill.charges)} for session in found]
+        )
+    elif found:
+        rows = [
+            ("session", "state", "requests", "input", "cached", "cost", "task"),
+            *map(_session_row, found),
+        ]
+        terminal.print_text(_table(rows, left=(0, 1, 6)))
+        terminal.print_text(f"In all: {bill_line(Bill(tuple(c for s in found for c in s.bill.charges)))}")
+    else:
+        terminal.say("This project has no sessions yet.")
+    return 0
+
+
+async def show(arguments: argparse.Namespace, root: Path, terminal: Terminal) -> int:
+    history = History(root)
+    if arguments.request is not None:
+        request = history.request(arguments.session, arguments.request)
+        if arguments.json:
+            messages = [
+                {"kind": type(message).__name__.lower(), **asdict(message)} for message in request.messages
+            ]
+            terminal.print_json(asdict(request) | {"messages": messages})
+        else:
+            terminal.print_text(request_text(request))
+        return 0
+    session = history.session(arguments.session)
+    if arguments.json:
+        terminal.print_json(_session_json(session) | {"requests": [*map(asdict, session.bill.charges)]})
+        return 0
+    terminal.print_text(f"{session.id}, {_state(session)}: {session.title}")
+    for first in range(0, len(session.bill.charges), _REQUESTS_PER_TABLE):
+        terminal.print_text("\n" + _table([*_request_rows(session.bill, first)], left=(0,)))
+    terminal.print_text(f"\n{bill_line(session.bill)}")
+    return 0
+
+
+def _request_rows(bill: Bill, first: int) -> Iterator[Sequence[str]]:
+    """A column for each request."""
+    charges = bill.charges[first : first + _REQUESTS_PER_TABLE]
+    yield "request", *(str(first + number + 1) for number in range(len(charges)))
+    yield "turn", *(str(charge.turn) for charge in charges)
+    for segment in get_args(Segment):
+        if any(segment in charge.segments for charge in charges):
+            yield f"  {segment}", *(f"{charge.segments.get(segment, 0):,}" for charge in charges)
+    yield "input", *(f"{charge.usage.whole_input:,}" for charge in charges)
+    yield "  cache read", *(f"{charge.usage.cache_read:,}" for charge in charges)
+    yield "  cache write", *(f"{charge.usage.cache_write:,}" for charge in charges)
+    yield "  cache miss", *(charge.cache_miss or "-" for charge in charges)
+    yield "output", *(f"{charge.usage.output:,}" for charge in charges)
+    yield (
+        "first token",
+        *("-" if c.first_token_seconds is None else f"{c.first_token_seconds:.2f} s" for c in charges),
+    )
+    yield "time", *(f"{charge.seconds:.2f} s" for charge in charges)
+    yield "cost", *(dollars(charge.cost) for charge in charges)
+    yield "saved by caching", *(dollars(charge.saved) for charge in charges)
+
+
+def _session_row(session: PastSession) -> Sequence[str]:
+    bill = session.bill
+    figures = (
+        str(len(bill.charges)),
+        f"{bill.input_tokens:,}",
+        f"{bill.cached_share:.0%}",
+        dollars(bill.cost),
+    )
+    return session.id, _state(session), *figures, session.title[:60]
+
+
+def _session_json(session: PastSession) -> Json:
+    bill = session.bill
+    return {
+        "session": session.id,
+        "title": session.title,
+        "updated": datetime.fromtimestamp(session.updated).astimezone().isoformat(timespec="seconds"),
+        "state": session.state,
+        "input_tokens": bill.input_tokens,
+        "output_tokens": bill.output_tokens,
+        "cached_share": bill.cached_share,
+        "cost": bill.cost,
+    }
+
+
+def _state(session: PastSession) -> str:
+    return (session.state or "unfinished").replace("_", " ")
+
+
+def _table(rows: Sequence[Sequence[str]], left: Sequence[int]) -> str:
+    """Plain columns that no terminal width cuts, so that they can be searched and piped."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    cells = ([f"{cell:{'<' if i in left else '>'}{widths[i]}}" for i, cell in enumerate(row)] for row in rows)
+    return "\n".join("  ".join(row).rstrip() for row in cells)

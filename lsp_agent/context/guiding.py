@@ -1,0 +1,72 @@
+"""AGENTS.md files and skills, each sent when it is first needed and again only when it changes."""
+
+import difflib
+import re
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from lsp_agent.core.errors import UserError
+from lsp_agent.core.labels import labelled
+from lsp_agent.core.messages import Piece
+from lsp_agent.core.text import digest
+from lsp_agent.guidance import skill_text
+from lsp_agent.guidance.agents_md import InstructionFinder
+from lsp_agent.guidance.skills import Library, Skill
+from lsp_agent.transcript import Transcript
+from lsp_agent.workspace.snapshot import Snapshot
+
+_INSTRUCTIONS = "agents_md:"
+_CATALOGUE = "skills"
+_SLASH = re.compile(r"\s*/([\w:.-]+)(?:\s|$)")
+
+
+@dataclass(frozen=True)
+class Guidance:
+    skills: Library
+    settings_folder: Path
+    approved_folders: Sequence[Path]
+
+    def instructions(
+        self, snapshot: Snapshot, transcript: Transcript, paths: Collection[str]
+    ) -> tuple[list[Piece], list[str]]:
+        """What the model has yet to be told for these files and those touched so far, and any warnings."""
+        finder = InstructionFinder(snapshot, self.settings_folder, self.approved_folders)
+        governing = {
+            _INSTRUCTIONS + found.name: found for found in finder.governing({*transcript.touched, *paths})
+        }
+        sent = {source: version for source, version in transcript.sources.items() if version}
+        pieces: list[Piece] = []
+        for source, found in governing.items():
+            if sent.get(source) != (version := digest(found.text)):
+                update = {"note": "changed; replaces the earlier text"} if source in sent else {}
+                text = labelled("agents_md", found.text, path=found.name, governs=found.scope, **update)
+                pieces.append(Piece("agents_md", text, source, version))
+        for source in sent:
+            if source.startswith(_INSTRUCTIONS) and source not in governing:
+                text = labelled(
+                    "agents_md", "It does not apply any more.", path=source.removeprefix(_INSTRUCTIONS)
+                )
+                pieces.append(Piece("agents_md", text, source))
+        return pieces, finder.warnings
+
+    def catalogue(self, transcript: Transcript, window: int) -> Iterator[Piece]:
+        """A catalogue's version is the names that it covered, so a later one can hold only the new ones."""
+        known = set(transcript.sources.get(_CATALOGUE, "").split())
+        if new := [skill for skill in self.skills.skills if skill.for_model and skill.name not in known]:
+            text = skill_text.catalogue(new, skill_text.catalogue_budget(window))
+            yield Piece(
+                "skills", text, _CATALOGUE, " ".join(sorted(known.union(skill.name for skill in new)))
+            )
+
+    def invoked(self, objective: str) -> Skill | None:
+        """The skill that `/name` asks for. A word that is nothing like one is a path, or just text."""
+        if not (slash := _SLASH.match(objective)):
+            return None
+        if (skill := self.skills.named(slash[1])) and skill.for_user:
+            return skill
+        names = [skill.name for skill in self.skills.skills if skill.for_user]
+        if skill or (near := difflib.get_close_matches(slash[1], names, n=1, cutoff=0.7)):
+            advice = "It is for the model alone." if skill else f"The nearest is /{near[0]}."
+            raise UserError(f"There is no skill /{slash[1]} to run. {advice}")
+        return None

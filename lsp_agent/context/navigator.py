@@ -1,0 +1,93 @@
+"""Finds definitions and callers. The type checker is asked; the symbol map serves where there is none."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Sequence
+from typing import TypeVar
+
+from lsp_agent.checkers import Checks
+from lsp_agent.checkers.questions import Questions
+from lsp_agent.core.errors import Refusal
+from lsp_agent.core.text import Location, Position, Range
+from lsp_agent.symbols.index import SymbolIndex
+from lsp_agent.symbols.outline import Definition, Reference, definitions, references
+from lsp_agent.workspace.snapshot import Snapshot
+
+Answer = TypeVar("Answer")
+Places = Sequence[Location]
+
+_MAX_NAMESAKES = 3  # the map knows names, not types: with more, it cannot say which is meant
+_MAX_CALLING_FILES = 6
+
+
+class Navigator:
+    """For the names in one file."""
+
+    def __init__(self, snapshot: Snapshot, path: str, checks: Checks, index: SymbolIndex) -> None:
+        self._snapshot = snapshot
+        self._path = path
+        self._checks = checks
+        self._index = index
+
+    async def definitions(self, names: Sequence[Reference]) -> Sequence[Places]:
+        found = await self._ask(
+            lambda q: q.locate("definition", self._path, [name.position for name in names])
+        )
+        return (
+            await asyncio.to_thread(lambda: [self._in_map(n.name) for n in names]) if found is None else found
+        )
+
+    async def types(self, names: Sequence[Reference]) -> Sequence[Places]:
+        return (
+            await self._ask(lambda q: q.locate("typeDefinition", self._path, [n.position for n in names]))
+            or ()
+        )
+
+    async def signatures(self, names: Sequence[Reference]) -> Sequence[str]:
+        return await self._ask(lambda q: q.describe(self._path, [name.position for name in names])) or ()
+
+    async def named(self, name: str) -> Places:
+        found: Places | None = await self._ask(lambda questions: questions.symbols(name))
+        if not found:
+            found = await asyncio.to_thread(self._in_map, name)
+        return found[:_MAX_NAMESAKES]
+
+    async def callers(self, callee: Definition) -> Places:
+        found = await self._ask(lambda q: q.locate("references", self._path, [callee.name_position]))
+        return await asyncio.to_thread(self._users_in_map, callee.name) if found is None else sorted(found[0])
+
+    async def _ask(self, question: Callable[[Questions], Awaitable[Answer]]) -> Answer | None:
+        checker = self._checks.type_checker(self._path)
+        return await self._checks.ask(checker, self._snapshot, question) if checker else None
+
+    def _in_map(self, name: str) -> Places:
+        if nearby := self._defined_in(self._path, name):
+            return nearby[:_MAX_NAMESAKES]
+        found = self._index.find(self._snapshot, name, exact=True, limit=_MAX_NAMESAKES + 1)
+        paths = dict.fromkeys(symbol.path for symbol in found if len(found) <= _MAX_NAMESAKES)
+        return [place for path in paths for place in self._defined_in(path, name)]
+
+    def _defined_in(self, path: str, name: str) -> list[Location]:
+        return [
+            place_of(path, name, d.name_position)
+            for d in definitions(path, self._text(path))
+            if d.name == name
+        ]
+
+    def _users_in_map(self, name: str) -> Places:
+        paths = dict.fromkeys((self._path, *self._index.users_of(self._snapshot, name, _MAX_CALLING_FILES)))
+        return [
+            place_of(p, name, r.position)
+            for p in paths
+            for r in references(p, self._text(p))
+            if r.name == name
+        ]
+
+    def _text(self, path: str) -> str:
+        try:
+            return self._snapshot.read(path) or ""
+        except Refusal:
+            return ""
+
+
+def place_of(path: str, name: str, start: Position) -> Location:
+    return Location(path, Range(start, Position(start.line, start.column + len(name))))

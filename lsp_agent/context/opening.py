@@ -1,0 +1,126 @@
+"""The code, diagnostics and map that a turn starts with."""
+
+import asyncio
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+
+from lsp_agent.checkers import Checks
+from lsp_agent.context.excerpts import Excerpts
+from lsp_agent.context.git_state import git_state
+from lsp_agent.context.lookups import Lookups, Subject
+from lsp_agent.context.mentions import add_mentions
+from lsp_agent.context.navigator import Navigator
+from lsp_agent.core.checks import Diagnostic
+from lsp_agent.core.draft import Shown
+from lsp_agent.core.labels import labelled
+from lsp_agent.core.messages import Piece, Segment
+from lsp_agent.core.tasks import Task
+from lsp_agent.core.text import Location, digest
+from lsp_agent.permissions import may_read
+from lsp_agent.symbols.index import SymbolIndex
+from lsp_agent.symbols.rendering import map_text
+from lsp_agent.transcript import Transcript
+from lsp_agent.transcript.feedback import diagnostics_text
+from lsp_agent.workspace.snapshot import Snapshot
+
+LOOKUP_SECONDS = 8.0  # the request goes with what has been found by then
+MAX_DIAGNOSTICS = 30
+_MAX_OTHERS = 5
+_MAX_OPEN_FILES = 15
+_MAP_SHARE = 0.25
+
+
+@dataclass(frozen=True)
+class Opening:
+    pieces: tuple[Piece, ...]
+    shown: tuple[Shown, ...]
+
+
+async def gather_opening(
+    snapshot: Snapshot, task: Task, transcript: Transcript, checks: Checks, index: SymbolIndex, budget: int
+) -> Opening:
+    targets = task.targets.confirmed
+    if targets and (snapshot.draft or transcript.messages):
+        targets = (await checks.check(snapshot, task.targets)).remaining
+    targets = (*targets, *task.targets.foreign)
+    live = [found for found in task.diagnostics if may_read(task.contract, found.path)][:MAX_DIAGNOSTICS]
+    at_hand = [d for d in live if (s := task.selection) and s.path == d.path and s.range.touches(d.range)]
+    subjects = [Subject(Location(d.path, d.range), d.related, d.message) for d in (*targets, *at_hand)]
+    subjects += (Subject(selection) for selection in filter(None, [task.selection]))
+
+    map_budget = 0 if task.targets else int(budget * _MAP_SHARE)
+    excerpts = Excerpts(snapshot, task.contract, budget - map_budget)
+    lookups = Lookups(excerpts, lambda path: Navigator(snapshot, path, checks, index))
+    await asyncio.to_thread(lookups.add_the_code_itself, subjects)
+    mentioned = await asyncio.to_thread(add_mentions, task.objective, excerpts, snapshot, index)
+    others: list[Diagnostic] = []
+    with suppress(TimeoutError):
+        async with asyncio.timeout(LOOKUP_SECONDS):
+            await lookups.add_what_it_depends_on(subjects[:MAX_DIAGNOSTICS])
+            others = await _others_nearby(snapshot, checks, excerpts, targets)
+
+    pieces: list[Piece] = []
+    if map_budget:
+        state = await git_state(snapshot.root, task.contract)
+        pieces += (_once("map", "git", labelled("git_state", text)) for text in filter(None, [state]))
+        if "map" not in transcript.sources:  # a follow-up's words say little about where to look
+            pieces += await asyncio.to_thread(list, _map(snapshot, task, index, mentioned, map_budget))
+    code = [item for item in await asyncio.to_thread(excerpts.render) if not transcript.has(item[0])]
+    pieces += (piece for piece, _ in code)
+    pieces += (
+        _once("code", f"signature:{n}", labelled("output", t, signature_of=n))
+        for n, t in lookups.outside.items()
+    )
+    pieces += _editor_state(task, live)
+    if others:
+        pieces.append(
+            _once("diagnostics", "nearby", labelled("diagnostics", diagnostics_text(others), role="nearby"))
+        )
+    if targets:
+        pieces.append(Piece("diagnostics", labelled("diagnostics", diagnostics_text(targets), role="to fix")))
+    fresh = tuple(piece for piece in pieces if not (piece.source and transcript.has(piece)))
+    return Opening(fresh, tuple(shown for _, shown in code))
+
+
+async def _others_nearby(
+    snapshot: Snapshot, checks: Checks, excerpts: Excerpts, targets: Sequence[Diagnostic]
+) -> list[Diagnostic]:
+    """Errors that are no target, but stand in the same definition as one or say the same."""
+    if not targets:
+        return []
+    found = (await checks.survey(snapshot, {target.path for target in targets})).diagnostics()
+
+    def home(diagnostic: Diagnostic) -> object:
+        around = excerpts.enclosing(Location(diagnostic.path, diagnostic.range))
+        return diagnostic.path, around[-1].range if around else diagnostic.range.start.line
+
+    def related() -> list[Diagnostic]:
+        places, homes = {target.place for target in targets}, set(map(home, targets))
+        messages = {target.message for target in targets}
+        errors = (d for d in found if d.severity == "error" and d.place not in places)
+        return [d for d in errors if d.message in messages or home(d) in homes][:_MAX_OTHERS]
+
+    return await asyncio.to_thread(related)
+
+
+def _map(
+    snapshot: Snapshot, task: Task, index: SymbolIndex, mentioned: list[str], budget: int
+) -> Iterator[Piece]:
+    at_hand = [*mentioned, *([task.selection.path] if task.selection else []), *task.open_files]
+    ranked = index.rank(snapshot, task.objective, list(dict.fromkeys(at_hand)))
+    if text := map_text([file for file in ranked if may_read(task.contract, file.path)], budget):
+        yield _once("map", "map", labelled("symbol_map", text))
+
+
+def _editor_state(task: Task, live: Sequence[Diagnostic]) -> Iterator[Piece]:
+    if open_files := [path for path in task.open_files if may_read(task.contract, path)][:_MAX_OPEN_FILES]:
+        yield _once("map", "open_files", labelled("open_files", "\n".join(sorted(open_files))))
+    if live:
+        yield _once(
+            "diagnostics", "live", labelled("diagnostics", diagnostics_text(live), role="in the editor")
+        )
+
+
+def _once(segment: Segment, source: str, text: str) -> Piece:
+    return Piece(segment, text, source, digest(text))

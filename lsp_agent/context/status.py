@@ -1,0 +1,120 @@
+"""The status message. Code writes it from the log; no text from a file or a tool gets into it."""
+
+import json
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+
+from lsp_agent.core.billing import dollars
+from lsp_agent.core.draft import Change
+from lsp_agent.core.labels import labelled
+from lsp_agent.core.messages import Piece
+from lsp_agent.core.tasks import Contract
+from lsp_agent.core.text import counted, digest
+from lsp_agent.ledger import Ledger
+from lsp_agent.transcript import Transcript
+
+MAX_FILES = 15
+_FEW_STEPS = 2
+_NEARLY_SPENT = 0.8
+_MARKS = {"pending": "[ ]", "doing": "[>]", "done": "[x]"}
+_AFTER_FAILING = {
+    "edit": "read the file again, or ask",
+    "apply_patch": "read the file again, or ask",
+    "read": "search for the right path",
+}
+
+
+@dataclass(frozen=True)
+class Surroundings:
+    now: datetime
+    folder: str
+    platform: str
+    changed_files: Sequence[str] = ()  # since the model saw them
+
+
+def status_piece(transcript: Transcript, ledger: Ledger, around: Surroundings) -> Piece:
+    """Its version leaves out the clock, so time alone never makes it news."""
+    lines = [
+        f"Folder: {_name(around.folder)} ({around.platform})",
+        *_contract(transcript.task.contract),
+        *_budget(transcript, ledger),
+        *_calls(transcript),
+        *_draft(transcript),
+        *(f"{_MARKS[item.status]} {item.text}" for item in transcript.todo),
+    ]
+    if around.changed_files:
+        lines.append(
+            f"Changed since you saw them, so read before relying on them: {_names(around.changed_files)}"
+        )
+    elapsed = max(0, around.now.timestamp() - ledger.turn_began)
+    clock = f"Time: {around.now:%Y-%m-%d %H:%M %z}, {elapsed:.0f} s into turn {ledger.turn}"
+    text = labelled("agent_status", "\n".join([clock, *lines]))
+    return Piece("status", text, "status", digest(str(ledger.turn), *lines))
+
+
+def _contract(contract: Contract) -> Iterator[str]:
+    if contract.readable != Contract().readable:
+        yield f"Readable: {_names(contract.readable)}"
+    if contract.editable != Contract().editable:
+        yield f"Editable: {_names(contract.editable)}" if contract.editable else "Read-only: answer in words"
+
+
+def _budget(transcript: Transcript, ledger: Ledger) -> Iterator[str]:
+    limits = transcript.task.limits
+    steps = limits.steps - transcript.steps
+    left = [counted(steps, "step")]
+    if not ledger.charges or ledger.charges[-1].cost is not None:
+        left.append(dollars(max(0, limits.cost - ledger.turn_cost)))
+    used = ledger.charges[-1].usage.whole_input if ledger.charges and transcript.messages else 0
+    left.append(f"{max(0, transcript.room - used):,} tokens of context")
+    is_low = ledger.turn_cost >= limits.cost * _NEARLY_SPENT or used >= transcript.room * _NEARLY_SPENT
+    advice = ". Finish now, or say what is left" if is_low or steps <= _FEW_STEPS else ""
+    yield f"Left: {', '.join(left)}{advice}"
+
+
+def _calls(transcript: Transcript) -> Iterator[str]:
+    offered = [tool.name for tool in transcript.configured.tools] if transcript.configured else []
+    known = {*offered, *_AFTER_FAILING}  # any other name is the model's invention
+    counts = {name: count for name, count in sorted(transcript.calls.items()) if name in known}
+    if unknown := transcript.calls.total() - sum(counts.values()):
+        counts["unknown tools"] = unknown
+    if counts:
+        yield f"Calls: {', '.join(f'{name} {count}' for name, count in counts.items())}"
+    for (name, _), count in transcript.failures.most_common(3):
+        if count > 1:
+            advice = _AFTER_FAILING.get(name, "try another way, or ask")
+            yield f"The same {name if name in known else 'call'} failed {count} times: {advice}"
+
+
+def _draft(transcript: Transcript) -> Iterator[str]:
+    if not transcript.draft:
+        yield "Draft: empty"
+        return
+    changes = list(transcript.draft.values())
+    yield f"Draft, not applied: {_listed([_name(change.path) + _fate(change) for change in changes])}"
+    report = transcript.report
+    verdict: str = report.verdict if report else "not checked yet"
+    if report and report.verdict == "failing":
+        verdict += f" ({len(report.remaining)} still there, {len(report.new_errors)} new): mend those first"
+    yield f"Verdict: {verdict}. Tests: not run"
+
+
+def _fate(change: Change) -> str:
+    return " (deleted)" if change.text is None else " (new)" if change.base is None else ""
+
+
+def _names(paths: Sequence[str]) -> str:
+    return _listed([*map(_name, paths)])
+
+
+def _listed(items: Sequence[str]) -> str:
+    return ", ".join(items[:MAX_FILES]) + (
+        f" and {len(items) - MAX_FILES:,} more" if items[MAX_FILES:] else ""
+    )
+
+
+def _name(path: str) -> str:
+    """A file can be named so as to read like a line of the status."""
+    return path if re.fullmatch(r"[\w./\\*:@+-]+", path) else json.dumps(path)

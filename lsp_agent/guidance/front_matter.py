@@ -1,0 +1,75 @@
+"""Markdown with YAML front matter, as people write it."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+MAX_FILE_BYTES = 2**20
+_MAX_FRONT_MATTER = 20_000
+_FENCED = re.compile(r"\A\s*---[ \t]*\n(.*?)^(?:---|\.\.\.)[ \t]*$\n?", re.DOTALL | re.MULTILINE)
+_FIELD = re.compile(r"^([A-Za-z_][\w-]*)[ \t]*:(.*(?:\n(?![A-Za-z_][\w-]*[ \t]*:).*)*)", re.MULTILINE)
+
+
+class Unusable(Exception):
+    """The message says why, in words that can follow the file's name."""
+
+
+@dataclass(frozen=True)
+class Document:
+    fields: dict[str, Any]  # every scalar is a string
+    body: str
+    warning: str | None = None
+
+    def text(self, name: str) -> str:
+        """A field as one line. `[a, b]` is a list to YAML, but was meant as text."""
+        value = self.fields.get(name, "")
+        parts = value if isinstance(value, list) else [value]
+        return " ".join(", ".join(part for part in parts if isinstance(part, str)).split())
+
+    def flag(self, name: str, *, default: bool) -> bool:
+        return {"true": True, "yes": True, "false": False, "no": False}.get(self.text(name).lower(), default)
+
+
+def read_markdown(file: Path) -> str:
+    try:
+        if not file.is_file():
+            raise Unusable("is not a file")
+        if file.stat().st_size > MAX_FILE_BYTES:
+            raise Unusable(f"is over the limit of {MAX_FILE_BYTES:,} bytes")
+        text = file.read_text(encoding="utf-8-sig", errors="replace")
+    except OSError as error:
+        raise Unusable(f"cannot be read: {error.strerror}") from error
+    if "\0" in text:
+        raise Unusable("holds NUL bytes: save it as UTF-8")
+    return text
+
+
+def parse(text: str) -> Document:
+    found = _FENCED.match(text)
+    if not found:
+        return Document({}, text)
+    source, body = found[1], text[found.end() :]
+    if len(source) > _MAX_FRONT_MATTER:
+        raise Unusable(f"has front matter over the limit of {_MAX_FRONT_MATTER:,} characters")
+    if isinstance(fields := _yaml(source), dict):
+        return Document(fields, body)
+    # Mostly an unquoted colon or bracket in one value. The other fields are still good YAML.
+    fields = {match[1]: _lenient(match[0], match[1], match[2]) for match in _FIELD.finditer(source)}
+    return Document(
+        fields, body, "its front matter is not valid YAML, so some values were read as plain text"
+    )
+
+
+def _lenient(source: str, name: str, value: str) -> object:
+    alone = _yaml(source)
+    return alone[name] if isinstance(alone, dict) and name in alone else value.strip().strip("\"'")
+
+
+def _yaml(source: str) -> object:
+    try:
+        return yaml.load(source, yaml.BaseLoader)  # builds only strings, lists and mappings
+    except (yaml.YAMLError, RecursionError, ValueError):
+        return None

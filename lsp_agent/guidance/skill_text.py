@@ -1,0 +1,92 @@
+"""A skill at each of its three levels, as the model reads it: catalogue, body, bundled files."""
+
+import os
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from itertools import accumulate, islice, takewhile
+from math import log
+from pathlib import Path
+
+from lsp_agent.core.errors import Refusal
+from lsp_agent.core.labels import labelled
+from lsp_agent.core.messages import Piece
+from lsp_agent.core.text import digest, estimate_tokens
+from lsp_agent.guidance.front_matter import Unusable
+from lsp_agent.guidance.skills import Skill
+
+MAX_CATALOGUE_TOKENS = 10_000
+_MIN_CATALOGUE_TOKENS = 400  # room for the built-in skills
+_CATALOGUE_SHARE = 0.02
+_FRAME_TOKENS = 40
+_SHORT_DESCRIPTION = 160
+_MAX_FILES_LISTED = 40
+_ORDER = ("built-in", "project", "user")
+
+
+def catalogue_budget(window: int) -> int:
+    return min(max(int(window * _CATALOGUE_SHARE), _MIN_CATALOGUE_TOKENS), MAX_CATALOGUE_TOKENS)
+
+
+def catalogue(skills: Sequence[Skill], budget: int) -> str:
+    """Whole descriptions if all fit, else short ones, else as many of those as fit."""
+    ordered = sorted(skills, key=lambda skill: _ORDER.index(skill.origin))
+    lines = _fitting([entry(skill) for skill in ordered], budget)
+    if len(lines) < len(ordered):
+        lines = _fitting([entry(skill, _SHORT_DESCRIPTION) for skill in ordered], budget)
+    if left_out := len(ordered) - len(lines):
+        lines.append(f"{left_out:,} more can be found with tool_search.")
+    return labelled("skills", "\n".join(lines))
+
+
+def entry(skill: Skill, limit: int | None = None) -> str:
+    is_long = limit is not None and len(skill.description) > limit
+    return f"{skill.name}: {skill.description[:limit]}{'…' * is_long}"
+
+
+def best_matches(skills: Sequence[Skill], query: str, limit: int) -> list[Skill]:
+    """Rare words count most, and words of a name more than those of a description."""
+    wanted = _words(query)
+    hits = {skill: wanted & _words(entry(skill)) for skill in skills}
+    frequency = Counter(word for words in hits.values() for word in words)
+
+    def score(skill: Skill) -> float:
+        in_name = _words(skill.name)
+        weights = (
+            log(1 + len(skills) / frequency[w]) * (1 + 2 * (w in in_name)) for w in sorted(hits[skill])
+        )
+        return sum(weights) + (in_name == wanted) * 100
+
+    return sorted((skill for skill in skills if hits[skill]), key=score, reverse=True)[:limit]
+
+
+def loaded(skill: Skill) -> Piece:
+    """The whole body. It is never cut."""
+    try:
+        body = skill.body()
+    except Unusable as error:
+        raise Refusal("unreadable", f"The skill {skill.name} {error}.") from error
+    files = [*islice(_bundled(skill), _MAX_FILES_LISTED + 1)]
+    text = labelled("skill", body, name=skill.name, folder=str(skill.folder))
+    if files:
+        listed = ", ".join(files[:_MAX_FILES_LISTED]) + ", …" * (len(files) > _MAX_FILES_LISTED)
+        text += "\n" + labelled("search_results", listed, folder=str(skill.folder))
+    return Piece("skills", text, f"skill:{skill.name}", digest(body))
+
+
+def _bundled(skill: Skill) -> Iterator[str]:
+    for folder, subfolders, files in os.walk(skill.folder):
+        subfolders[:] = sorted(
+            name for name in subfolders if not name.startswith((".", "__", "node_modules"))
+        )
+        inside = (Path(folder, name) for name in sorted(files) if not name.startswith("."))
+        yield from (file.relative_to(skill.folder).as_posix() for file in inside if file != skill.file)
+
+
+def _fitting(lines: list[str], budget: int) -> list[str]:
+    sizes = accumulate(estimate_tokens(line) + 1 for line in lines)
+    return lines[: sum(1 for _ in takewhile(lambda size: size <= budget - _FRAME_TOKENS, sizes))]
+
+
+def _words(text: str) -> set[str]:
+    return {re.sub(r"(?<=...)(ing|ed|es|e|s)$", "", word) for word in re.findall(r"[^\W_]+", text.lower())}

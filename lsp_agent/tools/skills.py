@@ -1,0 +1,51 @@
+"""`skill` and `tool_search`: the second and third levels of a skill, and the way to those not listed."""
+
+from dataclasses import replace
+
+from lsp_agent.core.errors import Refusal
+from lsp_agent.core.labels import labelled
+from lsp_agent.core.tools import ToolOutcome
+from lsp_agent.guidance import skill_text
+from lsp_agent.guidance.skills import Skill
+from lsp_agent.tools.arguments import Arguments
+from lsp_agent.tools.context import Context
+from lsp_agent.tools.read import ReadArguments, read
+
+MAX_FOUND = 8
+
+
+class SkillArguments(Arguments):
+    name: str
+    file: str = ""
+
+
+class ToolSearchArguments(Arguments):
+    query: str
+
+
+def skill(arguments: SkillArguments, context: Context) -> ToolOutcome:
+    found = context.skills.named(arguments.name)
+    if found is None or not (found.for_model or f"skill:{found.name}" in context.sources):
+        near = ", ".join(match.name for match in _matches(arguments.name, context)[:3])
+        suggestion = f"Did you mean {near}?" if near else "Use tool_search to find one."
+        raise Refusal("not_found", f"There is no skill {arguments.name!r} for you to load.", suggestion)
+    if arguments.file:
+        return read(ReadArguments(path=str(found.folder / arguments.file)), context)
+    piece = skill_text.loaded(found)
+    if context.sources.get(piece.source) == piece.version:
+        return ToolOutcome(f"The skill {found.name} is already loaded, above.")
+    return ToolOutcome(piece.text, delivered=replace(piece, text=""))
+
+
+def tool_search(arguments: ToolSearchArguments, context: Context) -> ToolOutcome:
+    if found := _matches(arguments.query, context):
+        return ToolOutcome(
+            labelled("skills", "\n".join(map(skill_text.entry, found))) + "\nLoad one with skill."
+        )
+    return ToolOutcome("Nothing matches. Try other words, or go on without.")
+
+
+def _matches(query: str, context: Context) -> list[Skill]:
+    return skill_text.best_matches(
+        [found for found in context.skills.skills if found.for_model], query, MAX_FOUND
+    )
