@@ -18,10 +18,13 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from lsp_agent.symbols.index import SymbolIndex
+from lsp_agent.symbols.languages import LANGUAGES
 from lsp_agent.workspace.snapshot import Snapshot
-from lsp_agent.workspace.tree import Tree
+from lsp_agent.workspace.tree import IGNORE_FILES, Tree
 
 CUTOFFS = (1, 5, 10)
+# No other file affects the map, and a clone may lack its large data files.
+INDEXED_FILES = (*IGNORE_FILES, *(f"*{ending}" for language in LANGUAGES for ending in language.extensions))
 
 
 @dataclass(frozen=True)
@@ -62,12 +65,13 @@ def commit_time(clone: Path, commit: str) -> int | None:
 
 
 async def indexed(clone: Path, issues: Sequence[Issue]) -> AsyncIterator[tuple[Issue, SymbolIndex, Snapshot]]:
-    """Each issue whose commit the clone has, with that commit indexed. Going by date keeps the steps small."""
+    """Each issue whose commit the clone has, with that commit indexed. In order of date, few files change."""
     times = {issue: time for issue in issues if (time := commit_time(clone, issue.commit))}
     with TemporaryDirectory() as name:
         folder = Path(name).resolve()
         root = folder / "project"
         git(folder, "clone", "--shared", "--no-checkout", str(clone.resolve()), root.name)
+        git(root, "sparse-checkout", "set", "--no-cone", *INDEXED_FILES)
         index = SymbolIndex(root, folder / "cache")
         try:
             for issue in sorted(times, key=times.__getitem__):

@@ -4,13 +4,13 @@ from array import array
 from collections import defaultdict
 from collections.abc import Mapping
 from functools import cached_property, partial
-from typing import Literal, TypeAlias
+from typing import Literal, TypeAlias, get_args
 
 from lsp_agent.symbols.paths import module_name
 from lsp_agent.symbols.records import Record
 from lsp_agent.symbols.words import words_in
 
-Field = Literal["names", "exports", "imports", "uses", "module", "path_words"]
+Field = Literal["words", "names", "exports", "imports", "uses", "module", "path_words"]
 
 _Table: TypeAlias = "defaultdict[str, array[int]]"
 _SMALLEST_REBUILD = 64
@@ -22,9 +22,8 @@ class _Segment:
     def __init__(self, records: Mapping[str, Record]) -> None:
         self.records = records
         self.paths = list(records)
-        self.words = _table()  # a file's number, with the word's count in the low byte
-        self.tables: defaultdict[Field, _Table] = defaultdict(_table)
-        words = self.words
+        self.tables = {field: _table() for field in get_args(Field)}
+        words = self.tables["words"]  # these have the word's count in the low byte, under the file's number
         for number, (path, record) in enumerate(records.items()):
             shifted = number << 8
             for word, count in zip(record.words.split(), record.counts, strict=True):
@@ -33,6 +32,9 @@ class _Segment:
                 table = self.tables[field]
                 for key in keys:
                     table[key].append(number)
+
+    def count(self, field: Field, key: str) -> int:
+        return len(self.tables[field].get(key, ()))
 
 
 def _table() -> _Table:
@@ -64,16 +66,22 @@ class Corpus:
         self._changes = changes or {}
         self._recent = _Segment({path: record for path, record in self._changes.items() if record})
         self._layers = [(self._base, set(self._changes)), (self._recent, set())]
+        self._replaced = _Segment(
+            {path: old for path in self._changes if (old := self._base.records.get(path))}
+        )
         self.records = _applied(self._base.records, self._changes)
 
     def updated(self, changes: Mapping[str, Record | None]) -> "Corpus":
         """With these files replaced. None deletes."""
         if not changes:
             return self
-        changes = {**self._changes, **changes}
-        if len(changes) > max(_SMALLEST_REBUILD, len(self._base.paths) // 50):
-            return Corpus(_Segment(_applied(self._base.records, changes)))
-        return Corpus(self._base, changes)
+        if len({*self._changes, *changes}) > max(_SMALLEST_REBUILD, len(self._base.paths) // 50):
+            return Corpus(_Segment(_applied(self.records, changes)))
+        return self.overlaid(changes)
+
+    def overlaid(self, changes: Mapping[str, Record | None]) -> "Corpus":
+        """The same as `updated`, for changes that will not last: it never rebuilds."""
+        return Corpus(self._base, {**self._changes, **changes})
 
     @cached_property
     def mean_length(self) -> float:
@@ -82,16 +90,22 @@ class Corpus:
     @cached_property
     def names(self) -> list[str]:
         """Every name that is defined, and perhaps some that were."""
-        return [name for segment, _ in self._layers for name in segment.tables.get("names", ())]
+        return [name for segment, _ in self._layers for name in segment.tables["names"]]
 
     def occurrences(self, word: str) -> dict[str, int]:
         """How often each file has the word."""
         return {
             path: posting & 0xFF
             for segment, hidden in self._layers
-            for posting in segment.words.get(word, ())
+            for posting in segment.tables["words"].get(word, ())
             if (path := segment.paths[posting >> 8]) not in hidden
         }
+
+    def count(self, field: Field, key: str) -> int:
+        """How many files have the key."""
+        return (
+            self._base.count(field, key) - self._replaced.count(field, key) + self._recent.count(field, key)
+        )
 
     def having(self, field: Field, key: str) -> list[str]:
         return [

@@ -12,7 +12,7 @@ from lsp_agent.symbols import ranking, search
 from lsp_agent.symbols.corpus import Corpus
 from lsp_agent.symbols.languages import language_of
 from lsp_agent.symbols.parsing import Parser, core_count
-from lsp_agent.symbols.paths import is_aside, is_test
+from lsp_agent.symbols.paths import is_secondary
 from lsp_agent.symbols.records import Record
 from lsp_agent.symbols.results import RankedFile, Symbol
 from lsp_agent.symbols.store import Store
@@ -168,9 +168,7 @@ def _batches(stamps: Stamps, known: Mapping[str, Record]) -> Iterator[Stamps]:
     """The project's own code comes first, which makes a partial index useful sooner."""
     batch: dict[str, Stamp] = {}
     size = 0
-    for path in sorted(
-        stamps.keys() - known.keys(), key=lambda path: (is_test(path) or is_aside(path), path)
-    ):
+    for path in sorted(stamps.keys() - known.keys(), key=lambda path: (is_secondary(path), path)):
         batch[path] = stamps[path]
         size += stamps[path][-1]
         if size >= BATCH_BYTES or len(batch) >= _BATCH_FILES:
@@ -181,7 +179,7 @@ def _batches(stamps: Stamps, known: Mapping[str, Record]) -> Iterator[Stamps]:
 
 
 def _overlaid(corpus: Corpus, texts: tuple[tuple[str, str | None], ...]) -> Corpus:
-    return corpus.updated({path: None if text is None else _record(path, text) for path, text in texts})
+    return corpus.overlaid({path: None if text is None else _record(path, text) for path, text in texts})
 
 
 @lru_cache(maxsize=128)

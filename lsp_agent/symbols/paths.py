@@ -1,6 +1,7 @@
 """What a path says about its file."""
 
 import re
+from functools import lru_cache
 
 _PACKAGE_FILES = frozenset({"__init__", "index", "mod", "init"})
 _TEST = re.compile(
@@ -23,10 +24,7 @@ def module_name(path: str) -> str:
     return module_parts(path)[-1]
 
 
-def is_test(path: str) -> bool:
-    return _TEST.search(path) is not None
-
-
-def is_aside(path: str) -> bool:
-    """Documentation, an example, or someone else's code."""
-    return _ASIDE.search(path) is not None
+@lru_cache(maxsize=2**17)
+def is_secondary(path: str) -> bool:
+    """A test, documentation, an example, or someone else's code."""
+    return bool(_TEST.search(path) or _ASIDE.search(path))

@@ -11,8 +11,6 @@ from lsp_agent.symbols.languages import Language
 from lsp_agent.symbols.tags import VALUE_KINDS, Tag, Tags, read_tags
 from lsp_agent.symbols.words import IDENTIFIER, words_of
 
-MAX_SYMBOLS = 3000
-
 _MAX_WORDS = 10_000
 _BLANKING = re.sub(rb"[^\w(\x80-\xff]", b" ", bytes(range(256)))
 _GENERATED = re.compile(
@@ -53,7 +51,7 @@ class Record(NamedTuple):
 def record_of(language: Language, text: str) -> Record:
     if not (tags := read_tags(language, text)):
         return Record(is_generated=True)
-    public = [tag for tag in tags.definitions if not tag.is_local][:MAX_SYMBOLS]
+    public = [tag for tag in tags.definitions if not tag.is_local]
     starts = [0, *(tag.first.start_byte for tag in public), len(tags.source)]
     tokens = [_tokens(tags.source[start:end]) for start, end in pairwise(starts)]
     sections = [list(chain.from_iterable(map(words_of, section))) for section in tokens]

@@ -9,7 +9,7 @@ from rapidfuzz import fuzz, process
 from lsp_agent.core.errors import Refusal
 from lsp_agent.symbols.corpus import Corpus
 from lsp_agent.symbols.outline import references
-from lsp_agent.symbols.paths import is_aside, is_test, module_parts
+from lsp_agent.symbols.paths import is_secondary, module_parts
 from lsp_agent.symbols.results import Symbol, symbol
 from lsp_agent.symbols.tags import VALUE_KINDS
 from lsp_agent.symbols.words import words_of
@@ -33,9 +33,11 @@ def users_of(corpus: Corpus, snapshot: Snapshot, wanted: str, limit: int) -> lis
     """The index knows which files have the word. Their syntax tells uses from prose and local variables."""
     name = _SEPARATOR.split(wanted)[-1]
     words = words_of(name)
-    mentioning = corpus.occurrences(words[-1]) if words else corpus.having("imports", name)
+    mentioning = corpus.occurrences(words[-1]) if words else corpus.records
     likely = {*corpus.having("uses", name), *corpus.having("imports", name)}
-    candidates = sorted({*mentioning, *likely}, key=lambda path: (path not in likely, *_precedence(path)))
+    candidates = sorted(
+        {*mentioning, *likely}, key=lambda path: (is_secondary(path), path not in likely, path)
+    )
     spelled = ((path, text) for path in candidates if name in (text := _text(snapshot, path)))
     checked = islice(spelled, max(limit, _MAX_FILES_CHECKED))
     users = (path for path, text in checked if any(use.name == name for use in references(path, text)))
@@ -50,7 +52,7 @@ def _text(snapshot: Snapshot, path: str) -> str:
 
 
 def _precedence(path: str) -> tuple[bool, str]:
-    return is_test(path) or is_aside(path), path
+    return is_secondary(path), path
 
 
 def _names_in(corpus: Corpus, paths: list[str]) -> list[str]:

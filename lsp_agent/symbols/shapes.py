@@ -42,7 +42,8 @@ def first_attribute(node: Node) -> Node:
 
 def header_end(node: Node, captures: Captures) -> int | None:
     """The last line before the body, if there is one."""
-    body = captures["body"][0] if "body" in captures else node.child_by_field_name("body")
+    node = captures.get("value", [node])[0]
+    body = node.child_by_field_name("body")
     if not body and node.child_count and node.children[-1].type == "end":  # an empty block of Ruby or Lua
         body = node.children[-1]
     if not body:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice
 from operator import methodcaller
 from typing import NamedTuple, TypeAlias
 
@@ -14,6 +15,7 @@ from lsp_agent.symbols.queries import definitions_query
 from lsp_agent.symbols.shapes import Captures, declared, first_attribute, header_end, with_wrappers
 
 MAX_PARSED_BYTES = 2**20
+MAX_DEFINITIONS = 5000
 CALLABLE_KINDS = frozenset({"function", "method"})
 VALUE_KINDS = frozenset({"variable", "constant", "field"})
 
@@ -78,9 +80,10 @@ def read_tags(language: Language, text: str) -> Tags | None:
         imports += captures.get("import", ())
         if "declarator" in captures:
             captures = declared(captures)
-        if "name" in captures and not captures["name"][0].is_missing:
+        if "name" in captures and captures["name"][0].text:
             named.setdefault(captures["name"][0].start_byte, captures)
-    definitions = list(_nested(source, sorted(map(_match, named.values()), key=_place), scopes))
+    in_order = sorted(map(_match, named.values()), key=_place)
+    definitions = list(islice(_nested(source, in_order, scopes), MAX_DEFINITIONS))
     return Tags(language, source, root, definitions, sorted(set(imports), key=lambda node: node.start_byte))
 
 
@@ -119,7 +122,10 @@ def _nested(source: bytes, matches: list[_Match], scopes: list[Node]) -> Iterato
         is_value = kind in VALUE_KINDS or "prototype" in captures  # in a function, `Cart cart(items);` is one
         if (open_scopes and is_value and not in_class) or len(around) > _DEEPEST_NESTING:
             continue
-        name = " ".join(source[name_node.start_byte : name_node.end_byte].decode().split()).lstrip(":")
+        name = (
+            " ".join(source[name_node.start_byte : name_node.end_byte].decode().split()).removeprefix(":")
+            or ":"
+        )
         owners = [parent.qualified_name] if parent else []
         owners += map(_owner_name, captures.get("owner", ()))
         kind = _refined(kind, name, in_class or bool(captures.get("owner")))

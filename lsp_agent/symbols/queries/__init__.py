@@ -5,7 +5,7 @@ The first part is all that the index runs. Where two patterns capture one name, 
     @definition.KIND  a definition, with its @name
     @declarator       in C and C++, what holds the name
     @owner            what it belongs to, where that is spelled out and does not enclose it
-    @body             its body, where that is not the field `body`
+    @value            the function or class that is assigned to it
     @scope            a function: the variables inside it are local
     @import           an import statement
 

@@ -3,13 +3,13 @@
 (function_declaration name: (_) @name) @definition.function
 (generator_function_declaration name: (_) @name) @definition.function
 (class_body (method_definition name: (_) @name) @definition.method)
-(variable_declarator name: (identifier) @name value: (class body: (_) @body)) @definition.class
+(variable_declarator name: (identifier) @name value: (class) @value) @definition.class
 (variable_declarator
   name: (identifier) @name
-  value: [(arrow_function body: (_) @body) (function_expression body: (_) @body)]) @definition.function
+  value: [(arrow_function) (function_expression)] @value) @definition.function
 (assignment_expression
   left: (member_expression object: [(identifier) (member_expression)] @owner property: (_) @name)
-  right: [(arrow_function body: (_) @body) (function_expression body: (_) @body)]) @definition.function
+  right: [(arrow_function) (function_expression)] @value) @definition.function
 (object (method_definition name: (property_identifier) @name) @definition.method)
 (lexical_declaration "const" (variable_declarator name: (identifier) @name) @definition.constant)
 (variable_declarator name: (identifier) @name) @definition.variable

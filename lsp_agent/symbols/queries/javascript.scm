@@ -1,4 +1,4 @@
-(field_definition property: (_) @name value: (arrow_function body: (_) @body)) @definition.method
+(field_definition property: (_) @name value: (arrow_function) @value) @definition.method
 (field_definition property: (_) @name) @definition.field
 
 ; References

@@ -6,8 +6,8 @@
   ]) @definition.function @scope
 (assignment_statement
   (variable_list . [(identifier) @name (dot_index_expression table: (_) @owner field: (_) @name)])
-  (expression_list . (function_definition body: (_)? @body))) @definition.function
-(field name: (identifier) @name value: (function_definition body: (_)? @body)) @definition.function
+  (expression_list . (function_definition) @value)) @definition.function
+(field name: (identifier) @name value: (function_definition) @value) @definition.function
 (variable_declaration (assignment_statement (variable_list (identifier) @name))) @definition.variable
 (variable_declaration (variable_list (identifier) @name)) @definition.variable
 (chunk

@@ -9,7 +9,7 @@
 (function_signature name: (_) @name) @definition.function @scope
 (method_signature name: (_) @name) @definition.method @scope
 (abstract_method_signature name: (_) @name) @definition.method @scope
-(public_field_definition name: (_) @name value: (arrow_function body: (_) @body)) @definition.method
+(public_field_definition name: (_) @name value: (arrow_function) @value) @definition.method
 (public_field_definition name: (_) @name) @definition.field
 (interface_body (property_signature name: (_) @name) @definition.field)
 (type_alias_declaration value: (object_type (property_signature name: (_) @name) @definition.field))

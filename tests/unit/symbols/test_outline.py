@@ -48,7 +48,7 @@ def test_a_class_inside_a_function_keeps_its_fields():
 
 
 def test_the_outline_has_one_numbered_line_for_each_signature():
-    text = "a, b = 1, 2\nclass Cart:\n    @cache\n    def add(\n        self,\n        item,\n    ):\n        pass\n"
+    text = "a, b = 1, 2\nclass Cart:\n  @cache\n  def add(\n    self,\n    item,\n  ):\n    pass\n"
     assert outline_text("a.py", text) == "1|a, b = 1, 2\n2|class Cart:\n4|  def add(self, item):"
 
 

@@ -5,7 +5,7 @@ from tests.support.files import SHOP, drafting
 
 FILES = {
     **SHOP,
-    "shop/order.py": "class Order:\n    def total(self): ...\n    def subtotal(self): ...\ndef total_due(): ...\n",
+    "shop/order.py": "class Order:\n  def total(self): ...\n  def subtotal(): ...\ndef total_due(): ...\n",
     "shop/prose.py": "# The item_count is not used here.\ndef f(item_count): return item_count\n",
     "a/tests/test_cart.py": "def total(): ...\ndef test_count(cart): assert cart.item_count()\n",
 }
