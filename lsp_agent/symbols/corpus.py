@@ -1,10 +1,10 @@
 """The records of a whole project, with the tables to look them up in. Immutable, so threads can share it."""
 
-from array import array
+import struct
 from collections import defaultdict
-from collections.abc import Mapping
-from functools import cached_property, partial
-from typing import Literal, TypeAlias, get_args
+from collections.abc import Iterable, Iterator, Mapping
+from functools import cached_property
+from typing import Any, Literal, TypeAlias, get_args
 
 from lsp_agent.symbols.paths import module_name
 from lsp_agent.symbols.records import Record
@@ -12,36 +12,39 @@ from lsp_agent.symbols.words import words_in
 
 Field = Literal["words", "names", "exports", "imports", "uses", "module", "path_words"]
 
-_Table: TypeAlias = "defaultdict[str, array[int]]"
+_Tables: TypeAlias = Mapping[str, Mapping[str, bytes | bytearray]]
+_POSTING = struct.Struct("<IB")  # a file's number, and how often it has the key
 _SMALLEST_REBUILD = 64
 
 
 class _Segment:
-    """Inverted tables over some files, which are numbered."""
+    """Inverted tables over some files. The postings are bytes, which the garbage collector never visits."""
 
-    def __init__(self, records: Mapping[str, Record]) -> None:
+    def __init__(self, records: Mapping[str, Record], tables: _Tables | None = None) -> None:
         self.records = records
         self.paths = list(records)
-        self.tables = {field: _table() for field in get_args(Field)}
-        words = self.tables["words"]  # these have the word's count in the low byte, under the file's number
-        for number, (path, record) in enumerate(records.items()):
-            shifted = number << 8
-            for word, count in zip(record.words.split(), record.counts, strict=True):
-                words[word].append(shifted | count)
-            for field, keys in _keys(path, record).items():
-                table = self.tables[field]
-                for key in keys:
-                    table[key].append(number)
+        self.tables = tables or _inverted(records)
 
     def count(self, field: Field, key: str) -> int:
-        return len(self.tables[field].get(key, ()))
+        return len(self.tables[field].get(key, b"")) // _POSTING.size
+
+    def postings(self, field: Field, key: str) -> Iterator[tuple[int, int]]:
+        return _POSTING.iter_unpack(self.tables[field].get(key, b""))
 
 
-def _table() -> _Table:
-    return defaultdict(partial(array, "I"))
+def _inverted(records: Mapping[str, Record]) -> _Tables:
+    tables = {field: defaultdict[str, bytearray](bytearray) for field in get_args(Field)}
+    for number, (path, record) in enumerate(records.items()):
+        for word, count in zip(record.words.split(), record.counts, strict=True):
+            tables["words"][word].extend(_POSTING.pack(number, count))
+        once = _POSTING.pack(number, 1)
+        for field, keys in _keys(path, record).items():
+            for key in keys:
+                tables[field][key].extend(once)
+    return tables
 
 
-def _keys(path: str, record: Record) -> dict[Field, list[str] | set[str]]:
+def _keys(path: str, record: Record) -> dict[Field, Iterable[str]]:
     return {
         "names": set(record.names.splitlines()),
         "exports": record.exports.split(),
@@ -71,6 +74,18 @@ class Corpus:
         )
         self.records = _applied(self._base.records, self._changes)
 
+    @staticmethod
+    def from_plain(plain: Mapping[str, Mapping[str, Any]]) -> "Corpus":
+        records = {path: Record._make(row) for path, row in plain["records"].items()}
+        changes = {path: row and Record._make(row) for path, row in plain["changes"].items()}
+        return Corpus(_Segment(records, {field: plain[field] for field in get_args(Field)}), changes)
+
+    def to_plain(self) -> dict[str, Mapping[str, object]]:
+        """In types that marshal takes. Loading the tables is several times as fast as building them."""
+        records = {path: tuple(record) for path, record in self._base.records.items()}
+        changes = {path: record and tuple(record) for path, record in self._changes.items()}
+        return {"records": records, "changes": changes, **self._base.tables}
+
     def updated(self, changes: Mapping[str, Record | None]) -> "Corpus":
         """With these files replaced. None deletes."""
         if not changes:
@@ -95,10 +110,10 @@ class Corpus:
     def occurrences(self, word: str) -> dict[str, int]:
         """How often each file has the word."""
         return {
-            path: posting & 0xFF
+            path: count
             for segment, hidden in self._layers
-            for posting in segment.tables["words"].get(word, ())
-            if (path := segment.paths[posting >> 8]) not in hidden
+            for number, count in segment.postings("words", word)
+            if (path := segment.paths[number]) not in hidden
         }
 
     def count(self, field: Field, key: str) -> int:
@@ -111,7 +126,7 @@ class Corpus:
         return [
             path
             for segment, hidden in self._layers
-            for number in segment.tables[field].get(key, ())
+            for number, _ in segment.postings(field, key)
             if (path := segment.paths[number]) not in hidden
         ]
 

@@ -24,7 +24,8 @@ from lsp_agent.workspace.tree import Stamp, Stamps, Tree, changed_paths
 
 __all__ = ["RankedFile", "Symbol", "SymbolIndex"]
 
-BATCH_BYTES = 2**18
+_FILES_WORTH_A_CHECKPOINT = 200
+_BATCH_BYTES = 2**18
 _BATCH_FILES = 100
 
 
@@ -91,12 +92,23 @@ class SymbolIndex:
     async def _refresh(self, tree: Tree) -> None:
         # A caller that had to wait finds the work done, or takes over from one that was cancelled.
         async with self._refreshing:
+            if self._stamps is None:
+                self._stamps, self._corpus = await asyncio.to_thread(self._restore)
             stamps, stale = await asyncio.to_thread(self._stale, tree)
             if stale:
                 self._is_complete, self._unfinished = False, stale
                 await self._index({path: stamps[path] for path in stale if path in stamps}, stale)
                 await asyncio.to_thread(self._store.prune, stamps)
             self._stamps, self._unfinished, self._is_complete = stamps, set(), True
+            if len(stale) > _FILES_WORTH_A_CHECKPOINT:
+                await asyncio.to_thread(self._save, stamps, self._corpus)
+
+    def _restore(self) -> tuple[Stamps, Corpus]:
+        saved = self._store.checkpoint()
+        return (saved["stamps"], Corpus.from_plain(saved)) if saved else ({}, Corpus())
+
+    def _save(self, stamps: Stamps, corpus: Corpus) -> None:
+        self._store.save_checkpoint({"stamps": stamps, **corpus.to_plain()})
 
     def _stale(self, tree: Tree) -> tuple[Stamps, set[str]]:
         stamps = tree.scan().files
@@ -171,7 +183,7 @@ def _batches(stamps: Stamps, known: Mapping[str, Record]) -> Iterator[Stamps]:
     for path in sorted(stamps.keys() - known.keys(), key=lambda path: (is_secondary(path), path)):
         batch[path] = stamps[path]
         size += stamps[path][-1]
-        if size >= BATCH_BYTES or len(batch) >= _BATCH_FILES:
+        if size >= _BATCH_BYTES or len(batch) >= _BATCH_FILES:
             yield batch
             batch, size = {}, 0
     if batch:

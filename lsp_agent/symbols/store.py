@@ -7,12 +7,14 @@ import sys
 import threading
 import time
 import zlib
-from collections.abc import Callable, Collection, Mapping
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import suppress
 from functools import cache
 from importlib import metadata
+from itertools import islice
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from lsp_agent.core.text import digest
 from lsp_agent.symbols.languages import LANGUAGES
@@ -26,10 +28,14 @@ _UNUSED_SECONDS = 30 * 24 * 3600
 _SCHEMA = """
 PRAGMA auto_vacuum = FULL;
 PRAGMA journal_mode = WAL;
+PRAGMA journal_size_limit = 4000000;
 PRAGMA synchronous = OFF;
 CREATE TABLE IF NOT EXISTS records (key TEXT PRIMARY KEY, checksum INTEGER, data BLOB);
 CREATE TABLE IF NOT EXISTS files (path BLOB PRIMARY KEY, stamp TEXT, key TEXT) WITHOUT ROWID;
+CREATE TABLE IF NOT EXISTS checkpoint (checksum INTEGER, data BLOB);
 """
+_MAKERS = ("corpus", "index", "languages", "paths", "records", "shapes", "store", "tags", "words")
+_ITEMS_AT_ONCE = 1000  # marshal stops every other thread while it runs
 _DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR)
 
 T = TypeVar("T")
@@ -63,6 +69,28 @@ class Store:
 
         self._attempt(write)
 
+    def checkpoint(self) -> dict[str, dict[str, Any]] | None:
+        """What was last given to `save_checkpoint`, if all of it is intact."""
+
+        def read(database: sqlite3.Connection) -> dict[str, dict[str, Any]] | None:
+            parts = defaultdict[str, dict[str, Any]](dict)
+            for checksum, data in database.execute("SELECT * FROM checkpoint ORDER BY rowid"):
+                if not _is_intact(checksum, data):
+                    return None
+                name, items = marshal.loads(data)
+                parts[name].update(items)
+            return parts
+
+        return self._attempt(read)
+
+    def save_checkpoint(self, parts: Mapping[str, Mapping[str, object]]) -> None:
+        def write(database: sqlite3.Connection) -> None:
+            database.execute("DELETE FROM checkpoint")
+            rows = ((zlib.crc32(data), data) for data in _chunks(parts))
+            database.executemany("INSERT INTO checkpoint VALUES (?, ?)", rows)
+
+        self._attempt(write)
+
     def prune(self, paths: Collection[str]) -> None:
         """Forget all other files, and all but the newest of the records that no file has."""
 
@@ -86,7 +114,7 @@ class Store:
                 name: Record._make(marshal.loads(data))
                 for name, values in arguments.items()
                 for checksum, data in database.execute(sql, values)
-                if isinstance(data, bytes) and zlib.crc32(data) == checksum
+                if _is_intact(checksum, data)
             }
 
         return self._attempt(read) or {}
@@ -131,6 +159,17 @@ class Store:
         return self._folder / f"{digest(str(self._root), _version())}.sqlite"
 
 
+def _is_intact(checksum: object, data: object) -> bool:
+    return isinstance(data, bytes) and zlib.crc32(data) == checksum
+
+
+def _chunks(parts: Mapping[str, Mapping[str, object]]) -> Iterator[bytes]:
+    for name, part in parts.items():
+        items = iter(part.items())
+        while chunk := dict(islice(items, _ITEMS_AT_ONCE)):
+            yield marshal.dumps((name, chunk))
+
+
 def _bytes(path: str) -> bytes:
     return path.encode("utf-8", "surrogatepass")
 
@@ -145,7 +184,7 @@ def _remove(database: Path) -> None:
 def _version() -> str:
     """Changes with anything that a record is made by, so that nobody has to remember to raise it."""
     package = Path(__file__).parent
-    makers = [package / f"{name}.py" for name in ("languages", "records", "shapes", "store", "tags", "words")]
+    makers = [package / f"{name}.py" for name in _MAKERS]
     texts = [file.read_text("utf-8") for file in (*makers, *sorted(package.glob("queries/*.*")))]
     wheels = sorted({"tree_sitter", *(language.module for language in LANGUAGES)})
     return digest(sys.implementation.cache_tag, *texts, *map(metadata.version, wheels))

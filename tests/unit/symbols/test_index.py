@@ -158,7 +158,23 @@ async def test_the_index_works_without_a_cache(cache, indexed):
 async def test_two_indexes_fill_one_cache_at_once(root, new_index):
     write(root, MANY)
     await asyncio.gather(progress_of(new_index(), root), progress_of(new_index(), root))
-    assert await progress_of(new_index(), root) == [(450, 450)]
+    assert await progress_of(new_index(), root) == []
+
+
+@pytest.mark.parametrize("is_damaged", [False, True])
+async def test_a_new_process_goes_on_from_the_checkpoint(
+    root, cache, tmp_path, indexed, new_index, is_damaged
+):
+    await indexed({**MANY, **SHOP})
+    write(root, {"shop/cart.py": "class Basket: ..."})
+    (root / "parts/part1.py").unlink()
+    if is_damaged:
+        with closing(sqlite3.connect(*cache.rglob("*.sqlite"))) as database, database:
+            database.execute("UPDATE checkpoint SET data = substr(data, 2) WHERE rowid = 2")
+    warm, cold, snapshot = new_index(), new_index(tmp_path / "empty"), snapshot_of(root)
+    assert await progress_of(warm, root) == ([(452, 453), (453, 453)] if is_damaged else [(0, 1), (1, 1)])
+    await cold.refresh(snapshot)
+    assert warm.rank(snapshot, "make a cart", limit=500) == cold.rank(snapshot, "make a cart", limit=500)
 
 
 @posix_only
