@@ -8,7 +8,7 @@ from lsp_agent.app import reviewing
 from lsp_agent.app.fixing import fix
 from lsp_agent.app.models import Models
 from lsp_agent.app.project import Project
-from lsp_agent.app.running import run, title_of
+from lsp_agent.app.running import objective_of, run, title_of
 from lsp_agent.app.session import Session
 from lsp_agent.app.starting import init
 from lsp_agent.config.home import Home
@@ -52,6 +52,7 @@ class App:
                 await session.work("Fix", lambda: fix(session, command))
             case Run():
                 project = await self._project(command.root)
+                objective_of(command)
                 project.require_endpoint()
                 opening = (
                     self._reopen(project, command.session) if command.session else self._new_session(project)

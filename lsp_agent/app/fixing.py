@@ -1,5 +1,6 @@
 """A fix: find the targets, try the checkers' own fixes, then give the rest to the model group by group."""
 
+import asyncio
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import replace
@@ -87,11 +88,11 @@ async def _fix_in_groups(
     budget = task.limits.cost
     for number, group in enumerate(groups, 1):
         targets = _only(task.targets, set(group))
-        if not targets.foreign and not (await session.project.checks.check(session.view(), targets)).unmet:
-            continue  # an earlier group mended their common cause
-        if endings and endings[-1].state in ("cost_limit", "failed"):
+        if endings and endings[-1].state in ("cancelled", "cost_limit", "failed"):
             left += group
             continue
+        if not targets.foreign and not (await session.project.checks.check(session.view(), targets)).unmet:
+            continue  # an earlier group mended their common cause
         session.journal.report(
             "working", f"Group {number} of {len(groups)}: {counted(len(group), 'diagnostic')}"
         )
@@ -111,7 +112,10 @@ async def _fix_group(session: Session, task: Task) -> tuple[Ending, bool]:
     if transcript.messages:
         journal.record(Restarted("next_group"))
     earlier = transcript.draft
-    ending = await take_turn(session, task)
+    try:
+        ending = await take_turn(session, task)
+    except asyncio.CancelledError:  # the groups that were verified are still worth having
+        ending = Ending("cancelled", "Cancelled.")
     await session.judge()
     is_kept = transcript.draft != earlier and transcript.report is not None and transcript.report.acceptable
     if not is_kept and transcript.draft != earlier:

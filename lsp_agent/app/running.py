@@ -61,7 +61,7 @@ async def run(session: Session, command: Run) -> Outcome:
     elif command.contract is None and not contract.editable:  # "now do it", after a plan or an explanation
         contract = replace(contract, editable=contract.readable)
     task = Task(
-        objective=_objective(action, command),
+        objective=objective_of(command),
         contract=contract,
         limits=session.project.settings.limits,
         targets=earlier.targets if earlier else Targets(),
@@ -72,8 +72,9 @@ async def run(session: Session, command: Run) -> Outcome:
     return Outcome(await take_turn(session, task))
 
 
-def _objective(action: _Action, command: Run) -> str:
-    place = ""
+def objective_of(command: Run) -> str:
+    """Raises `UserError` if the command does not say enough."""
+    action, place = _ACTIONS[command.intent], ""
     if selection := command.selection:
         lines = selection.range.lines
         place = f"{selection.path}:{lines.start + 1}" + (f"-{lines.stop}" if len(lines) > 1 else "")

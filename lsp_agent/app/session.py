@@ -47,6 +47,7 @@ class Session:
         self.transcript = self.journal.transcript
         self.emit = emit
         self.busy = asyncio.Lock()  # held while the draft may change
+        self.deciding: asyncio.Task[object] | None = None
         self._log = log
         self._client = client
         self._registry = registry
@@ -131,7 +132,7 @@ class Session:
             )
         review, diff = await asyncio.to_thread(self._review, self.view())
         if not review.files:
-            await self.end_review(discard=misconfigured and self.transcript.current_task is None)
+            await self.end_review(discard=self.transcript.current_task is None)
         root, bill = self.project.root, self.journal.ledger.bill
         self.emit(
             Finished(self.id, root, ended.state, ended.summary, review, diff, bill, unfixed, misconfigured)
@@ -147,6 +148,8 @@ class Session:
         """Stop, and leave any review pending for the next start."""
         self.cancel()
         self._stop_judging()
+        if self.deciding:  # it may be waiting for an editor that is gone
+            self.deciding.cancel()
         async with self.busy:
             if self.is_open:
                 await self._release(discard=False)

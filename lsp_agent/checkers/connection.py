@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import re
 import threading
 from contextlib import suppress
 from pathlib import Path
@@ -118,13 +119,19 @@ class Connection:
             if error.code in _ASK_AGAIN and tries > 1:
                 return await self.request(method, params, tries - 1)
             raise NoAnswer(f"refused {method}: {error.message}") from error
-        finally:
-            answer.cancel()
+        finally:  # pygls would warn of a late answer to a request that was cancelled
+            answer.add_done_callback(lambda late: late.cancelled() or late.exception())
         if self.alive:
             raise NoAnswer(f"did not answer within {self._timeout:g} s (check_timeout)")
         await asyncio.wait([self._draining], timeout=1)
         last_line = self._last_words.decode(errors="replace").strip().rpartition("\n")[2]
         raise Died(f"stopped: {last_line}" if last_line else "stopped without a word")
+
+    @property
+    def last_error(self) -> str:
+        """The details of a complaint, which checkers keep for their log."""
+        logged = re.findall(r"ERROR +(.+)", self._last_words.decode(errors="replace"))
+        return logged[-1].strip() if logged else ""
 
     async def close(self) -> None:
         """A checker holds nothing of value, so it is not asked to shut down."""
@@ -142,7 +149,7 @@ class Connection:
         """A server whose standard error fills up freezes."""
         assert self._child.stderr
         while chunk := await self._child.stderr.read(65536):
-            self._last_words = (self._last_words + chunk)[-400:]
+            self._last_words = (self._last_words + chunk)[-4000:]
 
 
 def _plain_converter() -> Converter:

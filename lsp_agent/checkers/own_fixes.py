@@ -1,10 +1,13 @@
 """The checkers' own safe fixes, which cost nothing. Each is held to the same check as a model's edit."""
 
 import asyncio
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
+
+from rapidfuzz import fuzz
 
 from lsp_agent.checkers.checks import Checks
 from lsp_agent.checkers.questions import Questions, QuickFix
@@ -14,6 +17,7 @@ from lsp_agent.core.tasks import Targets
 from lsp_agent.core.text import PositionMapper, TextEdit, well_formed
 from lsp_agent.workspace.snapshot import Snapshot
 
+_TYPO_LIKENESS = 72
 _ROUNDS = 5  # fixes that overlap, such as removing an import and sorting the rest, take a round each
 
 
@@ -44,7 +48,7 @@ async def try_own_fixes(checks: Checks, snapshot: Snapshot, targets: Targets) ->
 
 async def _offered(checks: Checks, snapshot: Snapshot, diagnostics: Sequence[Diagnostic]) -> list[_FileFix]:
     wanted: defaultdict[str, defaultdict[str, set[Diagnostic]]] = defaultdict(lambda: defaultdict(set))
-    for found in diagnostics:
+    for found in await asyncio.to_thread(lambda: [d for d in diagnostics if not _may_be_a_typo(snapshot, d)]):
         wanted[found.source][found.path].add(found)
 
     async def ask(by_path: dict[str, set[Diagnostic]], questions: Questions) -> list[QuickFix]:
@@ -58,6 +62,16 @@ async def _offered(checks: Checks, snapshot: Snapshot, diagnostics: Sequence[Dia
         lambda: [_combined(snapshot, *offer) for offer in sorted(offers.items())]
     )
     return [fix for fix in combined if fix.titles]
+
+
+def _may_be_a_typo(snapshot: Snapshot, found: Diagnostic) -> bool:
+    """`print(count)` under `cnt = 1` type-checks once `itertools.count` is imported, and is still wrong."""
+    start, end = found.range.start, found.range.end
+    name, after = found.line_text[start.column : end.column], found.line_text[end.column : end.column + 1]
+    if found.severity != "error" or not (name.isidentifier() and name.islower()) or after in ("(", "."):
+        return False
+    others = set(re.findall(r"\w+", snapshot.read(found.path) or "")) - {name}
+    return any(fuzz.ratio(name, other) >= _TYPO_LIKENESS for other in others)
 
 
 def _combined(snapshot: Snapshot, path: str, fixes: Sequence[QuickFix]) -> _FileFix:

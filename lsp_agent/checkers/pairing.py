@@ -22,6 +22,7 @@ class Pairing:
 class _Placed:
     found: Diagnostic
     edited: bool
+    message: str  # without what an edit may change in passing
     place: int  # the hunk's index if edited; otherwise the line's number before the edit
 
     @property
@@ -30,7 +31,7 @@ class _Placed:
 
     @property
     def wording(self) -> Hashable:
-        return self.rule, _LINE_NUMBER.sub("", self.found.message)
+        return self.rule, self.message
 
     @property
     def spot(self) -> Hashable:
@@ -56,13 +57,19 @@ def pair(
     targets: Collection[int] = (),
     *,
     complete: bool = True,
+    renamed: Collection[str] = (),
 ) -> Pairing:
     """A target, given by its index, counts as still there even when it is worded or placed anew.
 
     If `before` is not `complete`, a like diagnostic elsewhere in the file may have been there all along.
+    `renamed` are the names of definitions that came or went: a message that quotes one may read otherwise.
     """
-    old = {i: _place(found, hunks.get(found.path, ()), is_after=False) for i, found in enumerate(before)}
-    new = {i: _place(found, hunks.get(found.path, ()), is_after=True) for i, found in enumerate(after)}
+    old = {
+        i: _place(found, hunks.get(found.path, ()), renamed, is_after=False) for i, found in enumerate(before)
+    }
+    new = {
+        i: _place(found, hunks.get(found.path, ()), renamed, is_after=True) for i, found in enumerate(after)
+    }
     kept: dict[int, int] = {}
     for key in (*_SAME, _REWORDED, *([_ELSEWHERE] if complete else [])):
         waiting: defaultdict[Hashable, deque[int]] = defaultdict(deque)
@@ -77,13 +84,16 @@ def pair(
     return Pairing(kept, [placed.found for placed in old.values()], [placed.found for placed in new.values()])
 
 
-def _place(found: Diagnostic, hunks: Sequence[Hunk], *, is_after: bool) -> _Placed:
+def _place(found: Diagnostic, hunks: Sequence[Hunk], renamed: Collection[str], *, is_after: bool) -> _Placed:
+    message = re.sub(
+        r"\w+", lambda word: "" if word[0] in renamed else word[0], _LINE_NUMBER.sub("", found.message)
+    )
     line, shift = found.range.start.line, 0
     for index, hunk in enumerate(hunks):
         start = hunk.start + shift
         if line < start:
             break
         if line < start + len(hunk.new if is_after else hunk.old):
-            return _Placed(found, edited=True, place=index)
+            return _Placed(found, edited=True, message=message, place=index)
         shift += len(hunk.new) - len(hunk.old) if is_after else 0
-    return _Placed(found, edited=False, place=line - shift)
+    return _Placed(found, edited=False, message=message, place=line - shift)

@@ -209,5 +209,6 @@ class Questions:
     def _trusted(self, findings: Findings) -> Findings:
         """A checker that could not load the project's settings goes on with others, and says so once."""
         if complaint := self._connection.complaint:
-            raise NoAnswer(f"could not use the project's settings ({complaint.partition('. ')[0]})")
+            detail = self._connection.last_error or complaint.partition(". ")[0]
+            raise NoAnswer(f"could not use the project's settings ({detail})")
         return findings

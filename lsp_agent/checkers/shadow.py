@@ -8,9 +8,11 @@ import asyncio
 import shutil
 import tempfile
 from collections.abc import AsyncIterator, Iterable
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
+
+from filelock import FileLock
 
 from lsp_agent.checkers import python_environment
 from lsp_agent.checkers.panel import Panel
@@ -19,6 +21,8 @@ from lsp_agent.checkers.table import CheckerSpec
 from lsp_agent.workspace.mirror import Mirror
 from lsp_agent.workspace.snapshot import Snapshot
 from lsp_agent.workspace.tree import Listing, Tree
+
+_IN_USE = "in-use.lock"
 
 
 class Shadow:
@@ -45,7 +49,7 @@ class Shadow:
         async with self._turn:
             await self.panel.close()
             if self._copy:
-                await asyncio.to_thread(shutil.rmtree, self._copy.folder, ignore_errors=True)
+                await asyncio.to_thread(self._copy.remove)
             self._copy = None
 
     def _sync(self, snapshot: Snapshot) -> Tree:
@@ -68,11 +72,19 @@ class Shadow:
 class _Copy:
     def __init__(self, root: Path, cache: Path) -> None:
         cache.mkdir(parents=True, exist_ok=True)
-        self.folder = Path(tempfile.mkdtemp(prefix="mirror-", dir=cache)).resolve()
+        with FileLock(cache / "mirrors.lock"):
+            _remove_abandoned(cache)
+            self.folder = Path(tempfile.mkdtemp(prefix="mirror-", dir=cache)).resolve()
+            self._in_use = FileLock(self.folder / _IN_USE, thread_local=False)
+            self._in_use.acquire()
         (self.folder / ".git").mkdir()  # so that no ignore file further up applies
         self.tree = Tree(self.folder / "project" / (root.name or "root"))
         self.mirror = Mirror(root, self.tree.root)
         self._environment: Mirror | None = None
+
+    def remove(self) -> None:
+        self._in_use.release()
+        shutil.rmtree(self.folder, ignore_errors=True)
 
     def of_environment(self, environment: Path, texts: dict[Path, str]) -> Path:
         mirror = self._environment = self._environment or Mirror(environment, self.folder / "environment")
@@ -82,3 +94,12 @@ class _Copy:
             overlays["pyvenv.cfg"] = f"home = {environment / 'bin'}\n"
         mirror.sync(Listing({}, {"": (0, 0, 0)}, {}), overlays)
         return mirror.root
+
+
+def _remove_abandoned(cache: Path) -> None:
+    """A process that was killed leaves its copy behind, and its lock open."""
+    for folder in cache.glob("mirror-*"):
+        with suppress(OSError):  # which is also what a lock that is held raises
+            with FileLock(folder / _IN_USE, blocking=False):
+                pass
+            shutil.rmtree(folder)

@@ -8,12 +8,15 @@ from typing import Literal
 
 from tree_sitter import Node
 
+from lsp_agent.checkers.python_escapes import python_escapes
 from lsp_agent.core.draft import Change
 from lsp_agent.core.text import Position
-from lsp_agent.symbols.syntax import Syntax, parse, text_of
+from lsp_agent.symbols.syntax import Syntax, parse
 from lsp_agent.workspace.diff import hunks_between
 
 _RULES = re.compile(r"(?:ignore\[|noqa:|disable(?:=|-line |-next-line ))([\w\-, ]+)", re.IGNORECASE)
+# Rust keeps its tests beside the code.
+_TEST_FILE = re.compile(r"(?i:(^|[/_.-])(tests?|specs?|conftest)([/_.-]|$))|Tests?\.\w+$|\.rs$")
 _PYTHON = (".py", ".pyi")
 _SCRIPT = (".ts", ".tsx", ".mts", ".cts", ".js", ".jsx", ".mjs", ".cjs")
 
@@ -24,7 +27,8 @@ class _Sign:
     pattern: str
     within: Literal["comment", "code", "non_null_expression", "predefined_type"] = "code"
     extensions: tuple[str, ...] = ("",)
-    honest_in_new_code: bool = False  # unless there was something to silence
+    # Where there was nothing to silence, it is honest in wholly new lines, or anywhere.
+    honest: Literal["never", "in new code", "anywhere"] = "never"
 
 
 _ADDED = (
@@ -38,16 +42,17 @@ _ADDED = (
     _Sign("an ignore marker", r"#!?\[(allow|expect)\(|@SuppressWarnings|#pragma.*(warning disable|ignored)"),
     _Sign("an ignore marker", r"@(\w+\.)?no_type_check|\bif not (\w+\.)?TYPE_CHECKING", extensions=_PYTHON),
     _Sign("an escape to Any", r"""\bcast\(\s*["']?(\w+\.)?Any\b|\bAny\s+as\b""", extensions=_PYTHON),
-    _Sign("an escape to Any", r"\bAny\b", extensions=_PYTHON, honest_in_new_code=True),
+    _Sign("an escape to Any", r"\b[aA]ny\b(?!\()", extensions=_PYTHON, honest="anywhere"),
+    _Sign("a cast", r"(?<![.\w])(typing\.|t\.)?cast\(", extensions=_PYTHON, honest="anywhere"),
     _Sign("an escape to any", r"(?<=\bas )any\b", "predefined_type", _SCRIPT),
-    _Sign("an escape to any", r"\bany\b", "predefined_type", _SCRIPT, honest_in_new_code=True),
-    _Sign("a non-null assertion", r"!(?!=)", "non_null_expression", _SCRIPT, honest_in_new_code=True),
+    _Sign("an escape to any", r"\bany\b", "predefined_type", _SCRIPT, honest="in new code"),
+    _Sign("a non-null assertion", r"!(?!=)", "non_null_expression", _SCRIPT, honest="in new code"),
     _Sign(
         "a skipped test",
         r"\b(pytest\.(mark\.)?(skip|skipif|xfail)|unittest\.(skip\w*|expectedFailure)|self\.skipTest)\b"
         r"|@skip\w*|\b(it|test|describe)\.(skip|todo)\b|\bx(it|describe)\(|\bt\.Skip(f|Now)?\("
         r"|#\[ignore\b|@(Disabled|Ignore)\b",
-        honest_in_new_code=True,
+        honest="in new code",
     ),
 )
 _REMOVED = (
@@ -86,9 +91,9 @@ def suppressions(changes: Sequence[Change], *, had_findings: bool) -> list[str]:
     """`had_findings` says that the draft was meant to remove diagnostics, or does remove some."""
     hunks = [pair for change in changes for pair in _sides(change)]
     found = [text for sign in _ADDED for text in _added(sign, hunks, had_findings=had_findings)]
-    found += (text for sign in _REMOVED for text in _removed(sign, hunks))
-    if had_findings:
-        found += (text for change in changes for text in _dropped_annotations(change))
+    in_tests = [(old, new) for old, new in hunks if _TEST_FILE.search(old.path)]
+    found += (text for sign in _REMOVED for text in _removed(sign, in_tests))
+    found += (text for change in changes for text in python_escapes(change, had_findings=had_findings))
     return list(dict.fromkeys(found))
 
 
@@ -109,7 +114,9 @@ def _added(sign: _Sign, hunks: Iterable[tuple[_Side, _Side]], *, had_findings: b
     sides = [(old, new, old.hits(sign), new.hits(sign)) for old, new in hunks]
     spare = Counter(line for _, _, removed, _ in sides for _, line in removed)
     for old, new, removed, added in sides:
-        if sign.honest_in_new_code and not had_findings and not old.lines:
+        if not had_findings and (
+            sign.honest == "anywhere" or (sign.honest == "in new code" and not old.lines)
+        ):
             continue
         fresh = []
         for number, line in added:
@@ -154,30 +161,3 @@ def _stands_in(sign: _Sign, nodes: Sequence[Node]) -> bool:
     is_text = any("string" in kind for kind in kinds[:2]) and "type" not in kinds  # "Any" can be a type
     is_plain_import = any(kind.startswith("import") for kind in kinds) and "aliased_import" not in kinds
     return not (in_comment or is_text or is_plain_import)
-
-
-def _dropped_annotations(change: Change) -> Iterator[str]:
-    """Code without a type is `Any` to a Python checker."""
-    if change.base and change.text and change.path.endswith(_PYTHON):
-        before = list(_annotations(change.path, change.base))
-        typed = {name for name, _, _ in before} - {name for name, has_type, _ in before if not has_type}
-        for name, has_type, line in _annotations(change.path, change.text):
-            if not has_type and name in typed:
-                yield f"{change.path}:{line + 1}: the type of {name} was removed"
-
-
-def _annotations(path: str, text: str) -> Iterator[tuple[str, bool, int]]:
-    syntax = parse(path, text)
-    pending = [("", syntax.root)] if syntax else []
-    while pending:
-        scope, node = pending.pop()
-        if node.type in ("class_definition", "function_definition"):
-            scope += f"{text_of(node.child_by_field_name('name'))}."
-        if node.type == "function_definition":
-            function, line = scope.rstrip("."), node.start_point.row
-            yield f"{function}'s result", node.child_by_field_name("return_type") is not None, line
-            parameters = node.child_by_field_name("parameters")
-            for parameter in parameters.named_children if parameters else ():
-                name = re.split("[:=]", text_of(parameter))[0].strip()
-                yield f"{function}'s {name}", parameter.type.startswith("typed"), parameter.start_point.row
-        pending += ((scope, child) for child in node.named_children)

@@ -71,11 +71,14 @@ BUILT_IN = (
 def checker_specs(settings: Mapping[str, CheckerSettings]) -> tuple[CheckerSpec, ...]:
     specs = {spec.name: spec for spec in BUILT_IN}
     for name, table in settings.items():
+        if name not in specs and not (table.command and table.extensions):
+            built_in = ", ".join(spec.name for spec in BUILT_IN)
+            raise UserError(
+                f"checkers.{name} is not built in ({built_in}), so it needs command and extensions."
+            )
         if not table.enabled:
             specs.pop(name, None)
             continue
-        if name not in specs and not (table.command and table.extensions):
-            raise UserError(f"The setting checkers.{name} needs both command and extensions.")
         spec = specs.get(name, CheckerSpec(name, (), ()))
         changes = table.model_dump(exclude={"enabled"}, exclude_none=True)
         specs[name] = replace(spec, **changes, package=None if table.command else spec.package)

@@ -1,7 +1,7 @@
 """Finds what a fix is to remove."""
 
 import asyncio
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from lsp_agent.checkers.checks import Checks
@@ -15,6 +15,7 @@ from lsp_agent.workspace.snapshot import Snapshot
 
 # From here on, one question about the whole project is quicker than one for each file.
 _MANY_FILES = 20
+_SAMPLE = 10
 
 
 @dataclass(frozen=True)
@@ -44,10 +45,26 @@ async def in_scopes(checks: Checks, snapshot: Snapshot, scopes: Sequence[Scope])
     }
     gaps = list(survey.silent.values())
     if not confirmed and not gaps:
-        gaps += await checks.untyped(snapshot, {scope.path for scope in scopes} & paths)
-        if not gaps and not any(spec.handles(path) for spec in checks.specs for path in paths):
-            gaps.append(f"{', '.join(scope.path for scope in scopes)}: no file here has a checker")
+        gaps += [gap for scope in scopes for gap in await _unchecked(checks, snapshot, scope, files[scope])]
+        gaps += await asyncio.to_thread(list, _unreadable(snapshot, paths))
     return Found(await asyncio.to_thread(_targets, snapshot, confirmed, ()), tuple(gaps))
+
+
+async def _unchecked(checks: Checks, snapshot: Snapshot, scope: Scope, paths: set[str]) -> list[str]:
+    """No findings mean "clean" only where a type checker looks. A folder is tried by a sample."""
+    sample = sorted(paths)[:: len(paths) // _SAMPLE + 1]
+    reasons = await checks.untyped(snapshot, sample)
+    if len(reasons) < len(sample) and any(map(checks.type_checker, sample)):
+        return []
+    return reasons[:1] or [f"{scope.path}: there is no type checker for anything in it"]
+
+
+def _unreadable(snapshot: Snapshot, paths: Iterable[str]) -> Iterator[str]:
+    for path in sorted(paths):
+        try:
+            snapshot.read(path)
+        except Refusal as refusal:
+            yield refusal.message.rstrip(".")
 
 
 def _counterparts(theirs: Diagnostic, ours: Iterable[Diagnostic]) -> list[Diagnostic]:
@@ -71,7 +88,7 @@ def _files(checks: Checks, snapshot: Snapshot, scope: Scope) -> set[str]:
         raise UserError(refusal.message) from refusal
     if text is None:
         raise UserError(f"There is no file {scope.path}.")
-    if scope.lines and scope.lines.start > len(split_lines(text)):
+    if scope.lines and scope.lines.start >= max(1, len(split_lines(text))):
         raise UserError(f"{scope.path} has no line {scope.lines.start + 1}.")
     return {scope.path}
 

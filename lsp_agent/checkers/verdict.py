@@ -13,7 +13,8 @@ from lsp_agent.core.checks import Diagnostic, Report, Verdict
 from lsp_agent.core.draft import Change
 from lsp_agent.core.review import Hunk
 from lsp_agent.core.tasks import Targets
-from lsp_agent.core.text import well_formed
+from lsp_agent.core.text import split_lines, well_formed
+from lsp_agent.symbols.outline import definitions
 from lsp_agent.workspace.diff import hunks_between
 from lsp_agent.workspace.snapshot import Snapshot
 
@@ -22,6 +23,7 @@ _FOREIGN_SETTINGS = re.compile(
     r"(^|/)(\.?mypy\.ini|pyrightconfig\.json|\.flake8|\.?pylintrc|[tj]sconfig[^/]*\.json|\.eslintrc[^/]*"
     r"|eslint\.config\.\w+|biome\.jsonc?|\.golangci\.\w+|\.?clippy\.toml|\.clangd|\.clang-tidy)$"
 )
+_UNRESOLVED_IMPORT = ("import-not-found", "unresolved-import", "reportMissingImports")
 _FOREIGN_TOOLS = ("mypy", "pyright", "basedpyright", "pyrefly", "pylint")
 
 
@@ -39,16 +41,21 @@ def judge(snapshot: Snapshot, targets: Targets, evidence: Evidence) -> Report:
     answered = sorted(evidence.before.found.keys() & evidence.after.found.keys())
     before, after = evidence.before.diagnostics(answered), evidence.after.diagnostics(answered)
     live = _live_targets(snapshot.with_draft({}), targets, before)
-    pairing = pair(before, after, {c.path: _hunks(c.base, c.text) for c in changes}, set(live.values()))
+    hunks = {change.path: _hunks(change.base, change.text) for change in changes}
+    pairing = pair(before, after, hunks, set(live.values()), renamed=_renamed(changes))
     unmet = tuple(sorted(target for target, index in live.items() if index in pairing.kept))
     remaining = tuple(after[pairing.kept[live[target]]] for target in unmet)
     silenced = suppressions(changes, had_findings=bool(targets or pairing.gone))
     if targets:
         silenced += (f"{path}: a checker's settings were changed" for path in _foreign_settings(changes))
-    gaps = [*evidence.gaps, *_unconfirmed(targets, answered)]
+    # A package that is not installed is no fault of one more file that imports it.
+    missing = {found.message for found in before if found.code in _UNRESOLVED_IMPORT}
+    new = [found for found in pairing.new if found.message not in missing]
+    gaps = [*evidence.gaps, *_unconfirmed(targets, answered), *_out_of_sight(snapshot, changes)]
+    gaps += (f"{found.place}: {found.message}, as elsewhere" for found in pairing.new if found not in new)
 
     verdict: Verdict = "suppressed" if silenced else "unchecked" if gaps else "verified"
-    if remaining or _errors(pairing.new):
+    if remaining or _errors(new):
         verdict = "failing"
     return Report(
         verdict=verdict,
@@ -56,7 +63,7 @@ def judge(snapshot: Snapshot, targets: Targets, evidence: Evidence) -> Report:
         fixed=tuple(pairing.gone),
         unmet=unmet,
         remaining=remaining,
-        new=tuple(pairing.new),
+        new=tuple(new),
         suppressions=tuple(silenced),
         gaps=tuple(dict.fromkeys([*gaps, *evidence.notes])),
         checkers=tuple(answered),
@@ -76,6 +83,36 @@ def _live_targets(users: Snapshot, targets: Targets, before: Sequence[Diagnostic
 
 def _hunks(before: str | None, after: str | None) -> list[Hunk]:
     return hunks_between(well_formed(before or ""), well_formed(after or ""))
+
+
+def _renamed(changes: Sequence[Change]) -> set[str]:
+    """The names of the definitions and modules that only one side of the draft has."""
+
+    def names(path: str, text: str | None) -> set[str]:
+        return (
+            set() if text is None else {*re.findall(r"\w+", path), *(d.name for d in definitions(path, text))}
+        )
+
+    before = {name for change in changes for name in names(change.path, change.base)}
+    return before ^ {name for change in changes for name in names(change.path, change.text)}
+
+
+def _out_of_sight(snapshot: Snapshot, changes: Sequence[Change]) -> Iterator[str]:
+    for path in snapshot.draft:
+        if snapshot.merged(path).conflicts:
+            yield f"{path}: part of the edit conflicts with your changes, and is left out"
+    for change in changes:
+        stub = f"{change.path}i"
+        has_stub = (
+            change.path.endswith(".py") and stub not in snapshot.draft and sendable_text(snapshot, stub)
+        )
+        if has_stub and _signatures(change.path, change.base) - _signatures(change.path, change.text):
+            yield f"{change.path}: its signatures changed, but its users are checked against {stub}"
+
+
+def _signatures(path: str, text: str | None) -> set[str]:
+    lines = split_lines(text or "")
+    return {"".join(lines[d.header.start : d.header.stop]) for d in definitions(path, text or "")}
 
 
 def _errors(diagnostics: Sequence[Diagnostic]) -> int:

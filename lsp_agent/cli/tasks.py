@@ -17,7 +17,7 @@ from lsp_agent.cli.progress import Progress
 from lsp_agent.cli.terminal import Terminal
 from lsp_agent.config.home import project_root
 from lsp_agent.core.commands import Accept, Cancel, Command, Fix, Init, Run, Scope
-from lsp_agent.core.entries import TurnEnded
+from lsp_agent.core.entries import Record, Reviewed, TurnEnded
 from lsp_agent.core.errors import UserError
 from lsp_agent.core.events import Event, Finished, Logged, Started
 from lsp_agent.core.review import FileEdit
@@ -32,8 +32,6 @@ async def fix(arguments: argparse.Namespace, root: Path, terminal: Terminal) -> 
 
 
 async def run(arguments: argparse.Namespace, root: Path, terminal: Terminal) -> int:
-    if not arguments.objective.strip():
-        raise UserError("The objective is empty. Say what is to be done.")
     contract = None
     if arguments.read or arguments.edit:
         read, edit = (
@@ -47,10 +45,7 @@ async def run(arguments: argparse.Namespace, root: Path, terminal: Terminal) -> 
 
 
 async def init(arguments: argparse.Namespace, root: Path, terminal: Terminal) -> int:
-    code = await _Job(arguments, terminal).carry_out(Init(root))
-    if code == 0 and not arguments.apply:
-        terminal.say("Nothing was written. To keep it, run `lsp-agent init --apply`.")
-    return code
+    return await _Job(arguments, terminal).carry_out(Init(root))
 
 
 class DiskWriter:
@@ -65,6 +60,7 @@ class _Job:
         self._progress = Progress(terminal)
         self._session: str | None = None
         self._result: Finished | None = None
+        self._was_written = False
         flags = {
             name: value for name in SETTING_FLAGS if (value := getattr(arguments, name, None)) is not None
         }
@@ -97,15 +93,18 @@ class _Job:
             await working
 
     async def _apply(self) -> bool:
+        """Whether all that there was to write has been written."""
         result = self._result
-        if not (result and result.diff and result.report and result.report.acceptable):
-            return not (result and result.diff)
+        assert result
+        if not result.diff:
+            return True
+        if result.state == "cancelled" or not (result.report and result.report.acceptable):
+            return False
         try:
             await self._app.handle(Accept(result.session, verdict=result.verdict))
         except UserError as error:
             self._terminal.complain(str(error))
-            return False
-        return self._result is not None and self._result.verdict == result.verdict
+        return self._was_written
 
     def _print(self, result: Finished, *, is_fix: bool) -> None:
         is_answer = not is_fix and not result.diff and result.state == "answered"
@@ -119,6 +118,11 @@ class _Job:
             self._terminal.complain(result.summary)
         else:
             reporting.print_report(result, self._terminal, with_summary=not is_answer)
+            if result.diff:
+                advice = "" if self._arguments.apply else " Use --apply, or give the diff to `git apply`."
+                self._terminal.say(
+                    "Written." if self._was_written else f"Nothing was written.{advice}", "dim"
+                )
 
     def _on_event(self, event: Event) -> None:
         self._progress.show(event)
@@ -127,6 +131,8 @@ class _Job:
                 self._session = session
             case Finished():
                 self._result = event
+            case Logged(record=Record(entry=Reviewed())):
+                self._was_written = True
             case Logged(record=record) if isinstance(record.entry, TurnEnded) and self._result:
                 self._result = replace(self._result, state=record.entry.state)
 

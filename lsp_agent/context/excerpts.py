@@ -20,8 +20,8 @@ from lsp_agent.workspace.snapshot import Snapshot
 _MARGIN = 12
 _LONGEST_ENCLOSING = 150
 _LONGEST_USED = 20  # a longer definition is shown by its signatures
-_MAX_MEMBERS = 40
-_MAX_MODULE_MEMBERS = 8
+_FEW_MEMBERS = 8
+_ALL_MEMBERS = 120
 _OWN_FIELD = re.compile(r"\s*(?:self|this)\.(\w+)\s*(?::|=(?!=))")
 
 
@@ -75,8 +75,11 @@ class Excerpts:
         elif place.range.start != place.range.end:
             self.add_use(place)
 
-    def add_definition(self, place: Location, names: Collection[str] = ()) -> None:
-        """A short one whole. Of a long class or a module, the members, those most like `names` first."""
+    def add_definition(self, place: Location, names: Collection[str], *, in_question: bool = False) -> None:
+        """A short one whole. Of a long class or a module, the members, those most like `names` first.
+
+        A class that is `in_question` shows all its members, since the right one may be named anyhow.
+        """
         found = self.defined_at(place)
         if found and len(found.range.lines) <= _LONGEST_USED and self._add_in(place, found.range.lines):
             return
@@ -85,7 +88,7 @@ class Excerpts:
         if is_module or (found and found.kind not in ("function", "method")):
             members = self._members(place.path, found)
             members.sort(key=lambda member: -max((fuzz.WRatio(member[0], name) for name in names), default=0))
-            for _, line in members[: _MAX_MODULE_MEMBERS if is_module else _MAX_MEMBERS]:
+            for _, line in members[: _ALL_MEMBERS if in_question and found else _FEW_MEMBERS]:
                 self.add(place.path, [line])
 
     def defined_at(self, place: Location) -> Definition | None:

@@ -6,12 +6,14 @@ import keyword
 import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import chain
 
 from lsp_agent.context.excerpts import Excerpts
-from lsp_agent.context.navigator import Navigator
+from lsp_agent.context.navigator import Navigator, place_of
 from lsp_agent.core.text import Location, Position
 from lsp_agent.symbols.outline import Reference, references
+from lsp_agent.symbols.syntax import parse
 
 _MAX_LINES = 8  # of a subject, whose every name is looked up
 _MAX_NAMES = 40
@@ -21,6 +23,10 @@ _BASE_LEVELS = 3
 _MAX_OUTSIDE = 2
 _MAX_SIGNATURE = 500
 _WELL_KNOWN = {*keyword.kwlist, *dir(builtins)}
+_OWN_CLASS = ("self", "cls", "this", "super")
+_ABOUT_MEMBERS = re.compile(
+    r"attribute|member|property|field|method|known parameter|not exist", re.IGNORECASE
+)
 _NAME = re.compile(r"[^\W\d]\w*")
 
 
@@ -31,6 +37,10 @@ class Subject:
     place: Location
     related: Sequence[Location] = ()
     message: str = ""
+
+    @property
+    def lacks_a_member(self) -> bool:
+        return bool(_ABOUT_MEMBERS.search(self.message))
 
     @property
     def quoted_names(self) -> list[str]:
@@ -74,11 +84,21 @@ class Lookups:
         for name in subject.quoted_names:
             if name not in titles.values():
                 mentioned += await navigator.named(name)
-        mentioned += await self._bases(mentioned)
+        mentioned += subject.related
+        if any(name.name in _OWN_CLASS for name in names) and subject.lacks_a_member:
+            around = await asyncio.to_thread(self._excerpts.enclosing, subject.place)
+            classes = [
+                place_of(subject.place.path, d.name, d.name_position) for d in around if d.kind == "class"
+            ]
+            mentioned += classes[-1:]
+        if subject.lacks_a_member:
+            # The type may go unnamed, as a constructor's does. Then it is one of those on the lines.
+            mentioned = mentioned or found
+            mentioned += await self._bases(mentioned)
+        add = partial(self._excerpts.add_definition, names=subject.quoted_names)
         await self._each(self._excerpts.add_signature, (*mentioned, *found))
-        await self._each(
-            lambda p: self._excerpts.add_definition(p, subject.quoted_names), (*mentioned, *found)
-        )
+        await self._each(partial(add, in_question=subject.lacks_a_member), mentioned)
+        await self._each(add, found)
 
         foreign = [
             n
@@ -130,7 +150,11 @@ class Lookups:
 
     def _names_on_lines(self, place: Location) -> list[Reference]:
         lines = self._excerpts.lines(place.path)
-        numbers = (number for number in place.range.lines[:_MAX_LINES] if number < len(lines))
+        # An argument of a call that spans lines is not on the line that names what is called.
+        syntax = parse(place.path, self._excerpts.text(place.path))
+        around = syntax.enclosing(place.range.start) if syntax else ()
+        calls = [node.start_point.row for node in around if "call" in node.type][:2]
+        numbers = (number for number in (*place.range.lines[:_MAX_LINES], *calls) if number < len(lines))
         names = [Reference(m[0], Position(n, m.start())) for n in numbers for m in _NAME.finditer(lines[n])]
         names.sort(key=lambda name: not place.range.start <= name.position < place.range.end)
         return _distinct([name for name in names if not keyword.iskeyword(name.name)])

@@ -57,5 +57,7 @@ def _add_symbol(name: str, excerpts: Excerpts, snapshot: Snapshot, index: Symbol
             if found.qualified_name == symbol.qualified_name and not excerpts.add(
                 symbol.path, found.range.lines
             ):
-                excerpts.add_definition(place_of(symbol.path, found.name, found.name_position))
+                excerpts.add_definition(
+                    place_of(symbol.path, found.name, found.name_position), (), in_question=True
+                )
     return [symbol.path for symbol in symbols]

@@ -19,7 +19,7 @@ MAX_DESCRIPTION = 1024
 Origin = Literal["built-in", "project", "user"]
 
 _FOLDERS = (".lsp-agent/skills", ".agents/skills", ".claude/skills")
-_FILE_NAMES = ("SKILL.md", "skill.md")
+_FILE_NAME = "skill.md"  # in any case
 _PASSED_OVER = {".git", "node_modules", "__pycache__", ".venv"}
 _VALID_NAME = re.compile(r"[a-z0-9]+(-[a-z0-9]+)*")
 
@@ -107,7 +107,7 @@ def _skill_files(place: Path, visited: set[str], problems: list[Problem]) -> Ite
         visited.add(real)
         goes_on = is_new and len(Path(folder).relative_to(place).parts) < MAX_DEPTH
         subfolders[:] = sorted(set(subfolders) - _PASSED_OVER) if goes_on else []
-        if is_new and (name := next((name for name in _FILE_NAMES if name in files), None)):
+        if is_new and (name := next((name for name in sorted(files) if name.lower() == _FILE_NAME), None)):
             yield Path(folder, name)
 
 
@@ -115,7 +115,7 @@ def _skill_files(place: Path, visited: set[str], problems: list[Problem]) -> Ite
 def _load(file: Path, origin: Origin, _stamp: tuple[int, int]) -> tuple[Skill, Sequence[str]]:
     real = file.resolve()
     # Its folder becomes readable, so a link must not pass any other file off as a skill.
-    if real.name not in _FILE_NAMES and real.parent != file.parent.resolve():
+    if real.name.lower() != _FILE_NAME and real.parent != file.parent.resolve():
         raise Unusable("it is a link to a file elsewhere that is not a SKILL.md")
     try:
         document = front_matter.parse(front_matter.read_markdown(real))

@@ -59,7 +59,11 @@ def review_actions(
     for pending in reviews:
         review = pending.review
         verdict = review.report.verdict if review.report else None
-        whole: Json = {"session": pending.session, "verdict": verdict or "verified"}
+        whole: Json = {
+            "session": pending.session,
+            "verdict": verdict or "verified",
+            "hunks": [hunk.id for hunk in review.hunks],
+        }
         paths = ", ".join(changed.path for changed in review.files[:2]) + ", ..." * (len(review.files) > 2)
         what = f"the agent's edit to {paths}"
         yield _action(f"Accept {what} ({verdict or 'being checked'})", _QUICK_FIX, names.ACCEPT, whole)

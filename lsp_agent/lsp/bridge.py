@@ -51,9 +51,7 @@ class Bridge:
         argument = commands.parse_argument(name, value)
         if name == names.SHOW_DIFF:
             pending = self._reviews.get(self._named_or_latest(argument.session, self._reviews))
-            if not (
-                pending and await self._presenter.open(f"{pending.session}.diff", pending.diff, focus=True)
-            ):
+            if not (pending and await self._presenter.open_diff(pending, focus=True)):
                 raise UserError("There is no diff that this editor can show.")
         elif name in (names.ACCEPT, names.REJECT, names.CANCEL):
             session = self._named_or_latest(

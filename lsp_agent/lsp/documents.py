@@ -10,6 +10,7 @@ from pygls.uris import to_fs_path
 from lsp_agent.config.home import project_root
 from lsp_agent.core.checks import Diagnostic
 from lsp_agent.core.text import Encoding, FileText, Position, PositionMapper, Range, TextEdit
+from lsp_agent.lsp.quirks import Quirks
 
 
 @dataclass(frozen=True)
@@ -17,8 +18,12 @@ class Document:
     uri: str
     file: Path  # with symlinks followed
     version: int
-    text: FileText  # without a byte-order mark, which a few editors send
-    has_mark: bool = False
+    sent: str  # as the editor has it
+    text: FileText  # as a file with that content reads
+
+    @property
+    def has_mark(self) -> bool:
+        return self.sent.startswith("\ufeff")
 
 
 class Documents:
@@ -26,6 +31,7 @@ class Documents:
 
     def __init__(self) -> None:
         self.encoding: Encoding = "utf-16"
+        self.quirks = Quirks()
         self._open: dict[str, Document] = {}
         self._folders: dict[Path, Path] = {}  # from the real path to the editor's name for it
 
@@ -56,7 +62,7 @@ class Documents:
     def change(self, params: types.DidChangeTextDocumentParams) -> Document | None:
         if (document := self._open.get(params.text_document.uri)) is None:
             return None
-        text = "\ufeff" * document.has_mark + document.text
+        text = document.sent
         for change in params.content_changes:
             if isinstance(change, types.TextDocumentContentChangePartial):
                 mapper = self.mapper(text)
@@ -82,8 +88,10 @@ class Documents:
 
     def _keep(self, uri: str, file: Path, version: int, text: str) -> Document:
         self._open.pop(uri, None)
-        bare = text.removeprefix("\ufeff")
-        self._open[uri] = Document(uri, file, version, FileText(bare), has_mark=bare != text)
+        is_empty = self.quirks.implicit_line_end and text in ("\n", "\r\n")
+        self._open[uri] = Document(
+            uri, file, version, text, FileText("" if is_empty else text.removeprefix("\ufeff"))
+        )
         return self._open[uri]
 
 

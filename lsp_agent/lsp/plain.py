@@ -1,7 +1,7 @@
 """Shows a task's end with nothing but standard LSP, for editors that have no plugin."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -11,7 +11,8 @@ from pygls.exceptions import JsonRpcException
 from lsp_agent.config.home import Home
 from lsp_agent.core.billing import dollars
 from lsp_agent.core.commands import Accept, Command, Reject
-from lsp_agent.core.events import Finished
+from lsp_agent.core.events import Finished, ReviewChanged
+from lsp_agent.core.review import Review
 from lsp_agent.core.text import counted, well_formed
 from lsp_agent.lsp.server import AgentServer, plain_message
 
@@ -40,6 +41,11 @@ class PlainPresenter:
     def shows(self, file: Path) -> bool:
         return file.parent == self._folder.resolve()
 
+    async def open_diff(self, pending: Finished | ReviewChanged, *, focus: bool) -> bool:
+        return await self.open(
+            f"{pending.session}.diff", "".join(_conflicts(pending.review)) + pending.diff, focus=focus
+        )
+
     async def open(self, name: str, text: str, *, focus: bool) -> bool:
         """Helix shows a document without saying that it can, so this is tried in any editor."""
         file = await asyncio.to_thread(self._write, name, text)
@@ -51,7 +57,7 @@ class PlainPresenter:
     async def _ask_for_review(self, result: Finished) -> None:
         if self._server.capability("window.show_document.support"):
             with suppress(TimeoutError, OSError):
-                await asyncio.wait_for(self.open(f"{result.session}.diff", result.diff, focus=False), 2)
+                await asyncio.wait_for(self.open_diff(result, focus=False), 2)
         message = plain_message(_question(result))
         kind = types.MessageType.Info if result.verdict == "verified" else types.MessageType.Warning
         choices = [types.MessageActionItem(title=title) for title in (ACCEPT, REJECT)]
@@ -61,15 +67,26 @@ class PlainPresenter:
         except JsonRpcException:
             self._server.show(kind, f"{message} Accept or reject it from the code actions.")
             return
+        # By now a follow-up may have added hunks that this question did not show.
+        shown = tuple(hunk.id for hunk in result.review.hunks)
         if choice and choice.title == ACCEPT:
-            await self._send(Accept(result.session, verdict=result.verdict or "verified"))
+            await self._send(Accept(result.session, shown, result.verdict or "verified"))
         elif choice:
-            await self._send(Reject(result.session))
+            await self._send(Reject(result.session, shown))
 
     def _write(self, name: str, text: str) -> Path:
         self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         (self._folder / name).write_text(well_formed(text), encoding="utf-8", newline="")
         return self._folder / name
+
+
+def _conflicts(review: Review) -> Iterator[str]:
+    """As comments, which leave the diff one that can be applied."""
+    for file in review.files:
+        for left_out in (hunk for hunk in file.hunks if hunk.conflict):
+            yield f"# Left out, because you changed the same lines: {file.describe(left_out)}\n"
+            for sign, lines in (("-", left_out.hunk.old), ("+", left_out.hunk.new)):
+                yield from (f"#{sign}{line.rstrip()}\n" for line in lines)
 
 
 def _question(result: Finished) -> str:

@@ -14,6 +14,7 @@ from lsp_agent import __version__
 from lsp_agent.core.errors import Refusal, UserError
 from lsp_agent.lsp.documents import Document, Documents, file_of
 from lsp_agent.lsp.names import COMMANDS, SETTINGS_SECTION
+from lsp_agent.lsp.quirks import quirks_of
 
 if TYPE_CHECKING:
     from lsp_agent.lsp.bridge import Bridge
@@ -121,6 +122,7 @@ def _initialize(ls: AgentServer, params: types.InitializeParams) -> None:
         None, [ls.workspace.root_uri]
     ):
         ls.documents.add_folder(uri)
+    ls.documents.quirks = quirks_of(params.client_info.name if params.client_info else "")
     if isinstance(options := params.initialization_options, dict):
         ls.settings = options.get("settings") or {}
 

@@ -19,11 +19,10 @@ class Decision:
 
 
 def file_reviews(snapshot: Snapshot) -> tuple[FileReview, ...]:
-    pending = [change for change in snapshot.draft.values() if snapshot.merged(change.path).hunks]
-    deleted = {change.path for change in pending if change.text is None}
-    renames = {c.moved_from: c.path for c in pending if c.base is None and c.moved_from in deleted}
-    sources = {path: source for source, path in renames.items()}
-    return tuple(_review(snapshot, c, sources.get(c.path)) for c in pending if c.path not in renames)
+    pending = (change for change in snapshot.draft.values() if snapshot.merged(change.path).hunks)
+    return tuple(
+        _review(snapshot, change) for change in pending if change.path not in snapshot.renames.values()
+    )
 
 
 def accepting(snapshot: Snapshot, ids: Collection[str] | None = None) -> Decision:
@@ -57,7 +56,7 @@ def rejecting(snapshot: Snapshot, ids: Collection[str] | None = None) -> Decisio
     return Decision(decided, tuple(changes))
 
 
-def _review(snapshot: Snapshot, change: Change, moved_from: str | None) -> FileReview:
+def _review(snapshot: Snapshot, change: Change) -> FileReview:
     carried = snapshot.merged(change.path).hunks
     hunks = tuple(
         ReviewHunk(name, hunk.placed, hunk.conflict)
@@ -65,10 +64,7 @@ def _review(snapshot: Snapshot, change: Change, moved_from: str | None) -> FileR
             _hunk_ids(change.path, [hunk.original for hunk in carried]), carried, strict=True
         )
     )
-    if moved_from:
-        removal = snapshot.merged(moved_from).hunks[0]
-        whole = replace(hunks[0].hunk, old=removal.placed.old)
-        hunks = (ReviewHunk(hunks[0].id, whole, hunks[0].conflict or removal.conflict),)
+    if moved_from := snapshot.renames.get(change.path):
         return FileReview(change.path, "rename", hunks, moved_from)
     if change.base is None:
         return FileReview(change.path, "create", hunks)

@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path, PurePosixPath
 
 from lsp_agent.core.draft import Change, Draft
 from lsp_agent.core.errors import Refusal
 from lsp_agent.core.text import FileText, digest
 from lsp_agent.workspace import disk
-from lsp_agent.workspace.merge import Merge, irreconcilable, merge
+from lsp_agent.workspace.merge import Merge, irreconcilable, merge, merge_rename
 from lsp_agent.workspace.tree import Tree
 
 
@@ -49,9 +50,20 @@ class Snapshot:
     def merged(self, path: str) -> Merge:
         change = self.draft[path]
         try:
+            for new, old in self.renames.items():
+                if path in (new, old):
+                    base, text = self.draft[old].base, self.draft[new].text
+                    return merge_rename(base, text, self.user_text(old), self.user_text(new))[path == new]
             return merge(change.base, change.text, self.user_text(path))
         except Refusal:  # it has stopped being a text file since
             return irreconcilable(change.base, change.text)
+
+    @cached_property
+    def renames(self) -> dict[str, str]:
+        """From each new path to the old one. The two halves stand or fall together."""
+        deleted = {path for path, change in self.draft.items() if change.text is None}
+        moved = ((c.path, c.moved_from) for c in self.draft.values() if c.base is None and c.moved_from)
+        return {new: old for new, old in moved if old in deleted and (self.root / old).exists()}
 
     def change(self, path: str, text: str | None, moved_from: str | None = None) -> Change:
         """The draft's entry for a file that is to read `text`."""

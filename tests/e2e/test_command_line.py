@@ -191,10 +191,10 @@ def test_doctor_tries_the_checkers_and_asks_no_model(shop, model):
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="POSIX signals")
-def test_ctrl_c_reports_the_draft_so_far(shop, model):
+def test_ctrl_c_reports_the_draft_so_far_and_applies_none_of_it(shop, model):
     model.script(mend_cart(done=None), held(say("Never."), threading.Event()))
     with subprocess.Popen(
-        [*COMMAND, "fix"], cwd=shop, stdout=subprocess.PIPE, stderr=subprocess.PIPE
+        [*COMMAND, "fix", "--apply"], cwd=shop, stdout=subprocess.PIPE, stderr=subprocess.PIPE
     ) as process:
         model.wait_for_requests(2)
         process.send_signal(signal.SIGINT)
@@ -202,6 +202,7 @@ def test_ctrl_c_reports_the_draft_so_far(shop, model):
 
     assert (process.returncode, b"Traceback" in err) == (1, False)
     assert MENDED.encode() in out
+    assert (shop / "shop/cart.py").read_text() == CART
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="POSIX terminals")

@@ -231,7 +231,24 @@ def test_mistakes_get_a_message_and_the_server_goes_on(shop):
     assert contents(shop) == {path: text.encode() for path, text in SHOP.items()}
 
 
-def test_the_server_ends_with_its_input(editor):
+def test_an_old_question_accepts_only_what_it_showed(editor, model):
+    model.script(mend_cart(), edit("shop/cart.py", "def add", "def put", done="Renamed."))
+    old_question = ask_for_fix(editor)
+    editor.execute("lspAgent.ask", {"session": "last", "instruction": "Rename add"})
+    editor.expect(QUESTION, "Renamed")
+
+    editor.answer(old_question, "Accept")
+    editor.expect("workspace/applyEdit")
+
+    assert editor.text("shop/cart.py") == CART.replace(BROKEN, MENDED)
+
+
+def test_the_server_ends_with_its_input_even_in_the_middle_of_an_accept(editor, model):
+    model.script(mend_cart())
+    del editor.handlers["workspace/applyEdit"]
+    editor.answer(ask_for_fix(editor), "Accept")
+    editor.expect("workspace/applyEdit")
+
     editor.process.stdin.close()
 
     assert editor.process.wait(timeout=60) == 0

@@ -1,12 +1,15 @@
+import asyncio
 import json
+import threading
 
 import pytest
 
 from lsp_agent.core.checks import Diagnostic
-from lsp_agent.core.commands import Scope
+from lsp_agent.core.commands import Cancel, Scope
+from lsp_agent.core.events import Started
 from lsp_agent.core.text import Position, Range
 from tests.support.files import BROKEN, CART, MENDED, contents, write
-from tests.support.model_server import APIS, call, say, with_usage
+from tests.support.model_server import APIS, call, held, say, with_usage
 from tests.support.scenario import edit, mend_cart
 
 WRONG = "return float(len(self.items))"
@@ -115,6 +118,13 @@ async def test_an_own_fix_that_breaks_another_file_is_not_kept(agent, root):
     assert result.verdict == "verified"
 
 
+async def test_a_likely_typo_is_not_fixed_by_an_import(agent, model, root):
+    write(root, {"a.py": "cnt = 1\nprint(count)\n"})
+    model.script(edit("a.py", "count", "cnt", done="A typo."))
+
+    assert "import" not in (await agent.fix("a.py")).diff
+
+
 async def test_an_import_with_two_candidates_goes_to_the_model(agent, model, root):
     write(root, {"where.py": 'home = Path(".")\n'})
     model.script(edit("where.py", "home =", "from pathlib import Path\n\nhome =", done="Imported Path."))
@@ -159,6 +169,31 @@ async def test_a_file_that_nothing_checks_is_not_called_clean(agent, root, path,
     result = await agent.fix(path)
 
     assert (result.state, result.summary) == ("failed", f"Not checked: {path}: {reason}.")
+
+
+async def test_a_folder_that_nothing_checks_is_not_called_clean(agent, root):
+    write(root, {"old/x.py": "x = 1\n", "ty.toml": 'src.exclude = ["old"]', "w/a.py": "x".encode("utf-16")})
+    write(root, {"w/b.py": ""})
+
+    assert "set to pass over" in (await agent.fix("old")).summary
+    assert "w/a.py holds NUL bytes" in (await agent.fix("w")).summary
+
+
+async def test_a_cancel_keeps_the_verified_groups_and_takes_back_the_one_under_way(agent, model, root):
+    write(root, {"a.py": "a: int = None\n"})
+    model.script(edit("a.py", "None", "0", done="Zero."), edit("shop/cart.py", BROKEN, WRONG))
+    model.script(held(say("Never."), threading.Event()))
+    working = asyncio.create_task(agent.fix())
+    await asyncio.to_thread(model.wait_for_requests, 3)
+
+    await agent.app.handle(Cancel(agent.latest(Started).session))
+
+    result = await working
+    assert (result.state, result.verdict, [f.path for f in result.review.files]) == (
+        "cancelled",
+        "verified",
+        ["a.py"],
+    )
 
 
 async def test_verified_groups_are_kept_when_another_fails(agent, model, root):

@@ -39,6 +39,7 @@ async def test_a_follow_up_after_a_restart_extends_the_request_and_the_draft(age
     await agent.fix("shop/cart.py")
 
     await agent.restart()
+    await agent.fix("shop/item.py")  # with nothing to do, this is not the last session
     result = await agent.run("No, count the lines", session="last")
 
     assert model.requests[1].extends(model.requests[0])

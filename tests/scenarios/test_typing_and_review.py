@@ -102,11 +102,54 @@ async def test_a_conflict_is_shown_and_never_overwritten(agent, model):
     agent.type("shop/cart.py", CART.replace(BROKEN, "return 7"))
 
     await agent.accept(result)
+    asked_again = agent.latest(Finished)
+    assert "conflicts with your changes" in asked_again.report.reason
+    await agent.accept(asked_again)
 
     assert "return 7" in agent.text("shop/cart.py")
     assert "Things to buy" in agent.text("shop/cart.py")
     assert [hunk.conflict for hunk in agent.latest(ReviewChanged).review.hunks] == [True]
-    assert agent.notices == ["Left out 1 hunk, because you changed the same lines."]
+    assert agent.notices[-1] == "Left out 1 hunk, because you changed the same lines."
+
+
+RENAME = call(
+    "edit",
+    edits=[
+        {"path": "shop/item.py", "old": "name: str", "new": "name: str  # shown", "move_to": "shop/goods.py"},
+        {"path": "shop/cart.py", "old": "shop.item", "new": "shop.goods"},
+    ],
+    done="Moved.",
+)
+
+
+async def test_a_change_to_a_file_that_is_being_renamed_moves_with_it(agent, model, root):
+    model.script(RENAME)
+    result = await agent.run("Move it")
+    write(root, {"shop/item.py": "# typed\n" + agent.text("shop/item.py")})
+
+    await agent.accept(result)
+
+    assert agent.text("shop/goods.py").startswith("# typed\n")
+    assert "# shown" in agent.text("shop/goods.py")
+
+
+async def test_a_rename_in_conflict_is_judged_as_not_happening(agent, model):
+    model.script(RENAME)
+    await agent.run("Move it")
+
+    agent.type("shop/item.py", agent.text("shop/item.py").replace("name: str", "name: bytes"))
+
+    assert (await agent.judged_again()).report.verdict == "failing"
+
+
+async def test_a_hunk_that_needs_another_is_accepted_with_a_warning(agent, model):
+    model.script(RENAME)
+    result = await agent.run("Move it")
+
+    await agent.accept(result, result.review.hunks[0])
+
+    assert "what you accepted is failing: new at shop/cart.py:1" in agent.notices[0]
+    assert (await agent.judged_again()).report.verdict == "verified"
 
 
 async def test_an_accept_asks_again_when_the_verdict_has_become_worse(agent, model, root):

@@ -41,7 +41,7 @@ async def bench(root, tmp_path):
     bench = Bench(root, tmp_path / "cache")
     yield bench
     await bench.checks.close()
-    assert not list(bench.cache.glob("*")), "a mirror was left behind"
+    assert not list(bench.cache.glob("mirror-*")), "a mirror was left behind"
 
 
 @pytest.fixture
@@ -90,8 +90,41 @@ async def test_an_old_error_stays_old_in_a_renamed_file(bench):
     assert (report.verdict, report.new) == ("verified", ())
 
 
+async def test_an_old_error_stays_old_when_a_name_that_it_quotes_is_renamed(bench, root):
+    code = "class Basket: ...\n\n\ndef f(one: Basket) -> None:\n    one.missing()\n"
+    write(root, {"a.py": code})
+
+    assert (await bench.judge({"a.py": code.replace("Basket", "Hamper")})).verdict == "verified"
+    assert (await bench.judge({"a.py": code.replace("missing", "absent")})).verdict == "failing"
+
+
+async def test_one_more_import_of_a_package_that_is_not_installed_is_a_gap(bench, root):
+    write(root, {"a.py": "import absent as absent\n"})
+
+    assert (await bench.judge({"b.py": "import absent as absent\n"})).verdict == "unchecked"
+    assert (await bench.judge({"b.py": "import invented as invented\n"})).verdict == "failing"
+
+
+async def test_a_signature_that_changes_behind_a_stub_is_not_verified(bench, root):
+    write(root, {"a.py": "def f():\n    return 1\n", "a.pyi": "def f() -> int: ...\n"})
+
+    assert (await bench.judge({"a.py": "def f():\n    return 2\n"})).verdict == "verified"
+    assert "checked against a.pyi" in (await bench.judge({"a.py": "def g():\n    return 1\n"})).reason
+
+
+async def test_a_copy_that_a_killed_process_left_is_removed(bench):
+    write(bench.cache, {"mirror-left/project/a.py": ""})
+
+    await bench.judge({"new.py": ""})
+
+    assert not (bench.cache / "mirror-left").exists()
+
+
 async def test_a_new_lint_warning_is_shown_and_does_not_fail(bench):
-    report = await bench.judge({"shop/cart.py": GOOD_CART + "        unused = 1\n"}, fixing="shop/cart.py")
+    report = await bench.judge(
+        {"shop/cart.py": GOOD_CART + "\n    def idle(self) -> None:\n        unused = 1\n"},
+        fixing="shop/cart.py",
+    )
 
     assert (report.verdict, [found.code for found in report.new]) == ("verified", ["F841"])
 
@@ -201,6 +234,7 @@ async def test_settings_that_the_checker_cannot_load_give_no_verdict(bench, root
 
     assert report.verdict == "unchecked"
     assert "ty could not use the project's settings" in report.reason
+    assert "ty.toml" in report.reason
 
 
 @pytest.mark.parametrize(

@@ -23,6 +23,15 @@ def found(path, before, after, had_findings=True):
         ("a.py", "", "from typing import Any as Thing\n", "an escape to Any"),
         ("a.py", "def f(x: int) -> int: ...\n", "def f(x: int): ...\n", "the type of f's result was removed"),
         ("a.py", "def f(x: int = 1): ...\n", "def f(x=1): ...\n", "the type of f's x was removed"),
+        ("a.py", 'x: int = "a"\n', 'x = "a"\n', "the type of x was removed"),
+        (
+            "a.py",
+            "class A:\n    n: int = None\n",
+            "class A:\n    n = None\n",
+            "the type of A's n was removed",
+        ),
+        ("a.py", "f(x)\n", "f(cast(int, x))\n", "a cast"),
+        ("a.py", "def f():\n    g()\n", "def f():\n    raise Exception\n    g()\n", "made unreachable"),
         ("a.py", "def f(): ...\n", "@no_type_check\ndef f(): ...\n", "an ignore marker"),
         ("test_a.py", "def test_a(): ...\n", "@pytest.mark.skip\ndef test_a(): ...\n", "a skipped test"),
         ("test_a.py", "def test_a(): ...\n", None, "a test was removed"),
@@ -49,7 +58,10 @@ def test_silencing_is_found(path, before, after, what):
         ("a.py", "def f(x: Any): ...\n", "def f(x: Any, y: int): ...\n"),
         ("a.py", "x = 1\n", 'x = "Any # type: ignore"  # Any number\n'),
         ("a.py", "def f(x: Any): ...\n", "from typing import Any\n\n\ndef f(x: Any): ...\n"),
-        ("a.py", "assert x == 1\n", "assert x == 2\n"),
+        ("test_a.py", "assert x == 1\n", "assert x == 2\n"),
+        ("latest.py", "assert x is not None\n", "if x is None:\n    raise ValueError\n"),
+        ("a.py", "x: dict[str, any]\n", "x: dict[str, Any]\n"),
+        ("a.py", "x: int = 1\nx = 2\n", "x: int = 3\nx = 2\n"),
         ("a.py", "def f(x: int): ...\n", "def f(y: int): ...\n"),
         ("a.ts", "x;\n", "!x && a != b && list.any();\n"),
         ("notes.md", "Text\n", "Never write `# type: ignore`.\n"),
@@ -66,7 +78,17 @@ def test_any_in_new_code_counts_only_when_there_was_something_to_silence():
     assert found(*added, had_findings=True) == ["a.py:2: an escape to Any was added"]
 
 
+def test_with_nothing_to_silence_any_counts_only_in_place_of_a_real_type():
+    typed = "def f() -> dict[str, Any]: ...\n"
+
+    assert found("a.py", "def f(): ...\n", typed, had_findings=False) == []
+    assert found("a.py", "def f() -> dict[str, int]: ...\n", typed, had_findings=False) != []
+
+
 def test_a_test_that_moves_to_another_file_is_not_removed():
     test = "def test_a():\n    assert f()\n"
 
-    assert suppressions([Change("a.py", test, None), Change("b.py", None, test)], had_findings=True) == []
+    assert (
+        suppressions([Change("test_a.py", test, None), Change("test_b.py", None, test)], had_findings=True)
+        == []
+    )
