@@ -1,1 +1,4 @@
-"""What tree-sitter knows about source files. Broken syntax still gives an answer."""
+"""What tree-sitter knows about one file (`outline`) and a project (`index`).
+
+Broken syntax still gives an answer.
+"""

@@ -11,6 +11,7 @@
   left: (member_expression object: [(identifier) (member_expression)] @owner property: (_) @name)
   right: [(arrow_function) (function_expression)] @value) @definition.function
 (object (method_definition name: (property_identifier) @name) @definition.method)
+(pair key: (property_identifier) @name value: (function_expression) @value) @definition.method
 (lexical_declaration "const" (variable_declarator name: (identifier) @name) @definition.constant)
 (variable_declarator name: (identifier) @name) @definition.variable
 

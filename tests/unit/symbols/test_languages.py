@@ -70,9 +70,10 @@ SAMPLES = {
         }
         exports.clear = function () {};
         function* each() {}
+        register({ open: function () {}, close() {} });
         """,
         "constant fs, variable count, class Cart, field Cart.items, method Cart.total, "
-        "method exports.clear, function each",
+        "method exports.clear, function each, method open, method close",
         ['import tax from "./tax";', 'const fs = require("fs");'],
         "Base",
     ),
