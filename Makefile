@@ -29,7 +29,7 @@ lint: install
 	$(BIN)/lint-imports --no-logo
 
 generated: install
-	$(BIN)/python scripts/generate.py
+	$(BIN)/python -m scripts.generate
 
 constraints:
 	$(BIN)/python -m pip freeze --exclude-editable > constraints.txt

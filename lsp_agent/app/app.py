@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any, assert_never
 
 from lsp_agent.app import reviewing
+from lsp_agent.app.completing import Completion, complete
 from lsp_agent.app.fixing import fix
 from lsp_agent.app.models import Models
 from lsp_agent.app.project import Project
@@ -12,6 +13,7 @@ from lsp_agent.app.running import objective_of, run, title_of
 from lsp_agent.app.session import Session
 from lsp_agent.app.starting import init
 from lsp_agent.config.home import Home
+from lsp_agent.config.settings import Settings
 from lsp_agent.core.checks import Diagnostic
 from lsp_agent.core.commands import Accept, Cancel, Command, Fix, Init, Reject, Restore, Run
 from lsp_agent.core.entries import Client
@@ -30,13 +32,14 @@ class App:
         writer: Writer,
         client: Client,
         flags: Mapping[str, Any] | None = None,
+        editor_settings: Callable[[], Mapping[str, Any]] = dict,
         clock: Callable[[], float] = time.time,
     ) -> None:
-        self.editor_settings: Mapping[str, Any] = {}
+        self.chosen = dict(flags or {})  # by flags or in the panel; these beat every other setting
+        self._editor_settings = editor_settings
         self._emit = emit
         self._writer = writer
         self._client = client
-        self._flags = flags or {}
         self._clock = clock
         self._home = Home.locate()
         self._models = Models()
@@ -51,9 +54,7 @@ class App:
                 session = await self._new_session(await self._project(command.root))
                 await session.work("Fix", lambda: fix(session, command))
             case Run():
-                project = await self._project(command.root)
-                objective_of(command)
-                project.require_endpoint()
+                project = await self.require_ready(command)
                 opening = (
                     self._reopen(project, command.session) if command.session else self._new_session(project)
                 )
@@ -76,6 +77,41 @@ class App:
                 await self._restore(command.root)
             case _:
                 assert_never(command)
+
+    async def require_ready(self, command: Run) -> Project:
+        """Raises `UserError` if the task could not begin, so that a front end can keep what was typed."""
+        project = await self._project(command.root)
+        objective = objective_of(command)
+        project.require_endpoint()
+        if objective.startswith("/"):
+            (await project.guidance()).invoked(objective)
+        if (session := self._sessions.get(command.session or "")) and session.is_working:
+            raise UserError("That session is still working. Stop it first, or start a new one.")
+        return project
+
+    async def model_in_use(self, root: Path) -> tuple[Settings, str | None, str | None]:
+        """The settings, the model that they give, and why it cannot be used if it cannot."""
+        project = self._known_project(root)
+        try:
+            return (await self._project(root)).settings, project.require_endpoint().id, None
+        except UserError as error:
+            return project.settings, project.settings.model, str(error)
+
+    def settings(self, root: Path) -> Settings:
+        """As the project's last command read them."""
+        return self._known_project(root).settings
+
+    async def preview(self, session: str, path: str) -> tuple[str, str]:
+        """A drafted file's text, without and with the draft."""
+        view = self._under_review(session).view()
+        if path not in view.draft:
+            raise UserError(f"{path} has no pending edit.")
+        return await asyncio.to_thread(
+            lambda: (view.user_text(view.renames.get(path, path)) or "", view.read(path) or "")
+        )
+
+    async def complete(self, root: Path, text: str) -> tuple[str, list[Completion]]:
+        return await asyncio.to_thread(complete, self._known_project(root), text)
 
     async def diagnostics(self, root: Path, path: str) -> list[Diagnostic]:
         """What our checkers find in one of the user's files."""
@@ -118,7 +154,7 @@ class App:
     async def _project(self, root: Path) -> Project:
         """Settings are read again for each command, so that changing them needs no restart."""
         project = self._known_project(root)
-        await project.load_settings(self.editor_settings, self._flags)
+        await project.load_settings(self._editor_settings(), self.chosen)
         return project
 
     def _known_project(self, root: Path) -> Project:

@@ -17,10 +17,9 @@ from lsp_agent.core.commands import Fix
 from lsp_agent.core.draft import Change, Draft
 from lsp_agent.core.entries import Checked, Drafted, Restarted, Retargeted, TurnEnded, TurnStarted
 from lsp_agent.core.events import Notice
-from lsp_agent.core.tasks import Contract, Targets, Task
+from lsp_agent.core.tasks import FIX_OBJECTIVE, Contract, Targets, Task
 from lsp_agent.core.text import counted
 
-OBJECTIVE = 'Fix the diagnostics marked "to fix".'
 _MAX_TITLES = 8
 
 
@@ -39,7 +38,7 @@ async def fix(session: Session, command: Fix) -> Outcome:
     for gap in found.gaps:
         session.emit(Notice("warning", f"There may be more to fix: {gap}."))
 
-    task = Task(OBJECTIVE, Contract(), project.settings.limits, found.targets)
+    task = Task(FIX_OBJECTIVE, Contract(), project.settings.limits, found.targets)
     own_summary, left = await _make_own_fixes(session, task)
     if not left:
         return Outcome(Ending(None, own_summary))

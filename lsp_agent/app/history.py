@@ -9,7 +9,7 @@ from lsp_agent.core.billing import Bill
 from lsp_agent.core.entries import Record, Requested, TurnEnded, TurnStarted
 from lsp_agent.core.errors import UserError
 from lsp_agent.core.messages import Request
-from lsp_agent.core.tasks import Task, TurnState
+from lsp_agent.core.tasks import TurnState
 from lsp_agent.core.text import counted
 from lsp_agent.ledger import Ledger
 from lsp_agent.store import Store
@@ -37,6 +37,12 @@ class History:
             except UserError as error:
                 yield error
 
+    def find(self, name: str) -> str:
+        return self._store.find(name)
+
+    def records(self, name: str) -> list[Record]:
+        return self._store.read(self.find(name))
+
     def session(self, name: str) -> PastSession:
         name = self._store.find(name)
         return _summary(name, self._store.read(name))
@@ -44,7 +50,7 @@ class History:
     def request(self, name: str, number: int) -> Request:
         """What a request held, counting the billed ones from 1."""
         transcript, count = Transcript(), 0
-        for record in self._store.read(self._store.find(name)):
+        for record in self.records(name):
             if (
                 isinstance(record.entry, Requested)
                 and record.entry.is_billed
@@ -59,13 +65,7 @@ def _summary(name: str, records: Sequence[Record]) -> PastSession:
     turns = [record.entry for record in records if isinstance(record.entry, TurnStarted | TurnEnded)]
     first = next((entry for entry in turns if isinstance(entry, TurnStarted)), None)
     ended = turns[-1] if turns and isinstance(turns[-1], TurnEnded) else None
-    title = _title(first.task) if first else ended.summary if ended else ""
+    title = first.task.title if first else ended.summary if ended else ""
     return PastSession(
         name, title, records[-1].at if records else 0, ended.state if ended else None, Ledger.of(records).bill
     )
-
-
-def _title(task: Task) -> str:
-    if targets := task.targets.all:
-        return f"Fix {targets[0].place}" + (f" and {len(targets) - 1:,} more" if targets[1:] else "")
-    return " ".join(task.objective.split())[:100]

@@ -22,7 +22,8 @@ async def accept(session: Session, command: Accept, writer: Writer) -> None:
     async with _deciding(session):
         for is_last_try in (False, True):
             try:
-                return await _accept(session, command, writer)
+                await _accept(session, command, writer)
+                break
             except Refusal as refusal:
                 # A file that changed during the check can be merged and checked once more.
                 if is_last_try or refusal.error_type != "stale":

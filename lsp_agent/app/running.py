@@ -1,12 +1,16 @@
 """Open tasks: the user's own words, or one of the editor's ready-made actions."""
 
+import re
 from dataclasses import dataclass, replace
 
 from lsp_agent.app.session import Outcome, Session
 from lsp_agent.app.turns import take_turn
 from lsp_agent.core.commands import Intent, Run
 from lsp_agent.core.errors import UserError
-from lsp_agent.core.tasks import Contract, Targets, Task
+from lsp_agent.core.tasks import Attachment, Contract, Targets, Task
+
+_HEAD, _TAIL = 4000, 16_000  # characters of an attachment
+_TERMINAL_CODES = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]|\x1b\][^\x07\x1b]*(?:\x07|\x1b\\)|\r")
 
 
 @dataclass(frozen=True)
@@ -49,6 +53,15 @@ _ACTIONS: dict[Intent, _Action] = {
 }
 
 
+def _trimmed(attachment: Attachment) -> Attachment:
+    """Its start says what was run, and its end what went wrong."""
+    text = _TERMINAL_CODES.sub("", attachment.text).strip()
+    if len(text) > _HEAD + _TAIL:
+        head, tail = text[:_HEAD].rpartition("\n")[0], text[-_TAIL:].partition("\n")[2] or text[-_TAIL:]
+        text = f"{head}\n[{len(text) - len(head) - len(tail):,} characters left out]\n{tail}"
+    return replace(attachment, text=text)
+
+
 def title_of(command: Run) -> str:
     return _ACTIONS[command.intent].title
 
@@ -67,6 +80,7 @@ async def run(session: Session, command: Run) -> Outcome:
         targets=earlier.targets if earlier else Targets(),
         selection=command.selection,
         diagnostics=command.diagnostics,
+        attachments=tuple(map(_trimmed, command.attachments)),
         open_files=tuple(reversed([*session.view().buffers])),
     )
     return Outcome(await take_turn(session, task))
@@ -80,7 +94,7 @@ def objective_of(command: Run) -> str:
         place = f"{selection.path}:{lines.start + 1}" + (f"-{lines.stop}" if len(lines) > 1 else "")
     elif "{place}" in action.objective:
         raise UserError(f"{action.title} needs a selection.")
-    opening = action.objective.format(place=place) or (place and f"The user has selected {place}.")
+    opening = action.objective.format(place=place) or (place and f"The user is at {place}.")
     words = command.objective.strip() or action.unless_told
     if not words and "{place}" not in action.objective:
         raise UserError("The objective is empty. Say what is to be done.")

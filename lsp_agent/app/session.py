@@ -11,7 +11,7 @@ from lsp_agent.app.project import Project
 from lsp_agent.core.checks import Diagnostic, Report
 from lsp_agent.core.entries import Checked, Client, Opened, TurnEnded
 from lsp_agent.core.errors import Refusal, UserError
-from lsp_agent.core.events import Event, Finished, Notice, ReviewChanged, Started
+from lsp_agent.core.events import Event, Finished, Notice, Replayed, ReviewChanged, Started
 from lsp_agent.core.review import Review
 from lsp_agent.store import Log
 from lsp_agent.workspace.review import accepting, file_reviews
@@ -43,7 +43,8 @@ class Session:
     ) -> None:
         self.id = log.file.stem
         self.project = project
-        self.journal = Journal(self.id, log.take_earlier(), log.append, emit, clock)
+        emit(Replayed(self.id, project.root, earlier := log.take_earlier()))
+        self.journal = Journal(self.id, earlier, log.append, emit, clock)
         self.transcript = self.journal.transcript
         self.emit = emit
         self.busy = asyncio.Lock()  # held while the draft may change

@@ -23,7 +23,6 @@ async def take_turn(session: Session, task: Task) -> Ending:
     project.models.prepare(endpoint)
     journal.report("working", "Looking up the code")
     guidance = await project.guidance()
-    guidance.invoked(task.objective)  # a mistyped /name is refused before anything is logged
     if not all(checks.type_checker(found.path) for found in task.targets.all) or not task.targets:
         await project.indexer.catch_up()
     room = min(task.limits.context_tokens, endpoint.window or task.limits.context_tokens)

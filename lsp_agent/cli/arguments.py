@@ -38,6 +38,7 @@ def parse_arguments(words: Sequence[str]) -> argparse.Namespace:
     run.add_argument("objective", metavar="OBJECTIVE")
     run.add_argument("--read", action="append", metavar="GLOB", help="read only these and the editable paths")
     run.add_argument("--edit", action="append", metavar="GLOB", help="edit only these paths")
+    run.add_argument("--attach", action="append", metavar="FILE", help="hand over a log; - is standard input")
     run.add_argument("--plan", action="store_true", help="answer with a plan, and edit nothing")
     run.add_argument("--resume", metavar="ID|last", help="continue a session and its draft")
     _add_task_flags(run)

@@ -10,7 +10,6 @@ from typing import get_args
 
 from lsp_agent.app import App
 from lsp_agent.app.history import History, PastSession
-from lsp_agent.cli.result import bill_line
 from lsp_agent.cli.tasks import DiskWriter
 from lsp_agent.cli.terminal import Terminal
 from lsp_agent.config.home import Home
@@ -85,7 +84,7 @@ async def sessions(arguments: argparse.Namespace, root: Path, terminal: Terminal
             *map(_session_row, found),
         ]
         terminal.print_text(_table(rows, left=(0, 1, 6)))
-        terminal.print_text(f"In all: {bill_line(Bill(tuple(c for s in found for c in s.bill.charges)))}")
+        terminal.print_text(f"In all: {Bill(tuple(c for s in found for c in s.bill.charges))}")
     else:
         terminal.say("This project has no sessions yet.")
     return 0
@@ -110,7 +109,7 @@ async def show(arguments: argparse.Namespace, root: Path, terminal: Terminal) ->
     terminal.print_text(f"{session.id}, {_state(session)}: {session.title}")
     for first in range(0, len(session.bill.charges), _REQUESTS_PER_TABLE):
         terminal.print_text("\n" + _table([*_request_rows(session.bill, first)], left=(0,)))
-    terminal.print_text(f"\n{bill_line(session.bill)}")
+    terminal.print_text(f"\n{session.bill}")
     return 0
 
 

@@ -4,12 +4,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 
 from lsp_agent.cli.terminal import Terminal
-from lsp_agent.core.billing import Bill, dollars
-from lsp_agent.core.checks import Diagnostic, Report
+from lsp_agent.core.checks import Diagnostic
 from lsp_agent.core.events import Finished
 from lsp_agent.core.messages import Json
 from lsp_agent.core.review import FileReview
-from lsp_agent.core.text import counted, well_formed
+from lsp_agent.core.text import well_formed
 
 _MAX_LISTED = 30
 _COLOURS = {"verified": "green", "unchecked": "yellow", "suppressed": "red", "failing": "red"}
@@ -50,28 +49,13 @@ def print_report(result: Finished, terminal: Terminal, *, with_summary: bool) ->
     for file in result.review.files:
         terminal.say(f"  {_described(file)}")
     if report := result.report:
-        terminal.say(_verdict_line(report), f"bold {_COLOURS[report.verdict]}")
+        terminal.say(report.headline, f"bold {_COLOURS[report.verdict]}")
     for title, lines in _sections(result):
         for line in lines[:_MAX_LISTED]:
             terminal.say(f"  {title}: {line}")
         if len(lines) > _MAX_LISTED:
             terminal.say(f"  {title}: {len(lines) - _MAX_LISTED:,} more, which --json lists")
-    terminal.say(
-        f"{bill_line(result.bill)}. Session {result.session}, {result.state.replace('_', ' ')}.", "dim"
-    )
-
-
-def bill_line(bill: Bill) -> str:
-    if not bill.charges:
-        return "No model requests"
-    tokens = f"{bill.input_tokens:,} tokens in ({bill.cached_share:.0%} cached), {bill.output_tokens:,} out"
-    return f"{counted(len(bill.charges), 'request')}, {tokens}, {dollars(bill.cost)}"
-
-
-def _verdict_line(report: Report) -> str:
-    by = f" Checked by {', '.join(report.checkers)}." if report.checkers else ""
-    errors = f"{counted(report.errors_before, 'error')} before, {report.errors_after:,} after"
-    return f"{report.verdict.capitalize()}: {errors}.{by}"
+    terminal.say(f"{result.bill}. Session {result.session}, {result.state.replace('_', ' ')}.", "dim")
 
 
 def _sections(result: Finished) -> Iterator[tuple[str, Sequence[object]]]:

@@ -5,6 +5,7 @@ import asyncio
 import os
 import re
 import signal
+import sys
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -21,7 +22,7 @@ from lsp_agent.core.entries import Record, Reviewed, TurnEnded
 from lsp_agent.core.errors import UserError
 from lsp_agent.core.events import Event, Finished, Logged, Started
 from lsp_agent.core.review import FileEdit
-from lsp_agent.core.tasks import Contract
+from lsp_agent.core.tasks import Attachment, Contract
 from lsp_agent.workspace.disk import write_edits
 
 _PLACE = re.compile(r"(.+?):(\d+)(?::\d+)?:?")  # as compilers print it, with or without a column
@@ -38,7 +39,13 @@ async def run(arguments: argparse.Namespace, root: Path, terminal: Terminal) -> 
             [_glob(glob, root) for glob in globs or ()] for globs in (arguments.read, arguments.edit)
         )
         contract = Contract(readable=(*read, *edit) if read else ("*",), editable=tuple(edit or read))
-    command = Run(root, arguments.objective, contract=contract, session=arguments.resume)
+    command = Run(
+        root,
+        arguments.objective,
+        contract=contract,
+        session=arguments.resume,
+        attachments=tuple(map(_attachment, arguments.attach or ())),
+    )
     if arguments.plan:
         command = replace(command, intent="plan")
     return await _Job(arguments, terminal).carry_out(command)
@@ -155,6 +162,16 @@ def _place(place: str) -> tuple[Path, range | None]:
     if numbered and int(numbered[2]) == 0:
         raise UserError(f"{place}: lines are counted from 1.")
     return Path(name).resolve(), range(int(numbered[2]) - 1, int(numbered[2])) if numbered else None
+
+
+def _attachment(name: str) -> Attachment:
+    try:
+        data = sys.stdin.buffer.read() if name == "-" else Path(name).read_bytes()
+    except OSError as error:
+        raise UserError(f"{name} cannot be attached: {error.strerror}.") from error
+    if b"\0" in data:
+        raise UserError(f"{name} cannot be attached: it is binary, or saved as UTF-16.")
+    return Attachment("standard input" if name == "-" else name, data.decode("utf-8-sig", "replace"))
 
 
 def _glob(glob: str, root: Path) -> str:

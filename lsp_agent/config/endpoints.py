@@ -24,6 +24,10 @@ _ADDRESS_VARIABLES = {
     "openai-chat": "OPENAI_BASE_URL",
 }
 _DEFAULT_MODELS = {"ANTHROPIC_API_KEY": "anthropic:claude-sonnet-5-6", "OPENAI_API_KEY": "openai:gpt-6.2-sol"}
+_CURRENT_MODELS = (
+    *("anthropic:claude-sonnet-5-6", "anthropic:claude-opus-5-6", "anthropic:claude-haiku-5-5"),
+    *("openai:gpt-6.2-sol", "openai:gpt-6.3-astra", "openai:gpt-6-luna"),
+)
 
 
 def find_endpoint(settings: Settings) -> Endpoint | None:
@@ -71,3 +75,8 @@ def _provider(model: str, settings: Settings) -> ProviderSettings:
         raise UserError(f"The model {model!r} must be PROVIDER:NAME, with one of: {', '.join(known)}.")
     changes = settings.providers.get(name, ProviderSettings()).model_dump(exclude_unset=True)
     return _PROVIDERS.get(name, ProviderSettings()).model_copy(update=changes)
+
+
+def suggested_models(settings: Settings) -> tuple[str, ...]:
+    """Those that the settings name, then the vendors' current ones."""
+    return tuple(dict.fromkeys(filter(None, (settings.model, *settings.models, *_CURRENT_MODELS))))

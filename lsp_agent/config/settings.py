@@ -76,6 +76,9 @@ class Settings(Table):
     guidance_folders: tuple[str, ...] = Field(
         default=(), description="Folders outside the project that its AGENTS.md may import from or link to."
     )
+    save_on_accept: bool = Field(
+        default=True, description="With an editor plugin, save accepted files that had no unsaved typing."
+    )
     max_retries: int = Field(
         default=4, ge=0, le=20, description="Further tries after a passing provider fault."
     )

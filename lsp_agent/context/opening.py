@@ -116,6 +116,8 @@ def _map(
 def _editor_state(task: Task, live: Sequence[Diagnostic]) -> Iterator[Piece]:
     if open_files := [path for path in task.open_files if may_read(task.contract, path)][:_MAX_OPEN_FILES]:
         yield _once("map", "open_files", labelled("open_files", "\n".join(sorted(open_files))))
+    for each in task.attachments:
+        yield Piece("tool_results", labelled("output", each.text, attached=each.name))
     if live:
         yield _once(
             "diagnostics", "live", labelled("diagnostics", diagnostics_text(live), role="in the editor")

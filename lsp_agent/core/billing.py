@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from lsp_agent.core.messages import Segment, Usage
+from lsp_agent.core.text import counted
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,14 @@ class Bill:
     @property
     def cached_share(self) -> float:
         return sum(charge.usage.cache_read for charge in self.charges) / (self.input_tokens or 1)
+
+    def __str__(self) -> str:
+        if not self.charges:
+            return "No model requests"
+        tokens = (
+            f"{self.input_tokens:,} tokens in ({self.cached_share:.0%} cached), {self.output_tokens:,} out"
+        )
+        return f"{counted(len(self.charges), 'request')}, {tokens}, {dollars(self.cost)}"
 
 
 def dollars(amount: float | None) -> str:

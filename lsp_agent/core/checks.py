@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from lsp_agent.core.text import Location, Range
+from lsp_agent.core.text import Location, Range, counted
 
 Severity = Literal["error", "warning"]
 Verdict = Literal["verified", "failing", "suppressed", "unchecked"]
@@ -54,6 +54,12 @@ class Report:
     @property
     def new_errors(self) -> tuple[Diagnostic, ...]:
         return tuple(found for found in self.new if found.severity == "error")
+
+    @property
+    def headline(self) -> str:
+        by = f" Checked by {', '.join(self.checkers)}." if self.checkers else ""
+        errors = f"{counted(self.errors_before, 'error')} before, {self.errors_after:,} after"
+        return f"{self.verdict.capitalize()}: {errors}.{by}"
 
     @property
     def reason(self) -> str:

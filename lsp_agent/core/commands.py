@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Literal, TypeAlias
 
 from lsp_agent.core.checks import Diagnostic, Verdict
-from lsp_agent.core.tasks import Contract
+from lsp_agent.core.tasks import Attachment, Contract
 from lsp_agent.core.text import Location
 
 Intent = Literal["ask", "plan", "explain", "edit", "test", "document"]
@@ -39,6 +39,7 @@ class Run:
     diagnostics: tuple[Diagnostic, ...] = ()
     contract: Contract | None = None  # None keeps the session's, or allows the whole project
     session: str | None = None
+    attachments: tuple[Attachment, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """What the app tells a front end, in order."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, TypeAlias
@@ -12,6 +13,15 @@ from lsp_agent.core.review import Review
 from lsp_agent.core.tasks import TurnState
 
 Phase = Literal["checking", "thinking", "working", "retrying"]
+
+
+@dataclass(frozen=True)
+class Replayed:
+    """A session has been opened. These records were in its log, and `Logged` brings the rest."""
+
+    session: str
+    root: Path
+    records: Sequence[Record]
 
 
 @dataclass(frozen=True)
@@ -89,4 +99,6 @@ class Notice:
     message: str
 
 
-Event: TypeAlias = Started | Activity | Streamed | Logged | ReviewChanged | Finished | Indexing | Notice
+Event: TypeAlias = (
+    Replayed | Started | Activity | Streamed | Logged | ReviewChanged | Finished | Indexing | Notice
+)

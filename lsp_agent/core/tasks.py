@@ -7,6 +7,8 @@ from lsp_agent.core.checks import Diagnostic
 from lsp_agent.core.draft import Shown
 from lsp_agent.core.text import Location
 
+FIX_OBJECTIVE = 'Fix the diagnostics marked "to fix".'
+
 TurnState = Literal[
     "needs_review",
     "applied",
@@ -52,6 +54,14 @@ class Targets:
 
 
 @dataclass(frozen=True)
+class Attachment:
+    """Output that the user hands over, such as a terminal's."""
+
+    name: str
+    text: str
+
+
+@dataclass(frozen=True)
 class Task:
     objective: str
     contract: Contract
@@ -60,6 +70,17 @@ class Task:
     selection: Location | None = None
     diagnostics: tuple[Diagnostic, ...] = ()  # for the model to know of, not to remove
     open_files: tuple[str, ...] = ()  # in the editor, the latest first
+    attachments: tuple[Attachment, ...] = ()
+
+    @property
+    def is_fix(self) -> bool:
+        return self.objective == FIX_OBJECTIVE
+
+    @property
+    def title(self) -> str:
+        if self.is_fix and (targets := self.targets.all):
+            return f"Fix {targets[0].place}" + (f" and {len(targets) - 1:,} more" if targets[1:] else "")
+        return " ".join(self.objective.split())[:100]
 
 
 @dataclass(frozen=True)

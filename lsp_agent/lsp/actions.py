@@ -18,17 +18,17 @@ _MAX_FIXES = 5
 _as_json = converters.get_converter().unstructure
 
 
-def editors_diagnostics(params: types.CodeActionParams) -> list[types.Diagnostic]:
-    return [found for found in params.context.diagnostics if found.severity != types.DiagnosticSeverity.Hint]
-
-
 def task_actions(
-    params: types.CodeActionParams, file: Path, mapper: PositionMapper, ours: Sequence[Diagnostic] | None
+    params: types.CodeActionParams,
+    file: Path,
+    mapper: PositionMapper,
+    theirs: Sequence[types.Diagnostic],
+    ours: Sequence[Diagnostic] | None,
 ) -> Iterator[types.CodeAction]:
-    """`ours` stand in where the editor sent no diagnostics. None means that they are not known yet."""
+    """`ours` stand in where the editor has no diagnostics. None means that they are not known yet."""
     here: Json = {"uri": params.text_document.uri}
     span = from_range(mapper, params.range)
-    diagnostics = editors_diagnostics(params) or [
+    diagnostics = theirs or [
         to_diagnostic(mapper, found) for found in ours or () if set(found.range.lines) & set(span.lines)
     ]
     for diagnostic in sorted(diagnostics, key=lambda d: d.severity or 1)[:_MAX_FIXES]:

@@ -9,12 +9,17 @@ from lsprotocol import types
 
 from lsp_agent.app import App
 from lsp_agent.core.checks import Diagnostic
-from lsp_agent.core.commands import Cancel, Command, Restore
+from lsp_agent.core.commands import Cancel, Restore
 from lsp_agent.core.errors import Refusal, UserError
 from lsp_agent.core.events import Activity, Event, Finished, Indexing, Notice, ReviewChanged, Started
+from lsp_agent.core.review import FileEdit
 from lsp_agent.lsp import actions, commands, names
-from lsp_agent.lsp.documents import file_of
+from lsp_agent.lsp.documents import file_of, findings
 from lsp_agent.lsp.plain import PlainPresenter
+from lsp_agent.lsp.plugin.codec import from_json
+from lsp_agent.lsp.plugin.presenter import PluginPresenter
+from lsp_agent.lsp.plugin.protocol import FileToSave, Save
+from lsp_agent.lsp.plugin.requests import PluginRequests
 from lsp_agent.lsp.progress import ProgressBars
 from lsp_agent.lsp.server import AgentServer
 from lsp_agent.lsp.writer import EditorWriter
@@ -32,23 +37,21 @@ class Bridge:
     def __init__(self, server: AgentServer) -> None:
         self._server = server
         self._documents = server.documents
-        self._writer = EditorWriter(server)
+        self._writer = EditorWriter(server, self._save)
         self._progress = ProgressBars(server)
-        self._presenter = PlainPresenter(server, self.send)
+        self._presenter = PlainPresenter(server, lambda command: self.app.handle(command))
         self._working: dict[str, Started] = {}
         self._reviews: dict[str, ReviewChanged] = {}
         self._roots: dict[str, Path] = {}  # of each session, for a follow-up
         self._is_closing = False
-        self.app = App(self._on_event, self._writer, "editor")
+        self.app = App(self._on_event, self._writer, "editor", editor_settings=lambda: server.settings)
+        self.plugin = PluginPresenter(server)
+        self.requests = PluginRequests(server, self.app, self.plugin)
         for document in self._documents.all():
             self.document_changed(document.file)
 
-    async def send(self, command: Command) -> None:
-        self.app.editor_settings = self._server.settings
-        await self.app.handle(command)
-
     async def execute(self, name: str, value: Any) -> None:
-        argument = commands.parse_argument(name, value)
+        argument = from_json(name, value, commands.Argument)
         if name == names.SHOW_DIFF:
             pending = self._reviews.get(self._named_or_latest(argument.session, self._reviews))
             if not (pending and await self._presenter.open_diff(pending, focus=True)):
@@ -57,10 +60,10 @@ class Bridge:
             session = self._named_or_latest(
                 argument.session, self._working if name == names.CANCEL else self._reviews
             )
-            await self.send(commands.review_command(name, argument, session))
+            await self.app.handle(commands.review_command(name, argument, session))
         else:
             root = self._roots.get(argument.session or "")
-            await self.send(
+            await self.app.handle(
                 await asyncio.to_thread(commands.task_command, name, argument, self._documents, root)
             )
 
@@ -69,20 +72,29 @@ class Bridge:
             return []
         lines = range(params.range.start.line, params.range.end.line + 1)
         titles = {session: started.title for session, started in self._working.items()}
-        offered = [*actions.review_actions(self._reviews.values(), titles, file, lines)]
+        has_plugin = self._server.has_plugin
+        offered = [] if has_plugin else [*actions.review_actions(self._reviews.values(), titles, file, lines)]
+        live = self._documents.live_diagnostics(file)
+        theirs = findings(params.context.diagnostics) or [
+            found
+            for found in live
+            if found.range.start.line < lines.stop and found.range.end.line >= lines.start
+        ]
         # Neovim tells each server only of that server's own diagnostics, so when the user asks, we look.
         is_asked_for = params.context.trigger_kind != types.CodeActionTriggerKind.Automatic
-        ours = await self._diagnose(file) if is_asked_for and not actions.editors_diagnostics(params) else ()
-        offered += await asyncio.to_thread(self._task_actions, params, file, ours)
+        ours = await self._diagnose(file) if is_asked_for and not theirs else ()
+        offered += await asyncio.to_thread(self._task_actions, params, file, theirs, ours)
         return actions.of_kinds(offered, params.context.only)
 
     async def restore(self, roots: Iterable[Path]) -> None:
+        if self._server.has_plugin:
+            self.plugin.show(self.plugin.shown)
         for root in roots:
-            await self.send(Restore(root))
+            await self.app.handle(Restore(root))
 
     async def cancel_progress(self, token: types.ProgressToken) -> None:
         if session := self._progress.sessions.get(token):
-            await self.send(Cancel(session))
+            await self.app.handle(Cancel(session))
 
     async def files_changed(self, uris: Iterable[str]) -> None:
         for file in await asyncio.to_thread(lambda: set(filter(None, map(file_of, uris)))):
@@ -102,7 +114,6 @@ class Bridge:
         found: list[Diagnostic] = []
 
         async def look() -> None:
-            self.app.editor_settings = self._server.settings
             root = await asyncio.to_thread(self._documents.root_of, file)
             found.extend(await self.app.diagnostics(root, file.relative_to(root).as_posix()))
 
@@ -110,7 +121,11 @@ class Bridge:
         return None if pending else found
 
     def _task_actions(
-        self, params: types.CodeActionParams, file: Path, ours: Sequence[Diagnostic] | None
+        self,
+        params: types.CodeActionParams,
+        file: Path,
+        theirs: Sequence[types.Diagnostic],
+        ours: Sequence[Diagnostic] | None,
     ) -> list[types.CodeAction]:
         document = self._documents.find(file)
         try:
@@ -119,7 +134,7 @@ class Bridge:
             return []
         if text is None or self._presenter.shows(file):
             return []
-        return [*actions.task_actions(params, file, self._documents.mapper(text), ours)]
+        return [*actions.task_actions(params, file, self._documents.mapper(text), theirs, ours)]
 
     def _named_or_latest(self, session: str | None, sessions: Iterable[str]) -> str:
         if found := session or next(reversed(list(sessions)), None):
@@ -129,11 +144,14 @@ class Bridge:
     def _on_event(self, event: Event) -> None:
         if self._is_closing:
             return
+        if self._server.has_plugin:
+            self.plugin.on_event(event)
         match event:
             case Started(session, root, title):
                 self._working[session], self._roots[session] = event, root
                 self._reviews.pop(session, None)
-                self._progress.begin(session, title)
+                if not self._server.has_plugin:  # which has its status bar
+                    self._progress.begin(session, title)
             case Activity(session):
                 self._progress.report(session, str(event))
             case ReviewChanged():
@@ -143,11 +161,19 @@ class Bridge:
                 self._roots[session] = root
                 self._progress.end(session)
                 self._keep_review(ReviewChanged(session, root, event.review, event.diff))
-                self._server.in_background(self._presenter.present(event))
+                if not self._server.has_plugin:
+                    self._server.in_background(self._presenter.present(event))
             case Indexing(root, done, total):
                 self._progress.count(f"index of {root}", "Indexing", done, total)
             case Notice(level, message):
                 self._server.show(_MESSAGE_TYPES[level], f"lsp-agent: {message}")
+
+    def _save(self, root: Path, edits: Sequence[FileEdit]) -> None:
+        files = [
+            FileToSave(self._documents.uri_of(root, e.path), e.after) for e in edits if e.after is not None
+        ]
+        if files and self._server.has_plugin and self.app.settings(root).save_on_accept:
+            self.plugin.notify(Save(tuple(files)))
 
     def _keep_review(self, pending: ReviewChanged) -> None:
         if pending.review.files:

@@ -1,16 +1,15 @@
-"""From the argument of an `lspAgent.*` command to a command for the app. This reads the disk."""
+"""From what an editor sends to a command for the app. This reads the disk."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
-from cattrs import BaseValidationError, transform_error
-from lsprotocol import converters, types
+from lsprotocol import types
 
-from lsp_agent.core.checks import Verdict
+from lsp_agent.core.checks import Diagnostic, Verdict
 from lsp_agent.core.commands import Accept, Cancel, Command, Fix, Init, Intent, Reject, Run, Scope
-from lsp_agent.core.errors import UserError
-from lsp_agent.core.text import Location
+from lsp_agent.core.errors import Refusal, UserError
+from lsp_agent.core.text import Location, PositionMapper
 from lsp_agent.lsp import names
 from lsp_agent.lsp.documents import Documents, file_of, from_diagnostics, from_range
 from lsp_agent.workspace.disk import read_text
@@ -22,7 +21,7 @@ _INTENTS: dict[str, Intent] = {
     names.GENERATE_TESTS: "test",
     names.DOCUMENT: "document",
 }
-_CONVERTER = converters.get_converter()
+_MAX_FILES_WITH_DIAGNOSTICS = 30
 
 
 @dataclass(frozen=True)
@@ -38,15 +37,6 @@ class Argument:
     verdict: Verdict | None = None
 
 
-def parse_argument(name: str, value: Any) -> Argument:
-    if value in (None, []):  # Lua has one empty table for both lists and objects
-        return Argument()
-    try:
-        return _CONVERTER.structure(value, Argument)
-    except (BaseValidationError, TypeError) as error:
-        raise UserError(f"{name} has a wrong argument: {transform_error(error)[0]}.") from error
-
-
 def review_command(name: str, argument: Argument, session: str) -> Command:
     hunks = None if argument.hunks is None else tuple(argument.hunks)
     if name == names.ACCEPT:
@@ -54,27 +44,63 @@ def review_command(name: str, argument: Argument, session: str) -> Command:
     return Reject(session, hunks, argument.instruction) if name == names.REJECT else Cancel(session)
 
 
-def task_command(name: str, argument: Argument, documents: Documents, root: Path | None) -> Fix | Run | Init:
+def task_command(name: str, argument: Argument, documents: Documents, root: Path | None) -> Command:
     """`root` is that of the session to continue, if there is one."""
-    file = file_of(argument.uri) if argument.uri else None
-    if argument.uri and file is None:
+    if name in _INTENTS:
+        return run_command(_INTENTS[name], argument, documents, root)
+    if argument.uri and file_of(argument.uri) is None:
         raise UserError("Save the document first: it has no place in a project yet.")
-    root = root or (documents.root_of(file) if file else next(iter(documents.roots), None))
-    if root is None:
-        raise UserError("Open a folder or a file first.")
+    root = root_for(argument.uri, documents)
     if name == names.INIT:
         return Init(root)
-    if file is None or not file.is_relative_to(root):
-        if name == names.FIX:
-            return Fix(root, (Scope("."),))
-        return Run(root, argument.instruction, _INTENTS[name], session=argument.session)
+    if (path := _path_in(root, argument.uri)) is None:
+        return Fix(root, (Scope("."),))
+    mapper = _mapper(root, path, documents)
+    lines = from_range(mapper, argument.range).lines if argument.range else None
+    live = from_diagnostics(mapper, path, documents.live_diagnostics(root / path))
+    there = tuple(found for found in live if lines is None or set(found.range.lines) & set(lines))
+    return Fix(root, (Scope(path, lines),), from_diagnostics(mapper, path, argument.diagnostics) or there)
 
-    path = file.relative_to(root).as_posix()
-    document = documents.find(file)
-    mapper = documents.mapper(document.text if document else read_text(root, path) or "")
-    diagnostics = from_diagnostics(mapper, path, argument.diagnostics)
-    span = from_range(mapper, argument.range) if argument.range else None
-    if name == names.FIX:
-        return Fix(root, (Scope(path, span.lines if span else None),), diagnostics)
-    selection = Location(path, span) if span else None
-    return Run(root, argument.instruction, _INTENTS[name], selection, diagnostics, session=argument.session)
+
+def run_command(intent: Intent, argument: Argument, documents: Documents, root: Path | None) -> Run:
+    root = root or root_for(argument.uri, documents)
+    selection, given = None, tuple[Diagnostic, ...]()
+    if path := _path_in(root, argument.uri):
+        mapper = _mapper(root, path, documents)
+        selection = Location(path, from_range(mapper, argument.range)) if argument.range else None
+        given = from_diagnostics(mapper, path, argument.diagnostics)
+    live = sorted(_live(root, documents), key=lambda found: (found.path != path, found.severity != "error"))
+    diagnostics = tuple(dict.fromkeys((*given, *live)))
+    return Run(root, argument.instruction, intent, selection, diagnostics, session=argument.session)
+
+
+def root_for(uri: str | None, documents: Documents) -> Path:
+    if file := file_of(uri) if uri else None:
+        return documents.root_of(file)
+    if root := next(iter(documents.roots), None):
+        return root
+    if opened := documents.all():
+        return documents.root_of(opened[-1].file)
+    raise UserError("Open a folder or a file first.")
+
+
+def _path_in(root: Path, uri: str | None) -> str | None:
+    file = file_of(uri) if uri else None
+    return file.relative_to(root).as_posix() if file and file.is_relative_to(root) else None
+
+
+def _mapper(root: Path, path: str, documents: Documents) -> PositionMapper:
+    document = documents.find(root / path)
+    return documents.mapper(document.text if document else read_text(root, path) or "")
+
+
+def _live(root: Path, documents: Documents) -> Iterator[Diagnostic]:
+    files = [file for file in documents.files_with_diagnostics() if file.is_relative_to(root)]
+    for file in sorted(files, key=lambda file: documents.find(file) is None)[:_MAX_FILES_WITH_DIAGNOSTICS]:
+        path = file.relative_to(root).as_posix()
+        try:
+            yield from from_diagnostics(
+                _mapper(root, path, documents), path, documents.live_diagnostics(file)
+            )
+        except Refusal:
+            continue

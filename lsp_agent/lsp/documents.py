@@ -33,6 +33,7 @@ class Documents:
         self.encoding: Encoding = "utf-16"
         self.quirks = Quirks()
         self._open: dict[str, Document] = {}
+        self._live: dict[Path, list[types.Diagnostic]] = {}
         self._folders: dict[Path, Path] = {}  # from the real path to the editor's name for it
 
     @property
@@ -78,6 +79,19 @@ class Documents:
         """A file can be open twice, once through a symlink. The copy changed last stands for it."""
         return next((document for document in reversed(self.all()) if document.file == file), None)
 
+    def report_diagnostics(self, uri: str, diagnostics: Iterable[types.Diagnostic]) -> None:
+        if file := file_of(uri):
+            self._live[file] = findings(diagnostics)
+            if not self._live[file]:
+                del self._live[file]
+
+    def live_diagnostics(self, file: Path) -> list[types.Diagnostic]:
+        """What the editor's other servers report, where a plugin passes that on."""
+        return self._live.get(file, [])
+
+    def files_with_diagnostics(self) -> list[Path]:
+        return list(self._live)
+
     def uri_of(self, root: Path, path: str) -> str:
         """As the editor knows the file, so that it opens no second copy."""
         document = self.find(root / path)
@@ -98,6 +112,10 @@ class Documents:
 def file_of(uri: str) -> Path | None:
     name = to_fs_path(uri)
     return Path(name).resolve() if name else None
+
+
+def findings(diagnostics: Iterable[types.Diagnostic]) -> list[types.Diagnostic]:
+    return [found for found in diagnostics if found.severity != types.DiagnosticSeverity.Hint]
 
 
 def from_range(mapper: PositionMapper, span: types.Range) -> Range:

@@ -3,17 +3,26 @@
 import asyncio
 import importlib
 import logging
-from collections.abc import Awaitable, Callable, Coroutine, Mapping
+from collections.abc import Awaitable, Callable, Coroutine, Generator, Mapping
 from typing import TYPE_CHECKING, Any
 
-from lsprotocol import types
+from cattrs import Converter
+from lsprotocol import converters, types
+from pygls.exceptions import JsonRpcException
 from pygls.lsp.server import LanguageServer
-from pygls.protocol import LanguageServerProtocol, lsp_method
+from pygls.protocol import (
+    JsonRPCNotification,
+    JsonRPCRequestMessage,
+    JsonRPCResponseMessage,
+    LanguageServerProtocol,
+    lsp_method,
+)
 
 from lsp_agent import __version__
 from lsp_agent.core.errors import Refusal, UserError
 from lsp_agent.lsp.documents import Document, Documents, file_of
 from lsp_agent.lsp.names import COMMANDS, SETTINGS_SECTION
+from lsp_agent.lsp.plugin.protocol import METHODS, VERSION, Method
 from lsp_agent.lsp.quirks import quirks_of
 
 if TYPE_CHECKING:
@@ -22,10 +31,22 @@ if TYPE_CHECKING:
 logger = logging.getLogger(__name__)
 
 
+class RequestFailed(JsonRpcException):
+    """A refusal whose message is for the user."""
+
+    CODE = types.LSPErrorCodes.RequestFailed.value
+
+
 class _Protocol(LanguageServerProtocol):
     """Hands documents to our own store, in the order in which they arrive."""
 
     _server: "AgentServer"
+
+    @lsp_method(types.INITIALIZE)
+    def lsp_initialize(self, params: types.InitializeParams) -> Generator[Any, Any, types.InitializeResult]:
+        result = yield from super().lsp_initialize(params)
+        result.capabilities.experimental = {SETTINGS_SECTION: {"version": VERSION}}
+        return result
 
     @lsp_method(types.TEXT_DOCUMENT_DID_OPEN)
     def lsp_text_document__did_open(self, params: types.DidOpenTextDocumentParams) -> None:
@@ -42,8 +63,9 @@ class _Protocol(LanguageServerProtocol):
 
 class AgentServer(LanguageServer):
     def __init__(self) -> None:
-        super().__init__("lsp-agent", __version__, protocol_cls=_Protocol)
+        super().__init__("lsp-agent", __version__, protocol_cls=_Protocol, converter_factory=_converter)
         self.documents = Documents()
+        self.has_plugin = False
         self.settings: Mapping[str, Any] = {}
         self.loaded: Bridge | None = None
         self._tasks: set[asyncio.Task[None]] = set()
@@ -95,7 +117,10 @@ class AgentServer(LanguageServer):
         if not task.cancelled() and (error := task.exception()):
             if not isinstance(error, UserError | Refusal):
                 logger.error("A command failed", exc_info=error)
-            self.show(types.MessageType.Error, f"lsp-agent: {error}")
+            if self.has_plugin and self.loaded:
+                self.loaded.plugin.complain(str(error))
+            else:
+                self.show(types.MessageType.Error, f"lsp-agent: {error}")
 
 
 def plain_message(text: str) -> str:
@@ -113,7 +138,32 @@ def create_server() -> AgentServer:
         server.feature(method)(handler)
     for name in COMMANDS:
         server.command(name)(_command_handler(name))
+    for plugin_method in METHODS:
+        if plugin_method.sender == "editor":
+            server.feature(plugin_method.name)(_plugin_handler(plugin_method))
     return server
+
+
+def _converter() -> Converter:
+    """pygls would turn the parameters of our own methods into named tuples, and rename some fields."""
+    converter = converters.get_converter()
+    for kind in (JsonRPCNotification, JsonRPCRequestMessage):
+        converter.register_structure_hook(kind, lambda fields, kind: kind(**{"params": None, **fields}))
+    converter.register_structure_hook(JsonRPCResponseMessage, lambda fields, kind: kind(**fields))
+    return converter
+
+
+def _plugin_handler(method: Method) -> Callable[..., Any]:
+    def notice(ls: AgentServer, params: Any) -> None:
+        ls.with_bridge(lambda bridge: bridge.requests.answer(method.name, params))
+
+    async def answer(ls: AgentServer, params: Any) -> Any:
+        try:
+            return await (await ls.bridge()).requests.answer(method.name, params)
+        except (UserError, Refusal) as error:
+            raise RequestFailed(plain_message(str(error))) from None
+
+    return answer if method.result else notice
 
 
 def _initialize(ls: AgentServer, params: types.InitializeParams) -> None:
@@ -123,6 +173,8 @@ def _initialize(ls: AgentServer, params: types.InitializeParams) -> None:
     ):
         ls.documents.add_folder(uri)
     ls.documents.quirks = quirks_of(params.client_info.name if params.client_info else "")
+    experimental = params.capabilities.experimental
+    ls.has_plugin = isinstance(experimental, dict) and SETTINGS_SECTION in experimental
     if isinstance(options := params.initialization_options, dict):
         ls.settings = options.get("settings") or {}
 

@@ -12,7 +12,7 @@ from typing import BinaryIO, NoReturn
 
 from pygls.io_ import StdinAsyncReader, run_async
 
-from lsp_agent.lsp.server import create_server
+from lsp_agent.lsp.server import RequestFailed, create_server
 
 
 class _Output:
@@ -41,9 +41,15 @@ def serve() -> NoReturn:
     protocol_stream = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
     logging.basicConfig(level=logging.WARNING, format="%(asctime)s %(name)s: %(message)s")
+    logging.getLogger("pygls.protocol.json_rpc").addFilter(_is_not_a_refusal)
     code = asyncio.run(_serve(_Output(protocol_stream)))
     sys.stderr.flush()
     os._exit(code)  # a thread may still be waiting for input that will never come
+
+
+def _is_not_a_refusal(record: logging.LogRecord) -> bool:
+    """pygls logs a traceback for every request that is answered with an error."""
+    return not (record.exc_info and isinstance(record.exc_info[1], RequestFailed))
 
 
 async def _serve(output: _Output) -> int:

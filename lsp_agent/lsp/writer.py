@@ -13,7 +13,7 @@ from lsp_agent.core.text import FileText, well_formed
 from lsp_agent.lsp.server import AgentServer
 from lsp_agent.lsp.workspace_edits import Step, loading, operation_of, steps_of
 from lsp_agent.workspace.disk import read_text, write_edits
-from lsp_agent.workspace.merge import merge
+from lsp_agent.workspace.merge import merge, same_but_for_line_ends
 
 ANSWER_SECONDS = 120.0  # an editor may ask its user first
 CONFIRM_SECONDS = 3.0
@@ -21,7 +21,9 @@ ATTACH_SECONDS = 1.0
 
 
 class EditorWriter:
-    def __init__(self, server: AgentServer) -> None:
+    def __init__(self, server: AgentServer, on_applied: Callable[[Path, Sequence[FileEdit]], None]) -> None:
+        """`on_applied` hears of the edits that went into files with no unsaved typing."""
+        self._on_applied = on_applied
         self._server = server
         self._documents = server.documents
         self._changed = asyncio.Event()
@@ -45,6 +47,7 @@ class EditorWriter:
         # The steps take their versions here, with nothing awaited since the comparison.
         steps = [[*steps_of(root, edit, self._documents)] for edit in edits]
         watched = [e for e in edits if operation_of(e) is None and self._documents.find(root / e.path)]
+        was_saved = await asyncio.to_thread(lambda: [e for e in edits if _is_on_disk(root, e)])
         if direct:
             await asyncio.to_thread(write_edits, root, direct)
         for batch in (
@@ -53,7 +56,11 @@ class EditorWriter:
             await self._apply(batch)
         # Neovim also says "applied" of an edit that it skipped. Only the text shows what happened.
         if not await self._until(lambda: all(self._has_landed(root, e) for e in watched), CONFIRM_SECONDS):
-            raise Refusal("not_applied", "The editor skipped an edit, as the file had changed. Accept again.")
+            raise Refusal(
+                "stale" if quirks.weak_versions else "not_applied",
+                "The editor skipped an edit, as the file had changed. Accept again.",
+            )
+        self._on_applied(root, was_saved)
 
     async def _learn_of_buffers(self, root: Path, edits: Sequence[FileEdit]) -> None:
         """Positions are safe only in a text that we hold. Loading a file makes the editor send it."""
@@ -114,6 +121,13 @@ class EditorWriter:
         return (
             is_able and _is_utf8(edit) and (edit.before is None or not self._documents.quirks.hides_buffers)
         )
+
+
+def _is_on_disk(root: Path, edit: FileEdit) -> bool:
+    try:
+        return same_but_for_line_ends(read_text(root, edit.source), edit.before)
+    except Refusal:
+        return False
 
 
 def _is_utf8(edit: FileEdit) -> bool:

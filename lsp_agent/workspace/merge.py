@@ -36,7 +36,7 @@ def merge(base: FileText | None, proposed: FileText | None, current: FileText | 
     if proposed in (current, base):
         return Merge(current, ())
     if base is None or proposed is None or current is None:
-        if _comparable(current) != _comparable(base):
+        if not same_but_for_line_ends(current, base):
             return replace(irreconcilable(base, proposed), text=current)
         whole = _whole_file(base, proposed)
         return Merge(proposed, (Carried(whole, whole, conflict=False),))
@@ -76,11 +76,17 @@ def _whole_file(base: str | None, proposed: str | None) -> Hunk:
 
 def _comparable_line(line: str) -> str:
     """An editor may even out a file's line ends on opening it. That is not the user's typing."""
-    return well_formed(line.rstrip("\r\n")) + ("\n" if line_ending(line) else "")
+    return _bare(line) + ("\n" if line_ending(line) else "")
 
 
-def _comparable(text: str | None) -> list[str] | None:
-    return None if text is None else [*map(_comparable_line, split_lines(text))]
+def same_but_for_line_ends(one: str | None, other: str | None) -> bool:
+    if one is None or other is None:
+        return one is other
+    return [*map(_bare, split_lines(one))] == [*map(_bare, split_lines(other))]
+
+
+def _bare(line: str) -> str:
+    return well_formed(line.rstrip("\r\n"))
 
 
 def _carry(hunk: Hunk, theirs: Sequence[Hunk], base: Sequence[str], lines: Sequence[str]) -> Carried | None:

@@ -28,7 +28,8 @@ def file_reviews(snapshot: Snapshot) -> tuple[FileReview, ...]:
 def accepting(snapshot: Snapshot, ids: Collection[str] | None = None) -> Decision:
     """Accept these hunks, or all. A conflict is passed over, and stays in the draft."""
     decided = tuple(_chosen(snapshot, ids, with_conflicts=False))
-    changes: list[Change] = []
+    # What the files hold already is as good as accepted, and must not come back on an undo.
+    changes = [Change(path, None, None) for path in snapshot.draft if not snapshot.merged(path).hunks]
     edits: list[FileEdit] = []
     for file in decided:
         change = snapshot.draft[file.path]

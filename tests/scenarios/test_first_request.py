@@ -162,7 +162,7 @@ async def test_an_open_task_starts_from_the_editor_git_and_the_map(agent, model,
     ):
         assert part in text
     assert "def half_full" in text.partition("<symbol_map>")[2].partition("</symbol_map>")[0]
-    assert model.requests[1].tail.startswith("The user has selected"), "nothing unchanged is sent again"
+    assert model.requests[1].tail.startswith("The user is at"), "nothing unchanged is sent again"
 
 
 async def test_the_first_request_shows_nothing_outside_the_contract(agent, model, root):

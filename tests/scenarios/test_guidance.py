@@ -3,6 +3,7 @@ import json
 import pytest
 
 from lsp_agent.core.commands import Init
+from lsp_agent.core.errors import UserError
 from lsp_agent.core.tasks import Contract
 from lsp_agent.core.text import Location, Position, Range
 from tests.support.files import skill_file, write
@@ -146,12 +147,8 @@ async def test_a_slash_loads_a_skill_that_the_model_may_not_and_grants_nothing(a
 
 
 async def test_a_mistyped_slash_names_the_nearest_skill(agent):
-    result = await agent.run("/ci-debg this log")
-
-    assert (result.misconfigured, result.summary) == (
-        True,
-        "There is no skill /ci-debg to run. The nearest is /ci-debug.",
-    )
+    with pytest.raises(UserError, match=r"There is no skill /ci-debg to run\. The nearest is /ci-debug\."):
+        await agent.run("/ci-debg this log")
 
 
 async def test_bad_guidance_is_one_warning_and_the_work_goes_on(agent, model, root):

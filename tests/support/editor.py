@@ -24,6 +24,10 @@ CAPABILITIES = {
 }
 
 
+class Refused(Exception):
+    pass
+
+
 def file_of(uri):
     return Path(url2pathname(urlsplit(uri).path))
 
@@ -139,7 +143,8 @@ class Editor:
     def request(self, method, params):
         self._send({"id": (number := next(self._ids)), "method": method, "params": params})
         response = self.wait(lambda message: message.get("id") == number and "method" not in message)
-        assert "error" not in response, response
+        if "error" in response:
+            raise Refused(response["error"]["message"])
         return response["result"]
 
     def notify(self, method, params):

@@ -160,8 +160,13 @@ class Scenario:
         return json.dumps(sendable(ENCODERS[endpoint.api].encode(request, endpoint)), sort_keys=True)
 
     def _start(self):
-        self.app = App(self._on_event, self, "editor", clock=lambda: time.time() + self.time_shift)
-        self.app.editor_settings = self.settings
+        self.app = App(
+            self._on_event,
+            self,
+            "editor",
+            editor_settings=lambda: self.settings,
+            clock=lambda: time.time() + self.time_shift,
+        )
         for path, text in self.buffers.items():
             self.app.set_buffer(self.root / path, text)
 

@@ -1,0 +1,56 @@
+"""Completions: `/skill` at a message's start, and `@file` or `@symbol` anywhere. This reads the disk."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice
+from typing import Literal
+
+from lsp_agent.app.project import Project
+from lsp_agent.guidance.skills import find_skills
+from lsp_agent.permissions import is_secret
+
+_EACH = 15
+
+
+@dataclass(frozen=True)
+class Completion:
+    insert: str
+    kind: Literal["file", "symbol", "skill"]
+    detail: str
+
+
+def complete(project: Project, text: str) -> tuple[str, list[Completion]]:
+    """Gives the end of the text that is being typed, and what it could become."""
+    if slash := re.fullmatch(r"\s*(/[\w:.-]*)", text):
+        return slash[1], [*islice(_skills(project, slash[1][1:].lower()), 2 * _EACH)]
+    if mention := re.search(r'(?<![\w@`])@"?([^\s"@]*)\Z', text):
+        return mention[0], [
+            *islice(_files(project, mention[1].lower()), _EACH),
+            *_symbols(project, mention[1]),
+        ]
+    return "", []
+
+
+def _skills(project: Project, typed: str) -> Iterator[Completion]:
+    skills = [
+        s for s in find_skills(project.root, project.home.settings).skills if s.for_user and typed in s.name
+    ]
+    for skill in sorted(skills, key=lambda skill: not skill.name.startswith(typed)):
+        yield Completion(f"/{skill.name}", "skill", skill.description[:200])
+
+
+def _files(project: Project, typed: str) -> Iterator[Completion]:
+    snapshot = project.view({})
+
+    def distance(path: str) -> tuple[bool, bool, int]:
+        return not path.rpartition("/")[2].lower().startswith(typed), path not in snapshot.buffers, len(path)
+
+    for path in sorted((path for path in snapshot.paths() if typed in path.lower()), key=distance):
+        if not is_secret(path):
+            yield Completion(f'@"{path}"' if " " in path else f"@{path}", "file", "")
+
+
+def _symbols(project: Project, typed: str) -> list[Completion]:
+    found = project.indexer.index.find(project.view({}), typed, exact=False, limit=_EACH) if typed else []
+    return [Completion(f"@{s.qualified_name}", "symbol", f"{s.path}:{s.line + 1}") for s in found]

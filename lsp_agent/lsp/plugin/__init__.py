@@ -1,0 +1,1 @@
+"""The `lspAgent/*` methods, for editors with a plugin. The server words and counts; the plugin draws."""

@@ -1,0 +1,36 @@
+"""Our messages to JSON and back."""
+
+import dataclasses
+import re
+from typing import Any, TypeVar
+
+from cattrs import BaseValidationError, transform_error
+from lsprotocol import converters
+
+from lsp_agent.core.errors import UserError
+from lsp_agent.core.text import well_formed
+
+Message = TypeVar("Message")
+_CONVERTER = converters.get_converter()
+
+
+def camel_case(name: str) -> str:
+    return re.sub("_(.)", lambda found: found[1].upper(), name)
+
+
+def to_json(value: Any) -> Any:
+    if dataclasses.is_dataclass(value):
+        return {
+            camel_case(field.name): to_json(getattr(value, field.name)) for field in dataclasses.fields(value)
+        }
+    if isinstance(value, tuple | list):
+        return [to_json(item) for item in value]
+    return well_formed(value) if isinstance(value, str) else value
+
+
+def from_json(what: str, value: Any, kind: type[Message]) -> Message:
+    """The editor's own fields are single words, so their names need no converting."""
+    try:
+        return _CONVERTER.structure(value or {}, kind)  # Lua has one empty table for both lists and objects
+    except (BaseValidationError, TypeError) as error:
+        raise UserError(f"{what} has a wrong argument: {transform_error(error)[0]}.") from error

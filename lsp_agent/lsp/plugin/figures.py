@@ -1,0 +1,91 @@
+"""The ledger, in the words and numbers of the panel and the status bar."""
+
+from collections.abc import Iterator
+from itertools import groupby
+
+from lsp_agent.core.billing import Bill, Charge, dollars
+from lsp_agent.core.messages import Segment
+from lsp_agent.ledger.cache import cache_lifetime
+from lsp_agent.lsp.plugin.conversation import Conversation
+from lsp_agent.lsp.plugin.protocol import RequestView, Share, TurnView
+
+LONG_SESSION_TOKENS = 20_000
+
+_LABELS: dict[Segment, str] = {
+    "system": "System",
+    "tools": "Tools",
+    "agents_md": "AGENTS.md",
+    "skills": "Skills",
+    "map": "Map",
+    "code": "Code",
+    "diagnostics": "Diagnostics",
+    "history": "History",
+    "tool_results": "Tool results",
+    "status": "Status",
+}
+_MISSES = {
+    "expired": "the cache had expired",
+    "too_short": "the request before was too short to cache",
+    "model_changed": "the model changed",
+    "effort_changed": "the effort changed",
+    "compacted": "the conversation was compacted",
+    "next_group": "a new group of diagnostics began",
+    "unknown": "the provider gave no reason",
+}
+
+
+def turn_views(conversation: Conversation) -> Iterator[TurnView]:
+    charges = conversation.ledger.charges
+    for turn, numbers in groupby(range(len(charges)), key=lambda number: charges[number].turn):
+        indices = list(numbers)
+        requests = tuple(
+            _request(index + 1, charges[index], conversation.windows[index]) for index in indices
+        )
+        bill = Bill(tuple(charges[index] for index in indices))
+        yield TurnView(turn, conversation.turn_titles[turn - 1], str(bill), requests)
+
+
+def status_figures(conversation: Conversation | None) -> str:
+    if not (conversation and conversation.ledger.charges):
+        return ""
+    bill = conversation.ledger.bill
+    used = _percent(bill.charges[-1].usage.whole_input / conversation.windows[-1])
+    return f"{used} context · {bill.cached_share:.0%} cached · {dollars(bill.cost)}"
+
+
+def expired_cache_warning(conversation: Conversation, now: float) -> str | None:
+    charges, tokens = conversation.ledger.charges, conversation.ledger.next_request_tokens
+    idle = now - conversation.last_request_at
+    if not charges or tokens < LONG_SESSION_TOKENS or idle <= cache_lifetime(charges[-1].model):
+        return None
+    if not any(charge.usage.cache_read or charge.usage.cache_write for charge in charges):
+        return None  # there was no cache to lose
+    return (
+        f"The cache of this session has probably expired, so its {tokens:,} tokens would be sent at the full "
+        "price. A new session starts small."
+    )
+
+
+def _request(number: int, charge: Charge, window: int) -> RequestView:
+    usage = charge.usage
+    cached = f"{usage.cache_read / (usage.whole_input or 1):.0%} cached"
+    return RequestView(
+        number=number,
+        model=charge.model,
+        segments=tuple(
+            Share(s, label, charge.segments[s]) for s, label in _LABELS.items() if s in charge.segments
+        ),
+        input=usage.whole_input,
+        window=window,
+        cached=usage.cache_read,
+        output=usage.output,
+        cache_miss=charge.cache_miss and _MISSES.get(charge.cache_miss, charge.cache_miss.replace("_", " ")),
+        seconds=charge.seconds,
+        first_token_seconds=charge.first_token_seconds,
+        cost=charge.cost,
+        figures=f"{usage.whole_input:,} in · {cached} · {charge.seconds:.1f} s · {dollars(charge.cost)}",
+    )
+
+
+def _percent(share: float) -> str:
+    return "<1%" if 0 < share < 0.01 else f"{share:.0%}"

@@ -1,0 +1,163 @@
+"""Turns the app's events into what a plugin draws: status, panel and previews."""
+
+import asyncio
+import re
+from typing import Any
+
+from lsp_agent.core.checks import Verdict
+from lsp_agent.core.events import (
+    Activity,
+    Event,
+    Finished,
+    Logged,
+    Replayed,
+    ReviewChanged,
+    Started,
+    Streamed,
+)
+from lsp_agent.core.review import Review
+from lsp_agent.core.text import counted
+from lsp_agent.lsp.plugin import figures
+from lsp_agent.lsp.plugin.codec import to_json
+from lsp_agent.lsp.plugin.conversation import STOPPED_EARLY, Conversation
+from lsp_agent.lsp.plugin.protocol import METHODS, Ended, Panel, Status, Todo, Tone
+from lsp_agent.lsp.plugin.reviews import review_view
+from lsp_agent.lsp.server import AgentServer, plain_message
+
+FRAME_SECONDS = 0.05  # streamed text is sent in batches
+_METHOD_OF = {method.params: method.name for method in METHODS if method.sender == "server"}
+
+
+def key_variables(message: str) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(re.findall(r"\b[A-Z][A-Z0-9_]*_KEY\b", message)))
+
+
+class PluginPresenter:
+    def __init__(self, server: AgentServer) -> None:
+        self.shown: Conversation | None = None
+        self.conversations: dict[str, Conversation] = {}  # shown, working, or with a review pending
+        self.reviews: dict[str, ReviewChanged] = {}
+        self.verdicts: dict[str, Verdict] = {}  # the last that the user could see of each review
+        self._server = server
+        self._phases: dict[str, Activity] = {}
+        self._status: Status | None = None
+        self._frame: asyncio.TimerHandle | None = None
+        self._is_new_to_editor = True
+
+    def notify(self, message: Any) -> None:
+        self._server.protocol.notify(_METHOD_OF[type(message)], to_json(message))
+
+    def show(self, conversation: Conversation | None) -> None:
+        self.shown, self._is_new_to_editor = conversation, True
+        busy = {*self._phases, *self.reviews}
+        self.conversations = {name: kept for name, kept in self.conversations.items() if name in busy}
+        if conversation:
+            self.conversations[conversation.session] = conversation
+        self._draw()
+
+    def complain(self, message: str, session: str | None = None, tone: Tone = "error") -> None:
+        self.notify(Ended(session, "message", plain_message(message), tone, key_variables(message)))
+
+    def on_event(self, event: Event) -> None:
+        match event:
+            case Replayed(session, root, records):
+                self._phases[session] = Activity(session, "checking")
+                self.conversations[session] = Conversation(session, root, records)
+            case Started(session, root):
+                self._phases[session] = Activity(session, "working")
+                # Its draft is about to change, and an edit is not shown before it is checked.
+                self._review_changed(ReviewChanged(session, root, Review(), ""))
+                self.show(self.conversations[session])
+            case Activity(session):
+                self._phases[session] = event
+            case Streamed(session, delta):
+                self.conversations[session].stream(delta)
+            case Logged(session, record) if session in self.conversations:
+                self.conversations[session].add(record)
+            case ReviewChanged():
+                self._review_changed(event)
+            case Finished():
+                self._finished(event)
+                return
+        self._frame = self._frame or asyncio.get_running_loop().call_later(FRAME_SECONDS, self._draw)
+
+    def _review_changed(self, pending: ReviewChanged) -> None:
+        if pending.review.files or pending.session in self.reviews:
+            self.notify(review_view(pending, self._server.documents))
+        self.reviews[pending.session] = pending
+        if report := pending.review.report:
+            self.verdicts[pending.session] = report.verdict
+        if not pending.review.files:
+            del self.reviews[pending.session]
+            self.verdicts.pop(pending.session, None)
+
+    def _finished(self, result: Finished) -> None:
+        self._phases.pop(result.session, None)
+        self._review_changed(ReviewChanged(result.session, result.root, result.review, result.diff))
+        conversation = self.conversations[result.session]
+        if conversation.transcript.current_task is None:  # it had nothing to do, and its log is not kept
+            self.show(None if self.shown is conversation else self.shown)
+        elif self.shown is None:
+            self.show(conversation)
+        self._draw()
+        summary = plain_message(" ".join(result.summary.split())[:300])
+        if result.review.files:
+            tone = review_view(self.reviews[result.session], self._server.documents).tone
+            self.notify(
+                Ended(result.session, "review", summary, tone, key_variables(summary) * bool(result.unfixed))
+            )
+        elif result.state == "failed":
+            self.complain(result.summary, result.session)
+        elif not result.bill.charges or result.state == "cancelled":
+            self.notify(Ended(result.session, "message", summary, "normal"))
+        else:
+            is_fine = result.state == "answered" and result.verdict != "failing"
+            self.notify(Ended(result.session, "panel", summary, "normal" if is_fine else "warning"))
+
+    def _draw(self) -> None:
+        if self._frame:
+            self._frame.cancel()
+        self._frame = None
+        self.notify(self._panel())
+        if (status := self._current_status()) != self._status:
+            self._status = status
+            self.notify(status)
+
+    def _panel(self) -> Panel:
+        shown, is_new = self.shown, self._is_new_to_editor
+        self._is_new_to_editor = False
+        if shown is None:
+            return Panel(None, "New session", None, None, False, 0, (), (), (), (), 0.0, "")
+        unchanged, phase = shown.take_unchanged(), self._phases.get(shown.session)
+        keep, ended, bill = 0 if is_new else unchanged, shown.transcript.ended, shown.ledger.bill
+        return Panel(
+            session=shown.session,
+            title=next(iter(shown.turn_titles), "New session"),
+            state=ended.state if ended else None,
+            activity=str(phase) if phase else None,
+            can_continue=not phase
+            and bool(shown.transcript.messages)
+            and (not ended or ended.state in STOPPED_EARLY),
+            keep=keep,
+            items=tuple(shown.items[keep:]),
+            todo=tuple(Todo(item.text, item.status) for item in shown.transcript.todo),
+            loaded=shown.loaded,
+            turns=tuple(figures.turn_views(shown)),
+            cost=bill.cost,
+            figures=str(bill) if bill.charges else "",
+        )
+
+    def _current_status(self) -> Status:
+        shown, totals = self.shown, figures.status_figures(self.shown)
+        if phases := list(self._phases.values()):
+            phase = self._phases.get(shown.session if shown else "", phases[-1])
+            return Status(
+                phase.phase, phase.phase + f" ({len(phases)} tasks)" * (len(phases) > 1), totals, str(phase)
+            )
+        if hunks := sum(len(pending.review.hunks) for pending in self.reviews.values()):
+            verdicts = ", ".join(dict.fromkeys(self.verdicts.values())) or "not checked yet"
+            return Status("review", f"{counted(hunks, 'hunk')} to review", totals, f"The edit is {verdicts}.")
+        ended = shown.transcript.ended if shown else None
+        if ended and ended.state not in ("needs_review", "applied", "answered", "cancelled"):
+            return Status("needs_you", "needs you", totals, ended.summary)
+        return Status("idle", "", totals, "Ready.")

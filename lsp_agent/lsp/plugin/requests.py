@@ -1,0 +1,145 @@
+"""What a plugin can ask. Each method here is named as its `lspAgent/*` method is."""
+
+import asyncio
+import time
+from dataclasses import replace
+from datetime import datetime
+from pathlib import Path
+from typing import Any, get_args
+
+from lsp_agent.app import App
+from lsp_agent.app.history import History, PastSession
+from lsp_agent.config.endpoints import suggested_models
+from lsp_agent.core.billing import dollars
+from lsp_agent.core.commands import Accept, Cancel, Reject, Run
+from lsp_agent.core.errors import UserError
+from lsp_agent.core.tasks import Attachment
+from lsp_agent.lsp import commands
+from lsp_agent.lsp.plugin import protocol
+from lsp_agent.lsp.plugin.codec import from_json, to_json
+from lsp_agent.lsp.plugin.conversation import Conversation
+from lsp_agent.lsp.plugin.figures import expired_cache_warning
+from lsp_agent.lsp.plugin.presenter import PluginPresenter, key_variables
+from lsp_agent.lsp.server import AgentServer
+from lsp_agent.transcript.readable import request_text
+
+CONTINUE = "Continue from where you stopped."
+_MAX_SESSIONS = 50
+_METHODS = {method.name: method for method in protocol.METHODS}
+
+
+class PluginRequests:
+    def __init__(self, server: AgentServer, app: App, presenter: PluginPresenter) -> None:
+        self._server = server
+        self._documents = server.documents
+        self._app = app
+        self._presenter = presenter
+
+    async def answer(self, name: str, params: Any) -> Any:
+        handler = getattr(self, name.removeprefix("lspAgent/"))
+        return to_json(await handler(from_json(name, params, _METHODS[name].params)))
+
+    async def diagnostics(self, params: protocol.LiveDiagnostics) -> None:
+        self._documents.report_diagnostics(params.uri, params.diagnostics)
+
+    async def send(self, params: protocol.Send) -> protocol.Sent:
+        earlier = await self._conversation(params.session, params.uri) if params.session else None
+        if earlier and not params.confirmed and (warning := expired_cache_warning(earlier, time.time())):
+            return protocol.Sent(warning)
+        words = params.text.strip() or (CONTINUE if earlier and params.intent == "ask" else "")
+        argument = commands.Argument(params.uri, params.range, instruction=words, session=params.session)
+        root = earlier.root if earlier else None
+        command = await asyncio.to_thread(
+            commands.run_command, params.intent, argument, self._documents, root
+        )
+        attachments = tuple(Attachment(each.name, each.text) for each in params.attachments)
+        if params.hunk and params.session:
+            command = self._commenting(command, params.session, params.hunk)
+        await self._app.require_ready(command)
+        self._server.in_background(self._app.handle(replace(command, attachments=attachments)))
+        return protocol.Sent()
+
+    async def stop(self, params: protocol.InSession) -> protocol.Done:
+        shown = self._presenter.shown
+        if session := params.session or (shown.session if shown else None):
+            await self._app.handle(Cancel(session))
+        return protocol.Done()
+
+    async def accept(self, params: protocol.Decide) -> protocol.Done:
+        seen = self._presenter.verdicts.get(params.session, "verified")
+        await self._app.handle(Accept(params.session, tuple(params.hunks), seen))
+        return protocol.Done()
+
+    async def reject(self, params: protocol.Decide) -> protocol.Done:
+        await self._app.handle(Reject(params.session, tuple(params.hunks)))
+        return protocol.Done()
+
+    async def preview(self, params: protocol.PreviewOf) -> protocol.Preview:
+        return protocol.Preview(*await self._app.preview(params.session, params.path))
+
+    async def open(self, params: protocol.InSession) -> protocol.Done:
+        self._presenter.show(await self._conversation(params.session, params.uri) if params.session else None)
+        return protocol.Done()
+
+    async def sessions(self, params: protocol.InSession) -> protocol.PastSessions:
+        def read() -> tuple[protocol.PastSessionView, ...]:
+            found = zip(History(self._root(params.uri)).sessions(), range(_MAX_SESSIONS), strict=False)
+            return tuple(_listed(session) for session, _ in found if isinstance(session, PastSession))
+
+        return protocol.PastSessions(await asyncio.to_thread(read))
+
+    async def request(self, params: protocol.RequestOf) -> protocol.Text:
+        root = (await self._conversation(params.session, None)).root
+        held = await asyncio.to_thread(lambda: History(root).request(params.session, params.number))
+        return protocol.Text(request_text(held))
+
+    async def complete(self, params: protocol.Complete) -> protocol.Completions:
+        typed, found = await self._app.complete(await asyncio.to_thread(self._root, params.uri), params.text)
+        return protocol.Completions(
+            typed, tuple(protocol.Completion(c.insert, c.kind, c.detail) for c in found)
+        )
+
+    async def choose(self, params: protocol.Choose) -> protocol.Choices:
+        self._app.chosen |= {name: value for name in ("model", "effort") if (value := getattr(params, name))}
+        if params.effort == "default":
+            del self._app.chosen["effort"]
+        settings, model, problem = await self._app.model_in_use(
+            await asyncio.to_thread(self._root, params.uri)
+        )
+        return protocol.Choices(
+            model=model,
+            effort=settings.effort or "default",
+            models=suggested_models(settings),
+            efforts=get_args(protocol.EffortChoice),
+            problem=problem,
+            key_variables=key_variables(problem or ""),
+        )
+
+    def _commenting(self, command: Run, session: str, hunk_id: str) -> Run:
+        pending = self._presenter.reviews.get(session)
+        for file in pending.review.files if pending else ():
+            for hunk in file.hunks:
+                if hunk.id == hunk_id:
+                    quoted = "".join(f"> {line.rstrip()}\n" for line in (hunk.hunk.new or hunk.hunk.old)[:8])
+                    words = f"About {file.describe(hunk)}:\n{quoted}\n{command.objective}"
+                    return replace(command, objective=words, selection=None)
+        raise UserError("That hunk has been decided already.")
+
+    async def _conversation(self, session: str, uri: str | None) -> Conversation:
+        def read() -> Conversation:
+            history = History(root := self._root(uri))
+            return Conversation(name := history.find(session), root, history.records(name))
+
+        return self._presenter.conversations.get(session) or await asyncio.to_thread(read)
+
+    def _root(self, uri: str | None) -> Path:
+        shown = self._presenter.shown
+        return shown.root if shown and uri is None else commands.root_for(uri, self._documents)
+
+
+def _listed(session: PastSession) -> protocol.PastSessionView:
+    when = f"{datetime.fromtimestamp(session.updated):%Y-%m-%d %H:%M}"
+    state = (session.state or "unfinished").replace("_", " ")
+    return protocol.PastSessionView(
+        session.id, session.title, f"{when} · {state} · {dollars(session.bill.cost)}"
+    )

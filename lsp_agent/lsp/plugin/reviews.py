@@ -1,0 +1,70 @@
+"""A review as an editor draws it."""
+
+import re
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+
+from lsp_agent.core.events import ReviewChanged
+from lsp_agent.core.review import FileReview, ReviewHunk
+from lsp_agent.core.text import Position
+from lsp_agent.lsp.documents import Documents
+from lsp_agent.lsp.plugin.conversation import VERDICT_TONES
+from lsp_agent.lsp.plugin.protocol import FileView, HunkView, ReviewView, Span
+from lsp_agent.workspace.diff import line_hunks
+
+_WORD = re.compile(r"\w+|\n|[^\S\n]+|.")
+_MAX_COMPARED = 5000  # characters; in a longer hunk, marked words are only noise
+_MAX_CHANGED_SHARE = 0.7
+
+
+def review_view(pending: ReviewChanged, documents: Documents) -> ReviewView:
+    report = pending.review.report
+    files = tuple(
+        FileView(
+            uri=documents.uri_of(pending.root, file.moved_from or file.path),
+            path=file.path,
+            action=file.action,
+            title=_title(file),
+            hunks=tuple(_hunk_view(hunk, documents) for hunk in file.hunks),
+        )
+        for file in pending.review.files
+    )
+    if report is None:
+        return ReviewView(pending.session, None, "checking again", "normal", files)
+    label = report.verdict + (f": {report.reason}" if report.reason else "")
+    return ReviewView(pending.session, report.verdict, label, VERDICT_TONES[report.verdict], files)
+
+
+def _title(file: FileReview) -> str:
+    return f"{file.action.capitalize()} {f'{file.moved_from} to ' if file.moved_from else ''}{file.path}"
+
+
+def _hunk_view(pending: ReviewHunk, documents: Documents) -> HunkView:
+    old, new = (tuple(line.rstrip("\r\n") for line in side) for side in (pending.hunk.old, pending.hunk.new))
+    old_text, new_text = "\n".join(old), "\n".join(new)
+    old_spans = new_spans = tuple[Span, ...]()
+    if old and new and len(old_text) + len(new_text) <= _MAX_COMPARED:
+        old_words, new_words = _WORD.findall(old_text), _WORD.findall(new_text)
+        removed: set[int] = set()
+        added: set[int] = set()
+        for change in line_hunks(old_words, new_words):
+            start = change.start + len(added) - len(removed)
+            removed.update(range(change.start, change.end))
+            added.update(range(start, start + len(change.new)))
+        if len(removed) <= len(old_words) * _MAX_CHANGED_SHARE:
+            old_spans = tuple(_spans(old_words, removed, documents))
+            new_spans = tuple(_spans(new_words, added, documents))
+    return HunkView(pending.id, pending.hunk.start, old, new, old_spans, new_spans, pending.conflict)
+
+
+def _spans(words: Sequence[str], changed: set[int], documents: Documents) -> Iterator[Span]:
+    mapper, offset = documents.mapper("".join(words)), 0
+    for is_changed, run in groupby(
+        range(len(words)), key=lambda index: index in changed and words[index] != "\n"
+    ):
+        length = sum(len(words[index]) for index in run)
+        if is_changed:
+            start = mapper.position(offset)
+            end = Position(start.line, start.column + length)
+            yield Span(start.line, mapper.to_units(start), mapper.to_units(end))
+        offset += length
