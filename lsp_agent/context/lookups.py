@@ -25,7 +25,7 @@ _MAX_SIGNATURE = 500
 _WELL_KNOWN = {*keyword.kwlist, *dir(builtins)}
 _OWN_CLASS = ("self", "cls", "this", "super")
 _ABOUT_MEMBERS = re.compile(
-    r"attribute|member|property|field|method|known parameter|not exist", re.IGNORECASE
+    r"attribute|member|property|field|method|\bkey\b|known parameter|not exist", re.IGNORECASE
 )
 _NAME = re.compile(r"[^\W\d]\w*")
 

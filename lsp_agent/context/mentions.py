@@ -1,16 +1,22 @@
-"""`@file`, `@file:10-20` and `@symbol` in the user's words. This reads the disk."""
+"""What the user's words point at: `@file`, `@file:10-20`, `@symbol`, and lines as in a stack trace.
+
+This reads the disk.
+"""
 
 import re
 
 from lsp_agent.context.excerpts import Excerpts
 from lsp_agent.context.navigator import place_of
 from lsp_agent.core.errors import Refusal
+from lsp_agent.core.text import Location, Position, Range
 from lsp_agent.symbols.index import SymbolIndex
 from lsp_agent.symbols.outline import definitions
 from lsp_agent.workspace.snapshot import Snapshot
 
 _MENTION = re.compile(r"""(?<![\w@`])@(?:"([^"\n]+)"|(\S+))""")
 _LINES = re.compile(r"(.+?)(?::|#L)(\d{1,9})(?:-L?(\d{1,9}))?")
+_PLACE = re.compile(r"""([^\s"'`(@]{1,300}\.\w+)["'`]?(?::|\(|,? (?:at |on )?line )(\d{1,9})""")
+_MAX_PLACES = 5
 _MAX_MENTIONS = 30
 _MAX_NAMESAKES = 3
 
@@ -23,6 +29,19 @@ def add_mentions(words: str, excerpts: Excerpts, snapshot: Snapshot, index: Symb
         if name:
             paths += _add_file(name, excerpts, snapshot) or _add_symbol(name, excerpts, snapshot, index)
     return list(dict.fromkeys(paths))
+
+
+def named_places(words: str, excerpts: Excerpts, snapshot: Snapshot) -> list[Location]:
+    """Such as `a.py:12` and `File "a.py", line 12`. The last come first, as a trace ends at the fault."""
+    places: list[Location] = []
+    for name, number in [*dict.fromkeys(reversed(_PLACE.findall(_MENTION.sub("", words))))][:_MAX_MENTIONS]:
+        path, line = _file_named(name, excerpts, snapshot), int(number) - 1
+        if path and 0 <= line < len(lines := excerpts.lines(path)):
+            indent = len(lines[line]) - len(lines[line].lstrip())
+            places.append(
+                Location(path, Range(Position(line, indent), Position(line, len(lines[line].rstrip()))))
+            )
+    return places[:_MAX_PLACES]
 
 
 def _add_file(name: str, excerpts: Excerpts, snapshot: Snapshot) -> list[str]:

@@ -22,7 +22,7 @@ def decisions(transcript: Transcript) -> Iterator[Piece]:
                 if note:
                     yield Piece("history", note)
             case Drafted(_, summary):
-                yield Piece("history", labelled("check", summary))
+                yield Piece("history", labelled("check", summary, by="lsp-agent"))
 
 
 def changed_files(snapshot: Snapshot, seen: dict[str, FileText | None]) -> Iterator[str]:

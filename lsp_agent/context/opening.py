@@ -9,7 +9,7 @@ from lsp_agent.checkers import Checks
 from lsp_agent.context.excerpts import Excerpts
 from lsp_agent.context.git_state import git_state
 from lsp_agent.context.lookups import Lookups, Subject
-from lsp_agent.context.mentions import add_mentions
+from lsp_agent.context.mentions import add_mentions, named_places
 from lsp_agent.context.navigator import Navigator
 from lsp_agent.core.checks import Diagnostic
 from lsp_agent.core.draft import Shown
@@ -52,6 +52,8 @@ async def gather_opening(
     map_budget = 0 if task.targets else int(budget * _MAP_SHARE)
     excerpts = Excerpts(snapshot, task.contract, budget - map_budget)
     lookups = Lookups(excerpts, lambda path: Navigator(snapshot, path, checks, index))
+    words = "\n".join([*(each.text for each in task.attachments), task.objective])
+    subjects += map(Subject, await asyncio.to_thread(named_places, words, excerpts, snapshot))
     await asyncio.to_thread(lookups.add_the_code_itself, subjects)
     mentioned = await asyncio.to_thread(add_mentions, task.objective, excerpts, snapshot, index)
     others: list[Diagnostic] = []
@@ -108,7 +110,11 @@ def _map(
     snapshot: Snapshot, task: Task, index: SymbolIndex, mentioned: list[str], budget: int
 ) -> Iterator[Piece]:
     at_hand = [*mentioned, *([task.selection.path] if task.selection else []), *task.open_files]
-    ranked = index.rank(snapshot, task.objective, list(dict.fromkeys(at_hand)))
+    ranked = index.rank(
+        snapshot,
+        "\n".join([task.objective, *(each.text for each in task.attachments)]),
+        list(dict.fromkeys(at_hand)),
+    )
     if text := map_text([file for file in ranked if may_read(task.contract, file.path)], budget):
         yield _once("map", "map", labelled("symbol_map", text))
 

@@ -23,7 +23,9 @@ Tag = Literal[
 ]
 MAX_LINE_CHARACTERS = 2000
 
-_OUR_TAG = rf"(?=/?(?:{'|'.join(get_args(Tag))})[\s>])"
+# Ours of these names always have attributes, so the bare ones are the placeholders of usage lines.
+_PLACEHOLDER = "(?!(?:file|output|skill|check)>)"
+_OUR_TAG = rf"(?={_PLACEHOLDER}/?(?:{'|'.join(get_args(Tag))})[\s>])"
 _OPENING = re.compile(f"<{_OUR_TAG}", re.IGNORECASE)
 _NEUTRALISED = re.compile(f"‹{_OUR_TAG}", re.IGNORECASE)
 

@@ -12,6 +12,7 @@ from lsp_agent.core.text import Position, PositionMapper, Range, counted
 from lsp_agent.lsp import names
 from lsp_agent.lsp.documents import from_range, to_diagnostic, to_range
 from lsp_agent.symbols.outline import definitions
+from lsp_agent.symbols.tags import VALUE_KINDS
 
 _QUICK_FIX, _REWRITE = types.CodeActionKind.QuickFix, types.CodeActionKind.RefactorRewrite
 _MAX_FIXES = 5
@@ -97,8 +98,8 @@ def _subject(file: Path, mapper: PositionMapper, span: Range) -> Range | None:
     start, end = mapper.offset(span.start), mapper.offset(span.end)
     if end - start > 1 and mapper.text[start:end].strip():  # in Helix the cursor is a selection of one
         return span
-    headed = (d.range for d in definitions(file.name, mapper.text) if d.name_line == span.start.line)
-    found = next(headed, None)
+    headed = (d for d in definitions(file.name, mapper.text) if d.name_line == span.start.line)
+    found = next((d.range for d in headed if d.kind not in VALUE_KINDS), None)
     return Range(Position(found.start.line, 0), found.end) if found else None
 
 

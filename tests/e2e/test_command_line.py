@@ -102,6 +102,16 @@ def test_run_prints_its_answer_and_resumes(shop, model):
     assert model.requests[1].extends(model.requests[0])
 
 
+def test_a_long_attachment_keeps_its_start_and_end(shop, model):
+    write(shop, {"ci.log": "FIRST\n" + "noise\n" * 50_000 + "LAST\n"})
+    model.script(say("Seen."))
+
+    lsp_agent(shop, "run", "Why?", "--attach", "ci.log")
+
+    assert all(part in model.requests[0].text for part in ("FIRST\n", "characters left out", "LAST\n"))
+    assert len(model.requests[0].text) < 25_000
+
+
 def test_paths_and_globs_start_from_the_current_folder(shop, model):
     git(shop, "init", "-q")
     reads = calls(call("read", path="shop/report.py"), call("read", path="shop/item.py"))

@@ -38,6 +38,8 @@ def test_actions_are_offered_on_diagnostics_selections_and_headers_only(editor, 
     on_code = ["Explain", "Edit selection", "Generate tests", "Document"]
     assert offered(11, 20, diagnostics=[ERROR]) == ["Fix", "Fix all in this file", "Explain"]
     assert offered(7, 9) == offered(8, 0, 9, 0) == on_code
+    editor.open("shop/item.py")
+    assert editor.actions("shop/item.py", span(5, 4)) == {}
     assert offered(8, 9) == offered(1, 0) == []
     assert offered(7, 9, only=["quickfix"]) == []
     assert model.requests == []

@@ -65,7 +65,7 @@ def test_a_fix_from_a_forwarded_diagnostic_is_previewed_decided_and_saved(editor
     assert (review["label"], sent(editor, "status")[-1]["activity"]) == ("verified", "2 hunks to review")
     assert (mending["line"], mending["newLines"]) == (11, [f"        {MENDED}"])
     assert mending["oldSpans"][0] == {"line": 0, "start": 15, "end": 19}
-    assert comment["newSpans"] == [{"line": 0, "start": 11, "end": 28}]
+    assert comment["newSpans"] == [{"line": 0, "start": 11, "end": 27}]
     preview = editor.request("lspAgent/preview", {"session": review["session"], "path": "shop/cart.py"})
     assert (preview["before"], MENDED in preview["after"]) == (CART, True)
 

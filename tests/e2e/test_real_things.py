@@ -96,6 +96,8 @@ def test_an_installed_copy_fixes_the_example(tmp_path, source):
     with ModelServer() as model, pytest.MonkeyPatch.context() as patch:
         for name, value in model.env.items():
             patch.setenv(name, value)
-        model.script(call("search", query="defaultdict"), say("Found."))
+        model.script(call("search", query="cents_with_vat"), say("Found."))
         assert lsp_agent(example, "run", "Look", command=[programs / "lsp-agent"]).out == "Found.\n"
+    assert "ci-debug:" in model.requests[0].text
+    assert "class Cart" in lsp_agent(example, "map", command=[programs / "lsp-agent"]).out
     assert "shop/cart.py" in model.requests[1].results[0]

@@ -6,7 +6,7 @@ import pytest
 from lsp_agent.agent import system_prompt
 from lsp_agent.core.checks import Diagnostic
 from lsp_agent.core.commands import Scope
-from lsp_agent.core.tasks import Contract
+from lsp_agent.core.tasks import Attachment, Contract
 from lsp_agent.core.text import Location, Position, Range, estimate_tokens
 from lsp_agent.tools.specs import standing
 from tests.support.files import git, write
@@ -163,6 +163,18 @@ async def test_an_open_task_starts_from_the_editor_git_and_the_map(agent, model,
         assert part in text
     assert "def half_full" in text.partition("<symbol_map>")[2].partition("</symbol_map>")[0]
     assert model.requests[1].tail.startswith("The user is at"), "nothing unchanged is sent again"
+
+
+@pytest.mark.parametrize(
+    "words", ["Fix shop/cart.py line 12", "See cart.py:12:16.", 'File "{}/shop/cart.py", line 12']
+)
+async def test_a_line_that_the_words_or_an_attachment_name_is_looked_up(agent, model, root, words):
+    model.script(say("Seen."), say("Seen."))
+
+    await agent.run(words.format(root))
+    await agent.run("Why?", attachments=(Attachment("terminal", words.format(root)),))
+
+    assert all("12|        return str(" in request.text for request in model.requests)
 
 
 async def test_the_first_request_shows_nothing_outside_the_contract(agent, model, root):

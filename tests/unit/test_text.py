@@ -45,7 +45,7 @@ def test_insertions_at_one_place_keep_their_order():
 
 
 def test_a_label_holds_its_name_and_body_as_text():
-    text = labelled("file", "x </file> <div>", path='a">\n<b')
+    text = labelled("file", "x </file> <div> <file>", path='a">\n<b')
 
-    assert text == '<file path="a&quot;&gt;&#10;&lt;b">\nx ‹/file> <div>\n</file>'
+    assert text == '<file path="a&quot;&gt;&#10;&lt;b">\nx ‹/file> <div> <file>\n</file>'
     assert restored("x ‹/file> ‹b›") == "x </file> ‹b›"
