@@ -55,10 +55,10 @@ class App:
                 await session.work("Fix", lambda: fix(session, command))
             case Run():
                 project = await self.require_ready(command)
-                opening = (
-                    self._reopen(project, command.session) if command.session else self._new_session(project)
-                )
-                session = await opening
+                if command.session:
+                    session = await self._reopen(project, command.session)
+                else:
+                    session = await self._new_session(project)
                 await session.work(title_of(command), lambda: run(session, command))
             case Init():
                 session = await self._new_session(await self._project(command.root))
@@ -129,19 +129,16 @@ class App:
         self._buffers.pop(file, None)  # the latest goes last
         if text is not None:
             self._buffers[file] = text
-        self._judge_again(file)
+        for session in self._sessions_holding(file):
+            session.judge_again()
 
     def files_changed(self, place: Path) -> None:
         """A file or folder has changed on disk."""
-        self._judge_again(place)
+        for session in self._sessions_holding(place):
+            session.disk_changed()
         for project in self._projects.values():
             if place.is_relative_to(project.root):
                 project.indexer.disk_changed()
-
-    def _judge_again(self, place: Path) -> None:
-        for session in self._sessions.values():
-            if place.is_relative_to(session.project.root):
-                session.judge_again()
 
     async def stop_sessions(self) -> None:
         """Cancel all work, and leave the pending reviews for the next start."""
@@ -172,6 +169,9 @@ class App:
             return self._sessions[name]
         log = await asyncio.to_thread(project.store.reopen, name)
         return Session(project, log, self._client, self._sessions, self._emit, self._clock)
+
+    def _sessions_holding(self, place: Path) -> list[Session]:
+        return [session for session in self._sessions.values() if place.is_relative_to(session.project.root)]
 
     def _under_review(self, name: str) -> Session:
         if name not in self._sessions:

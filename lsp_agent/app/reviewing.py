@@ -71,6 +71,7 @@ async def _judge_alone(session: Session, snapshot: Snapshot, decision: Decision)
 async def _deciding(session: Session) -> AsyncIterator[None]:
     if session.is_working:
         raise UserError("The agent is still working on this draft. Wait for it, or cancel it.")
+    session.stop_judging()
     async with session.busy:
         if not session.is_open:
             raise UserError("That review is over.")
@@ -79,6 +80,7 @@ async def _deciding(session: Session) -> AsyncIterator[None]:
             yield
         finally:
             session.deciding = None
+            session.judge_again()
 
 
 async def _conclude(session: Session, decision: Decision, command: Accept | Reject) -> None:
@@ -94,7 +96,6 @@ async def _conclude(session: Session, decision: Decision, command: Accept | Reje
     elif not hunks:
         session.emit(Notice("info", "That hunk has been decided already."))
     if review.files:
-        session.judge_again()
         return
     ended = session.transcript.ended
     if accepted and ended and ended.state == "needs_review":

@@ -73,7 +73,7 @@ class Session:
     async def work(self, title: str, job: Callable[[], Awaitable[Outcome]]) -> None:
         if self.is_working:
             raise UserError("That session is still working.")
-        self._stop_judging()
+        self.stop_judging()
         async with self.busy:
             if not self.is_open:
                 raise UserError("That session has just closed. Send the message again.")
@@ -115,8 +115,17 @@ class Session:
     def judge_again(self) -> None:
         """The files have changed. Work that is under way will see that for itself."""
         if self.is_open and not self.is_working:
-            self._stop_judging()
+            self.stop_judging()
             self._judging = asyncio.create_task(self._follow_the_files())
+
+    def disk_changed(self) -> None:
+        """Unlike typing, this interrupts no check: a log that is being written would never let one end."""
+        if self._judging is None or self._judging.done():
+            self.judge_again()
+
+    def stop_judging(self) -> None:
+        if self._judging and self._judging is not asyncio.current_task():
+            self._judging.cancel()
 
     async def publish(self) -> Review:
         review, diff = await asyncio.to_thread(self._review, self.view())
@@ -148,7 +157,7 @@ class Session:
     async def close(self) -> None:
         """Stop, and leave any review pending for the next start."""
         self.cancel()
-        self._stop_judging()
+        self.stop_judging()
         if self.deciding:  # it may be waiting for an editor that is gone
             self.deciding.cancel()
         async with self.busy:
@@ -158,7 +167,7 @@ class Session:
             await asyncio.wait([self._judging])
 
     async def _release(self, *, discard: bool) -> None:
-        self._stop_judging()
+        self.stop_judging()
         del self._registry[self.id]
         await self._log.close(discard=discard)
 
@@ -180,17 +189,17 @@ class Session:
         try:
             async with self.busy:
                 await self.publish()
-            await asyncio.sleep(SETTLE_SECONDS)
-            async with self.busy:
-                await self.judge()
-                if not (await self.publish()).files:  # the user made the same change themselves
-                    await self.end_review()
+            is_stale = True
+            while is_stale:
+                await asyncio.sleep(SETTLE_SECONDS)
+                async with self.busy:
+                    await self.judge()
+                    review = await self.publish()
+                    if not review.files:  # the user made the same change themselves
+                        await self.end_review()
+                is_stale = bool(review.files) and review.report is None
         except Refusal as refusal:
             self.emit(Notice("warning", refusal.message))
-
-    def _stop_judging(self) -> None:
-        if self._judging and self._judging is not asyncio.current_task():
-            self._judging.cancel()
 
     def _current_report(self, snapshot: Snapshot) -> Report | None:
         report = self.transcript.report

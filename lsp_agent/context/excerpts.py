@@ -103,13 +103,13 @@ class Excerpts:
         if cost > self.budget:
             return False
         self.budget -= cost
-        self._chosen[path] |= fresh
+        self._chosen[path] = self._chosen[path] | fresh  # a lookup that timed out may end during `render`
         return True
 
     def render(self) -> list[tuple[Piece, Shown]]:
         """The file chosen first comes last, nearest to the task."""
         rendered = []
-        for path, numbers in reversed(self._chosen.items()):
+        for path, numbers in reversed([*self._chosen.items()]):
             lines = self.lines(path)
             if runs := _runs(numbers, lines):
                 body = "\n...\n".join(numbered(lines[run[0] : run[-1] + 1], run[0]) for run in runs)

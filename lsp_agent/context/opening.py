@@ -1,9 +1,9 @@
 """The code, diagnostics and map that a turn starts with."""
 
 import asyncio
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from lsp_agent.checkers import Checks
 from lsp_agent.context.excerpts import Excerpts
@@ -40,49 +40,67 @@ class Opening:
 async def gather_opening(
     snapshot: Snapshot, task: Task, transcript: Transcript, checks: Checks, index: SymbolIndex, budget: int
 ) -> Opening:
-    targets = task.targets.confirmed
-    if targets and (snapshot.draft or transcript.messages):
-        targets = (await checks.check(snapshot, task.targets)).remaining
-    targets = (*targets, *task.targets.foreign)
-    live = [found for found in task.diagnostics if may_read(task.contract, found.path)][:MAX_DIAGNOSTICS]
-    at_hand = [d for d in live if (s := task.selection) and s.path == d.path and s.range.touches(d.range)]
-    subjects = [Subject(Location(d.path, d.range), d.related, d.message) for d in (*targets, *at_hand)]
-    subjects += (Subject(selection) for selection in filter(None, [task.selection]))
-
+    """A fix knows where to look, so only an open task gets the overview of the project."""
     map_budget = 0 if task.targets else int(budget * _MAP_SHARE)
     excerpts = Excerpts(snapshot, task.contract, budget - map_budget)
     lookups = Lookups(excerpts, lambda path: Navigator(snapshot, path, checks, index))
-    words = "\n".join([*(each.text for each in task.attachments), task.objective])
-    subjects += map(Subject, await asyncio.to_thread(named_places, words, excerpts, snapshot))
+    targets = await _targets_now(snapshot, task, transcript, checks)
+    live = [found for found in task.diagnostics if may_read(task.contract, found.path)][:MAX_DIAGNOSTICS]
+
+    subjects = await asyncio.to_thread(list, _subjects(snapshot, task, excerpts, targets, live))
     await asyncio.to_thread(lookups.add_the_code_itself, subjects)
     mentioned = await asyncio.to_thread(add_mentions, task.objective, excerpts, snapshot, index)
-    others: list[Diagnostic] = []
+    nearby: list[Diagnostic] = []
     with suppress(TimeoutError):
         async with asyncio.timeout(LOOKUP_SECONDS):
             await lookups.add_what_it_depends_on(subjects[:MAX_DIAGNOSTICS])
-            others = await _others_nearby(snapshot, checks, excerpts, targets)
+            nearby = await _others_nearby(snapshot, checks, excerpts, targets)
 
-    pieces: list[Piece] = []
-    if map_budget:
-        state = await git_state(snapshot.root, task.contract)
-        pieces += (_once("map", "git", labelled("git_state", text)) for text in filter(None, [state]))
-        if "map" not in transcript.sources:  # a follow-up's words say little about where to look
-            pieces += await asyncio.to_thread(list, _map(snapshot, task, index, mentioned, map_budget))
-    code = [item for item in await asyncio.to_thread(excerpts.render) if not transcript.has(item[0])]
-    pieces += (piece for piece, _ in code)
-    pieces += (
-        _once("code", f"signature:{n}", labelled("output", t, signature_of=n))
-        for n, t in lookups.outside.items()
+    overview: list[Piece] = []
+    if map_budget and (state := await git_state(snapshot.root, task.contract)):
+        overview.append(_once("map", "git", labelled("git_state", state)))
+    if map_budget and "map" not in transcript.sources:  # a follow-up's words say little about where to look
+        overview += await asyncio.to_thread(list, _map(snapshot, task, index, mentioned, map_budget))
+    code = {
+        piece: shown for piece, shown in await asyncio.to_thread(excerpts.render) if not transcript.has(piece)
+    }
+    pieces = (
+        *overview,
+        *code,
+        *_signatures(lookups.outside),
+        *_from_the_editor(task),
+        *_diagnostics(live, "in the editor"),
+        *_diagnostics(nearby, "nearby"),
+        *(replace(piece, source="") for piece in _diagnostics(targets, "to fix")),  # said at every turn
     )
-    pieces += _editor_state(task, live)
-    if others:
-        pieces.append(
-            _once("diagnostics", "nearby", labelled("diagnostics", diagnostics_text(others), role="nearby"))
-        )
-    if targets:
-        pieces.append(Piece("diagnostics", labelled("diagnostics", diagnostics_text(targets), role="to fix")))
-    fresh = tuple(piece for piece in pieces if not (piece.source and transcript.has(piece)))
-    return Opening(fresh, tuple(shown for _, shown in code))
+    return Opening(tuple(piece for piece in pieces if not transcript.has(piece)), tuple(code.values()))
+
+
+async def _targets_now(
+    snapshot: Snapshot, task: Task, transcript: Transcript, checks: Checks
+) -> list[Diagnostic]:
+    """Earlier work may have mended or moved some."""
+    if task.targets.confirmed and (snapshot.draft or transcript.messages):
+        return [*(await checks.check(snapshot, task.targets)).remaining, *task.targets.foreign]
+    return [*task.targets.all]
+
+
+def _subjects(
+    snapshot: Snapshot,
+    task: Task,
+    excerpts: Excerpts,
+    targets: Sequence[Diagnostic],
+    live: Sequence[Diagnostic],
+) -> Iterator[Subject]:
+    here = task.selection
+    selected = [
+        found for found in live if here and here.path == found.path and here.range.touches(found.range)
+    ]
+    for found in (*targets, *selected):
+        yield Subject(Location(found.path, found.range), found.related, found.message)
+    if here:
+        yield Subject(here)
+    yield from map(Subject, named_places(_words(task), excerpts, snapshot))
 
 
 async def _others_nearby(
@@ -110,24 +128,31 @@ def _map(
     snapshot: Snapshot, task: Task, index: SymbolIndex, mentioned: list[str], budget: int
 ) -> Iterator[Piece]:
     at_hand = [*mentioned, *([task.selection.path] if task.selection else []), *task.open_files]
-    ranked = index.rank(
-        snapshot,
-        "\n".join([task.objective, *(each.text for each in task.attachments)]),
-        list(dict.fromkeys(at_hand)),
-    )
+    ranked = index.rank(snapshot, _words(task), list(dict.fromkeys(at_hand)))
     if text := map_text([file for file in ranked if may_read(task.contract, file.path)], budget):
         yield _once("map", "map", labelled("symbol_map", text))
 
 
-def _editor_state(task: Task, live: Sequence[Diagnostic]) -> Iterator[Piece]:
+def _signatures(outside: Mapping[str, str]) -> Iterator[Piece]:
+    for name, text in outside.items():
+        yield _once("code", f"signature:{name}", labelled("output", text, signature_of=name))
+
+
+def _from_the_editor(task: Task) -> Iterator[Piece]:
     if open_files := [path for path in task.open_files if may_read(task.contract, path)][:_MAX_OPEN_FILES]:
         yield _once("map", "open_files", labelled("open_files", "\n".join(sorted(open_files))))
     for each in task.attachments:
         yield Piece("tool_results", labelled("output", each.text, attached=each.name))
-    if live:
-        yield _once(
-            "diagnostics", "live", labelled("diagnostics", diagnostics_text(live), role="in the editor")
-        )
+
+
+def _diagnostics(found: Sequence[Diagnostic], role: str) -> Iterator[Piece]:
+    if found:
+        text = labelled("diagnostics", diagnostics_text(found), role=role)
+        yield _once("diagnostics", f"diagnostics:{role}", text)
+
+
+def _words(task: Task) -> str:
+    return "\n".join([task.objective, *(each.text for each in task.attachments)])
 
 
 def _once(segment: Segment, source: str, text: str) -> Piece:

@@ -90,7 +90,7 @@ def _calls(transcript: Transcript) -> Iterator[str]:
 
 def _draft(transcript: Transcript) -> Iterator[str]:
     if not transcript.draft:
-        yield "Draft: empty"
+        yield "Draft: empty. Tests: not run"
         return
     changes = list(transcript.draft.values())
     yield f"Draft, not applied: {_listed([_name(change.path) + _fate(change) for change in changes])}"

@@ -8,13 +8,13 @@ from typing import Any
 from lsprotocol import types
 
 from lsp_agent.app import App
-from lsp_agent.core.checks import Diagnostic
 from lsp_agent.core.commands import Cancel, Restore
-from lsp_agent.core.errors import Refusal, UserError
+from lsp_agent.core.errors import UserError
 from lsp_agent.core.events import Activity, Event, Finished, Indexing, Notice, ReviewChanged, Started
 from lsp_agent.core.review import FileEdit
 from lsp_agent.lsp import actions, commands, names
-from lsp_agent.lsp.documents import file_of, findings
+from lsp_agent.lsp.documents import file_of
+from lsp_agent.lsp.offering import Offering, lines_of
 from lsp_agent.lsp.plain import PlainPresenter
 from lsp_agent.lsp.plugin.codec import from_json
 from lsp_agent.lsp.plugin.presenter import PluginPresenter
@@ -23,9 +23,7 @@ from lsp_agent.lsp.plugin.requests import PluginRequests
 from lsp_agent.lsp.progress import ProgressBars
 from lsp_agent.lsp.server import AgentServer
 from lsp_agent.lsp.writer import EditorWriter
-from lsp_agent.workspace.disk import read_text
 
-DIAGNOSE_SECONDS = 3.0
 _MESSAGE_TYPES = {
     "info": types.MessageType.Info,
     "warning": types.MessageType.Warning,
@@ -45,6 +43,7 @@ class Bridge:
         self._roots: dict[str, Path] = {}  # of each session, for a follow-up
         self._is_closing = False
         self.app = App(self._on_event, self._writer, "editor", editor_settings=lambda: server.settings)
+        self._offering = Offering(server, self.app)
         self.plugin = PluginPresenter(server)
         self.requests = PluginRequests(server, self.app, self.plugin)
         for document in self._documents.all():
@@ -70,20 +69,10 @@ class Bridge:
     async def code_actions(self, params: types.CodeActionParams) -> list[types.CodeAction]:
         if (file := await asyncio.to_thread(file_of, params.text_document.uri)) is None:
             return []
-        lines = range(params.range.start.line, params.range.end.line + 1)
-        titles = {session: started.title for session, started in self._working.items()}
-        has_plugin = self._server.has_plugin
-        offered = [] if has_plugin else [*actions.review_actions(self._reviews.values(), titles, file, lines)]
-        live = self._documents.live_diagnostics(file)
-        theirs = findings(params.context.diagnostics) or [
-            found
-            for found in live
-            if found.range.start.line < lines.stop and found.range.end.line >= lines.start
-        ]
-        # Neovim tells each server only of that server's own diagnostics, so when the user asks, we look.
-        is_asked_for = params.context.trigger_kind != types.CodeActionTriggerKind.Automatic
-        ours = await self._diagnose(file) if is_asked_for and not theirs else ()
-        offered += await asyncio.to_thread(self._task_actions, params, file, theirs, ours)
+        offered = [] if self._presenter.shows(file) else await self._offering.task_actions(params, file)
+        if not self._server.has_plugin:  # which has buttons of its own
+            titles = {session: started.title for session, started in self._working.items()}
+            offered[:0] = actions.review_actions(self._reviews.values(), titles, file, lines_of(params.range))
         return actions.of_kinds(offered, params.context.only)
 
     async def restore(self, roots: Iterable[Path]) -> None:
@@ -108,33 +97,6 @@ class Bridge:
     async def stop_sessions(self) -> None:
         self._is_closing = True
         await self.app.stop_sessions()
-
-    async def _diagnose(self, file: Path) -> Sequence[Diagnostic] | None:
-        """None if the checkers are slow to answer. They go on starting, for the fix that may follow."""
-        found: list[Diagnostic] = []
-
-        async def look() -> None:
-            root = await asyncio.to_thread(self._documents.root_of, file)
-            found.extend(await self.app.diagnostics(root, file.relative_to(root).as_posix()))
-
-        _, pending = await asyncio.wait([self._server.in_background(look())], timeout=DIAGNOSE_SECONDS)
-        return None if pending else found
-
-    def _task_actions(
-        self,
-        params: types.CodeActionParams,
-        file: Path,
-        theirs: Sequence[types.Diagnostic],
-        ours: Sequence[Diagnostic] | None,
-    ) -> list[types.CodeAction]:
-        document = self._documents.find(file)
-        try:
-            text = document.text if document else read_text(file.parent, file.name)
-        except Refusal:
-            return []
-        if text is None or self._presenter.shows(file):
-            return []
-        return [*actions.task_actions(params, file, self._documents.mapper(text), theirs, ours)]
 
     def _named_or_latest(self, session: str | None, sessions: Iterable[str]) -> str:
         if found := session or next(reversed(list(sessions)), None):

@@ -24,7 +24,7 @@ class PlainPresenter:
     def __init__(self, server: AgentServer, send: Callable[[Command], Awaitable[None]]) -> None:
         self._server = server
         self._send = send
-        self._folder = Home.locate().cache / "shown"
+        self._folder = (Home.locate().cache / "shown").resolve()
 
     async def present(self, result: Finished) -> None:
         if result.review.files:
@@ -39,7 +39,7 @@ class PlainPresenter:
             self._server.show(types.MessageType.Error if result.state == "failed" else kind, message)
 
     def shows(self, file: Path) -> bool:
-        return file.parent == self._folder.resolve()
+        return file.parent == self._folder
 
     async def open_diff(self, pending: Finished | ReviewChanged, *, focus: bool) -> bool:
         return await self.open(

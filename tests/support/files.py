@@ -6,6 +6,7 @@ from textwrap import dedent
 from lsp_agent.core.draft import Change, with_changes
 from lsp_agent.workspace.snapshot import Snapshot
 from lsp_agent.workspace.tree import Tree
+from tests.support.environment import program
 
 CART = """\
 from shop.item import Item
@@ -73,7 +74,7 @@ def drafting(snapshot, texts):
 def git(root, *arguments, stdin=None):
     identity = ("-c", "user.name=Test", "-c", "user.email=test@example.com")
     done = subprocess.run(
-        ["git", *identity, *arguments], cwd=root, input=stdin, capture_output=True, check=False
+        [program("git"), *identity, *arguments], cwd=root, input=stdin, capture_output=True, check=False
     )
     assert done.returncode == 0, done.stderr.decode()
     return done.stdout

@@ -1,0 +1,64 @@
+"""Finds the diagnostics that code actions are offered on."""
+
+import asyncio
+from collections.abc import Sequence
+from pathlib import Path
+
+from lsprotocol import types
+
+from lsp_agent.app import App
+from lsp_agent.core.checks import Diagnostic
+from lsp_agent.core.errors import Refusal
+from lsp_agent.lsp import actions
+from lsp_agent.lsp.documents import findings
+from lsp_agent.lsp.server import AgentServer
+from lsp_agent.workspace.disk import read_text
+
+DIAGNOSE_SECONDS = 3.0
+
+
+def lines_of(span: types.Range) -> range:
+    return range(span.start.line, span.end.line + 1)
+
+
+class Offering:
+    def __init__(self, server: AgentServer, app: App) -> None:
+        self._server = server
+        self._documents = server.documents
+        self._app = app
+
+    async def task_actions(self, params: types.CodeActionParams, file: Path) -> list[types.CodeAction]:
+        lines, live = lines_of(params.range), self._documents.live_diagnostics(file)
+        forwarded = [d for d in live if d.range.start.line < lines.stop and lines.start <= d.range.end.line]
+        theirs = findings(params.context.diagnostics) or forwarded
+        # Neovim tells each server only of that server's own diagnostics, so when the user asks, we look.
+        is_asked_for = params.context.trigger_kind != types.CodeActionTriggerKind.Automatic
+        ours = await self._diagnose(file) if is_asked_for and not theirs else ()
+        return await asyncio.to_thread(self._task_actions, params, file, theirs, ours)
+
+    async def _diagnose(self, file: Path) -> Sequence[Diagnostic] | None:
+        """None if the checkers are slow to answer. They go on starting, for the fix that may follow."""
+        found: list[Diagnostic] = []
+
+        async def look() -> None:
+            root = await asyncio.to_thread(self._documents.root_of, file)
+            found.extend(await self._app.diagnostics(root, file.relative_to(root).as_posix()))
+
+        _, pending = await asyncio.wait([self._server.in_background(look())], timeout=DIAGNOSE_SECONDS)
+        return None if pending else found
+
+    def _task_actions(
+        self,
+        params: types.CodeActionParams,
+        file: Path,
+        theirs: Sequence[types.Diagnostic],
+        ours: Sequence[Diagnostic] | None,
+    ) -> list[types.CodeAction]:
+        document = self._documents.find(file)
+        try:
+            text = document.text if document else read_text(file.parent, file.name)
+        except Refusal:
+            return []
+        if text is None:
+            return []
+        return [*actions.task_actions(params, file, self._documents.mapper(text), theirs, ours)]
