@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from pathlib import Path
 
 from lsp_agent.core.events import Event, Indexing
@@ -34,8 +34,11 @@ class Indexer:
         task.add_done_callback(self._tasks.discard)
         return task
 
-    async def catch_up(self) -> None:
-        await asyncio.wait([self.start()], timeout=GRACE_SECONDS)
+    async def catch_up(self, meanwhile: Awaitable[object]) -> None:
+        """Uses the time of something that must be waited for anyway, and a moment more."""
+        refreshing = self.start()
+        await meanwhile
+        await asyncio.wait([refreshing], timeout=GRACE_SECONDS)
 
     def disk_changed(self) -> None:
         """Events come in bursts, as in a checkout."""

@@ -24,7 +24,7 @@ async def take_turn(session: Session, task: Task) -> Ending:
     journal.report("working", "Looking up the code")
     guidance = await project.guidance()
     if not all(checks.type_checker(found.path) for found in task.targets.all) or not task.targets:
-        await project.indexer.catch_up()
+        await project.indexer.catch_up(meanwhile=project.models.get(endpoint))
     room = min(task.limits.context_tokens, endpoint.window or task.limits.context_tokens)
     budget = min(settings.first_request_tokens, room // _CONTEXT_SHARE)
     opening = await gather_opening(

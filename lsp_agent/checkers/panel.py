@@ -9,7 +9,7 @@ from itertools import chain
 from lsp_agent.checkers.connection import NoAnswer
 from lsp_agent.checkers.questions import Questions
 from lsp_agent.checkers.server import CheckerServer, Setting
-from lsp_agent.checkers.syntax import syntax_errors
+from lsp_agent.checkers.syntax import has_parser, syntax_errors
 from lsp_agent.checkers.table import CheckerSpec
 from lsp_agent.core.checks import Diagnostic
 from lsp_agent.workspace.snapshot import Snapshot
@@ -61,7 +61,7 @@ class Panel:
             for server in self.concerned(paths):
                 group.create_task(ask(server))
         untyped = [path for path in paths if (s := self.type_checker(path)) is None or s.spec.name in silent]
-        if untyped:
+        if any(map(has_parser, untyped)):
             found[SYNTAX] = await asyncio.to_thread(syntax_errors, snapshot, untyped)
         return Survey(found, silent)
 

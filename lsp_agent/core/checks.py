@@ -57,9 +57,10 @@ class Report:
 
     @property
     def headline(self) -> str:
-        by = f" Checked by {', '.join(self.checkers)}." if self.checkers else ""
+        if not self.checkers:
+            return f"{self.verdict.capitalize()}."
         errors = f"{counted(self.errors_before, 'error')} before, {self.errors_after:,} after"
-        return f"{self.verdict.capitalize()}: {errors}.{by}"
+        return f"{self.verdict.capitalize()}: {errors}. Checked by {', '.join(self.checkers)}."
 
     @property
     def reason(self) -> str:

@@ -100,6 +100,7 @@ def test_run_prints_its_answer_and_resumes(shop, model):
     assert (answer.code, answer.out) == (0, "It [bold]holds[/bold] items.\n")
     assert (noted.code, noted.json["verdict"], len(noted.json["requests"])) == (0, "unchecked", 2)
     assert model.requests[1].extends(model.requests[0])
+    assert "<symbol_map>\nshop/cart.py" in model.requests[0].text, "a small project is indexed in time"
 
 
 def test_a_long_attachment_keeps_its_start_and_end(shop, model):
