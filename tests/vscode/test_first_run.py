@@ -1,0 +1,42 @@
+import zipfile
+
+import pytest
+
+from lsp_agent import __version__
+from tests.support.model_server import say
+from tests.vscode.code_server import EXTENSION
+from tests.vscode.window import expect
+
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("vscode")]
+
+
+def test_a_missing_key_leads_to_one_message_that_sets_it(window):
+    window.run("LSP Agent: Remove API Key")
+    window.pick("OPENAI_API_KEY")
+    expect(window.button("Model: none")).to_be_visible()
+
+    window.send("Hello")
+
+    expect(window.toasts).to_have_count(1)
+    expect(window.toasts).to_contain_text("No model is set")
+    window.toasts.get_by_role("button", name="Set API Key").click()
+    window.enter_key()
+    window.model.script(say("Hello to you."))
+    window.button("Send").click()
+    expect(window.panel.locator(".answer")).to_have_text("Hello to you.")
+    on_disk = (file.read_bytes() for file in window.server.home.glob("data/**/*") if file.is_file())
+    assert not any(window.model.key.encode() in content for content in on_disk)
+
+
+def test_a_missing_server_leads_to_one_message_that_offers_the_carried_wheel(window):
+    window.server.configure({"lspAgent.serverPath": ""})
+
+    expect(window.status).to_contain_text("no server")
+    expect(window.toasts).to_have_count(1)
+    expect(window.toasts.get_by_role("button", name="Install Server")).to_be_visible()
+    expect(window.button("Install Server")).to_be_visible()
+    with zipfile.ZipFile(EXTENSION / "lsp-agent.vsix") as vsix:
+        assert f"extension/wheel/lsp_agent-{__version__}-py3-none-any.whl" in vsix.namelist()
+
+    window.server.configure()
+    expect(window.status).to_have_text("Agent")

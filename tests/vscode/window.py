@@ -1,0 +1,124 @@
+"""A VS Code window in Chromium, driven as a user would drive it."""
+
+import re
+import time
+from contextlib import contextmanager
+
+from playwright.sync_api import Error, expect, sync_playwright
+
+from tests.support.environment import program
+from tests.support.model_server import ModelServer
+from tests.vscode.code_server import CodeServer
+
+PATIENCE_SECONDS = 20
+
+
+@contextmanager
+def open_window(home, root, vsix):
+    """A first run: the extension is installed, and has no key yet."""
+    expect.set_options(timeout=PATIENCE_SECONDS * 1000)
+    with ModelServer() as model, sync_playwright() as playwright:
+        server = CodeServer(home, model)
+        server.install(vsix)
+        with server.serving():
+            browser = playwright.chromium.launch(
+                executable_path=program("chromium"),
+                args=["--disable-gpu", "--disable-background-networking"],
+                env=server.environment,
+            )
+            page = browser.new_page(viewport={"width": 1280, "height": 800})
+            page.set_default_timeout(PATIENCE_SECONDS * 1000)
+            page.request.post(
+                f"http://{server.host}/login", form={"password": server.password}, max_redirects=0
+            )
+            page.goto(f"http://{server.host}/?folder={root}", wait_until="commit")
+            window = Window(page, server, model, root)
+            expect(window.status).to_have_text("Agent", timeout=3 * PATIENCE_SECONDS * 1000)
+            window.status.click()
+            yield window
+            browser.close()
+
+
+class Window:
+    def __init__(self, page, server, model, root):
+        self.page, self.server, self.model, self.root = page, server, model, root
+        self.status = page.locator('[id="lsp-agent.lsp-agent.status"]')
+        self.panel = page.frame_locator("iframe.webview.ready").frame_locator("#active-frame")
+        self.input = self.panel.get_by_role("textbox")
+        self.editor = page.locator(".editor-group-container.active")
+        self.tab = self.editor.locator(".tab.active")
+        self.threads = self.editor.locator(".review-widget")
+        self.toasts = page.locator(".notification-toast")
+        self.quick_input = page.locator(".quick-input-widget")
+
+    def until(self, condition):
+        """For what Playwright cannot watch, such as the disk."""
+        deadline = time.monotonic() + PATIENCE_SECONDS
+        while not condition():
+            assert time.monotonic() < deadline, "the condition never came true"
+            self.page.wait_for_timeout(50)
+
+    def press(self, *keys):
+        for key in keys:
+            self.page.keyboard.press(key)
+
+    def run(self, command):
+        self._quick_open(f">{command}", command)
+
+    def open(self, path):
+        name = path.rpartition("/")[2]
+        self._quick_open(str(self.root / path), name)
+        expect(self.tab).to_contain_text(name)
+
+    def pick(self, label, timeout=None):
+        self.quick_input.locator(".monaco-list-row", has_text=label).first.click(timeout=timeout)
+
+    def answer(self, title, text):
+        expect(self.quick_input.locator(".quick-input-title")).to_have_text(title)
+        self.quick_input.locator(".quick-input-box input").fill(text)
+        self.press("Enter")
+
+    def enter_key(self):
+        """Answers the questions that Set API Key asks."""
+        self.pick("OPENAI_API_KEY")
+        self.answer("OPENAI_API_KEY", self.model.key)
+        expect(self.panel.get_by_role("button", name="Model: openai:")).to_be_visible()
+
+    def button(self, name):
+        return self.panel.get_by_role("button", name=name, exact=True)
+
+    def send(self, text):
+        self.input.fill(text)
+        self.input.press("Enter")
+
+    def line(self, text):
+        return self.editor.locator(
+            ".view-line", has_text=re.compile(r"\s".join(map(re.escape, text.split(" "))))
+        )
+
+    def click_line(self, text):
+        self.line(text).first.click(position={"x": 2, "y": 8})
+
+    def code_action(self, line, title):
+        row = self.page.locator(".action-widget .monaco-list-row", has_text=title).first
+        self.click_line(line)
+        self.press("Control+.")
+        row.hover(force=True)  # the menu ignores clicks until the mouse has moved over it
+        row.hover(force=True, position={"x": 40, "y": 8})
+        row.click()
+
+    def read(self, path):
+        return (self.root / path).read_text() if (self.root / path).exists() else None
+
+    def _quick_open(self, text, label):
+        def picked():
+            # It closes when anything else takes the focus, as a webview does while it loads.
+            try:
+                self.press("F1")
+                self.quick_input.locator(".quick-input-box input").fill(text, timeout=3000)
+                self.pick(label, timeout=3000)
+            except Error:
+                return False
+            return True
+
+        self.until(picked)

@@ -1,0 +1,64 @@
+/** The choice of model and effort. It lasts until the window closes. */
+import * as vscode from "vscode";
+import { reportFailure } from "./notifications";
+import { Owner } from "./owner";
+import { currentPlace } from "./place";
+import type { Choices, Choose } from "./protocol";
+import type { Connection } from "./server/connection";
+import { withoutIcons } from "./text";
+
+export class Models extends Owner {
+  choices: Choices | null = null;
+  private chosen: Choose = {};
+  private readonly changed = this.own(new vscode.EventEmitter<void>());
+  readonly onDidChange = this.changed.event;
+
+  constructor(private readonly server: Connection) {
+    super();
+    const refresh = () => {
+      if (server.state === "running" && vscode.workspace.workspaceFolders)
+        this.choose({}).catch(reportFailure);
+    };
+    this.own(server.onDidChangeState(refresh));
+    this.own(server.onDidSendSettings(refresh));
+  }
+
+  async pickModel(): Promise<void> {
+    const { model: current, models } = await this.choose({});
+    const other = { label: "Another model…", value: undefined };
+    const picked = await vscode.window.showQuickPick([...items(models, current), other], {
+      title: "Choose Model",
+    });
+    if (!picked) return;
+    const model =
+      picked.value ??
+      (await vscode.window.showInputBox({
+        title: "Choose Model",
+        placeHolder: "PROVIDER:NAME, such as ollama:qwen3-coder",
+      }));
+    if (model?.trim()) await this.choose({ model: model.trim() });
+  }
+
+  async pickEffort(): Promise<void> {
+    const { effort, efforts } = await this.choose({});
+    const picked = await vscode.window.showQuickPick(items(efforts, effort), { title: "Choose Effort" });
+    if (picked) await this.choose({ effort: picked.value as Choices["effort"] });
+  }
+
+  /** Sends earlier choices too, as a restarted server has forgotten them. */
+  private async choose(choice: Choose): Promise<Choices> {
+    const chosen = { ...this.chosen, ...choice };
+    this.choices = await this.server.request("lspAgent/choose", { ...chosen, uri: currentPlace().uri });
+    this.chosen = chosen;
+    this.changed.fire();
+    return this.choices;
+  }
+}
+
+function items(values: string[], current: string | null) {
+  return values.map((value) => ({
+    value,
+    label: withoutIcons(value),
+    description: value === current ? "in use" : "",
+  }));
+}

@@ -1,0 +1,56 @@
+/** What the extension and its webview say to each other. Both import this, so it must not import `vscode`. */
+import type { Choices, Completions, Panel, ReviewView } from "../protocol";
+
+export type Decision = "accept" | "reject";
+
+/** The only commands that the webview can run. */
+export const PANEL_COMMANDS = ["stop", "continue", "chooseModel", "chooseEffort", "attachTerminal"] as const;
+
+/** All that the panel draws besides the session. */
+export interface Surroundings {
+  isRunning: boolean;
+  /** What keeps the agent from working, with the titles of the steps that would help. */
+  problem: { message: string; steps: string[] } | null;
+  choices: Choices | null;
+  reviews: ReviewView[];
+  /** The file and the lines that go with the next message. */
+  place: string | null;
+  attachments: string[];
+}
+
+export type ToWebview =
+  | { type: "panel"; update: Panel }
+  | { type: "surroundings"; surroundings: Surroundings }
+  | { type: "completions"; text: string; completions: Completions }
+  | { type: "unsent"; text: string }
+  | { type: "focus" };
+
+export type FromWebview =
+  | { type: "ready" }
+  | { type: "send"; text: string }
+  | { type: "complete"; text: string }
+  | { type: "command"; name: (typeof PANEL_COMMANDS)[number] }
+  | { type: "takeStep"; index: number }
+  | { type: "detach"; index: number }
+  | { type: "openRequest"; number: number }
+  | { type: "review"; action: Decision | "show"; session: string; path?: string };
+
+export const NO_SESSION: Panel = {
+  session: null,
+  title: "New session",
+  state: null,
+  activity: null,
+  canContinue: false,
+  keep: 0,
+  items: [],
+  todo: [],
+  loaded: [],
+  turns: [],
+  cost: null,
+  figures: "",
+};
+
+/** The whole panel after an update, which carries only the items that changed. */
+export function updated(panel: Panel, update: Panel): Panel {
+  return { ...update, keep: 0, items: [...panel.items.slice(0, update.keep), ...update.items] };
+}

@@ -1,0 +1,185 @@
+/** The side panel's half in the extension: it passes state in and the user's wishes out. */
+import * as path from "node:path";
+import * as vscode from "vscode";
+import type { Models } from "../models";
+import { keySteps, Problem, reportingFailure } from "../notifications";
+import { Owner } from "../owner";
+import { currentPlace } from "../place";
+import type { Attached } from "../protocol";
+import type { Decisions } from "../review/decisions";
+import type { Navigation } from "../review/navigation";
+import type { Reviews } from "../review/store";
+import type { Connection } from "../server/connection";
+import type { Sessions } from "../sessions";
+import type { Tasks } from "../tasks";
+import { type FromWebview, PANEL_COMMANDS, type ToWebview } from "./messages";
+import { page } from "./page";
+
+const VIEW = "lsp-agent.panel";
+
+interface Parts {
+  server: Connection;
+  sessions: Sessions;
+  models: Models;
+  reviews: Reviews;
+  tasks: Tasks;
+  decisions: Decisions;
+  navigation: Navigation;
+}
+
+export class PanelView extends Owner implements vscode.WebviewViewProvider {
+  private view: vscode.WebviewView | undefined;
+  private attachments: Attached[] = [];
+  private place = describePlace();
+
+  constructor(
+    private readonly extension: vscode.Uri,
+    private readonly parts: Parts,
+  ) {
+    super();
+    const { server, models, reviews } = parts;
+    const webviewOptions = { retainContextWhenHidden: true };
+    this.own(vscode.window.registerWebviewViewProvider(VIEW, this, { webviewOptions }));
+    this.own(server.on("lspAgent/panel", (update) => this.post({ type: "panel", update })));
+    for (const event of [server.onDidChangeState, models.onDidChange, reviews.onDidChange]) {
+      this.own(event(() => this.postSurroundings()));
+    }
+    for (const event of [
+      vscode.window.onDidChangeActiveTextEditor,
+      vscode.window.onDidChangeTextEditorSelection,
+    ]) {
+      this.own(event(() => this.followPlace()));
+    }
+  }
+
+  resolveWebviewView(view: vscode.WebviewView): void {
+    const folder = vscode.Uri.joinPath(this.extension, "dist");
+    this.view = view;
+    view.onDidDispose(() => (this.view = undefined));
+    view.webview.onDidReceiveMessage(reportingFailure((message: FromWebview) => this.receive(message)));
+    view.webview.options = { enableScripts: true, localResourceRoots: [folder] };
+    view.webview.html = page(view.webview, folder);
+  }
+
+  async reveal(): Promise<void> {
+    await vscode.commands.executeCommand(`${VIEW}.focus`, { preserveFocus: true });
+  }
+
+  async focus(): Promise<void> {
+    await vscode.commands.executeCommand(`${VIEW}.focus`);
+    this.post({ type: "focus" });
+  }
+
+  async attach(attachment: Attached): Promise<void> {
+    this.attachments = [...this.attachments.filter(({ text }) => text !== attachment.text), attachment];
+    this.postSurroundings();
+    await this.focus();
+  }
+
+  private async receive(message: FromWebview): Promise<unknown> {
+    switch (message.type) {
+      case "ready":
+        this.post({ type: "panel", update: this.parts.sessions.shown });
+        this.postSurroundings();
+        return;
+      case "send":
+        return this.send(message.text);
+      case "complete":
+        return this.complete(message.text);
+      case "command":
+        return (
+          PANEL_COMMANDS.includes(message.name) && vscode.commands.executeCommand(`lsp-agent.${message.name}`)
+        );
+      case "takeStep": {
+        const step = this.problem()?.steps[message.index];
+        return step && vscode.commands.executeCommand(step.command, step.argument);
+      }
+      case "detach":
+        this.attachments.splice(message.index, 1);
+        this.postSurroundings();
+        return;
+      case "openRequest":
+        return this.parts.sessions.openRequest(message.number);
+      case "review":
+        return this.review(message);
+    }
+  }
+
+  private async send(text: string): Promise<void> {
+    const { tasks, sessions } = this.parts;
+    let isSent = false;
+    try {
+      isSent = await tasks.send({
+        text,
+        session: sessions.shown.session,
+        attachments: this.attachments,
+        ...currentPlace(),
+      });
+    } finally {
+      if (isSent) this.attachments = [];
+      else this.post({ type: "unsent", text });
+      this.postSurroundings();
+    }
+  }
+
+  /** A failure is left for sending to report: a message at each key would be a nuisance. */
+  private async complete(text: string): Promise<void> {
+    const completions = await this.parts.server
+      .request("lspAgent/complete", { text, uri: currentPlace().uri })
+      .catch(() => undefined);
+    if (completions) this.post({ type: "completions", text, completions });
+  }
+
+  private async review({ action, session, path }: Extract<FromWebview, { type: "review" }>): Promise<void> {
+    const review = this.parts.reviews.of(session);
+    if (!review) return;
+    const files = review.files.filter((file) => path === undefined || file.path === path);
+    if (action !== "show") await this.parts.decisions.onFiles(action, session, files);
+    else await this.parts.navigation.open(review, files);
+  }
+
+  private problem(): Problem | undefined {
+    const {
+      server: { state },
+      models: { choices },
+    } = this.parts;
+    if (state instanceof Problem) return state;
+    return choices?.problem ? new Problem(choices.problem, keySteps(choices.keyVariables)) : undefined;
+  }
+
+  private followPlace(): void {
+    const before = this.place;
+    this.place = describePlace();
+    if (this.place !== before) this.postSurroundings();
+  }
+
+  private postSurroundings(): void {
+    const { server, models, reviews } = this.parts;
+    const problem = this.problem();
+    this.post({
+      type: "surroundings",
+      surroundings: {
+        isRunning: server.state === "running",
+        problem: problem
+          ? { message: problem.message, steps: problem.steps.map(({ title }) => title) }
+          : null,
+        choices: models.choices,
+        reviews: reviews.all,
+        place: this.place,
+        attachments: this.attachments.map(({ name }) => name),
+      },
+    });
+  }
+
+  private post(message: ToWebview): void {
+    void this.view?.webview.postMessage(message);
+  }
+}
+
+function describePlace(): string | null {
+  const editor = vscode.window.activeTextEditor;
+  if (editor?.document.uri.scheme !== "file") return null;
+  const { start, end, isEmpty, isSingleLine } = editor.selection;
+  const lines = isEmpty ? "" : isSingleLine ? `:${start.line + 1}` : `:${start.line + 1}-${end.line + 1}`;
+  return path.basename(editor.document.fileName) + lines;
+}

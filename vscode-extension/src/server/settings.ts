@@ -1,0 +1,29 @@
+import * as vscode from "vscode";
+
+const FORWARDED = [
+  "model",
+  "effort",
+  "saveOnAccept",
+  "maxSteps",
+  "maxCost",
+  "contextTokens",
+  "providers",
+  "models",
+  "checkers",
+];
+
+/** Only what the user has set: a default sent from here would override their config.toml. */
+export function serverSettings(): Record<string, unknown> {
+  const configuration = vscode.workspace.getConfiguration("lspAgent");
+  const isSet = (name: string) => {
+    const values = configuration.inspect(name);
+    return (values?.workspaceValue ?? values?.globalValue ?? "") !== "";
+  };
+  return Object.fromEntries(
+    FORWARDED.filter(isSet).map((name) => [snakeCase(name), configuration.get(name)]),
+  );
+}
+
+function snakeCase(name: string): string {
+  return name.replace(/[A-Z]/g, (capital) => `_${capital.toLowerCase()}`);
+}

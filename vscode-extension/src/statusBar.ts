@@ -1,0 +1,47 @@
+import * as vscode from "vscode";
+import { Owner } from "./owner";
+import type { Status } from "./protocol";
+import type { Connection, ServerState } from "./server/connection";
+import { withoutIcons } from "./text";
+
+const ICONS: Record<Status["phase"], string> = {
+  idle: "sparkle",
+  thinking: "loading~spin",
+  checking: "loading~spin",
+  working: "loading~spin",
+  retrying: "sync~spin",
+  review: "diff",
+  needs_you: "bell-dot",
+};
+
+export class StatusBar extends Owner {
+  private readonly item = this.own(
+    vscode.window.createStatusBarItem("status", vscode.StatusBarAlignment.Left, -100),
+  );
+
+  constructor(server: Connection) {
+    super();
+    this.item.name = "LSP Agent";
+    this.item.command = "lsp-agent.showPanel";
+    this.own(server.on("lspAgent/status", (status) => this.draw(status)));
+    this.own(server.onDidChangeState((state) => this.drawState(state)));
+    this.drawState(server.state);
+    this.item.show();
+  }
+
+  private drawState(state: ServerState): void {
+    if (state === "starting")
+      this.draw({ phase: "working", activity: "starting", figures: "", detail: "Starting the server." });
+    else if (state !== "running")
+      this.draw({ phase: "needs_you", activity: "no server", figures: "", detail: state.message });
+  }
+
+  private draw({ phase, activity, figures, detail }: Status): void {
+    const words = [activity ? `Agent: ${activity}` : "Agent", figures].filter(Boolean).join(" · ");
+    this.item.text = `$(${ICONS[phase]}) ${withoutIcons(words)}`;
+    this.item.tooltip = withoutIcons(detail);
+    this.item.accessibilityInformation = { label: words, role: "button" };
+    this.item.backgroundColor =
+      phase === "needs_you" ? new vscode.ThemeColor("statusBarItem.warningBackground") : undefined;
+  }
+}

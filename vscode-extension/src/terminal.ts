@@ -1,0 +1,33 @@
+/** Remembers each terminal's last command and its output. It is sent only when the user attaches it. */
+import * as vscode from "vscode";
+import { Problem } from "./notifications";
+import { Owner } from "./owner";
+import type { Attached } from "./protocol";
+
+const MAX_CHARACTERS = 100_000;
+
+export class TerminalOutput extends Owner {
+  private readonly runs = new WeakMap<
+    vscode.Terminal,
+    { execution: vscode.TerminalShellExecution; output: string }
+  >();
+
+  constructor() {
+    super();
+    this.own(
+      vscode.window.onDidStartTerminalShellExecution(async ({ terminal, execution }) => {
+        const run = { execution, output: "" };
+        this.runs.set(terminal, run);
+        for await (const chunk of execution.read()) run.output = (run.output + chunk).slice(-MAX_CHARACTERS);
+      }),
+    );
+  }
+
+  last(): Attached {
+    const terminal = vscode.window.activeTerminal;
+    const run = terminal && this.runs.get(terminal);
+    if (!run)
+      throw new Problem("Run a command in the terminal first. Its output is read through shell integration.");
+    return { name: "terminal", text: `$ ${run.execution.commandLine.value}\n${run.output}` };
+  }
+}

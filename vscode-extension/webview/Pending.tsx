@@ -1,0 +1,105 @@
+/** The cards above the input: what waits for the user, and what the agent still means to do. */
+import type { Decision } from "../src/panel/messages";
+import type { FileView, ReviewView, Todo } from "../src/protocol";
+import { post } from "./host";
+import { Icon, IconButton, SPINNER, TONE_ICONS } from "./Icon";
+
+const TODO_ICONS: Record<Todo["status"], string> = {
+  pending: "circle-large",
+  doing: "arrow-circle-right",
+  done: "pass-filled",
+};
+const FILE_ICONS: Record<FileView["action"], string> = {
+  edit: "diff-modified",
+  create: "diff-added",
+  delete: "diff-removed",
+  rename: "diff-renamed",
+};
+
+export function ProblemCard({ message, steps }: { message: string; steps: string[] }) {
+  return (
+    <section class="card warning" role="alert">
+      <div class="row">
+        <Icon name="warning" />
+        <span>{message}</span>
+      </div>
+      <div class="actions">
+        {steps.map((title, index) => (
+          <button
+            class={index === 0 ? "primary" : "secondary"}
+            onClick={() => post({ type: "takeStep", index })}
+          >
+            {title}
+          </button>
+        ))}
+      </div>
+    </section>
+  );
+}
+
+export function TodoList({ todo }: { todo: Todo[] }) {
+  const done = todo.filter(({ status }) => status === "done").length;
+  return (
+    <details class="card todo" open={done < todo.length}>
+      <summary>
+        <Icon name="checklist" />
+        <span>
+          To do: {done} of {todo.length} done
+        </span>
+      </summary>
+      <ul>
+        {todo.map(({ text, status }) => (
+          <li class={`row ${status}`}>
+            <Icon name={TODO_ICONS[status]} />
+            <span>
+              <span class="for-screen-readers">{status}: </span>
+              {text}
+            </span>
+          </li>
+        ))}
+      </ul>
+    </details>
+  );
+}
+
+export function PendingReview({ review: { session, verdict, label, tone, files } }: { review: ReviewView }) {
+  const act = (action: Decision | "show", path?: string) => () =>
+    post({ type: "review", action, session, path });
+  return (
+    <section class={`card review ${tone}`} aria-label="Pending review">
+      <div class="row">
+        <Icon name={verdict ? TONE_ICONS[tone] : SPINNER} />
+        <span>{label}</span>
+      </div>
+      <ul>
+        {files.map((file) => (
+          <li key={file.path}>
+            <button class="quiet file" title={file.title} onClick={act("show", file.path)}>
+              <Icon name={FILE_ICONS[file.action]} />
+              <span class="name">{file.path}</span>
+              <span class="added">+{lineCount(file, "newLines")}</span>
+              <span class="removed">−{lineCount(file, "oldLines")}</span>
+            </button>
+            <IconButton icon="check" label={`Accept ${file.path}`} onClick={act("accept", file.path)} />
+            <IconButton icon="close" label={`Reject ${file.path}`} onClick={act("reject", file.path)} />
+          </li>
+        ))}
+      </ul>
+      <div class="actions">
+        <button class={tone === "error" ? "secondary" : "primary"} onClick={act("accept")}>
+          Accept All
+        </button>
+        <button class="secondary" onClick={act("reject")}>
+          Reject All
+        </button>
+        {files.length > 1 && (
+          <IconButton icon="diff-multiple" label="Review all files" onClick={act("show")} />
+        )}
+      </div>
+    </section>
+  );
+}
+
+function lineCount({ hunks }: FileView, side: "oldLines" | "newLines"): number {
+  return hunks.reduce((sum, hunk) => sum + hunk[side].length, 0);
+}
