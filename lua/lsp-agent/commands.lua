@@ -1,0 +1,132 @@
+--- `:LspAgent` and its completion.
+local attachments = require('lsp-agent.attachments')
+local buffers = require('lsp-agent.buffers')
+local client = require('lsp-agent.client')
+local panel = require('lsp-agent.panel')
+local review = require('lsp-agent.review')
+local sessions = require('lsp-agent.sessions')
+local state = require('lsp-agent.state')
+local tasks = require('lsp-agent.tasks')
+local text = require('lsp-agent.text')
+
+local M = {}
+
+---@class lsp_agent.Command
+---@field run fun(words: string, lines?: [integer, integer])
+---@field choices? string[] The only words that may follow.
+---@field suggest? fun(): string[]
+
+--- Fixes a function's first argument.
+---@param run function
+---@param first any
+---@return function
+local function with(run, first)
+  return function(...)
+    run(first, ...)
+  end
+end
+
+---@param words string
+---@param lines? [integer, integer]
+local function ask(words, lines)
+  if words ~= '' then
+    tasks.begin('ask', words, lines)
+  else
+    panel.compose(lines and buffers.place(lines))
+  end
+end
+
+---@param words string
+local function reply(words)
+  tasks.with_words(words, 'Reply: ', function(typed)
+    tasks.send({ text = typed, session = state.panel.session, uri = buffers.place().uri })
+  end)
+end
+
+local function new()
+  sessions.new(function()
+    panel.compose()
+  end)
+end
+
+---@param what 'model'|'effort'
+---@return lsp_agent.Command
+local function setting(what)
+  return {
+    run = with(sessions.set, what),
+    suggest = function()
+      if not state.choices then
+        sessions.choose({})
+        vim.wait(1000, function()
+          return state.choices ~= nil
+        end)
+      end
+      return state.choices and state.choices[what .. 's'] or {}
+    end,
+  }
+end
+
+---@type table<string, lsp_agent.Command>
+local COMMANDS = {
+  fix = { run = tasks.fix, choices = { 'file', 'project' } },
+  ask = { run = ask },
+  reply = { run = reply },
+  plan = { run = with(tasks.begin, 'plan') },
+  edit = { run = with(tasks.begin, 'edit') },
+  explain = { run = with(tasks.begin, 'explain') },
+  test = { run = with(tasks.begin, 'test') },
+  document = { run = with(tasks.begin, 'document') },
+  init = { run = tasks.init, choices = {} },
+  attach = { run = attachments.add, choices = { 'terminal', 'quickfix', 'nothing' } },
+  cancel = { run = tasks.cancel, choices = {} },
+  continue = { run = tasks.continue, choices = {} },
+
+  accept = { run = with(review.decide, 'accept'), choices = { 'hunk', 'file', 'all' } },
+  reject = { run = with(review.decide, 'reject'), choices = { 'hunk', 'file', 'all' } },
+  next = { run = with(review.jump, 1), choices = {} },
+  prev = { run = with(review.jump, -1), choices = {} },
+  comment = { run = review.comment },
+  diff = { run = review.diff, choices = {} },
+
+  panel = { run = panel.toggle, choices = { 'chat', 'context' } },
+  new = { run = new, choices = {} },
+  sessions = { run = sessions.pick, choices = {} },
+  model = setting('model'),
+  effort = setting('effort'),
+  restart = { run = client.restart, choices = {} },
+}
+
+---@param call vim.api.keyset.create_user_command.command_args
+function M.run(call)
+  if not require('lsp-agent.config').is_set then
+    require('lsp-agent').setup()
+  end
+  local name, words = vim.trim(call.args):match('^(%S*)%s*(.*)$')
+  local command = COMMANDS[name == '' and 'panel' or name]
+  if not command then
+    text.notify(('There is no command "%s". See :help :LspAgent.'):format(name), 'warning')
+  elseif command.choices and words ~= '' and not vim.list_contains(command.choices, words) then
+    local allowed = #command.choices > 0 and 'one of: ' .. table.concat(command.choices, ', ')
+      or 'no argument'
+    text.notify(('"%s" takes %s.'):format(name, allowed), 'warning')
+  else
+    command.run(words, call.range > 0 and { call.line1, call.line2 } or nil)
+  end
+end
+
+---@param lead string The word at the cursor.
+---@param line string The command line up to the cursor.
+---@return string[]
+function M.complete(lead, line)
+  local before =
+    vim.split(line:sub(1, #line - #lead):match('Lsp%a*%s+(.*)') or '', '%s+', { trimempty = true })
+  local command = #before == 1 and COMMANDS[before[1]] or {}
+  local offered = #before == 0 and vim.fn.sort(vim.tbl_keys(COMMANDS))
+    or command.choices
+    or command.suggest and command.suggest()
+  return vim.tbl_filter(function(word)
+    return vim.startswith(word, lead)
+  end, offered or {})
+end
+
+return M

@@ -1,0 +1,86 @@
+--- What happens on each message from the server, and when the server comes and goes.
+local api = vim.api
+local diagnostics = require('lsp-agent.diagnostics')
+local edits = require('lsp-agent.edits')
+local highlights = require('lsp-agent.highlights')
+local panel = require('lsp-agent.panel')
+local preview = require('lsp-agent.review.preview')
+local state = require('lsp-agent.state')
+local status = require('lsp-agent.status')
+local text = require('lsp-agent.text')
+
+local M = {}
+
+local MESSAGE_TONES = { 'error', 'warning' }
+
+---@param update lsp_agent.Panel
+local function on_panel(update)
+  update.items = vim.list_extend(vim.list_slice(state.panel.items, 1, update.keep), update.items)
+  state.panel = update
+  panel.draw()
+end
+
+---@param review lsp_agent.Review
+local function on_review(review)
+  state.reviews[review.session] = #review.files > 0 and review or nil
+  preview.draw()
+  panel.draw()
+end
+
+--- It never moves the cursor: the user may be typing.
+---@param ended lsp_agent.Ended
+local function on_ended(ended)
+  if ended.show == 'panel' then
+    panel.open()
+  elseif #ended.keyVariables > 0 then
+    text.notify(ended.message .. ' Then start Neovim again.', ended.tone)
+  elseif ended.show == 'review' then
+    local way_there = preview.is_in_sight() and '' or 'Review with :LspAgent next. '
+    text.notify(way_there .. ended.message)
+  else
+    text.notify(ended.message, ended.tone)
+  end
+end
+
+---@type table<string, fun(params: any)>
+M.notifications = {
+  ['lspAgent/status'] = status.update,
+  ['lspAgent/panel'] = on_panel,
+  ['lspAgent/review'] = on_review,
+  ['lspAgent/ended'] = on_ended,
+  ['lspAgent/save'] = edits.save,
+  ['window/showMessage'] = function(params)
+    text.notify(params.message, MESSAGE_TONES[params.type])
+  end,
+}
+
+function M.on_ready()
+  local group = api.nvim_create_augroup('lsp-agent.server', {})
+  ---@param events string|string[]
+  ---@param handle fun(buffer: integer)
+  local function on(events, handle)
+    api.nvim_create_autocmd(events, {
+      group = group,
+      callback = function(event)
+        handle(event.buf)
+      end,
+    })
+  end
+  on('DiagnosticChanged', diagnostics.changed)
+  on('BufFilePre', require('lsp-agent.client').detach)
+  on('BufReadPost', vim.schedule_wrap(preview.draw))
+
+  highlights.define()
+  diagnostics.send_all()
+  require('lsp-agent.sessions').resume()
+end
+
+--- A new server sends the pending reviews again.
+function M.on_gone()
+  state.reviews, state.panel.activity = {}, nil
+  status.update({ phase = 'idle', activity = '', figures = '' })
+  preview.draw()
+  panel.draw()
+end
+
+return M

@@ -1,0 +1,145 @@
+--- The panel's first page: the conversation, the to-do list, and what waits for the user.
+local highlights = require('lsp-agent.highlights')
+local pending_hunks = require('lsp-agent.review.pending')
+local rows = require('lsp-agent.panel.rows')
+local state = require('lsp-agent.state')
+local text = require('lsp-agent.text')
+
+local M = {}
+
+local MUTED = 'LspAgentMuted'
+local TODO_SIGNS =
+  { pending = { '○ ', MUTED }, doing = { '◐ ', 'LspAgentAccent' }, done = { '● ', 'LspAgentGood' } }
+local STEPS = { reasoning = true, tool = true, check = true, notice = true } -- no blank line between these
+local KEYS = {
+  { 'i', 'Write a message' },
+  { '<Tab>', 'Context and cost' },
+  { 'gs', 'Past sessions' },
+  { 'gn', 'New session' },
+  { 'gm', 'Choose the model' },
+  { 'ge', 'Choose the effort' },
+  { 'g?', 'Help' },
+}
+
+---@type table<lsp_agent.Item, { is_open: boolean?, rows: lsp_agent.Row[] }>
+local drawn = setmetatable({}, { __mode = 'k' })
+
+---@param item lsp_agent.Item
+---@param is_open boolean?
+---@param toggle fun()
+---@return lsp_agent.Row[]
+local function folded(item, is_open, toggle)
+  local title = (is_open and '▾ ' or '▸ ') .. item.title .. (item.running and '…' or '')
+  local shown = { rows.of({ { title, highlights.TONES[item.tone] } }) }
+  vim.list_extend(shown, is_open and rows.plain(item.text, '  ', MUTED) or {})
+  for _, row in ipairs(shown) do
+    row.action = toggle
+  end
+  return shown
+end
+
+---@param item lsp_agent.Item
+---@return lsp_agent.Row[]
+local function unfolded(item)
+  local shown = {}
+  if item.title ~= '' then
+    shown[1] = rows.of({ { highlights.SIGNS[item.tone] .. ' ' .. item.title, highlights.TONES[item.tone] } })
+  end
+  local is_user = item.kind == 'user'
+  local is_markdown = item.kind == 'answer' or item.kind == 'report'
+  vim.list_extend(
+    shown,
+    is_markdown and rows.markdown(item.text)
+      or rows.plain(item.text, is_user and '❯ ' or '  ', 'LspAgentHeading')
+  )
+  for _, line in ipairs(item.lines) do
+    table.insert(shown, rows.of({ { '  ' .. line, MUTED } }))
+  end
+  return shown
+end
+
+---@param item lsp_agent.Item
+---@param is_open boolean?
+---@param toggle fun()
+---@return lsp_agent.Row[]
+local function item_rows(item, is_open, toggle)
+  if not drawn[item] or drawn[item].is_open ~= is_open then
+    local can_fold = item.kind == 'reasoning' or item.kind == 'tool'
+    drawn[item] = { is_open = is_open, rows = can_fold and folded(item, is_open, toggle) or unfolded(item) }
+  end
+  return drawn[item].rows
+end
+
+---@return lsp_agent.Row[]
+local function welcome()
+  local problem = state.server_problem or state.choices and state.choices.problem
+  local shown = {
+    problem and rows.of({ { '! ' .. problem, 'LspAgentWarning' } })
+      or rows.of({ { 'Ask a question, or describe a change. Each edit is checked before you see it.' } }),
+    rows.BLANK,
+  }
+  for _, key in ipairs(KEYS) do
+    table.insert(shown, rows.of({ { ('%-7s'):format(key[1]), 'LspAgentAccent' }, { key[2], MUTED } }))
+  end
+  return shown
+end
+
+---@return lsp_agent.Row[]
+local function to_do()
+  return vim.tbl_map(function(todo)
+    return rows.of({ TODO_SIGNS[todo.status], { todo.text, todo.status == 'done' and MUTED or nil } })
+  end, state.panel.todo)
+end
+
+---@return lsp_agent.Row[]
+local function to_review()
+  local shown = {}
+  for _, pending in ipairs(pending_hunks.all()) do
+    local file, review = pending.file, pending.review
+    if pending.hunk == file.hunks[1] then
+      local chunks = {
+        { '→ ', 'LspAgentAccent' },
+        { file.title },
+        { '  ' .. text.counted(#file.hunks, 'hunk') .. ' · ', MUTED },
+        { review.verdict or review.label, highlights.TONES[review.tone] },
+      }
+      shown[#shown + 1] = rows.of(chunks, function()
+        require('lsp-agent.review').reveal(pending)
+      end)
+    end
+  end
+  return shown
+end
+
+---@return lsp_agent.Row[]
+local function next_step()
+  local tasks, activity = require('lsp-agent.tasks'), state.panel.activity
+  if activity then
+    return {
+      rows.of({ { activity .. '…  ' }, { '<C-c> ', 'LspAgentAccent' }, { 'Stop', MUTED } }, tasks.cancel),
+    }
+  elseif state.panel.canContinue then
+    return { rows.of({ { 'gc ', 'LspAgentAccent' }, { 'Continue' } }, tasks.continue) }
+  end
+  return {}
+end
+
+---@param folds lsp_agent.Folds
+---@return lsp_agent.Row[]
+function M.rows(folds)
+  local items = state.panel.items
+  local shown = #items == 0 and not state.panel.activity and welcome() or {}
+  for index, item in ipairs(items) do
+    if index > 1 and not (STEPS[item.kind] and STEPS[items[index - 1].kind]) then
+      table.insert(shown, rows.BLANK)
+    end
+    vim.list_extend(shown, item_rows(item, folds('item ' .. index)))
+  end
+  for _, section in ipairs({ to_do(), to_review(), next_step() }) do
+    vim.list_extend(shown, #section > 0 and #shown > 0 and { rows.BLANK } or {})
+    vim.list_extend(shown, section)
+  end
+  return shown
+end
+
+return M

@@ -1,0 +1,149 @@
+--- The panel's second page: what each request held, and what it cost.
+local highlights = require('lsp-agent.highlights')
+local rows = require('lsp-agent.panel.rows')
+local state = require('lsp-agent.state')
+local text = require('lsp-agent.text')
+
+local M = {}
+
+local MUTED, HEADING = 'LspAgentMuted', 'LspAgentHeading'
+local HEIGHTS = { '▁', '▂', '▃', '▄', '▅', '▆', '▇', '█' }
+local KINDS = { agents_md = '', skill = '/' }
+
+---@param number integer
+---@return string
+local function grouped(number)
+  return (('%d'):format(number):reverse():gsub('(%d%d%d)', '%1,'):reverse():gsub('^,', ''))
+end
+
+--- A column for each request, the latest that fit.
+---@param name string
+---@param values number[]
+---@param width integer
+---@param format fun(value: number): string
+---@return lsp_agent.Row
+local function chart(name, values, width, format)
+  values = vim.list_slice(values, math.max(#values - math.max(width - 22, 1) + 1, 1))
+  local most = math.max(unpack(values))
+  local columns = vim.tbl_map(function(value)
+    return HEIGHTS[most > 0 and math.max(math.ceil(value / most * #HEIGHTS), 1) or 1]
+  end, values)
+  return rows.of({
+    { ('%-8s'):format(name), MUTED },
+    { table.concat(columns), 'LspAgentAccent' },
+    { ' max ' .. format(most), MUTED },
+  })
+end
+
+---@param requests lsp_agent.Request[]
+---@param width integer
+---@return lsp_agent.Row[]
+local function charts(requests, width)
+  local sizes, costs, is_priced = {}, {}, false
+  for index, request in ipairs(requests) do
+    sizes[index], costs[index], is_priced = request.input, request.cost or 0, is_priced or request.cost ~= nil
+  end
+  local cost = is_priced
+    and chart('Cost', costs, width, function(dollars)
+      return ('$%.4f'):format(dollars)
+    end)
+  return { chart('Context', sizes, width, grouped), cost or nil }
+end
+
+--- The segments, stacked against the window.
+---@param request lsp_agent.Request
+---@param width integer
+---@return lsp_agent.Row
+local function bar(request, width)
+  local share = request.input / request.window
+  local legend = (' %3s%% of %s'):format(
+    share < 0.01 and '<1' or ('%.0f'):format(share * 100),
+    grouped(request.window)
+  )
+  local cells = math.max(width - #legend - 2, 4)
+  local used = math.min(math.ceil(share * cells), cells)
+  local chunks, tokens, filled = { { '  ' } }, 0, 0
+  for _, segment in ipairs(request.segments) do
+    tokens = tokens + segment.tokens
+    local reach = math.floor(tokens / math.max(request.input, 1) * used + 0.5)
+    table.insert(chunks, { ('▆'):rep(reach - filled), highlights.of_segment(segment.segment) })
+    filled = reach
+  end
+  return rows.of(
+    vim.list_extend(chunks, { { ('▁'):rep(cells - filled), 'LspAgentTrack' }, { legend, MUTED } })
+  )
+end
+
+--- The legend has bars of its own, as a small request fills only a cell or two of the window.
+---@param request lsp_agent.Request
+---@param width integer
+---@return lsp_agent.Row[]
+local function details(request, width)
+  local shown = {}
+  for _, segment in ipairs(request.segments) do
+    local group = highlights.of_segment(segment.segment)
+    local cells = math.ceil(segment.tokens / math.max(request.input, 1) * math.max(width - 26, 0))
+    shown[#shown + 1] = rows.of({
+      { '  ■ ', group },
+      { ('%-12s %7s '):format(segment.label, grouped(segment.tokens)) },
+      { ('━'):rep(cells), group },
+    })
+  end
+  local first_token = request.firstTokenSeconds
+    and (' · first token %.1f s'):format(request.firstTokenSeconds)
+  return vim.list_extend(shown, {
+    rows.of({ { ('  %s out%s'):format(grouped(request.output), first_token or ''), MUTED } }),
+    rows.of({ { '  ' .. request.model, MUTED } }),
+    rows.of({ { '  → ', 'LspAgentAccent' }, { 'Open what was sent' } }, function()
+      require('lsp-agent.sessions').show_request(request.number)
+    end),
+  })
+end
+
+---@param request lsp_agent.Request
+---@param width integer
+---@param is_open boolean?
+---@param toggle fun()
+---@return lsp_agent.Row[]
+local function request_rows(request, width, is_open, toggle)
+  local title = ('%s #%d '):format(is_open and '▾' or '▸', request.number)
+  local shown = { rows.of({ { title, MUTED }, { request.figures } }, toggle), bar(request, width) }
+  shown[2].action = toggle
+  if request.cacheMiss then
+    table.insert(shown, rows.of({ { '  Cache miss: ' .. request.cacheMiss, 'LspAgentWarning' } }))
+  end
+  return vim.list_extend(shown, is_open and details(request, width) or {})
+end
+
+---@param folds lsp_agent.Folds
+---@param width integer
+---@return lsp_agent.Row[]
+function M.rows(folds, width)
+  local panel, requests = state.panel, {}
+  for _, turn in ipairs(panel.turns) do
+    vim.list_extend(requests, turn.requests)
+  end
+  if #requests == 0 then
+    return { rows.of({ { 'Nothing has been sent to a model in this session.', MUTED } }) }
+  end
+  local shown = { rows.of({ { 'Session', HEADING } }), rows.of({ { panel.figures } }) }
+  vim.list_extend(shown, charts(requests, width))
+  for index, loaded in ipairs(panel.loaded) do
+    local name = (KINDS[loaded.kind] or '') .. loaded.name
+    table.insert(shown, rows.of({ { ('%-8s'):format(index == 1 and 'Loaded' or ''), MUTED }, { name } }))
+  end
+  for _, turn in ipairs(panel.turns) do
+    local title = text.shortened(('Turn %d: %s'):format(turn.number, turn.title), width)
+    vim.list_extend(
+      shown,
+      { rows.BLANK, rows.of({ { title, HEADING } }), rows.of({ { turn.figures, MUTED } }) }
+    )
+    for _, request in ipairs(turn.requests) do
+      local is_latest = request == requests[#requests]
+      vim.list_extend(shown, request_rows(request, width, folds('request ' .. request.number, is_latest)))
+    end
+  end
+  return shown
+end
+
+return M

@@ -1,0 +1,241 @@
+--- The panel's two windows: a page, and the input under it.
+local api = vim.api
+local buffers = require('lsp-agent.buffers')
+local config = require('lsp-agent.config')
+local input = require('lsp-agent.panel.input')
+local rows = require('lsp-agent.panel.rows')
+local state = require('lsp-agent.state')
+local text = require('lsp-agent.text')
+
+local M = {}
+
+--- Gives whether a fold is open, and the function that toggles it.
+---@alias lsp_agent.Folds fun(name: string, by_default?: boolean): boolean?, fun()
+
+local INPUT_HEIGHT = 4
+local WINDOW_OPTIONS =
+  { wrap = true, linebreak = true, breakindent = true, winfixwidth = true, winfixbuf = true }
+local COMMAND_KEYS = {
+  ['<C-c>'] = 'cancel',
+  gc = 'continue',
+  gn = 'new',
+  gs = 'sessions',
+  gm = 'model',
+  ge = 'effort',
+}
+
+local page = 'chat' ---@type 'chat'|'context'
+local page_buffer, input_buffer = -1, -1
+local shown = {} ---@type lsp_agent.Row[]
+local opened = {} ---@type table<string, boolean> The folds that the user has toggled.
+
+---@type lsp_agent.Folds
+local function folds(name, by_default)
+  local key = (state.panel.session or '') .. name
+  local is_open = vim.F.if_nil(opened[key], by_default)
+  return is_open, function()
+    opened[key] = not is_open
+    M.draw()
+  end
+end
+
+---@param buffer integer
+---@return integer? window In this tab page.
+local function window_of(buffer)
+  local window = api.nvim_buf_is_valid(buffer) and vim.fn.bufwinid(buffer) or -1
+  return window ~= -1 and window or nil
+end
+
+---@return string
+local function winbar()
+  ---@param name string
+  ---@param label string
+  ---@return string
+  local function tab(name, label)
+    return ('%%#%s# %s %%*'):format(page == name and 'PmenuSel' or 'LspAgentMuted', label)
+  end
+  return tab('chat', 'Chat') .. tab('context', 'Context') .. ' %<%='
+end
+
+---@param window integer
+local function scroll_to_end(window)
+  api.nvim_win_call(window, function()
+    vim.cmd('keepjumps normal! G$zb')
+  end)
+end
+
+function M.draw()
+  local window = api.nvim_buf_is_valid(page_buffer)
+    and (window_of(page_buffer) or vim.fn.win_findbuf(page_buffer)[1])
+  if not window then
+    return
+  end
+  local width = api.nvim_win_get_width(window) - 2
+  local view = api.nvim_win_call(window, vim.fn.winsaveview)
+  local is_reading = window == api.nvim_get_current_win()
+  local follows = page == 'chat' and (is_reading and view.lnum or vim.fn.line('w$', window)) >= #shown
+  local previous = shown
+  shown = require('lsp-agent.panel.' .. page).rows(folds, width)
+  rows.write(page_buffer, previous, shown)
+  api.nvim_win_call(window, function()
+    vim.fn.winrestview(view)
+  end)
+  if follows and (state.panel.activity or not is_reading) then
+    scroll_to_end(window)
+  end
+  vim.wo[window][0].winbar = winbar() .. text.for_bar(text.shortened(state.panel.title, width - 16)) .. ' '
+  for _, below in ipairs(vim.fn.win_findbuf(input_buffer)) do
+    vim.wo[below][0].winbar = input.winbar()
+  end
+end
+
+---@param name 'chat'|'context'
+local function turn_to(name)
+  page = name
+  M.draw()
+  local window = window_of(page_buffer)
+  if window and page == 'chat' then
+    scroll_to_end(window)
+  elseif window then
+    api.nvim_win_set_cursor(window, { 1, 0 })
+  end
+end
+
+local function activate()
+  local row = shown[vim.fn.line('.')]
+  if row and row.action then
+    row.action()
+  end
+end
+
+---@param buffer integer
+---@param key string
+---@param description string
+---@param action string|function
+local function map(buffer, key, description, action)
+  vim.keymap.set('n', key, action, { buffer = buffer, nowait = true, desc = description })
+end
+
+---@param buffer integer
+---@param filetype string
+local function equip(buffer, filetype)
+  for key, command in pairs(COMMAND_KEYS) do
+    map(buffer, key, 'LspAgent ' .. command, ('<Cmd>LspAgent %s<CR>'):format(command))
+  end
+  map(buffer, 'q', 'Close the panel', M.close)
+  map(buffer, 'g?', 'Help', '<Cmd>help lsp-agent-panel<CR>')
+  map(buffer, '<Tab>', 'The other page', function()
+    turn_to(page == 'chat' and 'context' or 'chat')
+  end)
+  vim.bo[buffer].filetype = filetype
+end
+
+local function create_buffers()
+  if not api.nvim_buf_is_loaded(page_buffer) then
+    page_buffer, shown = buffers.scratch('panel'), {}
+    vim.bo[page_buffer].undolevels = -1
+    for _, key in ipairs({ '<CR>', 'za', '<2-LeftMouse>' }) do
+      map(page_buffer, key, 'Open or fold this', activate)
+    end
+    map(page_buffer, 'i', 'Write a message', M.compose)
+    equip(page_buffer, 'lsp-agent')
+  end
+  if not api.nvim_buf_is_loaded(input_buffer) then
+    input_buffer = input.create()
+    equip(input_buffer, 'lsp-agent-input')
+  end
+end
+
+---@param buffer integer
+---@param placement vim.api.keyset.win_config
+---@param options table<string, any>
+---@return integer
+local function open_window(buffer, placement, options)
+  local window = api.nvim_open_win(buffer, false, placement)
+  local bare = { number = false, relativenumber = false, list = false, spell = false, foldenable = false }
+  local plain =
+    { signcolumn = 'no', foldcolumn = '0', colorcolumn = '', statuscolumn = ' ', fillchars = 'eob: ' }
+  for name, value in pairs(vim.tbl_extend('force', bare, plain, WINDOW_OPTIONS, options)) do
+    vim.wo[window][0][name] = value
+  end
+  return window
+end
+
+---@param windows integer[]
+local function watch(windows)
+  local group = api.nvim_create_augroup('lsp-agent.panel', {})
+  api.nvim_create_autocmd('WinResized', { group = group, callback = M.draw })
+  api.nvim_create_autocmd('WinClosed', {
+    group = group,
+    pattern = vim.tbl_map(tostring, windows),
+    callback = vim.schedule_wrap(function()
+      if not (window_of(page_buffer) and window_of(input_buffer)) then
+        M.close()
+      end
+    end),
+  })
+  api.nvim_create_autocmd('WinLeave', {
+    group = group,
+    callback = function()
+      buffers.left_for_panel = buffers.code_window()
+    end,
+  })
+end
+
+function M.close()
+  for _, buffer in ipairs({ input_buffer, page_buffer }) do
+    for _, window in ipairs(vim.fn.win_findbuf(buffer)) do
+      if not pcall(api.nvim_win_close, window, true) then -- the last window cannot be closed
+        vim.wo[window].winfixbuf = false
+        api.nvim_win_set_buf(window, api.nvim_create_buf(true, false))
+      end
+    end
+  end
+end
+
+--- The cursor stays where it is.
+function M.open()
+  if window_of(page_buffer) and window_of(input_buffer) then
+    return
+  end
+  M.close()
+  require('lsp-agent.highlights').define()
+  create_buffers()
+  local width = math.min(config.options.panel_width, math.floor(vim.o.columns / 2))
+  local above = open_window(page_buffer, { split = config.options.panel_side, win = -1, width = width }, {
+    conceallevel = 2,
+    concealcursor = 'nc',
+    smoothscroll = true,
+    statusline = " %<%{v:lua.require'lsp-agent'.status()}",
+  })
+  local below = open_window(input_buffer, { split = 'below', win = above, height = INPUT_HEIGHT }, {
+    winfixheight = true,
+    statusline = ' <CR> send  <C-j> new line',
+  })
+  watch({ above, below })
+  turn_to(page)
+  require('lsp-agent.sessions').choose({})
+end
+
+--- With a page's name it goes there, and does not close.
+---@param name? 'chat'|'context'|''
+function M.toggle(name)
+  if (name or '') == '' and window_of(page_buffer) then
+    M.close()
+    return
+  end
+  M.open()
+  turn_to(name ~= '' and name or page --[[@as 'chat'|'context']])
+  api.nvim_set_current_win(assert(window_of(page_buffer)))
+end
+
+---@param selection? lsp_agent.Place
+function M.compose(selection)
+  input.selection = selection
+  M.open()
+  turn_to('chat')
+  api.nvim_set_current_win(assert(window_of(input_buffer)))
+  vim.cmd.startinsert({ bang = true })
+end
+
+return M

@@ -1,0 +1,78 @@
+--- The panel is a list of rows. This makes them, and puts them in a buffer.
+local api = vim.api
+local buffers = require('lsp-agent.buffers')
+local syntax = require('lsp-agent.syntax')
+local text = require('lsp-agent.text')
+
+local M = {}
+
+---@class lsp_agent.Row
+---@field text string
+---@field marks lsp_agent.Mark[]
+---@field action? fun() What Enter does on it.
+
+local NAMESPACE = api.nvim_create_namespace('lsp-agent.panel')
+
+M.BLANK = { text = '', marks = {} }
+
+---@param chunks { [1]: string, [2]: string? }[] Text and its highlight group.
+---@param action? fun()
+---@return lsp_agent.Row
+function M.of(chunks, action)
+  local row = { text = '', marks = {}, action = action }
+  for _, chunk in ipairs(chunks) do
+    local start = #row.text
+    row.text = row.text .. text.printable(chunk[1])
+    table.insert(row.marks, { start = start, stop = #row.text, group = chunk[2] })
+  end
+  return row
+end
+
+---@param content string
+---@param prefix string
+---@param group? string
+---@return lsp_agent.Row[]
+function M.plain(content, prefix, group)
+  return vim.tbl_map(function(line)
+    return M.of({ { prefix, 'LspAgentAccent' }, { line, group } })
+  end, content == '' and {} or text.lines(vim.trim(content)))
+end
+
+--- Each text is parsed alone, so that an open fence in one cannot spill into the next.
+---@param content string
+---@return lsp_agent.Row[]
+function M.markdown(content)
+  local lines, rows = content == '' and {} or text.lines(vim.trim(content)), {}
+  for index, marks in ipairs(syntax.marks(lines, 'markdown', 1)) do
+    rows[index] = { text = lines[index], marks = marks }
+  end
+  return rows
+end
+
+--- Writes only from the first row that differs, so that streaming stays cheap in a long session.
+---@param buffer integer
+---@param old lsp_agent.Row[]
+---@param new lsp_agent.Row[]
+function M.write(buffer, old, new)
+  local same = 0
+  while same < #new and vim.deep_equal(new[same + 1], old[same + 1]) do
+    same = same + 1
+  end
+  local changed = vim.list_slice(new, same + 1)
+  api.nvim_buf_clear_namespace(buffer, NAMESPACE, same, -1)
+  buffers.fill(
+    buffer,
+    same,
+    vim.tbl_map(function(row)
+      return row.text
+    end, changed)
+  )
+  for index, row in ipairs(changed) do
+    for _, mark in ipairs(row.marks) do
+      local options = { end_col = mark.stop, hl_group = mark.group, conceal = mark.conceal, strict = false }
+      api.nvim_buf_set_extmark(buffer, NAMESPACE, same + index - 1, mark.start, options)
+    end
+  end
+end
+
+return M

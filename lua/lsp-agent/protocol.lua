@@ -1,0 +1,96 @@
+---@meta
+--- The parts of the server's messages that are read here. `docs/protocol.md` explains them.
+
+---@alias lsp_agent.Tone 'normal'|'good'|'warning'|'error'
+
+---@class lsp_agent.Status
+---@field phase string
+---@field activity string
+---@field figures string
+
+---@class lsp_agent.Item
+---@field kind 'user'|'answer'|'reasoning'|'tool'|'check'|'notice'|'report'
+---@field title string
+---@field text string
+---@field lines string[]
+---@field tone lsp_agent.Tone
+---@field running boolean
+
+---@class lsp_agent.Request
+---@field number integer
+---@field model string
+---@field segments { segment: string, label: string, tokens: integer }[]
+---@field input integer
+---@field window integer
+---@field output integer
+---@field cacheMiss? string
+---@field firstTokenSeconds? number
+---@field cost? number
+---@field figures string
+
+---@class lsp_agent.Panel
+---@field session? string
+---@field title string
+---@field activity? string
+---@field canContinue boolean
+---@field keep integer
+---@field items lsp_agent.Item[]
+---@field todo { text: string, status: 'pending'|'doing'|'done' }[]
+---@field loaded { kind: 'agents_md'|'skill', name: string }[]
+---@field turns { number: integer, title: string, figures: string, requests: lsp_agent.Request[] }[]
+---@field figures string
+
+---@class lsp_agent.Span
+---@field line integer
+---@field start integer
+---@field end integer
+
+---@class lsp_agent.Change
+---@field line integer
+---@field oldLines string[]
+---@field newLines string[]
+---@field oldSpans lsp_agent.Span[]
+---@field newSpans lsp_agent.Span[]
+
+---@class lsp_agent.Hunk: lsp_agent.Change
+---@field id string
+---@field conflict boolean
+
+---@class lsp_agent.File
+---@field uri string
+---@field path string
+---@field action 'edit'|'create'|'delete'|'rename'
+---@field title string
+---@field hunks lsp_agent.Hunk[]
+
+---@class lsp_agent.Review
+---@field session string
+---@field verdict? string
+---@field label string
+---@field tone lsp_agent.Tone
+---@field files lsp_agent.File[]
+
+---@class lsp_agent.Ended
+---@field show 'review'|'panel'|'message'
+---@field message string
+---@field tone lsp_agent.Tone
+---@field keyVariables string[]
+
+---@class lsp_agent.Place
+---@field uri? string
+---@field range? lsp.Range
+
+---@class lsp_agent.Send: lsp_agent.Place
+---@field text? string
+---@field session? string
+---@field intent? string
+---@field attachments? { name: string, text: string }[]
+---@field hunk? string
+---@field confirmed? boolean
+
+---@class lsp_agent.Choices
+---@field model? string
+---@field effort string
+---@field models string[]
+---@field efforts string[]
+---@field problem? string

@@ -1,0 +1,95 @@
+--- The virtual lines of a preview.
+local config = require('lsp-agent.config')
+local highlights = require('lsp-agent.highlights')
+local text = require('lsp-agent.text')
+
+local M = {}
+
+---@alias lsp_agent.Chunk [string, string|string[]]
+
+local PADDING = (' '):rep(400) -- carries the background to the edge of any window
+
+---@param line string
+---@param marks lsp_agent.Mark[]
+---@param spans lsp_agent.Span[] Of this line.
+---@return lsp_agent.Chunk[]
+local function added_line(line, marks, spans)
+  local colours, grounds = {}, {}
+  for _, mark in ipairs(marks) do
+    for byte = mark.start + 1, mark.stop do
+      colours[byte] = mark.group
+    end
+  end
+  for _, span in ipairs(spans) do
+    for byte = span.start + 1, span['end'] do
+      grounds[byte] = 'LspAgentAddedWord'
+    end
+  end
+  local chunks, start = {}, 1
+  for byte = 1, #line do
+    if byte == #line or colours[byte + 1] ~= colours[byte] or grounds[byte + 1] ~= grounds[byte] then
+      local groups = { grounds[byte] or 'LspAgentAdded', colours[byte] }
+      table.insert(chunks, { text.printable(line:sub(start, byte)), groups })
+      start = byte + 1
+    end
+  end
+  table.insert(chunks, { PADDING, 'LspAgentAdded' })
+  return chunks
+end
+
+---@param change lsp_agent.Change
+---@param marks lsp_agent.Mark[][]
+---@return lsp_agent.Chunk[][]
+function M.added(change, marks)
+  local lines = {}
+  for index, line in ipairs(change.newLines) do
+    local spans = vim.tbl_filter(function(span)
+      return span.line == index - 1
+    end, change.newSpans)
+    lines[index] = added_line(line, marks[index], spans)
+  end
+  return lines
+end
+
+--- The user's own key if they have mapped one, and otherwise the command.
+---@param verbs string[]
+---@return string
+local function hint(verbs)
+  local keys = {}
+  for _, mapping in ipairs(vim.api.nvim_get_keymap('n')) do
+    keys[mapping.rhs or ''] = mapping.lhs:gsub(' ', '<Space>')
+  end
+  local mapped = {}
+  for _, verb in ipairs(verbs) do
+    local key = keys[('<Plug>(lsp-agent-%s)'):format(verb)]
+    if not key then
+      return ':LspAgent ' .. table.concat(verbs, ' | ')
+    end
+    table.insert(mapped, key .. ' ' .. verb)
+  end
+  return table.concat(mapped, '  ')
+end
+
+--- The verdict, which hunk this is, and how to decide it.
+---@param pending lsp_agent.Pending
+---@param position string Such as "1/3".
+---@return lsp_agent.Chunk[]
+function M.label(pending, position)
+  local review, is_conflict = pending.review, pending.hunk.conflict
+  local tone = is_conflict and 'warning' or review.tone
+  local verdict = is_conflict and 'conflict: you changed these lines' or review.label
+  local indent = pending.file.action == 'edit' and (pending.hunk.newLines[1] or ''):match('^%s*') or ''
+  local chunks =
+    { { text.printable(indent .. highlights.SIGNS[tone] .. ' ' .. verdict), highlights.TONES[tone] } }
+  if pending.file.action ~= 'edit' then
+    table.insert(chunks, 1, { text.printable(pending.file.title) .. '  ', 'LspAgentHeading' })
+  end
+  table.insert(chunks, { '  ' .. position, 'LspAgentMuted' })
+  if config.options.hints then
+    local verbs = is_conflict and { 'reject' } or { 'accept', 'reject' }
+    table.insert(chunks, { '  ' .. hint(verbs), 'LspAgentMuted' })
+  end
+  return chunks
+end
+
+return M

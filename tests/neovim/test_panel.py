@@ -1,0 +1,107 @@
+import json
+import sys
+import threading
+
+import pytest
+
+from lsp_agent.config.home import Home
+from tests.support.files import write
+from tests.support.model_server import call, calls, held, say, with_usage
+
+pytestmark = pytest.mark.slow
+
+MARKUP = "%{execute('let g:ran = 1')}"
+
+
+def test_the_input_completes_and_sends_with_attachments_and_diagnostics(nvim, model):
+    model.script(say("Seen."))
+    nvim.lua(
+        """
+        vim.diagnostic.set(vim.api.nvim_create_namespace('linter'), 0, {
+          { lnum = 3, col = 6, end_col = 10, message = 'LINTER SAYS', source = 'linter' },
+        })
+        vim.fn.setqflist({ { filename = 'shop/item.py', lnum = 2, text = 'QUICKFIX SAYS' } })
+        vim.cmd.new()
+        vim.fn.jobstart({ ..., '-c', 'print("TERMINAL", "SAYS")' }, { term = true })
+        """,
+        sys.executable,
+    )
+    nvim.sees("TERMINAL SAYS")
+    nvim.run("wincmd p")
+    nvim.run("LspAgent attach terminal")
+    nvim.run("LspAgent attach quickfix")
+
+    nvim.type("11GVj<Plug>(lsp-agent-ask)")
+    nvim.sees("+cart.py:11-12 +terminal +quickfix")
+    nvim.type("/ci")
+    nvim.sees("/ci-debug")
+    nvim.type("<C-n><CR> see @repo")
+    nvim.sees("@shop/report.py")
+    nvim.type("<C-n><CR>")
+    assert nvim.text == "/ci-debug see @shop/report.py\n"
+    nvim.type("<CR>")
+
+    nvim.sees("Seen.", "Attached: terminal", "Message, @file")
+    for sent in ("TERMINAL SAYS", "shop/item.py:2: QUICKFIX SAYS", "LINTER SAYS", "def half_full"):
+        assert sent in model.requests[0].text
+    assert "+terminal" not in nvim.look()
+
+
+def test_an_answer_opens_the_panel_and_its_markup_stays_inert(nvim, model, shop):
+    write(shop, {"AGENTS.md": "Be brief."})
+    todo = call("todo", items=[{"text": "Look around", "status": "doing"}])
+    answer = f"It is **bold**. {MARKUP}\x1b[31m\x00\n\nvim: tabstop=3"
+    model.script(calls(call("read", path="shop/item.py"), todo), say(answer))
+    code = nvim.api.current.window
+
+    nvim.run(f"LspAgent ask {MARKUP}")
+
+    nvim.sees(f"It is bold. {MARKUP}^[[31m^@", "▸ read shop/item.py", "◐ Look around")
+    assert nvim.screen.style_of("It is bold", "bold")["bold"]
+    assert nvim.api.current.window == code
+    assert "class Item" not in nvim.look()
+    nvim.press_on("▸ read")
+    nvim.sees("class Item")
+    assert MARKUP[:6] in nvim.look().split("\n")[0]
+    nvim.type("<Tab>")
+    nvim.sees("Loaded  AGENTS.md", "▸ #1", "▾ #2")
+    nvim.press_on("Open what was sent")
+    nvim.until(lambda: "Be brief." in nvim.text)
+    assert nvim.api.eval("[exists('g:ran'), &tabstop]") == [0, 8]
+
+
+def test_stop_continue_and_a_past_session_on_an_expired_cache(nvim, model):
+    unfinished = held(say("A long answer that is never finished, at all."), threading.Event())
+    model.script(unfinished, with_usage(say("Carried on."), cache_read=50_000, output=1), say("Sent again."))
+    nvim.run("LspAgent panel")
+    nvim.type("iGo<CR>")
+    nvim.sees("<C-c> Stop", "▸ Reasoning")
+    nvim.type("<Esc>")
+    nvim.press_on("Stop")
+    nvim.sees("gc Continue")
+    nvim.type("gc")
+    nvim.sees("Carried on.")
+    nvim.loses("Stop\n")
+
+    nvim.type("gn")
+    nvim.sees("Ask a question")
+    (log,) = Home.locate().data.glob("sessions/*/*.jsonl")
+    records = [json.loads(line) for line in log.read_text().splitlines()]
+    log.write_text("".join(json.dumps(record | {"at": 0}) + "\n" for record in records))
+    nvim.type("<Esc>gs")
+    nvim.pick("Go")
+    nvim.sees("Carried on.")
+    nvim.type("iAgain<CR>")
+    assert "expired" in nvim.pick("Do not send")
+    assert (nvim.text, len(model.requests)) == ("Again\n", 2)
+    nvim.type("<CR>")
+    nvim.pick("Send it anyway")
+    nvim.sees("Sent again.")
+
+    nvim.type("<Esc>ge")
+    nvim.pick("low")
+    nvim.sees("local-model · low")
+    nvim.run("quit")
+    nvim.until(lambda: len(nvim.api.windows) == 1)
+    nvim.api.api.input_mouse("left", "press", "", 0, 43, 140)
+    nvim.sees("Sent again.")

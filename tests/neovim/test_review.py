@@ -1,0 +1,149 @@
+import pytest
+
+from lsp_agent.process import bundled_program
+from tests.support.cli import lsp_agent
+from tests.support.files import BROKEN, CART, MENDED, contents, write
+from tests.support.model_server import call, with_usage
+from tests.support.scenario import edit, mend_cart
+
+pytestmark = pytest.mark.slow
+
+TWO_HUNKS = call(
+    "edit",
+    edits=[
+        {"path": "shop/cart.py", "old": "class Cart:", "new": "class Cart:  # μ of items"},
+        {"path": "shop/cart.py", "old": BROKEN, "new": MENDED},
+    ],
+    done="Two things.",
+)
+
+
+def test_a_fix_is_previewed_follows_typing_and_is_decided_hunk_by_hunk(nvim, model, shop):
+    model.script(with_usage(TWO_HUNKS, input=1000, cache_read=3000, output=50))
+    nvim.run(f"LspAgent model {model.model('anthropic')}")
+    nvim.lua("vim.lsp.start({ name = 'ty', cmd = ... })", [str(bundled_program("ty", "ty")), "server"])
+    nvim.until(lambda: nvim.lua("return #vim.diagnostic.get(0) > 0"))
+    tick = nvim.api.eval("b:changedtick")
+
+    nvim.type("12Gwwgra")
+    nvim.pick("Fix with agent")
+
+    nvim.sees(MENDED, "✓ verified  2/2", "2 hunks to review")
+    assert (nvim.text, nvim.api.eval("b:changedtick")) == (CART, tick)
+    style = nvim.screen.style_of
+    assert style(MENDED, "return")["bold"]  # by the syntax file, as there is no Python parser
+    assert style(BROKEN, "str")["background"] != style(BROKEN, "return")["background"]
+    assert style("Cart:  # μ", "items")["background"] != style("Cart:  # μ", "Cart")["background"]
+
+    nvim.type("ggO# typed<Esc>")
+    rows = nvim.look().split("\n")
+    assert (BROKEN in rows[14], MENDED in rows[15]) == (True, True)
+    nvim.type("<Plug>(lsp-agent-prev)")
+    nvim.type("<Plug>(lsp-agent-accept)")
+    nvim.sees("1 hunk to review")
+    nvim.type("<Plug>(lsp-agent-next)<Plug>(lsp-agent-reject)")
+    nvim.loses("of items")
+    assert nvim.text == "# typed\n" + CART.replace(BROKEN, MENDED)
+    assert (shop / "shop/cart.py").read_text() == CART
+
+    nvim.type("u")
+    assert nvim.text == "# typed\n" + CART
+
+    ledger = lsp_agent(shop, "show", "--json").json
+    nvim.until(lambda: nvim.status == f"2% context · 75% cached · ${ledger['cost']:.4f}")
+    nvim.run("LspAgent panel context")
+    nvim.sees("#1 4,000 in · 75% cached", f"${ledger['cost']:.4f}", nvim.status)
+    legend = [row.rstrip("━ ").split()[-1] for row in nvim.api.current.buffer if "■" in row]
+    assert sorted(legend) == sorted(f"{tokens:,}" for tokens in ledger["requests"][0]["segments"].values())
+
+
+def test_a_commented_hunk_is_redone_survives_a_crash_and_is_saved(nvim, model, shop):
+    model.script(mend_cart(), edit("shop/cart.py", MENDED, "return len(self.items)", done="It counts lines."))
+    nvim.run("LspAgent fix project")
+    nvim.sees(MENDED)
+
+    nvim.type("<Plug>(lsp-agent-comment)Count lines instead<CR>")
+    nvim.sees("return len(self.items)", "1 hunk to review")
+    assert f"{MENDED}\n\nCount lines instead" in model.requests[1].tail
+
+    nvim.kill_server()
+    nvim.loses("return len(self.items)")
+    nvim.run("LspAgent panel")
+    nvim.sees("return len(self.items)", "✓ verified  1/1", "It counts lines.")
+
+    nvim.run("LspAgent diff")
+    nvim.until(lambda: nvim.api.eval("&diff"))
+    assert nvim.text == CART.replace(BROKEN, "return len(self.items)")
+    nvim.type("q")
+
+    nvim.run("LspAgent accept")
+    nvim.until(lambda: "len(self.items)" in (shop / "shop/cart.py").read_text())
+
+
+def test_new_deleted_and_renamed_files_are_reviewed_in_turn(nvim, model, shop):
+    hostile = "new %{x}|echo 1.lua"
+    write(shop, {"gone.txt": "obsolete\n", "old.txt": "one\ntwo\nthree\nfour\n"})
+    before = contents(shop)
+    edits = [
+        {"path": "gone.txt", "delete": True},
+        {"path": hostile, "old": "", "new": "local fresh = 1\n-- vim: tabstop=3\n"},
+        {"path": "old.txt", "old": "four", "new": "FOUR"},
+        {"path": "old.txt", "move_to": "renamed.txt"},
+    ]
+    model.script(call("edit", edits=edits, done="Tidied."))
+    nvim.run("LspAgent edit Tidy up")
+    nvim.is_told("Review with :LspAgent next")
+
+    nvim.run("LspAgent next")
+    nvim.sees("Delete gone.txt", "obsolete")
+    nvim.run("LspAgent next")
+    nvim.sees(f"Create {hostile}", "local fresh = 1")
+    assert (nvim.api.eval("&tabstop"), contents(shop)) == (8, before)
+    nvim.run("LspAgent accept")
+    nvim.until(lambda: nvim.api.current.buffer.name == str(shop / hostile))
+    nvim.run("LspAgent prev")
+    nvim.sees("Rename old.txt to renamed.txt", "FOUR")
+    nvim.run("LspAgent accept all")
+
+    nvim.until(lambda: "review" not in nvim.status and not nvim.api.eval("&modified"))
+    assert {path: text for path, text in contents(shop).items() if not path.startswith("shop/")} == {
+        hostile: b"local fresh = 1\n-- vim: tabstop=3\n",
+        "renamed.txt": b"one\ntwo\nthree\nFOUR\n",
+    }
+
+
+def test_a_rename_does_not_save_the_users_typing(nvim, model, shop):
+    write(shop, {"old.txt": "saved\n"})
+    nvim.open("old.txt")
+    nvim.type("otyped<Esc>")
+    model.script(call("edit", edits=[{"path": "old.txt", "move_to": "new.txt"}], done="Renamed."))
+    nvim.run("LspAgent edit Rename it")
+    nvim.sees("Rename old.txt to new.txt")
+
+    nvim.run("LspAgent accept file")
+
+    nvim.loses("to review")
+    assert (nvim.api.current.buffer.name, nvim.text) == (str(shop / "new.txt"), "saved\ntyped\n")
+    assert (shop / "new.txt").read_text() == "saved\n"
+
+
+def test_a_hunk_on_lines_that_the_user_changes_is_a_conflict(nvim, model, shop):
+    write(shop, {"a.lua": "local a = 1\nlocal b = 2\n\nreturn a\n"})
+    nvim.open("a.lua")
+    edits = [
+        {"path": "a.lua", "old": "local a = 1", "new": "-- top\x1b\nlocal a = 1"},
+        {"path": "a.lua", "old": "return a", "new": "return 'sum'"},
+    ]
+    model.script(call("edit", edits=edits, done="Changed."))
+    nvim.type("Vj<Plug>(lsp-agent-edit)")
+    nvim.type("Change it<CR>")
+    nvim.sees("-- top^[", "return 'sum'")
+    string = nvim.api.api.get_hl(0, {"name": "String"})["fg"]
+    assert nvim.screen.style_of("return 'sum'", "sum")["foreground"] == string  # by tree-sitter
+
+    nvim.type("GA + b<Esc>")
+    nvim.sees("conflict: you changed these lines")
+    nvim.run("LspAgent accept all")
+
+    nvim.is_told("Left out 1 hunk")
+    assert nvim.text == "-- top\x1b\nlocal a = 1\nlocal b = 2\n\nreturn a + b\n"
