@@ -10,7 +10,9 @@ from hypothesis import strategies as st
 from lsp_agent.core.draft import with_changes
 from lsp_agent.core.errors import Refusal
 from lsp_agent.core.review import FileEdit
+from lsp_agent.core.text import split_lines
 from lsp_agent.workspace import disk
+from lsp_agent.workspace.diff import apply_hunks
 from lsp_agent.workspace.mirror import Mirror
 from lsp_agent.workspace.review import accepting, file_reviews, rejecting
 from lsp_agent.workspace.tree import Tree
@@ -119,6 +121,33 @@ def test_hunks_accepted_in_any_order_give_the_draft(base, proposed, data):
         snapshot = users.with_draft(with_changes(snapshot.draft, decision.changes))
 
     assert snapshot.user_text("a") == proposed
+
+
+@given(TEXTS, TEXTS, st.data())
+def test_typing_between_decisions_is_never_lost_and_the_review_ends(base, proposed, data):
+    snapshot = drafting(snapshot_of(Path("nowhere"), {"a": base}), {"a": proposed})
+    typed = []
+    for _ in range(30):
+        text, draft = snapshot.user_text("a"), snapshot.draft
+        if not (files := file_reviews(snapshot)):
+            break
+        hunk = data.draw(st.sampled_from(files[0].hunks))
+        action = data.draw(st.sampled_from(["accept", "reject", *["type"] * (len(typed) < 4)]))
+        if action == "type":
+            lines = split_lines(text)
+            typed.append(f"typed {len(typed)}\n")
+            lines.insert(data.draw(st.integers(0, max(0, len(lines) - 1))), typed[-1])
+            text = "".join(lines)
+        elif action == "accept" and not hunk.conflict:
+            decision = accepting(snapshot, [hunk.id])
+            assert decision.edits[0].after == apply_hunks(text, [hunk.hunk]), "only that hunk lands"
+            text, draft = decision.edits[0].after, with_changes(draft, decision.changes)
+        else:
+            draft = with_changes(draft, rejecting(snapshot, [hunk.id]).changes)
+        snapshot = snapshot_of(snapshot.root, {"a": text}).with_draft(draft)
+
+    assert file_reviews(snapshot) == ()
+    assert [snapshot.user_text("a").count(line) for line in typed] == [1] * len(typed)
 
 
 def test_deciding_twice_on_one_of_twin_hunks_leaves_the_other(root):
