@@ -13,6 +13,7 @@ local client_id ---@type integer?
 local is_ready = false
 local waiting = {} ---@type fun(client: vim.lsp.Client)[]
 local recent_crashes = 0
+local tried_cmd ---@type string[]?
 
 --- JSON's null arrives as `vim.NIL`, which is true.
 ---@param value any
@@ -79,7 +80,7 @@ local function on_exit(code, signal, exited)
     recent_crashes = recent_crashes - 1
   end, CRASH_MEMORY_MS)
   if had_started and recent_crashes <= MAX_CRASHES then
-    attach_all()
+    M.when_ready(attach_all)
     return
   end
   local what = had_started and 'keeps stopping' or 'did not start'
@@ -104,6 +105,7 @@ end
 ---@param root string?
 local function start(root)
   local cmd = config.options.cmd
+  tried_cmd = cmd
   if vim.fn.executable(cmd[1]) == 0 then
     give_up(('"%s" was not found. Install it: see :help lsp-agent-install.'):format(cmd[1]))
     return
@@ -191,14 +193,13 @@ function M.restart()
 end
 
 function M.apply_options()
-  local client = client_id and vim.lsp.get_client_by_id(client_id)
-  if not (client and vim.deep_equal(client.config.cmd, config.options.cmd)) then
+  if not vim.deep_equal(tried_cmd, config.options.cmd) then
     M.restart()
-    return
+  elseif client_id then
+    M.when_ready(function(client)
+      client:notify('workspace/didChangeConfiguration', { settings = { lspAgent = settings() } })
+    end)
   end
-  M.when_ready(function(ready)
-    ready:notify('workspace/didChangeConfiguration', { settings = { lspAgent = settings() } })
-  end)
 end
 
 --- Starts the server if need be, even after giving up: the user has asked for something.

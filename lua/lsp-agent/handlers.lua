@@ -33,7 +33,7 @@ local function on_ended(ended)
   if ended.show == 'panel' then
     panel.open()
   elseif #ended.keyVariables > 0 then
-    text.notify(ended.message .. ' Then start Neovim again.', ended.tone)
+    text.notify(ended.message .. ' After setting a key, start Neovim again.', ended.tone)
   elseif ended.show == 'review' then
     local way_there = preview.is_in_sight() and '' or 'Review with :LspAgent next. '
     text.notify(way_there .. ended.message)

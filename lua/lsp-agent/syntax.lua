@@ -8,6 +8,7 @@ local M = {}
 ---@field stop integer
 ---@field group? string
 ---@field conceal? string
+---@field hides_line? boolean
 
 local MAX_LINES, MAX_COLUMNS = 500, 300
 local NOT_COLOURS = { spell = true, nospell = true, none = true }
@@ -41,6 +42,7 @@ local function mark_by_tree(lines, language, first, marks)
           stop = row == bottom + 1 and right or #lines[row],
           group = ('@%s.%s'):format(name, part:lang()),
           conceal = metadata.conceal or (metadata[id] or {}).conceal,
+          hides_line = metadata.conceal_lines ~= nil,
         })
       end
     end

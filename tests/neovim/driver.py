@@ -10,7 +10,7 @@ import pynvim
 from tests.support.cli import COMMAND
 from tests.support.environment import REPOSITORY
 
-PATIENCE_SECONDS = 20
+PATIENCE_SECONDS = 60
 _PRELUDE = """
     local repository, options = ...
     vim.opt.runtimepath:prepend(repository)

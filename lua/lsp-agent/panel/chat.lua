@@ -31,7 +31,8 @@ local drawn = setmetatable({}, { __mode = 'k' })
 local function folded(item, is_open, toggle)
   local title = (is_open and '▾ ' or '▸ ') .. item.title .. (item.running and '…' or '')
   local shown = { rows.of({ { title, highlights.TONES[item.tone] } }) }
-  vim.list_extend(shown, is_open and rows.plain(item.text, '  ', MUTED) or {})
+  local body = item.text .. '\n' .. table.concat(item.lines, '\n')
+  vim.list_extend(shown, is_open and rows.plain(body, '  ', MUTED) or {})
   for _, row in ipairs(shown) do
     row.action = toggle
   end
@@ -64,7 +65,9 @@ end
 ---@return lsp_agent.Row[]
 local function item_rows(item, is_open, toggle)
   if not drawn[item] or drawn[item].is_open ~= is_open then
-    local can_fold = item.kind == 'reasoning' or item.kind == 'tool'
+    local can_fold = item.kind == 'reasoning'
+      or item.kind == 'tool'
+      or (item.kind == 'check' and #item.lines > 0)
     drawn[item] = { is_open = is_open, rows = can_fold and folded(item, is_open, toggle) or unfolded(item) }
   end
   return drawn[item].rows
@@ -130,10 +133,14 @@ function M.rows(folds)
   local items = state.panel.items
   local shown = #items == 0 and not state.panel.activity and welcome() or {}
   for index, item in ipairs(items) do
-    if index > 1 and not (STEPS[item.kind] and STEPS[items[index - 1].kind]) then
-      table.insert(shown, rows.BLANK)
+    local following = items[index + 1]
+    local is_repeated = item.kind == 'check' and following and following.title == item.title -- by the report
+    if not is_repeated then
+      if index > 1 and not (STEPS[item.kind] and STEPS[items[index - 1].kind]) then
+        table.insert(shown, rows.BLANK)
+      end
+      vim.list_extend(shown, item_rows(item, folds('item ' .. index)))
     end
-    vim.list_extend(shown, item_rows(item, folds('item ' .. index)))
   end
   for _, section in ipairs({ to_do(), to_review(), next_step() }) do
     vim.list_extend(shown, #section > 0 and #shown > 0 and { rows.BLANK } or {})

@@ -7,13 +7,31 @@ local text = require('lsp-agent.text')
 local M = {}
 
 local MUTED, HEADING = 'LspAgentMuted', 'LspAgentHeading'
-local HEIGHTS = { '▁', '▂', '▃', '▄', '▅', '▆', '▇', '█' }
+local HEIGHTS = { '▁', '▂', '▃', '▄', '▅', '▆', '▇' }
 local KINDS = { agents_md = '', skill = '/' }
 
 ---@param number integer
 ---@return string
 local function grouped(number)
   return (('%d'):format(number):reverse():gsub('(%d%d%d)', '%1,'):reverse():gsub('^,', ''))
+end
+
+--- Wraps at commas, where Neovim would break a price at its point.
+---@param figures string
+---@param width integer
+---@param group? string
+---@return lsp_agent.Row[]
+local function totals(figures, width, group)
+  local lines = {}
+  for part in vim.gsplit(figures, ', ', { plain = true }) do
+    local joined = lines[#lines] and lines[#lines] .. ', ' .. part
+    if joined and #joined <= width then
+      lines[#lines] = joined
+    else
+      table.insert(lines, part)
+    end
+  end
+  return rows.plain(table.concat(lines, ',\n'), '', group)
 end
 
 --- A column for each request, the latest that fit.
@@ -66,11 +84,11 @@ local function bar(request, width)
   for _, segment in ipairs(request.segments) do
     tokens = tokens + segment.tokens
     local reach = math.floor(tokens / math.max(request.input, 1) * used + 0.5)
-    table.insert(chunks, { ('▆'):rep(reach - filled), highlights.of_segment(segment.segment) })
+    table.insert(chunks, { ('█'):rep(reach - filled), highlights.of_segment(segment.segment) })
     filled = reach
   end
   return rows.of(
-    vim.list_extend(chunks, { { ('▁'):rep(cells - filled), 'LspAgentTrack' }, { legend, MUTED } })
+    vim.list_extend(chunks, { { ('░'):rep(cells - filled), 'LspAgentTrack' }, { legend, MUTED } })
   )
 end
 
@@ -126,7 +144,8 @@ function M.rows(folds, width)
   if #requests == 0 then
     return { rows.of({ { 'Nothing has been sent to a model in this session.', MUTED } }) }
   end
-  local shown = { rows.of({ { 'Session', HEADING } }), rows.of({ { panel.figures } }) }
+  local shown = { rows.of({ { 'Session', HEADING } }) }
+  vim.list_extend(shown, totals(panel.figures, width))
   vim.list_extend(shown, charts(requests, width))
   for index, loaded in ipairs(panel.loaded) do
     local name = (KINDS[loaded.kind] or '') .. loaded.name
@@ -134,10 +153,8 @@ function M.rows(folds, width)
   end
   for _, turn in ipairs(panel.turns) do
     local title = text.shortened(('Turn %d: %s'):format(turn.number, turn.title), width)
-    vim.list_extend(
-      shown,
-      { rows.BLANK, rows.of({ { title, HEADING } }), rows.of({ { turn.figures, MUTED } }) }
-    )
+    vim.list_extend(shown, { rows.BLANK, rows.of({ { title, HEADING } }) })
+    vim.list_extend(shown, #panel.turns > 1 and totals(turn.figures, width, MUTED) or {})
     for _, request in ipairs(turn.requests) do
       local is_latest = request == requests[#requests]
       vim.list_extend(shown, request_rows(request, width, folds('request ' .. request.number, is_latest)))

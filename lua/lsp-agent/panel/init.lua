@@ -13,6 +13,7 @@ local M = {}
 ---@alias lsp_agent.Folds fun(name: string, by_default?: boolean): boolean?, fun()
 
 local INPUT_HEIGHT = 4
+local BULLET = [[\v^\s*([-*+✓✗!·▸▾❯→○◐●]|\d+\.)\s+]] -- wrapped lines are indented past it
 local WINDOW_OPTIONS =
   { wrap = true, linebreak = true, breakindent = true, winfixwidth = true, winfixbuf = true }
 local COMMAND_KEYS = {
@@ -72,15 +73,14 @@ function M.draw()
   end
   local width = api.nvim_win_get_width(window) - 2
   local view = api.nvim_win_call(window, vim.fn.winsaveview)
-  local is_reading = window == api.nvim_get_current_win()
-  local follows = page == 'chat' and (is_reading and view.lnum or vim.fn.line('w$', window)) >= #shown
+  local follows = page == 'chat' and view.lnum >= #shown
   local previous = shown
   shown = require('lsp-agent.panel.' .. page).rows(folds, width)
   rows.write(page_buffer, previous, shown)
   api.nvim_win_call(window, function()
     vim.fn.winrestview(view)
   end)
-  if follows and (state.panel.activity or not is_reading) then
+  if follows then
     scroll_to_end(window)
   end
   vim.wo[window][0].winbar = winbar() .. text.for_bar(text.shortened(state.panel.title, width - 16)) .. ' '
@@ -134,6 +134,7 @@ local function create_buffers()
   if not api.nvim_buf_is_loaded(page_buffer) then
     page_buffer, shown = buffers.scratch('panel'), {}
     vim.bo[page_buffer].undolevels = -1
+    vim.bo[page_buffer].formatlistpat = BULLET
     for _, key in ipairs({ '<CR>', 'za', '<2-LeftMouse>' }) do
       map(page_buffer, key, 'Open or fold this', activate)
     end
@@ -153,8 +154,13 @@ end
 local function open_window(buffer, placement, options)
   local window = api.nvim_open_win(buffer, false, placement)
   local bare = { number = false, relativenumber = false, list = false, spell = false, foldenable = false }
-  local plain =
-    { signcolumn = 'no', foldcolumn = '0', colorcolumn = '', statuscolumn = ' ', fillchars = 'eob: ' }
+  local plain = {
+    signcolumn = 'no',
+    foldcolumn = '0',
+    colorcolumn = '',
+    statuscolumn = ' ',
+    fillchars = 'eob: ,lastline: ',
+  }
   for name, value in pairs(vim.tbl_extend('force', bare, plain, WINDOW_OPTIONS, options)) do
     vim.wo[window][0][name] = value
   end
@@ -206,6 +212,8 @@ function M.open()
     conceallevel = 2,
     concealcursor = 'nc',
     smoothscroll = true,
+    scrolloff = 0,
+    breakindentopt = 'list:-1',
     statusline = " %<%{v:lua.require'lsp-agent'.status()}",
   })
   local below = open_window(input_buffer, { split = 'below', win = above, height = INPUT_HEIGHT }, {

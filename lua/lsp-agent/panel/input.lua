@@ -11,7 +11,7 @@ local M = {}
 local NAMESPACE = api.nvim_create_namespace('lsp-agent.input')
 local PLACEHOLDER = 'Message, @file, @symbol or /skill'
 
----@type lsp_agent.Place? The lines that the next message is about. Otherwise it is about the cursor.
+---@type lsp_agent.Place? The lines that the next message is about.
 M.selection = nil
 
 local last_completed ---@type string?
@@ -33,7 +33,7 @@ end
 
 ---@param buffer integer
 local function submit(buffer)
-  local typed, place = content(buffer), M.selection or buffers.place()
+  local typed, place = content(buffer), M.selection or { uri = buffers.place().uri }
   if vim.trim(typed) == '' then
     return
   end

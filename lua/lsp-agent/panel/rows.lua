@@ -44,7 +44,12 @@ end
 function M.markdown(content)
   local lines, rows = content == '' and {} or text.lines(vim.trim(content)), {}
   for index, marks in ipairs(syntax.marks(lines, 'markdown', 1)) do
-    rows[index] = { text = lines[index], marks = marks }
+    local is_fence = vim.iter(marks):any(function(mark)
+      return mark.hides_line
+    end)
+    if not is_fence then
+      table.insert(rows, { text = lines[index], marks = marks })
+    end
   end
   return rows
 end

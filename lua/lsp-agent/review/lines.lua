@@ -12,8 +12,9 @@ local PADDING = (' '):rep(400) -- carries the background to the edge of any wind
 ---@param line string
 ---@param marks lsp_agent.Mark[]
 ---@param spans lsp_agent.Span[] Of this line.
+---@param unmarked integer How many bytes at its start no span covers.
 ---@return lsp_agent.Chunk[]
-local function added_line(line, marks, spans)
+local function added_line(line, marks, spans, unmarked)
   local colours, grounds = {}, {}
   for _, mark in ipairs(marks) do
     for byte = mark.start + 1, mark.stop do
@@ -21,7 +22,7 @@ local function added_line(line, marks, spans)
     end
   end
   for _, span in ipairs(spans) do
-    for byte = span.start + 1, span['end'] do
+    for byte = math.max(span.start, unmarked) + 1, span['end'] do
       grounds[byte] = 'LspAgentAddedWord'
     end
   end
@@ -43,10 +44,12 @@ end
 function M.added(change, marks)
   local lines = {}
   for index, line in ipairs(change.newLines) do
+    -- Where lines are added, indentation pairs up by chance, and marking it is noise.
+    local noise = #change.newLines == #change.oldLines and 0 or #line:match('^%s*')
     local spans = vim.tbl_filter(function(span)
       return span.line == index - 1
     end, change.newSpans)
-    lines[index] = added_line(line, marks[index], spans)
+    lines[index] = added_line(line, marks[index], spans, noise)
   end
   return lines
 end

@@ -9,7 +9,7 @@ local M = {}
 local NAMESPACE = api.nvim_create_namespace('lsp-agent.preview')
 local LINE_PRIORITY, WORD_PRIORITY = 190, 191
 
-local anchors = {} ---@type table<string, { buffer: integer, mark: integer }> By key.
+local anchors = {} ---@type table<string, { buffer: integer, mark: integer, row: integer, hunk: lsp_agent.Hunk }> By key.
 local colours = {} ---@type table<string, lsp_agent.Mark[][]> Kept, as every keystroke redraws.
 
 ---@param buffer integer
@@ -100,7 +100,8 @@ end
 local function draw_hunk(buffer, pending, label)
   local action, hunk = pending.file.action, pending.hunk
   local first_row = #hunk.oldLines == 0 and math.max(hunk.line - 1, 0) or hunk.line
-  anchors[pending.key] = { buffer = buffer, mark = mark(buffer, first_row, 0, {}) }
+  anchors[pending.key] =
+    { buffer = buffer, mark = mark(buffer, first_row, 0, {}), row = first_row, hunk = hunk }
   if action == 'edit' then
     draw_change(buffer, hunk, label)
     return
@@ -120,7 +121,20 @@ local function draw_hunk(buffer, pending, label)
   end
 end
 
+---@param key string
+---@return integer?
+local function row_now(key)
+  local anchor = anchors[key]
+  if anchor and api.nvim_buf_is_loaded(anchor.buffer) then
+    return api.nvim_buf_get_extmark_by_id(anchor.buffer, NAMESPACE, anchor.mark, {})[1]
+  end
+end
+
 function M.draw()
+  -- Until the server has heard of the latest typing, only the marks know where its hunks are.
+  for key, anchor in pairs(anchors) do
+    anchor.hunk.line = anchor.hunk.line + (row_now(key) or anchor.row) - anchor.row
+  end
   for _, anchor in pairs(anchors) do
     if api.nvim_buf_is_valid(anchor.buffer) then
       api.nvim_buf_clear_namespace(anchor.buffer, NAMESPACE, 0, -1)
@@ -142,13 +156,11 @@ end
 ---@return integer first
 ---@return integer last
 function M.lines_of(pending)
-  local anchor, hunk = anchors[pending.key], pending.hunk
+  local hunk = pending.hunk
   if pending.file.action ~= 'edit' then
     return 1, math.huge --[[@as integer]]
   end
-  local is_drawn = anchor and api.nvim_buf_is_loaded(anchor.buffer)
-  local row = is_drawn and api.nvim_buf_get_extmark_by_id(anchor.buffer, NAMESPACE, anchor.mark, {})[1]
-  local first = (row or hunk.line) + 1
+  local first = (row_now(pending.key) or hunk.line) + 1
   return first, first + (#hunk.oldLines == 0 and math.min(hunk.line, 1) or #hunk.oldLines - 1)
 end
 
