@@ -105,3 +105,21 @@ def test_stop_continue_and_a_past_session_on_an_expired_cache(nvim, model):
     nvim.until(lambda: len(nvim.api.windows) == 1)
     nvim.api.api.input_mouse("left", "press", "", 0, 43, 140)
     nvim.sees("Sent again.")
+
+
+def test_each_kind_of_task_is_about_its_lines_and_can_be_followed_up(nvim, model):
+    commands = ("explain", "plan Speed it up", "test", "document")
+    for number, command in enumerate(commands):
+        model.script(say(f"Answer {number}."))
+        nvim.run(f"11,12LspAgent {command}")
+        nvim.sees(f"Answer {number}.")
+        nvim.loses("Stop")
+    model.script(say("Followed up."))
+
+    nvim.run("1LspAgent attach")
+    nvim.run("LspAgent reply And this?")
+
+    nvim.sees("Answer 3.", "Attached: lines", "Followed up.")
+    explain, plan, test, document, reply = (request.text for request in model.requests)
+    assert all("shop/cart.py:11-12" in text for text in (explain, test, document))
+    assert ("Speed it up" in plan, "Answer 3." in reply) == (True, True)

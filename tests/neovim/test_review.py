@@ -1,7 +1,9 @@
 import pytest
 
 from lsp_agent.process import bundled_program
+from tests.neovim.driver import Neovim
 from tests.support.cli import lsp_agent
+from tests.support.environment import program
 from tests.support.files import BROKEN, CART, MENDED, contents, write
 from tests.support.model_server import call, with_usage
 from tests.support.scenario import edit, mend_cart
@@ -147,3 +149,17 @@ def test_a_hunk_on_lines_that_the_user_changes_is_a_conflict(nvim, model, shop):
 
     nvim.is_told("Left out 1 hunk")
     assert nvim.text == "-- top\x1b\nlocal a = 1\nlocal b = 2\n\nreturn a + b\n"
+
+
+def test_init_needs_no_open_file_and_the_hint_names_the_users_keys(shop):
+    with Neovim(program("nvim"), shop) as nvim:
+        nvim.run("nmap gy <Plug>(lsp-agent-accept)| nmap gN <Plug>(lsp-agent-reject)")
+        nvim.run("LspAgent init")
+        nvim.sees("1 hunk to review")
+        nvim.run("LspAgent next")
+        nvim.sees("Create AGENTS.md", "gy accept  gN reject")
+
+        nvim.type("gN")
+
+        nvim.loses("AGENTS.md")
+        assert not (shop / "AGENTS.md").exists()
