@@ -17,8 +17,9 @@ EXTENSION = REPOSITORY / "vscode-extension"
 SERVER = Path(sys.executable).with_name("lsp-agent")
 QUIET_SETTINGS = {
     "workbench.startupEditor": "none",
+    "workbench.reduceMotion": "on",
     "workbench.tips.enabled": False,
-    "workbench.colorTheme": "Default Dark Modern",
+    "workbench.colorTheme": "Dark Modern",
     "workbench.secondarySideBar.defaultVisibility": "hidden",
     "chat.disableAIFeatures": True,
     "editor.minimap.enabled": False,
@@ -28,6 +29,7 @@ QUIET_SETTINGS = {
     "files.autoSave": "off",
     "git.enabled": False,
     "json.schemaDownload.enable": False,
+    "remote.autoForwardPorts": False,
     "telemetry.telemetryLevel": "off",
     "terminal.integrated.defaultProfile.linux": "bash",
     "terminal.integrated.gpuAcceleration": "off",

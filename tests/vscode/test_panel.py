@@ -17,13 +17,6 @@ MARKUP = (
 )
 
 
-def converse(window, text, *steps):
-    window.model.script(*steps, say("That is all."))
-    window.send(text)
-    expect(window.panel.locator(".totals")).to_be_visible()
-    expect(window.panel.locator(".answer").last).to_have_text("That is all.")
-
-
 def test_the_figures_are_the_ledgers(window):
     write(window.root, {"AGENTS.md": "Be brief."})
     steps = calls(call("skill", name="ci-debug"), call("todo", items=[{"text": "Look", "status": "done"}]))
@@ -106,16 +99,20 @@ def test_other_servers_diagnostics_and_terminal_output_reach_the_model(window):
     window.run("Terminal: Create New Terminal")
     terminal = window.page.locator(".terminal-wrapper.active")
     expect(terminal.locator(".terminal-command-decoration")).to_be_visible()
-    window.page.keyboard.type("echo BOOM$((6 * 7))\n")
-    expect(
-        terminal.locator(".terminal-command-decoration.codicon-terminal-decoration-success")
-    ).to_be_visible()
+    # VS Code streams a program's output, but a built-in ends too soon for that.
+    for count, command in enumerate(("echo BOOM$((6 * 7))", "node -p '`BANG` + 6 * 7'"), 1):
+        terminal.click()
+        window.page.keyboard.type(f"{command}\n")
+        expect(terminal.locator(".codicon-terminal-decoration-success")).to_have_count(count)
+        window.button("Attach last terminal output").click()
+        expect(window.button("Remove terminal")).to_have_count(count)
+    window.model.script(say("That is all."))
 
-    window.button("Attach last terminal output").click()
-    expect(window.button("Remove terminal")).to_be_visible()
-    converse(window, "What went wrong?")
+    window.send("What went wrong?")
 
+    expect(window.panel.locator(".answer")).to_have_text("That is all.")
     assert "BOOM42" in window.model.requests[0].text
+    assert "BANG42" in window.model.requests[0].text
     assert "Value expected" in window.model.requests[0].text
     window.run("Terminal: Kill All Terminals")
 

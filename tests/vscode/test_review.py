@@ -66,9 +66,9 @@ def test_the_keyboard_does_a_whole_review_and_the_accepted_file_is_saved(window)
     window.answer("Edit with Agent", "Mend it")
     expect(window.threads).to_have_count(2)
     cursor = window.page.locator('[id="status.editor.selection"]')
-    expect(cursor).to_contain_text("Ln 4,")
+    expect(cursor).to_contain_text("Ln 12,")
 
-    for key, line in (("k", 12), ("j", 4)):
+    for key, line in (("k", 4), ("j", 12), ("j", 4)):
         window.press("Alt+a", key)
         expect(cursor).to_contain_text(f"Ln {line},")
     window.press("Alt+a", "n")

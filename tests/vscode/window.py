@@ -10,7 +10,7 @@ from tests.support.environment import program
 from tests.support.model_server import ModelServer
 from tests.vscode.code_server import CodeServer
 
-PATIENCE_SECONDS = 20
+PATIENCE_SECONDS = 45
 
 
 @contextmanager
@@ -26,7 +26,9 @@ def open_window(home, root, vsix):
                 args=["--disable-gpu", "--disable-background-networking"],
                 env=server.environment,
             )
-            page = browser.new_page(viewport={"width": 1280, "height": 800})
+            page = browser.new_page(
+                viewport={"width": 1280, "height": 800}, permissions=["clipboard-read", "clipboard-write"]
+            )
             page.set_default_timeout(PATIENCE_SECONDS * 1000)
             page.request.post(
                 f"http://{server.host}/login", form={"password": server.password}, max_redirects=0
@@ -70,11 +72,13 @@ class Window:
         self._quick_open(str(self.root / path), name)
         expect(self.tab).to_contain_text(name)
 
-    def pick(self, label, timeout=None):
-        self.quick_input.locator(".monaco-list-row", has_text=label).first.click(timeout=timeout)
+    def pick(self, label, typed=None, timeout=None):
+        self.quick_input.locator(".quick-input-box input").fill(typed or label, timeout=timeout)
+        self.quick_input.locator(".monaco-list-row.focused", has_text=label).wait_for(timeout=timeout)
+        self.press("Enter")
 
     def answer(self, title, text):
-        expect(self.quick_input.locator(".quick-input-title")).to_have_text(title)
+        self.quick_input.locator(".quick-input-title", has_text=title).wait_for()
         self.quick_input.locator(".quick-input-box input").fill(text)
         self.press("Enter")
 
@@ -102,23 +106,40 @@ class Window:
     def code_action(self, line, title):
         row = self.page.locator(".action-widget .monaco-list-row", has_text=title).first
         self.click_line(line)
-        self.press("Control+.")
+
+        def ask():
+            # The request that VS Code makes by itself after a click cancels one that is still under way.
+            self.press("Control+.")
+            row.wait_for(timeout=5000)
+
+        self._retry(ask)
         row.hover(force=True)  # the menu ignores clicks until the mouse has moved over it
         row.hover(force=True, position={"x": 40, "y": 8})
         row.click()
+
+    def resize_side_bar(self, width):
+        bar = self.page.locator(".part.sidebar").bounding_box()
+        self.page.mouse.move(bar["x"] + bar["width"], 300)
+        self.page.mouse.down()
+        self.page.mouse.move(bar["x"] + width, 300, steps=2)
+        self.page.mouse.up()
 
     def read(self, path):
         return (self.root / path).read_text() if (self.root / path).exists() else None
 
     def _quick_open(self, text, label):
-        def picked():
+        def choose():
             # It closes when anything else takes the focus, as a webview does while it loads.
-            try:
-                self.press("F1")
-                self.quick_input.locator(".quick-input-box input").fill(text, timeout=3000)
-                self.pick(label, timeout=3000)
-            except Error:
-                return False
-            return True
+            self.press("F1")
+            self.pick(label, text, timeout=5000)
 
-        self.until(picked)
+        self._retry(choose)
+
+    def _retry(self, action):
+        deadline = time.monotonic() + PATIENCE_SECONDS
+        while True:
+            try:
+                return action()
+            except Error:
+                if time.monotonic() > deadline:
+                    raise

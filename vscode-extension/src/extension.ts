@@ -77,7 +77,7 @@ export function activate(context: vscode.ExtensionContext): void {
       generateTests: () => tasks.startHere("test"),
       document: () => tasks.startHere("document"),
       init: () => tasks.writeGuidance(),
-      attachTerminal: () => panel.attach(terminal.last()),
+      attachTerminal: async () => panel.attach(await terminal.last()),
       stop: () => server.request("lspAgent/stop", {}),
       continue: () => tasks.carryOn(),
       newSession: () => sessions.open(null).then(() => panel.focus()),

@@ -47,9 +47,8 @@ export class Models extends Owner {
 
   /** Sends earlier choices too, as a restarted server has forgotten them. */
   private async choose(choice: Choose): Promise<Choices> {
-    const chosen = { ...this.chosen, ...choice };
-    this.choices = await this.server.request("lspAgent/choose", { ...chosen, uri: currentPlace().uri });
-    this.chosen = chosen;
+    this.chosen = { ...this.chosen, ...choice };
+    this.choices = await this.server.request("lspAgent/choose", { ...this.chosen, uri: currentPlace().uri });
     this.changed.fire();
     return this.choices;
   }

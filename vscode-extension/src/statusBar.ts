@@ -31,16 +31,22 @@ export class StatusBar extends Owner {
 
   private drawState(state: ServerState): void {
     if (state === "starting")
-      this.draw({ phase: "working", activity: "starting", figures: "", detail: "Starting the server." });
+      this.draw({
+        phase: "working",
+        activity: "Agent starting",
+        figures: "",
+        detail: "Starting the server.",
+      });
     else if (state !== "running")
-      this.draw({ phase: "needs_you", activity: "no server", figures: "", detail: state.message });
+      this.draw({ phase: "needs_you", activity: "Agent has no server", figures: "", detail: state.message });
   }
 
   private draw({ phase, activity, figures, detail }: Status): void {
-    const words = [activity ? `Agent: ${activity}` : "Agent", figures].filter(Boolean).join(" · ");
+    // VS Code cuts a long item short, so the name makes way for the activity.
+    const words = [activity || "Agent", figures].filter(Boolean).join(" · ");
     this.item.text = `$(${ICONS[phase]}) ${withoutIcons(words)}`;
-    this.item.tooltip = withoutIcons(detail);
-    this.item.accessibilityInformation = { label: words, role: "button" };
+    this.item.tooltip = withoutIcons(`LSP Agent: ${detail}\n${figures}`.trim());
+    this.item.accessibilityInformation = { label: `LSP Agent: ${words}`, role: "button" };
     this.item.backgroundColor =
       phase === "needs_you" ? new vscode.ThemeColor("statusBarItem.warningBackground") : undefined;
   }

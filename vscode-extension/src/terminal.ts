@@ -23,11 +23,25 @@ export class TerminalOutput extends Owner {
     );
   }
 
-  last(): Attached {
+  async last(): Promise<Attached> {
     const terminal = vscode.window.activeTerminal;
     const run = terminal && this.runs.get(terminal);
     if (!run)
       throw new Problem("Run a command in the terminal first. Its output is read through shell integration.");
-    return { name: "terminal", text: `$ ${run.execution.commandLine.value}\n${run.output}` };
+    const output = run.output.includes("\n") ? run.output : await copyLastOutput();
+    return { name: "terminal", text: `$ ${run.execution.commandLine.value}\n${output}` };
+  }
+}
+
+/** VS Code does not stream the output of a command that ends at once. The clipboard is the only other way to it. */
+async function copyLastOutput(): Promise<string> {
+  const { clipboard } = vscode.env;
+  const users = await clipboard.readText();
+  try {
+    await clipboard.writeText("");
+    await vscode.commands.executeCommand("workbench.action.terminal.copyLastCommandOutput");
+    return await clipboard.readText();
+  } finally {
+    await clipboard.writeText(users);
   }
 }

@@ -8,7 +8,7 @@ const NEAR_THE_END_PIXELS = 40;
 
 export function Conversation({ panel, activity }: { panel: Panel; activity: string | null }) {
   const scroller = useRef<HTMLDivElement>(null);
-  const isAtEnd = useRef(true);
+  const isAtEnd = useRef(panel.session !== null);
   const follow = () => {
     if (isAtEnd.current) scroller.current?.scrollTo({ top: scroller.current.scrollHeight });
   };
@@ -29,7 +29,7 @@ export function Conversation({ panel, activity }: { panel: Panel; activity: stri
     >
       {panel.session === null && <Welcome />}
       <div role="log" aria-label="Conversation" aria-busy={activity !== null}>
-        {panel.items.map((item, index) => (
+        {panel.items.filter(saysSomethingNew).map((item, index) => (
           <div key={index} class={`item ${item.kind} ${item.tone}`}>
             <Entry item={item} />
           </div>
@@ -53,12 +53,17 @@ export function Conversation({ panel, activity }: { panel: Panel; activity: stri
   );
 }
 
+/** A closing report repeats the check just before it. */
+function saysSomethingNew(item: Item, index: number, items: Item[]): boolean {
+  return !(item.kind === "check" && items[index + 1]?.kind === "report");
+}
+
 function Entry({ item }: { item: Item }) {
   const { kind, title, text, lines, tone, running } = item;
   const listed = lines.length > 0 && (
     <ul class="lines">
       {lines.map((line) => (
-        <li>{line}</li>
+        <li title={line}>{line}</li>
       ))}
     </ul>
   );

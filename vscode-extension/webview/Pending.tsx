@@ -37,10 +37,10 @@ export function ProblemCard({ message, steps }: { message: string; steps: string
   );
 }
 
-export function TodoList({ todo }: { todo: Todo[] }) {
+export function TodoList({ todo, isWorking }: { todo: Todo[]; isWorking: boolean }) {
   const done = todo.filter(({ status }) => status === "done").length;
   return (
-    <details class="card todo" open={done < todo.length}>
+    <details class="card todo" open={isWorking}>
       <summary>
         <Icon name="checklist" />
         <span>
@@ -76,7 +76,9 @@ export function PendingReview({ review: { session, verdict, label, tone, files }
           <li key={file.path}>
             <button class="quiet file" title={file.title} onClick={act("show", file.path)}>
               <Icon name={FILE_ICONS[file.action]} />
-              <span class="name">{file.path}</span>
+              <span class="name">
+                <bdi>{file.path}</bdi>
+              </span>
               <span class="added">+{lineCount(file, "newLines")}</span>
               <span class="removed">−{lineCount(file, "oldLines")}</span>
             </button>

@@ -43,7 +43,7 @@ function App() {
       <footer>
         <div class="pending">
           {surroundings.problem && <ProblemCard {...surroundings.problem} />}
-          {panel.todo.length > 0 && <TodoList todo={panel.todo} />}
+          {panel.todo.length > 0 && <TodoList todo={panel.todo} isWorking={activity !== null} />}
           {surroundings.reviews.map((review) => (
             <PendingReview key={review.session} review={review} />
           ))}

@@ -30,6 +30,13 @@ export class ReviewDocuments extends Owner {
         },
       ),
     );
+    // Its tab would otherwise look like the file's own.
+    this.own(
+      vscode.window.registerFileDecorationProvider({
+        provideFileDecoration: ({ scheme }) =>
+          scheme === SCHEMES.review ? { badge: "±", tooltip: "Agent's edit" } : undefined,
+      }),
+    );
     this.own(reviews.onDidChange(() => this.refresh()));
   }
 

@@ -35,15 +35,17 @@ export class Navigation extends Owner {
     );
   }
 
-  /** Shows a review that has just arrived, unless that would pull the editor from under the user's hands. */
+  /** Shows a review that has just arrived. It never moves the cursor in the file that the user is editing. */
   async present(session: string): Promise<void> {
     const review = this.reviews.of(session);
     if (!review) return;
+    const editor = vscode.window.activeTextEditor;
+    const here = [this.hunkAtCursor(), ...this.hunksHere()].find((placed) => placed?.review === review);
     if (Date.now() - this.lastTypedAt < TYPING_PAUSE_MILLISECONDS) {
-      if (this.hunksHere().some((placed) => placed.review === review)) return;
-      await notify("normal", `The agent's edit is ready (${review.label}).`, [
-        { title: "Review", command: "lsp-agent.reviewAll" },
-      ]);
+      const step = { title: "Review", command: "lsp-agent.reviewAll" };
+      if (!here) await notify("normal", `The agent's edit is ready (${review.label}).`, [step]);
+    } else if (editor && here && review.files.length === 1 && fitsInPlace(here.file)) {
+      scrollTo(editor, here);
     } else {
       await this.open(review, review.files, { preserveFocus: true });
     }
@@ -122,7 +124,7 @@ export class Navigation extends Owner {
     if (!placed) return;
     const start = new vscode.Position(lineIn(editor, placed), 0);
     editor.selection = new vscode.Selection(start, start);
-    editor.revealRange(editor.selection, vscode.TextEditorRevealType.InCenterIfOutsideViewport);
+    scrollTo(editor, placed);
   }
 
   private tellMenus(): void {
@@ -140,6 +142,12 @@ function fitsInPlace({ action, hunks }: FileView): boolean {
     action === "rename" ||
     (action === "edit" && hunks.every(({ newLines }) => newLines.length <= MAX_LINES_IN_PLACE))
   );
+}
+
+/** With the line below, as the new lines stand between the two. */
+function scrollTo(editor: vscode.TextEditor, { line, length }: PlacedHunk): void {
+  const lines = new vscode.Range(line, 0, line + Math.min(length, MAX_LINES_IN_PLACE), 0);
+  editor.revealRange(lines, vscode.TextEditorRevealType.InCenterIfOutsideViewport);
 }
 
 /** Lines added at the very end have no line of their own yet. */
