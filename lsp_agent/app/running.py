@@ -20,12 +20,16 @@ class _Action:
     unless_told: str = ""  # stands in for the user's words
     read_only: bool = False
 
+    @property
+    def needs_selection(self) -> bool:
+        return "{place}" in self.objective
+
 
 _ACTIONS: dict[Intent, _Action] = {
     "ask": _Action("Task", ""),
     "plan": _Action(
         "Plan",
-        "Change nothing yet. Look at the code, then answer with a plan for the task below: "
+        "Change nothing yet. Look at the code, then answer with a plan for the task: "
         "its goal, the steps with their files, how to check the result, and any open questions.",
         read_only=True,
     ),
@@ -81,6 +85,7 @@ async def run(session: Session, command: Run) -> Outcome:
         selection=command.selection,
         diagnostics=command.diagnostics,
         attachments=tuple(map(_trimmed, command.attachments)),
+        caption=_caption(command),
         open_files=tuple(reversed([*session.view().buffers])),
     )
     return Outcome(await take_turn(session, task))
@@ -88,15 +93,26 @@ async def run(session: Session, command: Run) -> Outcome:
 
 def objective_of(command: Run) -> str:
     """Raises `UserError` if the command does not say enough."""
-    action, place = _ACTIONS[command.intent], ""
-    if selection := command.selection:
-        lines = selection.range.lines
-        place = f"{selection.path}:{lines.start + 1}" + (f"-{lines.stop}" if len(lines) > 1 else "")
-    elif "{place}" in action.objective:
-        raise UserError(f"{action.title} needs a selection.")
-    opening = action.objective.format(place=place) or (place and f"The user is at {place}.")
+    action, place = _ACTIONS[command.intent], _place(command)
     words = command.objective.strip() or action.unless_told
-    if not words and "{place}" not in action.objective:
+    if action.needs_selection and not place:
+        raise UserError(f"{action.title} needs a selection.")
+    if not action.needs_selection and not words:
         raise UserError("The objective is empty. Say what is to be done.")
-    parts = (words, opening) if words.startswith("/") else (opening, words)  # /name stays in front
+    whereabouts = f"The user is at {place}." if place and not action.needs_selection else ""
+    parts = [action.objective.format(place=place), whereabouts]
+    parts.insert(0 if words.startswith("/") else len(parts), words)  # /name stays in front
     return "\n\n".join(filter(None, parts))
+
+
+def _caption(command: Run) -> str:
+    action, words = _ACTIONS[command.intent], command.objective.strip()
+    what = f"{action.title} {_place(command)}" if action.needs_selection else action.title
+    return words if command.intent == "ask" else ": ".join(filter(None, (what, words)))
+
+
+def _place(command: Run) -> str:
+    if command.selection is None:
+        return ""
+    lines = command.selection.range.lines
+    return f"{command.selection.path}:{lines.start + 1}" + (f"-{lines.stop}" if len(lines) > 1 else "")

@@ -71,6 +71,7 @@ class Task:
     diagnostics: tuple[Diagnostic, ...] = ()  # for the model to know of, not to remove
     open_files: tuple[str, ...] = ()  # in the editor, the latest first
     attachments: tuple[Attachment, ...] = ()
+    caption: str = ""  # the objective as the user put it, without what we add for the model
 
     @property
     def is_fix(self) -> bool:
@@ -80,7 +81,7 @@ class Task:
     def title(self) -> str:
         if self.is_fix and (targets := self.targets.all):
             return f"Fix {targets[0].place}" + (f" and {len(targets) - 1:,} more" if targets[1:] else "")
-        return " ".join(self.objective.split())[:100]
+        return " ".join((self.caption or self.objective).split())[:100]
 
 
 @dataclass(frozen=True)

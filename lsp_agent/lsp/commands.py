@@ -53,8 +53,9 @@ def task_command(name: str, argument: Argument, documents: Documents, root: Path
     root = root_for(argument.uri, documents)
     if name == names.INIT:
         return Init(root)
-    if (path := _path_in(root, argument.uri)) is None:
-        return Fix(root, (Scope("."),))
+    path = _path_in(root, argument.uri)
+    if path is None or (root / path).is_dir():
+        return Fix(root, (Scope(path or "."),))
     mapper = _mapper(root, path, documents)
     lines = from_range(mapper, argument.range).lines if argument.range else None
     live = from_diagnostics(mapper, path, documents.live_diagnostics(root / path))
@@ -86,7 +87,7 @@ def root_for(uri: str | None, documents: Documents) -> Path:
 
 def _path_in(root: Path, uri: str | None) -> str | None:
     file = file_of(uri) if uri else None
-    return file.relative_to(root).as_posix() if file and file.is_relative_to(root) else None
+    return file.relative_to(root).as_posix() if file and root in file.parents else None
 
 
 def _mapper(root: Path, path: str, documents: Documents) -> PositionMapper:

@@ -54,7 +54,11 @@ class Documents:
 
     def root_of(self, file: Path) -> Path:
         holding = [root for root in self._folders if file.is_relative_to(root)]
-        return max(holding, key=lambda root: len(root.parts)) if holding else project_root(file.parent)
+        return (
+            max(holding, key=lambda root: len(root.parts))
+            if holding
+            else project_root(file if file.is_dir() else file.parent)
+        )
 
     def open(self, item: types.TextDocumentItem) -> Document | None:
         file = file_of(item.uri)

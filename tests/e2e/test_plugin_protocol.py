@@ -147,6 +147,24 @@ def test_the_panels_figures_are_the_ledgers_also_when_reopened(editor, model, sh
     assert panel(editor) | {"keep": 0} == live | {"keep": 0}
 
 
+def test_the_panel_shows_the_users_words_and_the_model_gets_their_place(editor, model):
+    model.script(say("A plan."))
+
+    finish(editor, text="Tidy this", intent="plan", uri=editor.uri("shop/cart.py"), range=span(7, 0, 9, 0))
+
+    assert (panel(editor)["title"], panel(editor)["items"][0]["text"]) == ("Plan: Tidy this",) * 2
+    assert "The user is at shop/cart.py:8-9." in model.requests[0].text
+
+
+@pytest.mark.parametrize("folder", [".", "shop"])
+def test_a_folder_can_be_fixed(editor, model, folder):
+    model.script(mend_cart())
+
+    editor.execute("lspAgent.fix", {"uri": editor.uri(folder)})
+
+    assert editor.expect("lspAgent/ended")["params"]["show"] == "review"
+
+
 def test_text_streams_until_stop_and_continue_carries_on(editor, model):
     model.script(held(say("A long answer that is never finished, at all."), threading.Event()), say("Done."))
     editor.request("lspAgent/send", {"text": "Go"})

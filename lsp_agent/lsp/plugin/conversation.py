@@ -128,7 +128,8 @@ class Conversation:
         self._put(index, Item("tool", title, f"{item.text}\n\n{_cut(result)}", tone=tone))
 
     def _closing(self, ended: TurnEnded) -> list[Item]:
-        report = self.transcript.report
+        # With no draft, a turn that stopped early has nothing that a verdict could be about.
+        report = self.transcript.report if self.transcript.draft or ended.state not in STOPPED_EARLY else None
         is_said = (
             bool(self.items) and self.items[-1].kind == "answer" and self.items[-1].text == ended.summary
         )
@@ -137,7 +138,9 @@ class Conversation:
             return [Item("answer", "", summary)] * bool(summary)
         verdict = _checked(report) if report else Item("check", "")
         lines = (*verdict.lines, *(["Tests were not run."] if self.transcript.draft else []))
-        title = ". ".join(filter(None, (STOPPED_EARLY.get(ended.state), verdict.title)))
+        title = STOPPED_EARLY.get(ended.state, verdict.title)
+        if ended.state in STOPPED_EARLY and report:
+            lines = (verdict.title, *lines)
         tone: Tone = (
             "error"
             if ended.state == "failed"
@@ -152,10 +155,10 @@ class Conversation:
 
 
 def _asked(task: Task) -> Item:
-    if targets := task.targets.all:
-        listed = _some(f"{found.place} {found.message}" for found in targets)
-        return Item("user", "", "Fix" if task.is_fix else task.objective, listed if task.is_fix else ())
-    return Item("user", "", task.objective, tuple(f"Attached: {each.name}" for each in task.attachments))
+    if task.is_fix:
+        return Item("user", "", "Fix", _some(f"{found.place} {found.message}" for found in task.targets.all))
+    attached = tuple(f"Attached: {each.name}" for each in task.attachments)
+    return Item("user", "", task.caption or task.objective, attached)
 
 
 def _checked(report: Report) -> Item:

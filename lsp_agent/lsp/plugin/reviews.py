@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from difflib import SequenceMatcher
 from itertools import groupby
 
 from lsp_agent.core.events import ReviewChanged
@@ -10,10 +11,9 @@ from lsp_agent.core.text import Position
 from lsp_agent.lsp.documents import Documents
 from lsp_agent.lsp.plugin.conversation import VERDICT_TONES
 from lsp_agent.lsp.plugin.protocol import FileView, HunkView, ReviewView, Span
-from lsp_agent.workspace.diff import line_hunks
 
 _WORD = re.compile(r"\w+|\n|[^\S\n]+|.")
-_MAX_COMPARED = 5000  # characters; in a longer hunk, marked words are only noise
+_MAX_COMPARED = 1500  # characters; in a longer hunk, marked words are only noise
 _MAX_CHANGED_SHARE = 0.7
 
 
@@ -45,12 +45,10 @@ def _hunk_view(pending: ReviewHunk, documents: Documents) -> HunkView:
     old_spans = new_spans = tuple[Span, ...]()
     if old and new and len(old_text) + len(new_text) <= _MAX_COMPARED:
         old_words, new_words = _WORD.findall(old_text), _WORD.findall(new_text)
-        removed: set[int] = set()
-        added: set[int] = set()
-        for change in line_hunks(old_words, new_words):
-            start = change.start + len(added) - len(removed)
-            removed.update(range(change.start, change.end))
-            added.update(range(start, start + len(change.new)))
+        # The longest runs are matched first, which reads better here than the fewest changes do.
+        same = SequenceMatcher(None, old_words, new_words, autojunk=False).get_matching_blocks()
+        removed = set(range(len(old_words))).difference(*(range(run.a, run.a + run.size) for run in same))
+        added = set(range(len(new_words))).difference(*(range(run.b, run.b + run.size) for run in same))
         if len(removed) <= len(old_words) * _MAX_CHANGED_SHARE:
             old_spans = tuple(_spans(old_words, removed, documents))
             new_spans = tuple(_spans(new_words, added, documents))
