@@ -127,7 +127,7 @@ class Neovim:
     def press_on(self, text):
         """Enter, on the panel's first row that holds the text."""
         self.api.funcs.win_gotoid(self.api.funcs.bufwinid("lsp-agent://panel"))
-        self.api.funcs.cursor(next(n for n, row in enumerate(self.api.current.buffer, 1) if text in row), 1)
+        self.api.funcs.cursor(next(n for n, row in enumerate(self.lines, 1) if text in row), 1)
         self.type("<CR>")
 
     def open(self, path):
@@ -139,8 +139,17 @@ class Neovim:
         os.kill(server, 9)
 
     @property
+    def lines(self):
+        """In one call, as `name` is: between two, the plugin may replace the current buffer."""
+        return self.api.api.buf_get_lines(0, 0, -1, True)
+
+    @property
+    def name(self):
+        return self.api.api.buf_get_name(0)
+
+    @property
     def text(self):
-        return "\n".join(self.api.current.buffer) + "\n"
+        return "\n".join(self.lines) + "\n"
 
     @property
     def notices(self):

@@ -55,7 +55,7 @@ def test_a_fix_is_previewed_follows_typing_and_is_decided_hunk_by_hunk(nvim, mod
     nvim.until(lambda: nvim.status == f"2% context · 75% cached · ${ledger['cost']:.4f}")
     nvim.run("LspAgent panel context")
     nvim.sees("#1 4,000 in · 75% cached", f"${ledger['cost']:.4f}", nvim.status)
-    legend = [row.rstrip("━ ").split()[-1] for row in nvim.api.current.buffer if "■" in row]
+    legend = [row.rstrip("━ ").split()[-1] for row in nvim.lines if "■" in row]
     assert sorted(legend) == sorted(f"{tokens:,}" for tokens in ledger["requests"][0]["segments"].values())
 
 
@@ -102,7 +102,7 @@ def test_new_deleted_and_renamed_files_are_reviewed_in_turn(nvim, model, shop):
     nvim.sees(f"Create {hostile}", "local fresh = 1")
     assert (nvim.api.eval("&tabstop"), contents(shop)) == (8, before)
     nvim.run("LspAgent accept")
-    nvim.until(lambda: nvim.api.current.buffer.name == str(shop / hostile))
+    nvim.until(lambda: nvim.name == str(shop / hostile))
     nvim.run("LspAgent prev")
     nvim.sees("Rename old.txt to renamed.txt", "FOUR")
     nvim.run("LspAgent accept all")
@@ -125,7 +125,7 @@ def test_a_rename_does_not_save_the_users_typing(nvim, model, shop):
     nvim.run("LspAgent accept file")
 
     nvim.loses("to review")
-    assert (nvim.api.current.buffer.name, nvim.text) == (str(shop / "new.txt"), "saved\ntyped\n")
+    assert (nvim.name, nvim.text) == (str(shop / "new.txt"), "saved\ntyped\n")
     assert (shop / "new.txt").read_text() == "saved\n"
 
 
