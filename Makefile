@@ -2,7 +2,9 @@ PYTHON ?= python3
 BIN := .venv/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 INSTALLED := .venv/installed
 
-.PHONY: install demo test quick lint generated constraints
+NODE_MODULES := vscode-extension/node_modules/.package-lock.json
+
+.PHONY: install demo test quick lint lint-clients vsix generated constraints
 
 install: $(INSTALLED)
 
@@ -16,8 +18,10 @@ demo: install
 	cd examples/shop && ANTHROPIC_API_KEY= OPENAI_API_KEY= LSP_AGENT_MODEL= \
 		LSP_AGENT_HOME="$(CURDIR)/.venv/demo-home" ../../$(BIN)/lsp-agent fix
 
+# VS Code and its browser get the machine to themselves.
 test: install
-	$(BIN)/pytest --numprocesses auto
+	$(BIN)/pytest --numprocesses auto --ignore tests/vscode
+	$(BIN)/pytest tests/vscode
 
 quick: install
 	$(BIN)/pytest --numprocesses auto --quiet -m 'not slow' tests/unit tests/repo tests/scenarios/test_fixing.py
@@ -27,6 +31,19 @@ lint: install
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-logo
+
+# Needs what .ci/install fetches.
+lint-clients: $(NODE_MODULES)
+	cd vscode-extension && npm run --silent lint
+	.tools/lua/bin/stylua --check lua plugin
+	VIMRUNTIME="$(CURDIR)/.tools/nvim/share/nvim/runtime" .tools/lua/bin/lua-language-server --check . \
+		--checklevel Warning --logpath .tools/lua/log --metapath .tools/lua/meta
+
+vsix: install $(NODE_MODULES)
+	cd vscode-extension && npm run package
+
+$(NODE_MODULES): vscode-extension/package-lock.json
+	cd vscode-extension && npm ci --no-audit --no-fund
 
 generated: install
 	$(BIN)/python -m scripts.generate
