@@ -1,3 +1,4 @@
+import json
 import zipfile
 
 import pytest
@@ -37,6 +38,7 @@ def test_a_missing_server_leads_to_one_message_that_offers_the_carried_wheel(win
     expect(window.button("Install Server")).to_be_visible()
     with zipfile.ZipFile(EXTENSION / "lsp-agent.vsix") as vsix:
         assert f"extension/wheel/lsp_agent-{__version__}-py3-none-any.whl" in vsix.namelist()
+        assert json.loads(vsix.read("extension/package.json"))["version"] == __version__
 
     window.server.configure()
     expect(window.status).to_have_text("Agent")

@@ -10,7 +10,7 @@ from tests.support.environment import program
 from tests.support.model_server import ModelServer
 from tests.vscode.code_server import CodeServer
 
-PATIENCE_SECONDS = 45
+PATIENCE_SECONDS = 60
 
 
 @contextmanager

@@ -34,7 +34,7 @@ export class ReviewDocuments extends Owner {
     this.own(
       vscode.window.registerFileDecorationProvider({
         provideFileDecoration: ({ scheme }) =>
-          scheme === SCHEMES.review ? { badge: "±", tooltip: "Agent's edit" } : undefined,
+          scheme === SCHEMES.review ? new vscode.FileDecoration("±", "Agent's edit") : undefined,
       }),
     );
     this.own(reviews.onDidChange(() => this.refresh()));

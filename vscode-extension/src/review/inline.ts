@@ -1,5 +1,6 @@
 /** Each hunk as a comment thread under the lines that it replaces. The buffer is never touched. */
 import * as vscode from "vscode";
+import { Problem } from "../notifications";
 import { Owner } from "../owner";
 import { hunkBody } from "./hunkBody";
 import { hunkKey, type PendingHunk, type Reviews, verdictOn } from "./store";
@@ -15,11 +16,14 @@ export class InlinePreviews extends Owner {
 
   /** The hunk that a command's argument stands for: a thread's button gives the thread, a code lens a key. */
   hunkOf(argument: unknown): PendingHunk | undefined {
-    if (argument === undefined) return undefined;
-    return this.reviews.hunks.find((pending) => {
+    if (!argument) return undefined;
+    const found = this.reviews.hunks.find((pending) => {
       const key = hunkKey(pending);
       return argument === key || argument === this.threads.get(key);
     });
+    // A second click must not fall through to the hunk at the cursor.
+    if (!found) throw new Problem("That hunk has been decided already.");
+    return found;
   }
 
   private draw(): void {
