@@ -26,7 +26,12 @@ export class Navigation extends Owner {
   ) {
     super();
     this.own(reviews.onDidChange(() => this.tellMenus()));
-    this.own(vscode.window.onDidChangeActiveTextEditor(() => this.tellMenus()));
+    this.own(
+      vscode.window.onDidChangeActiveTextEditor(() => {
+        this.lastTypedAt = 0;
+        this.tellMenus();
+      }),
+    );
     this.own(
       vscode.workspace.onDidChangeTextDocument(({ document, contentChanges }) => {
         const isUsers = document === vscode.window.activeTextEditor?.document && document.isDirty;
