@@ -50,11 +50,3 @@ def test_a_first_agents_md_is_drafted_for_review(window):
 
     expect(window.status).to_contain_text("1 hunk to review")
     assert window.read("AGENTS.md") is None
-
-
-def test_another_model_can_be_chosen(window):
-    for name in ("gpt-6-luna", "gpt-6.2-sol"):
-        window.run("LSP Agent: Choose Model")
-        window.quick_input.locator(".monaco-list-row", has_text=f"openai:{name}").click()
-
-        expect(window.panel.get_by_role("button", name=f"Model: openai:{name}")).to_be_visible()

@@ -57,11 +57,11 @@ def test_line_ends_stay_the_files_own(text, old, new, expected):
         "byte mended": ("caf\udce9\n", "caf\ufffd", "café", "café\n"),
         "neutralised tag": (
             "<output>1</output>\n",
-            "‹output>1",
-            "‹output>2‹output>",
-            "<output>2<output></output>\n",
+            "1‹/output>",
+            "2‹/output>‹output for=a>",
+            "<output>2</output><output for=a>\n",
         ),
-        "real guillemet": ("‹file> 1\n", "‹file> 1", "‹file> 2", "‹file> 2\n"),
+        "real guillemet": ("‹/file> 1\n", "‹/file> 1", "‹/file> 2", "‹/file> 2\n"),
         "line numbers": ("a\n  b\nc\n", "2|  b\n3|c", "2|  B\n  added\n3|c", "a\n  B\n  added\nc\n"),
         "numbers that are data": ("1|ann\n2|bob\n", "2|bob", "2|rob", "1|ann\n2|rob\n"),
     }
