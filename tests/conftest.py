@@ -8,6 +8,7 @@ import pytest
 from hypothesis import settings
 
 from tests.support.environment import KEPT_VARIABLES
+from tests.support.files import SHOP, write
 from tests.support.model_server import ModelServer
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=150)
@@ -42,6 +43,12 @@ def root(tmp_path):
     folder = tmp_path.resolve() / "project"
     folder.mkdir()
     return folder
+
+
+@pytest.fixture
+def shop(root):
+    write(root, SHOP)
+    return root
 
 
 @pytest.fixture

@@ -1,13 +1,5 @@
 import pytest
 
-from tests.support.files import SHOP, write
-
-
-@pytest.fixture
-def shop(root):
-    write(root, SHOP)
-    return root
-
 
 @pytest.fixture
 def model(model, monkeypatch):

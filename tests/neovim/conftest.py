@@ -2,13 +2,6 @@ import pytest
 
 from tests.neovim.driver import Neovim
 from tests.support.environment import program
-from tests.support.files import SHOP, write
-
-
-@pytest.fixture
-def shop(root):
-    write(root, SHOP)
-    return root
 
 
 @pytest.fixture
