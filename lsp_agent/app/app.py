@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, assert_never
 
-from lsp_agent.app import reviewing
+from lsp_agent.app import reviewing, undoing
 from lsp_agent.app.completing import Completion, complete
 from lsp_agent.app.fixing import fix
 from lsp_agent.app.models import Models
@@ -15,7 +15,7 @@ from lsp_agent.app.starting import init
 from lsp_agent.config.home import Home
 from lsp_agent.config.settings import Settings
 from lsp_agent.core.checks import Diagnostic
-from lsp_agent.core.commands import Accept, Cancel, Command, Fix, Init, Reject, Restore, Run
+from lsp_agent.core.commands import Accept, Cancel, Command, Fix, Init, Reject, Restore, Run, Undo
 from lsp_agent.core.entries import Client
 from lsp_agent.core.errors import UserError
 from lsp_agent.core.events import Event, Notice
@@ -46,6 +46,7 @@ class App:
         self._buffers: dict[Path, FileText] = {}
         self._projects: dict[Path, Project] = {}
         self._sessions: dict[str, Session] = {}  # those that are working or have a review pending
+        self._undoing = asyncio.Lock()  # a second undo must find the session as the first leaves it
 
     async def handle(self, command: Command) -> None:
         """Returns when the command's work is over. Raises `UserError` if it could not begin."""
@@ -72,6 +73,9 @@ class App:
                 self.files_changed(session.project.root)
             case Reject():
                 await reviewing.reject(self._under_review(command.session), command)
+            case Undo():
+                async with self._undoing:
+                    await self._undo(command)
             case Restore():
                 self._known_project(command.root).indexer.start()
                 await self._restore(command.root)
@@ -177,6 +181,14 @@ class App:
         if name not in self._sessions:
             raise UserError("That review is over.")
         return self._sessions[name]
+
+    async def _undo(self, command: Undo) -> None:
+        project, name = await self._project(command.root), command.session
+        if name == "last":
+            name = await asyncio.to_thread(undoing.last_with_an_accept, project.store)
+        was_closed = name not in self._sessions
+        await undoing.undo(await self._reopen(project, name), command, self._writer, then_close=was_closed)
+        self.files_changed(project.root)
 
     async def _restore(self, root: Path) -> None:
         for name in await asyncio.to_thread(self._known_project(root).store.pending):

@@ -19,7 +19,7 @@ from lsp_agent.workspace.snapshot import Snapshot
 
 
 async def accept(session: Session, command: Accept, writer: Writer) -> None:
-    async with _deciding(session):
+    async with deciding(session):
         for is_last_try in (False, True):
             try:
                 await _accept(session, command, writer)
@@ -50,7 +50,7 @@ async def _accept(session: Session, command: Accept, writer: Writer) -> None:
 
 
 async def reject(session: Session, command: Reject) -> None:
-    async with _deciding(session):
+    async with deciding(session):
         await _conclude(session, await asyncio.to_thread(rejecting, session.view(), command.hunks), command)
 
 
@@ -68,7 +68,7 @@ async def _judge_alone(session: Session, snapshot: Snapshot, decision: Decision)
 
 
 @asynccontextmanager
-async def _deciding(session: Session) -> AsyncIterator[None]:
+async def deciding(session: Session) -> AsyncIterator[None]:
     if session.is_working:
         raise UserError("The agent is still working on this draft. Wait for it, or cancel it.")
     session.stop_judging()
@@ -87,7 +87,7 @@ async def _conclude(session: Session, decision: Decision, command: Accept | Reje
     accepted = isinstance(command, Accept)
     if hunks := tuple(file.describe(hunk) for file in decision.decided for hunk in file.hunks):
         note = command.note if isinstance(command, Reject) else ""
-        session.journal.record(Reviewed(accepted, hunks, decision.changes, note))
+        session.journal.record(Reviewed(accepted, hunks, decision.changes, note, decision.edits))
     review = await session.publish()
     conflicts = [h for h in review.hunks if h.conflict and (command.hunks is None or h.id in command.hunks)]
     if conflicts:

@@ -11,7 +11,7 @@ from lsp_agent.app.project import Project
 from lsp_agent.core.checks import Diagnostic, Report
 from lsp_agent.core.entries import Checked, Client, Opened, TurnEnded
 from lsp_agent.core.errors import Refusal, UserError
-from lsp_agent.core.events import Event, Finished, Notice, Replayed, ReviewChanged, Started
+from lsp_agent.core.events import Closed, Event, Finished, Notice, Replayed, ReviewChanged, Started
 from lsp_agent.core.review import Review
 from lsp_agent.store import Log
 from lsp_agent.workspace.review import accepting, file_reviews
@@ -153,6 +153,11 @@ class Session:
     async def end_review(self, *, discard: bool = False) -> None:
         self._log.mark_pending(pending=False)
         await self._release(discard=discard)
+
+    async def put_away(self) -> None:
+        """Close a session that was only opened to record something. The caller holds `busy`."""
+        await self._release(discard=False)
+        self.emit(Closed(self.id))
 
     async def close(self) -> None:
         """Stop, and leave any review pending for the next start."""

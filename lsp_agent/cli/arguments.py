@@ -46,6 +46,10 @@ def parse_arguments(words: Sequence[str]) -> argparse.Namespace:
     init = command("init", "draft an AGENTS.md from what the project uses, and print the diff")
     init.add_argument("--apply", action="store_true", help="write it")
 
+    undo = command("undo", "take back a session's latest accepted edit; again, the one before it")
+    undo.add_argument("session", nargs="?", default="last", metavar="ID|last")
+    undo.add_argument("--turn", type=int, metavar="N", help="all that was accepted of this turn, from 1")
+
     ranked = command("map", "list the files and symbols that matter most")
     ranked.add_argument(
         "--query", default="", metavar="TEXT", help="rank for this task; - reads standard input"

@@ -15,6 +15,7 @@ _COMMANDS = {
     "fix": tasks.fix,
     "run": tasks.run,
     "init": tasks.init,
+    "undo": tasks.undo,
     "map": listings.symbol_map,
     "skills": listings.skills,
     "sessions": listings.sessions,

@@ -1,4 +1,4 @@
-"""The commands that make a draft: `fix`, `run` and `init`."""
+"""The commands that make a draft, `fix`, `run` and `init`, and `undo` for one that was written."""
 
 import argparse
 import asyncio
@@ -17,7 +17,7 @@ from lsp_agent.cli.arguments import SETTING_FLAGS
 from lsp_agent.cli.progress import Progress
 from lsp_agent.cli.terminal import Terminal
 from lsp_agent.config.home import project_root
-from lsp_agent.core.commands import Accept, Cancel, Command, Fix, Init, Run, Scope
+from lsp_agent.core.commands import Accept, Cancel, Command, Fix, Init, Run, Scope, Undo
 from lsp_agent.core.entries import Record, Reviewed, TurnEnded
 from lsp_agent.core.errors import UserError
 from lsp_agent.core.events import Event, Finished, Logged, Started
@@ -53,6 +53,15 @@ async def run(arguments: argparse.Namespace, root: Path, terminal: Terminal) -> 
 
 async def init(arguments: argparse.Namespace, root: Path, terminal: Terminal) -> int:
     return await _Job(arguments, terminal).carry_out(Init(root))
+
+
+async def undo(arguments: argparse.Namespace, root: Path, terminal: Terminal) -> int:
+    app = App(Progress(terminal).show, DiskWriter(), "terminal")
+    try:
+        await app.handle(Undo(root, arguments.session, arguments.turn))
+    finally:
+        await app.close()
+    return 0
 
 
 class DiskWriter:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from lsp_agent.core.entries import Drafted, Reviewed
+from lsp_agent.core.entries import Drafted, Reviewed, Undone
 from lsp_agent.core.errors import Refusal
 from lsp_agent.core.labels import labelled
 from lsp_agent.core.messages import Piece
@@ -21,6 +21,9 @@ def decisions(transcript: Transcript) -> Iterator[Piece]:
                 yield Piece("history", labelled("user_review", "\n".join(lines[:_MAX_HUNKS_NAMED])))
                 if note:
                     yield Piece("history", note)
+            case Undone(_, hunks):
+                lines = [f"The user undid {hunk}, which they had accepted." for hunk in hunks]
+                yield Piece("history", labelled("user_review", "\n".join(lines[:_MAX_HUNKS_NAMED])))
             case Drafted(_, summary):
                 yield Piece("history", labelled("check", summary, by="lsp-agent"))
 

@@ -69,10 +69,20 @@ class Reject:
 
 
 @dataclass(frozen=True)
+class Undo:
+    """Take back a session's latest accept that still stands. "last" is the newest session with an accept."""
+
+    root: Path
+    session: str = "last"
+    turn: int | None = None  # from 1: all that was accepted of that turn
+    whole_turn: bool = False  # the same, for the turn of the latest accept
+
+
+@dataclass(frozen=True)
 class Restore:
     """An editor has opened this project: bring back its pending reviews, and bring its index up to date."""
 
     root: Path
 
 
-Command: TypeAlias = Fix | Run | Init | Cancel | Accept | Reject | Restore
+Command: TypeAlias = Fix | Run | Init | Cancel | Accept | Reject | Undo | Restore

@@ -9,6 +9,7 @@ from typing import Literal, TypeAlias
 from lsp_agent.core.checks import Report
 from lsp_agent.core.draft import Change, Shown
 from lsp_agent.core.messages import Attempt, Effort, Piece, Reply, ToolResult, ToolSpec, Usage
+from lsp_agent.core.review import FileEdit
 from lsp_agent.core.tasks import Targets, Task, TodoItem, TurnState
 
 Client = Literal["editor", "terminal"]
@@ -105,6 +106,15 @@ class Reviewed:
     hunks: tuple[str, ...]  # each described in a line
     changes: tuple[Change, ...]
     note: str = ""  # the user's words
+    edits: tuple[FileEdit, ...] = ()  # what an accept did to the user's files
+
+
+@dataclass(frozen=True)
+class Undone:
+    """The user took accepts back. Their hunks do not return to the draft."""
+
+    accepts: tuple[int, ...]  # counting the session's accepts from 1
+    hunks: tuple[str, ...]
 
 
 @dataclass(frozen=True)
@@ -125,6 +135,7 @@ Entry: TypeAlias = (
     | Checked
     | Drafted
     | Reviewed
+    | Undone
     | TurnEnded
 )
 

@@ -87,6 +87,13 @@ class Finished:
 
 
 @dataclass(frozen=True)
+class Closed:
+    """A session that was opened for something other than work is closed again, with no `Finished`."""
+
+    session: str
+
+
+@dataclass(frozen=True)
 class Indexing:
     root: Path
     done: int
@@ -100,5 +107,5 @@ class Notice:
 
 
 Event: TypeAlias = (
-    Replayed | Started | Activity | Streamed | Logged | ReviewChanged | Finished | Indexing | Notice
+    Replayed | Started | Activity | Streamed | Logged | ReviewChanged | Finished | Closed | Indexing | Notice
 )

@@ -66,3 +66,13 @@ class FileEdit:
     @property
     def source(self) -> str:
         return self.moved_from or self.path
+
+
+@dataclass(frozen=True)
+class Accepted:
+    """One accept, as an undo needs it. Both numbers count from 1, over the session."""
+
+    number: int
+    turn: int
+    hunks: tuple[str, ...]  # each described in a line
+    edits: tuple[FileEdit, ...]

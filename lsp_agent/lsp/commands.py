@@ -7,7 +7,7 @@ from pathlib import Path
 from lsprotocol import types
 
 from lsp_agent.core.checks import Diagnostic, Verdict
-from lsp_agent.core.commands import Accept, Cancel, Command, Fix, Init, Intent, Reject, Run, Scope
+from lsp_agent.core.commands import Accept, Cancel, Command, Fix, Init, Intent, Reject, Run, Scope, Undo
 from lsp_agent.core.errors import Refusal, UserError
 from lsp_agent.core.text import Location, PositionMapper
 from lsp_agent.lsp import names
@@ -35,6 +35,8 @@ class Argument:
     session: str | None = None
     hunks: list[str] | None = None
     verdict: Verdict | None = None
+    turn: int | None = None
+    whole_turn: bool = False
 
 
 def review_command(name: str, argument: Argument, session: str) -> Command:
@@ -48,6 +50,9 @@ def task_command(name: str, argument: Argument, documents: Documents, root: Path
     """`root` is that of the session to continue, if there is one."""
     if name in _INTENTS:
         return run_command(_INTENTS[name], argument, documents, root)
+    if name == names.UNDO:
+        root = root or root_for(argument.uri, documents)
+        return Undo(root, argument.session or "last", argument.turn, argument.whole_turn)
     if argument.uri and file_of(argument.uri) is None:
         raise UserError("Save the document first: it has no place in a project yet.")
     root = root_for(argument.uri, documents)

@@ -11,7 +11,8 @@ ASK = "lspAgent.ask"
 INIT = "lspAgent.init"
 ACCEPT = "lspAgent.accept"
 REJECT = "lspAgent.reject"
+UNDO = "lspAgent.undo"
 CANCEL = "lspAgent.cancel"
 SHOW_DIFF = "lspAgent.showDiff"
 
-COMMANDS = (FIX, EXPLAIN, EDIT, GENERATE_TESTS, DOCUMENT, ASK, INIT, ACCEPT, REJECT, CANCEL, SHOW_DIFF)
+COMMANDS = (FIX, EXPLAIN, EDIT, GENERATE_TESTS, DOCUMENT, ASK, INIT, ACCEPT, REJECT, UNDO, CANCEL, SHOW_DIFF)

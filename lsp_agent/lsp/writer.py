@@ -41,9 +41,7 @@ class EditorWriter:
         for edit in edits:
             document = self._documents.find(root / edit.source)
             if (document.text if document else on_disk[edit.source]) != edit.before:
-                raise Refusal(
-                    "stale", f"{edit.source} has just changed, so nothing was applied. Accept again."
-                )
+                raise Refusal("stale", f"{edit.source} has just changed, so nothing was applied. Try again.")
         # The steps take their versions here, with nothing awaited since the comparison.
         steps = [[*steps_of(root, edit, self._documents)] for edit in edits]
         watched = [e for e in edits if operation_of(e) is None and self._documents.find(root / e.path)]
@@ -58,7 +56,7 @@ class EditorWriter:
         if not await self._until(lambda: all(self._has_landed(root, e) for e in watched), CONFIRM_SECONDS):
             raise Refusal(
                 "stale" if quirks.weak_versions else "not_applied",
-                "The editor skipped an edit, as the file had changed. Accept again.",
+                "The editor skipped an edit, as the file had changed. Try again.",
             )
         self._on_applied(root, was_saved)
 
@@ -83,7 +81,7 @@ class EditorWriter:
             ) from error
         if not answer.applied:
             reason = answer.failure_reason or "the file changed meanwhile"
-            raise Refusal("not_applied", f"The editor did not apply the edit ({reason}). Accept again.")
+            raise Refusal("not_applied", f"The editor did not apply the edit ({reason}). Try again.")
 
     async def _until(self, condition: Callable[[], bool], seconds: float) -> bool:
         try:
@@ -132,4 +130,5 @@ def _is_on_disk(root: Path, edit: FileEdit) -> bool:
 
 def _is_utf8(edit: FileEdit) -> bool:
     """An editor guesses the encoding of any other file, and may not save the same bytes."""
-    return well_formed(edit.before or "") == (edit.before or "")
+    text = edit.before or edit.after or ""
+    return well_formed(text) == text

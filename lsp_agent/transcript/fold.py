@@ -19,8 +19,10 @@ from lsp_agent.core.entries import (
     ToolRan,
     TurnEnded,
     TurnStarted,
+    Undone,
 )
 from lsp_agent.core.messages import Call, Message, Piece, Prompt, Reply, Request, ToolResult
+from lsp_agent.core.review import Accepted
 from lsp_agent.core.tasks import Task, TodoItem
 from lsp_agent.core.text import FileText
 from lsp_agent.transcript.feedback import MAX_LISTED
@@ -35,6 +37,9 @@ class Transcript:
     draft: Draft = field(default_factory=dict)
     report: Report | None = None  # None once the draft has changed since
     todo: tuple[TodoItem, ...] = ()
+    turns: int = 0
+    accepts: list[Accepted] = field(default_factory=list)
+    undone: set[int] = field(default_factory=set)  # the numbers of the accepts that were taken back
 
     # The conversation since the last restart.
     messages: list[Message] = field(default_factory=list)
@@ -42,7 +47,7 @@ class Transcript:
     seen: dict[str, FileText | None] = field(default_factory=dict)
     sources: dict[str, str] = field(default_factory=dict)  # the version of each that was last sent
     touched: set[str] = field(default_factory=set)  # files whose instructions the model should have
-    untold: list[Reviewed | Drafted] = field(default_factory=list)  # since the last prompt
+    untold: list[Reviewed | Undone | Drafted] = field(default_factory=list)  # since the last prompt
     response_id: str | None = None
 
     # The latest turn.
@@ -88,6 +93,7 @@ class Transcript:
                 self.messages, self.untold, self.response_id = [], [], None
                 self.seen, self.sources, self.touched = {}, {}, set()
             case TurnStarted(task):
+                self.turns += 1
                 self.current_task, self.briefed, self.steps, self.ended = task, False, 0, None
                 self.report, self.calls, self.failures = None, Counter(), Counter()
             case Retargeted(targets):
@@ -112,6 +118,11 @@ class Transcript:
                     self.touched.update(found.path for found in report.new_errors[:MAX_LISTED])
             case Drafted() | Reviewed():
                 self._change(entry.changes)
+                self.untold.append(entry)
+                if isinstance(entry, Reviewed) and entry.accepted:
+                    self.accepts.append(Accepted(len(self.accepts) + 1, self.turns, entry.hunks, entry.edits))
+            case Undone(accepts):
+                self.undone.update(accepts)
                 self.untold.append(entry)
             case TurnEnded():
                 self.ended = entry

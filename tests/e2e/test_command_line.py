@@ -30,6 +30,17 @@ def test_fix_prints_a_diff_that_git_applies_and_a_report(shop, model):
         assert part in ran.err
 
 
+def test_undo_takes_back_what_was_applied_once(shop, model):
+    model.script(mend_cart())
+    lsp_agent(shop, "fix", "--apply")
+
+    wrong_turn, first, second = (lsp_agent(shop, "undo", *words) for words in (["--turn", "2"], [], ["last"]))
+
+    assert (first.code, first.out, first.err) == (0, "", "Undid the change at shop/cart.py:12.\n")
+    assert (shop / "shop/cart.py").read_text() == CART
+    assert [(ran.code, "nothing to undo" in ran.err) for ran in (wrong_turn, second)] == [(2, True)] * 2
+
+
 def test_json_has_the_documented_shape(shop, model):
     model.script(with_usage(mend_cart(), input=100, cache_read=900, cache_write=200, output=50))
 

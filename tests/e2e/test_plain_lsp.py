@@ -125,7 +125,7 @@ def test_an_edit_that_did_not_land_stays_pending(editor, model, applied):
     editor.handlers["workspace/applyEdit"] = lambda _: {"applied": applied}
     editor.answer(ask_for_fix(editor), "Accept")
     editor.expect("workspace/applyEdit")
-    editor.expect("window/showMessage", "Accept again")
+    editor.expect("window/showMessage", "Try again")
 
     editor.handlers["workspace/applyEdit"] = editor.apply
     editor.pick(editor.actions("shop/cart.py", span(0, 0)), "Accept")

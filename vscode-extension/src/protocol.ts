@@ -198,6 +198,17 @@ export interface Decide {
   hunks: string[];
 }
 
+export interface TakeBack {
+  /** Null is the one that is shown or, if that has no accept, the latest that has. */
+  session?: string | null;
+  /** All that was accepted of this turn, and not only the latest accept. */
+  turn?: number | null;
+  /** The same, for the turn of the latest accept. */
+  wholeTurn?: boolean;
+  /** A document in the project. */
+  uri?: string | null;
+}
+
 export interface InSession {
   /** For `open`, null is a new session. For `stop`, the one that is shown. */
   session?: string | null;
@@ -295,6 +306,7 @@ export interface EditorRequests {
   "lspAgent/stop": { params: InSession; result: Done };
   "lspAgent/accept": { params: Decide; result: Done };
   "lspAgent/reject": { params: Decide; result: Done };
+  "lspAgent/undo": { params: TakeBack; result: Done };
   "lspAgent/preview": { params: PreviewOf; result: Preview };
   "lspAgent/open": { params: InSession; result: Done };
   "lspAgent/sessions": { params: InSession; result: PastSessions };

@@ -29,7 +29,9 @@ def to_json(value: Any) -> Any:
 
 
 def from_json(what: str, value: Any, kind: type[Message]) -> Message:
-    """The editor's own fields are single words, so their names need no converting."""
+    """Only the outer names are converted: ours below them are single words, and LSP's have hooks."""
+    if isinstance(value, dict):
+        value = {re.sub("[A-Z]", lambda found: f"_{found[0].lower()}", name): v for name, v in value.items()}
     try:
         return _CONVERTER.structure(value or {}, kind)  # Lua has one empty table for both lists and objects
     except (BaseValidationError, TypeError) as error:

@@ -16,6 +16,7 @@ from lsp_agent.core.entries import (
     ToolRan,
     TurnEnded,
     TurnStarted,
+    Undone,
 )
 from lsp_agent.core.messages import Delta, Fault, Reply
 from lsp_agent.core.tasks import Task, TurnState
@@ -96,8 +97,9 @@ class Conversation:
             case Drafted(_, summary):
                 self.items.append(Item("notice", summary))
             case Reviewed(accepted, hunks):
-                what = hunks[0] if len(hunks) == 1 else f"{len(hunks)} changes"
-                self.items.append(Item("notice", f"You {'accepted' if accepted else 'rejected'} {what}."))
+                self.items.append(_decided("accepted" if accepted else "rejected", hunks))
+            case Undone(_, hunks):
+                self.items.append(_decided("undid", hunks))
             case TurnEnded() if was_ended is None:
                 self.items += self._closing(entry)
 
@@ -159,6 +161,10 @@ def _asked(task: Task) -> Item:
         return Item("user", "", "Fix", _some(f"{found.place} {found.message}" for found in task.targets.all))
     attached = tuple(f"Attached: {each.name}" for each in task.attachments)
     return Item("user", "", task.caption or task.objective, attached)
+
+
+def _decided(verb: str, hunks: tuple[str, ...]) -> Item:
+    return Item("notice", f"You {verb} {hunks[0] if len(hunks) == 1 else f'{len(hunks)} changes'}.")
 
 
 def _checked(report: Report) -> Item:

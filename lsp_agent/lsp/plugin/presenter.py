@@ -7,6 +7,7 @@ from typing import Any
 from lsp_agent.core.checks import Verdict
 from lsp_agent.core.events import (
     Activity,
+    Closed,
     Event,
     Finished,
     Logged,
@@ -63,6 +64,10 @@ class PluginPresenter:
             case Replayed(session, root, records):
                 self._phases[session] = Activity(session, "checking")
                 self.conversations[session] = Conversation(session, root, records)
+                if self.shown and self.shown.session == session:
+                    self.show(self.conversations[session])
+            case Closed(session):
+                self._phases.pop(session, None)
             case Started(session, root):
                 self._phases[session] = Activity(session, "working")
                 # Its draft is about to change, and an edit is not shown before it is checked.

@@ -212,6 +212,16 @@ class Decide:
 
 
 @dataclass(frozen=True)
+class TakeBack:
+    session: Annotated[
+        str | None, "Null is the one that is shown or, if that has no accept, the latest that has."
+    ] = None
+    turn: Annotated[int | None, "All that was accepted of this turn, and not only the latest accept."] = None
+    whole_turn: Annotated[bool, "The same, for the turn of the latest accept."] = False
+    uri: Annotated[str | None, "A document in the project."] = None
+
+
+@dataclass(frozen=True)
 class InSession:
     session: Annotated[
         str | None, "For `open`, null is a new session. For `stop`, the one that is shown."
@@ -321,6 +331,7 @@ METHODS = (
     Method("lspAgent/stop", "editor", InSession, Done, "Stop the work. The draft stays."),
     Method("lspAgent/accept", "editor", Decide, Done, "Answers when the edit has landed."),
     Method("lspAgent/reject", "editor", Decide, Done, "Drop hunks from the draft."),
+    Method("lspAgent/undo", "editor", TakeBack, Done, "Take back the latest accept, in all its files."),
     Method(
         "lspAgent/preview", "editor", PreviewOf, Preview, "One file's whole text, without and with the draft."
     ),

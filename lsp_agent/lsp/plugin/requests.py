@@ -11,7 +11,7 @@ from lsp_agent.app import App
 from lsp_agent.app.history import History, PastSession
 from lsp_agent.config.endpoints import suggested_models
 from lsp_agent.core.billing import dollars
-from lsp_agent.core.commands import Accept, Cancel, Reject, Run
+from lsp_agent.core.commands import Accept, Cancel, Reject, Run, Undo
 from lsp_agent.core.errors import UserError
 from lsp_agent.core.tasks import Attachment
 from lsp_agent.lsp import commands
@@ -72,6 +72,17 @@ class PluginRequests:
 
     async def reject(self, params: protocol.Decide) -> protocol.Done:
         await self._app.handle(Reject(params.session, tuple(params.hunks)))
+        return protocol.Done()
+
+    async def undo(self, params: protocol.TakeBack) -> protocol.Done:
+        meant = (
+            await self._conversation(params.session, params.uri) if params.session else self._presenter.shown
+        )
+        if meant and (params.session or params.turn is not None or meant.transcript.accepts):
+            root, session = meant.root, meant.session
+        else:
+            root, session = await asyncio.to_thread(self._root, params.uri), "last"
+        await self._app.handle(Undo(root, session, params.turn, params.whole_turn))
         return protocol.Done()
 
     async def preview(self, params: protocol.PreviewOf) -> protocol.Preview:
