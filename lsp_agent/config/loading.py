@@ -17,7 +17,7 @@ from lsp_agent.core.errors import UserError
 from lsp_agent.core.messages import Json
 
 PROJECT_FILE = ".lsp-agent/config.toml"
-_NEED_TRUST = ("providers", "checkers", "models", "guidance_folders")
+_NEED_TRUST = ("providers", "checkers", "models", "guidance_folders", "sandbox")
 
 
 @dataclass(frozen=True)
@@ -90,7 +90,9 @@ def _table_at(steps: list[str]) -> type[Table]:
     table: type[Table] = Settings
     for step in steps:
         if field := table.model_fields.get(step):
-            inner = (kind for kind in get_args(field.annotation) if isinstance(kind, type))
+            inner = (
+                kind for kind in (field.annotation, *get_args(field.annotation)) if isinstance(kind, type)
+            )
             table = next((kind for kind in inner if issubclass(kind, Table)), table)
     return table
 

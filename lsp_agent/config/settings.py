@@ -1,5 +1,6 @@
 """Every setting, with its default and its description. docs/settings.md is generated from this file."""
 
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Literal
 
@@ -52,6 +53,15 @@ class CheckerSettings(Table):
     )
 
 
+class SandboxSettings(Table):
+    use: Literal["overlay", "copy", "unsandboxed"] = Field(
+        default="overlay", description="Where commands run. If that does not work here, the next is tried."
+    )
+    readable: tuple[str, ...] = Field(
+        default=(), description="Hidden files and folders that every command may read, such as a toolchain."
+    )
+
+
 class Settings(Table):
     model: str | None = Field(
         default=None, description="`PROVIDER:NAME`. Unset, it follows the key that is set."
@@ -86,6 +96,7 @@ class Settings(Table):
     checker_idle: float = Field(
         default=900, gt=0, description="Seconds after which an unused checker is stopped."
     )
+    sandbox: SandboxSettings = Field(default=SandboxSettings(), description="How commands are confined.")
     providers: dict[str, ProviderSettings] = Field(default={}, description="Model servers, by name.")
     models: dict[str, ModelSettings] = Field(
         default={}, description="Facts about models, by `PROVIDER:NAME`."
@@ -99,7 +110,9 @@ class Settings(Table):
         return Limits(self.max_steps, self.max_cost, self.context_tokens)
 
     def approved_folders(self, root: Path) -> list[Path]:
-        folders = (
-            Path.home() / name[2:] if name[:2] == "~/" else root / name for name in self.guidance_folders
-        )
-        return [folder.resolve() for folder in folders]
+        return named_paths(self.guidance_folders, root)
+
+
+def named_paths(names: Iterable[str], root: Path) -> list[Path]:
+    """Each starts from the project's root, or from `~/`."""
+    return [(Path.home() / name[2:] if name[:2] == "~/" else root / name).resolve() for name in names]

@@ -28,6 +28,16 @@ class Contract:
 
     readable: tuple[str, ...] = ("*",)
     editable: tuple[str, ...] = ("*",)
+    unreadable: tuple[str, ...] = ()  # these two come from the user's rules, and win
+    uneditable: tuple[str, ...] = ()
+    unlocked: tuple[str, ...] = ()  # key files that may be read after all
+    within: "Contract | None" = None  # it allows no more than this one does
+
+    def narrowed(self, readable: tuple[str, ...] | None, editable: tuple[str, ...] | None) -> "Contract":
+        """None leaves a side as it is."""
+        wanted = self.editable if editable is None else editable
+        readable = self.readable if readable is None else readable
+        return Contract(readable, wanted if self.editable else (), unlocked=self.unlocked, within=self)
 
 
 @dataclass(frozen=True)

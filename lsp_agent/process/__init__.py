@@ -2,17 +2,47 @@
 
 import asyncio
 import os
+import re
 import shutil
 import signal
 import subprocess
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from functools import cache
 from importlib import metadata
 from pathlib import Path
 
-_SECRET_ENDINGS = ("_API_KEY", "_AUTH_TOKEN", "_ADMIN_KEY", "_CUSTOM_HEADERS", "_SIGNING_KEY")
+_SECRET_NAME = re.compile(
+    r"(^|_)(API_?KEY|KEY|TOKEN|SECRET|PASS(WORD|WD)?|PAT|CREDENTIALS?|AUTH|CUSTOM_HEADERS)(_|$)|PASSWORD$",
+    re.I,
+)
+_QUIET = {"NO_COLOR": "1", "TERM": "dumb", "PAGER": "cat", "GIT_PAGER": "cat", "GIT_TERMINAL_PROMPT": "0"}
+_PROJECT_PROGRAMS = (".venv/bin", ".venv/Scripts", "venv/bin", "venv/Scripts", "node_modules/.bin")
+_DRAIN_SECONDS = 0.1
+_key_variables: set[str] = set()
+
+
+def withhold(*variables: str) -> None:
+    """Keep these from every child too: the settings name them as holding keys."""
+    _key_variables.update(variables)
+
+
+def secret_variables() -> dict[str, str]:
+    return {n: value for n, value in os.environ.items() if n in _key_variables or _SECRET_NAME.search(n)}
+
+
+def for_commands(root: Path, variables: Mapping[str, str]) -> dict[str, str]:
+    """As in a shell with the project's environment active, and nobody at the keyboard. This blocks."""
+    own = [str(root / folder) for folder in _PROJECT_PROGRAMS if (root / folder).is_dir()]
+    return {**_QUIET, "PATH": os.pathsep.join([*own, *os.get_exec_path()]), **variables}
+
+
+def shell_line(command: str) -> list[str]:
+    """This blocks."""
+    if sys.platform == "win32":
+        return ["powershell", "-NoProfile", "-NonInteractive", "-Command", command]
+    return [shutil.which("bash", path=os.defpath) or "/bin/sh", "-c", command]
 
 
 @cache
@@ -38,11 +68,10 @@ async def spawn(
     command: Sequence[str], folder: Path, environment: Mapping[str, str] | None = None
 ) -> asyncio.subprocess.Process:
     """Start a process with all three streams piped. The caller must `end` it."""
-    inherited = {name: value for name, value in os.environ.items() if not name.endswith(_SECRET_ENDINGS)}
     return await asyncio.create_subprocess_exec(
         *command,
         cwd=folder,
-        env={**inherited, **(environment or {})},
+        env=_environment(environment or {}),
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
@@ -52,13 +81,7 @@ async def spawn(
 
 async def end(process: asyncio.subprocess.Process) -> None:
     """Kill the process and all that it started, and close its pipes. Nothing else may be reading them."""
-    if sys.platform == "win32":
-        if process.returncode is None:
-            command = ["taskkill", "/F", "/T", "/PID", str(process.pid)]
-            await asyncio.to_thread(subprocess.run, command, capture_output=True, check=False)
-    else:
-        with suppress(ProcessLookupError, PermissionError):
-            os.killpg(process.pid, signal.SIGKILL)
+    await _kill(process.pid, has_exited=process.returncode is not None)
     if process.stdin:
         process.stdin.close()
     await process.communicate()
@@ -78,3 +101,73 @@ async def output_of(
         await end(process)
         raise
     return output if process.returncode == 0 else None
+
+
+async def run(
+    command: Sequence[str],
+    folder: Path,
+    environment: Mapping[str, str],
+    sinks: Sequence[Callable[[bytes], None]],
+    timeout: float | None,
+) -> int | None:
+    """The exit code, or None if time ran out. `sinks` take its output and its errors.
+
+    Whatever the command leaves running ends with it.
+    """
+    transport, watcher = await asyncio.get_running_loop().subprocess_exec(
+        lambda: _Watcher(sinks),
+        *command,
+        cwd=folder,
+        env=_environment(environment),
+        stdin=subprocess.DEVNULL,
+        start_new_session=True,
+    )
+    try:
+        await asyncio.wait([watcher.exited], timeout=timeout)
+        return transport.get_returncode()
+    finally:
+        await _kill(transport.get_pid(), has_exited=watcher.exited.done())
+        await asyncio.wait([watcher.exited])
+        await asyncio.wait([watcher.drained], timeout=_DRAIN_SECONDS)  # a daemon may hold the pipes
+        transport.close()
+
+
+def succeeds(command: Sequence[str], folder: Path) -> bool:
+    """For a command that ends at once. This blocks."""
+    with suppress(OSError, subprocess.SubprocessError):
+        subprocess.run(
+            command, cwd=folder, env=_environment({}), input=b"", capture_output=True, timeout=10, check=True
+        )
+        return True
+    return False
+
+
+class _Watcher(asyncio.SubprocessProtocol):
+    def __init__(self, sinks: Sequence[Callable[[bytes], None]]) -> None:
+        self._sinks = sinks
+        self.exited = asyncio.get_running_loop().create_future()
+        self.drained = asyncio.get_running_loop().create_future()
+
+    def pipe_data_received(self, fd: int, data: bytes) -> None:
+        self._sinks[fd - 1](data)
+
+    def process_exited(self) -> None:
+        self.exited.set_result(None)
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        self.drained.set_result(None)
+
+
+def _environment(added: Mapping[str, str]) -> dict[str, str]:
+    secret = secret_variables()
+    return {**{name: value for name, value in os.environ.items() if name not in secret}, **added}
+
+
+async def _kill(pid: int, *, has_exited: bool) -> None:
+    if sys.platform == "win32":
+        if not has_exited:
+            command = ["taskkill", "/F", "/T", "/PID", str(pid)]
+            await asyncio.to_thread(subprocess.run, command, capture_output=True, check=False)
+    else:
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(pid, signal.SIGKILL)

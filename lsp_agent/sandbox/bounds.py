@@ -1,0 +1,86 @@
+"""What a confined program can see of the machine. These calls block."""
+
+import os
+import re
+import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from lsp_agent.config.home import Home
+
+# In the user's home, which is hidden otherwise. Compilers and their packages, but no credentials.
+_TOOLCHAINS = (
+    *(".asdf", ".bun", ".cargo/bin", ".cargo/git", ".cargo/registry", ".deno", ".m2/repository", ".nvm"),
+    *(".pyenv", ".rbenv", ".rustup", ".sdkman", ".volta", "go/bin", "go/pkg", ".cache/pypoetry/virtualenvs"),
+    *(".local/bin", ".local/lib", ".local/pipx", ".local/share/fnm", ".local/share/mise/installs"),
+    *(".local/share/pipx", ".local/share/uv/python", ".local/share/uv/tools", ".local/share/virtualenvs"),
+)
+_TOOLCHAIN_VARIABLES = ("VIRTUAL_ENV", "CONDA_PREFIX", "RUSTUP_HOME", "GOROOT", "GOMODCACHE", "JAVA_HOME")
+_CREDENTIALS = ("credentials", "credentials.toml", ".condarc", ".npmrc", "etc/npmrc", "pip.conf")
+_SHARED = ("/tmp", "/var/tmp", "/run", "/media", "/mnt")
+
+
+@dataclass(frozen=True)
+class Bounds:
+    """All else is readable. Of two nested paths the deeper one decides."""
+
+    hidden: tuple[Path, ...]
+    readable: tuple[Path, ...]
+    writable: tuple[Path, ...]
+    network: bool
+
+
+def bounds_for(
+    root: Path, home: Home, readable: Iterable[Path], writable: Iterable[Path], *, network: bool = False
+) -> Bounds:
+    """The project itself is hidden too: a caller shows what it wants seen of it."""
+    private = (
+        Path.home(),
+        home.settings,
+        home.data,
+        home.cache,
+        root,
+        *map(Path, (tempfile.gettempdir(), *_SHARED)),
+    )
+    hidden = {folder for folder in _existing(private) if folder != folder.parent}
+    toolchains = [
+        folder
+        for folder in _existing(_toolchains(root))
+        if not folder.is_relative_to(root) and not any(other.is_relative_to(folder) for other in hidden)
+    ]
+    asked = _existing([*readable, *[Path("/etc/resolv.conf")] * network])
+    keys = _existing(folder / name for folder in toolchains for name in _CREDENTIALS)
+    covered = [folder for folder in toolchains if any(map(folder.is_relative_to, hidden))]
+    sockets = (
+        file
+        for file in _existing(_listening_sockets())
+        if any(map(file.is_relative_to, covered)) or not any(map(file.is_relative_to, hidden))
+    )
+    hidden |= {path for path in (*keys, *sockets) if not any(map(path.is_relative_to, asked))}
+    return Bounds(tuple(sorted(hidden - {*asked})), (*covered, *asked), tuple(_existing(writable)), network)
+
+
+def _toolchains(root: Path) -> Iterator[Path]:
+    yield from (Path.home() / name for name in _TOOLCHAINS)
+    yield from (Path(os.environ[name]) for name in _TOOLCHAIN_VARIABLES if name in os.environ)
+    yield from (parent / "node_modules" for parent in root.parents)
+    interpreters = _existing(root / name / "bin" / "python" for name in (".venv", "venv", "env"))
+    for folder in (*map(Path, os.get_exec_path()), *(python.parent for python in interpreters)):
+        yield folder
+        # A whole installation, unless it is ~/.local, where programs keep their data too.
+        if folder.name == "bin" and folder.parent.name != ".local" and _existing([folder.parent / "lib"]):
+            yield folder.parent
+
+
+def _listening_sockets() -> list[Path]:
+    """A socket on a read-only mount still takes connections."""
+    with suppress(OSError):
+        return [*map(Path, re.findall(r" (/.+)", os.fsdecode(Path("/proc/net/unix").read_bytes())))]
+    return []
+
+
+def _existing(paths: Iterable[Path]) -> list[Path]:
+    # Unlike Path.exists, this takes a path that we may not look at.
+    return sorted({path.resolve() for path in paths if path.is_absolute() and os.path.exists(path)})  # noqa: PTH110

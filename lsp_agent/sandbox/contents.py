@@ -1,0 +1,71 @@
+"""What a command's view of the project must hold, and what it must not. These calls block."""
+
+import os
+from collections.abc import Collection, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from lsp_agent.core.tasks import Contract
+from lsp_agent.permissions import may_read
+from lsp_agent.workspace import disk
+from lsp_agent.workspace.ignoring import is_environment
+from lsp_agent.workspace.snapshot import Snapshot
+from lsp_agent.workspace.tree import Listing
+
+_IGNORED_DEPTH = 2  # how far ignored folders are searched for key files
+
+
+@dataclass(frozen=True)
+class Contents:
+    root: Path
+    listing: Listing
+    texts: dict[str, bytes]  # what differs from the disk
+    absent: set[str]  # deleted in the draft, or not readable
+    loose: list[str]  # ignored files that lie among the others
+    environments: list[str]
+
+    @property
+    def files(self) -> set[str]:
+        return {*self.listing.files, *self.texts} - self.absent
+
+
+def contents_of(snapshot: Snapshot, contract: Contract, exposed: Collection[Path]) -> Contents:
+    root, listing, overlays = snapshot.root, snapshot.tree.scan(), snapshot.overlays()
+    loose: list[str] = []
+    environments: list[str] = []
+    deeper: list[str] = []
+    for folder in listing.folders:
+        for path, is_folder in _entries(root, folder):
+            if is_environment(root / path):
+                environments.append(path)
+            elif is_folder and path not in listing.folders:
+                deeper += _files_below(root, path, _IGNORED_DEPTH)
+            elif not (is_folder or path in listing.files or path in listing.links):
+                loose.append(path)
+    absent = {path for path, text in overlays.items() if text is None} | {
+        path
+        for path in (*listing.files, *overlays, *loose, *deeper)
+        if not may_read(contract, path) and not any(map((root / path).is_relative_to, exposed))
+    }
+    texts = {
+        path: disk.encode(disk.byte_order_mark(root / path) + text)
+        for path, text in overlays.items()
+        if text is not None and path not in absent
+    }
+    return Contents(root, listing, texts, absent, [p for p in loose if p not in absent], environments)
+
+
+def _files_below(root: Path, folder: str, depth: int) -> Iterator[str]:
+    for path, is_folder in _entries(root, folder):
+        if not is_folder:
+            yield path
+        elif depth > 1 and not is_environment(root / path):
+            yield from _files_below(root, path, depth - 1)
+
+
+def _entries(root: Path, folder: str) -> list[tuple[str, bool]]:
+    with suppress(OSError), os.scandir(root / folder) as entries:
+        kept = (entry for entry in entries if entry.name not in (".git", "__pycache__"))
+        return [(f"{folder}/{e.name}".removeprefix("/"), e.is_dir(follow_symlinks=False)) for e in kept]
+    return []

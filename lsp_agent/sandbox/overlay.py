@@ -1,0 +1,95 @@
+"""The view on Linux: the lane's folder laid over the real project, at its real path. These calls block."""
+
+import json
+import os
+import stat
+import sys
+from collections.abc import Iterator
+from pathlib import Path, PurePosixPath
+
+from lsp_agent.sandbox import lanes
+from lsp_agent.sandbox.contents import Contents
+from lsp_agent.sandbox.jails import Mount
+from lsp_agent.workspace.ignoring import Ignoring
+
+_OPAQUE = "user.overlay.opaque"  # marks a folder that was removed and made again
+
+
+class Overlay:
+    def __init__(self, lane: lanes.Lane, contents: Contents, ignoring: Ignoring) -> None:
+        self.files = lane.own("upper")
+        self.root = contents.root
+        self.readable: list[Path] = []
+        self.writable: list[Path] = []
+        self.variables: dict[str, str] = {}
+        self.mounts: list[Mount] = [
+            (self.root, ("--overlay-src", self.root, "--overlay", self.files, lane.own("work"), self.root))
+        ]
+        self._contents = contents
+        self._ignoring = ignoring
+        self._record = lane.folder / "placed.json"
+
+    def prepare(self) -> None:
+        contents = self._contents
+        placed = json.loads(self._record.read_bytes() or "[]") if self._record.exists() else []
+        self._record.write_text(json.dumps([*placed, *contents.texts]))
+        self._forget_earlier_runs(set(placed))
+        for path, data in contents.texts.items():
+            lanes.put(lanes.reach(self.files, path), data, like=self.root / path)
+        for path in contents.absent:
+            lanes.remove(place := lanes.reach(self.files, path))
+            if sys.platform == "linux" and os.path.lexists(self.root / path):
+                os.mknod(place, stat.S_IFCHR, 0)
+        self._record.write_text(json.dumps([*contents.texts]))
+
+    def deleted(self) -> Iterator[str]:
+        found = dict(lanes.walk(self.files, lambda path: not self._ignoring.folder(path)))
+        covers = {path for path, s in found.items() if not stat.S_ISDIR(s.st_mode) or self._is_opaque(path)}
+        for path in self._contents.files:
+            if path in found:
+                is_gone = stat.S_ISCHR(found[path].st_mode) or stat.S_ISDIR(found[path].st_mode)
+            elif path in self._contents.texts:
+                is_gone = not os.path.lexists(self.files / path)
+            else:
+                is_gone = any(str(folder) in covers for folder in PurePosixPath(path).parents)
+            if is_gone:
+                yield path
+
+    def _forget_earlier_runs(self, placed: set[str]) -> None:
+        """Of all that they left, only ignored files stay, and those only until the user's are newer."""
+        contents = self._contents
+        holding = {
+            str(folder) for path in (*placed, *contents.texts) for folder in PurePosixPath(path).parents
+        }
+        folders: list[Path] = []
+
+        def enters(path: str) -> bool:
+            return path in holding or (self.root / path).is_dir() or not self._ignoring.folder(path)
+
+        for path, status in lanes.walk(self.files, enters):
+            place, real = self.files / path, self.root / path
+            if stat.S_ISDIR(status.st_mode):
+                folders.append(place)
+                if real.is_symlink() or real.is_file():
+                    lanes.remove(place)
+                elif sys.platform == "linux" and self._is_opaque(path):
+                    os.removexattr(place, _OPAQUE)
+            elif path in contents.texts:
+                continue
+            elif stat.S_ISCHR(status.st_mode):
+                place.unlink()
+            elif path in contents.listing.files and real.stat().st_mtime_ns <= status.st_mtime_ns:
+                # Going back to an older time would let a build keep what it made of the other text.
+                lanes.put(place, real.read_bytes(), like=real)
+            elif path in placed or not self._ignoring.file(path) or _is_newer(real, status):
+                place.unlink()
+        for folder in reversed(folders):
+            if folder.is_dir() and not any(folder.iterdir()):
+                folder.rmdir()
+
+    def _is_opaque(self, path: str) -> bool:
+        return sys.platform == "linux" and _OPAQUE in os.listxattr(self.files / path)
+
+
+def _is_newer(real: Path, status: os.stat_result) -> bool:
+    return os.path.lexists(real) and real.lstat().st_ctime_ns > status.st_ctime_ns

@@ -1,0 +1,228 @@
+"""One project's sandbox: the best that this machine offers, found by trying."""
+
+import asyncio
+import stat
+import tempfile
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import TypeVar
+
+from lsp_agent import process
+from lsp_agent.config.home import Home, project_key
+from lsp_agent.config.settings import SandboxSettings, named_paths
+from lsp_agent.core.errors import Refusal
+from lsp_agent.core.tasks import Contract
+from lsp_agent.core.text import FileText
+from lsp_agent.permissions import reads_everything
+from lsp_agent.sandbox import lanes
+from lsp_agent.sandbox.bounds import Bounds, bounds_for
+from lsp_agent.sandbox.contents import contents_of
+from lsp_agent.sandbox.copy import Copy
+from lsp_agent.sandbox.jails import BUBBLEWRAP, SEATBELT, Jail, Mount
+from lsp_agent.sandbox.output import Output
+from lsp_agent.sandbox.overlay import Overlay
+from lsp_agent.workspace import disk
+from lsp_agent.workspace.ignoring import Ignoring
+from lsp_agent.workspace.snapshot import Snapshot
+from lsp_agent.workspace.tree import Stamps, changed_paths, git_folders
+
+Result = TypeVar("Result")
+
+
+@dataclass(frozen=True)
+class Access:
+    contract: Contract = field(default_factory=Contract)  # what it does not let a task read is not there
+    network: bool = False
+    exposed: tuple[Path, ...] = ()  # readable, though hidden otherwise
+    variables: Mapping[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Ran:
+    exit_code: int | None  # None when it ran out of time
+    output: str
+    errors: str
+    root: Path  # the project, as the command saw it
+    written: dict[str, FileText | None]  # of the files that are not ignored
+    left_out: dict[str, str]  # those that cannot join a draft, each with its reason
+
+
+@dataclass(frozen=True)
+class _Way:
+    view: type[Overlay | Copy]
+    jail: Jail | None = None
+    program: Path | None = None
+
+    def line(self, bounds: Bounds, folder: Path, mounts: Sequence[Mount] = ()) -> list[str]:
+        return [str(self.program), *self.jail.arguments(bounds, folder, mounts)] if self.jail else []
+
+
+_IN_A_COPY = (_Way(Copy, BUBBLEWRAP), _Way(Copy, SEATBELT))
+_WAYS = {"overlay": (_Way(Overlay, BUBBLEWRAP), *_IN_A_COPY), "copy": _IN_A_COPY, "unsandboxed": ()}
+
+
+class Sandbox:
+    """Ignored files and the folder that XDG_CACHE_HOME names last, for each name of a lane."""
+
+    def __init__(self, root: Path, home: Home, settings: SandboxSettings) -> None:
+        self._root = root
+        self._home = home
+        self._settings = settings
+        self._lanes = home.cache / "sandbox" / project_key(root)
+        self._way: _Way | None = None
+
+    async def is_confined(self) -> bool:
+        return (await self._best_way()).jail is not None
+
+    async def describe(self) -> str:
+        way = await self._best_way()
+        where = "on an overlay" if way.view is Overlay else "in a copy"
+        return f"{way.jail.name if way.jail else 'unsandboxed'}, {where}"
+
+    async def run(
+        self,
+        snapshot: Snapshot,
+        command: Sequence[str],
+        *,
+        lane: str,
+        timeout: float | None,
+        access: Access | None = None,
+        output: Output | None = None,
+    ) -> Ran:
+        """Given `output`, both streams go there as they come. Raises `Refusal` if it cannot start."""
+        way, held = await self._best_way(), []
+        streams = (output, output) if output else (Output(), Output())
+        try:
+            await _to_its_end(lambda: held.append(lanes.Lane(self._lanes, lane)))
+            staged = await _to_its_end(lambda: self._stage(way, held[0], snapshot, access or Access()))
+            exit_code = await process.run(
+                [*staged.line, *command],
+                staged.view.root,
+                staged.variables,
+                [s.add for s in streams],
+                timeout,
+            )
+            written, left_out = await _to_its_end(staged.collect)
+        except OSError as error:
+            raise Refusal("not_started", f"The command could not be run: {error}.") from error
+        finally:
+            for each in held:
+                await _to_its_end(each.release)
+        printed, errors = ("", "") if output else (stream.take() for stream in streams)
+        return Ran(exit_code, printed, errors, staged.view.root, written, left_out)
+
+    async def confine(
+        self,
+        command: Sequence[str],
+        folder: Path,
+        writable: Iterable[Path] = (),
+        readable: Iterable[Path] = (),
+    ) -> list[str] | None:
+        """The command line for a server that works in `folder`. None where there is no sandbox."""
+        way = await self._best_way()
+
+        def line() -> list[str]:
+            shown = [folder, Path(command[0]), *readable, *named_paths(self._settings.readable, self._root)]
+            return way.line(bounds_for(self._root, self._home, shown, writable), folder)
+
+        return [*await asyncio.to_thread(line), *command] if way.jail else None
+
+    def _stage(self, way: _Way, lane: lanes.Lane, snapshot: Snapshot, access: Access) -> "_Staged":
+        exposed = [*access.exposed, *named_paths(self._settings.readable, self._root)]
+        contents, ignoring = contents_of(snapshot, access.contract, exposed), Ignoring(snapshot)
+        view = way.view(lane, contents, ignoring)
+        view.prepare()
+        lanes.remove(lane.folder / "tmp")
+        cache, scratch = lane.own("cache"), lane.own("tmp")
+        history = git_folders(self._root) if way.view is Overlay else []
+        shows_history = reads_everything(access.contract)  # git holds the unreadable files too
+        outside = [path for path in exposed if not path.is_relative_to(self._root)]
+        readable = [*view.readable, *outside, *history * shows_history]
+        bounds = bounds_for(
+            self._root, self._home, readable, [*view.writable, cache, scratch], network=access.network
+        )
+        covered = [(path, ("--tmpfs", path)) for path in history if path.is_dir() and not shows_history]
+        variables = {
+            "XDG_CACHE_HOME": str(cache),
+            **({"TMPDIR": str(scratch)} if way.jail is SEATBELT else {}),
+        }
+        variables = process.for_commands(view.root, {**variables, **view.variables, **access.variables})
+        line = way.line(bounds, view.root, [*view.mounts, *covered])
+        return _Staged(
+            snapshot, view, ignoring, contents.listing.files, _stamps(view, ignoring), line, variables
+        )
+
+    async def _best_way(self) -> _Way:
+        self._way = self._way or await _to_its_end(self._find_way)
+        return self._way
+
+    def _find_way(self) -> _Way:
+        for way in _WAYS[self._settings.use]:
+            assert way.jail
+            found = replace(way, program=process.program_on_path(way.jail.program, self._root))
+            with suppress(OSError):
+                if found.program and self._holds(found):
+                    return found
+        return _Way(Copy)
+
+    def _holds(self, way: _Way) -> bool:
+        """Whether a program runs this way, and its write does not get out."""
+        self._lanes.mkdir(mode=0o700, parents=True, exist_ok=True)
+        folder = Path(tempfile.mkdtemp(dir=self._lanes)).resolve()
+        real, upper, work = (folder / name for name in ("real", "upper", "work"))
+        for each in (real, upper, work):
+            each.mkdir()
+        mounts = [(real, ("--overlay-src", real, "--overlay", upper, work, real))] * (way.view is Overlay)
+        line = way.line(bounds_for(self._root, self._home, [real], []), real, mounts)
+        try:
+            return process.succeeds([*line, "/bin/sh", "-c", "echo > mark; true"], real) and not any(
+                real.iterdir()
+            )
+        finally:
+            lanes.remove(folder)
+
+
+@dataclass(frozen=True)
+class _Staged:
+    snapshot: Snapshot
+    view: Overlay | Copy
+    ignoring: Ignoring
+    real: Stamps
+    before: Stamps
+    line: list[str]
+    variables: dict[str, str]
+
+    def collect(self) -> tuple[dict[str, FileText | None], dict[str, str]]:
+        after, deleted = _stamps(self.view, self.ignoring), set(self.view.deleted())
+        saved_since = changed_paths(self.real, self.snapshot.tree.scan().files)
+        written: dict[str, FileText | None] = {}
+        left_out: dict[str, str] = {}
+        for path in sorted(changed_paths(self.before, after) & after.keys() | deleted):
+            try:
+                if path not in deleted and (self.view.files / path).is_symlink():
+                    raise Refusal("symlink", "it is a symbolic link")
+                if path in saved_since:
+                    raise Refusal("stale", "the user changed it while the command ran")
+                text = None if path in deleted else disk.read_text(self.view.files, path)
+                if self.snapshot.resolve(path) == path and text != self.snapshot.read(path):
+                    written[path] = text
+            except Refusal as refusal:
+                left_out[path] = refusal.message
+        return written, left_out
+
+
+def _stamps(view: Overlay | Copy, ignoring: Ignoring) -> Stamps:
+    found = lanes.walk(view.files, lambda path: not ignoring.folder(path))
+    files = ((path, s) for path, s in found if stat.S_IFMT(s.st_mode) in (stat.S_IFREG, stat.S_IFLNK))
+    return {path: lanes.stamp(status) for path, status in files if not ignoring.file(path)}
+
+
+async def _to_its_end(work: Callable[[], Result]) -> Result:
+    """A thread cannot be cancelled, and must not outlast the lane's lock."""
+    running = asyncio.ensure_future(asyncio.to_thread(work))
+    try:
+        return await asyncio.shield(running)
+    finally:
+        await asyncio.wait([running])

@@ -1,0 +1,223 @@
+"""Real commands, on each kind of view."""
+
+import asyncio
+import os
+import shlex
+import socket
+import sys
+
+import pytest
+
+from lsp_agent.config.home import Home
+from lsp_agent.config.settings import SandboxSettings
+from lsp_agent.core.tasks import Contract
+from lsp_agent.sandbox import Access, Output, Sandbox
+from tests.support.environment import program
+from tests.support.files import contents, drafting, git, snapshot_of, write
+
+pytestmark = pytest.mark.slow
+PYTHON = shlex.quote(sys.executable)
+everywhere = pytest.mark.parametrize("use", ["overlay", "copy", "unsandboxed"])
+confined = pytest.mark.parametrize("use", ["overlay", "copy"])
+
+
+@pytest.fixture
+async def sh(root, use):
+    program("bwrap")
+    write(root, {"a.txt": "a\n", "pkg/b.txt": "b\n", "pkg/c.txt": "c\n", ".gitignore": "out/\n*.log\n.env\n"})
+    sandbox = Sandbox(root, Home.locate(), SandboxSettings(use=use, readable=(sys.prefix, sys.base_prefix)))
+    described = {"overlay": "bubblewrap, on an overlay", "copy": "bubblewrap, in a copy"}
+    assert await sandbox.describe() == described.get(use, "unsandboxed, in a copy")
+
+    async def sh(command, draft=None, timeout=30, output=None, **access):
+        before = contents(root)
+        ran = await sandbox.run(
+            drafting(snapshot_of(root), draft or {}),
+            ["/bin/sh", "-c", command],
+            lane="test",
+            timeout=timeout,
+            access=Access(**access),
+            output=output,
+        )
+        assert output or contents(root) == before
+        return ran
+
+    return sh
+
+
+@everywhere
+async def test_a_command_sees_the_draft_and_the_next_sees_only_its_own(sh):
+    draft = {"a.txt": "A\n", "new/d.txt": "d\n", "pkg/b.txt": None}
+    ran = await sh("cat a.txt new/d.txt; ls pkg", draft)
+    assert (ran.output, ran.written) == ("A\nd\nc.txt\n", {})
+    assert (await sh("cat a.txt; ls . pkg")).output.split() == [
+        "a",
+        ".:",
+        "a.txt",
+        "pkg",
+        "pkg:",
+        "b.txt",
+        "c.txt",
+    ]
+
+
+@everywhere
+async def test_what_a_command_writes_comes_back_and_is_then_forgotten(sh):
+    ran = await sh(
+        "echo more >> a.txt; rm -r pkg; mkdir pkg; echo n > pkg/n.txt; rm made; touch .gitignore",
+        {"made": "m"},
+    )
+    assert ran.written == {
+        "a.txt": "a\nmore\n",
+        "made": None,
+        "pkg/b.txt": None,
+        "pkg/c.txt": None,
+        "pkg/n.txt": "n\n",
+    }
+    assert (await sh("cat a.txt pkg/*")).output == "a\nb\nc\n"
+
+
+@everywhere
+async def test_ignored_files_last_and_stay_out_of_the_draft(sh):
+    assert (await sh("mkdir out; echo built > out/x; echo said > run.log")).written == {}
+    assert (await sh("cat out/x run.log")).output == "built\nsaid\n"
+
+
+@everywhere
+async def test_a_build_is_not_kept_from_another_text(sh, root):
+    write(
+        root,
+        {"Makefile": "out/x: a.txt\n\t@mkdir -p out; cp a.txt out/x; touch -r a.txt out/x; echo built\n"},
+    )
+    build = "make -s; cat out/x"
+    outputs = [(await sh(build, draft)).output for draft in ({"a.txt": "A\n"}, {"a.txt": "A\n"}, {}, {})]
+    assert outputs == ["built\nA\n", "A\n", "built\na\n", "a\n"]
+
+
+@everywhere
+async def test_python_does_not_run_the_bytecode_of_a_text_of_the_same_size(sh, root):
+    write(root, {"m.py": "x = 1\n"})
+    drafts = ({}, {"m.py": "x = 2\n"}, {"m.py": "x = 3\n"}, {})
+    outputs = [(await sh(f"{PYTHON} -c 'import m; print(m.x)'", draft)).output for draft in drafts]
+    assert outputs == ["1\n", "2\n", "3\n", "1\n"]
+
+
+@everywhere
+async def test_a_drafted_script_keeps_its_mode_and_mark(sh, root):
+    (root / "run.sh").write_text("#!/bin/sh\n")
+    (root / "run.sh").chmod(0o755)
+    (root / "a.txt").write_bytes(b"\xef\xbb\xbfa\r\n")
+    ran = await sh("./run.sh; cat a.txt", {"run.sh": "#!/bin/sh\necho ran\n", "a.txt": "A\r\n"})
+    assert (ran.output, ran.written) == ("ran\n\ufeffA\r\n", {})
+
+
+@everywhere
+async def test_binaries_and_links_are_left_out_with_a_reason(sh):
+    ran = await sh(
+        r"printf 'a\0' > blob; ln -s a.txt link; mkfifo pipe; mkdir shut; echo s > shut/s; chmod 0 shut"
+    )
+    assert ran.written == {"shut/s": "s\n"}
+    assert ran.left_out.keys() == {"blob", "link"}
+
+
+@everywhere
+async def test_a_link_that_a_command_left_is_not_written_through(sh, root):
+    await sh(f"rm -r pkg; ln -s {root}/pkg pkg; ln -s {root}/pkg out")
+    assert (await sh("cat pkg/b.txt out/z", {"pkg/b.txt": "B\n", "out/z": "z\n"})).output == "B\nz\n"
+
+
+@everywhere
+async def test_a_file_saved_during_the_command_is_not_taken_from_it(sh, root):
+    class Saving(Output):
+        def add(self, data):
+            write(root, {"a.txt": "the user's\n"})
+
+    ran = await sh("echo x >> a.txt; echo now", output=Saving())
+    assert (ran.written, list(ran.left_out)) == ({}, ["a.txt"])
+
+
+@everywhere
+async def test_key_files_and_unreadable_paths_are_not_there(sh, root):
+    write(root, {".env": "K=1\n", "pkg/.env.local": "K=2\n", "out/.env": "K=3\n"})
+    (root / "alias").symlink_to(".env")
+    assert (await sh("cat .env pkg/.env.local out/.env alias")).output == ""
+    assert (await sh("cat .env", exposed=(root / ".env",))).output == "K=1\n"
+    ran = await sh("cat .env a.txt pkg/b.txt", contract=Contract(readable=("/pkg",)))
+    assert (ran.output, ran.written) == ("b\n", {})
+
+
+@everywhere
+async def test_keys_are_not_in_the_environment(sh, monkeypatch):
+    for name in ("ANTHROPIC_API_KEY", "GITHUB_TOKEN", "AWS_SECRET_ACCESS_KEY", "SSH_AUTH_SOCK"):
+        monkeypatch.setenv(name, "dummy-value")
+    monkeypatch.setenv("TOKENIZERS_PARALLELISM", "kept")
+    printed = (await sh("env")).output
+    assert "dummy-value" not in printed
+    assert "=kept" in printed
+
+
+@everywhere
+@pytest.mark.parametrize(("ending", "exit_code"), [("sleep 600", None), ("exit 3", 3)])
+async def test_the_whole_tree_ends_with_the_command(sh, ending, exit_code):
+    mark = f"600.{os.getpid()}"
+    assert (await sh(f"sleep {mark} & {ending}", timeout=1)).exit_code == exit_code
+    listing = await asyncio.create_subprocess_exec("ps", "-eo", "args", stdout=asyncio.subprocess.PIPE)
+    assert f"sleep {mark}" not in (await listing.communicate())[0].decode()
+
+
+@everywhere
+async def test_workspace_packages_resolve_to_the_draft(sh, root):
+    write(root, {"node_modules/dep/index.js": "dep\n"})
+    (root / "node_modules/@us").mkdir()
+    (root / "node_modules/@us/pkg").symlink_to("../../pkg")
+    ran = await sh("cat node_modules/dep/index.js node_modules/@us/pkg/b.txt", {"pkg/b.txt": "B\n"})
+    assert ran.output == "dep\nB\n"
+
+
+@confined
+async def test_nothing_outside_is_written_and_the_home_is_hidden(sh, root, scrubbed_environment):
+    write(scrubbed_environment, {".ssh/id": "private\n", ".cargo/bin/tool": "tool\n"})
+    write(root, {"node_modules/dep/index.js": "dep\n"})
+    sibling = root.parent / "sibling"
+    write(sibling, {"f": "theirs\n"})
+    writes = f"for f in ~/x {sibling}/x {root}/x.log node_modules/dep/x; do echo > $f; done"
+    ran = await sh(f"cat ~/.ssh/id {sibling}/f ~/.cargo/bin/tool; {writes}")
+    assert ran.output == "tool\n"
+    assert not (scrubbed_environment / "x").exists()
+    assert not (sibling / "x").exists()
+
+
+@confined
+@pytest.mark.parametrize("network", [False, True])
+async def test_our_listener_is_reached_only_with_the_network(sh, network):
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        reach = f"import socket; socket.create_connection({listener.getsockname()!r})"
+        ran = await sh(f"{PYTHON} -c {shlex.quote(reach)}", network=network)
+    assert (ran.exit_code == 0) == network
+
+
+@confined
+async def test_our_socket_in_a_readable_folder_is_covered(sh, scrubbed_environment):
+    (scrubbed_environment / ".nvm").mkdir()
+    with socket.socket(socket.AF_UNIX) as listener:
+        listener.bind(name := str(scrubbed_environment / ".nvm/s"))
+        listener.listen()
+        reach = f"import socket; socket.socket(socket.AF_UNIX).connect({name!r})"
+        assert "Error" in (await sh(f"{PYTHON} -c {shlex.quote(reach)}")).errors
+
+
+@pytest.mark.parametrize("use", ["overlay"])
+async def test_history_is_read_only_and_hidden_from_a_narrow_task(sh, root):
+    git(root, "init", "-q")
+    git(root, "add", ".")
+    ran = await sh("git diff --name-only; git add a.txt", {"a.txt": "A\n"})
+    assert ran.output == "a.txt\n"
+    assert "Read-only" in ran.errors
+    assert (await sh("git show :a.txt", contract=Contract(readable=("/pkg",)))).output == ""
+
+
+def test_endless_output_keeps_its_start_and_its_end():
+    output = Output(limit=8)
+    for part in (b"ab", b"cdefgh", b"ijklmnop"):
+        output.add(part)
+    assert (output.take(), output.take()) == ("abcd\n[8 bytes were not kept]\nmnop", "")
