@@ -1,8 +1,3 @@
-import pytest
+from tests.support.chosen_model import model
 
-
-@pytest.fixture
-def model(model, monkeypatch):
-    """On Chat Completions, whose SDK loads quickest."""
-    monkeypatch.setenv("LSP_AGENT_MODEL", model.model("openai-chat"))
-    return model
+__all__ = ["model"]

@@ -1,14 +1,10 @@
 import pytest
 
 from tests.neovim.driver import Neovim
+from tests.support.chosen_model import model
 from tests.support.environment import program
 
-
-@pytest.fixture
-def model(model, monkeypatch):
-    """On Chat Completions, whose SDK loads quickest."""
-    monkeypatch.setenv("LSP_AGENT_MODEL", model.model("openai-chat"))
-    return model
+__all__ = ["model"]
 
 
 @pytest.fixture
