@@ -10,16 +10,18 @@ from lsprotocol import types
 from lsp_agent.app import App
 from lsp_agent.core.commands import Cancel, Restore
 from lsp_agent.core.errors import UserError
-from lsp_agent.core.events import Activity, Event, Finished, Indexing, Notice, ReviewChanged, Started
+from lsp_agent.core.events import Activity, Event, Finished, Indexing, Notice, Started
 from lsp_agent.core.review import FileEdit
 from lsp_agent.lsp import actions, commands, names
 from lsp_agent.lsp.documents import file_of
 from lsp_agent.lsp.offering import Offering, lines_of
+from lsp_agent.lsp.pending import PendingReviews
 from lsp_agent.lsp.plain import PlainPresenter
 from lsp_agent.lsp.plugin.codec import from_json
 from lsp_agent.lsp.plugin.presenter import PluginPresenter
 from lsp_agent.lsp.plugin.protocol import FileToSave, Save
 from lsp_agent.lsp.plugin.requests import PluginRequests
+from lsp_agent.lsp.plugin.reviews import review_view
 from lsp_agent.lsp.progress import ProgressBars
 from lsp_agent.lsp.server import AgentServer
 from lsp_agent.lsp.writer import EditorWriter
@@ -39,25 +41,26 @@ class Bridge:
         self._progress = ProgressBars(server)
         self._presenter = PlainPresenter(server, lambda command: self.app.handle(command))
         self._working: dict[str, Started] = {}
-        self._reviews: dict[str, ReviewChanged] = {}
+        self._reviews = PendingReviews()
         self._roots: dict[str, Path] = {}  # of each session, for a follow-up
         self._is_closing = False
         self.app = App(self._on_event, self._writer, "editor", editor_settings=lambda: server.settings)
         self._offering = Offering(server, self.app)
-        self.plugin = PluginPresenter(server)
+        self.plugin = PluginPresenter(server, self._reviews)
         self.requests = PluginRequests(server, self.app, self.plugin)
         for document in self._documents.all():
             self.document_changed(document.file)
 
     async def execute(self, name: str, value: Any) -> None:
         argument = from_json(name, value, commands.Argument)
+        reviews = self._reviews.by_session
         if name == names.SHOW_DIFF:
-            pending = self._reviews.get(self._named_or_latest(argument.session, self._reviews))
+            pending = reviews.get(self._named_or_latest(argument.session, reviews))
             if not (pending and await self._presenter.open_diff(pending, focus=True)):
                 raise UserError("There is no diff that this editor can show.")
         elif name in (names.ACCEPT, names.REJECT, names.CANCEL):
             session = self._named_or_latest(
-                argument.session, self._working if name == names.CANCEL else self._reviews
+                argument.session, self._working if name == names.CANCEL else reviews
             )
             await self.app.handle(commands.review_command(name, argument, session))
         else:
@@ -72,7 +75,8 @@ class Bridge:
         offered = [] if self._presenter.shows(file) else await self._offering.task_actions(params, file)
         if not self._server.has_plugin:  # which has buttons of its own
             titles = {session: started.title for session, started in self._working.items()}
-            offered[:0] = actions.review_actions(self._reviews.values(), titles, file, lines_of(params.range))
+            pending = self._reviews.by_session.values()
+            offered[:0] = actions.review_actions(pending, titles, file, lines_of(params.range))
         return actions.of_kinds(offered, params.context.only)
 
     async def restore(self, roots: Iterable[Path]) -> None:
@@ -106,23 +110,22 @@ class Bridge:
     def _on_event(self, event: Event) -> None:
         if self._is_closing:
             return
+        changed = self._reviews.follow(event)
         if self._server.has_plugin:
+            if changed:
+                self.plugin.notify(review_view(changed, self._documents))
             self.plugin.on_event(event)
         match event:
             case Started(session, root, title):
                 self._working[session], self._roots[session] = event, root
-                self._reviews.pop(session, None)
                 if not self._server.has_plugin:  # which has its status bar
                     self._progress.begin(session, title)
             case Activity(session):
                 self._progress.report(session, str(event))
-            case ReviewChanged():
-                self._keep_review(event)
             case Finished(session, root):
                 self._working.pop(session, None)
                 self._roots[session] = root
                 self._progress.end(session)
-                self._keep_review(ReviewChanged(session, root, event.review, event.diff))
                 if not self._server.has_plugin:
                     self._server.in_background(self._presenter.present(event))
             case Indexing(root, done, total):
@@ -136,9 +139,3 @@ class Bridge:
         ]
         if files and self._server.has_plugin and self.app.settings(root).save_on_accept:
             self.plugin.notify(Save(tuple(files)))
-
-    def _keep_review(self, pending: ReviewChanged) -> None:
-        if pending.review.files:
-            self._reviews[pending.session] = pending
-        else:
-            self._reviews.pop(pending.session, None)

@@ -66,6 +66,7 @@ class AgentServer(LanguageServer):
         super().__init__("lsp-agent", __version__, protocol_cls=_Protocol, converter_factory=_converter)
         self.documents = Documents()
         self.has_plugin = False
+        self.plugin_stores_keys = False
         self.settings: Mapping[str, Any] = {}
         self.loaded: Bridge | None = None
         self._tasks: set[asyncio.Task[None]] = set()
@@ -175,6 +176,8 @@ def _initialize(ls: AgentServer, params: types.InitializeParams) -> None:
     ls.documents.quirks = quirks_of(params.client_info.name if params.client_info else "")
     experimental = params.capabilities.experimental
     ls.has_plugin = isinstance(experimental, dict) and SETTINGS_SECTION in experimental
+    if isinstance(experimental, dict) and isinstance(announced := experimental.get(SETTINGS_SECTION), dict):
+        ls.plugin_stores_keys = bool(announced.get("storesKeys"))
     if isinstance(options := params.initialization_options, dict):
         ls.settings = options.get("settings") or {}
 

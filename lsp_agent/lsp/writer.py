@@ -116,9 +116,10 @@ class EditorWriter:
                     "not_applied", f"This editor cannot move or delete {edit.source}. Close it first."
                 )
             return True
-        return (
-            is_able and _is_utf8(edit) and (edit.before is None or not self._documents.quirks.hides_buffers)
-        )
+        quirks = self._documents.quirks
+        if edit.before is None:
+            return is_able and _is_utf8(edit) and not (quirks.implicit_line_end and _has_odd_line_ends(edit))
+        return is_able and _is_utf8(edit) and not quirks.hides_buffers
 
 
 def _is_on_disk(root: Path, edit: FileEdit) -> bool:
@@ -126,6 +127,11 @@ def _is_on_disk(root: Path, edit: FileEdit) -> bool:
         return same_but_for_line_ends(read_text(root, edit.source), edit.before)
     except Refusal:
         return False
+
+
+def _has_odd_line_ends(edit: FileEdit) -> bool:
+    """A new buffer whose line ends are its own would end every line, the last too, with a line feed."""
+    return bool(edit.after and ("\r" in edit.after or not edit.after.endswith("\n")))
 
 
 def _is_utf8(edit: FileEdit) -> bool:

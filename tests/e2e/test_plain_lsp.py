@@ -31,6 +31,17 @@ def not_supported(_):
     raise NotImplementedError
 
 
+def test_an_accept_can_be_undone_by_command(editor, model):
+    model.script(mend_cart())
+    editor.answer(ask_for_fix(editor), "Accept")
+    editor.expect("workspace/applyEdit")
+
+    editor.execute("lspAgent.undo", {"wholeTurn": True})
+
+    editor.expect("window/showMessage", "Undid the change at shop/cart.py:12.")
+    assert editor.text("shop/cart.py") == CART
+
+
 def test_actions_are_offered_on_diagnostics_selections_and_headers_only(editor, model):
     def offered(*place, **context):
         return titles(editor.actions("shop/cart.py", span(*place), **context))

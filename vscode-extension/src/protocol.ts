@@ -57,7 +57,10 @@ export interface RequestView {
 export interface TurnView {
   number: number;
   title: string;
+  /** Its requests' size, cached share, cost and time in one line. */
   figures: string;
+  /** The causes of its requests' misses, in words. */
+  cacheMiss: string | null;
   requests: RequestView[];
 }
 
@@ -210,7 +213,7 @@ export interface TakeBack {
 }
 
 export interface InSession {
-  /** For `open`, null is a new session. For `stop`, the one that is shown. */
+  /** For `open`, null is a new session. For `stop`, the one that is shown, or else the latest. */
   session?: string | null;
   /** A document in the project. */
   uri?: string | null;
@@ -269,6 +272,7 @@ export interface PastSessions {
 
 /** Holds until the server stops. A field that is left out stays as it is. */
 export interface Choose {
+  /** "default" goes back to the one that the settings give. */
   model?: string | null;
   effort?: "default" | "none" | "minimal" | "low" | "medium" | "high" | "xhigh" | "max" | null;
   uri?: string | null;

@@ -132,6 +132,13 @@ class Conversation:
     def _closing(self, ended: TurnEnded) -> list[Item]:
         # With no draft, a turn that stopped early has nothing that a verdict could be about.
         report = self.transcript.report if self.transcript.draft or ended.state not in STOPPED_EARLY else None
+        # Nor has an answer that follows a fix, if the files are as good as the fix left them.
+        if (
+            report
+            and report.verdict == "verified"
+            and not (self.transcript.draft or self.transcript.task.is_fix)
+        ):
+            report = None
         is_said = (
             bool(self.items) and self.items[-1].kind == "answer" and self.items[-1].text == ended.summary
         )

@@ -42,7 +42,9 @@ def turn_views(conversation: Conversation) -> Iterator[TurnView]:
             _request(index + 1, charges[index], conversation.windows[index]) for index in indices
         )
         bill = Bill(tuple(charges[index] for index in indices))
-        yield TurnView(turn, conversation.turn_titles[turn - 1], str(bill), requests)
+        misses = "; ".join(dict.fromkeys(request.cache_miss for request in requests if request.cache_miss))
+        totals = f"{bill}, {sum(request.seconds for request in requests):.1f} s"
+        yield TurnView(turn, conversation.turn_titles[turn - 1], totals, misses or None, requests)
 
 
 def status_figures(conversation: Conversation | None) -> str:

@@ -2,9 +2,9 @@
 
 import asyncio
 import re
+from dataclasses import replace
 from typing import Any
 
-from lsp_agent.core.checks import Verdict
 from lsp_agent.core.events import (
     Activity,
     Closed,
@@ -12,16 +12,16 @@ from lsp_agent.core.events import (
     Finished,
     Logged,
     Replayed,
-    ReviewChanged,
     Started,
     Streamed,
 )
-from lsp_agent.core.review import Review
 from lsp_agent.core.text import counted
+from lsp_agent.lsp.pending import PendingReviews
 from lsp_agent.lsp.plugin import figures
 from lsp_agent.lsp.plugin.codec import to_json
 from lsp_agent.lsp.plugin.conversation import STOPPED_EARLY, Conversation
-from lsp_agent.lsp.plugin.protocol import METHODS, Ended, Panel, Status, Todo, Tone
+from lsp_agent.lsp.plugin.keys import key_variables, without_variables
+from lsp_agent.lsp.plugin.protocol import METHODS, Ended, Item, Panel, Status, Todo, Tone
 from lsp_agent.lsp.plugin.reviews import review_view
 from lsp_agent.lsp.server import AgentServer, plain_message
 
@@ -29,16 +29,17 @@ FRAME_SECONDS = 0.05  # streamed text is sent in batches
 _METHOD_OF = {method.params: method.name for method in METHODS if method.sender == "server"}
 
 
-def key_variables(message: str) -> tuple[str, ...]:
-    return tuple(dict.fromkeys(re.findall(r"\b[A-Z][A-Z0-9_]*_KEY\b", message)))
+def _as_message(summary: str) -> str:
+    """One plain line: a notification would show the marks of bold text."""
+    line = re.sub(r"\*\*(\w(?:[^*]*\S)?)\*\*", r"\1", " ".join(summary.split()))
+    return plain_message(line[:300])
 
 
 class PluginPresenter:
-    def __init__(self, server: AgentServer) -> None:
+    def __init__(self, server: AgentServer, reviews: PendingReviews) -> None:
         self.shown: Conversation | None = None
         self.conversations: dict[str, Conversation] = {}  # shown, working, or with a review pending
-        self.reviews: dict[str, ReviewChanged] = {}
-        self.verdicts: dict[str, Verdict] = {}  # the last that the user could see of each review
+        self.reviews = reviews
         self._server = server
         self._phases: dict[str, Activity] = {}
         self._status: Status | None = None
@@ -50,14 +51,25 @@ class PluginPresenter:
 
     def show(self, conversation: Conversation | None) -> None:
         self.shown, self._is_new_to_editor = conversation, True
-        busy = {*self._phases, *self.reviews}
+        busy = {*self._phases, *self.reviews.by_session}
         self.conversations = {name: kept for name, kept in self.conversations.items() if name in busy}
         if conversation:
             self.conversations[conversation.session] = conversation
         self._draw()
 
     def complain(self, message: str, session: str | None = None, tone: Tone = "error") -> None:
-        self.notify(Ended(session, "message", plain_message(message), tone, key_variables(message)))
+        self.notify(
+            Ended(session, "message", plain_message(self.worded(message)), tone, key_variables(message))
+        )
+
+    def worded(self, message: str) -> str:
+        return without_variables(message) if self._server.plugin_stores_keys else message
+
+    def session_to_stop(self) -> str | None:
+        """The one that is shown, or else the latest that is working."""
+        if self.shown and self.shown.session in self._phases:
+            return self.shown.session
+        return next(reversed(self._phases), None)
 
     def on_event(self, event: Event) -> None:
         match event:
@@ -68,10 +80,8 @@ class PluginPresenter:
                     self.show(self.conversations[session])
             case Closed(session):
                 self._phases.pop(session, None)
-            case Started(session, root):
+            case Started(session):
                 self._phases[session] = Activity(session, "working")
-                # Its draft is about to change, and an edit is not shown before it is checked.
-                self._review_changed(ReviewChanged(session, root, Review(), ""))
                 self.show(self.conversations[session])
             case Activity(session):
                 self._phases[session] = event
@@ -79,38 +89,24 @@ class PluginPresenter:
                 self.conversations[session].stream(delta)
             case Logged(session, record) if session in self.conversations:
                 self.conversations[session].add(record)
-            case ReviewChanged():
-                self._review_changed(event)
             case Finished():
                 self._finished(event)
                 return
         self._frame = self._frame or asyncio.get_running_loop().call_later(FRAME_SECONDS, self._draw)
 
-    def _review_changed(self, pending: ReviewChanged) -> None:
-        if pending.review.files or pending.session in self.reviews:
-            self.notify(review_view(pending, self._server.documents))
-        self.reviews[pending.session] = pending
-        if report := pending.review.report:
-            self.verdicts[pending.session] = report.verdict
-        if not pending.review.files:
-            del self.reviews[pending.session]
-            self.verdicts.pop(pending.session, None)
-
     def _finished(self, result: Finished) -> None:
         self._phases.pop(result.session, None)
-        self._review_changed(ReviewChanged(result.session, result.root, result.review, result.diff))
         conversation = self.conversations[result.session]
         if conversation.transcript.current_task is None:  # it had nothing to do, and its log is not kept
             self.show(None if self.shown is conversation else self.shown)
         elif self.shown is None:
             self.show(conversation)
         self._draw()
-        summary = plain_message(" ".join(result.summary.split())[:300])
+        summary = _as_message(self.worded(result.summary))
         if result.review.files:
-            tone = review_view(self.reviews[result.session], self._server.documents).tone
-            self.notify(
-                Ended(result.session, "review", summary, tone, key_variables(summary) * bool(result.unfixed))
-            )
+            tone = review_view(self.reviews.by_session[result.session], self._server.documents).tone
+            wanted = key_variables(result.summary) if result.unfixed else ()
+            self.notify(Ended(result.session, "review", summary, tone, wanted))
         elif result.state == "failed":
             self.complain(result.summary, result.session)
         elif not result.bill.charges or result.state == "cancelled":
@@ -144,13 +140,16 @@ class PluginPresenter:
             and bool(shown.transcript.messages)
             and (not ended or ended.state in STOPPED_EARLY),
             keep=keep,
-            items=tuple(shown.items[keep:]),
+            items=tuple(map(self._worded_item, shown.items[keep:])),
             todo=tuple(Todo(item.text, item.status) for item in shown.transcript.todo),
             loaded=shown.loaded,
             turns=tuple(figures.turn_views(shown)),
             cost=bill.cost,
             figures=str(bill) if bill.charges else "",
         )
+
+    def _worded_item(self, item: Item) -> Item:
+        return replace(item, text=self.worded(item.text)) if item.kind == "report" else item
 
     def _current_status(self) -> Status:
         shown, totals = self.shown, figures.status_figures(self.shown)
@@ -159,10 +158,10 @@ class PluginPresenter:
             return Status(
                 phase.phase, phase.phase + f" ({len(phases)} tasks)" * (len(phases) > 1), totals, str(phase)
             )
-        if hunks := sum(len(pending.review.hunks) for pending in self.reviews.values()):
-            verdicts = ", ".join(dict.fromkeys(self.verdicts.values())) or "not checked yet"
+        if hunks := sum(len(pending.review.hunks) for pending in self.reviews.by_session.values()):
+            verdicts = ", ".join(dict.fromkeys(self.reviews.verdicts.values())) or "not checked yet"
             return Status("review", f"{counted(hunks, 'hunk')} to review", totals, f"The edit is {verdicts}.")
         ended = shown.transcript.ended if shown else None
         if ended and ended.state not in ("needs_review", "applied", "answered", "cancelled"):
-            return Status("needs_you", "needs you", totals, ended.summary)
+            return Status("needs_you", "needs you", totals, self.worded(ended.summary))
         return Status("idle", "", totals, "Ready.")

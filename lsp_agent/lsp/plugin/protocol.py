@@ -68,7 +68,8 @@ class RequestView:
 class TurnView:
     number: int
     title: str
-    figures: str
+    figures: Annotated[str, "Its requests' size, cached share, cost and time in one line."]
+    cache_miss: Annotated[str | None, "The causes of its requests' misses, in words."]
     requests: tuple[RequestView, ...]
 
 
@@ -224,7 +225,8 @@ class TakeBack:
 @dataclass(frozen=True)
 class InSession:
     session: Annotated[
-        str | None, "For `open`, null is a new session. For `stop`, the one that is shown."
+        str | None,
+        "For `open`, null is a new session. For `stop`, the one that is shown, or else the latest.",
     ] = None
     uri: Annotated[str | None, "A document in the project."] = None
 
@@ -287,7 +289,7 @@ class PastSessions:
 class Choose:
     """Holds until the server stops. A field that is left out stays as it is."""
 
-    model: str | None = None
+    model: Annotated[str | None, '"default" goes back to the one that the settings give.'] = None
     effort: EffortChoice | None = None
     uri: str | None = None
 

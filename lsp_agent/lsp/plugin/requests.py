@@ -19,7 +19,8 @@ from lsp_agent.lsp.plugin import protocol
 from lsp_agent.lsp.plugin.codec import from_json, to_json
 from lsp_agent.lsp.plugin.conversation import Conversation
 from lsp_agent.lsp.plugin.figures import expired_cache_warning
-from lsp_agent.lsp.plugin.presenter import PluginPresenter, key_variables
+from lsp_agent.lsp.plugin.keys import key_variables
+from lsp_agent.lsp.plugin.presenter import PluginPresenter
 from lsp_agent.lsp.server import AgentServer
 from lsp_agent.transcript.readable import request_text
 
@@ -60,13 +61,12 @@ class PluginRequests:
         return protocol.Sent()
 
     async def stop(self, params: protocol.InSession) -> protocol.Done:
-        shown = self._presenter.shown
-        if session := params.session or (shown.session if shown else None):
+        if session := params.session or self._presenter.session_to_stop():
             await self._app.handle(Cancel(session))
         return protocol.Done()
 
     async def accept(self, params: protocol.Decide) -> protocol.Done:
-        seen = self._presenter.verdicts.get(params.session, "verified")
+        seen = self._presenter.reviews.verdicts.get(params.session, "verified")
         await self._app.handle(Accept(params.session, tuple(params.hunks), seen))
         return protocol.Done()
 
@@ -105,15 +105,19 @@ class PluginRequests:
         return protocol.Text(request_text(held))
 
     async def complete(self, params: protocol.Complete) -> protocol.Completions:
-        typed, found = await self._app.complete(await asyncio.to_thread(self._root, params.uri), params.text)
+        # The message will go to the session that is shown, whichever project the cursor is in.
+        root = await asyncio.to_thread(self._root, None if self._presenter.shown else params.uri)
+        typed, found = await self._app.complete(root, params.text)
         return protocol.Completions(
             typed, tuple(protocol.Completion(c.insert, c.kind, c.detail) for c in found)
         )
 
     async def choose(self, params: protocol.Choose) -> protocol.Choices:
-        self._app.chosen |= {name: value for name in ("model", "effort") if (value := getattr(params, name))}
-        if params.effort == "default":
-            del self._app.chosen["effort"]
+        for name, value in (("model", params.model), ("effort", params.effort)):
+            if value == "default":
+                self._app.chosen.pop(name, None)
+            elif value:
+                self._app.chosen[name] = value
         settings, model, problem = await self._app.model_in_use(
             await asyncio.to_thread(self._root, params.uri)
         )
@@ -122,12 +126,12 @@ class PluginRequests:
             effort=settings.effort or "default",
             models=suggested_models(settings),
             efforts=get_args(protocol.EffortChoice),
-            problem=problem,
+            problem=problem and self._presenter.worded(problem),
             key_variables=key_variables(problem or ""),
         )
 
     def _commenting(self, command: Run, session: str, hunk_id: str) -> Run:
-        pending = self._presenter.reviews.get(session)
+        pending = self._presenter.reviews.by_session.get(session)
         for file in pending.review.files if pending else ():
             for hunk in file.hunks:
                 if hunk.id == hunk_id:
@@ -138,7 +142,10 @@ class PluginRequests:
 
     async def _conversation(self, session: str, uri: str | None) -> Conversation:
         def read() -> Conversation:
-            history = History(root := self._root(uri))
+            """After a restart, the cursor may be in another of the workspace's folders than the session."""
+            here = self._root(uri)
+            root = next((root for root in (here, *self._documents.roots) if _has(root, session)), here)
+            history = History(root)
             return Conversation(name := history.find(session), root, history.records(name))
 
         return self._presenter.conversations.get(session) or await asyncio.to_thread(read)
@@ -146,6 +153,14 @@ class PluginRequests:
     def _root(self, uri: str | None) -> Path:
         shown = self._presenter.shown
         return shown.root if shown and uri is None else commands.root_for(uri, self._documents)
+
+
+def _has(root: Path, session: str) -> bool:
+    try:
+        History(root).find(session)
+    except UserError:
+        return False
+    return True
 
 
 def _listed(session: PastSession) -> protocol.PastSessionView:
