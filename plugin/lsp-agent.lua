@@ -28,5 +28,5 @@ end
 local on_lines = { 'fix', 'ask', 'edit', 'explain', 'test', 'document', 'accept', 'reject' }
 plug('x', ':LspAgent ', on_lines)
 plug('n', '<Cmd>LspAgent ', on_lines)
-plug('n', '<Cmd>LspAgent ', { 'accept file', 'accept all', 'reject file', 'reject all' })
+plug('n', '<Cmd>LspAgent ', { 'accept file', 'accept all', 'reject file', 'reject all', 'undo', 'undo turn' })
 plug('n', '<Cmd>LspAgent ', { 'next', 'prev', 'comment', 'diff', 'panel', 'cancel' })

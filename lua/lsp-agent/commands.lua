@@ -83,6 +83,12 @@ local COMMANDS = {
 
   accept = { run = with(review.decide, 'accept'), choices = { 'hunk', 'file', 'all' } },
   reject = { run = with(review.decide, 'reject'), choices = { 'hunk', 'file', 'all' } },
+  undo = {
+    run = review.undo,
+    suggest = function()
+      return { 'turn' }
+    end,
+  },
   next = { run = with(review.jump, 1), choices = {} },
   prev = { run = with(review.jump, -1), choices = {} },
   comment = { run = review.comment },

@@ -28,6 +28,13 @@
 ---@field cost? number
 ---@field figures string
 
+---@class lsp_agent.Turn
+---@field number integer
+---@field title string
+---@field figures string
+---@field cacheMiss? string
+---@field requests lsp_agent.Request[]
+
 ---@class lsp_agent.Panel
 ---@field session? string
 ---@field title string
@@ -37,7 +44,7 @@
 ---@field items lsp_agent.Item[]
 ---@field todo { text: string, status: 'pending'|'doing'|'done' }[]
 ---@field loaded { kind: 'agents_md'|'skill', name: string }[]
----@field turns { number: integer, title: string, figures: string, requests: lsp_agent.Request[] }[]
+---@field turns lsp_agent.Turn[]
 ---@field figures string
 
 ---@class lsp_agent.Span

@@ -85,7 +85,7 @@ function M.set(what, value)
   end
   M.choose({}, function(choices)
     local offered = what == 'effort' and choices.efforts
-      or vim.list_extend(vim.list_slice(choices.models), { ANOTHER_MODEL })
+      or vim.list_extend(vim.list_slice(choices.models), { 'default', ANOTHER_MODEL })
     local prompt = text.printable(('Choose the %s (now %s)'):format(what, choices[what] or 'none'))
     vim.ui.select(offered, { prompt = prompt, format_item = text.printable }, use)
   end)

@@ -97,11 +97,7 @@ function M.init()
 end
 
 function M.cancel()
-  if state.panel.activity then
-    client.request('lspAgent/stop', {})
-  else
-    execute('lspAgent.cancel', {}) -- the latest task, which the panel is not showing
-  end
+  client.request('lspAgent/stop', {})
 end
 
 function M.continue()

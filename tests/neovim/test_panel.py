@@ -123,3 +123,32 @@ def test_each_kind_of_task_is_about_its_lines_and_can_be_followed_up(nvim, model
     explain, plan, test, document, reply = (request.text for request in model.requests)
     assert all("shop/cart.py:11-12" in text for text in (explain, test, document))
     assert ("Speed it up" in plan, "Answer 3." in reply) == (True, True)
+
+
+def test_each_turn_has_a_bar_above_those_of_its_requests(nvim, model):
+    read = with_usage(call("read", path="shop/item.py"), input=10_000)
+    model.script(read, with_usage(say("One."), input=20_000), with_usage(say("Two."), input=40_000))
+    nvim.run("LspAgent ask First")
+    nvim.sees("One.")
+    nvim.loses("Stop")
+    nvim.run("LspAgent reply Second")
+    nvim.sees("Two.")
+
+    nvim.run("LspAgent panel context")
+
+    def shares():
+        return [row.split()[-3] for row in nvim.lines if "░" in row]
+
+    nvim.until(lambda: shares() == ["10%", "20%", "20%"])
+    nvim.press_on("Turn 1: First")
+    assert shares() == ["10%", "5%", "10%", "20%", "20%"]
+
+
+def test_the_end_of_an_answer_stays_in_sight_however_its_lines_wrap(nvim, model):
+    for number, words in enumerate((35, 50, 65, 900)):
+        model.script(say("\n\n".join(["word " * words] * 12) + f"End{number}"))
+
+        nvim.run(f"LspAgent {'reply' if number else 'ask'} More")
+
+        nvim.sees(f"End{number}")
+        nvim.loses("Stop")

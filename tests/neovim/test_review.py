@@ -163,3 +163,36 @@ def test_init_needs_no_open_file_and_the_hint_names_the_users_keys(shop):
 
         nvim.loses("AGENTS.md")
         assert not (shop / "AGENTS.md").exists()
+
+
+def test_undo_takes_back_an_accept_of_every_kind_of_edit_after_a_crash(nvim, model, shop):
+    write(shop, {"gone.txt": b"obsolete\r\n", "open.txt": "no line end", "old.txt": "one\ntwo\n"})
+    before = contents(shop)
+    edits = [
+        {"path": "gone.txt", "delete": True},
+        {"path": "open.txt", "delete": True},
+        {"path": "fresh.txt", "old": "", "new": "fresh\n"},
+        {"path": "old.txt", "old": "two", "new": "TWO"},
+        {"path": "old.txt", "move_to": "renamed.txt"},
+        {"path": "shop/cart.py", "old": BROKEN, "new": MENDED},
+    ]
+    model.script(call("edit", edits=edits, done="Tidied."))
+    nvim.run("LspAgent edit Tidy up")
+    nvim.sees("5 hunks to review")
+    nvim.run("LspAgent accept all")
+    nvim.until(lambda: "review" not in nvim.status and MENDED.encode() in contents(shop)["shop/cart.py"])
+    nvim.kill_server()
+    nvim.until(lambda: nvim.lua("return (require('lsp-agent.client').get() or {}).id") == 2)
+    nvim.type("ggO# typed<Esc>")
+
+    nvim.type("<Plug>(lsp-agent-undo)")
+
+    nvim.is_told("Undid 5 changes.")
+    assert nvim.text == "# typed\n" + CART
+    # The file with typing in it is the user's to save.
+    nvim.until(lambda: contents(shop) == before | {"shop/cart.py": CART.replace(BROKEN, MENDED).encode()})
+    nvim.run("LspAgent panel")
+    nvim.sees("You undid 5 changes.")
+    assert "checking" not in nvim.status
+    nvim.run("LspAgent undo 1")
+    nvim.is_told("nothing to undo in turn 1")

@@ -8,6 +8,7 @@ local M = {}
 
 local MUTED, HEADING = 'LspAgentMuted', 'LspAgentHeading'
 local HEIGHTS = { '▁', '▂', '▃', '▄', '▅', '▆', '▇' }
+local INDENT = '    ' -- of what stands under a request, within its turn
 local KINDS = { agents_md = '', skill = '/' }
 
 ---@param number integer
@@ -19,9 +20,10 @@ end
 --- Wraps at commas, where Neovim would break a price at its point.
 ---@param figures string
 ---@param width integer
+---@param indent string
 ---@param group? string
 ---@return lsp_agent.Row[]
-local function totals(figures, width, group)
+local function totals(figures, width, indent, group)
   local lines = {}
   for part in vim.gsplit(figures, ', ', { plain = true }) do
     local joined = lines[#lines] and lines[#lines] .. ', ' .. part
@@ -31,7 +33,7 @@ local function totals(figures, width, group)
       table.insert(lines, part)
     end
   end
-  return rows.plain(table.concat(lines, ',\n'), '', group)
+  return rows.plain(table.concat(lines, ',\n'), indent, group)
 end
 
 --- A column for each request, the latest that fit.
@@ -68,24 +70,42 @@ local function charts(requests, width)
   return { chart('Context', sizes, width, grouped), cost or nil }
 end
 
+--- Each cell goes to the segment that is owed the most, so that a tiny one never colours a cell.
+---@param request lsp_agent.Request
+---@param cells integer
+---@return integer[] counts One for each segment.
+local function shared_out(request, cells)
+  local counts, owed = {}, {}
+  for index, segment in ipairs(request.segments) do
+    counts[index], owed[index] = 0, segment.tokens / math.max(request.input, 1) * cells
+  end
+  for _ = 1, #owed > 0 and cells or 0 do
+    local most = 1
+    for index, amount in ipairs(owed) do
+      most = amount > owed[most] and index or most
+    end
+    counts[most], owed[most] = counts[most] + 1, owed[most] - 1
+  end
+  return counts
+end
+
 --- The segments, stacked against the window.
 ---@param request lsp_agent.Request
 ---@param width integer
+---@param indent string
 ---@return lsp_agent.Row
-local function bar(request, width)
+local function bar(request, width, indent)
   local share = request.input / request.window
   local legend = (' %3s%% of %s'):format(
     share < 0.01 and '<1' or ('%.0f'):format(share * 100),
     grouped(request.window)
   )
-  local cells = math.max(width - #legend - 2, 4)
+  local cells = math.max(width - #legend - #indent, 4)
   local used = math.min(math.ceil(share * cells), cells)
-  local chunks, tokens, filled = { { '  ' } }, 0, 0
-  for _, segment in ipairs(request.segments) do
-    tokens = tokens + segment.tokens
-    local reach = math.floor(tokens / math.max(request.input, 1) * used + 0.5)
-    table.insert(chunks, { ('█'):rep(reach - filled), highlights.of_segment(segment.segment) })
-    filled = reach
+  local chunks, filled = { { indent } }, 0
+  for index, count in ipairs(shared_out(request, used)) do
+    table.insert(chunks, { ('█'):rep(count), highlights.of_segment(request.segments[index].segment) })
+    filled = filled + count
   end
   return rows.of(
     vim.list_extend(chunks, { { ('░'):rep(cells - filled), 'LspAgentTrack' }, { legend, MUTED } })
@@ -100,9 +120,9 @@ local function details(request, width)
   local shown = {}
   for _, segment in ipairs(request.segments) do
     local group = highlights.of_segment(segment.segment)
-    local cells = math.ceil(segment.tokens / math.max(request.input, 1) * math.max(width - 26, 0))
+    local cells = math.ceil(segment.tokens / math.max(request.input, 1) * math.max(width - 28, 0))
     shown[#shown + 1] = rows.of({
-      { '  ■ ', group },
+      { INDENT .. '■ ', group },
       { ('%-12s %7s '):format(segment.label, grouped(segment.tokens)) },
       { ('━'):rep(cells), group },
     })
@@ -110,9 +130,9 @@ local function details(request, width)
   local first_token = request.firstTokenSeconds
     and (' · first token %.1f s'):format(request.firstTokenSeconds)
   return vim.list_extend(shown, {
-    rows.of({ { ('  %s out%s'):format(grouped(request.output), first_token or ''), MUTED } }),
-    rows.of({ { '  ' .. request.model, MUTED } }),
-    rows.of({ { '  → ', 'LspAgentAccent' }, { 'Open what was sent' } }, function()
+    rows.of({ { ('%s%s out%s'):format(INDENT, grouped(request.output), first_token or ''), MUTED } }),
+    rows.of({ { INDENT .. request.model, MUTED } }),
+    rows.of({ { INDENT .. '→ ', 'LspAgentAccent' }, { 'Open what was sent' } }, function()
       require('lsp-agent.sessions').show_request(request.number)
     end),
   })
@@ -124,13 +144,30 @@ end
 ---@param toggle fun()
 ---@return lsp_agent.Row[]
 local function request_rows(request, width, is_open, toggle)
-  local title = ('%s #%d '):format(is_open and '▾' or '▸', request.number)
-  local shown = { rows.of({ { title, MUTED }, { request.figures } }, toggle), bar(request, width) }
+  local title = ('  %s #%d '):format(is_open and '▾' or '▸', request.number)
+  local shown = { rows.of({ { title, MUTED }, { request.figures } }, toggle), bar(request, width, INDENT) }
   shown[2].action = toggle
   if request.cacheMiss then
-    table.insert(shown, rows.of({ { '  Cache miss: ' .. request.cacheMiss, 'LspAgentWarning' } }))
+    table.insert(shown, rows.of({ { INDENT .. 'Cache miss: ' .. request.cacheMiss, 'LspAgentWarning' } }))
   end
   return vim.list_extend(shown, is_open and details(request, width) or {})
+end
+
+--- A turn's bar is the context as the turn left it, which is that of its last request.
+---@param turn lsp_agent.Turn
+---@param width integer
+---@param is_open boolean?
+---@param toggle fun()
+---@return lsp_agent.Row[]
+local function turn_rows(turn, width, is_open, toggle)
+  local title = ('%s Turn %d: %s'):format(is_open and '▾' or '▸', turn.number, turn.title)
+  local shown = { rows.BLANK, rows.of({ { text.shortened(title, width), HEADING } }, toggle) }
+  vim.list_extend(shown, totals(turn.figures, width - 2, '  ', MUTED))
+  table.insert(shown, bar(turn.requests[#turn.requests], width, '  '))
+  if turn.cacheMiss and not is_open then
+    table.insert(shown, rows.of({ { '  Cache miss: ' .. turn.cacheMiss, 'LspAgentWarning' } }))
+  end
+  return shown
 end
 
 ---@param folds lsp_agent.Folds
@@ -145,19 +182,18 @@ function M.rows(folds, width)
     return { rows.of({ { 'Nothing has been sent to a model in this session.', MUTED } }) }
   end
   local shown = { rows.of({ { 'Session', HEADING } }) }
-  vim.list_extend(shown, totals(panel.figures, width))
+  vim.list_extend(shown, totals(panel.figures, width, ''))
   vim.list_extend(shown, charts(requests, width))
   for index, loaded in ipairs(panel.loaded) do
     local name = (KINDS[loaded.kind] or '') .. loaded.name
     table.insert(shown, rows.of({ { ('%-8s'):format(index == 1 and 'Loaded' or ''), MUTED }, { name } }))
   end
   for _, turn in ipairs(panel.turns) do
-    local title = text.shortened(('Turn %d: %s'):format(turn.number, turn.title), width)
-    vim.list_extend(shown, { rows.BLANK, rows.of({ { title, HEADING } }) })
-    vim.list_extend(shown, #panel.turns > 1 and totals(turn.figures, width, MUTED) or {})
-    for _, request in ipairs(turn.requests) do
-      local is_latest = request == requests[#requests]
-      vim.list_extend(shown, request_rows(request, width, folds('request ' .. request.number, is_latest)))
+    local is_open, toggle = folds('turn ' .. turn.number, turn == panel.turns[#panel.turns])
+    vim.list_extend(shown, turn_rows(turn, width, is_open, toggle))
+    for _, request in ipairs(is_open and turn.requests or {}) do
+      local is_unfolded, unfold = folds('request ' .. request.number, request == requests[#requests])
+      vim.list_extend(shown, request_rows(request, width, is_unfolded, unfold))
     end
   end
   return shown

@@ -61,7 +61,10 @@ end
 ---@param window integer
 local function scroll_to_end(window)
   api.nvim_win_call(window, function()
+    -- With 'smoothscroll', `zb` can leave the last line below the window.
+    vim.cmd('noautocmd setlocal nosmoothscroll')
     vim.cmd('keepjumps normal! G$zb')
+    vim.cmd('noautocmd setlocal smoothscroll')
   end)
 end
 

@@ -69,6 +69,16 @@ function M.decide(verb, scope, lines)
   decide_after(nil)
 end
 
+---@param scope string Empty for the latest accept, "turn" for all of its turn, or a turn's number.
+function M.undo(scope)
+  local turn = tonumber(scope:match('^%d+$'))
+  if turn or scope == '' or scope == 'turn' then
+    client.request('lspAgent/undo', { turn = turn, wholeTurn = scope == 'turn', uri = buffers.place().uri })
+  else
+    text.notify('"undo" takes "turn", or the number of a turn.', 'warning')
+  end
+end
+
 ---@param pending lsp_agent.Pending
 function M.reveal(pending)
   local buffer = pending_hunks.load(pending)
