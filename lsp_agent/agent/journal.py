@@ -1,10 +1,12 @@
 """A session's log together with its folds, kept in step."""
 
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 
-from lsp_agent.core.entries import Entry, Record
+from lsp_agent.core.entries import Checked, Entry, Prompted, Record, ToolRan
 from lsp_agent.core.events import Activity, Event, Logged, Phase
 from lsp_agent.ledger import Ledger
+from lsp_agent.permissions.masks import Masks
 from lsp_agent.transcript import Transcript
 
 
@@ -20,6 +22,7 @@ class Journal:
         self.session = session
         self.transcript = Transcript()
         self.ledger = Ledger()
+        self.masks = Masks()
         self.emit = emit
         self.clock = clock
         self._append = append
@@ -28,7 +31,7 @@ class Journal:
 
     def record(self, entry: Entry) -> None:
         """Never waits, so a cancel cannot fall between the log and its folds."""
-        record = Record(self.clock(), entry)
+        record = Record(self.clock(), _masked(entry, self.masks.hide))
         self._fold(record)
         self._append(record)
         self.emit(Logged(self.session, record))
@@ -39,3 +42,15 @@ class Journal:
     def _fold(self, record: Record) -> None:
         self.transcript.add(record.entry)
         self.ledger.add(record)
+
+
+def _masked(entry: Entry, hide: Callable[[str], str]) -> Entry:
+    """All that the model is told passes here. The draft and the texts that it rests on stay exact."""
+    match entry:
+        case Prompted(pieces):
+            return replace(entry, pieces=tuple(replace(piece, text=hide(piece.text)) for piece in pieces))
+        case ToolRan(result):
+            return replace(entry, result=replace(result, text=hide(result.text)))
+        case Checked(told=told):
+            return replace(entry, told=hide(told))
+    return entry

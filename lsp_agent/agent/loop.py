@@ -65,7 +65,7 @@ async def run_turn(journal: Journal, parts: Parts) -> Ending:
                 return Ending(None, summary)
             reminded = True
             status = Piece("status", labelled("agent_status", _NOT_FINISHED))
-            _tell(journal, status, Piece("diagnostics", report_text(report)))
+            _tell(journal, status, Piece("diagnostics", report_text(report, transcript.task.contract)))
 
 
 def _limit_reached(journal: Journal) -> Ending | None:
@@ -92,7 +92,7 @@ async def _check(journal: Journal, parts: Parts, tell: str | None = None) -> Rep
         return None
     journal.report("checking")
     report = await parts.checker.check(parts.view(transcript.draft), transcript.task.targets)
-    journal.record(Checked(report, tell, report_text(report) if tell else ""))
+    journal.record(Checked(report, tell, report_text(report, transcript.task.contract) if tell else ""))
     return report
 
 

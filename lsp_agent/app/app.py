@@ -1,21 +1,35 @@
 import asyncio
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from pathlib import Path
 from typing import Any, assert_never
 
 from lsp_agent.app import reviewing, undoing
 from lsp_agent.app.completing import Completion, complete
 from lsp_agent.app.fixing import fix
+from lsp_agent.app.following import follow_through
+from lsp_agent.app.inquiries import Inquiries
 from lsp_agent.app.models import Models
 from lsp_agent.app.project import Project
 from lsp_agent.app.running import objective_of, run, title_of
-from lsp_agent.app.session import Session
+from lsp_agent.app.session import Outcome, Session
 from lsp_agent.app.starting import init
 from lsp_agent.config.home import Home
 from lsp_agent.config.settings import Settings
 from lsp_agent.core.checks import Diagnostic
-from lsp_agent.core.commands import Accept, Cancel, Command, Fix, Init, Reject, Restore, Run, Undo
+from lsp_agent.core.commands import (
+    Accept,
+    Answer,
+    Cancel,
+    Command,
+    Fix,
+    Init,
+    Narrow,
+    Reject,
+    Restore,
+    Run,
+    Undo,
+)
 from lsp_agent.core.entries import Client
 from lsp_agent.core.errors import UserError
 from lsp_agent.core.events import Event, Notice
@@ -34,6 +48,8 @@ class App:
         flags: Mapping[str, Any] | None = None,
         editor_settings: Callable[[], Mapping[str, Any]] = dict,
         clock: Callable[[], float] = time.time,
+        *,
+        can_ask: bool = False,
     ) -> None:
         self.chosen = dict(flags or {})  # by flags or in the panel; these beat every other setting
         self._editor_settings = editor_settings
@@ -43,6 +59,8 @@ class App:
         self._clock = clock
         self._home = Home.locate()
         self._models = Models()
+        # A terminal has `lsp-agent trust`.
+        self._inquiries = Inquiries(emit, can_ask=can_ask, offers_trust=client == "editor")
         self._buffers: dict[Path, FileText] = {}
         self._projects: dict[Path, Project] = {}
         self._sessions: dict[str, Session] = {}  # those that are working or have a review pending
@@ -52,21 +70,26 @@ class App:
         """Returns when the command's work is over. Raises `UserError` if it could not begin."""
         match command:
             case Fix():
-                session = await self._new_session(await self._project(command.root))
-                await session.work("Fix", lambda: fix(session, command))
+                session = await self._new_session(await self._project(command.root, offer_trust=True))
+                await self._carry_out(session, "Fix", lambda: fix(session, command))
             case Run():
+                await self._project(command.root, offer_trust=True)
                 project = await self.require_ready(command)
                 if command.session:
                     session = await self._reopen(project, command.session)
                 else:
                     session = await self._new_session(project)
-                await session.work(title_of(command), lambda: run(session, command))
+                await self._carry_out(session, title_of(command), lambda: run(session, command))
             case Init():
                 session = await self._new_session(await self._project(command.root))
                 await session.work("Draft AGENTS.md", lambda: init(session))
             case Cancel():
                 if working := self._sessions.get(command.session):
                     working.cancel()
+            case Answer():
+                self._inquiries.answer(command.question, command.text)
+            case Narrow():
+                self._under_review(command.session).narrow(command.readable, command.editable)
             case Accept():
                 session = self._under_review(command.session)
                 await reviewing.accept(session, command, self._writer)
@@ -86,7 +109,8 @@ class App:
         """Raises `UserError` if the task could not begin, so that a front end can keep what was typed."""
         project = await self._project(command.root)
         objective = objective_of(command)
-        project.require_endpoint()
+        if not project.awaits_trust:  # or its provider may be among what it wants trust for
+            project.require_endpoint()
         if objective.startswith("/"):
             (await project.guidance()).invoked(objective)
         if (session := self._sessions.get(command.session or "")) and session.is_working:
@@ -146,21 +170,29 @@ class App:
 
     async def stop_sessions(self) -> None:
         """Cancel all work, and leave the pending reviews for the next start."""
+        self._inquiries.close()
         await asyncio.gather(*(session.close() for session in tuple(self._sessions.values())))
 
     async def close(self) -> None:
         await self.stop_sessions()
         await asyncio.gather(*(project.close() for project in self._projects.values()), self._models.close())
 
-    async def _project(self, root: Path) -> Project:
+    async def _carry_out(self, session: Session, title: str, job: Callable[[], Awaitable[Outcome]]) -> None:
+        spent_before = session.journal.ledger.spent
+        await session.work(title, job)
+        await follow_through(session, self._writer, spent_before)
+
+    async def _project(self, root: Path, *, offer_trust: bool = False) -> Project:
         """Settings are read again for each command, so that changing them needs no restart."""
         project = self._known_project(root)
-        await project.load_settings(self._editor_settings(), self.chosen)
+        await project.load_settings(self._editor_settings(), self.chosen, offer_trust=offer_trust)
         return project
 
     def _known_project(self, root: Path) -> Project:
         if root not in self._projects:
-            self._projects[root] = Project(root, self._home, self._buffers, self._models, self._emit)
+            self._projects[root] = Project(
+                root, self._home, self._buffers, self._models, self._inquiries, self._emit
+            )
         return self._projects[root]
 
     async def _new_session(self, project: Project) -> Session:

@@ -19,6 +19,8 @@ from lsp_agent.core.entries import Checked, Drafted, Restarted, Retargeted, Turn
 from lsp_agent.core.events import Notice
 from lsp_agent.core.tasks import FIX_OBJECTIVE, Contract, Targets, Task
 from lsp_agent.core.text import counted
+from lsp_agent.permissions import may_edit
+from lsp_agent.permissions.rules import under_rules
 
 _MAX_TITLES = 8
 
@@ -32,13 +34,19 @@ async def fix(session: Session, command: Fix) -> Outcome:
         found = await finding.from_editor(project.checks, session.view(), command.diagnostics)
     else:
         found = await finding.in_scopes(project.checks, session.view(), command.scopes)
-    if not found.targets:
+    contract = under_rules(Contract(), project.settings.permissions)
+    targets = _only(found.targets, {each for each in found.targets.all if may_edit(contract, each.path)})
+    if left_out := len(found.targets.all) - len(targets.all):
+        found = replace(
+            found, gaps=(*found.gaps, f"{counted(left_out, 'diagnostic')} in files that may not be edited")
+        )
+    if not targets:
         nothing_known = Ending("failed", f"Not checked: {'; '.join(found.gaps)}.")
         return Outcome(nothing_known if found.gaps else Ending(None, "Nothing to fix."))
     for gap in found.gaps:
         session.emit(Notice("warning", f"There may be more to fix: {gap}."))
 
-    task = Task(FIX_OBJECTIVE, Contract(), project.settings.limits, found.targets)
+    task = Task(FIX_OBJECTIVE, contract, project.settings.limits, targets)
     own_summary, left = await _make_own_fixes(session, task)
     if not left:
         return Outcome(Ending(None, own_summary))

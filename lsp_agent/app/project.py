@@ -1,24 +1,33 @@
 """One root folder, with what its sessions share."""
 
 import asyncio
+import os
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
+from lsp_agent import process
 from lsp_agent.app.indexer import Indexer
+from lsp_agent.app.inquiries import Inquiries
 from lsp_agent.app.models import Models
+from lsp_agent.app.trusting import TRUST, load_settings, trust_question
 from lsp_agent.checkers import Checks
-from lsp_agent.config import loading
+from lsp_agent.config import trust
 from lsp_agent.config.endpoints import HOW_TO_SET_A_MODEL, find_endpoint
 from lsp_agent.config.home import Home
-from lsp_agent.config.settings import Settings
+from lsp_agent.config.settings import SandboxSettings, Settings
 from lsp_agent.context import Guidance
 from lsp_agent.core.draft import Draft
 from lsp_agent.core.errors import UserError
 from lsp_agent.core.events import Event, Notice
+from lsp_agent.core.messages import Json
 from lsp_agent.core.models import Endpoint
 from lsp_agent.core.text import FileText
+from lsp_agent.core.wishes import DENY, ONCE, Question
 from lsp_agent.guidance.skills import find_skills
+from lsp_agent.permissions import is_secret
+from lsp_agent.permissions.masks import Masks, secrets_of_env_file
+from lsp_agent.sandbox import Sandbox
 from lsp_agent.store import Store
 from lsp_agent.workspace.snapshot import Snapshot
 from lsp_agent.workspace.tree import Tree
@@ -31,26 +40,48 @@ class Project:
         home: Home,
         buffers: Mapping[Path, FileText],
         models: Models,
+        inquiries: Inquiries,
         emit: Callable[[Event], None],
     ) -> None:
         self.root = root
         self.home = home
         self.models = models
+        self.inquiries = inquiries
         self.store = Store(home, root)
         self.settings = Settings()
         self.indexer = Indexer(root, home.cache, lambda: self.view({}), emit)
         self._tree = Tree(root)
+        self._is_trusted = False
+        self._untrusted: Json = {}  # what it would run if it were trusted
+        self._declined: Json = {}
+        self._sandboxes: dict[SandboxSettings, Sandbox] = {}
         self._buffers = buffers
         self._emit = emit
         self._warned: set[str] = set()
         # One for each set of checker settings: a running task keeps those that it began with.
         self._checks: dict[str, Checks] = {}
 
-    async def load_settings(self, editor: Mapping[str, Any], flags: Mapping[str, Any]) -> None:
-        loaded = await asyncio.to_thread(loading.load, self.home, self.root, editor, flags)
-        self.settings = loaded.settings
-        if loaded.warning:
+    async def load_settings(
+        self, editor: Mapping[str, Any], flags: Mapping[str, Any], *, offer_trust: bool = False
+    ) -> None:
+        """With `offer_trust` the user is asked, once for each thing that the project wants."""
+        loaded = await asyncio.to_thread(load_settings, self.home, self.root, editor, flags)
+        self.settings, self._is_trusted = loaded.settings, loaded.trusted
+        self._untrusted = {} if loaded.trusted else loaded.needs_trust
+        process.withhold(*filter(None, (each.api_key_env for each in self.settings.providers.values())))
+        if offer_trust and self.awaits_trust:
+            self._declined = wanted = self._untrusted
+            if await self.inquiries.ask(trust_question(self.root, wanted), None) == TRUST:
+                await asyncio.to_thread(trust.grant, self.home, self.root, wanted)
+                self._declined = {}
+                return await self.load_settings(editor, flags)
+        if loaded.warning and not self.awaits_trust:
             self.warn(loaded.warning)
+        return None
+
+    @property
+    def awaits_trust(self) -> bool:
+        return self.inquiries.offers_trust and self._untrusted not in ({}, self._declined)
 
     def warn(self, message: str) -> None:
         """Each warning is given once."""
@@ -72,6 +103,22 @@ class Project:
         if key not in self._checks:
             self._checks[key] = Checks(self.root, self.settings, self.home.cache)
         return self._checks[key]
+
+    @property
+    def sandbox(self) -> Sandbox:
+        settings = self.settings.sandbox
+        return self._sandboxes.setdefault(settings, Sandbox(self.root, self.home, settings))
+
+    def masks(self) -> Masks:
+        """This reads the disk."""
+        known = [*process.secret_variables().values()]
+        for file in (*self.root.glob(".env*"), *self.root.glob("*/.env")):
+            if is_secret(file.name) and os.access(file, os.R_OK) and file.is_file():
+                known += secrets_of_env_file(file.read_text("utf-8-sig", "replace"))
+        return Masks(known)
+
+    async def _approves(self, text: str) -> bool:
+        return await self.inquiries.ask(Question("approval", text, (ONCE, DENY)), None) == ONCE
 
     def require_endpoint(self) -> Endpoint:
         if endpoint := find_endpoint(self.settings):

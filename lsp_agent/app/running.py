@@ -1,16 +1,15 @@
 """Open tasks: the user's own words, or one of the editor's ready-made actions."""
 
-import re
 from dataclasses import dataclass, replace
 
 from lsp_agent.app.session import Outcome, Session
 from lsp_agent.app.turns import take_turn
 from lsp_agent.core.commands import Intent, Run
 from lsp_agent.core.errors import UserError
+from lsp_agent.core.printouts import plain, trimmed
 from lsp_agent.core.tasks import Attachment, Contract, Targets, Task
 
-_HEAD, _TAIL = 4000, 16_000  # characters of an attachment
-_TERMINAL_CODES = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]|\x1b\][^\x07\x1b]*(?:\x07|\x1b\\)|\r")
+_ATTACHMENT_CHARACTERS = 20_000
 
 
 @dataclass(frozen=True)
@@ -58,12 +57,7 @@ _ACTIONS: dict[Intent, _Action] = {
 
 
 def _trimmed(attachment: Attachment) -> Attachment:
-    """Its start says what was run, and its end what went wrong."""
-    text = _TERMINAL_CODES.sub("", attachment.text).strip()
-    if len(text) > _HEAD + _TAIL:
-        head, tail = text[:_HEAD].rpartition("\n")[0], text[-_TAIL:].partition("\n")[2] or text[-_TAIL:]
-        text = f"{head}\n[{len(text) - len(head) - len(tail):,} characters left out]\n{tail}"
-    return replace(attachment, text=text)
+    return replace(attachment, text=trimmed(plain(attachment.text).strip(), _ATTACHMENT_CHARACTERS))
 
 
 def title_of(command: Run) -> str:

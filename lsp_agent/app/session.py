@@ -8,8 +8,9 @@ from dataclasses import dataclass
 from lsp_agent.agent import Ending, Journal
 from lsp_agent.agent.calls import INTERRUPTED, close_open_calls
 from lsp_agent.app.project import Project
-from lsp_agent.core.checks import Diagnostic, Report
-from lsp_agent.core.entries import Checked, Client, Opened, TurnEnded
+from lsp_agent.app.testing import Testing
+from lsp_agent.core.checks import Diagnostic
+from lsp_agent.core.entries import Checked, Client, Narrowed, Opened, TurnEnded
 from lsp_agent.core.errors import Refusal, UserError
 from lsp_agent.core.events import Closed, Event, Finished, Notice, Replayed, ReviewChanged, Started
 from lsp_agent.core.review import Review
@@ -47,6 +48,8 @@ class Session:
         self.journal = Journal(self.id, earlier, log.append, emit, clock)
         self.transcript = self.journal.transcript
         self.emit = emit
+        self.testing = Testing(project, self.journal, self._tests_ended)
+        self.unfixed: tuple[Diagnostic, ...] = ()  # of a fix: what the draft does not deal with
         self.busy = asyncio.Lock()  # held while the draft may change
         self.deciding: asyncio.Task[object] | None = None
         self._log = log
@@ -74,6 +77,7 @@ class Session:
         if self.is_working:
             raise UserError("That session is still working.")
         self.stop_judging()
+        self.testing.cancel()
         async with self.busy:
             if not self.is_open:
                 raise UserError("That session has just closed. Send the message again.")
@@ -91,6 +95,13 @@ class Session:
     def cancel(self) -> None:
         if self._working:
             self._working.cancel()
+        elif self.testing.cancel():
+            self.judge_again()
+
+    def narrow(self, readable: tuple[str, ...] | None, editable: tuple[str, ...] | None) -> None:
+        if self.transcript.current_task is None:
+            raise UserError("That task has not begun yet. Try again in a moment.")
+        self.journal.record(Narrowed(self.transcript.task.contract.narrowed(readable, editable)))
 
     async def present(self) -> None:
         """Announce a review that was pending when the session was last open."""
@@ -127,12 +138,15 @@ class Session:
         if self._judging and self._judging is not asyncio.current_task():
             self._judging.cancel()
 
+    async def review(self) -> Review:
+        return (await asyncio.to_thread(self._review, self.view()))[0]
+
     async def publish(self) -> Review:
         review, diff = await asyncio.to_thread(self._review, self.view())
         self.emit(ReviewChanged(self.id, self.project.root, review, diff))
         return review
 
-    async def announce(self, unfixed: tuple[Diagnostic, ...] = (), *, misconfigured: bool = False) -> None:
+    async def announce(self, *, misconfigured: bool = False) -> None:
         """Say how the last turn ended, and what there is to review."""
         ended = self.transcript.ended
         assert ended
@@ -145,7 +159,9 @@ class Session:
             await self.end_review(discard=self.transcript.current_task is None)
         root, bill = self.project.root, self.journal.ledger.bill
         self.emit(
-            Finished(self.id, root, ended.state, ended.summary, review, diff, bill, unfixed, misconfigured)
+            Finished(
+                self.id, root, ended.state, ended.summary, review, diff, bill, self.unfixed, misconfigured
+            )
         )
         if review.report is None:
             self.judge_again()
@@ -174,11 +190,13 @@ class Session:
     async def _release(self, *, discard: bool) -> None:
         self.stop_judging()
         del self._registry[self.id]
+        self.testing.cancel()
+        await self.testing.wait()
         await self._log.close(discard=discard)
 
     async def _judged(self, job: Callable[[], Awaitable[Outcome]]) -> Outcome:
         outcome = await job()
-        if await asyncio.to_thread(self._current_report, self.view()) is None:
+        if (await self.review()).report is None:
             await self.judge()
         return outcome
 
@@ -188,7 +206,14 @@ class Session:
         self.journal.record(
             TurnEnded(ending.state or ("needs_review" if has_edits else "answered"), ending.summary)
         )
-        await self.announce(outcome.unfixed, misconfigured=ending.misconfigured)
+        self.unfixed = outcome.unfixed
+        if has_edits and ending.state is None:
+            await self.testing.start_if_due()
+        await self.announce(misconfigured=ending.misconfigured)
+
+    async def _tests_ended(self) -> None:
+        async with self.busy:
+            await self.publish()
 
     async def _follow_the_files(self) -> None:
         try:
@@ -206,12 +231,10 @@ class Session:
         except Refusal as refusal:
             self.emit(Notice("warning", refusal.message))
 
-    def _current_report(self, snapshot: Snapshot) -> Report | None:
-        report = self.transcript.report
-        return report if report and report.judged == self.project.checks.fingerprint(snapshot) else None
-
     def _review(self, snapshot: Snapshot) -> tuple[Review, str]:
-        review = Review(file_reviews(snapshot), self._current_report(snapshot))
+        fingerprint, report = self.project.checks.fingerprint(snapshot), self.transcript.report
+        report = report if report and report.judged == fingerprint else None
+        review = Review(file_reviews(snapshot), report, self.testing.current(fingerprint))
         return review, git_diff(snapshot.root, accepting(snapshot).edits)
 
 

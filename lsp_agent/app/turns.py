@@ -4,6 +4,7 @@ import asyncio
 from dataclasses import replace
 
 from lsp_agent.agent import Ending, Parts, run_turn, system_prompt
+from lsp_agent.app.permitting import Permitting
 from lsp_agent.app.session import Session
 from lsp_agent.config.endpoints import edit_format
 from lsp_agent.context import Briefer, gather_opening
@@ -12,7 +13,8 @@ from lsp_agent.core.messages import Usage
 from lsp_agent.core.models import Endpoint
 from lsp_agent.core.ports import Model
 from lsp_agent.core.tasks import Task
-from lsp_agent.tools import Tools, offered
+from lsp_agent.permissions.rules import under_rules
+from lsp_agent.tools import Jobs, Tools, Workshop, offered
 
 _CONTEXT_SHARE = 4  # the first request leaves room for the work
 
@@ -22,7 +24,8 @@ async def take_turn(session: Session, task: Task) -> Ending:
     settings, endpoint, checks = project.settings, project.require_endpoint(), project.checks
     project.models.prepare(endpoint)
     journal.report("working", "Looking up the code")
-    guidance = await project.guidance()
+    task = replace(task, contract=under_rules(task.contract, settings.permissions))
+    guidance, journal.masks = await project.guidance(), await asyncio.to_thread(project.masks)
     if not all(checks.type_checker(found.path) for found in task.targets.all) or not task.targets:
         await project.indexer.catch_up(meanwhile=project.models.get(endpoint))
     room = min(task.limits.context_tokens, endpoint.window or task.limits.context_tokens)
@@ -37,8 +40,20 @@ async def take_turn(session: Session, task: Task) -> Ending:
     await _configure(session, endpoint, model)
     journal.record(TurnStarted(task))
     briefer = Briefer(opening, guidance, journal.clock, project.warn)
-    tools = Tools(guidance.skills, project.indexer.index)
-    return await run_turn(journal, Parts(model, tools, checks, briefer, project.view, settings.max_retries))
+    workshop = Workshop(
+        skills=guidance.skills,
+        symbols=project.indexer.index,
+        checks=checks,
+        sandbox=project.sandbox,
+        masks=journal.masks,
+        user=Permitting(project, session.id),
+        jobs=Jobs(),
+    )
+    parts = Parts(model, Tools(workshop), checks, briefer, project.view, settings.max_retries)
+    try:
+        return await run_turn(journal, parts)
+    finally:
+        await workshop.jobs.close()
 
 
 async def _configure(session: Session, endpoint: Endpoint, model: Model) -> None:

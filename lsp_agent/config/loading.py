@@ -3,7 +3,7 @@
 import difflib
 import os
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, get_args
@@ -17,7 +17,8 @@ from lsp_agent.core.errors import UserError
 from lsp_agent.core.messages import Json
 
 PROJECT_FILE = ".lsp-agent/config.toml"
-_NEED_TRUST = ("providers", "checkers", "models", "guidance_folders", "sandbox")
+_NEED_TRUST = ("providers", "checkers", "models", "guidance_folders", "sandbox", "tests", "mode")
+PROGRAMS = "programs"  # beside the settings, in what a project wants trust for
 
 
 @dataclass(frozen=True)
@@ -31,19 +32,36 @@ class Loaded:
     def warning(self) -> str | None:
         if self.trusted or not self.needs_trust:
             return None
-        return f"{PROJECT_FILE}: {', '.join(self.needs_trust)} ignored until you run `lsp-agent trust` here."
+        keys = ", ".join(key for key in self.needs_trust if key != PROGRAMS)
+        ignored = (
+            keys and f"{PROJECT_FILE}: {keys}",
+            PROGRAMS in self.needs_trust and "the project's own checkers",
+        )
+        what = " and ".join(part for part in ignored if part)
+        return f"{what[0].upper()}{what[1:]} ignored until you run `lsp-agent trust` here."
 
 
-def load(home: Home, root: Path, editor: Mapping[str, Any], flags: Mapping[str, Any]) -> Loaded:
+def load(
+    home: Home,
+    root: Path,
+    editor: Mapping[str, Any],
+    flags: Mapping[str, Any],
+    programs: Callable[[Settings], list[str]] = lambda _: [],
+) -> Loaded:
     user_file, project_file = home.settings / "config.toml", root / PROJECT_FILE
     user, project = _read(user_file), _read(project_file)
     needs_trust = {key: project[key] for key in _NEED_TRUST if key in project}
     if project.get("max_cost", 0) > Settings.model_validate(user).max_cost:
         needs_trust["max_cost"] = project["max_cost"]
+    rules = project.get("permissions", {})
+    if rules.get("allow"):
+        needs_trust["permissions"] = {"allow": rules["allow"]}
+    if own_programs := programs(Settings.model_validate(_overlaid(user, project))):
+        needs_trust[PROGRAMS] = own_programs
     trusted = trust.is_trusted(home, root, needs_trust)
     layers = (
         user,
-        {key: value for key, value in project.items() if trusted or key not in needs_trust},
+        project if trusted else _harmless(project, needs_trust),
         _checked(editor, "The editor's settings"),
         *(
             _checked({key: value}, variable)
@@ -57,6 +75,13 @@ def load(home: Home, root: Path, editor: Mapping[str, Any], flags: Mapping[str, 
         merged = _overlaid(merged, layer)
     files = tuple(file for file in (user_file, project_file) if file.is_file())
     return Loaded(Settings.model_validate(merged), files, needs_trust, trusted)
+
+
+def _harmless(project: Json, needs_trust: Json) -> Json:
+    narrowing = {name: rules for name, rules in project.get("permissions", {}).items() if name != "allow"}
+    return {key: value for key, value in project.items() if key not in needs_trust} | {
+        "permissions": narrowing
+    }
 
 
 def _read(file: Path) -> Json:
@@ -99,4 +124,9 @@ def _table_at(steps: list[str]) -> type[Table]:
 
 def _overlaid(weak: Json, strong: Json) -> Json:
     both = {key for key in weak.keys() & strong.keys() if isinstance(strong[key], dict)}
-    return {**weak, **strong, **{key: _overlaid(weak[key], strong[key]) for key in both}}
+    rules: Json = {
+        key: weak[key] + strong[key]
+        for key in ("allow", "ask", "deny")
+        if isinstance(weak.get(key), list) and key in strong
+    }
+    return {**weak, **strong, **{key: _overlaid(weak[key], strong[key]) for key in both}, **rules}

@@ -1,10 +1,11 @@
 """Every setting, with its default and its description. docs/settings.md is generated from this file."""
 
+import re
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, JsonValue, field_validator
 
 from lsp_agent.core.messages import Effort
 from lsp_agent.core.models import Api
@@ -39,11 +40,16 @@ class ModelSettings(Table):
 
 
 class CheckerSettings(Table):
-    enabled: bool = Field(default=True, description="`false` turns the checker off.")
+    enabled: bool = Field(
+        default=True, description="`false` turns it off. `true` uses it even where no project file names it."
+    )
+    kind: Literal["server", "command"] | None = Field(
+        default=None, description="For a new checker: a language `server`, the default, or a `command`."
+    )
     command: tuple[str, ...] | None = Field(
         default=None,
         min_length=1,
-        description="A language server and its arguments. It must speak on standard I/O.",
+        description="Its command line. A server speaks on standard I/O. A command may take `{files}`.",
     )
     extensions: tuple[str, ...] | None = Field(
         default=None, description='The files that it checks, as in `[".py"]`.'
@@ -51,6 +57,32 @@ class CheckerSettings(Table):
     role: Literal["types", "lint"] | None = Field(
         default=None, description="Only a `types` checker, the default, can make a draft `verified`."
     )
+    settings_files: tuple[str, ...] | None = Field(
+        default=None, description="Globs for the names of its settings files. A change to one restarts it."
+    )
+    options: dict[str, JsonValue] | None = Field(
+        default=None,
+        description="A server's initialization options, and its answer when it asks for settings.",
+    )
+    probe: str | None = Field(
+        default=None,
+        description="Code with a type error, to add to a file. A server that only pushes needs it.",
+    )
+    pattern: str | None = Field(
+        default=None,
+        description="A regular expression for a command's diagnostic. Unset is `path:line:column: text`.",
+    )
+
+    @field_validator("pattern")
+    @classmethod
+    def _has_groups(cls, pattern: str) -> str:
+        try:
+            groups = re.compile(pattern).groupindex
+        except re.error as error:
+            raise ValueError(str(error)) from error
+        if not groups.keys() >= {"path", "line", "message"}:
+            raise ValueError("it needs groups named path, line and message")
+        return pattern
 
 
 class SandboxSettings(Table):
@@ -59,6 +91,33 @@ class SandboxSettings(Table):
     )
     readable: tuple[str, ...] = Field(
         default=(), description="Hidden files and folders that every command may read, such as a toolchain."
+    )
+
+
+Rule = Annotated[str, Field(pattern=r"^(shell|network|read|edit)(\(.*\S.*\))?$")]
+
+
+class PermissionSettings(Table):
+    """Each layer of the settings adds to these lists."""
+
+    allow: tuple[Rule, ...] = Field(
+        default=(), description="Rules such as `network(npm install *)` or `read(.env.test)`."
+    )
+    ask: tuple[Rule, ...] = Field(
+        default=(), description="Rules such as `shell(git *)` or `edit(migrations/)`."
+    )
+    deny: tuple[Rule, ...] = Field(default=(), description="Rules such as `shell(rm *)` or `read(private/)`.")
+
+
+class SuiteSettings(Table):
+    command: str | None = Field(default=None, description="The shell command that runs the tests on a draft.")
+    timeout: float = Field(default=600, gt=0, description="Seconds for one run.")
+    retries: int = Field(default=2, ge=0, le=10, description="How often failures go back to the model.")
+    network: bool = Field(
+        default=False, description="The tests may use the network, as for a local database."
+    )
+    expose: tuple[str, ...] = Field(
+        default=(), description='Hidden paths that they may read, as in `[".env"]`.'
     )
 
 
@@ -96,6 +155,12 @@ class Settings(Table):
     checker_idle: float = Field(
         default=900, gt=0, description="Seconds after which an unused checker is stopped."
     )
+    mode: Literal["review", "accept_verified"] = Field(
+        default="review",
+        description="`accept_verified` accepts an edit once it is verified and its tests pass.",
+    )
+    tests: SuiteSettings = Field(default=SuiteSettings(), description="The project's tests.")
+    permissions: PermissionSettings = Field(default=PermissionSettings(), description="What tools may do.")
     sandbox: SandboxSettings = Field(default=SandboxSettings(), description="How commands are confined.")
     providers: dict[str, ProviderSettings] = Field(default={}, description="Model servers, by name.")
     models: dict[str, ModelSettings] = Field(

@@ -98,7 +98,8 @@ def _draft(transcript: Transcript) -> Iterator[str]:
     verdict: str = report.verdict if report else "not checked yet"
     if report and report.verdict == "failing":
         verdict += f" ({len(report.remaining)} still there, {len(report.new_errors)} new): mend those first"
-    yield f"Verdict: {verdict}. Tests: not run"
+    tests = transcript.tests.status if transcript.tests and transcript.is_tested else "not_run"
+    yield f"Verdict: {verdict}. Tests: {tests.replace('_', ' ')}"
 
 
 def _fate(change: Change) -> str:

@@ -55,6 +55,21 @@ class Cancel:
 
 
 @dataclass(frozen=True)
+class Answer:
+    question: str  # its id
+    text: str | None  # None declines to answer
+
+
+@dataclass(frozen=True)
+class Narrow:
+    """From its next call on, a task may touch only what these allow too. None leaves a side as it is."""
+
+    session: str
+    readable: tuple[str, ...] | None = None
+    editable: tuple[str, ...] | None = None
+
+
+@dataclass(frozen=True)
 class Accept:
     session: str
     hunks: tuple[str, ...] | None = None  # None is all of them
@@ -85,4 +100,4 @@ class Restore:
     root: Path
 
 
-Command: TypeAlias = Fix | Run | Init | Cancel | Accept | Reject | Undo | Restore
+Command: TypeAlias = Fix | Run | Init | Cancel | Answer | Narrow | Accept | Reject | Undo | Restore

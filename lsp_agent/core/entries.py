@@ -10,7 +10,9 @@ from lsp_agent.core.checks import Report
 from lsp_agent.core.draft import Change, Shown
 from lsp_agent.core.messages import Attempt, Effort, Piece, Reply, ToolResult, ToolSpec, Usage
 from lsp_agent.core.review import FileEdit
-from lsp_agent.core.tasks import Targets, Task, TodoItem, TurnState
+from lsp_agent.core.suites import SuiteRun
+from lsp_agent.core.tasks import Contract, Targets, Task, TodoItem, TurnState
+from lsp_agent.core.text import FileText
 
 Client = Literal["editor", "terminal"]
 
@@ -81,6 +83,7 @@ class ToolRan:
     held_back: tuple[str, ...] = ()  # the files of an edit that waits for their instructions
     todo: tuple[TodoItem, ...] | None = None  # the whole new list
     delivered: Piece | None = None  # with no text: what the result holds, if that is to be sent only once
+    whole: FileText | None = None  # of a result that was cut; the model can read it as `output:N`
 
 
 @dataclass(frozen=True)
@@ -90,6 +93,18 @@ class Checked:
     report: Report
     call_id: str | None = None
     told: str = ""
+
+
+@dataclass(frozen=True)
+class Tested:
+    run: SuiteRun
+
+
+@dataclass(frozen=True)
+class Narrowed:
+    """From here on the turn has this contract."""
+
+    contract: Contract
 
 
 @dataclass(frozen=True)
@@ -133,6 +148,8 @@ Entry: TypeAlias = (
     | Requested
     | ToolRan
     | Checked
+    | Tested
+    | Narrowed
     | Drafted
     | Reviewed
     | Undone

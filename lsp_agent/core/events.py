@@ -11,6 +11,7 @@ from lsp_agent.core.entries import Record
 from lsp_agent.core.messages import Delta
 from lsp_agent.core.review import Review
 from lsp_agent.core.tasks import TurnState
+from lsp_agent.core.wishes import Question
 
 Phase = Literal["checking", "thinking", "working", "retrying"]
 
@@ -94,6 +95,22 @@ class Closed:
 
 
 @dataclass(frozen=True)
+class Asked:
+    """It waits for an `Answer`."""
+
+    id: str
+    session: str | None  # None for a question about the project
+    question: Question
+
+
+@dataclass(frozen=True)
+class Settled:
+    """The question has been answered or withdrawn."""
+
+    id: str
+
+
+@dataclass(frozen=True)
 class Indexing:
     root: Path
     done: int
@@ -107,5 +124,16 @@ class Notice:
 
 
 Event: TypeAlias = (
-    Replayed | Started | Activity | Streamed | Logged | ReviewChanged | Finished | Closed | Indexing | Notice
+    Replayed
+    | Started
+    | Activity
+    | Streamed
+    | Logged
+    | ReviewChanged
+    | Finished
+    | Closed
+    | Asked
+    | Settled
+    | Indexing
+    | Notice
 )

@@ -1,9 +1,10 @@
 """The draft as the user decides on it: hunks, placed in the files as they are now."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 from lsp_agent.core.checks import Report
+from lsp_agent.core.suites import SuiteRun
 from lsp_agent.core.text import FileText
 
 
@@ -48,6 +49,7 @@ class FileReview:
 class Review:
     files: tuple[FileReview, ...] = ()
     report: Report | None = None  # None while the verdict is stale
+    tests: SuiteRun = field(default_factory=SuiteRun)
 
     @property
     def hunks(self) -> tuple[ReviewHunk, ...]:

@@ -82,6 +82,7 @@ class Task:
     open_files: tuple[str, ...] = ()  # in the editor, the latest first
     attachments: tuple[Attachment, ...] = ()
     caption: str = ""  # the objective as the user put it, without what we add for the model
+    by_user: bool = True  # or else lsp-agent began the turn itself
 
     @property
     def is_fix(self) -> bool:

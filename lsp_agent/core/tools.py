@@ -1,6 +1,6 @@
 """What a tool call is given and gives back. Tools return values; only the loop writes the log."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Generic, Protocol, TypeVar
 
@@ -18,6 +18,7 @@ class ToolContext(Generic[Files]):
     contract: Contract
     seen: Mapping[str, FileText | None]  # each file as the model last saw it
     sources: Mapping[str, str]  # the version of each piece that the model has been sent
+    outputs: Sequence[FileText] = ()  # the whole of each result that was cut
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,7 @@ class ToolOutcome:
     done: str | None = None  # the closing summary, if the model says that this is its last edit
     todo: tuple[TodoItem, ...] | None = None
     delivered: Piece | None = None
+    whole: FileText | None = None  # all of it, where `text` is cut
 
 
 class Toolbox(Protocol[Files]):

@@ -7,13 +7,16 @@ from collections.abc import Iterator, Sequence
 from itertools import accumulate, islice, takewhile
 from math import log
 from pathlib import Path
+from typing import TypeVar
 
 from lsp_agent.core.errors import Refusal
 from lsp_agent.core.labels import labelled
-from lsp_agent.core.messages import Piece
+from lsp_agent.core.messages import Piece, ToolSpec
 from lsp_agent.core.text import digest, estimate_tokens
 from lsp_agent.guidance.front_matter import Unusable
 from lsp_agent.guidance.skills import Skill
+
+Described = TypeVar("Described", bound=Skill | ToolSpec)
 
 MAX_CATALOGUE_TOKENS = 10_000
 _MIN_CATALOGUE_TOKENS = 400  # room for the built-in skills
@@ -44,20 +47,19 @@ def entry(skill: Skill, limit: int | None = None) -> str:
     return f"{skill.name}: {skill.description[:limit]}{'…' * is_long}"
 
 
-def best_matches(skills: Sequence[Skill], query: str, limit: int) -> list[Skill]:
+def best_matches(candidates: Sequence[Described], query: str, limit: int) -> list[Described]:
     """Rare words count most, and words of a name more than those of a description."""
     wanted = _words(query)
-    hits = {skill: wanted & _words(entry(skill)) for skill in skills}
-    frequency = Counter(word for words in hits.values() for word in words)
+    hits = [wanted & _words(f"{each.name} {each.description}") for each in candidates]
+    frequency = Counter(word for words in hits for word in words)
 
-    def score(skill: Skill) -> float:
-        in_name = _words(skill.name)
-        weights = (
-            log(1 + len(skills) / frequency[w]) * (1 + 2 * (w in in_name)) for w in sorted(hits[skill])
-        )
+    def score(index: int) -> float:
+        in_name = _words(candidates[index].name)
+        weights = (log(1 + len(hits) / frequency[w]) * (1 + 2 * (w in in_name)) for w in sorted(hits[index]))
         return sum(weights) + (in_name == wanted) * 100
 
-    return sorted((skill for skill in skills if hits[skill]), key=score, reverse=True)[:limit]
+    ranked = sorted((index for index, words in enumerate(hits) if words), key=score, reverse=True)
+    return [candidates[index] for index in ranked[:limit]]
 
 
 def loaded(skill: Skill) -> Piece:

@@ -44,6 +44,11 @@ class Ledger:
         return Bill(tuple(self.charges))
 
     @property
+    def spent(self) -> float:
+        """On the requests whose price is known."""
+        return sum(charge.cost or 0 for charge in self.charges)
+
+    @property
     def next_request_tokens(self) -> int:
         return self._counted.total() + self._estimated.total()
 

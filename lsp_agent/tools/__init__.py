@@ -1,8 +1,10 @@
 """What the model can do. A tool reads a snapshot and returns a value, or raises `Refusal`.
 
-It never touches the log, the draft, the editor or the user's files.
+It never touches the log, the draft or the editor. Only an approved command touches the user's files.
 """
 
+from lsp_agent.tools.context import Workshop
+from lsp_agent.tools.jobs import Jobs
 from lsp_agent.tools.toolbox import Tools, offered
 
-__all__ = ["Tools", "offered"]
+__all__ = ["Jobs", "Tools", "Workshop", "offered"]

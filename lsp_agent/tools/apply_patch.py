@@ -3,14 +3,14 @@
 from functools import partial
 
 from lsp_agent.core.errors import Refusal
-from lsp_agent.core.tools import ToolContext, ToolOutcome
+from lsp_agent.core.tools import ToolOutcome
 from lsp_agent.tools.arguments import Arguments
+from lsp_agent.tools.context import Context
 from lsp_agent.tools.editing.drafting import Drafting
 from lsp_agent.tools.patches.envelope import is_envelope, read_envelope
 from lsp_agent.tools.patches.hunks import FilePatch, malformed
 from lsp_agent.tools.patches.placing import apply_hunks
 from lsp_agent.tools.patches.unified import read_unified
-from lsp_agent.workspace.snapshot import Snapshot
 
 
 class PatchArguments(Arguments):
@@ -18,7 +18,7 @@ class PatchArguments(Arguments):
     done: str = ""
 
 
-def apply_patch(arguments: PatchArguments, context: ToolContext[Snapshot]) -> ToolOutcome:
+def apply_patch(arguments: PatchArguments, context: Context) -> ToolOutcome:
     drafting = Drafting(context)
     files = read_patch(arguments.patch)
     for file in files:

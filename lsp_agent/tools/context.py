@@ -1,14 +1,40 @@
 from dataclasses import dataclass
+from typing import Protocol
 
+from lsp_agent.checkers import Checks
 from lsp_agent.core.tools import ToolContext
+from lsp_agent.core.wishes import Question, Wish
 from lsp_agent.guidance.skills import Library
+from lsp_agent.permissions.masks import Masks
+from lsp_agent.sandbox import Sandbox
 from lsp_agent.symbols.index import SymbolIndex
+from lsp_agent.tools.jobs import Jobs
 from lsp_agent.workspace.snapshot import Snapshot
 
 
-@dataclass(frozen=True)
-class Context(ToolContext[Snapshot]):
-    """What the loop gives a call, and what the project knows."""
+class User(Protocol):
+    async def ask(self, question: Question) -> str | None: ...
+
+    async def permit(self, wish: Wish) -> None:
+        """Raises `Refusal` unless a rule or the user allows it."""
+
+    async def permits_reading(self, path: str) -> bool:
+        """For a file that a rule says to ask about."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Workshop:
+    """What one turn's tools work with."""
 
     skills: Library
     symbols: SymbolIndex
+    checks: Checks
+    sandbox: Sandbox
+    masks: Masks
+    user: User
+    jobs: Jobs
+
+
+@dataclass(frozen=True)
+class Context(Workshop, ToolContext[Snapshot]):
+    """All that one call is given."""

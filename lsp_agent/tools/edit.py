@@ -6,11 +6,11 @@ from typing import Annotated, Any, Self
 from pydantic import BeforeValidator, model_validator
 
 from lsp_agent.core.errors import Refusal
-from lsp_agent.core.tools import ToolContext, ToolOutcome
+from lsp_agent.core.tools import ToolOutcome
 from lsp_agent.tools.arguments import Arguments, decoded
+from lsp_agent.tools.context import Context
 from lsp_agent.tools.editing.drafting import Drafting
 from lsp_agent.tools.editing.replacing import replace_text
-from lsp_agent.workspace.snapshot import Snapshot
 
 
 class Edit(Arguments):
@@ -46,7 +46,7 @@ class EditArguments(Arguments):
         return {"edits": flat, "done": given.get("done", "")} if flat and "edits" not in given else given
 
 
-def edit(arguments: EditArguments, context: ToolContext[Snapshot]) -> ToolOutcome:
+def edit(arguments: EditArguments, context: Context) -> ToolOutcome:
     drafting = Drafting(context)
     for number, item in enumerate(arguments.edits, 1):
         try:

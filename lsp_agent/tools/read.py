@@ -1,5 +1,6 @@
 """`read`: a file's numbered lines, or a folder's entries."""
 
+import asyncio
 import os
 from collections.abc import Sequence
 from dataclasses import replace
@@ -17,6 +18,7 @@ from lsp_agent.symbols.outline import outline_text
 from lsp_agent.tools.arguments import Arguments
 from lsp_agent.tools.context import Context
 from lsp_agent.tools.excerpts import excerpt, fitting
+from lsp_agent.tools.outputs import kept_output
 from lsp_agent.tools.paths import is_folder, not_found, readable_paths
 from lsp_agent.workspace import disk
 
@@ -30,8 +32,22 @@ class ReadArguments(Arguments):
     outline: bool = False
 
 
+async def read_or_ask(arguments: ReadArguments, context: Context) -> ToolOutcome:
+    try:
+        return await asyncio.to_thread(read, arguments, context)
+    except Refusal as refusal:
+        path, contract = refusal.file or "", context.contract
+        lifted = replace(contract, unreadable=(), unlocked=("*",))
+        is_a_rule = refusal.error_type == "not_permitted" and permissions.may_read(lifted, path)
+        if not (is_a_rule and await context.user.permits_reading(path)):
+            raise
+    return await asyncio.to_thread(read, arguments, replace(context, contract=lifted))
+
+
 def read(arguments: ReadArguments, context: Context) -> ToolOutcome:
     snapshot, contract = context.snapshot, context.contract
+    if (output := kept_output(arguments.path, context)) is not None:
+        return replace(_file(arguments.path, output, arguments, context), shown=())
     try:
         path = snapshot.resolve(arguments.path)
     except Refusal:
@@ -42,7 +58,7 @@ def read(arguments: ReadArguments, context: Context) -> ToolOutcome:
         return outcome
     may_be_file = permissions.may_read(contract, path) and not is_folder(snapshot, path)
     if may_be_file and (text := snapshot.read(path)) is not None:
-        return _file(path, text, arguments)
+        return _file(path, text, arguments, context)
     # A folder is listed for the readable files in it, even if the contract does not name the folder.
     if inside := readable_paths(snapshot, contract, path):
         return _folder(path, inside, arguments)
@@ -66,15 +82,15 @@ def _in_a_skill(arguments: ReadArguments, context: Context) -> ToolOutcome | Non
         return _folder(str(file), [f"{file}/{e.name}{'/' * e.is_dir()}" for e in file.iterdir()], arguments)
     if (text := disk.read_text(folder, inside)) is None:
         raise Refusal("not_found", f"The skill has no file {inside}.", f"Read {folder} to list its files.")
-    return replace(_file(str(file), text, arguments), shown=())
+    return replace(_file(str(file), text, arguments, context), shown=())
 
 
-def _file(path: str, text: FileText, arguments: ReadArguments) -> ToolOutcome:
+def _file(path: str, text: FileText, arguments: ReadArguments, context: Context) -> ToolOutcome:
     if arguments.outline and (outline := outline_text(path, text).splitlines()):
         count = fitting(outline)
         more = "\nCut here. Use search for the later definitions." * (count < len(outline))
         return ToolOutcome(labelled("symbol_map", "\n".join(outline[:count]), path=path) + more)
-    lines = split_lines(text)
+    lines = split_lines(context.masks.hide(text))  # the whole file says more of what is secret than a page
     shown, continuation = _page(path, lines, arguments)
     return ToolOutcome(excerpt(path, lines, shown) + continuation, shown=(Shown(path, text),))
 

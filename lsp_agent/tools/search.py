@@ -4,6 +4,7 @@ import asyncio
 import re
 from collections.abc import Sequence
 from contextlib import aclosing
+from dataclasses import replace
 from itertools import groupby
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -19,6 +20,7 @@ from lsp_agent.core.text import counted
 from lsp_agent.core.tools import ToolOutcome
 from lsp_agent.tools.arguments import Arguments
 from lsp_agent.tools.context import Context
+from lsp_agent.tools.outputs import kept_output
 from lsp_agent.tools.paths import is_folder, not_found, readable_paths
 from lsp_agent.tools.ripgrep import Hit, matching_lines
 from lsp_agent.workspace import disk
@@ -49,7 +51,11 @@ class SearchArguments(Arguments):
 
 
 async def search(arguments: SearchArguments, context: Context, time_limit: float = TIME_LIMIT) -> ToolOutcome:
-    paths = await asyncio.to_thread(_paths, arguments, context)
+    if (output := kept_output(arguments.path, context)) is None:
+        paths = await asyncio.to_thread(_paths, arguments, context)
+    else:
+        paths = [arguments.path]
+        context = replace(context, snapshot=Snapshot(context.snapshot.tree, {arguments.path: output}))
     if not paths:
         return ToolOutcome("No files there. An ignored file is searched only when path names it.")
     if not arguments.query:
@@ -65,7 +71,7 @@ async def search(arguments: SearchArguments, context: Context, time_limit: float
         suggestion = "Narrow it with path or glob."
         if not hits:
             raise Refusal("timeout", message, suggestion) from error
-        return ToolOutcome(f"{_grouped(hits)}\n{message} {suggestion}")
+        return ToolOutcome(f"{grouped(hits)}\n{message} {suggestion}")
     if not hits:
         where = f"past offset {arguments.offset}" if arguments.offset else f"in {counted(len(paths), 'file')}"
         meant_as_regex = not arguments.regex and re.search(r"\||\\[\w.(]|\.[*+]|^\^", arguments.query)
@@ -73,7 +79,7 @@ async def search(arguments: SearchArguments, context: Context, time_limit: float
             f"No matches {where}.{' The query was taken literally.' if meant_as_regex else ''}"
         )
     more = _continuation(arguments.offset + MAX_LINES) if hits[MAX_LINES:] else ""
-    return ToolOutcome(_grouped(hits[:MAX_LINES]) + more)
+    return ToolOutcome(grouped(hits[:MAX_LINES]) + more)
 
 
 def _paths(arguments: SearchArguments, context: Context) -> list[str]:
@@ -150,7 +156,7 @@ def _symbols(arguments: SearchArguments, paths: Sequence[str], context: Context)
     hits = [Hit(s.path, s.line, s.signature) for s in found if s.path in in_scope][arguments.offset :]
     more = _continuation(arguments.offset + MAX_SYMBOLS) if hits[MAX_SYMBOLS:] else ""
     cold = "" if context.symbols.is_complete else "\nThe index is still being built; a text search sees all."
-    return (_grouped(hits[:MAX_SYMBOLS]) + more if hits else "No definition has such a name.") + cold
+    return (grouped(hits[:MAX_SYMBOLS]) + more if hits else "No definition has such a name.") + cold
 
 
 def _names(paths: Sequence[str], offset: int) -> str:
@@ -159,7 +165,7 @@ def _names(paths: Sequence[str], offset: int) -> str:
     return labelled("search_results", "\n".join(page), files=str(len(paths))) + more
 
 
-def _grouped(hits: Sequence[Hit]) -> str:
+def grouped(hits: Sequence[Hit]) -> str:
     lines: list[str] = []
     for path, in_file in groupby(hits, key=lambda hit: hit.path):
         lines += path, *(numbered([hit.text], hit.line) for hit in in_file)

@@ -1,5 +1,6 @@
 """`skill` and `tool_search`: the second and third levels of a skill, and the way to those not listed."""
 
+import json
 from dataclasses import replace
 
 from lsp_agent.core.errors import Refusal
@@ -10,6 +11,7 @@ from lsp_agent.guidance.skills import Skill
 from lsp_agent.tools.arguments import Arguments
 from lsp_agent.tools.context import Context
 from lsp_agent.tools.read import ReadArguments, read
+from lsp_agent.tools.specs import UNLISTED
 
 MAX_FOUND = 8
 
@@ -38,11 +40,13 @@ def skill(arguments: SkillArguments, context: Context) -> ToolOutcome:
 
 
 def tool_search(arguments: ToolSearchArguments, context: Context) -> ToolOutcome:
-    if found := _matches(arguments.query, context):
-        return ToolOutcome(
-            labelled("skills", "\n".join(map(skill_text.entry, found))) + "\nLoad one with skill."
-        )
-    return ToolOutcome("Nothing matches. Try other words, or go on without.")
+    parts: list[str] = []
+    if tools := skill_text.best_matches(UNLISTED, arguments.query, MAX_FOUND):
+        listed = (f"{tool.name}: {tool.description} {json.dumps(tool.parameters)}" for tool in tools)
+        parts += labelled("search_results", "\n".join(listed), of="tools"), "Call one with use_tool."
+    if skills := _matches(arguments.query, context):
+        parts += labelled("skills", "\n".join(map(skill_text.entry, skills))), "Load one with skill."
+    return ToolOutcome("\n".join(parts) or "Nothing matches. Try other words, or go on without.")
 
 
 def _matches(query: str, context: Context) -> list[Skill]:

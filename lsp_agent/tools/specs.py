@@ -1,4 +1,4 @@
-"""The names, descriptions and schemas of the standing tools, from `specs.toml`."""
+"""The names, descriptions and schemas of the tools, from the TOML files here."""
 
 import tomllib
 from importlib import resources
@@ -8,12 +8,17 @@ from lsp_agent.core.messages import ToolSpec
 
 EditFormat = Literal["edit", "patch"]
 
-_SPECS = tuple(
-    ToolSpec(name, table.pop("description"), {"type": "object", **table})
-    for name, table in tomllib.loads(
-        resources.files(__package__).joinpath("specs.toml").read_text("utf-8")
-    ).items()
-)
+
+def _specs(file: str) -> tuple[ToolSpec, ...]:
+    tables = tomllib.loads(resources.files(__package__).joinpath(file).read_text("utf-8"))
+    return tuple(
+        ToolSpec(name, table.pop("description"), {"type": "object", **table})
+        for name, table in tables.items()
+    )
+
+
+_SPECS = _specs("specs.toml")
+UNLISTED = _specs("unlisted.toml")
 
 
 def standing(edit_format: EditFormat) -> tuple[ToolSpec, ...]:

@@ -1,22 +1,25 @@
 """From a call to the tool that carries it out. A new tool is a module, a row here and a spec."""
 
 import asyncio
+import json
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Annotated, Any
+
+from pydantic import BeforeValidator, Field
 
 from lsp_agent.core.errors import Refusal
-from lsp_agent.core.messages import Call, ToolSpec
+from lsp_agent.core.messages import Call, Json, ToolSpec
 from lsp_agent.core.text import well_formed
 from lsp_agent.core.tools import ToolContext, ToolOutcome
-from lsp_agent.guidance.skills import Library
-from lsp_agent.symbols.index import SymbolIndex
+from lsp_agent.tools import semantic
 from lsp_agent.tools.apply_patch import PatchArguments, apply_patch
-from lsp_agent.tools.arguments import Arguments, Parsed, parse
-from lsp_agent.tools.context import Context
+from lsp_agent.tools.arguments import Arguments, Parsed, decoded, parse
+from lsp_agent.tools.context import Context, Workshop
 from lsp_agent.tools.edit import EditArguments, edit
-from lsp_agent.tools.read import ReadArguments, read
+from lsp_agent.tools.read import ReadArguments, read_or_ask
 from lsp_agent.tools.search import SearchArguments, search
+from lsp_agent.tools.shell import ShellArguments, shell
 from lsp_agent.tools.skills import SkillArguments, ToolSearchArguments, skill, tool_search
 from lsp_agent.tools.specs import EditFormat, standing
 from lsp_agent.tools.todo import TodoArguments, todo
@@ -37,35 +40,58 @@ def _in_thread(
 
 
 TOOLS = {
-    "read": Tool(ReadArguments, _in_thread(read), only_reads=True),
+    "read": Tool(ReadArguments, read_or_ask, only_reads=True),
     "search": Tool(SearchArguments, search, only_reads=True),
     "edit": Tool(EditArguments, _in_thread(edit), only_reads=False),
     "apply_patch": Tool(PatchArguments, _in_thread(apply_patch), only_reads=False),
+    "shell": Tool(ShellArguments, shell, only_reads=False),
     "skill": Tool(SkillArguments, _in_thread(skill), only_reads=False),  # in turn, so that none loads twice
     "todo": Tool(TodoArguments, _in_thread(todo), only_reads=True),
     "tool_search": Tool(ToolSearchArguments, _in_thread(tool_search), only_reads=True),
+    "definition": Tool(semantic.SymbolArguments, semantic.definition, only_reads=True),
+    "references": Tool(semantic.ReferencesArguments, semantic.references, only_reads=True),
+    "hover": Tool(semantic.SymbolArguments, semantic.hover, only_reads=True),
+    "rename": Tool(semantic.RenameArguments, semantic.rename, only_reads=False),
 }
+_USE_TOOL = "use_tool"
+
+
+class UseToolArguments(Arguments):
+    name: str
+    arguments: Annotated[Json, BeforeValidator(decoded)] = Field(default_factory=dict)
 
 
 def offered(edit_format: EditFormat) -> tuple[ToolSpec, ...]:
-    return tuple(spec for spec in standing(edit_format) if spec.name in TOOLS)
+    return tuple(spec for spec in standing(edit_format) if spec.name in (*TOOLS, _USE_TOOL))
 
 
 @dataclass(frozen=True)
 class Tools:
-    skills: Library
-    symbols: SymbolIndex
+    workshop: Workshop
 
     def only_reads(self, call: Call) -> bool:
-        return call.name in TOOLS and TOOLS[call.name].only_reads
+        try:
+            return _tool(_unwrapped(call)).only_reads
+        except Refusal:
+            return False
 
     async def run(self, call: Call, context: ToolContext[Snapshot]) -> ToolOutcome:
-        if call.name not in TOOLS:
-            suggestion = f"Use one of: {', '.join(TOOLS)}."
-            raise Refusal("unknown_tool", f"There is no tool named {call.name!r}.", suggestion)
-        tool = TOOLS[call.name]
+        tool = _tool(call := _unwrapped(call))
         arguments = await asyncio.to_thread(parse, tool.arguments, call)
-        outcome = await tool.run(
-            arguments, Context(**vars(context), skills=self.skills, symbols=self.symbols)
-        )
+        outcome = await tool.run(arguments, Context(**vars(context), **vars(self.workshop)))
         return replace(outcome, text=well_formed(outcome.text))
+
+
+def _unwrapped(call: Call) -> Call:
+    if call.name != _USE_TOOL:
+        return call
+    inner = parse(UseToolArguments, call)
+    return Call(call.id, inner.name, json.dumps(inner.arguments))
+
+
+def _tool(call: Call) -> Tool:
+    if call.name not in TOOLS:
+        raise Refusal(
+            "unknown_tool", f"There is no tool named {call.name!r}.", f"Use one of: {', '.join(TOOLS)}."
+        )
+    return TOOLS[call.name]

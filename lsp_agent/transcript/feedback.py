@@ -2,11 +2,13 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 
 from lsp_agent.core.checks import Diagnostic, Report
 from lsp_agent.core.errors import Refusal
 from lsp_agent.core.labels import capped, labelled
+from lsp_agent.core.tasks import Contract
+from lsp_agent.permissions import may_read
 
 MAX_LISTED = 20
 
@@ -23,7 +25,8 @@ def refusal_text(refusal: Refusal) -> str:
     return json.dumps(fields, ensure_ascii=False)
 
 
-def report_text(report: Report) -> str:
+def report_text(report: Report, contract: Contract) -> str:
+    report = replace(report, new=tuple(_as_far_as_readable(found, contract) for found in report.new))
     warnings = [found for found in report.new if found.severity == "warning"]
     sections = {
         "Fixed": _listed(report.fixed, in_full=False),
@@ -43,6 +46,12 @@ def diagnostics_text(diagnostics: Sequence[Diagnostic]) -> str:
     return "\n".join(
         filter(None, (part for found in diagnostics for part in (capped(str(found)), found.notes)))
     )
+
+
+def _as_far_as_readable(found: Diagnostic, contract: Contract) -> Diagnostic:
+    if may_read(contract, found.path):
+        return found
+    return replace(found, message="in a file that this task may not read", line_text="", notes="")
 
 
 def _listed(diagnostics: Sequence[Diagnostic], *, in_full: bool = True) -> str:

@@ -10,12 +10,14 @@ from lsp_agent.core.entries import (
     Configured,
     Drafted,
     Entry,
+    Narrowed,
     Opened,
     Prompted,
     Requested,
     Restarted,
     Retargeted,
     Reviewed,
+    Tested,
     ToolRan,
     TurnEnded,
     TurnStarted,
@@ -23,6 +25,7 @@ from lsp_agent.core.entries import (
 )
 from lsp_agent.core.messages import Call, Message, Piece, Prompt, Reply, Request, ToolResult
 from lsp_agent.core.review import Accepted
+from lsp_agent.core.suites import SuiteRun
 from lsp_agent.core.tasks import Task, TodoItem
 from lsp_agent.core.text import FileText
 from lsp_agent.transcript.feedback import MAX_LISTED
@@ -36,7 +39,11 @@ class Transcript:
     configured: Configured | None = None
     draft: Draft = field(default_factory=dict)
     report: Report | None = None  # None once the draft has changed since
+    tests: SuiteRun | None = None  # the latest run, which may be of another draft
+    is_tested: bool = False  # the draft has not changed since
     todo: tuple[TodoItem, ...] = ()
+    asked: list[Task] = field(default_factory=list)  # by the user, the earliest first
+    outputs: list[FileText] = field(default_factory=list)
     turns: int = 0
     accepts: list[Accepted] = field(default_factory=list)
     undone: set[int] = field(default_factory=set)  # the numbers of the accepts that were taken back
@@ -94,10 +101,15 @@ class Transcript:
                 self.seen, self.sources, self.touched = {}, {}, set()
             case TurnStarted(task):
                 self.turns += 1
+                self.asked += [task] * task.by_user
                 self.current_task, self.briefed, self.steps, self.ended = task, False, 0, None
                 self.report, self.calls, self.failures = None, Counter(), Counter()
             case Retargeted(targets):
                 self.current_task, self.report = replace(self.task, targets=targets), None
+            case Narrowed(contract):
+                self.current_task = replace(self.task, contract=contract)
+            case Tested(run):
+                self.tests, self.is_tested = run, True
             case Prompted(pieces, shown):
                 self.messages.append(Prompt(pieces))
                 self._note_sent(pieces)
@@ -140,7 +152,8 @@ class Transcript:
         self._show(ran.shown)
         self._change(ran.changes)
         self._note_sent(filter(None, [ran.delivered]))
-        self.touched.update(ran.held_back)
+        self.touched.update(ran.held_back, (change.path for change in ran.changes))
+        self.outputs += filter(None, [ran.whole])
         self.todo = self.todo if ran.todo is None else ran.todo
 
     def _note_sent(self, pieces: Iterable[Piece]) -> None:
@@ -152,7 +165,7 @@ class Transcript:
 
     def _change(self, changes: tuple[Change, ...]) -> None:
         if changes:
-            self.draft, self.report = with_changes(self.draft, changes), None
+            self.draft, self.report, self.is_tested = with_changes(self.draft, changes), None, False
 
     def _forget_reasoning(self) -> None:
         """Signed reasoning is bound to all that came before it, so none of it survives a reset."""

@@ -9,13 +9,14 @@ from lsp_agent.core.errors import Refusal
 from lsp_agent.core.labels import restored
 from lsp_agent.core.review import Hunk
 from lsp_agent.core.text import FileText, split_lines
-from lsp_agent.core.tools import ToolContext, ToolOutcome
+from lsp_agent.core.tools import ToolOutcome
+from lsp_agent.permissions.masks import adds_a_mask
+from lsp_agent.tools.context import Context
 from lsp_agent.tools.editing.placeholders import refuse_placeholders
 from lsp_agent.tools.excerpts import quoted
 from lsp_agent.tools.paths import not_found
 from lsp_agent.workspace.diff import follow_line, line_hunks
 from lsp_agent.workspace.merge import merge
-from lsp_agent.workspace.snapshot import Snapshot
 
 Revision: TypeAlias = Callable[[str, str], str]
 """From a file's path and text to its new text. Refuses with `no_match` if it was meant for another text."""
@@ -26,8 +27,9 @@ _MAX_QUOTED_CONFLICTS = 3
 class Drafting:
     """Each step sees those before it. Nothing leaves until `outcome`, so a refusal undoes them all."""
 
-    def __init__(self, context: ToolContext[Snapshot]) -> None:
+    def __init__(self, context: Context) -> None:
         self._contract = context.contract
+        self._masks = context.masks
         self._before = self._snapshot = context.snapshot
         self._seen = dict(context.seen)
         self._changes: dict[str, Change] = {}
@@ -38,7 +40,7 @@ class Drafting:
             suggestion = "To change it, quote the text to replace. To start it afresh, delete it first."
             raise Refusal("already_exists", f"{path} already exists.", suggestion, path)
         refuse_placeholders(path, self._before.read(path) or self._before.user_text(path) or "", text)
-        created = FileText(restored(text).removeprefix("\ufeff"))
+        created = self._unmasked(path, restored(text).removeprefix("\ufeff"), self._before.read(path) or "")
         self._put(path, created, believed=created)
 
     def revise(self, name: str, revision: Revision) -> None:
@@ -46,12 +48,12 @@ class Drafting:
         current = self._existing(path)
         base = self._seen.get(path) or current
         try:
-            proposed = FileText(revision(path, base))
+            proposed = self._revised(path, base, revision)
         except Refusal as refusal:
             if refusal.error_type != "no_match" or base == current:
                 raise
             # The model may know the newer text from a search, a checker or a refusal.
-            base, proposed = current, FileText(revision(path, current))
+            base, proposed = current, self._revised(path, current, revision)
         if base == current:
             self._put(path, proposed, believed=proposed)
             return
@@ -95,6 +97,25 @@ class Drafting:
             raise Refusal("no_change", "This call changes nothing.", suggestion)
         shown = tuple(Shown(change.path, self._seen[change.path]) for change in changes)
         return ToolOutcome(self._report(changes) or "No edits.", tuple(changes), shown, summary)
+
+    def _revised(self, path: str, text: str, revision: Revision) -> FileText:
+        """The model saw masks in place of secrets, so that is the text which it quotes."""
+        masked = self._masks.hide(text)
+        try:
+            return self._unmasked(path, revision(path, masked), text)
+        except Refusal as refusal:
+            if masked == text or refusal.error_type != "no_match":
+                raise
+        return self._unmasked(path, revision(path, text), text)  # it may quote what it wrote itself
+
+    def _unmasked(self, path: str, text: str, original: str) -> FileText:
+        text = self._masks.restore(text, original)
+        if adds_a_mask(original, text):
+            message = f"The edit would write a mask into {path}, in place of a secret that you cannot see."
+            raise Refusal(
+                "masked", message, "Leave the secret where it is, or ask the user to move it.", path
+            )
+        return FileText(text)
 
     def _editable(self, name: str) -> str:
         path = self._snapshot.resolve(name)

@@ -2,16 +2,26 @@ import json
 
 import pytest
 
+from lsp_agent.checkers import Checks
+from lsp_agent.config.home import Home
+from lsp_agent.config.settings import Settings
 from lsp_agent.core.draft import with_changes
 from lsp_agent.core.errors import Refusal
 from lsp_agent.core.messages import Call
 from lsp_agent.core.tasks import Contract
 from lsp_agent.core.tools import ToolContext
 from lsp_agent.guidance.skills import Library
+from lsp_agent.permissions.masks import Masks
+from lsp_agent.sandbox import Sandbox
 from lsp_agent.symbols.index import SymbolIndex
-from lsp_agent.tools import Tools
+from lsp_agent.tools import Jobs, Tools, Workshop
 from lsp_agent.workspace.snapshot import Snapshot
 from lsp_agent.workspace.tree import Tree
+
+
+class Absent:
+    async def permits_reading(self, path):
+        return False
 
 
 class Project:
@@ -21,7 +31,17 @@ class Project:
         self.root = root
         self.buffers, self.draft, self.seen = {}, {}, {}
         self.contract = Contract()
-        self.tools = Tools(Library(), SymbolIndex(root, root.parent / "cache"))
+        cache = root.parent / "cache"
+        self.workshop = Workshop(
+            skills=Library(),
+            symbols=SymbolIndex(root, cache),
+            checks=Checks(root, Settings(), cache),
+            sandbox=Sandbox(root, Home.locate(), Settings().sandbox),
+            masks=Masks(),
+            user=Absent(),
+            jobs=Jobs(),
+        )
+        self.tools = Tools(self.workshop)
 
     def write(self, files):
         for path, content in files.items():

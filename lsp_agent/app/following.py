@@ -1,0 +1,70 @@
+"""What follows a turn: failing tests go back to the model, and in one mode a good edit is accepted."""
+
+from dataclasses import replace
+from functools import partial
+
+from lsp_agent.app import reviewing
+from lsp_agent.app.session import Outcome, Session
+from lsp_agent.app.turns import take_turn
+from lsp_agent.config.endpoints import find_endpoint
+from lsp_agent.core.commands import Accept
+from lsp_agent.core.ports import Writer
+from lsp_agent.core.review import Review
+from lsp_agent.core.suites import SuiteRun
+from lsp_agent.core.tasks import Attachment, Task
+from lsp_agent.permissions import matches, reads_everything
+from lsp_agent.permissions.rules import patterns
+
+_TITLE = "Mend the failing tests"
+_OBJECTIVE = (
+    "The project's tests fail on your draft. Mend the cause, and do not weaken a test. "
+    "If a test expects what the user asked to change, update it. If you cannot, say why."
+)
+_OUR_OWN_FILES = (".lsp-agent/",)  # an edit there could loosen the rules
+
+
+async def follow_through(session: Session, writer: Writer, spent_before: float) -> None:
+    settings, transcript = session.project.settings, session.transcript
+    for tries_left in reversed(range(settings.tests.retries + 1)):
+        turn = transcript.turns
+        has_run = await session.testing.wait()
+        review = await session.review()
+        if not session.is_open or session.is_working or transcript.turns != turn:
+            return  # the user has moved on
+        budget = settings.max_cost - (session.journal.ledger.spent - spent_before)
+        if not (has_run and review.tests.status == "failed" and tries_left and find_endpoint(settings)):
+            break
+        await session.work(_TITLE, partial(_mend, session, review.tests, budget))
+    is_tested = review.tests.status == "passed" or not settings.tests.command
+    if settings.mode == "accept_verified" and is_tested and _may_go_unseen(session, review):
+        await reviewing.accept(session, Accept(session.id, verdict="verified"), writer)
+
+
+async def _mend(session: Session, tests: SuiteRun, budget: float) -> Outcome:
+    earlier = session.transcript.task
+    lines = [f"$ {tests.command}", *(f"Counts: {name}" for name in tests.failures)]
+    lines += (f"Fails without your draft too, so leave it: {name}" for name in tests.old_failures[:10])
+    lines += [tests.output] * reads_everything(replace(earlier.contract, unreadable=()))
+    task = Task(
+        _OBJECTIVE,
+        earlier.contract,
+        replace(earlier.limits, cost=budget),
+        earlier.targets,
+        attachments=(Attachment("tests", "\n".join(lines)),),
+        caption=_TITLE,
+        by_user=False,
+    )
+    return Outcome(await take_turn(session, task), session.unfixed)
+
+
+def _may_go_unseen(session: Session, review: Review) -> bool:
+    ended = session.transcript.ended
+    guarded = (*patterns(session.project.settings.permissions.ask, "edit"), *_OUR_OWN_FILES)
+    is_verified = review.report is not None and review.report.verdict == "verified"
+    is_guarded = any(
+        matches(guarded, path.lower()) or matches(guarded, path) for path in session.transcript.draft
+    )
+    is_whole = (
+        ended is not None and ended.state == "needs_review" and not any(h.conflict for h in review.hunks)
+    )
+    return is_verified and is_whole and not is_guarded

@@ -1,0 +1,33 @@
+"""What a project's own files would run, and the user's leave for it."""
+
+import json
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from lsp_agent.config import loading
+from lsp_agent.config.home import Home
+from lsp_agent.core.wishes import Question
+
+TRUST = "Trust"
+
+
+def load_settings(
+    home: Home, root: Path, editor: Mapping[str, Any], flags: Mapping[str, Any]
+) -> loading.Loaded:
+    return loading.load(home, root, editor, flags)
+
+
+def trust_question(root: Path, wanted: Mapping[str, Any]) -> Question:
+    text = f"Trust {root.name}? Its files ask for what follows. If that changes, you are asked again."
+    return Question("trust", text, (TRUST, "Not now"), "\n".join(described(wanted)))
+
+
+def described(value: object, key: str = "") -> Iterator[str]:
+    if isinstance(value, Mapping):
+        for name, inner in value.items():
+            yield from described(inner, f"{key}.{name}" if key else name)
+    elif key == loading.PROGRAMS and isinstance(value, list):
+        yield from (f"runs {json.dumps(program)}" for program in value)
+    else:
+        yield f"{key if key.isprintable() else json.dumps(key)} = {json.dumps(value)}"

@@ -1,0 +1,27 @@
+"""What the agent needs a person for."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+ONCE, ALWAYS, DENY = "Allow once", "Always allow here", "Deny"
+
+
+@dataclass(frozen=True)
+class Wish:
+    """A command, and all that it needs beyond the sandbox."""
+
+    command: str
+    network: bool = False
+    exposed: tuple[str, ...] = ()  # hidden paths to read
+    real_tree: bool = False
+    confined: bool = True
+
+
+@dataclass(frozen=True)
+class Question:
+    """Only a `question` takes free text. Of the others the last option is no, which silence also means."""
+
+    kind: Literal["approval", "trust", "question"]
+    text: str
+    options: tuple[str, ...] = ()
+    detail: str = ""  # shown in full and as it is, such as a command

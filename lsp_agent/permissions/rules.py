@@ -1,0 +1,92 @@
+"""The user's rules, applied to a command and to a task's contract. Deny beats ask, and ask beats allow."""
+
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, replace
+from fnmatch import fnmatchcase
+from typing import Literal
+
+from lsp_agent.config.settings import PermissionSettings
+from lsp_agent.core.tasks import Contract
+from lsp_agent.core.wishes import Wish
+from lsp_agent.permissions.scripts import Invocation, Script, parse_script
+
+
+@dataclass(frozen=True)
+class Ruling:
+    action: Literal["allow", "ask", "deny"]
+    reasons: tuple[str, ...] = ()  # each ends a sentence that starts with "It"
+
+
+def patterns(rules: Sequence[str], kind: str) -> tuple[str, ...]:
+    """What stands in the brackets of `kind(...)`. A bare `kind` is all of it."""
+    named = (rule.partition("(") for rule in rules)
+    return tuple(rest.removesuffix(")").strip() or "*" for name, _, rest in named if name == kind)
+
+
+def under_rules(contract: Contract, rules: PermissionSettings) -> Contract:
+    return replace(
+        contract,
+        unreadable=(*patterns(rules.deny, "read"), *patterns(rules.ask, "read")),
+        uneditable=patterns(rules.deny, "edit"),
+        unlocked=patterns(rules.allow, "read"),
+    )
+
+
+def rule_on(wish: Wish, rules: PermissionSettings, remembered: Collection[Wish]) -> Ruling:
+    script = parse_script(wish.command)
+    kinds = ("shell", "network") if wish.network or not wish.confined else ("shell",)
+    denied, asked = ([(k, p) for k in kinds for p in patterns(each, k)] for each in (rules.deny, rules.ask))
+    everything = (*script.written, *script.hidden)
+    for kind, pattern in denied:
+        if any(_runs(pattern, each) for each in everything):
+            return Ruling("deny", (f"falls under the rule deny {kind}({pattern})",))
+    if wish.real_tree:
+        return Ruling("ask", ("acts on your real files, unsandboxed",))
+    if wish in remembered:
+        return Ruling("allow")
+    reasons = [*_needs(wish, script, rules)]
+    for kind, pattern in (*asked, *denied):
+        if any(_runs(pattern, each) for each in everything):
+            reasons.append(f"falls under the rule ask {kind}({pattern})")
+        elif script.is_opaque or any(
+            None in each.words and _runs(pattern.split()[0], each) for each in everything
+        ):
+            reasons.append("may run something that your rules restrict")
+    return Ruling("ask", tuple(dict.fromkeys(reasons))) if reasons else Ruling("allow")
+
+
+def _needs(wish: Wish, script: Script, rules: PermissionSettings) -> Iterator[str]:
+    if not wish.confined and not _is_allowed(script, patterns(rules.allow, "shell")):
+        yield "is unsandboxed, and can do all that you can"
+    if wish.confined and wish.network and not _is_allowed(script, patterns(rules.allow, "network")):
+        yield "uses the network"
+    if wish.exposed:
+        yield f"reads {', '.join(wish.exposed)}"
+
+
+def _is_allowed(script: Script, allowed: Sequence[str]) -> bool:
+    is_named = all(any(_covers(pattern, each) for pattern in allowed) for each in script.written)
+    return "*" in allowed or (script.is_plain and bool(script.written) and is_named)
+
+
+def _covers(pattern: str, invocation: Invocation) -> bool:
+    """Word for word. A last `*` stands for any further words, but not for a further command."""
+    wanted, words = pattern.split(), invocation.words
+    if wanted[-1] == "*":
+        wanted.pop()
+        if invocation.runs_more and len(wanted) < 2:
+            return False
+        words = words[: len(wanted)]
+    return len(words) == len(wanted) and all(map(_is_like, words, wanted))
+
+
+def _runs(pattern: str, invocation: Invocation) -> bool:
+    """Generously: the program from any folder, and the other words in order among any others."""
+    program, *wanted = pattern.split()
+    rest = iter(invocation.words[1:])
+    is_program = fnmatchcase(invocation.program, program.rpartition("/")[2].lower())
+    return is_program and all(any(_is_like(word, each) for word in rest) for each in wanted if each != "*")
+
+
+def _is_like(word: str | None, pattern: str) -> bool:
+    return word is not None and fnmatchcase(word, pattern)

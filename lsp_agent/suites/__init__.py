@@ -1,0 +1,5 @@
+"""The project's tests, run on a draft. Only a failure that the draft is answerable for counts."""
+
+from lsp_agent.suites.judging import Suite, judge_suite
+
+__all__ = ["Suite", "judge_suite"]

@@ -1,0 +1,72 @@
+import re
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, replace
+
+from lsp_agent.core.printouts import trimmed
+from lsp_agent.core.suites import SuiteRun
+from lsp_agent.suites.reading import read_output
+from lsp_agent.workspace.snapshot import Snapshot
+
+_OUTPUT_CHARACTERS = 6000
+_MAX_NAMED = 50
+_CANNOT_START = (126, 127)
+_ABOUT_FAILING_TESTS = re.compile(
+    r"\b(?:fix|failing|broken|red)\s+(?:\w+\s+)?tests?\b|\btests?\s+(?:\w+\s+)?(?:pass|fail|green)",
+    re.IGNORECASE,
+)
+
+
+@dataclass(frozen=True)
+class Suite:
+    command: str
+    run: Callable[[Snapshot], Awaitable[tuple[int | None, str]]]  # no exit code is a timeout
+
+
+async def judge_suite(suite: Suite, snapshot: Snapshot, request: str) -> SuiteRun:
+    """`request` is all that the user said and attached. The tests that it names are targets."""
+    exit_code, output = await suite.run(snapshot)
+    reading = read_output(output)
+    no_result = SuiteRun("not_run", command=suite.command, output=trimmed(output, _OUTPUT_CHARACTERS))
+    if exit_code is None:
+        return replace(no_result, detail="they ran out of time (tests.timeout)")
+    if reading.nothing_ran:
+        return replace(no_result, detail="no test ran")
+    if exit_code == 0 and not reading.failures:
+        return SuiteRun("passed", reading.counts, suite.command)
+    last_words = (output.strip().rpartition("\n")[2] or f"exit code {exit_code}")[:200]
+    if exit_code in _CANNOT_START and not reading.failures:
+        return replace(no_result, detail=f"they could not start: {last_words}")
+
+    exit_before, output_before = await suite.run(snapshot.with_draft({}))
+    before = read_output(output_before)
+    failed = replace(no_result, status="failed", detail=reading.counts or last_words)
+    if exit_before == 0 and not before.failures:
+        return replace(failed, failures=reading.failures[:_MAX_NAMED])
+    if not reading.failures:
+        if before.some_passed and not reading.counts:
+            return failed  # they ran without the draft, and cannot with it
+        return replace(no_result, detail=f"they fail without the edit too, and name no test: {last_words}")
+    old = [name for name in reading.failures if name in before.failures]
+    if (
+        len(old) == len(reading.failures)
+        and all(name.endswith(".py") for name in old)
+        and reading.stopped_early
+    ):
+        return replace(no_result, detail=f"{old[0]} cannot be loaded, with or without the edit")
+    named = [name for name in {*reading.failures, *before.failures} if _is_named(name, request)]
+    targeted = named or (old if _ABOUT_FAILING_TESTS.search(request) else [])
+    old = [name for name in old if name not in targeted]
+    if counting := [name for name in reading.failures if name not in old]:
+        return replace(failed, failures=tuple(counting[:_MAX_NAMED]), old_failures=tuple(old))
+    if reading.stopped_early or not reading.some_passed:
+        return replace(
+            no_result, detail="none got past the failures that were there", old_failures=tuple(old)
+        )
+    return SuiteRun("passed", reading.counts, suite.command, old_failures=tuple(old))
+
+
+def _is_named(test: str, request: str) -> bool:
+    """By its own name, or by its file's."""
+    parts = re.split(r"::| [>›] | \(", test)
+    names = {parts[0].rpartition("/")[2], parts[-1].partition("[")[0]}
+    return any(len(name) > 2 and re.search(rf"(?<!\w){re.escape(name)}(?!\w)", request) for name in names)

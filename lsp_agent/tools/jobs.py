@@ -1,0 +1,56 @@
+"""The commands that one turn has running."""
+
+import asyncio
+from collections.abc import Coroutine
+from dataclasses import dataclass
+from itertools import count
+from typing import Any
+
+from lsp_agent.core.errors import Refusal
+from lsp_agent.sandbox import Output, Ran
+from lsp_agent.workspace.snapshot import Snapshot
+
+MAX_JOBS = 4
+
+
+@dataclass(frozen=True)
+class Job:
+    name: str
+    task: asyncio.Task[Ran]
+    output: Output
+    snapshot: Snapshot  # what it was started on
+    where: str  # said with its output, unless that is the sandbox
+
+    async def end(self) -> None:
+        if not self.task.cancelling():
+            self.task.cancel()
+        await asyncio.wait([self.task])
+        if not self.task.cancelled():
+            self.task.exception()  # or asyncio would log it, where nobody polls
+
+
+class Jobs:
+    def __init__(self) -> None:
+        self._jobs: dict[str, Job] = {}
+        self._numbers = count(1)
+
+    def require_room(self) -> None:
+        if sum(not job.task.done() for job in self._jobs.values()) >= MAX_JOBS:
+            raise Refusal("too_many", f"{MAX_JOBS} jobs are running.", "Wait for one, or stop one.")
+
+    def start(self, work: Coroutine[Any, Any, Ran], output: Output, snapshot: Snapshot, where: str) -> Job:
+        job = Job(str(next(self._numbers)), asyncio.create_task(work), output, snapshot, where)
+        self._jobs[job.name] = job
+        return job
+
+    def named(self, name: str) -> Job:
+        if name not in self._jobs:
+            known = f"The jobs are: {', '.join(self._jobs)}." if self._jobs else "A job ends with its turn."
+            raise Refusal("not_found", f"There is no job {name!r}.", known)
+        return self._jobs[name]
+
+    def forget(self, job: Job) -> None:
+        del self._jobs[job.name]
+
+    async def close(self) -> None:
+        await asyncio.gather(*(job.end() for job in self._jobs.values()))

@@ -1,0 +1,127 @@
+"""`definition`, `references`, `hover` and `rename`: a language server's answers, on the draft."""
+
+import asyncio
+import re
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from typing import Annotated, TypeVar
+
+from pydantic import Field, NonNegativeInt, PositiveInt
+
+from lsp_agent import permissions
+from lsp_agent.checkers.questions import Lookup, Questions
+from lsp_agent.core.errors import Refusal
+from lsp_agent.core.labels import labelled
+from lsp_agent.core.text import Location, Position, PositionMapper, TextEdit, counted, split_lines
+from lsp_agent.core.tools import ToolOutcome
+from lsp_agent.tools.arguments import Arguments
+from lsp_agent.tools.context import Context
+from lsp_agent.tools.excerpts import quoted
+from lsp_agent.tools.paths import not_found
+from lsp_agent.tools.ripgrep import Hit
+from lsp_agent.tools.search import MAX_LINES, grouped
+
+Answer = TypeVar("Answer")
+Name = Annotated[str, Field(min_length=1, max_length=200, pattern=r"^\S+$")]
+_MAX_FILES_NAMED = 30
+
+
+class SymbolArguments(Arguments):
+    path: str
+    line: PositiveInt
+    symbol: Name
+
+
+class ReferencesArguments(SymbolArguments):
+    offset: NonNegativeInt = 0
+
+
+class RenameArguments(SymbolArguments):
+    new_name: Name
+    done: str = ""
+
+
+async def definition(arguments: SymbolArguments, context: Context) -> ToolOutcome:
+    return await _locate("definition", arguments, context, 0)
+
+
+async def references(arguments: ReferencesArguments, context: Context) -> ToolOutcome:
+    return await _locate("references", arguments, context, arguments.offset)
+
+
+async def hover(arguments: SymbolArguments, context: Context) -> ToolOutcome:
+    (text,) = await _ask(arguments, context, lambda questions, path, at: questions.describe(path, [at]))
+    return ToolOutcome(
+        labelled("output", text, signature_of=arguments.symbol) if text else "Nothing is known of it."
+    )
+
+
+async def rename(arguments: RenameArguments, context: Context) -> ToolOutcome:
+    edits = await _ask(arguments, context, lambda q, path, at: q.rename(path, at, arguments.new_name))
+    if not edits:
+        message = f"The language server will not rename {arguments.symbol} to {arguments.new_name}."
+        raise Refusal("no_change", message, "Use references, then edit.", arguments.path, arguments.line)
+    return await asyncio.to_thread(_renamed, edits, arguments, context)
+
+
+async def _locate(method: Lookup, arguments: SymbolArguments, context: Context, offset: int) -> ToolOutcome:
+    (places,) = await _ask(
+        arguments, context, lambda questions, path, at: questions.locate(method, path, [at])
+    )
+    readable = sorted(place for place in places if permissions.may_read(context.contract, place.path))
+    if not (page := readable[offset : offset + MAX_LINES]):
+        return ToolOutcome("None in the files that you can read. For a library's name, use hover.")
+    more = f"\nThere are {len(readable):,}. Go on with offset={offset + MAX_LINES}."
+    return ToolOutcome(await asyncio.to_thread(_listed, page, context) + more * (page[-1] != readable[-1]))
+
+
+def _listed(places: Sequence[Location], context: Context) -> str:
+    texts = {path: PositionMapper(context.snapshot.read(path) or "") for path in {p.path for p in places}}
+    lines = dict.fromkeys((place.path, place.range.start.line) for place in places)
+    return grouped([Hit(path, line, texts[path].line(line)) for path, line in lines])
+
+
+def _renamed(
+    edits: Mapping[str, Sequence[TextEdit]], arguments: RenameArguments, context: Context
+) -> ToolOutcome:
+    snapshot, paths = context.snapshot, sorted(edits)
+    for path in paths:
+        permissions.require_editable(context.contract, path)
+    changes = (
+        snapshot.change(path, PositionMapper(snapshot.read(path) or "").apply(edits[path])) for path in paths
+    )
+    size = f"{counted(sum(map(len, edits.values())), 'place')} in {counted(len(paths), 'file')}"
+    named = ", ".join(paths[:_MAX_FILES_NAMED]) + ", …" * (len(paths) > _MAX_FILES_NAMED)
+    text = f"Renamed {size}: {named}. Strings and comments may still have the old name."
+    return ToolOutcome(text, tuple(changes), done=arguments.done.strip() or None)
+
+
+async def _ask(
+    arguments: SymbolArguments,
+    context: Context,
+    question: Callable[[Questions, str, Position], Awaitable[Answer]],
+) -> Answer:
+    path, position = await asyncio.to_thread(_place, arguments, context)
+    server = await asyncio.to_thread(context.checks.navigator, path)
+    answer = (
+        await context.checks.ask(server, context.snapshot, lambda q: question(q, path, position))
+        if server
+        else None
+    )
+    if answer is None:
+        raise Refusal("unavailable", f"No language server answers for {path}.", "Use search.", path)
+    return answer
+
+
+def _place(arguments: SymbolArguments, context: Context) -> tuple[str, Position]:
+    path = context.snapshot.resolve(arguments.path)
+    permissions.require_readable(context.contract, path)
+    if (text := context.snapshot.read(path)) is None:
+        raise not_found(context.snapshot, context.contract, path)
+    number, (owner, dot, name) = arguments.line - 1, arguments.symbol.rpartition(".")
+    line = PositionMapper(text).line(number)
+    for before in (owner + dot, ""):  # Cart.total may be the dotted name, or its definition
+        if found := re.search(rf"(?<![\w$]){re.escape(before)}({re.escape(name)})(?![\w$])", line):
+            return path, Position(number, found.start(1))
+    near = quoted(path, split_lines(text), range(number - 2, number + 3))
+    message = f"Line {arguments.line} of {path} does not hold {name}:\n{near}"
+    raise Refusal("no_match", message, "Give a line on which the name stands.", path, arguments.line)

@@ -1,0 +1,146 @@
+"""`shell`: a command on a view of the draft. What it writes joins the draft."""
+
+import asyncio
+from collections.abc import Iterator
+from typing import Annotated, Self
+
+from pydantic import BeforeValidator, Field, model_validator
+
+from lsp_agent import permissions, process
+from lsp_agent.config.settings import named_paths
+from lsp_agent.core.draft import Change
+from lsp_agent.core.errors import Refusal
+from lsp_agent.core.labels import labelled
+from lsp_agent.core.printouts import plain, trimmed
+from lsp_agent.core.text import FileText
+from lsp_agent.core.tools import ToolOutcome
+from lsp_agent.core.wishes import Wish
+from lsp_agent.permissions.masks import adds_a_mask
+from lsp_agent.sandbox import Access, Output, Ran
+from lsp_agent.tools.arguments import Arguments, decoded
+from lsp_agent.tools.context import Context
+from lsp_agent.tools.jobs import Job
+from lsp_agent.workspace.merge import merge
+
+SECONDS, MAX_SECONDS, POLL_SECONDS = 120, 3600, 10
+MAX_WRITTEN = 500
+_SHOWN_CHARACTERS = 8000
+_KEPT_BYTES = 2**20
+_MAX_NAMED = 20
+
+
+class ShellArguments(Arguments):
+    command: Annotated[str, Field(max_length=100_000, pattern=r"^[^\x00]*$")] = ""
+    timeout: Annotated[float, Field(ge=0, le=MAX_SECONDS)] = 0
+    background: bool = False
+    job: Annotated[str, BeforeValidator(str)] = ""
+    stop: bool = False
+    network: bool = False
+    expose: Annotated[
+        tuple[Annotated[str, Field(pattern=r"^[^\x00\n]+$")], ...], BeforeValidator(decoded)
+    ] = ()
+    real_tree: bool = False
+
+    @model_validator(mode="after")
+    def _has_one_meaning(self) -> Self:
+        if bool(self.command.strip()) == bool(self.job):
+            raise ValueError("give either command or job")
+        return self
+
+
+async def shell(arguments: ShellArguments, context: Context) -> ToolOutcome:
+    if arguments.job:
+        job = context.jobs.named(arguments.job)
+        if arguments.stop:
+            job.task.cancel()
+        await asyncio.wait([job.task], timeout=None if arguments.stop else arguments.timeout or POLL_SECONDS)
+        return await _news(job, context)
+    job = await _start(arguments, context)
+    if arguments.background:
+        return ToolOutcome(f"Started job {job.name}. Poll or stop it with job; it ends with this turn.")
+    try:
+        await asyncio.wait([job.task])
+    finally:
+        await job.end()
+    return await _news(job, context)
+
+
+async def _start(arguments: ShellArguments, context: Context) -> Job:
+    snapshot, contract, is_real = context.snapshot, context.contract, arguments.real_tree
+    if is_real and not contract.editable:
+        raise Refusal("not_permitted", "This task is read-only.", "Answer in words.")
+    context.jobs.require_room()
+    is_confined = not is_real and await context.sandbox.is_confined()
+    wish = Wish(arguments.command, arguments.network and is_confined, arguments.expose, is_real, is_confined)
+    await context.user.permit(wish)
+    line, output = await asyncio.to_thread(process.shell_line, arguments.command), Output(_KEPT_BYTES)
+    timeout = arguments.timeout or (MAX_SECONDS if arguments.background else SECONDS)
+
+    async def on_the_real_tree() -> Ran:
+        variables = await asyncio.to_thread(process.for_commands, snapshot.root, {})
+        exit_code = await process.run(line, snapshot.root, variables, [output.add] * 2, timeout)
+        return Ran(exit_code, "", "", snapshot.root, {}, {})
+
+    async def on_the_draft() -> Ran:
+        exposed = await asyncio.to_thread(named_paths, wish.exposed, snapshot.root)
+        access = Access(contract, wish.network, tuple(exposed))
+        return await context.sandbox.run(
+            snapshot, line, lane="shell", timeout=timeout, access=access, output=output
+        )
+
+    where = "real files, without your draft" if is_real else "" if is_confined else "unsandboxed"
+    return context.jobs.start(on_the_real_tree() if is_real else on_the_draft(), output, snapshot, where)
+
+
+async def _news(job: Job, context: Context) -> ToolOutcome:
+    ran = None
+    if is_over := job.task.done():
+        context.jobs.forget(job)
+        ran = None if job.task.cancelled() else job.task.result()
+    if ran is None:
+        state = "stopped" if is_over else "running"
+    else:
+        state = "timed out" if ran.exit_code is None else f"exit {ran.exit_code}"
+    printed = job.output.take()
+    return await asyncio.to_thread(_outcome, job, ran, state, printed, context)
+
+
+def _outcome(job: Job, ran: Ran | None, state: str, printed: str, context: Context) -> ToolOutcome:
+    whole = context.masks.hide(plain(printed))  # before it is cut, which could cut a secret in two
+    if ran and ran.root != context.snapshot.root:
+        whole = whole.replace(str(ran.root), str(context.snapshot.root))
+    shown = trimmed(whole, _SHOWN_CHARACTERS)
+    lines = [labelled("output", shown, state=state, **({"on": job.where} if job.where else {}))]
+    changes, left_out = _taken(job, ran, context) if ran else ([], {})
+    if listed := [
+        *_some([f"{'Deleted' if c.text is None else 'Wrote'} {c.path}" for c in changes]),
+        *_some([f"Discarded its change to {path}: {why}" for path, why in left_out.items()]),
+    ]:
+        lines.append(labelled("output", "\n".join(listed), about="the draft"))
+    return ToolOutcome("\n".join(lines), tuple(changes), whole=None if shown == whole else FileText(whole))
+
+
+def _taken(job: Job, ran: Ran, context: Context) -> tuple[list[Change], dict[str, str]]:
+    """A job's writes were made on the draft as it was at its start."""
+    if ran.exit_code is None or len(ran.written) > MAX_WRITTEN:
+        why = "it did not finish" if ran.exit_code is None else f"it wrote over {MAX_WRITTEN} files"
+        return [], dict.fromkeys(ran.written, why)
+    changes, left_out = [], dict(ran.left_out)
+    for path, text in ran.written.items():
+        try:
+            permissions.require_editable(context.contract, path)
+            merged = merge(before := job.snapshot.read(path), text, context.snapshot.read(path))
+            if merged.conflicts:
+                raise Refusal("stale", "it was edited while the command ran")
+            if adds_a_mask(before, text):
+                raise Refusal("masked", "it would write a secret's mask")
+            changes.append(context.snapshot.change(path, merged.text))
+        except Refusal as refusal:
+            left_out[path] = refusal.message
+    return changes, left_out
+
+
+def _some(lines: list[str]) -> Iterator[str]:
+    yield from lines[:_MAX_NAMED]
+    if lines[_MAX_NAMED:]:
+        yield f"and {len(lines) - _MAX_NAMED:,} more"
