@@ -1,16 +1,12 @@
 """What is set up here and what is not, found by trying it. No model is asked."""
 
 import asyncio
-from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import urlsplit
 
 from lsp_agent.app.models import Models
-from lsp_agent.checkers import CheckerSpec, checker_specs
-from lsp_agent.checkers.connection import NoAnswer
-from lsp_agent.checkers.python_environment import find_environment
-from lsp_agent.checkers.server import CheckerServer, Setting
+from lsp_agent.checkers.checkup import check_up
 from lsp_agent.config import loading
 from lsp_agent.config.endpoints import HOW_TO_SET_A_MODEL, find_endpoint
 from lsp_agent.config.home import Home
@@ -19,7 +15,6 @@ from lsp_agent.core.errors import UserError
 from lsp_agent.core.messages import Usage
 from lsp_agent.guidance.agents_md import InstructionFinder
 from lsp_agent.guidance.skills import find_skills
-from lsp_agent.symbols.languages import LANGUAGES
 from lsp_agent.workspace.snapshot import Snapshot
 from lsp_agent.workspace.tree import Tree
 
@@ -34,11 +29,8 @@ class Finding:
 async def examine(root: Path) -> list[Finding]:
     home = Home.locate()
     loaded = await asyncio.to_thread(loading.load, home, root, {}, {})
-    specs = checker_specs(loaded.settings.checkers)
-    environment = await asyncio.to_thread(find_environment, root)
-    setting = Setting(root, lambda: environment, loaded.settings.check_timeout, loaded.settings.checker_idle)
-    model, *checkers = await asyncio.gather(
-        _model(loaded.settings), *(_checker(spec, setting) for spec in specs)
+    model, checkers = await asyncio.gather(
+        _model(loaded.settings), check_up(root, loaded.settings, home.cache, trusted=loaded.trusted)
     )
     return [
         Finding("project", str(root)),
@@ -49,9 +41,7 @@ async def examine(root: Path) -> list[Finding]:
             "trust", loaded.warning or ("trusted" if loaded.trusted else "not needed"), bool(loaded.warning)
         ),
         model,
-        *checkers,
-        Finding("python", f"imports resolve in {environment}"),
-        Finding("syntax only", ", ".join(_without_type_checker(specs))),
+        *(Finding(*line) for line in checkers),
         *await asyncio.to_thread(_guidance, root, home, loaded.settings),
         Finding("sessions", str(home.data / "sessions")),
     ]
@@ -91,20 +81,3 @@ async def _model(settings: Settings) -> Finding:
         "price unknown" if model.price(Usage(input=1)) is None else "price known",
     )
     return Finding("model", ", ".join(facts))
-
-
-async def _checker(spec: CheckerSpec, setting: Setting) -> Finding:
-    server = CheckerServer(spec, setting)
-    try:
-        version = await server.ask(Snapshot(Tree(setting.project)), lambda questions: questions.version())
-    except NoAnswer as trouble:
-        return Finding(spec.name, f"{spec.name} {trouble}", is_problem=True)
-    finally:
-        await server.close()
-    return Finding(spec.name, f"{version}: {spec.role} for {' '.join(spec.extensions)}")
-
-
-def _without_type_checker(specs: tuple[CheckerSpec, ...]) -> Iterator[str]:
-    for language in LANGUAGES:
-        if not any(spec.role == "types" and spec.handles(language.extensions[0]) for spec in specs):
-            yield language.name

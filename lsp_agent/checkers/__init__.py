@@ -1,9 +1,9 @@
-"""Downstream language servers: a snapshot goes in, and diagnostics or a verdict come out.
+"""Downstream checkers: a snapshot goes in, and diagnostics or a verdict come out.
 
 A report names the content that it judged. Silence, a timeout or a crash is never reported as clean.
 """
 
 from lsp_agent.checkers.checks import Checks
-from lsp_agent.checkers.table import CheckerSpec, checker_specs
+from lsp_agent.checkers.choice import project_programs
 
-__all__ = ["CheckerSpec", "Checks", "checker_specs"]
+__all__ = ["Checks", "project_programs"]

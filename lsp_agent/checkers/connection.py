@@ -4,6 +4,7 @@ import asyncio
 import os
 import re
 import threading
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -13,9 +14,10 @@ from pygls.client import JsonRPCClient
 from pygls.exceptions import JsonRpcException
 from pygls.io_ import run_async
 from pygls.protocol import JsonRPCNotification, JsonRPCRequestMessage, JsonRPCResponseMessage
+from pygls.uris import to_fs_path
 
 from lsp_agent import process
-from lsp_agent.checkers.table import CheckerSpec
+from lsp_agent.checkers.spec import CheckerSpec
 from lsp_agent.core.messages import Json
 from lsp_agent.core.text import Encoding
 
@@ -23,10 +25,15 @@ _ASK_AGAIN = (-32801, -32802)  # the content changed, or the server gave the req
 _ERROR_MESSAGE = 1
 _CAPABILITIES: Json = {
     "general": {"positionEncodings": ["utf-32", "utf-8", "utf-16"]},
-    "workspace": {"configuration": True, "didChangeWatchedFiles": {"dynamicRegistration": True}},
+    "workspace": {
+        "configuration": True,
+        "didChangeWatchedFiles": {"dynamicRegistration": True},
+        "workspaceFolders": True,
+    },
+    "experimental": {"serverStatusNotification": True},
     "textDocument": {
         "diagnostic": {"relatedInformation": True},
-        "publishDiagnostics": {"relatedInformation": True},
+        "publishDiagnostics": {"relatedInformation": True, "versionSupport": True},
         "codeAction": {
             "isPreferredSupport": True,
             "codeActionLiteralSupport": {"codeActionKind": {"valueSet": ["quickfix"]}},
@@ -36,8 +43,8 @@ _CAPABILITIES: Json = {
 _ACKNOWLEDGED = (
     "client/registerCapability",
     "client/unregisterCapability",
-    "textDocument/publishDiagnostics",
-    "window/logMessage",
+    "window/showMessageRequest",
+    "$/typescriptVersion",
     "window/workDoneProgress/create",
     "workspace/diagnostic/refresh",
     "$/progress",
@@ -52,6 +59,12 @@ class Died(NoAnswer):
     pass
 
 
+class Refused(NoAnswer):
+    def __init__(self, method: str, error: JsonRpcException) -> None:
+        super().__init__(f"refused {method}: {error.message}")
+        self.code = error.code
+
+
 class Connection:
     def __init__(self, spec: CheckerSpec, child: asyncio.subprocess.Process, timeout: float) -> None:
         assert child.stdin and child.stdout
@@ -61,13 +74,20 @@ class Connection:
         self._child = child
         self._timeout = timeout
         self._last_words = b""
+        self._complaints = re.compile(spec.complaints)
+        self._pushes: dict[str | None, Json] = {}  # the last for each file; under None, the server's state
+        self._news = asyncio.Event()
         self._client = JsonRPCClient(converter_factory=_plain_converter)
         self._client.protocol.set_writer(child.stdin)
         self._client.feature("window/showMessage")(lambda params: self._on_message(params))
+        self._client.feature("window/logMessage")(lambda params: self._on_log(params))
+        for method in ("textDocument/publishDiagnostics", "experimental/serverStatus"):
+            self._client.feature(method)(lambda params: self._on_push(params))
         self._client.feature("workspace/configuration")(lambda p: [spec.configuration for _ in p["items"]])
         for method in _ACKNOWLEDGED:
             self._client.feature(method)(lambda _: None)
         self._reading = asyncio.create_task(run_async(threading.Event(), child.stdout, self._client.protocol))
+        self._reading.add_done_callback(lambda _: self._news.set())
         self._draining = asyncio.create_task(self._drain_errors())
 
     @classmethod
@@ -88,12 +108,14 @@ class Connection:
         }
         try:
             answer = await connection.request("initialize", greeting) or {}
+            connection.notify("initialized", {})
+            if spec.announces_readiness:
+                await connection._await_push(None, lambda status: bool(status.get("quiescent")))
         except BaseException:
             await connection.close()
             raise
         connection.capabilities = answer.get("capabilities") or {}
         connection.version = (answer.get("serverInfo") or {}).get("version", "version unknown")
-        connection.notify("initialized", {})
         return connection
 
     @property
@@ -118,14 +140,34 @@ class Connection:
         except JsonRpcException as error:
             if error.code in _ASK_AGAIN and tries > 1:
                 return await self.request(method, params, tries - 1)
-            raise NoAnswer(f"refused {method}: {error.message}") from error
+            raise Refused(method, error) from error
         finally:  # pygls would warn of a late answer to a request that was cancelled
             answer.add_done_callback(lambda late: late.cancelled() or late.exception())
+        raise await self._silence()
+
+    def forget_push(self, uri: str) -> None:
+        self._pushes.pop(to_fs_path(uri), None)
+
+    async def pushed(self, uri: str, is_final: Callable[[Json], bool]) -> list[Json]:
+        items: list[Json] = (await self._await_push(to_fs_path(uri), is_final))["diagnostics"]
+        return items
+
+    async def _await_push(self, key: str | None, is_wanted: Callable[[Json], bool]) -> Json:
+        """The time limit is on the server's silence: it may have many files to get through first."""
+        with suppress(TimeoutError):
+            while self.alive:
+                if key in self._pushes and is_wanted(self._pushes[key]):
+                    return self._pushes[key]
+                self._news.clear()
+                await asyncio.wait_for(self._news.wait(), self._timeout)
+        raise await self._silence()
+
+    async def _silence(self) -> NoAnswer:
         if self.alive:
-            raise NoAnswer(f"did not answer within {self._timeout:g} s (check_timeout)")
+            return NoAnswer(f"did not answer within {self._timeout:g} s (check_timeout)")
         await asyncio.wait([self._draining], timeout=1)
         last_line = self._last_words.decode(errors="replace").strip().rpartition("\n")[2]
-        raise Died(f"stopped: {last_line}" if last_line else "stopped without a word")
+        return Died(f"stopped: {last_line}" if last_line else "stopped without a word")
 
     @property
     def last_error(self) -> str:
@@ -140,6 +182,14 @@ class Connection:
         await asyncio.gather(self._reading, self._draining, return_exceptions=True)
         with suppress(ConnectionError):
             await process.end(self._child)
+
+    def _on_push(self, params: Json) -> None:
+        self._pushes[to_fs_path(params["uri"]) if "uri" in params else None] = params
+        self._news.set()
+
+    def _on_log(self, params: Json) -> None:
+        if params.get("type") == _ERROR_MESSAGE and self._complaints.search(params.get("message", "")):
+            self.complaint = params["message"]
 
     def _on_message(self, params: Json) -> None:
         if params.get("type") == _ERROR_MESSAGE:

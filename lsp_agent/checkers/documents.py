@@ -1,5 +1,6 @@
 """Keeps a running checker's picture of the files equal to a snapshot."""
 
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from itertools import count
@@ -12,6 +13,7 @@ from lsp_agent.workspace.snapshot import Snapshot
 from lsp_agent.workspace.tree import Listing, changed_paths
 
 _CREATED, _CHANGED, _DELETED = 1, 2, 3
+_TURNS = 8
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,7 @@ class Documents:
         self._root = root
         self._open: dict[str, Document] = {}
         self._versions = count(1)
+        self._turns: Counter[str] = Counter()
 
     def report_disk(self, listing: Listing) -> None:
         """Checkers do not watch the disk themselves. ty also needs to hear of each new folder."""
@@ -45,7 +48,7 @@ class Documents:
         kinds |= dict.fromkeys(sorted(old.folders.keys() - listing.folders.keys()), _DELETED)
         self.show({path: document for path, document in self._open.items() if path not in kinds})
         if kinds:
-            changes = [{"uri": self._uri(path), "type": kind} for path, kind in kinds.items()]
+            changes = [{"uri": self.uri(path), "type": kind} for path, kind in kinds.items()]
             self._connection.notify("workspace/didChangeWatchedFiles", {"changes": changes})
 
     def show(self, wanted: Mapping[str, Document]) -> None:
@@ -55,31 +58,48 @@ class Documents:
         may leave the file's dependents stale.
         """
         for path in self._open.keys() - wanted.keys():
-            self._change(path, self._open[path].on_disk)
-            self._connection.notify("textDocument/didClose", {"textDocument": {"uri": self._uri(path)}})
-            del self._open[path]
+            self.change(path, self._open[path].on_disk)
+            self._close(path)
         for path, document in wanted.items():
             if path not in self._open:
                 self._open_document(path, document.on_disk)
-            self._change(path, document.text)
+            self.change(path, document.text)
 
-    def _open_document(self, path: str, text: str) -> None:
-        language = language_of(path)
+    def reopen(self, path: str, document: Document) -> int:
+        """Gives the new version."""
+        if path in self._open:
+            self._close(path)
+        version = self._open_document(path, document.text)
+        self._open[path] = document
+        return version
+
+    def turn(self, path: str) -> int:
+        """A small number that differs from the last few that were given for this file."""
+        self._turns[path] += 1
+        return self._turns[path] % _TURNS
+
+    def _close(self, path: str) -> None:
+        self._connection.notify("textDocument/didClose", {"textDocument": {"uri": self.uri(path)}})
+        del self._open[path]
+
+    def _open_document(self, path: str, text: str) -> int:
+        language, version = language_of(path), next(self._versions)
         item = {
-            "uri": self._uri(path),
+            "uri": self.uri(path),
             "languageId": language.name if language else path.rpartition(".")[2],
-            "version": next(self._versions),
+            "version": version,
             "text": text,
         }
         self._connection.notify("textDocument/didOpen", {"textDocument": item})
         self._open[path] = Document(text, text)
+        return version
 
-    def _change(self, path: str, text: str) -> None:
+    def change(self, path: str, text: str) -> None:
         if self._open[path].text != text:
-            document = {"uri": self._uri(path), "version": next(self._versions)}
+            document = {"uri": self.uri(path), "version": next(self._versions)}
             change = {"textDocument": document, "contentChanges": [{"text": text}]}
             self._connection.notify("textDocument/didChange", change)
             self._open[path] = Document(self._open[path].on_disk, text)
 
-    def _uri(self, path: str) -> str:
+    def uri(self, path: str) -> str:
         return (self._root / path).as_uri()

@@ -1,19 +1,29 @@
-"""All the checkers of one folder, asked together."""
+"""All the checkers of one project, each run in the way and the place that a snapshot needs."""
 
 import asyncio
-from collections.abc import Collection, Iterable, Mapping
-from dataclasses import dataclass
+import re
+from collections.abc import Awaitable, Callable, Collection, Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import chain
+from pathlib import Path
+from typing import TypeVar
 
+from lsp_agent.checkers.choice import Lineup
+from lsp_agent.checkers.command import CheckerCommand
 from lsp_agent.checkers.connection import NoAnswer
+from lsp_agent.checkers.consent import Consent
+from lsp_agent.checkers.findings import Findings
 from lsp_agent.checkers.questions import Questions
 from lsp_agent.checkers.server import CheckerServer, Setting
+from lsp_agent.checkers.shadow import Shadow
+from lsp_agent.checkers.spec import CheckerSpec
 from lsp_agent.checkers.syntax import has_parser, syntax_errors
-from lsp_agent.checkers.table import CheckerSpec
 from lsp_agent.core.checks import Diagnostic
+from lsp_agent.sandbox import Sandbox
 from lsp_agent.workspace.snapshot import Snapshot
 
+Answer = TypeVar("Answer")
 SYNTAX = "syntax"
 
 
@@ -21,62 +31,132 @@ SYNTAX = "syntax"
 class Survey:
     found: Mapping[str, tuple[Diagnostic, ...]]  # by each checker that answered
     silent: Mapping[str, str]  # why each of the others did not
+    halted: Mapping[str, str] = field(default_factory=dict)  # why some may have found only a part
 
     def diagnostics(self, checkers: Iterable[str] | None = None) -> list[Diagnostic]:
         return sorted(chain(*(self.found[name] for name in (self.found if checkers is None else checkers))))
 
 
 class Panel:
-    def __init__(self, specs: Iterable[CheckerSpec], setting: Setting) -> None:
-        self.servers = {spec.name: CheckerServer(spec, setting) for spec in specs}
+    def __init__(self, setting: Setting, cache: Path, sandbox: Sandbox, consent: Consent) -> None:
+        self._setting = setting
+        self._sandbox = sandbox
+        self._consent = consent
+        self._shadow = Shadow(setting, cache)
+        # A checker whose program has changed is another one. The old one stops when it has been idle.
+        self._servers: dict[object, CheckerServer] = {}
+        self._commands: dict[object, CheckerCommand] = {}
 
-    def concerned(self, paths: Collection[str]) -> list[CheckerServer]:
-        specs = ((server, server.spec) for server in self.servers.values())
-        return [
-            server for server, spec in specs if any(spec.handles(p) or spec.is_settings(p) for p in paths)
-        ]
-
-    def type_checker(self, path: str) -> CheckerServer | None:
-        return next(
-            (s for s in self.servers.values() if s.spec.role == "types" and s.spec.handles(path)), None
-        )
-
-    async def survey(self, snapshot: Snapshot, paths: Collection[str], *, with_dependents: bool) -> Survey:
+    async def survey(
+        self, lineup: Lineup, snapshot: Snapshot, paths: Collection[str], *, whole: bool
+    ) -> Survey:
         found: dict[str, tuple[Diagnostic, ...]] = {}
         silent: dict[str, str] = {}
+        halted: dict[str, str] = {}
 
-        async def ask(server: CheckerServer) -> None:
-            spec = server.spec
-            own = [path for path in paths if spec.handles(path)]
-            whole = with_dependents and spec.role == "types"
+        async def ask(spec: CheckerSpec) -> None:
             try:
-                by_path = await server.ask(
-                    snapshot, Questions.in_project if whole else lambda q: q.in_files(own)
-                )
-                found[spec.name] = tuple(chain(*by_path.values()))
+                findings = await self.findings(spec, snapshot, paths, whole=whole and spec.role == "types")
             except NoAnswer as trouble:
                 silent[spec.name] = f"{spec.name} {trouble}"
+                return
+            found[spec.name] = findings.found
+            errors = [each for each in findings.found if each.severity == "error"]
+            blocking = (each for each in errors if findings.halted or re.fullmatch(spec.halting, each.code))
+            if first := next(blocking, None):
+                halted[spec.name] = (
+                    f"{spec.name} stops early at the error in {first.place}, which may hide others"
+                )
 
         async with asyncio.TaskGroup() as group:
-            for server in self.concerned(paths):
-                group.create_task(ask(server))
-        untyped = [path for path in paths if (s := self.type_checker(path)) is None or s.spec.name in silent]
+            for spec in lineup.concerned(paths):
+                group.create_task(ask(spec))
+        untyped = [path for path in paths if all(spec.name in silent for spec in lineup.type_checkers(path))]
         if any(map(has_parser, untyped)):
             found[SYNTAX] = await asyncio.to_thread(syntax_errors, snapshot, untyped)
-        return Survey(found, silent)
+        return Survey(found, silent, halted)
 
-    async def passed_over(self, snapshot: Snapshot, paths: Collection[str]) -> dict[str, str]:
-        """Why each of these files is not checked by its type checker, where that is so."""
+    async def passed_over(self, lineup: Lineup, snapshot: Snapshot, paths: Collection[str]) -> dict[str, str]:
+        """Why none of its type checkers looks at each of these files, where that is so."""
+        left = {path for path in paths if lineup.type_checkers(path)}
         reasons: dict[str, str] = {}
-        for server in self.servers.values():
-            name = server.spec.name
-            if own := [path for path in paths if self.type_checker(path) is server]:
+        for spec in sorted(lineup.specs, key=lambda spec: spec.kind == "command"):
+            if spec.role == "types" and (own := sorted(filter(spec.handles, left))):
                 try:
-                    skipped = await server.ask(snapshot, partial(Questions.passed_over, paths=own))
-                    reasons |= dict.fromkeys(skipped, f"{name} is set to pass over this file")
+                    if spec.kind == "command":
+                        skipped = await self._command(spec).passed_over(snapshot, own)
+                    else:
+                        skipped = await self.ask(spec, snapshot, partial(Questions.passed_over, paths=own))
+                    reasons |= dict.fromkeys(skipped, f"{spec.name} is set to pass over this file")
+                    left -= {*own} - {*skipped}
                 except NoAnswer as trouble:
-                    reasons |= dict.fromkeys(own, f"{name} {trouble}")
-        return reasons
+                    reasons |= dict.fromkeys(own, f"{spec.name} {trouble}")
+        return {path: reasons[path] for path in left}
+
+    async def is_faithful(self, spec: CheckerSpec, snapshot: Snapshot, paths: Collection[str]) -> bool:
+        """A copy is a sound stand-in only if, without the draft, the checker says the same of both."""
+        users = snapshot.with_draft({})
+        if spec.kind == "command" or not await asyncio.to_thread(
+            lambda: _needs_copy(spec, snapshot) and not _needs_copy(spec, users)
+        ):
+            return True
+        question = _question(spec, paths, whole=spec.role == "types")
+        try:
+            sides = (await self.ask(spec, users, question), await self._ask_in_copy(spec, users, question))
+        except NoAnswer:
+            return False
+        real, copied = ({(found.place, found.code) for found in side.found} for side in sides)
+        return real == copied
+
+    async def ask(
+        self, spec: CheckerSpec, snapshot: Snapshot, question: Callable[[Questions], Awaitable[Answer]]
+    ) -> Answer:
+        """Of a server. Raises `NoAnswer`."""
+        if await asyncio.to_thread(_needs_copy, spec, snapshot):
+            await self._consent.require(spec, snapshot)
+            return await self._ask_in_copy(spec, snapshot, question)
+        return await self._server(spec, self._setting).ask(snapshot, question)
 
     async def close(self) -> None:
-        await asyncio.gather(*(server.close() for server in self.servers.values()))
+        await asyncio.gather(*(server.close() for server in self._servers.values()))
+        await self._shadow.close()
+
+    async def findings(
+        self, spec: CheckerSpec, snapshot: Snapshot, paths: Collection[str], *, whole: bool
+    ) -> Findings:
+        if spec.kind == "command":
+            return await self._command(spec).findings(snapshot, paths, whole=whole)
+        return await self.ask(spec, snapshot, _question(spec, paths, whole=whole))
+
+    async def _ask_in_copy(
+        self, spec: CheckerSpec, snapshot: Snapshot, question: Callable[[Questions], Awaitable[Answer]]
+    ) -> Answer:
+        async with self._shadow.holding(snapshot) as copy:
+            changed = (*snapshot.draft, *snapshot.buffers)
+            return await self._server(spec, self._shadow.setting).ask(copy, question, opened=changed)
+
+    def _server(self, spec: CheckerSpec, setting: Setting) -> CheckerServer:
+        spec = replace(spec, role="types") if spec.stands_in else spec
+        return self._servers.setdefault((spec.name, spec.program, setting), CheckerServer(spec, setting))
+
+    def _command(self, spec: CheckerSpec) -> CheckerCommand:
+        fresh = CheckerCommand(spec, self._setting, self._sandbox, self._consent)
+        return self._commands.setdefault((spec.name, spec.program), fresh)
+
+
+def _question(
+    spec: CheckerSpec, paths: Collection[str], *, whole: bool
+) -> Callable[[Questions], Awaitable[Findings]]:
+    if whole:
+        return partial(Questions.with_dependents, paths=paths)
+    return partial(Questions.in_files, paths=[*filter(spec.handles, paths)])
+
+
+def _needs_copy(spec: CheckerSpec, snapshot: Snapshot) -> bool:
+    """A server takes a file's text from us, but asks the disk for the rest."""
+    if spec.writes_in_project or any(spec.reads(path) and not spec.handles(path) for path in snapshot.draft):
+        return True
+    overlays = snapshot.overlays()
+    return any(
+        overlays[p] is None or not (snapshot.root / p).exists() for p in filter(spec.handles, overlays)
+    )

@@ -1,4 +1,4 @@
-"""The virtual environment that a project's imports resolve in. It is only ever read, never run."""
+"""The virtual environment that a project's imports resolve in. These calls only read it."""
 
 import os
 import sys
@@ -6,10 +6,12 @@ from pathlib import Path
 
 from lsp_agent import process
 
+OWN_ENVIRONMENTS = (".venv", "venv", "env")
+
 
 def find_environment(root: Path) -> Path:
     """The project's own comes first: the active one may be the one that lsp-agent was installed in."""
-    for name in (".venv", "venv", "env"):
+    for name in OWN_ENVIRONMENTS:
         if (root / name / "pyvenv.cfg").is_file():
             return root / name
     if active := os.environ.get("VIRTUAL_ENV") or os.environ.get("CONDA_PREFIX"):
@@ -18,6 +20,12 @@ def find_environment(root: Path) -> Path:
     # A shim, such as pyenv's, does not say which Python it runs. Most likely it is the one that runs us.
     prefixes = (python.parent.parent, python.parent) if python else ()
     return next(filter(_site_packages, prefixes), Path(sys.base_prefix))
+
+
+def interpreter(environment: Path | None) -> Path:
+    names = ("bin/python", "bin/python3", "Scripts/python.exe", "python.exe")
+    found = (environment / name for name in names if environment and (environment / name).is_file())
+    return next(found, Path(sys.executable))
 
 
 def variables(environment: Path | None) -> dict[str, str]:

@@ -1,13 +1,15 @@
-"""Checkers rooted in a private copy of the project.
+"""A private copy of the project, for servers to be rooted in.
 
 A checker takes a file's text from us, but asks the disk which files exist and what its settings are.
 A snapshot that differs from the disk in either way is checked here.
 """
 
 import asyncio
+import json
+import re
 import shutil
 import tempfile
-from collections.abc import AsyncIterator, Iterable
+from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
@@ -15,9 +17,8 @@ from pathlib import Path
 from filelock import FileLock
 
 from lsp_agent.checkers import python_environment
-from lsp_agent.checkers.panel import Panel
 from lsp_agent.checkers.server import Setting
-from lsp_agent.checkers.table import CheckerSpec
+from lsp_agent.checkers.table import COMPILE_FLAGS
 from lsp_agent.workspace.mirror import Mirror
 from lsp_agent.workspace.snapshot import Snapshot
 from lsp_agent.workspace.tree import Listing, Tree
@@ -26,8 +27,8 @@ _IN_USE = "in-use.lock"
 
 
 class Shadow:
-    def __init__(self, specs: Iterable[CheckerSpec], setting: Setting, cache: Path) -> None:
-        self.panel = Panel(specs, replace(setting, environment=lambda: self._environment))
+    def __init__(self, setting: Setting, cache: Path) -> None:
+        self.setting = replace(setting, environment=lambda: self._environment)
         self._setting = setting
         self._cache = cache
         self._environment: Path | None = None
@@ -47,7 +48,6 @@ class Shadow:
 
     async def close(self) -> None:
         async with self._turn:
-            await self.panel.close()
             if self._copy:
                 await asyncio.to_thread(self._copy.remove)
             self._copy = None
@@ -55,6 +55,7 @@ class Shadow:
     def _sync(self, snapshot: Snapshot) -> Tree:
         copy = self._copy = self._copy or _Copy(snapshot.root, self._cache)
         root, overlays = snapshot.root, dict[str, str | None](snapshot.overlays())
+        overlays |= dict(_compile_flags(root, copy.tree.root, overlays))
         # An editable install would lead imports back to the real tree, past the draft.
         environment = self._environment = self._setting.environment()
         installs = python_environment.editable_installs(environment, root)
@@ -94,6 +95,18 @@ class _Copy:
             overlays["pyvenv.cfg"] = f"home = {environment / 'bin'}\n"
         mirror.sync(Listing({}, {"": (0, 0, 0)}, {}), overlays)
         return mirror.root
+
+
+def _compile_flags(root: Path, copy: Path, overlays: dict[str, str | None]) -> Iterator[tuple[str, str]]:
+    """They name the real tree's files and include folders, which lack the draft."""
+    # With the slashes that CMake uses everywhere, and as JSON writes them on Windows.
+    moved = {root.as_posix(): copy.as_posix(), json.dumps(str(root))[1:-1]: json.dumps(str(copy))[1:-1]}
+    pattern = rf"({'|'.join(map(re.escape, moved))})(?![\w.-])"
+    for name in COMPILE_FLAGS:
+        file = root / name
+        text = overlays.get(name, file.read_text("utf-8", "replace") if file.is_file() else None)
+        if text is not None:
+            yield name, re.sub(pattern, lambda found: moved[found[0]], text)
 
 
 def _remove_abandoned(cache: Path) -> None:

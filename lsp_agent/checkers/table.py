@@ -1,85 +1,271 @@
 """The checkers, as data. A new one is a row here, or a table in the settings."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
-from pathlib import Path
-from typing import Literal
+from dataclasses import replace
 
-from lsp_agent import process
+from lsp_agent.checkers.spec import CheckerSpec, Sign
 from lsp_agent.config.settings import CheckerSettings
 from lsp_agent.core.errors import UserError
-from lsp_agent.core.messages import Json
 
+PYTHON = (".py", ".pyi")
+SCRIPT = (".ts", ".tsx", ".mts", ".cts", ".js", ".jsx", ".mjs", ".cjs")
+C_FAMILY = (".c", ".h", ".cc", ".cpp", ".cxx", ".hh", ".hpp", ".hxx")
+RUST_TOOLCHAIN = Sign("rust-toolchain*", r"(?m)^\s*/|\bpath\b", nested=True)
 
-@dataclass(frozen=True)
-class CheckerSpec:
-    name: str
-    command: tuple[str, ...]
-    extensions: tuple[str, ...]
-    role: Literal["types", "lint"] = "types"
-    package: str | None = None  # our own dependency that holds the program; None looks on PATH
-    settings_files: tuple[str, ...] = ()  # a change to one of these restarts it
-    options: Json = field(default_factory=dict)  # sent on starting
-    configuration: Json = field(default_factory=dict)  # the answer when it asks for its settings
-    reports_project: bool = False  # `workspace/diagnostic` covers every file; otherwise each is opened
-    probe: str = "\n)(\n"  # added to a file with no diagnostics, to see whether it is checked at all
-    unreadable_code: str | None = None  # how it reports a file that is not UTF-8
-    noise: tuple[str, ...] = ()  # lines of a message that are dropped, by a part of their text
-
-    def handles(self, path: str) -> bool:
-        return path.endswith(self.extensions)
-
-    def is_settings(self, path: str) -> bool:
-        return path.rpartition("/")[2] in self.settings_files
-
-    def program(self, project: Path) -> Path | None:
-        name = self.command[0]
-        if self.package:
-            return process.bundled_program(self.package, name)
-        if Path(name).name == name:
-            return process.program_on_path(name, project)
-        return project / name if (project / name).is_file() else None
-
+_PYTHON = CheckerSpec(
+    "", (), PYTHON, embedders=(".ipynb",), probe='\n\n_probe: int = "" if _probe_undefined else len()\n'
+)
+_PYRIGHT_MARKERS = (Sign("pyrightconfig.json"), Sign("pyproject.toml", r"(?m)^\[tool\.pyright\b"))
+_PYRIGHT = replace(
+    _PYTHON,
+    rivals="pyright",
+    runs_python=True,
+    settings_files=("pyproject.toml", "pyrightconfig*.json", "baseline.json"),
+    dialect="pull",
+    hears_of_changes=True,
+    complaints=r"could not be parsed|(?i:config).* (unrecognized|must be|could not be read)",
+)
+_MYPY_FILES = ("mypy.ini", ".mypy.ini", "pyproject.toml", "setup.cfg")
+_MYPY_SECTION = r"(?ms)^\[(tool\.)?mypy\](?:(?!^\[).)*"
+_TYPESCRIPT = CheckerSpec(
+    "",
+    (),
+    SCRIPT,
+    markers=(Sign("tsconfig.json", nested=True), Sign("jsconfig.json", nested=True)),
+    install="npm install --save-dev typescript",
+    rivals="typescript",
+    settings_files=("tsconfig*.json", "jsconfig*.json"),
+    inputs=(".json",),
+    loads_lazily=True,
+    generated=("node_modules",),
+    embedders=(".vue", ".svelte", ".astro"),
+    probe="\n\n;_probe_undefined;\n",
+)
+# Left to itself, it downloads type packages with npm.
+_NO_DOWNLOADS = {"disableAutomaticTypeAcquisition": True, "disableAutomaticTypingAcquisition": True}
+_TYPESCRIPT_7 = replace(
+    _TYPESCRIPT, dialect="pull", hears_of_changes=True, options=_NO_DOWNLOADS, configuration=_NO_DOWNLOADS
+)
+_ESLINT_FILES = ("eslint.config.*", ".eslintrc*")
+_CARGO = Sign("Cargo.toml", nested=True, loads_sources=True)
+_CARGO_FILES = ("Cargo.toml", "Cargo.lock", "rust-toolchain*")
+COMPILE_FLAGS = ("compile_commands.json", "build/compile_commands.json", "compile_flags.txt", ".clangd")
+_NO_BUILDS = {
+    "checkOnSave": False,
+    "cargo": {"buildScripts": {"enable": False}},
+    "procMacro": {"enable": False},
+    "cachePriming": {"enable": False},
+}
 
 BUILT_IN = (
-    CheckerSpec(
+    replace(
+        _PYTHON,
         name="ty",
         command=("ty", "server"),
-        extensions=(".py", ".pyi"),
         package="ty",
+        markers=(Sign("ty.toml"), Sign("pyproject.toml", r"(?m)^\[+tool\.ty\b")),
+        stands_in=True,
         settings_files=("pyproject.toml", "ty.toml", ".gitignore", ".ignore"),
+        narrowed_by=(
+            Sign("ty.toml", "(in|ex)clude"),
+            Sign("pyproject.toml", r"(?ms)^\[+tool\.ty\b(?:(?!^\[).)*(in|ex)clude"),
+        ),
+        noise=("Searched in the following paths", "info:   ", "https://"),
+        dialect="project",
         # In a workspace that it trusts, ty may run uv, which can build and run the project's code.
         options={"diagnosticMode": "workspace", "untrustedWorkspace": True, "logLevel": "warn"},
         configuration={"diagnosticMode": "workspace"},
-        reports_project=True,
-        probe='\n\n_probe: int = "" if _probe_undefined else len()\n',
+        hears_of_changes=True,
+        judges_settings=True,
         unreadable_code="io",
-        noise=("Searched in the following paths", "info:   ", "https://"),
+    ),
+    replace(
+        _PYRIGHT,
+        name="pyright",
+        command=("pyright-langserver", "--stdio"),
+        markers=_PYRIGHT_MARKERS,
+        install="npm install --global pyright",
+    ),
+    replace(
+        _PYRIGHT,
+        name="basedpyright",
+        command=("basedpyright-langserver", "--stdio"),
+        markers=(*_PYRIGHT_MARKERS, Sign("pyproject.toml", r"(?m)^\[tool\.basedpyright\b")),
+        install="pip install basedpyright",
+    ),
+    replace(
+        _PYTHON,
+        name="mypy",
+        kind="command",
+        command=("mypy", "{root}"),
+        markers=tuple(Sign(name, _MYPY_SECTION) for name in _MYPY_FILES),
+        hooks=tuple(Sign(name, r"(?m)^\s*.?plugins\b", loads_sources=True) for name in _MYPY_FILES),
+        install="pip install mypy",
+        runs_python=True,
+        settings_files=_MYPY_FILES,
+        arguments=(
+            *("--python-executable", "{python}", "--no-install-types", "--show-error-codes"),
+            *("--show-error-end", "--no-pretty", "--no-error-summary", "--no-color-output"),
+        ),
+        output="mypy",
+        names_files=tuple(Sign(n, _MYPY_SECTION + r"^(files|packages|modules)\s*[=:]") for n in _MYPY_FILES),
+        exits=(0, 1),
     ),
     CheckerSpec(
         name="ruff",
         command=("ruff", "server"),
-        extensions=(".py", ".pyi"),
-        role="lint",
+        extensions=PYTHON,
         package="ruff",
+        role="lint",
         settings_files=("pyproject.toml", "ruff.toml", ".ruff.toml"),
+        dialect="pull",
         options={"settings": {"logLevel": "warn"}},
+        hears_of_changes=True,
+    ),
+    replace(_TYPESCRIPT_7, name="typescript", command=("tsc", "--lsp", "--stdio"), min_typescript=7),
+    replace(
+        _TYPESCRIPT,
+        name="typescript-language-server",
+        command=("typescript-language-server", "--stdio"),
+        hooks=tuple(
+            Sign(f"{folder}/typescript/lib/tsserver.js")
+            for folder in ("node_modules", ".yarn/sdks", ".pnpm/sdks", ".vscode/pnpify")
+        ),
+        dialect="tsserver",
+        options={**_NO_DOWNLOADS, "tsserver": {"useSyntaxServer": "never"}},
+    ),
+    replace(
+        _TYPESCRIPT,
+        name="tsc",
+        kind="command",
+        command=("tsc", "--project", "{file}"),
+        halting=r"TS(1\d{3}|17\d{3}|5\d{3}|6053|2688)",  # syntax and settings come first, and alone
+        arguments=("--noEmit", "--pretty", "false"),
+        output="tsc",
+        each=("tsconfig.json", "tsconfig.app.json", "tsconfig.node.json", "jsconfig.json"),
+        exits=(0, 1, 2),
+    ),
+    CheckerSpec(
+        name="eslint",
+        kind="command",
+        command=("eslint", "{files}"),
+        extensions=SCRIPT,
+        markers=tuple(map(Sign, _ESLINT_FILES)),
+        hooks=tuple(Sign(name, nested=True, loads_sources=True) for name in _ESLINT_FILES),
+        install="npm install --save-dev eslint",
+        role="lint",
+        settings_files=_ESLINT_FILES,
+        generated=("node_modules",),
+        arguments=("--format", "json"),
+        output="eslint",
+        exits=(0, 1),
+    ),
+    CheckerSpec(
+        name="gopls",
+        command=("gopls",),
+        extensions=(".go",),
+        markers=(Sign("go.mod", nested=True), Sign("go.work")),
+        # go.mod can name a toolchain and modules to download.
+        variables={"GOTOOLCHAIN": "local", "GOPROXY": "off", "GO_TELEMETRY_CHILD": "2"},
+        install="go install golang.org/x/tools/gopls@latest",
+        settings_files=("go.mod", "go.work", "go.sum"),
+        probe='\n\nvar _ int = ""\n',
+        halting="syntax",
+        dialect="pull",
+        options={"pullDiagnostics": True},
+        configuration={"pullDiagnostics": True},
+        skips=r"(^|/)(testdata/|vendor/|[_.])",
+        hears_of_changes=True,
+    ),
+    CheckerSpec(
+        name="cargo",
+        kind="command",
+        command=("cargo", "check", "--workspace", "--all-targets"),
+        extensions=(".rs",),
+        markers=(_CARGO,),
+        hooks=(_CARGO,),
+        variables={"RUSTUP_AUTO_INSTALL": "0"},
+        install="rustup default stable",
+        settings_files=_CARGO_FILES,
+        probe='\n\ncompile_error!("probe");\n',
+        arguments=(
+            *("--manifest-path", "{file}", "--target-dir", "target/lsp-agent"),
+            *("--offline", "--keep-going", "--message-format", "json"),
+        ),
+        output="cargo",
+        each=("Cargo.toml",),
+        outermost=True,
+        exits=(0,),
+    ),
+    CheckerSpec(
+        name="rust-analyzer",
+        command=("rust-analyzer",),
+        extensions=(".rs",),
+        markers=(_CARGO,),
+        hooks=(
+            RUST_TOOLCHAIN,
+            Sign(".cargo/config*", "rustc|credential|include", nested=True),
+            Sign("*rust-analyzer.toml", nested=True),
+            Sign("*rust-project.json", nested=True),
+        ),
+        variables={"CARGO_NET_OFFLINE": "true", "RUSTUP_AUTO_INSTALL": "0"},
+        install="rustup component add rust-analyzer",
+        role="navigation",
+        settings_files=_CARGO_FILES,
+        dialect="pull",
+        options=_NO_BUILDS,
+        configuration=_NO_BUILDS,
+        hears_of_changes=True,
+        writes_in_project=True,
+        announces_readiness=True,
+    ),
+    CheckerSpec(
+        name="clangd",
+        # Its index would be written into the project.
+        command=("clangd", "--use-dirty-headers", "--background-index=false", "--rename-file-limit=0"),
+        extensions=C_FAMILY,
+        markers=tuple(map(Sign, COMPILE_FLAGS)),
+        install="install clangd with your system's package manager",
+        settings_files=("compile_commands.json", "compile_flags.txt", ".clangd", ".clang-tidy"),
+        generated=COMPILE_FLAGS,
+        probe="\n\nint probe_ = probe_undefined_;\n",
+        halting="fatal_too_many_errors",
+        dialect="versioned",
+        follows_includes=True,
+        loads_lazily=True,
+        hears_of_changes=True,
     ),
 )
 
 
 def checker_specs(settings: Mapping[str, CheckerSettings]) -> tuple[CheckerSpec, ...]:
+    """All that a project could use. `choice.py` says which it does."""
     specs = {spec.name: spec for spec in BUILT_IN}
     for name, table in settings.items():
-        if name not in specs and not (table.command and table.extensions):
+        if not table.enabled:
+            specs.pop(name, None)
+        elif name in specs or (table.command and table.extensions):
+            specs[name] = _changed(specs.get(name) or _unknown(name, table), table)
+        else:
             built_in = ", ".join(spec.name for spec in BUILT_IN)
             raise UserError(
                 f"checkers.{name} is not built in ({built_in}), so it needs command and extensions."
             )
-        if not table.enabled:
-            specs.pop(name, None)
-            continue
-        spec = specs.get(name, CheckerSpec(name, (), ()))
-        changes = table.model_dump(exclude={"enabled"}, exclude_none=True)
-        specs[name] = replace(spec, **changes, package=None if table.command else spec.package)
     return tuple(specs.values())
+
+
+def _unknown(name: str, table: CheckerSettings) -> CheckerSpec:
+    """Nothing says what a command does with the files, so it is taken to run them."""
+    hooks = (Sign(".", loads_sources=True),) if table.kind == "command" else ()
+    return CheckerSpec(name, (), (), hooks=hooks, kind=table.kind or "server")
+
+
+def _changed(spec: CheckerSpec, table: CheckerSettings) -> CheckerSpec:
+    spec = replace(spec, **table.model_dump(exclude={"enabled", "kind", "pattern"}, exclude_none=True))
+    if table.pattern:
+        spec = replace(spec, output=table.pattern)
+    if table.options is not None:
+        spec = replace(spec, configuration=table.options)
+    if table.command:
+        spec = replace(spec, package=None, min_typescript=0)
+    return replace(spec, markers=()) if "enabled" in table.model_fields_set else spec

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from lsp_agent.checkers.checks import Checks
+from lsp_agent.checkers.choice import Lineup
 from lsp_agent.core.checks import Diagnostic
 from lsp_agent.core.commands import Scope
 from lsp_agent.core.draft import Shown
@@ -34,7 +35,8 @@ async def from_editor(checks: Checks, snapshot: Snapshot, diagnostics: Sequence[
 
 
 async def in_scopes(checks: Checks, snapshot: Snapshot, scopes: Sequence[Scope]) -> Found:
-    files = await asyncio.to_thread(lambda: {scope: _files(checks, snapshot, scope) for scope in scopes})
+    lineup = await checks.lineup(snapshot)
+    files = await asyncio.to_thread(lambda: {scope: _files(lineup, snapshot, scope) for scope in scopes})
     paths = {path for found in files.values() for path in found}
     survey = await checks.survey(snapshot, paths, whole=len(paths) >= _MANY_FILES)
     confirmed = {
@@ -75,13 +77,13 @@ def _counterparts(theirs: Diagnostic, ours: Iterable[Diagnostic]) -> list[Diagno
     return exact or (errors if theirs.severity == "error" else there)
 
 
-def _files(checks: Checks, snapshot: Snapshot, scope: Scope) -> set[str]:
+def _files(lineup: Lineup, snapshot: Snapshot, scope: Scope) -> set[str]:
     if (snapshot.root / scope.path).is_dir():
         if scope.lines is not None:
             raise UserError(f"{scope.path} is a folder, so it has no lines.")
         inside = (path for path in snapshot.paths() if scope.path == "." or path.startswith(f"{scope.path}/"))
         # Grammars lag behind their languages, so a parse error alone is not sought out as a target.
-        return {path for path in inside if any(spec.handles(path) for spec in checks.specs)}
+        return {path for path in inside if any(spec.handles(path) for spec in lineup.specs)}
     try:
         text = snapshot.read(scope.path)
     except Refusal as refusal:

@@ -5,6 +5,7 @@ import tomllib
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
+from lsp_agent.checkers.dependents import UNRESOLVED_IMPORT
 from lsp_agent.checkers.pairing import pair
 from lsp_agent.checkers.panel import Survey
 from lsp_agent.checkers.suppression import suppressions
@@ -23,7 +24,6 @@ _FOREIGN_SETTINGS = re.compile(
     r"(^|/)(\.?mypy\.ini|pyrightconfig\.json|\.flake8|\.?pylintrc|[tj]sconfig[^/]*\.json|\.eslintrc[^/]*"
     r"|eslint\.config\.\w+|biome\.jsonc?|\.golangci\.\w+|\.?clippy\.toml|\.clangd|\.clang-tidy)$"
 )
-_UNRESOLVED_IMPORT = ("import-not-found", "unresolved-import", "reportMissingImports")
 _FOREIGN_TOOLS = ("mypy", "pyright", "basedpyright", "pyrefly", "pylint")
 
 
@@ -49,7 +49,7 @@ def judge(snapshot: Snapshot, targets: Targets, evidence: Evidence) -> Report:
     if targets:
         silenced += (f"{path}: a checker's settings were changed" for path in _foreign_settings(changes))
     # A package that is not installed is no fault of one more file that imports it.
-    missing = {found.message for found in before if found.code in _UNRESOLVED_IMPORT}
+    missing = {found.message for found in before if found.code in UNRESOLVED_IMPORT}
     new = [found for found in pairing.new if found.message not in missing]
     gaps = [*evidence.gaps, *_unconfirmed(targets, answered), *_out_of_sight(snapshot, changes)]
     gaps += (f"{found.place}: {found.message}, as elsewhere" for found in pairing.new if found not in new)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from pygls.uris import to_fs_path
 
-from lsp_agent.checkers.table import CheckerSpec
+from lsp_agent.checkers.spec import CheckerSpec
 from lsp_agent.core.checks import Diagnostic, Severity
 from lsp_agent.core.errors import Refusal
 from lsp_agent.core.messages import Json
@@ -60,7 +60,7 @@ class Wire:
             range=span,
             severity=severity,
             source=self._spec.name,
-            code=str(item.get("code", "")),
+            code=str(item.get("code") or ""),
             message=" ".join(message.split()),
             line_text=self._mapper(path).line(span.start.line)[:500],
             notes="\n".join(notes)[:MAX_NOTES_CHARACTERS],

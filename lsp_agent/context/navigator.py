@@ -1,4 +1,4 @@
-"""Finds definitions and callers. The type checker is asked; the symbol map serves where there is none."""
+"""Finds definitions and callers. A language server is asked; the symbol map serves where there is none."""
 
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
@@ -56,7 +56,7 @@ class Navigator:
         return await asyncio.to_thread(self._users_in_map, callee.name) if found is None else sorted(found[0])
 
     async def _ask(self, question: Callable[[Questions], Awaitable[Answer]]) -> Answer | None:
-        checker = self._checks.type_checker(self._path)
+        checker = self._checks.navigator(self._path)
         return await self._checks.ask(checker, self._snapshot, question) if checker else None
 
     def _in_map(self, name: str) -> Places:

@@ -1,0 +1,96 @@
+"""Files that may use what a draft changed, and that no checker holds against it. These calls read files."""
+
+import json
+import re
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import suppress
+from pathlib import PurePosixPath
+
+from lsp_agent.checkers.spec import CheckerSpec
+from lsp_agent.checkers.wire import sendable_text
+from lsp_agent.core.checks import Diagnostic
+from lsp_agent.core.draft import Change
+from lsp_agent.core.text import split_lines
+from lsp_agent.symbols.outline import definitions, imports
+from lsp_agent.workspace.snapshot import Snapshot
+
+UNRESOLVED_IMPORT = ("import-not-found", "unresolved-import", "reportMissingImports", "2307", "TS2307")
+_WORD = re.compile(r"\w+")
+_KEYWORDS = {"from", "import", "export", "as", "type", "use", "pub", "include", "const", "require"}
+_STANDS_FOR_OWNER = re.compile(r"__\w+__|constructor|index|mod")
+_RE_EXPORT = re.compile(r"(?m)^export\s+(?:type\s+)?\{([^}]*)\}")
+
+
+def altered_names(changes: Iterable[Change]) -> set[str]:
+    """The definitions and modules that are gone, or whose signature or fields are not what they were."""
+    names: set[str] = set()
+    for change in changes:
+        old, new = (_interface(change.path, text or "") for text in (change.base, change.text))
+        names |= {name for name, _ in old - new}
+        if change.text is None:
+            file = PurePosixPath(change.path)
+            names.add(file.parent.name if _STANDS_FOR_OWNER.fullmatch(file.stem) else file.stem)
+    return names
+
+
+def mentioning(snapshot: Snapshot, spec: CheckerSpec, names: Collection[str]) -> dict[str, str]:
+    """The files of a checker's language that hold one of the names, each with the first that it holds."""
+    if not names:
+        return {}
+    pattern = re.compile(rf"\b({'|'.join(map(re.escape, sorted(names)))})\b")
+    paths = (
+        p
+        for p in snapshot.paths()
+        if p.endswith(spec.extensions + spec.embedders) and p not in snapshot.draft
+    )
+    texts = ((path, _text(snapshot, path)) for path in paths if not re.search(spec.skips, path))
+    return {path: found[0] for path, text in texts if (found := pattern.search(text))}
+
+
+def cut_off(diagnostics: Iterable[Diagnostic], changes: Sequence[Change]) -> set[str]:
+    """The files with an import that does not resolve, and that may be meant to lead to a changed file."""
+    parts = {word for change in changes for word in _WORD.findall(change.path.rpartition(".")[0])}
+    unresolved = (found for found in diagnostics if found.code in UNRESOLVED_IMPORT)
+    quoted = ((found.path, re.findall(r"[`'\"]([^`'\"]+)", found.message)[:1]) for found in unresolved)
+    return {path for path, module in quoted if parts & {*_WORD.findall("".join(module))}}
+
+
+def behind_a_build(snapshot: Snapshot, changes: Iterable[Change], users: Iterable[str]) -> Iterator[str]:
+    """The users that import a changed package by its name, and so see what was last built of it."""
+    listed = snapshot.tree.scan().files
+    for folder in {folder for change in changes for folder in PurePosixPath(change.path).parents[:-1]}:
+        with suppress(ValueError, KeyError, TypeError, AttributeError):
+            package = json.loads(sendable_text(snapshot, f"{folder}/package.json") or "")
+            entries = json.dumps([package.get(key) for key in ("types", "typings", "exports", "main")])
+            files = re.findall(r'"(?:\./)?([^"]+\.[cm]?[jt]sx?)"', entries)
+            if any(".d." in file or f"{folder}/{file}" not in listed for file in files):
+                named = re.compile(rf"""["']{re.escape(package["name"])}["'/]""")
+                outside = (path for path in users if not path.startswith(f"{folder}/"))
+                yield from (path for path in outside if named.search(_text(snapshot, path)))
+
+
+def _interface(path: str, text: str) -> set[tuple[str, str]]:
+    """Each name that others can use, with what they can rely on."""
+    lines, found = split_lines(text), definitions(path, text)
+    offered: set[tuple[str, str]] = set()
+    for definition in found:
+        *owners, _ = re.split(r"\.|::", definition.qualified_name)
+        name = owners[-1] if owners and _STANDS_FOR_OWNER.fullmatch(definition.name) else definition.name
+        fields = (
+            d for d in found if d.kind == "field" and d.qualified_name.startswith(definition.qualified_name)
+        )
+        spans = [definition.range.lines] if definition.kind in ("type", "enum") else [definition.header]
+        spans += (field.header for field in fields)
+        offered.add((name, "".join(line for span in spans for line in lines[span.start : span.stop])))
+    passed_on = _RE_EXPORT.findall(text)
+    if path.endswith(("__init__.py", "__init__.pyi", ".rs")):
+        passed_on += ("".join(lines[span.lines.start : span.lines.stop]) for span in imports(path, text))
+    return offered | {(word, "") for part in passed_on for word in {*_WORD.findall(part)} - _KEYWORDS}
+
+
+def _text(snapshot: Snapshot, path: str) -> str:
+    """A notebook's outputs can make it too large for a snapshot."""
+    if (text := sendable_text(snapshot, path)) is None:
+        with suppress(OSError):
+            text = (snapshot.root / path).read_text("utf-8", "replace")
+    return (text or "").replace("\\n", "\n")

@@ -1,0 +1,105 @@
+"""The ways to get one file's diagnostics from a server, each with its own proof that the server is done.
+
+What a server pushes may describe an older text, or be only the first half of what it has to say.
+"""
+
+import asyncio
+from collections.abc import Mapping
+from dataclasses import replace
+
+from lsp_agent.checkers.connection import Connection, NoAnswer, Refused
+from lsp_agent.checkers.documents import Document, Documents
+from lsp_agent.checkers.findings import probed
+from lsp_agent.checkers.spec import CheckerSpec
+from lsp_agent.core.messages import Json
+from lsp_agent.core.text import split_lines
+
+_UNKNOWN_METHOD = -32601
+_TS_SEVERITIES = {"error": 1, "warning": 2}
+
+
+class Diagnoser:
+    def __init__(self, spec: CheckerSpec, connection: Connection, documents: Documents) -> None:
+        self._spec = spec
+        self._connection = connection
+        self._documents = documents
+        self._pushes = spec.dialect == "versioned" or (
+            spec.dialect == "unknown"
+            and bool(spec.probe)
+            and "diagnosticProvider" not in connection.capabilities
+        )
+        self.proves_coverage = self._pushes and spec.dialect == "unknown"  # every answer holds a probe
+
+    async def items(
+        self, overlays: Mapping[str, Document], asked: Mapping[str, Document]
+    ) -> dict[str, list[Json]]:
+        """The diagnostics of each document that is asked about, with the overlays in view."""
+        if self._pushes:
+            return await self._pushed(overlays, asked)
+        self._documents.show({**overlays, **asked})
+        pull = self._from_tsserver if self._spec.dialect == "tsserver" else self._pulled
+        return dict(zip(asked, await asyncio.gather(*map(pull, asked)), strict=True))
+
+    async def _pulled(self, path: str) -> list[Json]:
+        params = {"textDocument": {"uri": self._documents.uri(path)}}
+        try:
+            items: list[Json] = (await self._connection.request("textDocument/diagnostic", params))["items"]
+        except Refused as refusal:
+            if refusal.code != _UNKNOWN_METHOD:
+                raise
+            setting = f"checkers.{self._spec.name}.probe"
+            raise NoAnswer(f"only pushes diagnostics: set {setting} to tell when it is done") from refusal
+        return items or []
+
+    async def _from_tsserver(self, path: str) -> list[Json]:
+        def place(point: Json) -> Json:
+            return {"line": point["line"] - 1, "character": point["offset"] - 1}
+
+        found: list[Json] = []
+        for request in ("syntacticDiagnosticsSync", "semanticDiagnosticsSync"):
+            arguments = [request, {"file": self._documents.uri(path)}]
+            params = {"command": "typescript.tsserverRequest", "arguments": arguments}
+            found += (await self._connection.request("workspace/executeCommand", params))["body"]
+        return [
+            {
+                "range": {"start": place(said["start"]), "end": place(said["end"])},
+                "severity": _TS_SEVERITIES.get(said["category"], 3),
+                "code": said["code"],
+                "message": said["text"],
+            }
+            for said in found
+        ]
+
+    async def _pushed(
+        self, overlays: Mapping[str, Document], asked: Mapping[str, Document]
+    ) -> dict[str, list[Json]]:
+        """A document is opened afresh, since a server need not speak again of one that did not change."""
+        self._documents.show(overlays)
+        # While an overlay is being reopened, the others would be checked against its text on disk.
+        found = {path: await self._reopened(path, asked[path]) for path in asked if path in overlays}
+        rest = [path for path in asked if path not in overlays]
+        found |= zip(rest, await asyncio.gather(*(self._reopened(p, asked[p]) for p in rest)), strict=True)
+        return found
+
+    async def _reopened(self, path: str, document: Document) -> list[Json]:
+        uri = self._documents.uri(path)
+        self._connection.forget_push(uri)
+        if self._spec.dialect == "versioned":
+            version = self._documents.reopen(path, document)
+            return await self._connection.pushed(uri, lambda push: push.get("version") == version)
+
+        # The push that reports the probe is about this text, and comes from the pass that finds such errors.
+        # The probe moves down each time, so that no late push about the last one is taken for it.
+        end = len(split_lines(document.text))
+        padding = self._documents.turn(path) * (len(split_lines(self._spec.probe or "")) + 1)
+        text = probed(self._spec, document.text + "\n" * padding)
+        place = range(end + padding, len(split_lines(text)))
+        version = self._documents.reopen(path, replace(document, text=text))
+
+        def is_final(push: Json) -> bool:
+            lines = (item["range"]["start"]["line"] for item in push["diagnostics"])
+            return push.get("version") in (None, version) and any(line in place for line in lines)
+
+        items = await self._connection.pushed(uri, is_final)
+        self._documents.change(path, document.text)
+        return [item for item in items if item["range"]["start"]["line"] < end]

@@ -1,0 +1,89 @@
+"""What a project's files say that it uses, and where those programs are. These calls read the disk."""
+
+import fnmatch
+import json
+import os
+import re
+import shutil
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+
+import rignore
+
+from lsp_agent import process
+from lsp_agent.checkers.python_environment import OWN_ENVIRONMENTS
+from lsp_agent.checkers.spec import Sign, Tool
+from lsp_agent.checkers.wire import sendable_text
+from lsp_agent.workspace.snapshot import Snapshot
+from lsp_agent.workspace.tree import ALWAYS_IGNORED, git_top
+
+_DEPTH = 3  # as in packages/core/tsconfig.json
+
+
+class Layout:
+    def __init__(self, snapshot: Snapshot) -> None:
+        self.root = snapshot.root
+        self._snapshot = snapshot
+        # A whole scan would be too slow for a question that is asked whenever the settings are read.
+        in_git = git_top(self.root) is not None
+        entries = rignore.walk(
+            self.root,
+            ignore_hidden=False,
+            require_git=in_git,
+            read_parents_ignores=in_git,
+            max_depth=_DEPTH,
+            overrides=[f"!{name}" for name in ALWAYS_IGNORED],
+            should_exclude_entry=lambda entry: not os.access(entry, os.R_OK),
+        )
+        prefix = len(os.path.join(self.root, ""))  # noqa: PTH118
+        self._near = [str(entry)[prefix:].replace(os.sep, "/") for entry in entries]
+
+    def found(self, signs: Iterable[Sign]) -> list[str]:
+        return sorted({path for sign in signs for path in self._named(sign) if self._holds(path, sign)})
+
+    def own_program(self, tool: Tool) -> Path | None:
+        """One that the project supplies, which may run only if the project is trusted."""
+        name = tool.command[0]
+        if Path(name).is_absolute():
+            return None
+        if Path(name).name != name:
+            return self.root / name if (self.root / name).is_file() else None
+        packages = sorted(fnmatch.filter(self._near, "*/package.json"), key=lambda p: (p.count("/"), p))
+        folders = (
+            *(self.root / folder / part for folder in OWN_ENVIRONMENTS for part in ("bin", "Scripts")),
+            *((self.root / file).parent / "node_modules/.bin" for file in ("package.json", *packages)),
+        )
+        found = shutil.which(name, path=os.pathsep.join(map(str, folders)))
+        return Path(found) if found and Path(found).is_absolute() else None
+
+    def users_program(self, tool: Tool) -> Path | None:
+        name = tool.command[0]
+        if tool.package:
+            return process.bundled_program(tool.package, name)
+        if Path(name).is_absolute():
+            return Path(name) if Path(name).is_file() else None
+        return process.program_on_path(name, self.root) if Path(name).name == name else None
+
+    def _named(self, sign: Sign) -> set[str]:
+        if sign.name == ".":
+            return {"."}
+        paths = {file.relative_to(self.root).as_posix() for file in self.root.glob(sign.name)}
+        paths.update(fnmatch.filter(self._snapshot.draft, sign.name))
+        if sign.nested:
+            paths.update(fnmatch.filter([*self._near, *self._snapshot.draft], f"*/{sign.name}"))
+        return paths
+
+    def _holds(self, path: str, sign: Sign) -> bool:
+        return not sign.pattern or bool(re.search(sign.pattern, sendable_text(self._snapshot, path) or ""))
+
+
+def typescript_version(tsc: Path) -> int:
+    """Its first number, read without running it. 0 if that cannot be told."""
+    beside_a_shim = (tsc.parent.parent / "typescript", tsc.parent / "node_modules/typescript")
+    for package in (tsc.resolve().parent.parent, *beside_a_shim):
+        with suppress(OSError, ValueError, KeyError, TypeError, AttributeError):
+            facts = json.loads((package / "package.json").read_bytes())
+            if "typescript" in facts["name"]:
+                return int(facts["version"].partition(".")[0])
+    return 0
