@@ -1,6 +1,9 @@
-"""`init`: a first AGENTS.md, reviewed like any other edit."""
+"""`init`: a first AGENTS.md and a test command, reviewed like any other edit."""
 
 import asyncio
+import json
+import re
+from collections.abc import Iterator
 
 from lsp_agent.agent import Ending
 from lsp_agent.app.session import Outcome, Session
@@ -8,22 +11,30 @@ from lsp_agent.core.draft import Change
 from lsp_agent.core.entries import Drafted, TurnStarted
 from lsp_agent.core.errors import UserError
 from lsp_agent.core.tasks import Contract, Task
-from lsp_agent.guidance.starter import starter_text
+from lsp_agent.guidance.starter import command_for_tests, starter_text
+from lsp_agent.config.loading import PROJECT_FILE
 from lsp_agent.workspace.snapshot import Snapshot
 
 _FILE = "AGENTS.md"
-_SUMMARY = f"Drafted {_FILE} from the project's own files. Add what only you know."
 
 
 async def init(session: Session) -> Outcome:
-    change = await asyncio.to_thread(_draft, session.view())
-    session.journal.record(TurnStarted(Task(f"Draft {_FILE}.", Contract(), session.project.settings.limits)))
-    session.journal.record(Drafted((change,), _SUMMARY))
-    return Outcome(Ending(None, _SUMMARY))
-
-
-def _draft(snapshot: Snapshot) -> Change:
-    path = snapshot.resolve(_FILE)
-    if (snapshot.read(path) or "").strip():
+    drafted = await asyncio.to_thread(dict, _drafted(session.view()))
+    if not drafted:
         raise UserError(f'{_FILE} exists already. To improve it, try: lsp-agent run "Update {_FILE}".')
-    return snapshot.change(path, starter_text(snapshot))
+    summary = " ".join(drafted)
+    session.journal.record(TurnStarted(Task(f"Draft {_FILE}.", Contract(), session.project.settings.limits)))
+    session.journal.record(Drafted(tuple(drafted.values()), summary))
+    return Outcome(Ending(None, summary))
+
+
+def _drafted(snapshot: Snapshot) -> Iterator[tuple[str, Change]]:
+    path = snapshot.resolve(_FILE)
+    if not (snapshot.read(path) or "").strip():
+        summary = f"Drafted {_FILE} from the project's own files. Add what only you know."
+        yield summary, snapshot.change(path, starter_text(snapshot))
+    settings = snapshot.read(path := snapshot.resolve(PROJECT_FILE)) or ""
+    if not re.search(r"^\W*tests\b", settings, re.MULTILINE) and (command := command_for_tests(snapshot)):
+        table = f"[tests]\ncommand = {json.dumps(command)}\n"
+        summary = f"Proposed `{command}` as the test command; `lsp-agent trust` then turns it on."
+        yield summary, snapshot.change(path, f"{settings}\n{table}" if settings else table)

@@ -64,7 +64,7 @@ def parse_arguments(words: Sequence[str]) -> argparse.Namespace:
         listing.add_argument("--json", action="store_true", help="print JSON")
 
     trust = command("trust", "trust this project's settings, and print what that allows")
-    trust.add_argument("--revoke", action="store_true", help="stop trusting it")
+    trust.add_argument("--revoke", action="store_true", help="stop trusting it, and forget the commands allowed here")
     command("doctor", "show the settings, model and checkers in use here")
 
     arguments, unknown = parser.parse_known_args(words)
@@ -81,7 +81,7 @@ def parse_arguments(words: Sequence[str]) -> argparse.Namespace:
 def _add_task_flags(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--model", metavar="PROVIDER:NAME", help="for example anthropic:claude-sonnet-5-6")
     parser.add_argument("--effort", metavar="LEVEL", help="how hard the model reasons, from none to max")
-    parser.add_argument("--apply", action="store_true", help="write the edit, unless failing or suppressed")
+    parser.add_argument("--apply", action="store_true", help="write the edit, unless it or its tests fail")
     parser.add_argument("--json", action="store_true", help="print the result as JSON")
     parser.add_argument("--max-steps", type=int, metavar="N", help="stop after this many replies")
     parser.add_argument("--max-cost", type=float, metavar="USD", help="stop once this much is spent")

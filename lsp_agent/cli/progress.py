@@ -3,8 +3,8 @@
 import json
 
 from lsp_agent.cli.terminal import Terminal
-from lsp_agent.core.entries import Checked, Entry, Requested, ToolRan
-from lsp_agent.core.events import Activity, Event, Finished, Logged, Notice, Streamed
+from lsp_agent.core.entries import Checked, Entry, Requested, Tested, ToolRan
+from lsp_agent.core.events import Activity, Event, Finished, Logged, Notice, ReviewChanged, Streamed
 from lsp_agent.core.messages import Call, Reply
 
 _STREAM_TAIL = 70
@@ -30,7 +30,9 @@ class Progress:
                 self._show_entry(record.entry)
             case Notice(level, message):
                 self._terminal.say(message, "" if level == "info" else "yellow")
-            case Finished():
+            case Finished(review=review) if review.tests.status == "running":
+                self._terminal.show_status(f"Running {review.tests.command}")
+            case Finished() | ReviewChanged():
                 self._terminal.clear_status()
 
     def _show_entry(self, entry: Entry) -> None:
@@ -43,7 +45,10 @@ class Progress:
                         f"  {call.name} failed: {json.loads(result.text)['message'][:200]}", "dim"
                     )
                 else:
-                    subject = ", ".join(change.path for change in changes) or call.subject
+                    paths = ", ".join(change.path for change in changes if call.name in ("edit", "apply_patch"))
+                    subject = paths or call.subject
                     self._terminal.say(f"  {call.name} {subject}", "dim")
+            case Tested(run):
+                self._terminal.say(f"  tests: {run.status.replace('_', ' ')}{run.detail and ', '}{run.detail}", "dim")
             case Checked(report, call_id) if call_id:
                 self._terminal.say(f"  check: {report.verdict}{report.reason and ', '}{report.reason}", "dim")

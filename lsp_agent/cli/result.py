@@ -12,6 +12,7 @@ from lsp_agent.core.text import well_formed
 
 _MAX_LISTED = 30
 _COLOURS = {"verified": "green", "unchecked": "yellow", "suppressed": "red", "failing": "red"}
+_COLOURS |= {"passed": "green", "failed": "red"}
 
 
 def exit_code(result: Finished, *, is_fix: bool) -> int:
@@ -21,16 +22,18 @@ def exit_code(result: Finished, *, is_fix: bool) -> int:
     is_good = result.verdict == "verified" or (result.verdict == "unchecked" and not is_fix)
     nothing_to_judge = result.verdict is None and not result.review.files
     left_over = result.unfixed or any(hunk.conflict for hunk in result.review.hunks)
-    return 0 if finished and (is_good or nothing_to_judge) and not left_over else 1
+    is_tested = result.review.tests.allows_applying
+    return 0 if finished and (is_good or nothing_to_judge) and is_tested and not left_over else 1
 
 
 def as_json(result: Finished) -> Json:
-    report = result.report
+    report, tests = result.report, result.review.tests
     return {
         "session": result.session,
         "state": result.state,
         "verdict": result.verdict,
-        "tests": "not_run",
+        "tests": tests.status,
+        "test_run": {name: value for name, value in asdict(tests).items() if name not in ("status", "judged")},
         "summary": well_formed(result.summary),
         "diff": result.diff,
         "cost": result.bill.cost,
@@ -50,6 +53,8 @@ def print_report(result: Finished, terminal: Terminal, *, with_summary: bool) ->
         terminal.say(f"  {_described(file)}")
     if report := result.report:
         terminal.say(report.headline, f"bold {_COLOURS[report.verdict]}")
+    if result.review.files:
+        terminal.say(result.review.tests.headline, _COLOURS.get(result.review.tests.status, "dim"))
     for title, lines in _sections(result):
         for line in lines[:_MAX_LISTED]:
             terminal.say(f"  {title}: {line}")
@@ -65,7 +70,8 @@ def _sections(result: Finished) -> Iterator[tuple[str, Sequence[object]]]:
     if report:
         yield "new", report.new
         yield "silenced", report.suppressions
-        yield "not checked", [*report.gaps, *(["no tests were run"] if result.review.files else [])]
+        yield "not checked", report.gaps
+    yield "failing test", result.review.tests.failures
 
 
 def _remaining(result: Finished) -> Sequence[Diagnostic]:

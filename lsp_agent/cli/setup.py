@@ -8,7 +8,8 @@ from pathlib import Path
 from lsp_agent import __version__
 from lsp_agent.app.doctor import examine
 from lsp_agent.cli.terminal import Terminal
-from lsp_agent.config import loading
+from lsp_agent.app.trusting import described, load_settings
+from lsp_agent.config import grants
 from lsp_agent.config import trust as trust_store
 from lsp_agent.config.home import Home
 
@@ -17,13 +18,14 @@ async def trust(arguments: argparse.Namespace, root: Path, terminal: Terminal) -
     home = Home.locate()
     if arguments.revoke:
         trust_store.revoke(home, root)
-        terminal.print_text(f"{root} is not trusted.")
+        grants.forget(home, root)
+        terminal.print_text(f"{root} is not trusted, and the commands that you allowed here are forgotten.")
         return 0
-    wanted = loading.load(home, root, {}, {}).needs_trust
+    wanted = load_settings(home, root, {}, {}).needs_trust
     trust_store.grant(home, root, wanted)
     if wanted:
-        terminal.print_text(f"{root} is trusted. That allows these settings of {loading.PROJECT_FILE}:")
-        terminal.print_text("\n".join(f"  {line}" for line in _flattened(wanted)))
+        terminal.print_text(f"{root} is trusted. That allows:")
+        terminal.print_text("\n".join(f"  {line}" for line in described(wanted)))
     else:
         terminal.print_text(f"{root} is trusted. Its settings run no program and name no provider.")
     terminal.print_text("If that changes, the trust lapses until you give it again.")
@@ -36,11 +38,3 @@ async def doctor(arguments: argparse.Namespace, root: Path, terminal: Terminal) 
     for finding in findings:
         terminal.print_text(f"{'!' if finding.is_problem else ' '} {finding.topic:<12} {finding.text}")
     return int(any(finding.is_problem for finding in findings))
-
-
-def _flattened(value: object, key: str = "") -> Iterator[str]:
-    if isinstance(value, dict):
-        for name, inner in value.items():
-            yield from _flattened(inner, f"{key}.{name}" if key else name)
-    else:
-        yield f"{key} = {json.dumps(value)}"

@@ -14,6 +14,7 @@ from pathlib import Path
 from lsp_agent.app import App
 from lsp_agent.cli import result as reporting
 from lsp_agent.cli.arguments import SETTING_FLAGS
+from lsp_agent.cli.job import DiskWriter, Job
 from lsp_agent.cli.progress import Progress
 from lsp_agent.cli.terminal import Terminal
 from lsp_agent.config.home import project_root
@@ -29,7 +30,7 @@ _PLACE = re.compile(r"(.+?):(\d+)(?::\d+)?:?")  # as compilers print it, with or
 
 
 async def fix(arguments: argparse.Namespace, root: Path, terminal: Terminal) -> int:
-    return await _Job(arguments, terminal).carry_out(await asyncio.to_thread(_fix_of, arguments.places, root))
+    return await Job(arguments, terminal).carry_out(await asyncio.to_thread(_fix_of, arguments.places, root))
 
 
 async def run(arguments: argparse.Namespace, root: Path, terminal: Terminal) -> int:
@@ -48,11 +49,11 @@ async def run(arguments: argparse.Namespace, root: Path, terminal: Terminal) -> 
     )
     if arguments.plan:
         command = replace(command, intent="plan")
-    return await _Job(arguments, terminal).carry_out(command)
+    return await Job(arguments, terminal).carry_out(command)
 
 
 async def init(arguments: argparse.Namespace, root: Path, terminal: Terminal) -> int:
-    return await _Job(arguments, terminal).carry_out(Init(root))
+    return await Job(arguments, terminal).carry_out(Init(root))
 
 
 async def undo(arguments: argparse.Namespace, root: Path, terminal: Terminal) -> int:
@@ -62,95 +63,6 @@ async def undo(arguments: argparse.Namespace, root: Path, terminal: Terminal) ->
     finally:
         await app.close()
     return 0
-
-
-class DiskWriter:
-    async def write(self, root: Path, edits: Sequence[FileEdit]) -> None:
-        await asyncio.to_thread(write_edits, root, edits)
-
-
-class _Job:
-    def __init__(self, arguments: argparse.Namespace, terminal: Terminal) -> None:
-        self._arguments = arguments
-        self._terminal = terminal
-        self._progress = Progress(terminal)
-        self._session: str | None = None
-        self._result: Finished | None = None
-        self._was_written = False
-        flags = {
-            name: value for name in SETTING_FLAGS if (value := getattr(arguments, name, None)) is not None
-        }
-        self._app = App(self._on_event, DiskWriter(), "terminal", flags)
-
-    async def carry_out(self, command: Command) -> int:
-        try:
-            await self._until_finished(command)
-            written = await self._apply() if self._arguments.apply else True
-            assert self._result
-            self._print(self._result, is_fix=isinstance(command, Fix))
-            return reporting.exit_code(self._result, is_fix=isinstance(command, Fix)) or int(not written)
-        finally:
-            self._terminal.clear_status()
-            await self._app.close()
-
-    async def _until_finished(self, command: Command) -> None:
-        """Ctrl-C stops the work, and what there is of the draft is still reported."""
-        working, waiting = asyncio.create_task(self._app.handle(command)), asyncio.current_task()
-        assert waiting
-        with suppress(NotImplementedError):  # Windows has no such signal
-            asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, waiting.cancel)
-        try:
-            await asyncio.shield(working)
-        except asyncio.CancelledError:
-            if self._session is None:
-                raise KeyboardInterrupt from None
-            waiting.uncancel()
-            await self._app.handle(Cancel(self._session))
-            await working
-
-    async def _apply(self) -> bool:
-        """Whether all that there was to write has been written."""
-        result = self._result
-        assert result
-        if not result.diff:
-            return True
-        if result.state == "cancelled" or not (result.report and result.report.acceptable):
-            return False
-        try:
-            await self._app.handle(Accept(result.session, verdict=result.verdict))
-        except UserError as error:
-            self._terminal.complain(str(error))
-        return self._was_written
-
-    def _print(self, result: Finished, *, is_fix: bool) -> None:
-        is_answer = not is_fix and not result.diff and result.state == "answered"
-        if self._arguments.json:
-            self._terminal.print_json(reporting.as_json(result))
-        elif is_answer:
-            self._terminal.print_text(result.summary)
-        else:
-            self._terminal.print_diff(result.diff)
-        if result.misconfigured and not result.diff:
-            self._terminal.complain(result.summary)
-        else:
-            reporting.print_report(result, self._terminal, with_summary=not is_answer)
-            if result.diff:
-                advice = "" if self._arguments.apply else " Use --apply, or give the diff to `git apply`."
-                self._terminal.say(
-                    "Written." if self._was_written else f"Nothing was written.{advice}", "dim"
-                )
-
-    def _on_event(self, event: Event) -> None:
-        self._progress.show(event)
-        match event:
-            case Started(session):
-                self._session = session
-            case Finished():
-                self._result = event
-            case Logged(record=Record(entry=Reviewed())):
-                self._was_written = True
-            case Logged(record=record) if isinstance(record.entry, TurnEnded) and self._result:
-                self._result = replace(self._result, state=record.entry.state)
 
 
 def _fix_of(names: Sequence[str], root: Path) -> Fix:

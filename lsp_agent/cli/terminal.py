@@ -30,6 +30,7 @@ class Terminal:
         self.out = Console(markup=False, emoji=False, highlight=False, soft_wrap=True)
         self.err = Console(stderr=True, markup=False, emoji=False, highlight=False, soft_wrap=True)
         self._status: Status | None = None
+        self._is_held = False
 
     def say(self, text: str, style: str = "") -> None:
         self.err.print(Text(printable(text), style))
@@ -39,11 +40,17 @@ class Terminal:
 
     def show_status(self, text: str) -> None:
         """One line that rewrites itself. Only a terminal has it."""
-        if self.err.is_terminal:
+        if self.err.is_terminal and not self._is_held:
             line = Text(printable(" ".join(text.split())), "dim", no_wrap=True, overflow="ellipsis")
             self._status = self._status or self.err.status(line)
             self._status.update(line)
             self._status.start()
+
+    def hold_status(self, is_held: bool) -> None:
+        """It would write over what the user types."""
+        self._is_held = is_held
+        if is_held:
+            self.clear_status()
 
     def clear_status(self) -> None:
         if self._status:

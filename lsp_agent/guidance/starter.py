@@ -63,6 +63,13 @@ def starter_text(snapshot: Snapshot) -> str:
     return "\n\n".join(filter(None, parts)) + "\n"
 
 
+def command_for_tests(snapshot: Snapshot) -> str | None:
+    commands = _Project(snapshot).commands()
+    # With uv and its like in front, the command would want the network, to bring the environment up to date.
+    bare = (re.sub(r"^(uv|poetry|pdm) run ", "", command) for command in commands)
+    return next((command for command in bare if re.search(r"\b(test|pytest|rspec)\b", command)), None)
+
+
 class _Project:
     def __init__(self, snapshot: Snapshot) -> None:
         self._snapshot = snapshot

@@ -31,7 +31,7 @@ _MAX_NAMED = 20
 
 class ShellArguments(Arguments):
     command: Annotated[str, Field(max_length=100_000, pattern=r"^[^\x00]*$")] = ""
-    timeout: Annotated[float, Field(ge=0, le=MAX_SECONDS)] = 0
+    timeout: Annotated[int, Field(ge=0, le=MAX_SECONDS)] = 0
     background: bool = False
     job: Annotated[str, BeforeValidator(str)] = ""
     stop: bool = False

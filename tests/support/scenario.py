@@ -9,9 +9,9 @@ from lsp_agent.app import App
 from lsp_agent.config.endpoints import find_endpoint
 from lsp_agent.config.home import Home
 from lsp_agent.config.settings import Settings
-from lsp_agent.core.commands import Accept, Fix, Reject, Run, Scope
-from lsp_agent.core.entries import Configured, Requested, Restarted
-from lsp_agent.core.events import Finished, Logged, Notice, ReviewChanged
+from lsp_agent.core.commands import Accept, Answer, Fix, Reject, Run, Scope
+from lsp_agent.core.entries import Configured, Requested, Restarted, ToolRan
+from lsp_agent.core.events import Asked, Finished, Logged, Notice, ReviewChanged
 from lsp_agent.core.messages import Reply, ToolResult
 from lsp_agent.ledger import Ledger
 from lsp_agent.providers import anthropic_messages, openai_chat, openai_responses
@@ -42,6 +42,7 @@ class Scenario:
         self.events = []
         self.settings = {"model": model.model(api)}
         self.buffers = {}
+        self.answers = []  # to the questions to come; then nobody answers. None leaves them open.
         self.time_shift = 0
         self._news = asyncio.Event()
         self._start()
@@ -83,6 +84,14 @@ class Scenario:
         return [
             e.record.entry for e in self.events if isinstance(e, Logged) and isinstance(e.record.entry, kind)
         ]
+
+    @property
+    def questions(self):
+        return [event.question for event in self.events if isinstance(event, Asked)]
+
+    @property
+    def results(self):
+        return [ran.result.text for ran in self.entries(ToolRan)]
 
     @property
     def notices(self):
@@ -166,10 +175,14 @@ class Scenario:
             "editor",
             editor_settings=lambda: self.settings,
             clock=lambda: time.time() + self.time_shift,
+            can_ask=True,
         )
         for path, text in self.buffers.items():
             self.app.set_buffer(self.root / path, text)
 
     def _on_event(self, event):
         self.events.append(event)
+        if isinstance(event, Asked) and self.answers is not None:
+            answer = Answer(event.id, self.answers.pop(0) if self.answers else None)
+            self._answering = asyncio.ensure_future(self.app.handle(answer))
         self._news.set()

@@ -1,0 +1,138 @@
+"""One task at a terminal, from its command to its exit code."""
+
+import argparse
+import asyncio
+import signal
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+from lsp_agent.app import App
+from lsp_agent.cli import result as reporting
+from lsp_agent.cli.arguments import SETTING_FLAGS
+from lsp_agent.cli.keyboard import Keyboard, someone_is_there
+from lsp_agent.cli.progress import Progress
+from lsp_agent.cli.terminal import Terminal
+from lsp_agent.core.commands import Accept, Answer, Cancel, Command, Fix, Run
+from lsp_agent.core.entries import Record, Reviewed, Tested, TurnEnded
+from lsp_agent.core.errors import UserError
+from lsp_agent.core.events import Event, Finished, Logged, ReviewChanged, Started
+from lsp_agent.core.review import FileEdit
+from lsp_agent.workspace.disk import write_edits
+
+
+class DiskWriter:
+    async def write(self, root: Path, edits: Sequence[FileEdit]) -> None:
+        await asyncio.to_thread(write_edits, root, edits)
+
+
+class Job:
+    def __init__(self, arguments: argparse.Namespace, terminal: Terminal) -> None:
+        self._arguments = arguments
+        self._terminal = terminal
+        self._progress = Progress(terminal)
+        self._started: Started | None = None
+        self._result: Finished | None = None
+        self._was_written = False
+        flags = {
+            name: value for name in SETTING_FLAGS if (value := getattr(arguments, name, None)) is not None
+        }
+        self._keyboard = Keyboard(terminal, self._typed) if someone_is_there() else None
+        self._sending: set[asyncio.Task[None]] = set()
+        self._was_interrupted = False
+        self._app = App(self._on_event, DiskWriter(), "terminal", flags, can_ask=bool(self._keyboard))
+
+    async def carry_out(self, command: Command) -> int:
+        try:
+            if self._keyboard:
+                self._keyboard.listen()
+            await self._until_finished(command)
+            self._started = None
+            await asyncio.gather(*self._sending)
+            written = await self._apply() if self._arguments.apply else True
+            assert self._result
+            self._print(self._result, is_fix=isinstance(command, Fix))
+            return reporting.exit_code(self._result, is_fix=isinstance(command, Fix)) or int(not written)
+        finally:
+            self._terminal.clear_status()
+            await self._app.close()
+
+    async def _until_finished(self, command: Command) -> None:
+        """Ctrl-C stops the work, and what there is of the draft is still reported."""
+        working, waiting = asyncio.create_task(self._app.handle(command)), asyncio.current_task()
+        assert waiting
+        with suppress(NotImplementedError):  # Windows has no such signal
+            asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, waiting.cancel)
+        try:
+            await asyncio.shield(working)
+        except asyncio.CancelledError:
+            if self._started is None:
+                raise KeyboardInterrupt from None
+            waiting.uncancel()
+            self._was_interrupted = True
+            await self._app.handle(Cancel(self._started.session))
+            await working
+
+    async def _apply(self) -> bool:
+        """Whether all that there was to write has been written."""
+        result = self._result
+        assert result
+        if not result.diff or self._was_written:
+            return True
+        is_good = result.report and result.report.acceptable and result.review.tests.allows_applying
+        if self._was_interrupted or not is_good:
+            return False
+        try:
+            await self._app.handle(Accept(result.session, verdict=result.verdict))
+        except UserError as error:
+            self._terminal.complain(str(error))
+        return self._was_written
+
+    def _print(self, result: Finished, *, is_fix: bool) -> None:
+        is_answer = not is_fix and not result.diff and result.state == "answered"
+        if self._arguments.json:
+            self._terminal.print_json(reporting.as_json(result))
+        elif is_answer:
+            self._terminal.print_text(result.summary)
+        else:
+            self._terminal.print_diff(result.diff)
+        if result.misconfigured and not result.diff:
+            self._terminal.complain(result.summary)
+        else:
+            reporting.print_report(result, self._terminal, with_summary=not is_answer)
+            if result.diff:
+                advice = "" if self._arguments.apply else " Use --apply, or give the diff to `git apply`."
+                self._terminal.say(
+                    "Written." if self._was_written else f"Nothing was written.{advice}", "dim"
+                )
+
+    def _typed(self, typed: Answer | str) -> None:
+        async def send(command: Command) -> None:
+            try:
+                await self._app.handle(command)
+            except UserError as error:
+                self._terminal.say(str(error), "yellow")
+
+        if isinstance(typed, Answer):
+            self._sending.add(asyncio.create_task(send(typed)))
+        elif self._started:
+            self._sending.add(asyncio.create_task(send(Run(self._started.root, typed, session=self._started.session))))
+
+    def _on_event(self, event: Event) -> None:
+        if self._keyboard:
+            self._keyboard.on_event(event)
+        self._progress.show(event)
+        match event:
+            case Started():
+                self._started = event
+            case ReviewChanged(review=review) if self._result and not self._was_written:
+                self._result = replace(self._result, review=review, diff=event.diff)
+            case Finished():
+                self._result = event
+            case Logged(record=Record(entry=Reviewed())):
+                self._was_written = True
+            case Logged(record=record) if isinstance(record.entry, TurnEnded) and self._result:
+                self._result = replace(self._result, state=record.entry.state)
+
+
