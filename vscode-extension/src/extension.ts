@@ -91,6 +91,8 @@ export function activate(context: vscode.ExtensionContext): void {
       rejectFile: (from) => decisions.onFile("reject", from),
       acceptAll: () => decisions.onAll("accept"),
       rejectAll: () => decisions.onAll("reject"),
+      undoAccept: () => decisions.undo({ wholeTurn: false }),
+      undoTurn: () => decisions.undo({ wholeTurn: true }),
       nextHunk: () => navigation.step(1),
       previousHunk: () => navigation.step(-1),
       reviewFile: (from) => navigation.openDocument(inline.hunkOf(from)),

@@ -25,8 +25,9 @@ export class Models extends Owner {
 
   async pickModel(): Promise<void> {
     const { model: current, models } = await this.choose({});
+    const fromSettings = { label: "Default", description: "as your settings or key give", value: "default" };
     const other = { label: "Another model…", value: undefined };
-    const picked = await vscode.window.showQuickPick([...items(models, current), other], {
+    const picked = await vscode.window.showQuickPick([...items(models, current), fromSettings, other], {
       title: "Choose Model",
     });
     if (!picked) return;

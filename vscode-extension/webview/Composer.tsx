@@ -34,9 +34,15 @@ export function Composer({
   const [selected, setSelected] = useState(0);
   const beforeCursor = () => input.current?.value.slice(0, input.current.selectionStart) ?? "";
 
+  // At the start, and when a button such as Accept All goes away and takes the keyboard's place with it.
   useEffect(() => {
-    if (document.hasFocus()) input.current?.focus();
-  }, []);
+    if (
+      document.hasFocus() &&
+      document.activeElement === document.body &&
+      document.getSelection()?.type !== "Range"
+    )
+      input.current?.focus();
+  });
   useLayoutEffect(() => {
     document.getElementById(`completion-${selected}`)?.scrollIntoView({ block: "nearest" });
   }, [selected]);

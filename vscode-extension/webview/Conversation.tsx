@@ -22,6 +22,9 @@ export function Conversation({ panel, activity }: { panel: Panel; activity: stri
   return (
     <div
       class="scroller"
+      tabIndex={0}
+      role="group"
+      aria-label="Messages"
       ref={scroller}
       onScroll={({ currentTarget: { scrollHeight, scrollTop, clientHeight } }) => {
         isAtEnd.current = scrollHeight - scrollTop - clientHeight < NEAR_THE_END_PIXELS;
@@ -100,7 +103,7 @@ function Entry({ item }: { item: Item }) {
       );
     case "check":
       return listed ? (
-        <details open={tone !== "good"}>
+        <details>
           <summary>{heading(TONE_ICONS[tone])}</summary>
           {listed}
         </details>

@@ -74,7 +74,12 @@ export function PendingReview({ review: { session, verdict, label, tone, files }
       <ul>
         {files.map((file) => (
           <li key={file.path}>
-            <button class="quiet file" title={file.title} onClick={act("show", file.path)}>
+            <button
+              class="quiet file"
+              title={file.title}
+              aria-label={`${file.title}, ${lineCount(file, "newLines")} added, ${lineCount(file, "oldLines")} removed`}
+              onClick={act("show", file.path)}
+            >
               <Icon name={FILE_ICONS[file.action]} />
               <span class="name">
                 <bdi>{file.path}</bdi>

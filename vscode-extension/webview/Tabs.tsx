@@ -16,11 +16,17 @@ export function Tabs<Name extends string>({ names, selected, onSelect }: Props<N
   }
 
   return (
-    <div class="tabs" role="tablist" onKeyDown={(event) => move(event.key, event.currentTarget)}>
+    <div
+      class="tabs"
+      role="tablist"
+      aria-label="Pages"
+      onKeyDown={(event) => move(event.key, event.currentTarget)}
+    >
       {names.map((name) => (
         <button
           key={name}
           role="tab"
+          aria-controls="page"
           aria-selected={name === selected}
           tabIndex={name === selected ? 0 : -1}
           onClick={() => onSelect(name)}

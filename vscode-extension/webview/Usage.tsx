@@ -17,17 +17,20 @@ export function Usage({ panel: { turns, loaded, cost, figures } }: { panel: Pane
       </div>
     );
   }
+  // The fullest request comes first, so that the legend is in the order of the bars.
   const labels = new Map(
-    requests.flatMap(({ segments }) => segments.map(({ segment, label }) => [segment, label])),
+    [...requests]
+      .sort((a, b) => b.segments.length - a.segments.length)
+      .flatMap(({ segments }) => segments.map(({ segment, label }) => [segment, label])),
   );
   return (
-    <div class="scroller usage">
+    <div class="scroller usage" tabIndex={0} role="group" aria-label="Figures">
       <h2>Session</h2>
       <p class="totals">{figures}</p>
       <Chart requests={requests} cost={cost} />
       <h2>Instructions and skills</h2>
       <LoadedList loaded={loaded} />
-      <h2>Requests</h2>
+      <h2>Turns and requests</h2>
       <div class="legend">
         {[...labels].map(([segment, label]) => (
           <span>
@@ -58,7 +61,7 @@ function LoadedList({ loaded }: { loaded: Loaded[] }) {
 }
 
 function Turn({
-  turn: { number, title, figures, requests },
+  turn: { number, title, figures, cacheMiss, requests },
   isLatest,
 }: {
   turn: TurnView;
@@ -74,6 +77,7 @@ function Turn({
           </strong>
           <div class="muted">{figures}</div>
           {last && <Stack request={last} whole={last.window} />}
+          <CacheMiss cause={cacheMiss} />
         </div>
       </summary>
       {requests.map((request) => (
@@ -96,12 +100,7 @@ function Request({ request }: { request: RequestView }) {
           </div>
           <Stack request={request} whole={window} />
           <div class="muted">{figures}</div>
-          {cacheMiss && (
-            <div class="row warning">
-              <Icon name="warning" />
-              <span>Cache miss: {cacheMiss}</span>
-            </div>
-          )}
+          <CacheMiss cause={cacheMiss} />
         </div>
       </summary>
       <Stack request={request} whole={input} />
@@ -131,6 +130,16 @@ function Request({ request }: { request: RequestView }) {
         Open What Was Sent
       </button>
     </details>
+  );
+}
+
+function CacheMiss({ cause }: { cause: string | null }) {
+  if (!cause) return null;
+  return (
+    <div class="row warning miss">
+      <Icon name="warning" />
+      <span>Cache miss: {cause}</span>
+    </div>
   );
 }
 

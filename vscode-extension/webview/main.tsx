@@ -33,7 +33,7 @@ function App() {
   return (
     <>
       <Tabs names={TABS} selected={tab} onSelect={setTab} />
-      <div class="page" role="tabpanel" aria-label={tab}>
+      <div id="page" class="page" role="tabpanel" aria-label={tab}>
         {tab === "Chat" ? (
           <Conversation key={panel.session} panel={panel} activity={activity} />
         ) : (

@@ -1,8 +1,9 @@
-/** Accepting, rejecting and commenting. The server applies what is accepted, as one workspace edit. */
+/** Accepting, rejecting, commenting and undoing. The server makes the edits, as one workspace edit. */
 import * as vscode from "vscode";
 import { Problem } from "../notifications";
 import type { Decision } from "../panel/messages";
-import type { FileView, HunkView } from "../protocol";
+import { currentPlace } from "../place";
+import type { FileView, HunkView, TakeBack } from "../protocol";
 import type { Connection } from "../server/connection";
 import type { Tasks } from "../tasks";
 import type { Navigation } from "./navigation";
@@ -50,6 +51,10 @@ export class Decisions {
       ignoreFocusOut: true,
     });
     if (text?.trim()) await this.tasks.send({ text, session: review.session, hunk: hunk.id });
+  }
+
+  async undo(what: TakeBack): Promise<void> {
+    await this.server.request("lspAgent/undo", { ...what, uri: currentPlace().uri });
   }
 
   private async decide(decision: Decision, session: string, chosen: HunkView[]): Promise<void> {

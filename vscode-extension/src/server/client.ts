@@ -23,7 +23,7 @@ export class AgentClient extends LanguageClient {
 
   protected override fillInitializeParams(params: InitializeParams): void {
     super.fillInitializeParams(params);
-    params.capabilities.experimental = { lspAgent: { version: VERSION } };
+    params.capabilities.experimental = { lspAgent: { version: VERSION, storesKeys: true } };
   }
 
   /** Its own notifications come several at once and name no next step, so they only go to the log. */
