@@ -12,6 +12,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from tests.support.environment import INSTALLER_ENVIRONMENT, REPOSITORY, missing, program
+from tests.support.files import write
 
 EXTENSION = REPOSITORY / "vscode-extension"
 SERVER = Path(sys.executable).with_name("lsp-agent")
@@ -30,6 +31,7 @@ QUIET_SETTINGS = {
     "git.enabled": False,
     "json.schemaDownload.enable": False,
     "remote.autoForwardPorts": False,
+    "security.workspace.trust.startupPrompt": "never",
     "telemetry.telemetryLevel": "off",
     "terminal.integrated.defaultProfile.linux": "bash",
     "terminal.integrated.gpuAcceleration": "off",
@@ -49,6 +51,9 @@ class CodeServer:
 
     def __init__(self, home, model):
         self.home = home
+        self.programs = home / "bin"  # first on PATH
+        self.programs.mkdir(parents=True)
+        write(home, {".profile": 'PATH="$HOME/bin:$PATH"\n'})  # VS Code takes its PATH from a login shell
         self.password = secrets.token_hex()
         launcher = Path(program("code-server"))
         self.environment = {
@@ -68,13 +73,21 @@ class CodeServer:
         """Replaces the machine's settings. A running window follows."""
         self._write_settings("Machine", {"lspAgent.serverPath": str(SERVER), **(settings or {})})
 
+    def let_pip_find_packages(self):
+        """In a file that only pip reads, so that the server's environment stays bare."""
+        options = {n[4:].lower(): v for n, v in INSTALLER_ENVIRONMENT.items() if n.startswith("PIP_")}
+        options |= {"constraint": REPOSITORY / "constraints.txt", "compile": "no"}
+        lines = "".join(f"{name} = {value}\n" for name, value in options.items())
+        write(self.home, {".config/pip/pip.conf": f"[global]\n{lines}"})
+
     def install(self, vsix):
         subprocess.run([*self._command, "--install-extension", vsix], env=self.environment, check=True)
 
     @contextmanager
-    def serving(self):
+    def serving(self, asks_for_trust):
         flags = "--auth password --bind-addr 127.0.0.1:0 --disable-telemetry --disable-update-check"
-        flags += " --disable-proxy --disable-workspace-trust --disable-getting-started-override"
+        flags += " --disable-proxy --disable-getting-started-override"
+        flags += "" if asks_for_trust else " --disable-workspace-trust"
         process = subprocess.Popen(
             [*self._command, *flags.split()],
             env=self.environment | {"PASSWORD": self.password},
@@ -94,14 +107,15 @@ class CodeServer:
                 os.killpg(self._group, signal.SIGKILL)
             process.wait()
 
-    def crash_agent(self):
-        """Kills the language server that this code-server started, and no other."""
+    def agent(self):
+        """The id and command line of the language server that this code-server started, if one runs."""
         listed = subprocess.check_output(["ps", "-A", "-ww", "-o", "pid=,pgid=,args="], text=True)
         rows = (line.split(maxsplit=2) for line in listed.splitlines())
-        (pid,) = (
-            int(pid) for pid, group, args in rows if int(group) == self._group and f"{SERVER} serve" in args
-        )
-        os.kill(pid, signal.SIGKILL)
+        ours = ((int(pid), args) for pid, group, args in rows if int(group) == self._group)
+        return next(((pid, args) for pid, args in ours if f"{SERVER.name} serve" in args), (None, ""))
+
+    def crash_agent(self):
+        os.kill(self.agent()[0], signal.SIGKILL)
 
     def _write_settings(self, scope, settings):
         folder = self.home / "data" / scope

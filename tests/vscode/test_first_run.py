@@ -1,14 +1,18 @@
 import json
+import shutil
+import sys
 import zipfile
 
 import pytest
 
 from lsp_agent import __version__
 from tests.support.model_server import say
-from tests.vscode.code_server import EXTENSION
+from tests.vscode.code_server import EXTENSION, SERVER
 from tests.vscode.window import expect
 
 pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("vscode")]
+
+INSTALL_SECONDS = 600
 
 
 def test_a_missing_key_leads_to_one_message_that_sets_it(window):
@@ -19,7 +23,8 @@ def test_a_missing_key_leads_to_one_message_that_sets_it(window):
     window.send("Hello")
 
     expect(window.toasts).to_have_count(1)
-    expect(window.toasts).to_contain_text("No model is set")
+    expect(window.toasts).to_contain_text("No model is set. Set an API key, or choose a local model.")
+    expect(window.panel.get_by_role("alert")).not_to_contain_text("_KEY")
     window.toasts.get_by_role("button", name="Set API Key").click()
     window.enter_key()
     window.model.script(say("Hello to you."))
@@ -29,7 +34,7 @@ def test_a_missing_key_leads_to_one_message_that_sets_it(window):
     assert not any(window.model.key.encode() in content for content in on_disk)
 
 
-def test_a_missing_server_leads_to_one_message_that_offers_the_carried_wheel(window):
+def test_a_missing_server_leads_to_one_message_that_installs_the_carried_wheel(window):
     window.server.configure({"lspAgent.serverPath": ""})
 
     expect(window.status).to_contain_text("no server")
@@ -40,5 +45,33 @@ def test_a_missing_server_leads_to_one_message_that_offers_the_carried_wheel(win
         assert f"extension/wheel/lsp_agent-{__version__}-py3-none-any.whl" in vsix.namelist()
         assert json.loads(vsix.read("extension/package.json"))["version"] == __version__
 
-    window.server.configure()
+    (window.server.programs / "python3").symlink_to(sys.executable)
+    window.server.let_pip_find_packages()
+
+    window.toasts.get_by_role("button", name="Install Server").click()
+
+    expect(window.status).to_have_text("Agent", timeout=INSTALL_SECONDS * 1000)
+    (installed,) = window.server.home.glob("data/User/globalStorage/*/servers")
+    assert str(installed) in window.server.agent()[1]
+    window.model.script(say("Installed."))
+    window.send("Hello")
+    expect(window.panel.locator(".answer")).to_have_text("Installed.")
+    use_the_configured_server(window)
+    shutil.rmtree(installed)
+
+
+def test_the_server_is_found_on_path(window):
+    (link := window.server.programs / SERVER.name).symlink_to(SERVER)
+
+    window.server.configure({"lspAgent.serverPath": ""})
+
+    window.until(lambda: str(link) in window.server.agent()[1])
     expect(window.status).to_have_text("Agent")
+    use_the_configured_server(window)
+    link.unlink()
+
+
+def use_the_configured_server(window):
+    window.server.configure()
+    window.until(lambda: str(SERVER) in window.server.agent()[1])
+    expect(window.status).not_to_contain_text("starting")

@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from tests.support.files import BROKEN, CART, MENDED, SHOP
+from tests.support.files import BROKEN, CART, MENDED, SHOP, contents, write
 from tests.support.model_server import call
 from tests.support.scenario import edit, mend_cart
 from tests.vscode.window import expect
@@ -154,3 +154,49 @@ def test_a_crashed_server_restarts_and_the_review_comes_back(window):
     expect(window.panel.get_by_role("log")).to_contain_text("item_count returns an int.")
     window.button("Accept All").click()
     window.until(lambda: window.read("shop/cart.py") == CART.replace(BROKEN, MENDED))
+
+
+def test_undo_takes_back_an_accept_of_every_kind_of_edit(window):
+    write(window.root, {"notes.txt": "Keep me.\n"})
+    before = contents(window.root)
+    edits = [
+        {"path": "shop/report.py", "move_to": "shop/summary.py"},
+        {"path": "shop/cart.py", "old": BROKEN, "new": MENDED},
+        {"path": "shop/tax.py", "old": "", "new": "RATE = 20\n"},
+        {"path": "notes.txt", "delete": True},
+    ]
+    window.open("notes.txt")
+    window.open("shop/cart.py")
+    propose(window, call("edit", edits=edits, done="Changed."), "4 hunks")
+    window.button("Accept All").click()
+    window.until(lambda: window.read("shop/tax.py") and MENDED in window.read("shop/cart.py"))
+    expect(window.status).not_to_contain_text("to review")
+
+    window.run("LSP Agent: Undo Accept")
+
+    expect(window.panel.get_by_role("log")).to_contain_text("You undid 4 changes.")
+    window.until(lambda: contents(window.root) == before)
+    window.run("LSP Agent: Undo Turn")
+    expect(window.toasts.filter(has_text="nothing to undo")).to_be_visible()
+
+
+def test_the_panel_names_its_controls_and_keeps_the_focus_through_a_review(window):
+    propose(window, mend_cart())
+    expect(window.threads).to_contain_text("verified")
+    tabs = window.panel.get_by_role("tablist", name="Pages")
+    tabs.get_by_role("tab", selected=True).focus()
+    order = [
+        window.panel.get_by_role("tabpanel", name="Chat").locator(".scroller"),
+        window.panel.locator("summary", has_text="Reasoning"),
+        window.panel.locator("summary", has_text="edit shop/cart.py"),
+        window.button("Edit shop/cart.py, 1 added, 1 removed"),
+        *map(window.button, ("Accept shop/cart.py", "Reject shop/cart.py", "Accept All", "Reject All")),
+    ]
+
+    for control in order:
+        window.press("Tab")
+        expect(control).to_be_focused()
+    window.press("Enter")
+
+    expect(window.button("Reject All")).to_have_count(0)
+    expect(window.input).to_be_focused()

@@ -4,7 +4,7 @@ import re
 import time
 from contextlib import contextmanager
 
-from playwright.sync_api import Error, expect, sync_playwright
+from playwright.sync_api import Error, expect
 
 from tests.support.environment import program
 from tests.support.model_server import ModelServer
@@ -14,13 +14,13 @@ PATIENCE_SECONDS = 60
 
 
 @contextmanager
-def open_window(home, root, vsix):
+def open_window(playwright, home, root, vsix, untrusted_workspace=None):
     """A first run: the extension is installed, and has no key yet."""
     expect.set_options(timeout=PATIENCE_SECONDS * 1000)
-    with ModelServer() as model, sync_playwright() as playwright:
+    with ModelServer() as model:
         server = CodeServer(home, model)
         server.install(vsix)
-        with server.serving():
+        with server.serving(asks_for_trust=bool(untrusted_workspace)):
             browser = playwright.chromium.launch(
                 executable_path=program("chromium"),
                 args=["--disable-gpu", "--disable-background-networking"],
@@ -33,7 +33,8 @@ def open_window(home, root, vsix):
             page.request.post(
                 f"http://{server.host}/login", form={"password": server.password}, max_redirects=0
             )
-            page.goto(f"http://{server.host}/?folder={root}", wait_until="commit")
+            opened = f"workspace={root / untrusted_workspace}" if untrusted_workspace else f"folder={root}"
+            page.goto(f"http://{server.host}/?{opened}", wait_until="commit")
             window = Window(page, server, model, root)
             expect(window.status).to_have_text("Agent", timeout=3 * PATIENCE_SECONDS * 1000)
             window.status.click()
