@@ -185,6 +185,18 @@ def test_text_streams_until_stop_and_continue_carries_on(editor, model):
     assert panel(editor)["canContinue"] is False
 
 
+def test_stop_reaches_a_task_that_the_panel_no_longer_shows(editor, model):
+    model.script(held(say("A long answer that is never finished, at all."), threading.Event()))
+    editor.request("lspAgent/send", {"text": "Go"})
+    editor.expect("lspAgent/panel", "Reasoning")
+    editor.request("lspAgent/open", {})
+
+    for told in ("Cancelled.", "The agent has nothing under way."):
+        editor.request("lspAgent/stop", {})
+
+        assert editor.expect("lspAgent/ended")["params"]["message"] == told
+
+
 def test_a_long_session_on_an_expired_cache_is_sent_only_when_confirmed(editor, model):
     model.script(with_usage(say("One."), cache_read=50_000, output=1), say("Two."))
     session = finish(editor, text="Hello")["session"]

@@ -63,6 +63,8 @@ class PluginRequests:
     async def stop(self, params: protocol.InSession) -> protocol.Done:
         if session := params.session or self._presenter.session_to_stop():
             await self._app.handle(Cancel(session))
+        else:
+            self._presenter.complain("The agent has nothing under way.", tone="normal")
         return protocol.Done()
 
     async def accept(self, params: protocol.Decide) -> protocol.Done:
