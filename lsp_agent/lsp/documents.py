@@ -1,7 +1,7 @@
 """The editor's open documents and folders, and the one place where URIs and positions are converted."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from lsprotocol import types
@@ -20,6 +20,7 @@ class Document:
     version: int
     sent: str  # as the editor has it
     text: FileText  # as a file with that content reads
+    is_orphan: bool = False  # its file has gone, and it holds nothing unsaved
 
     @property
     def has_mark(self) -> bool:
@@ -41,7 +42,7 @@ class Documents:
         return list(self._folders)
 
     def all(self) -> list[Document]:
-        return list(self._open.values())
+        return [document for document in self._open.values() if not document.is_orphan]
 
     def add_folder(self, uri: str) -> Path | None:
         if (name := to_fs_path(uri)) is None:
@@ -78,6 +79,14 @@ class Documents:
 
     def close(self, uri: str) -> Document | None:
         return self._open.pop(uri, None)
+
+    def orphan(self, uri: str) -> Document | None:
+        if uri in self._open:
+            self._open[uri] = replace(self._open[uri], is_orphan=True)
+        return self._open.get(uri)
+
+    def has_orphan(self, file: Path) -> bool:
+        return any(document.is_orphan and document.file == file for document in self._open.values())
 
     def find(self, file: Path) -> Document | None:
         """A file can be open twice, once through a symlink. The copy changed last stands for it."""

@@ -116,6 +116,8 @@ class EditorWriter:
                     "not_applied", f"This editor cannot move or delete {edit.source}. Close it first."
                 )
             return True
+        if self._documents.has_orphan(root / edit.path):  # the editor would add to the text that it had
+            return False
         quirks = self._documents.quirks
         if edit.before is None:
             return is_able and _is_utf8(edit) and not (quirks.implicit_line_end and _has_odd_line_ends(edit))

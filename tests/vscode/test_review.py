@@ -179,6 +179,11 @@ def test_undo_takes_back_an_accept_of_every_kind_of_edit(window):
     window.run("LSP Agent: Undo Turn")
     expect(window.toasts.filter(has_text="nothing to undo")).to_be_visible()
 
+    # VS Code still holds the document of the file that the undo removed.
+    propose(window, edit("shop/tax.py", "", "RATE = 19\n", done="Again."))
+    window.button("Accept All").click()
+    window.until(lambda: window.read("shop/tax.py") == "RATE = 19\n")
+
 
 def test_the_panel_names_its_controls_and_keeps_the_focus_through_a_review(window):
     propose(window, mend_cart())

@@ -16,6 +16,7 @@ import { Connection } from "./server/connection";
 import { forwardDiagnostics } from "./server/diagnostics";
 import { installServer } from "./server/install";
 import { Keys } from "./server/keys";
+import { reportOrphans } from "./server/orphans";
 import { Sessions } from "./sessions";
 import { StatusBar } from "./statusBar";
 import { Tasks } from "./tasks";
@@ -61,6 +62,7 @@ export function activate(context: vscode.ExtensionContext): void {
     new Colours(reviews),
     new StatusBar(server),
     forwardDiagnostics(server),
+    reportOrphans(server),
     server.on("lspAgent/save", saveAccepted),
     server.on("lspAgent/ended", async (ended) => {
       if (ended.show === "review" && ended.session) await navigation.present(ended.session);

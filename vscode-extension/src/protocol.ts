@@ -167,6 +167,11 @@ export interface LiveDiagnostics {
   diagnostics: Diagnostic[];
 }
 
+/** It no longer stands for a file, until it changes. */
+export interface Orphaned {
+  uri: string;
+}
+
 export interface Attached {
   /** Such as "terminal" or "quickfix". */
   name: string;
@@ -303,6 +308,7 @@ export interface ServerNotifications {
 
 export interface EditorNotifications {
   "lspAgent/diagnostics": LiveDiagnostics;
+  "lspAgent/orphaned": Orphaned;
 }
 
 export interface EditorRequests {

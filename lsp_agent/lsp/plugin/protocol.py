@@ -182,6 +182,13 @@ class LiveDiagnostics:
 
 
 @dataclass(frozen=True)
+class Orphaned:
+    """It no longer stands for a file, until it changes."""
+
+    uri: str
+
+
+@dataclass(frozen=True)
 class Attached:
     name: Annotated[str, 'Such as "terminal" or "quickfix".']
     text: str
@@ -329,6 +336,7 @@ METHODS = (
     Method(
         "lspAgent/diagnostics", "editor", LiveDiagnostics, None, "Other servers' diagnostics have changed."
     ),
+    Method("lspAgent/orphaned", "editor", Orphaned, None, "An open, saved document's file has gone."),
     Method("lspAgent/send", "editor", Send, Sent, "Start a task or follow one up. It answers at once."),
     Method("lspAgent/stop", "editor", InSession, Done, "Stop the work. The draft stays."),
     Method("lspAgent/accept", "editor", Decide, Done, "Answers when the edit has landed."),

@@ -43,6 +43,9 @@ class PluginRequests:
     async def diagnostics(self, params: protocol.LiveDiagnostics) -> None:
         self._documents.report_diagnostics(params.uri, params.diagnostics)
 
+    async def orphaned(self, params: protocol.Orphaned) -> None:
+        self._server.document_changed(self._documents.orphan(params.uri))
+
     async def send(self, params: protocol.Send) -> protocol.Sent:
         earlier = await self._conversation(params.session, params.uri) if params.session else None
         if earlier and not params.confirmed and (warning := expired_cache_warning(earlier, time.time())):
