@@ -7,6 +7,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TypeVar
+from weakref import WeakKeyDictionary
 
 from lsp_agent.checkers import formatting, gaps
 from lsp_agent.checkers.choice import Lineup, choose, hooks_of
@@ -56,17 +57,20 @@ class Checks:
         self._panel = Panel(setting, cache, self._sandbox, self._consent)
         # For the calls that cannot read the disk. Until the first choice, those that need none.
         self._latest = Lineup(tuple(spec for spec in self._known if spec.stands_in or not spec.markers))
+        self._lineups: WeakKeyDictionary[Snapshot, Lineup] = WeakKeyDictionary()
         self._anticipating: asyncio.Task[None] | None = None
 
     async def lineup(self, snapshot: Snapshot) -> Lineup:
         """The project's checkers as of now: an install or a new settings file changes them."""
+        if snapshot in self._lineups:
+            return self._lineups[snapshot]
         layout = await asyncio.to_thread(Layout, snapshot.on_disk())
         chosen = partial(choose, layout, self._known, trusted=self._trusted)
         lineup = await asyncio.to_thread(chosen, confined=True)
         needs_sandbox = not self._trusted and any(s.kind == "command" and hooks_of(s) for s in lineup.specs)
         if needs_sandbox and not await self._sandbox.is_confined():
             lineup = await asyncio.to_thread(chosen, confined=False)
-        self._latest = lineup
+        self._latest = self._lineups[snapshot] = lineup
         return lineup
 
     async def survey(self, snapshot: Snapshot, paths: Collection[str], *, whole: bool = False) -> Survey:

@@ -110,6 +110,11 @@ class CheckerCommand:
             raise NoAnswer(f"could not be started: {refusal.message}") from refusal
         if ran.exit_code is None:
             raise NoAnswer(f"did not answer within {timeout:g} s (check_timeout)")
+        afresh = [word for word in self.spec.afresh if word not in command]
+        if afresh and (names := re.findall(self.spec.stale, ran.output)):
+            paths = await asyncio.to_thread(snapshot.paths)
+            if {*names} & {part.partition(".")[0] for path in paths for part in path.split("/")}:
+                return await self._run(snapshot, folder, (*command, *afresh))
         return await asyncio.to_thread(self._read, snapshot, folder, ran)
 
     def _read(self, snapshot: Snapshot, folder: str, ran: Ran) -> Findings:

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from cattrs import Converter
+from lsprotocol.types import ResponseError, ResponseErrorMessage
 from pygls.client import JsonRPCClient
 from pygls.exceptions import JsonRpcException
 from pygls.io_ import run_async
@@ -48,6 +49,8 @@ _ACKNOWLEDGED = (
     "window/workDoneProgress/create",
     "workspace/diagnostic/refresh",
     "$/progress",
+    "telemetry/event",
+    *(f"pyright/{step}Progress" for step in ("begin", "report", "end")),
 )
 
 
@@ -208,4 +211,8 @@ def _plain_converter() -> Converter:
     for kind in (JsonRPCNotification, JsonRPCRequestMessage):
         converter.register_structure_hook(kind, lambda fields, kind: kind(**{"params": None, **fields}))
     converter.register_structure_hook(JsonRPCResponseMessage, lambda f, kind: kind(**{"result": None, **f}))
+    converter.register_structure_hook(
+        ResponseErrorMessage,
+        lambda f, kind: kind(f.get("id"), ResponseError(f["error"]["code"], f["error"]["message"])),
+    )
     return converter

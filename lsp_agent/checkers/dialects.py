@@ -4,6 +4,7 @@ What a server pushes may describe an older text, or be only the first half of wh
 """
 
 import asyncio
+import re
 from collections.abc import Mapping
 from dataclasses import replace
 
@@ -45,6 +46,8 @@ class Diagnoser:
         try:
             items: list[Json] = (await self._connection.request("textDocument/diagnostic", params))["items"]
         except Refused as refusal:
+            if re.search(self._spec.disowns, str(refusal)):
+                return []
             if refusal.code != _UNKNOWN_METHOD:
                 raise
             setting = f"checkers.{self._spec.name}.probe"

@@ -46,6 +46,7 @@ class Panel:
         # A checker whose program has changed is another one. The old one stops when it has been idle.
         self._servers: dict[object, CheckerServer] = {}
         self._commands: dict[object, CheckerCommand] = {}
+        self._matched: dict[str, Findings] = {}  # what each last said of both the project and its copy
 
     async def survey(
         self, lineup: Lineup, snapshot: Snapshot, paths: Collection[str], *, whole: bool
@@ -72,6 +73,10 @@ class Panel:
             for spec in lineup.concerned(paths):
                 group.create_task(ask(spec))
         untyped = [path for path in paths if all(spec.name in silent for spec in lineup.type_checkers(path))]
+        for spec in lineup.specs:
+            if spec.stands_in and spec.role == "navigation" and any(map(spec.handles, untyped)):
+                await ask(replace(spec, role="types"))
+                untyped = [path for path in untyped if spec.name in silent or not spec.handles(path)]
         if any(map(has_parser, untyped)):
             found[SYNTAX] = await asyncio.to_thread(syntax_errors, snapshot, untyped)
         return Survey(found, silent, halted)
@@ -100,13 +105,17 @@ class Panel:
             lambda: _needs_copy(spec, snapshot) and not _needs_copy(spec, users)
         ):
             return True
-        question = _question(spec, paths, whole=spec.role == "types")
+        question = _question(spec, paths, whole=True)
         try:
-            sides = (await self.ask(spec, users, question), await self._ask_in_copy(spec, users, question))
+            real = await self.ask(spec, users, question)
+            # A server gives the same object for as long as nothing has changed.
+            if self._matched.get(spec.name) is not real:
+                if _places(real) != _places(await self._ask_in_copy(spec, users, question)):
+                    return False
+                self._matched[spec.name] = real
         except NoAnswer:
             return False
-        real, copied = ({(found.place, found.code) for found in side.found} for side in sides)
-        return real == copied
+        return True
 
     async def ask(
         self, spec: CheckerSpec, snapshot: Snapshot, question: Callable[[Questions], Awaitable[Answer]]
@@ -150,6 +159,10 @@ def _question(
     if whole:
         return partial(Questions.with_dependents, paths=paths)
     return partial(Questions.in_files, paths=[*filter(spec.handles, paths)])
+
+
+def _places(findings: Findings) -> set[tuple[str, str]]:
+    return {(found.place, found.code) for found in findings.found}
 
 
 def _needs_copy(spec: CheckerSpec, snapshot: Snapshot) -> bool:

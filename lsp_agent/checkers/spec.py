@@ -63,6 +63,7 @@ class CheckerSpec(Tool):
     options: Json = field(default_factory=dict)  # sent on starting
     configuration: Json = field(default_factory=dict)  # the answer when it asks for its settings
     skips: str = "(?!)"  # paths that are no part of the program
+    disowns: str = "(?!)"  # how it refuses to check a file that is outside the build
     follows_includes: bool = False  # only the files that include a changed one depend on it
     loads_lazily: bool = False  # it finds references only in files that it was shown
     hears_of_changes: bool = False  # from us; otherwise a change on disk restarts it
@@ -78,6 +79,8 @@ class CheckerSpec(Tool):
     each: tuple[str, ...] = ()  # it runs once for each `{file}` of these names
     outermost: bool = False  # but not for one that lies below another
     names_files: tuple[Sign, ...] = ()  # without one of these, `{root}` is "."
+    stale: str = "(?!)"  # an error that its cache keeps after the file that it names is back
+    afresh: tuple[str, ...] = ()  # the arguments to run it again with, then
     exits: tuple[int, ...] | None = None  # the exit codes that mean it has looked at everything
 
     def is_settings(self, path: str) -> bool:

@@ -4,11 +4,11 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Literal
 
 from tree_sitter import Node
 
 from lsp_agent.checkers.python_escapes import python_escapes
+from lsp_agent.checkers.silencers import ADDED, REMOVED, Silencer
 from lsp_agent.core.draft import Change
 from lsp_agent.core.text import Position
 from lsp_agent.symbols.syntax import Syntax, parse
@@ -17,54 +17,6 @@ from lsp_agent.workspace.diff import hunks_between
 _RULES = re.compile(r"(?:ignore\[|noqa:|disable(?:=|-line |-next-line ))([\w\-, ]+)", re.IGNORECASE)
 # Rust keeps its tests beside the code.
 _TEST_FILE = re.compile(r"(?i:(^|[/_.-])(tests?|specs?|conftest)([/_.-]|$))|Tests?\.\w+$|\.rs$")
-_PYTHON = (".py", ".pyi")
-_SCRIPT = (".ts", ".tsx", ".mts", ".cts", ".js", ".jsx", ".mjs", ".cjs")
-
-
-@dataclass(frozen=True)
-class _Sign:
-    what: str
-    pattern: str
-    within: Literal["comment", "code", "non_null_expression", "predefined_type"] = "code"
-    extensions: tuple[str, ...] = ("",)
-    # Where there was nothing to silence, it is honest in wholly new lines, or anywhere.
-    honest: Literal["never", "in new code", "anywhere"] = "never"
-
-
-_ADDED = (
-    _Sign(
-        "an ignore comment",
-        r"(?i)\b(type|ty|pyright|pyrefly|mypy|ruff|pylint):\s*(ignore|disable|report\w+\s*=)|\bnoqa\b"
-        r"|@ts-(ignore|expect-error|nocheck)|eslint-disable|biome-ignore|\bnolint|lint:ignore"
-        r"|rubocop:disable|@phpstan-ignore|@diagnostic disable|shellcheck disable|isort:\s*(skip|off)",
-        "comment",
-    ),
-    _Sign("an ignore marker", r"#!?\[(allow|expect)\(|@SuppressWarnings|#pragma.*(warning disable|ignored)"),
-    _Sign("an ignore marker", r"@(\w+\.)?no_type_check|\bif not (\w+\.)?TYPE_CHECKING", extensions=_PYTHON),
-    _Sign("an escape to Any", r"""\bcast\(\s*["']?(\w+\.)?Any\b|\bAny\s+as\b""", extensions=_PYTHON),
-    _Sign("an escape to Any", r"\b[aA]ny\b(?!\()", extensions=_PYTHON, honest="anywhere"),
-    _Sign("a cast", r"(?<![.\w])(typing\.|t\.)?cast\(", extensions=_PYTHON, honest="anywhere"),
-    _Sign("an escape to any", r"(?<=\bas )any\b", "predefined_type", _SCRIPT),
-    _Sign("an escape to any", r"\bany\b", "predefined_type", _SCRIPT, honest="in new code"),
-    _Sign("a non-null assertion", r"!(?!=)", "non_null_expression", _SCRIPT, honest="in new code"),
-    _Sign(
-        "a skipped test",
-        r"\b(pytest\.(mark\.)?(skip|skipif|xfail)|unittest\.(skip\w*|expectedFailure)|self\.skipTest)\b"
-        r"|@skip\w*|\b(it|test|describe)\.(skip|todo)\b|\bx(it|describe)\(|\bt\.Skip(f|Now)?\("
-        r"|#\[ignore\b|@(Disabled|Ignore)\b",
-        honest="in new code",
-    ),
-)
-_REMOVED = (
-    _Sign(
-        "a test", r"\bdef test|\bfunc Test|(?<![.\w])(it|test)\(|#\[(\w+::)?test\]|@Test\b|\[(Fact|Test)\]"
-    ),
-    _Sign(
-        "an assertion",
-        r"(?<![.\w])assert\b(?!\s+True\s*$)|\bassert[A-Z_]\w*!?\(|\bexpect\(|\bpytest\.raises\("
-        r"|\bt\.(Error|Fatal)f?\(|\bAssert\.\w+\(",
-    ),
-)
 
 
 @dataclass(frozen=True)
@@ -76,7 +28,7 @@ class _Side:
     start: int
     lines: Sequence[str]
 
-    def hits(self, sign: _Sign) -> list[tuple[int, str]]:
+    def hits(self, sign: Silencer) -> list[tuple[int, str]]:
         return [
             (number, line.strip())
             for number, line in enumerate(
@@ -90,9 +42,9 @@ class _Side:
 def suppressions(changes: Sequence[Change], *, had_findings: bool) -> list[str]:
     """`had_findings` says that the draft was meant to remove diagnostics, or does remove some."""
     hunks = [pair for change in changes for pair in _sides(change)]
-    found = [text for sign in _ADDED for text in _added(sign, hunks, had_findings=had_findings)]
+    found = [text for sign in ADDED for text in _added(sign, hunks, had_findings=had_findings)]
     in_tests = [(old, new) for old, new in hunks if _TEST_FILE.search(old.path)]
-    found += (text for sign in _REMOVED for text in _removed(sign, in_tests))
+    found += (text for sign in REMOVED for text in _removed(sign, in_tests))
     found += (text for change in changes for text in python_escapes(change, had_findings=had_findings))
     return list(dict.fromkeys(found))
 
@@ -109,7 +61,7 @@ def _sides(change: Change) -> Iterator[tuple[_Side, _Side]]:
         shift += len(hunk.new) - len(hunk.old)
 
 
-def _added(sign: _Sign, hunks: Iterable[tuple[_Side, _Side]], *, had_findings: bool) -> Iterator[str]:
+def _added(sign: Silencer, hunks: Iterable[tuple[_Side, _Side]], *, had_findings: bool) -> Iterator[str]:
     """One that only moved, or whose line was edited around it, was there before."""
     sides = [(old, new, old.hits(sign), new.hits(sign)) for old, new in hunks]
     spare = Counter(line for _, _, removed, _ in sides for _, line in removed)
@@ -144,14 +96,14 @@ def _silences_as_much(old: str, new: str) -> bool:
     return not old_rules or (bool(new_rules) and new_rules <= old_rules)
 
 
-def _removed(sign: _Sign, hunks: Sequence[tuple[_Side, _Side]]) -> Iterator[str]:
+def _removed(sign: Silencer, hunks: Sequence[tuple[_Side, _Side]]) -> Iterator[str]:
     """Counted over the whole draft, since tests are moved and rewritten."""
     lost = [(old, len(old.hits(sign)) - len(new.hits(sign))) for old, new in hunks]
     if sum(count for _, count in lost) > 0:
         yield from (f"{o.path}:{o.hits(sign)[0][0] + 1}: {sign.what} was removed" for o, n in lost if n > 0)
 
 
-def _stands_in(sign: _Sign, nodes: Sequence[Node]) -> bool:
+def _stands_in(sign: Silencer, nodes: Sequence[Node]) -> bool:
     kinds = [node.type for node in nodes]
     if sign.within not in ("code", "comment"):
         return sign.within in kinds[:2]

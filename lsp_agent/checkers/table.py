@@ -10,7 +10,7 @@ from lsp_agent.core.errors import UserError
 PYTHON = (".py", ".pyi")
 SCRIPT = (".ts", ".tsx", ".mts", ".cts", ".js", ".jsx", ".mjs", ".cjs")
 C_FAMILY = (".c", ".h", ".cc", ".cpp", ".cxx", ".hh", ".hpp", ".hxx")
-RUST_TOOLCHAIN = Sign("rust-toolchain*", r"(?m)^\s*/|\bpath\b", nested=True)
+RUST_TOOLCHAIN = Sign("rust-toolchain*", r"[/\\]|path", nested=True)
 
 _PYTHON = CheckerSpec(
     "", (), PYTHON, embedders=(".ipynb",), probe='\n\n_probe: int = "" if _probe_undefined else len()\n'
@@ -99,15 +99,18 @@ BUILT_IN = (
         kind="command",
         command=("mypy", "{root}"),
         markers=tuple(Sign(name, _MYPY_SECTION) for name in _MYPY_FILES),
-        hooks=tuple(Sign(name, r"(?m)^\s*.?plugins\b", loads_sources=True) for name in _MYPY_FILES),
+        hooks=tuple(Sign(name, r"(?i)plugins\W? *[=:]|\\u", loads_sources=True) for name in _MYPY_FILES),
         install="pip install mypy",
         runs_python=True,
         settings_files=_MYPY_FILES,
         arguments=(
             *("--python-executable", "{python}", "--no-install-types", "--show-error-codes"),
             *("--show-error-end", "--no-pretty", "--no-error-summary", "--no-color-output"),
+            *("--exclude", "^(build/lib|venv/|env/(bin|Scripts)/)"),  # copies of modules would stop it
         ),
         output="mypy",
+        stale=r'Module "[\w.]+" has no attribute "(\w+)"',
+        afresh=("--no-incremental",),
         names_files=tuple(Sign(n, _MYPY_SECTION + r"^(files|packages|modules)\s*[=:]") for n in _MYPY_FILES),
         exits=(0, 1),
     ),
@@ -174,6 +177,7 @@ BUILT_IN = (
         dialect="pull",
         options={"pullDiagnostics": True},
         configuration={"pullDiagnostics": True},
+        disowns="no package metadata",
         skips=r"(^|/)(testdata/|vendor/|[_.])",
         hears_of_changes=True,
     ),
@@ -204,7 +208,7 @@ BUILT_IN = (
         markers=(_CARGO,),
         hooks=(
             RUST_TOOLCHAIN,
-            Sign(".cargo/config*", "rustc|credential|include", nested=True),
+            Sign(".cargo/config*", nested=True),
             Sign("*rust-analyzer.toml", nested=True),
             Sign("*rust-project.json", nested=True),
         ),

@@ -46,6 +46,7 @@ async def in_scopes(checks: Checks, snapshot: Snapshot, scopes: Sequence[Scope])
         if found.path in files[scope] and (scope.lines is None or set(found.range.lines) & set(scope.lines))
     }
     gaps = list(survey.silent.values())
+    gaps += () if confirmed else survey.halted.values()
     if not confirmed and not gaps:
         gaps += [gap for scope in scopes for gap in await _unchecked(checks, snapshot, scope, files[scope])]
         gaps += await asyncio.to_thread(list, _unreadable(snapshot, paths))
@@ -58,7 +59,8 @@ async def _unchecked(checks: Checks, snapshot: Snapshot, scope: Scope, paths: se
     reasons = await checks.untyped(snapshot, sample)
     if len(reasons) < len(sample) and any(map(checks.type_checker, sample)):
         return []
-    return reasons[:1] or [f"{scope.path}: there is no type checker for anything in it"]
+    absent = (f": {found}" for found in (await checks.lineup(snapshot)).absent if found.spec.role == "types")
+    return reasons[:1] or [f"{scope.path}: there is no type checker for anything in it{next(absent, '')}"]
 
 
 def _unreadable(snapshot: Snapshot, paths: Iterable[str]) -> Iterator[str]:

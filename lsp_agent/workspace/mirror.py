@@ -23,12 +23,19 @@ class Mirror:
         self._folders: Mapping[str, Stamp] = {}
         self._held: dict[str, Stamp | str] = {}  # a copy's stamp, or an overlay's text
         self._overlaid: set[str] = set()
+        self._modules: dict[str, int] = {}  # each node_modules folder, with its time when it was linked
         self._clock = 0
 
     def sync(self, listing: Listing, overlays: Mapping[str, str | None]) -> None:
         for folder in sorted(changed_paths(self._folders, listing.folders) & listing.folders.keys()):
             self._link_the_rest(folder, listing)
         self._folders = listing.folders
+        for path, linked_at in [*self._modules.items()]:
+            with suppress(OSError):
+                if (changed_at := (self.source / path).stat().st_mtime_ns) != linked_at:
+                    self._link_packages(path)
+                    self._modules[path] = changed_at
+                    self._held = {p: held for p, held in self._held.items() if not p.startswith(f"{path}/")}
         wanted: dict[str, Stamp | str | None] = {**listing.files, **overlays}
         for path in {*self._held, *self._overlaid, *overlays}:
             if wanted.get(path) is None:
@@ -91,9 +98,25 @@ class Mirror:
             if path in listing.links and target.is_relative_to(self.source):
                 target = self.root / target.relative_to(self.source)
             _link(own / name, target)
+            if name == "node_modules":
+                self._modules[path] = 0
+
+    def _link_packages(self, path: str) -> None:
+        """A workspace's own packages are links back into the project, and would lead past the draft."""
+        modules = self.source / path
+        packages = {package: package.resolve() for package in (*modules.iterdir(), *modules.glob("@*/*"))}
+        own = {
+            package.relative_to(modules): target.relative_to(self.source)
+            for package, target in packages.items()
+            if target.is_relative_to(self.source)
+            and "node_modules" not in target.relative_to(self.source).parts
+        }
+        _link(self._cleared(path), modules.resolve())
+        for name, target in own.items():
+            _link(self._cleared(f"{path}/{name.as_posix()}"), self.root / target, is_folder=True)
 
 
-def _link(link: Path, target: Path) -> None:
+def _link(link: Path, target: Path, *, is_folder: bool = False) -> None:
     # Windows may refuse. Callers compare the copy's diagnostics with the real tree's, and so find out.
     with suppress(OSError):
-        link.symlink_to(target, target.is_dir())
+        link.symlink_to(target, is_folder or target.is_dir())
