@@ -1,0 +1,235 @@
+"""Projects in which a checker's silence could be taken for a clean result."""
+
+import json
+import os
+import sys
+
+import pytest
+
+from tests.checkers.projects import BASEDPYRIGHT, CPP, GO, MYPY, PYTHON, RUST, TSCONFIG, TYPESCRIPT
+from tests.checkers.test_languages import each, outcome
+from tests.support.files import write
+from tests.unit.test_checks import virtual_environment
+
+pytestmark = pytest.mark.slow
+
+CALLER = "import shop\n\nn: int = shop.count()\n"
+NOTEBOOK = json.dumps({"cells": [{"cell_type": "code", "source": ["import shop\n", "shop.count()"]}]})
+
+
+def with_till_mended(project):
+    """The function gets another type, and the caller that the checker sees is taken away."""
+    return {project.cart: project.text(*project.retyped), project.user: None}
+
+
+@pytest.mark.parametrize(
+    ("project", "files", "reason"),
+    [
+        (PYTHON, {"old/a.py": CALLER, "ty.toml": 'src.exclude = ["old"]'}, "ty is set to pass over"),
+        (MYPY, {"old/a.py": CALLER}, "mypy is set to pass over"),
+        (
+            BASEDPYRIGHT,
+            {"old/a.py": CALLER, "pyrightconfig.json": '{"ignore": ["old"]}'},
+            "is set to pass over",
+        ),
+        (PYTHON, {"old/a.ipynb": NOTEBOOK}, "ty cannot check such a file"),
+        (TYPESCRIPT, {"old/a.vue": "<script>count()</script>"}, "typescript cannot check such a file"),
+        (
+            TYPESCRIPT,
+            {"old/a.js": 'import { count } from "../src/cart";\n'},
+            "typescript is set to pass over",
+        ),
+        (PYTHON, {"old/a.py": "from elsewhere.cart import count\n"}, "its import does not resolve"),
+    ],
+    ids=["excluded", "not in files", "ignored", "notebook", "component", "JavaScript", "unresolved"],
+)
+async def test_a_user_that_is_not_checked_rules_out_verified_when_a_signature_changes(
+    bench, project, files, reason
+):
+    bench.lay_out(project, files)
+
+    report = await bench.judge(with_till_mended(project))
+
+    assert report.verdict == "unchecked"
+    assert report.reason.startswith(f"{next(iter(files))} may use count, which changed")
+    assert reason in report.reason
+    assert outcome(await bench.judge({project.cart: project.text((project.right, "3"))})) == ("verified", "")
+
+
+@pytest.mark.parametrize(
+    ("project", "path", "text"),
+    [
+        (MYPY, "scripts/a.py", "n: int = ''\n"),
+        (TYPESCRIPT, "src/a.js", "missing();\n"),
+        (GO, "cart/a.go", '//go:build rarely\n\npackage cart\n\nvar n int = ""\n'),
+        (RUST, "shop/src/unnamed.rs", 'const N: u8 = "";\n'),
+    ],
+    ids=["mypy", "typescript", "gopls", "cargo"],
+)
+async def test_a_file_outside_the_build_is_not_verified(bench, project, path, text):
+    bench.lay_out(project)
+
+    expected = ("unchecked", f"{path}: {project.checker} is set to pass over this file")
+    assert outcome(await bench.judge({path: text})) == expected
+
+
+async def test_taking_a_file_out_of_the_build_does_not_fix_it(bench):
+    bench.lay_out(RUST, RUST.added | {"shop/src/tax.rs": 'pub const RATE: u32 = "";\n'})
+
+    report = await bench.judge({"shop/src/lib.rs": RUST.files["shop/src/lib.rs"]}, fixing="shop/src/tax.rs")
+
+    assert outcome(report) == ("unchecked", "shop/src/tax.rs: cargo is set to pass over this file")
+
+
+@pytest.mark.parametrize(
+    ("project", "old_error"),
+    [
+        (MYPY, {"src/shop/other.py": "def (\n"}),
+        (GO, {"till/other.go": "package till\n\nfunc f( {\n"}),
+        (RUST, {"shop/src/lib.rs": RUST.files["shop/src/lib.rs"] + 'pub const N: u8 = "";\n'}),
+        (CPP, {"till.cpp": "".join(f"unknown n{i};\n" for i in range(30)) + CPP.files["till.cpp"]}),
+    ],
+    ids=["mypy", "gopls", "cargo", "clangd"],
+)
+async def test_an_old_error_that_stops_the_checker_does_not_hide_a_new_one(bench, project, old_error):
+    bench.lay_out(project, old_error)
+
+    report = await bench.judge({project.cart: project.text(*project.retyped)})
+
+    assert report.verdict in ("unchecked", "failing")
+    assert "stops early" in report.reason or project.user in report.reason
+
+
+@each(MYPY, BASEDPYRIGHT)
+@pytest.mark.parametrize("use", ["overlay", "copy"])
+async def test_an_editable_install_leads_to_the_draft(bench, root, project, use):
+    virtual_environment(root / ".venv", {"core.pth": f"{root}/packages/core/src\n"})
+    (root / ".venv/bin").mkdir()
+    (root / ".venv/bin/python").symlink_to(os.path.realpath(sys.executable))
+    core, user = "packages/core/src/core/", "src/shop/a.py"
+    files = {core + "__init__.py": "", core + "py.typed": "", core + "rates.py": "RATE = 1\n"}
+    bench.lay_out(project, files | {user: "from core.rates import RATE\n\nn: int = RATE\n"})
+    bench.start(trusted=True, sandbox=bench.settings["sandbox"] | {"use": use})
+
+    assert outcome(await bench.judge({core + "rates.py": "RATE = ''\n", "src/shop/b.py": ""})) == (
+        "failing",
+        [user],
+    )
+    assert outcome(await bench.judge({core + "rates.py": None})) == ("failing", [user])
+
+
+def lay_out_workspace(bench, entry):
+    files = {
+        ".gitignore": "dist\n",
+        "package.json": '{"workspaces": ["packages/*"]}',
+        "packages/core/package.json": json.dumps({"name": "@shop/core", "types": entry}),
+        "packages/core/dist/index.d.ts": "export declare function count(): number;\n",
+        "packages/till/src/till.ts": 'import { count } from "@shop/core";\nconst n: number = count();\n',
+        **{f"packages/{name}/tsconfig.json": json.dumps(TSCONFIG) for name in ("core", "till")},
+        **{f"packages/core/{path}": TYPESCRIPT.files[path] for path in ("src/index.ts", "src/cart.ts")},
+    }
+    write(bench.root, files)
+    (bench.root / "node_modules/@shop").mkdir(parents=True)
+    (bench.root / "node_modules/@shop/core").symlink_to("../../packages/core")
+    bench.put_on_path(*TYPESCRIPT.tools)
+    bench.start()
+    return {"packages/core/src/cart.ts": TYPESCRIPT.text(*TYPESCRIPT.retyped)}
+
+
+async def test_a_workspaces_packages_see_the_draft_through_node_modules(bench):
+    retyped, expected = lay_out_workspace(bench, "src/index.ts"), ("failing", ["packages/till/src/till.ts"])
+
+    assert outcome(await bench.judge(retyped)) == expected
+    assert outcome(await bench.judge(retyped | {"packages/core/src/new.ts": "export {};\n"})) == expected
+
+
+async def test_a_package_that_is_used_through_its_build_is_not_verified_for_its_users(bench):
+    report = await bench.judge(lay_out_workspace(bench, "dist/index.d.ts"))
+
+    assert report.verdict == "unchecked"
+    assert report.reason.endswith("checked against the package's last build")
+
+
+async def test_data_that_typescript_imports_is_checked_as_the_draft_has_it(bench):
+    user = 'import data from "./data.json";\n\nexport const n: number = data.n;\n'
+    bench.lay_out(TYPESCRIPT, {"src/data.json": '{"n": 1}', "src/a.ts": user})
+
+    assert outcome(await bench.judge({"src/data.json": '{"n": ""}'})) == ("failing", ["src/a.ts"])
+
+
+async def test_settings_that_a_server_does_not_judge_are_not_verified(bench):
+    bench.lay_out(TYPESCRIPT)
+    invalid = json.dumps(TSCONFIG).replace('"strict"', '"stricter": true, "strict"')
+
+    report = await bench.judge({"tsconfig.json": invalid, "src/cart.ts": TYPESCRIPT.text(("1 + 1", "3"))})
+
+    assert report.verdict == "unchecked"
+
+
+@pytest.mark.parametrize(
+    ("project", "settings"),
+    [
+        (BASEDPYRIGHT, {"pyrightconfig.json": "{nonsense"}),
+        (MYPY, {"mypy.ini": "[mypy]\nfiles = src\nstrict = perhaps\n"}),
+        (RUST, {"till/Cargo.toml": "nonsense"}),
+        (GO, {"go.mod": "module shop\n\ngo 1.99\n"}),
+    ],
+    ids=["basedpyright", "mypy", "cargo", "gopls"],
+)
+async def test_settings_that_cannot_be_loaded_give_no_verdict(bench, project, settings):
+    bench.lay_out(project, settings)
+
+    report = await bench.judge({project.cart: project.text((project.right, "3"))})
+
+    assert report.verdict == "unchecked"
+    assert project.checker in report.reason
+
+
+async def test_each_go_module_of_a_monorepo_is_checked_and_so_is_an_import_cycle(bench, root):
+    files = {f"shop/{path}": text for path, text in GO.files.items()}
+    files["tool/go.mod"] = "module tool\n\ngo 1.22\n\nrequire shop v0.0.0\n\nreplace shop => ../shop\n"
+    files["tool/tool.go"] = GO.files[GO.user]
+    write(root, files)
+    bench.put_on_path(*GO.tools)
+    bench.start()
+    cycle = GO.text(("package cart\n", 'package cart\n\nimport _ "shop/till"\n'))
+
+    retyped = await bench.judge({"shop/cart/cart.go": GO.text(*GO.retyped)})
+
+    assert outcome(retyped) == ("failing", ["shop/till/till.go", "tool/tool.go"])
+    assert (await bench.judge({"shop/cart/cart.go": cycle})).verdict == "failing"
+
+
+async def test_a_project_that_gets_its_checkers_settings_later_is_judged_by_it(bench, root):
+    bench.lay_out(PYTHON)
+    bench.put_on_path(*MYPY.tools)
+    draft = {PYTHON.cart: PYTHON.text((PYTHON.right, "3"))}
+    first = await bench.judge(draft)
+
+    write(root, {"setup.cfg": "[mypy]\nfiles = src\n"})
+
+    assert bench.checks.fingerprint(bench.view(draft)) != first.judged
+    assert (first.checkers, (await bench.judge(draft)).checkers) == (("ruff", "ty"), ("mypy", "ruff"))
+
+
+async def test_mypy_passes_over_a_build_folder_and_keeps_the_projects_exclusions(bench):
+    files = {"mypy.ini": "[mypy]\nexclude = ^old/\n", "old/a.py": "def (\n", "build/lib/shop/__init__.py": ""}
+    bench.lay_out(MYPY, files)
+
+    assert outcome(await bench.judge({MYPY.cart: MYPY.text((MYPY.right, "3"))})) == ("verified", "")
+
+
+async def test_an_error_that_mypy_cached_for_another_draft_does_not_come_back(bench):
+    bench.lay_out(MYPY, {"src/shop/rates.py": "", "src/shop/a.py": "from shop import rates\n"})
+
+    assert (await bench.judge({"src/shop/rates.py": None})).verdict == "failing"
+    assert outcome(await bench.judge({MYPY.cart: MYPY.text((MYPY.right, "3"))})) == ("verified", "")
+
+
+async def test_when_mypy_cannot_go_on_ty_still_finds_a_break_and_verifies_nothing(bench):
+    bench.lay_out(MYPY, {"mypy.ini": "[mypy]\n", "one/same.py": "", "two/same.py": ""})
+
+    clean = await bench.judge({MYPY.cart: MYPY.text((MYPY.right, "3"))})
+
+    assert (clean.verdict, "Duplicate module" in clean.reason) == ("unchecked", True)
+    assert outcome(await bench.judge({MYPY.cart: MYPY.text(*MYPY.retyped)})) == ("failing", [MYPY.user])
