@@ -99,9 +99,16 @@ class Project:
 
     @property
     def checks(self) -> Checks:
-        key = self.settings.model_dump_json(include={"checkers", "check_timeout", "checker_idle"})
-        if key not in self._checks:
-            self._checks[key] = Checks(self.root, self.settings, self.home.cache)
+        key = self.settings.model_dump_json(include={"checkers", "check_timeout", "checker_idle", "sandbox"})
+        if (key := f"{key} {self._is_trusted}") not in self._checks:
+            self._checks[key] = Checks(
+                self.root,
+                self.settings,
+                self.home.cache,
+                trusted=self._is_trusted,
+                sandbox=self.sandbox,
+                approve=self._approves,
+            )
         return self._checks[key]
 
     @property

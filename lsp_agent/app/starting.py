@@ -7,12 +7,12 @@ from collections.abc import Iterator
 
 from lsp_agent.agent import Ending
 from lsp_agent.app.session import Outcome, Session
+from lsp_agent.config.loading import PROJECT_FILE
 from lsp_agent.core.draft import Change
 from lsp_agent.core.entries import Drafted, TurnStarted
 from lsp_agent.core.errors import UserError
 from lsp_agent.core.tasks import Contract, Task
 from lsp_agent.guidance.starter import command_for_tests, starter_text
-from lsp_agent.config.loading import PROJECT_FILE
 from lsp_agent.workspace.snapshot import Snapshot
 
 _FILE = "AGENTS.md"

@@ -2,9 +2,11 @@
 
 import json
 from collections.abc import Iterator, Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any
 
+from lsp_agent.checkers import project_programs
 from lsp_agent.config import loading
 from lsp_agent.config.home import Home
 from lsp_agent.core.wishes import Question
@@ -15,7 +17,7 @@ TRUST = "Trust"
 def load_settings(
     home: Home, root: Path, editor: Mapping[str, Any], flags: Mapping[str, Any]
 ) -> loading.Loaded:
-    return loading.load(home, root, editor, flags)
+    return loading.load(home, root, editor, flags, partial(project_programs, root))
 
 
 def trust_question(root: Path, wanted: Mapping[str, Any]) -> Question:

@@ -8,11 +8,14 @@ from lsp_agent.app.permitting import Permitting
 from lsp_agent.app.session import Session
 from lsp_agent.config.endpoints import edit_format
 from lsp_agent.context import Briefer, gather_opening
-from lsp_agent.core.entries import Configured, TurnStarted
+from lsp_agent.core.checks import BEST_FIRST
+from lsp_agent.core.draft import with_changes
+from lsp_agent.core.entries import Checked, Configured, Drafted, TurnStarted
 from lsp_agent.core.messages import Usage
 from lsp_agent.core.models import Endpoint
 from lsp_agent.core.ports import Model
 from lsp_agent.core.tasks import Task
+from lsp_agent.permissions import may_edit
 from lsp_agent.permissions.rules import under_rules
 from lsp_agent.tools import Jobs, Tools, Workshop, offered
 
@@ -50,10 +53,31 @@ async def take_turn(session: Session, task: Task) -> Ending:
         jobs=Jobs(),
     )
     parts = Parts(model, Tools(workshop), checks, briefer, project.view, settings.max_retries)
+    draft_before = session.transcript.draft
     try:
-        return await run_turn(journal, parts)
+        ending = await run_turn(journal, parts)
     finally:
         await workshop.jobs.close()
+    if ending.state is None and session.transcript.draft != draft_before:
+        await _format(session)
+    return ending
+
+
+async def _format(session: Session) -> None:
+    """Unless that would make the verdict worse, as by moving an ignore comment."""
+    checks, snapshot, transcript = session.project.checks, session.view(), session.transcript
+    contract, before = transcript.task.contract, transcript.report
+    changes = tuple(change for change in await checks.formatted(snapshot) if may_edit(contract, change.path))
+    if changes and before:
+        report = await checks.check(
+            snapshot.with_draft(with_changes(snapshot.draft, changes)), transcript.task.targets
+        )
+        if BEST_FIRST.index(report.verdict) <= BEST_FIRST.index(before.verdict):
+            paths = ", ".join(change.path for change in changes[:10])
+            session.journal.record(
+                Drafted(changes, f"The project's formatter ran on the changed lines of {paths}.")
+            )
+            session.journal.record(Checked(report))
 
 
 async def _configure(session: Session, endpoint: Endpoint, model: Model) -> None:

@@ -64,7 +64,9 @@ def parse_arguments(words: Sequence[str]) -> argparse.Namespace:
         listing.add_argument("--json", action="store_true", help="print JSON")
 
     trust = command("trust", "trust this project's settings, and print what that allows")
-    trust.add_argument("--revoke", action="store_true", help="stop trusting it, and forget the commands allowed here")
+    trust.add_argument(
+        "--revoke", action="store_true", help="stop trusting it, and forget the commands allowed here"
+    )
     command("doctor", "show the settings, model and checkers in use here")
 
     arguments, unknown = parser.parse_known_args(words)

@@ -15,7 +15,7 @@ from lsp_agent.cli.keyboard import Keyboard, someone_is_there
 from lsp_agent.cli.progress import Progress
 from lsp_agent.cli.terminal import Terminal
 from lsp_agent.core.commands import Accept, Answer, Cancel, Command, Fix, Run
-from lsp_agent.core.entries import Record, Reviewed, Tested, TurnEnded
+from lsp_agent.core.entries import Record, Reviewed, TurnEnded
 from lsp_agent.core.errors import UserError
 from lsp_agent.core.events import Event, Finished, Logged, ReviewChanged, Started
 from lsp_agent.core.review import FileEdit
@@ -117,7 +117,9 @@ class Job:
         if isinstance(typed, Answer):
             self._sending.add(asyncio.create_task(send(typed)))
         elif self._started:
-            self._sending.add(asyncio.create_task(send(Run(self._started.root, typed, session=self._started.session))))
+            self._sending.add(
+                asyncio.create_task(send(Run(self._started.root, typed, session=self._started.session)))
+            )
 
     def _on_event(self, event: Event) -> None:
         if self._keyboard:
@@ -134,5 +136,3 @@ class Job:
                 self._was_written = True
             case Logged(record=record) if isinstance(record.entry, TurnEnded) and self._result:
                 self._result = replace(self._result, state=record.entry.state)
-
-

@@ -10,7 +10,7 @@ from typing import get_args
 
 from lsp_agent.app import App
 from lsp_agent.app.history import History, PastSession
-from lsp_agent.cli.tasks import DiskWriter
+from lsp_agent.cli.job import DiskWriter
 from lsp_agent.cli.terminal import Terminal
 from lsp_agent.config.home import Home
 from lsp_agent.core.billing import Bill, dollars

@@ -45,10 +45,14 @@ class Progress:
                         f"  {call.name} failed: {json.loads(result.text)['message'][:200]}", "dim"
                     )
                 else:
-                    paths = ", ".join(change.path for change in changes if call.name in ("edit", "apply_patch"))
+                    paths = ", ".join(
+                        change.path for change in changes if call.name in ("edit", "apply_patch")
+                    )
                     subject = paths or call.subject
                     self._terminal.say(f"  {call.name} {subject}", "dim")
             case Tested(run):
-                self._terminal.say(f"  tests: {run.status.replace('_', ' ')}{run.detail and ', '}{run.detail}", "dim")
+                self._terminal.say(
+                    f"  tests: {run.status.replace('_', ' ')}{run.detail and ', '}{run.detail}", "dim"
+                )
             case Checked(report, call_id) if call_id:
                 self._terminal.say(f"  check: {report.verdict}{report.reason and ', '}{report.reason}", "dim")

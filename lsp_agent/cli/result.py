@@ -33,7 +33,9 @@ def as_json(result: Finished) -> Json:
         "state": result.state,
         "verdict": result.verdict,
         "tests": tests.status,
-        "test_run": {name: value for name, value in asdict(tests).items() if name not in ("status", "judged")},
+        "test_run": {
+            name: value for name, value in asdict(tests).items() if name not in ("status", "judged")
+        },
         "summary": well_formed(result.summary),
         "diff": result.diff,
         "cost": result.bill.cost,

@@ -1,14 +1,12 @@
 """`trust` and `doctor`."""
 
 import argparse
-import json
-from collections.abc import Iterator
 from pathlib import Path
 
 from lsp_agent import __version__
 from lsp_agent.app.doctor import examine
-from lsp_agent.cli.terminal import Terminal
 from lsp_agent.app.trusting import described, load_settings
+from lsp_agent.cli.terminal import Terminal
 from lsp_agent.config import grants
 from lsp_agent.config import trust as trust_store
 from lsp_agent.config.home import Home

@@ -4,27 +4,19 @@ import argparse
 import asyncio
 import os
 import re
-import signal
 import sys
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
 from lsp_agent.app import App
-from lsp_agent.cli import result as reporting
-from lsp_agent.cli.arguments import SETTING_FLAGS
 from lsp_agent.cli.job import DiskWriter, Job
 from lsp_agent.cli.progress import Progress
 from lsp_agent.cli.terminal import Terminal
 from lsp_agent.config.home import project_root
-from lsp_agent.core.commands import Accept, Cancel, Command, Fix, Init, Run, Scope, Undo
-from lsp_agent.core.entries import Record, Reviewed, TurnEnded
+from lsp_agent.core.commands import Fix, Init, Run, Scope, Undo
 from lsp_agent.core.errors import UserError
-from lsp_agent.core.events import Event, Finished, Logged, Started
-from lsp_agent.core.review import FileEdit
 from lsp_agent.core.tasks import Attachment, Contract
-from lsp_agent.workspace.disk import write_edits
 
 _PLACE = re.compile(r"(.+?):(\d+)(?::\d+)?:?")  # as compilers print it, with or without a column
 

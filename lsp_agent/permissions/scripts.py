@@ -5,6 +5,7 @@ import shlex
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
+from itertools import takewhile
 
 import tree_sitter_bash
 from tree_sitter import Language, Node, Parser
@@ -31,6 +32,7 @@ _EVALUATORS = {".", "alias", "eval", "source", "trap", "awk", "gawk"}
 _SHELL = re.compile(r"(ba|da|z|k|fi)?sh|pwsh|powershell|cmd")
 _INTERPRETER = re.compile(r"(python|pypy|perl|ruby|php|lua)[\d.]*|py|node|deno|bun|osascript")
 _INLINE_CODE = re.compile(r"-|-[A-Za-z]*[cepEr].*|--(eval|print).*|eval")
+_SCRIPT = re.compile(r"^[^-].*\.\w+$")  # what follows it is the script's own
 _JOINERS = {"program", "list", "pipeline", "redirected_statement", "comment"}
 _HARMLESS_REDIRECT = re.compile(r"[\d&]?>>? ?/dev/null|\d?>&\d")
 _MAX_CHARACTERS = 20_000
@@ -134,12 +136,8 @@ def _is_handed_code(words: tuple[str | None, ...]) -> bool:
     program = _program(words[0])
     if not _INTERPRETER.fullmatch(program):
         return program in _EVALUATORS or bool(_SHELL.fullmatch(program))
-    for word in words[1:]:
-        if word is None or _INLINE_CODE.fullmatch(word):
-            return True
-        if word == "-m" or not word.startswith("-"):
-            return False
-    return len(words) == 1
+    own = takewhile(lambda word: word != "-m" and not _SCRIPT.search(word or ""), words[1:])
+    return len(words) == 1 or any(word is None or _INLINE_CODE.fullmatch(word) for word in own)
 
 
 def _program(word: str | None) -> str:

@@ -1,0 +1,157 @@
+"""The project's tests, really run on the draft."""
+
+import asyncio
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from lsp_agent.core.commands import Cancel
+from lsp_agent.core.entries import Tested as Ran
+from lsp_agent.core.events import Finished, ReviewChanged
+from lsp_agent.core.tasks import Contract
+from lsp_agent.core.wishes import ALWAYS
+from tests.support.environment import program
+from tests.support.files import contents, write
+from tests.support.model_server import call, say
+from tests.support.scenario import edit, mend_cart
+
+pytestmark = pytest.mark.slow
+everywhere = pytest.mark.parametrize("use", ["overlay", "copy", "unsandboxed"])
+SUM = {
+    "sum.js": "exports.sum = (a, b) => a - b;\n",
+    "sum.test.js": """\
+        const { test } = require("node:test");
+        const { equal } = require("node:assert");
+        test("adds", () => equal(require("./sum.js").sum(2, 3), 5));
+        test("is a function", () => equal(typeof require("./sum.js").sum, "function"));
+    """,
+}
+CALC = {
+    "src/calc/__init__.py": "def add(a: int, b: int) -> int:\n    return a - b\n",
+    "tests/test_add.py": """\
+        import unittest
+        from calc import add
+
+        class Add(unittest.TestCase):
+            def test_adds(self):
+                self.assertEqual(add(2, 3), 5)
+    """,
+}
+
+
+@pytest.fixture(autouse=True)
+def bubblewrap():
+    program("bwrap")
+
+
+def with_tests(agent, command, use="overlay", **more):
+    agent.settings |= {"tests": {"command": command, **more}, "sandbox": {"use": use}}
+    agent.answers = [ALWAYS] * (use == "unsandboxed")
+
+
+def suite(agent):
+    return agent.latest(ReviewChanged).review.tests
+
+
+async def fails_then_passes(agent, root, model, path, failure):
+    before = contents(root)
+    model.script(edit(path, "a - b", "a * b", "Mended."), edit(path, "a * b", "a + b", "Mended now."))
+    result = await agent.run("Make the failing test pass")
+    previews = [event for event in agent.events if isinstance(event, Finished)]
+    assert [(each.verdict, each.review.tests.status) for each in previews] == [("verified", "running")] * 2
+    assert [ran.run.status for ran in agent.entries(Ran)] == ["failed", "passed"]
+    assert failure in model.requests[1].tail
+    assert (suite(agent).status, contents(root)) == ("passed", before)
+    await agent.accept(result)
+    assert "a + b" in agent.text(path)
+
+
+@everywhere
+async def test_a_javascript_test_fails_on_the_draft_and_then_passes(agent, root, model, use, monkeypatch):
+    folders = [str(Path(program(name)).parent) for name in ("node", "tsc")]
+    monkeypatch.setenv("PATH", os.pathsep.join([*folders, os.environ["PATH"]]))
+    write(root, SUM | {"jsconfig.json": '{"compilerOptions": {"checkJs": true}, "files": ["sum.js"]}'})
+    with_tests(agent, "node --test", use)
+    await fails_then_passes(agent, root, model, "sum.js", "6 == 5")
+
+
+@everywhere
+async def test_an_editable_install_is_tested_as_drafted(agent, root, model, use):
+    write(root, CALC)
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", root / ".venv"], check=True)
+    (next((root / ".venv").glob("lib/*/site-packages")) / "calc.pth").write_text(f"{root / 'src'}\n")
+    with_tests(agent, "python -m unittest discover -s tests", use)
+    await fails_then_passes(agent, root, model, "src/calc/__init__.py", "6 != 5")
+
+
+async def test_an_old_failure_does_not_count_and_typing_makes_the_result_stale(agent, root, model):
+    write(root, SUM)
+    with_tests(agent, f"{program('node')} --test")
+    model.script(mend_cart())
+    await agent.fix()
+    assert (suite(agent).status, suite(agent).old_failures) == ("passed", ("adds",))
+    agent.type("shop/item.py", agent.text("shop/item.py") + "\n")
+    assert (await agent.judged_again()).tests.headline.endswith("they passed before the latest changes.")
+
+
+@pytest.mark.parametrize(
+    ("command", "use", "reason"),
+    [
+        ("sleep 600", "overlay", "ran out of time"),
+        ("no-such", "overlay", "could not start"),
+        ("true", "unsandboxed", "Nobody"),
+    ],
+)
+async def test_tests_that_give_no_result_are_not_run_and_nothing_is_accepted(
+    agent, model, command, use, reason
+):
+    with_tests(agent, command, use, timeout=1)
+    agent.answers, agent.settings["mode"] = [], "accept_verified"
+    model.script(mend_cart())
+    await agent.fix()
+    assert suite(agent).status == "not_run"
+    assert reason in suite(agent).detail
+    assert "str(" in agent.text("shop/cart.py")
+
+
+async def test_failures_go_back_a_bounded_number_of_times_and_not_to_a_task_that_may_not_read_them(
+    agent, model
+):
+    with_tests(agent, "head -1 shop/item.py; echo; grep -q 'str(' shop/cart.py", retries=2)
+    model.script(mend_cart(), say("The test is wrong."))
+    await agent.run("Mend item_count", contract=Contract(readable=("cart.py",)))
+    assert [ran.run.status for ran in agent.entries(Ran)] == ["failed"]
+    assert agent.text("shop/item.py").partition("\n")[0] not in model.requests[-1].text
+
+
+@pytest.mark.parametrize("way", ["accept", "cancel"])
+async def test_the_user_need_not_wait_for_the_tests(agent, model, way):
+    with_tests(agent, "sleep 600")
+    model.script(mend_cart())
+    working = asyncio.create_task(agent.fix())
+    preview = await agent.until(lambda event: isinstance(event, Finished))
+    await (agent.accept(preview) if way == "accept" else agent.app.handle(Cancel(preview.session)))
+    await working
+    assert not agent.entries(Ran)
+    assert ("str(" in agent.text("shop/cart.py")) == (way == "cancel")
+
+
+async def test_what_was_allowed_for_the_test_command_holds_for_the_tests(agent, root, model):
+    write(root, {".env": "A=1\n"})
+    with_tests(agent, "cat .env")
+    agent.answers = [ALWAYS]
+    model.script(call("shell", command="cat .env", expose=[".env"]), mend_cart())
+    await agent.fix()
+    assert suite(agent).status == "passed"
+
+
+@pytest.mark.parametrize(("rules", "is_accepted"), [({}, True), ({"ask": ["edit(shop/)"]}, False)])
+async def test_verified_edits_can_be_accepted_as_they_come(agent, model, rules, is_accepted):
+    with_tests(agent, "true")
+    agent.settings |= {"mode": "accept_verified", "permissions": rules}
+    model.script(mend_cart())
+    await agent.fix()
+    assert ("str(" not in agent.text("shop/cart.py")) == is_accepted
