@@ -12,9 +12,9 @@ from lsp_agent.core.messages import Attempt, Delta, Fault, Reply, Usage
 MAX_WAIT_SECONDS = 120
 
 
-async def ask(journal: Journal, parts: Parts, retries: int) -> Reply | Fault:
+async def ask(journal: Journal, parts: Parts, retries: int, purpose: str = "") -> Reply | Fault:
     """After a passing fault that will be tried again, this also waits out the delay."""
-    journal.report("thinking")
+    journal.report("thinking", purpose)
     began = journal.clock()
     first_token: float | None = None
     attempt = cancelled = Attempt(Fault("cancelled", "Cancelled."))
@@ -25,7 +25,8 @@ async def ask(journal: Journal, parts: Parts, retries: int) -> Reply | Fault:
             attempt = Attempt(cancelled.result, progress)
         else:
             first_token = journal.clock() - began if first_token is None else first_token
-            journal.emit(Streamed(journal.session, progress))
+            if not journal.transcript.is_handing_over:
+                journal.emit(Streamed(journal.session, progress))
 
     try:
         attempt = await parts.model.attempt(journal.transcript.request(), on_progress)

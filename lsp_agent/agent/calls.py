@@ -1,4 +1,4 @@
-"""Runs a reply's calls: reads together, edits one by one, and results in call order."""
+"""Runs a reply's calls: reads and sub-agents together, the rest one by one, and results in call order."""
 
 import asyncio
 import logging
@@ -8,22 +8,32 @@ from itertools import groupby
 
 from lsp_agent.agent.journal import Journal
 from lsp_agent.agent.parts import Parts
+from lsp_agent.core.draft import Change
 from lsp_agent.core.entries import ToolRan
 from lsp_agent.core.errors import Refusal
 from lsp_agent.core.messages import Call, ToolResult
-from lsp_agent.core.tools import ToolContext
+from lsp_agent.core.printouts import trimmed
+from lsp_agent.core.text import FileText
+from lsp_agent.core.tools import ToolContext, ToolOutcome
 from lsp_agent.permissions import require_editable
 from lsp_agent.transcript import Transcript
 from lsp_agent.transcript.feedback import refusal_text
+from lsp_agent.workspace.merge import merge
+from lsp_agent.workspace.snapshot import Snapshot
 
 CANCELLED = Refusal("cancelled", "The user stopped the turn before this call finished. It changed nothing.")
 INTERRUPTED = Refusal("interrupted", "The session ended before this call finished. It changed nothing.")
+_UNANSWERED = Refusal("not_now", "This call was not made, because your question has no answer yet.")
 _UNKNOWN = Refusal(
     "outcome_unknown",
     "This call was cut short. The draft is unchanged, but whether it did anything else is unknown.",
     "It was not run again. Look at what it did before you repeat it.",
 )
-_ACT_OUTSIDE = ("shell", "use_tool")
+_ACT_OUTSIDE = ("shell", "use_tool", "delegate")
+# Characters of results for each token of room: in one result, and in those of one reply.
+_ONE_RESULT, _ALL_RESULTS = 0.5, 0.8
+_MIN_CHARACTERS, _MAX_CHARACTERS = 2000, 32_000
+_FRAME = 1.5  # what line numbers and tags may add
 
 logger = logging.getLogger(__name__)
 
@@ -32,6 +42,7 @@ logger = logging.getLogger(__name__)
 class Batch:
     last_edit: str | None = None  # the id of the last call that changed the draft
     done: str | None = None
+    question: str | None = None  # that nobody was there to answer
 
     @property
     def edited(self) -> bool:
@@ -39,26 +50,38 @@ class Batch:
 
 
 async def run_calls(journal: Journal, parts: Parts, calls: Sequence[Call]) -> Batch:
-    batch, failed = Batch(), False
+    batch, failed, transcript = Batch(), False, journal.transcript
+    share = transcript.room * min(_ONE_RESULT, _ALL_RESULTS / (len(calls) or 1))
+    characters = int(min(max(share, _MIN_CHARACTERS), _MAX_CHARACTERS))
     try:
         for together in _rounds(calls, parts):
+            if batch.question:
+                close_open_calls(journal, _UNANSWERED)
+                break
             journal.report("working", f"Running {', '.join(dict.fromkeys(call.name for call in together))}")
+            if any(call.name in _ACT_OUTSIDE for call in together):
+                await journal.flush()  # so that after a crash it is known to have been made
+            snapshot = parts.view(transcript.draft)
             async with asyncio.TaskGroup() as group:
-                running = [group.create_task(_run(call, parts, journal.transcript)) for call in together]
+                running = [
+                    group.create_task(_run(c, parts, transcript, snapshot, characters)) for c in together
+                ]
                 for call, task in zip(together, running, strict=True):
-                    ran, done = await task
-                    journal.record(_with_its_name(ran, journal.transcript))
+                    ran, outcome = await _settled(call, await task, parts, transcript, snapshot, characters)
+                    journal.record(ran)
                     failed = failed or (ran.result.failed and not parts.tools.only_reads(call))
-                    batch = Batch(call.id if ran.changes else batch.last_edit, done or batch.done)
+                    last_edit = call.id if ran.changes else batch.last_edit
+                    batch = Batch(last_edit, outcome.done or batch.done, outcome.question)
     finally:
         close_open_calls(journal, CANCELLED)
     # The summary was written in the belief that every edit would land.
-    return Batch(batch.last_edit) if failed else batch
+    return replace(batch, done=None) if failed else batch
 
 
 def close_open_calls(journal: Journal, reason: Refusal) -> None:
+    may_have_begun = reason in (CANCELLED, INTERRUPTED)
     for call in tuple(journal.transcript.open_calls):
-        journal.record(_refused(call, _UNKNOWN if call.name in _ACT_OUTSIDE else reason))
+        journal.record(_refused(call, _UNKNOWN if may_have_begun and call.name in _ACT_OUTSIDE else reason))
 
 
 def _rounds(calls: Sequence[Call], parts: Parts) -> list[list[Call]]:
@@ -69,35 +92,69 @@ def _rounds(calls: Sequence[Call], parts: Parts) -> list[list[Call]]:
     return rounds
 
 
-async def _run(call: Call, parts: Parts, transcript: Transcript) -> tuple[ToolRan, str | None]:
-    """Gives the entry to log, and the call's closing summary if it had one."""
-    snapshot, contract = parts.view(transcript.draft), transcript.task.contract
-    context = ToolContext(
-        snapshot, contract, dict(transcript.seen), dict(transcript.sources), tuple(transcript.outputs)
-    )
+async def _run(
+    call: Call, parts: Parts, transcript: Transcript, snapshot: Snapshot, characters: int
+) -> ToolOutcome | Refusal:
+    seen, sources, outputs = dict(transcript.seen), dict(transcript.sources), tuple(transcript.outputs)
     try:
-        outcome = await parts.tools.run(call, context)
-        for change in outcome.changes:  # the contract holds whatever a tool checks, and may be narrower now
-            require_editable(transcript.task.contract, change.path)
-        # Only what the model wrote itself can wait for instructions. A command has run by now.
-        paths = tuple(file.path for file in outcome.shown) if outcome.changes else ()
-        if paths and (refusal := await parts.briefer.hold_back(snapshot, transcript, paths)):
-            return replace(_refused(call, refusal), held_back=paths), None
+        return await parts.tools.run(
+            call, ToolContext(snapshot, transcript.task.contract, seen, sources, outputs, characters, call.id)
+        )
     except Refusal as refusal:
-        return _refused(call, refusal), None
+        return refusal
     except Exception as error:
         logger.exception("The tool %s failed", call.name)
-        return _refused(call, Refusal("internal_error", repr(error), "Try another way.")), None
-    result = ToolResult(call.id, outcome.text)
-    ran = ToolRan(result, outcome.changes, outcome.shown, (), outcome.todo, outcome.delivered, outcome.whole)
-    return ran, outcome.done
+        return Refusal("internal_error", repr(error), "Try another way.")
 
 
-def _with_its_name(ran: ToolRan, transcript: Transcript) -> ToolRan:
-    if not ran.whole:
-        return ran
-    pointer = f"This was cut. For all of it, read or search the path output:{len(transcript.outputs) + 1}."
-    return replace(ran, result=replace(ran.result, text=f"{ran.result.text}\n{pointer}"))
+async def _settled(
+    call: Call,
+    outcome: ToolOutcome | Refusal,
+    parts: Parts,
+    transcript: Transcript,
+    then: Snapshot,
+    characters: int,
+) -> tuple[ToolRan, ToolOutcome]:
+    """The entry to log, and what the call says of the turn's end."""
+    try:
+        if isinstance(outcome, Refusal):
+            raise outcome
+        changes, now = outcome.changes, parts.view(transcript.draft)
+        # Only what the model wrote itself can wait for instructions. A command has run by now.
+        paths = tuple(file.path for file in outcome.shown) if changes else ()
+        if paths and (refusal := await parts.briefer.hold_back(now, transcript, paths)):
+            return replace(_refused(call, refusal), held_back=paths), ToolOutcome("")
+        if changes and now.draft != then.draft:
+            changes = await asyncio.to_thread(_rebased, changes, then, now)
+        for change in changes:  # the contract holds whatever a tool checks, and may be narrower by now
+            require_editable(transcript.task.contract, change.path)
+    except Refusal as refusal:
+        return _refused(call, refusal), ToolOutcome("")
+    text, whole = outcome.text, outcome.whole
+    if len(text) > characters * _FRAME and not outcome.delivered:  # guidance is never cut
+        text, whole = trimmed(text, characters), whole or FileText(text)
+    if whole:
+        text += (
+            f"\nThis was cut. For all of it, read or search the path output:{len(transcript.outputs) + 1}."
+        )
+    result = ToolResult(call.id, text)
+    return ToolRan(
+        result, changes, outcome.shown, (), outcome.todo, outcome.delivered, whole, outcome.said
+    ), outcome
+
+
+def _rebased(changes: Sequence[Change], then: Snapshot, now: Snapshot) -> tuple[Change, ...]:
+    """Another call of the same round has changed the draft."""
+    rebased = []
+    for change in changes:
+        if now.draft.get(path := change.path) != then.draft.get(path):
+            merged = merge(then.read(path), change.text, now.read(path))
+            if merged.conflicts:
+                message = f"None of these edits was kept: another call changed the same lines of {path}."
+                raise Refusal("stale", message, "Have that work done again, now that the other is in.", path)
+            change = now.change(path, merged.text, change.moved_from)
+        rebased.append(change)
+    return tuple(rebased)
 
 
 def _refused(call: Call, refusal: Refusal) -> ToolRan:

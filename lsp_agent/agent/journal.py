@@ -1,10 +1,12 @@
 """A session's log together with its folds, kept in step."""
 
-from collections.abc import Callable, Iterable
+import asyncio
+from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import replace
 
-from lsp_agent.core.entries import Checked, Entry, Prompted, Record, ToolRan
+from lsp_agent.core.entries import Checked, Compacted, Entry, Prompted, Record, ToolRan
 from lsp_agent.core.events import Activity, Event, Logged, Phase
+from lsp_agent.core.messages import Prompt
 from lsp_agent.ledger import Ledger
 from lsp_agent.permissions.masks import Masks
 from lsp_agent.transcript import Transcript
@@ -18,6 +20,7 @@ class Journal:
         append: Callable[[Record], None],
         emit: Callable[[Event], None],
         clock: Callable[[], float],
+        flush: Callable[[], Awaitable[object]] = lambda: asyncio.sleep(0),
     ) -> None:
         self.session = session
         self.transcript = Transcript()
@@ -25,6 +28,7 @@ class Journal:
         self.masks = Masks()
         self.emit = emit
         self.clock = clock
+        self.flush = flush
         self._append = append
         for record in earlier:
             self._fold(record)
@@ -49,8 +53,11 @@ def _masked(entry: Entry, hide: Callable[[str], str]) -> Entry:
     match entry:
         case Prompted(pieces):
             return replace(entry, pieces=tuple(replace(piece, text=hide(piece.text)) for piece in pieces))
-        case ToolRan(result):
-            return replace(entry, result=replace(result, text=hide(result.text)))
+        case Compacted(messages=(Prompt(pieces), *rest)):
+            first = Prompt(tuple(replace(piece, text=hide(piece.text)) for piece in pieces))
+            return replace(entry, messages=(first, *rest))
+        case ToolRan(result, said=said):
+            return replace(entry, result=replace(result, text=hide(result.text)), said=hide(said))
         case Checked(told=told):
             return replace(entry, told=hide(told))
     return entry

@@ -1,88 +1,106 @@
 """One turn, from the task to the state that it ends in."""
 
-from dataclasses import dataclass
-
 from lsp_agent.agent.asking import ask
 from lsp_agent.agent.calls import run_calls
+from lsp_agent.agent.compacting import Compactor
 from lsp_agent.agent.journal import Journal
-from lsp_agent.agent.parts import Parts
+from lsp_agent.agent.parts import Ending, Parts
 from lsp_agent.core.billing import dollars
 from lsp_agent.core.checks import Report
 from lsp_agent.core.entries import Checked, Prompted
 from lsp_agent.core.labels import labelled
-from lsp_agent.core.messages import Fault, Piece
+from lsp_agent.core.messages import Fault, Piece, Reply
 from lsp_agent.core.tasks import TurnState
 from lsp_agent.core.text import counted
-from lsp_agent.transcript.feedback import report_text
+from lsp_agent.transcript.feedback import report_text, steering_pieces
+from lsp_agent.transcript.progress import STOP_AFTER
 
 MAX_CUT_OFF_REPLIES = 2
 _CUT_OFF = "Your last reply hit the output limit, so none of it was used. Do the work in smaller calls."
 _NOT_FINISHED = "You said that you are finished, but the checkers disagree."
 
 
-@dataclass(frozen=True)
-class Ending:
-    state: TurnState | None  # None when the model finished: the draft then decides
-    summary: str
-    misconfigured: bool = False
-
-
 async def run_turn(journal: Journal, parts: Parts) -> Ending:
     transcript = journal.transcript
-    retries = cut_offs = 0
     reminded = False
+    _pass_on_steering(journal)  # what the last turn did not live to hear
     while True:
-        snapshot = parts.view(transcript.draft)
-        if prompt := await parts.briefer.brief(snapshot, transcript, journal.ledger):
-            journal.record(prompt)
+        if isinstance(reply := await _next_reply(journal, parts), Ending):
+            return reply
+        batch = await run_calls(journal, parts, reply.calls)
+        report = await _check(journal, parts, tell=batch.last_edit) if batch.edited else None
+        if batch.question and not transcript.steering:
+            return Ending("needs_input", batch.question)
+        summary = batch.done if reply.calls else reply.text
+        if summary is None:
+            continue
+        if batch.edited:
+            is_over = report is None or report.acceptable
+        else:
+            report = await _check(journal, parts)
+            is_over = report is None or report.verdict != "failing" or reminded
+            if report and not is_over:
+                reminded = True
+                told = report_text(report, transcript.task.contract)
+                _tell(
+                    journal,
+                    Piece("status", labelled("agent_status", _NOT_FINISHED)),
+                    Piece("diagnostics", told),
+                )
+        if is_over and not transcript.steering:
+            return Ending(None, summary)
+
+
+async def _next_reply(journal: Journal, parts: Parts) -> Reply | Ending:
+    transcript, compactor = journal.transcript, Compactor(journal, parts)
+    retries = cut_offs = 0
+    has_overflowed = False
+    while True:
+        await _brief(journal, parts)
         if ending := _limit_reached(journal):
             return ending
+        if compactor.is_due:
+            if ending := await compactor.make_room(overflowed=False) or _limit_reached(journal):
+                return ending
+            await _brief(journal, parts)
         if transcript.task.contract.editable:
-            parts.checker.anticipate(snapshot, tuple(transcript.seen))
+            parts.checker.anticipate(parts.view(transcript.draft), tuple(transcript.seen))
+        _pass_on_steering(journal)
 
         reply = await ask(journal, parts, retries)
-        if isinstance(reply, Fault):
-            if reply.kind == "passing" and retries < parts.max_retries:
-                retries += 1
-            elif reply.kind == "cut_off" and cut_offs < MAX_CUT_OFF_REPLIES:
-                cut_offs += 1
-                _tell(journal, Piece("status", labelled("agent_status", _CUT_OFF)))
-            else:
-                state: TurnState = "context_exhausted" if reply.kind == "overflow" else "failed"
-                return Ending(state, reply.message, misconfigured=reply.kind == "setup")
-            continue
-        retries = 0
-
-        batch = await run_calls(journal, parts, reply.calls)
-        summary = batch.done if reply.calls else reply.text
-        if batch.edited:
-            report = await _check(journal, parts, tell=batch.last_edit)
-            if summary is not None and (report is None or report.acceptable):
-                return Ending(None, summary)
-        elif summary is not None:
-            report = await _check(journal, parts)
-            if report is None or report.verdict != "failing" or reminded:
-                return Ending(None, summary)
-            reminded = True
-            status = Piece("status", labelled("agent_status", _NOT_FINISHED))
-            _tell(journal, status, Piece("diagnostics", report_text(report, transcript.task.contract)))
+        if not isinstance(reply, Fault):
+            return reply
+        if reply.kind == "passing" and retries < parts.max_retries:
+            retries += 1
+        elif reply.kind == "cut_off" and cut_offs < MAX_CUT_OFF_REPLIES:
+            cut_offs += 1
+            _tell(journal, Piece("status", labelled("agent_status", _CUT_OFF)))
+        elif (
+            reply.kind == "overflow" and not has_overflowed and not await compactor.make_room(overflowed=True)
+        ):
+            has_overflowed = True
+        else:
+            state: TurnState = "context_exhausted" if reply.kind == "overflow" else "failed"
+            return Ending(state, reply.message, misconfigured=reply.kind == "setup")
 
 
 def _limit_reached(journal: Journal) -> Ending | None:
-    limits, ledger = journal.transcript.task.limits, journal.ledger
-    if journal.transcript.steps >= limits.steps:
+    transcript, limits, ledger = journal.transcript, journal.transcript.task.limits, journal.ledger
+    if transcript.steps >= limits.steps:
         return Ending("step_limit", f"Stopped at the limit of {counted(limits.steps, 'step')} (max_steps).")
     if ledger.turn_cost >= limits.cost:
         return Ending(
             "cost_limit", f"Stopped at the cost limit (max_cost), with {dollars(ledger.bill.cost)} spent."
         )
-    room = journal.transcript.room
-    if ledger.next_request_tokens > room:
-        size = f"about {ledger.next_request_tokens:,} tokens"
-        return Ending(
-            "context_exhausted", f"Stopped: the next request has {size}, and the limit is {room:,}."
-        )
+    if transcript.progress.fruitless_steps >= STOP_AFTER:
+        return Ending("failed", f"Stopped: {STOP_AFTER} steps in a row only failed or repeated earlier ones.")
     return None
+
+
+async def _brief(journal: Journal, parts: Parts) -> None:
+    transcript = journal.transcript
+    if prompt := await parts.briefer.brief(parts.view(transcript.draft), transcript, journal.ledger):
+        journal.record(prompt)
 
 
 async def _check(journal: Journal, parts: Parts, tell: str | None = None) -> Report | None:
@@ -96,5 +114,10 @@ async def _check(journal: Journal, parts: Parts, tell: str | None = None) -> Rep
     return report
 
 
+def _pass_on_steering(journal: Journal) -> None:
+    if steering := journal.transcript.steering:
+        _tell(journal, *steering_pieces(steering))
+
+
 def _tell(journal: Journal, *pieces: Piece) -> None:
-    journal.record(Prompted(pieces))
+    journal.record(Prompted(pieces, aside=True))

@@ -1,4 +1,4 @@
-"""What the loop works with."""
+"""What the loop works with, and how it ends."""
 
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
@@ -9,11 +9,18 @@ from lsp_agent.core.draft import Draft
 from lsp_agent.core.entries import Prompted
 from lsp_agent.core.errors import Refusal
 from lsp_agent.core.ports import Model
-from lsp_agent.core.tasks import Targets
+from lsp_agent.core.tasks import Targets, TurnState
 from lsp_agent.core.tools import Toolbox
 from lsp_agent.ledger import Ledger
 from lsp_agent.transcript import Transcript
 from lsp_agent.workspace.snapshot import Snapshot
+
+
+@dataclass(frozen=True)
+class Ending:
+    state: TurnState | None  # None when the model finished: the draft then decides
+    summary: str
+    misconfigured: bool = False
 
 
 class Checker(Protocol):

@@ -1,18 +1,17 @@
 import asyncio
 import time
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, assert_never
 
 from lsp_agent.app import reviewing, undoing
 from lsp_agent.app.completing import Completion, complete
 from lsp_agent.app.fixing import fix
-from lsp_agent.app.following import follow_through
 from lsp_agent.app.inquiries import Inquiries
+from lsp_agent.app.messaging import Messaging
 from lsp_agent.app.models import Models
 from lsp_agent.app.project import Project
-from lsp_agent.app.running import objective_of, run, title_of
-from lsp_agent.app.session import Outcome, Session
+from lsp_agent.app.registry import Registry
 from lsp_agent.app.starting import init
 from lsp_agent.config.home import Home
 from lsp_agent.config.settings import Settings
@@ -24,7 +23,6 @@ from lsp_agent.core.commands import (
     Command,
     Fix,
     Init,
-    Narrow,
     Reject,
     Restore,
     Run,
@@ -55,47 +53,40 @@ class App:
         self._editor_settings = editor_settings
         self._emit = emit
         self._writer = writer
-        self._client = client
-        self._clock = clock
         self._home = Home.locate()
         self._models = Models()
         # A terminal has `lsp-agent trust`.
         self._inquiries = Inquiries(emit, can_ask=can_ask, offers_trust=client == "editor")
         self._buffers: dict[Path, FileText] = {}
         self._projects: dict[Path, Project] = {}
-        self._sessions: dict[str, Session] = {}  # those that are working or have a review pending
+        self._sessions = Registry(client, emit, clock)
+        self._messaging = Messaging(self._sessions, writer, emit, self.handle)
         self._undoing = asyncio.Lock()  # a second undo must find the session as the first leaves it
 
     async def handle(self, command: Command) -> None:
         """Returns when the command's work is over. Raises `UserError` if it could not begin."""
         match command:
             case Fix():
-                session = await self._new_session(await self._project(command.root, offer_trust=True))
-                await self._carry_out(session, "Fix", lambda: fix(session, command))
+                session = await self._sessions.new(await self._project(command.root, offer_trust=True))
+                await self._messaging.carry_out(session, "Fix", lambda: fix(session, command))
             case Run():
-                await self._project(command.root, offer_trust=True)
-                project = await self.require_ready(command)
-                if command.session:
-                    session = await self._reopen(project, command.session)
-                else:
-                    session = await self._new_session(project)
-                await self._carry_out(session, title_of(command), lambda: run(session, command))
+                project = await self._project(command.root, offer_trust=True)
+                await self._messaging.require_ready(project, command)
+                await self._messaging.deliver(project, command)
             case Init():
-                session = await self._new_session(await self._project(command.root))
+                session = await self._sessions.new(await self._project(command.root))
                 await session.work("Draft AGENTS.md", lambda: init(session))
             case Cancel():
-                if working := self._sessions.get(command.session):
+                if working := self._sessions.open.get(command.session):
                     working.cancel()
             case Answer():
                 self._inquiries.answer(command.question, command.text)
-            case Narrow():
-                self._under_review(command.session).narrow(command.readable, command.editable)
             case Accept():
-                session = self._under_review(command.session)
+                session = self._sessions.under_review(command.session)
                 await reviewing.accept(session, command, self._writer)
                 self.files_changed(session.project.root)
             case Reject():
-                await reviewing.reject(self._under_review(command.session), command)
+                await reviewing.reject(self._sessions.under_review(command.session), command)
             case Undo():
                 async with self._undoing:
                     await self._undo(command)
@@ -105,17 +96,9 @@ class App:
             case _:
                 assert_never(command)
 
-    async def require_ready(self, command: Run) -> Project:
+    async def require_ready(self, command: Run) -> None:
         """Raises `UserError` if the task could not begin, so that a front end can keep what was typed."""
-        project = await self._project(command.root)
-        objective = objective_of(command)
-        if not project.awaits_trust:  # or its provider may be among what it wants trust for
-            project.require_endpoint()
-        if objective.startswith("/"):
-            (await project.guidance()).invoked(objective)
-        if (session := self._sessions.get(command.session or "")) and session.is_working:
-            raise UserError("That session is still working. Stop it first, or start a new one.")
-        return project
+        await self._messaging.require_ready(await self._project(command.root), command)
 
     async def model_in_use(self, root: Path) -> tuple[Settings, str | None, str | None]:
         """The settings, the model that they give, and why it cannot be used if it cannot."""
@@ -131,7 +114,7 @@ class App:
 
     async def preview(self, session: str, path: str) -> tuple[str, str]:
         """A drafted file's text, without and with the draft."""
-        view = self._under_review(session).view()
+        view = self._sessions.under_review(session).view()
         if path not in view.draft:
             raise UserError(f"{path} has no pending edit.")
         return await asyncio.to_thread(
@@ -157,12 +140,12 @@ class App:
         self._buffers.pop(file, None)  # the latest goes last
         if text is not None:
             self._buffers[file] = text
-        for session in self._sessions_holding(file):
+        for session in self._sessions.holding(file):
             session.judge_again()
 
     def files_changed(self, place: Path) -> None:
         """A file or folder has changed on disk."""
-        for session in self._sessions_holding(place):
+        for session in self._sessions.holding(place):
             session.disk_changed()
         for project in self._projects.values():
             if place.is_relative_to(project.root):
@@ -171,16 +154,11 @@ class App:
     async def stop_sessions(self) -> None:
         """Cancel all work, and leave the pending reviews for the next start."""
         self._inquiries.close()
-        await asyncio.gather(*(session.close() for session in tuple(self._sessions.values())))
+        await asyncio.gather(*(session.close() for session in tuple(self._sessions.open.values())))
 
     async def close(self) -> None:
         await self.stop_sessions()
         await asyncio.gather(*(project.close() for project in self._projects.values()), self._models.close())
-
-    async def _carry_out(self, session: Session, title: str, job: Callable[[], Awaitable[Outcome]]) -> None:
-        spent_before = session.journal.ledger.spent
-        await session.work(title, job)
-        await follow_through(session, self._writer, spent_before)
 
     async def _project(self, root: Path, *, offer_trust: bool = False) -> Project:
         """Settings are read again for each command, so that changing them needs no restart."""
@@ -195,38 +173,21 @@ class App:
             )
         return self._projects[root]
 
-    async def _new_session(self, project: Project) -> Session:
-        log = await asyncio.to_thread(project.store.create)
-        return Session(project, log, self._client, self._sessions, self._emit, self._clock)
-
-    async def _reopen(self, project: Project, name: str) -> Session:
-        name = await asyncio.to_thread(project.store.find, name)
-        if name in self._sessions:
-            return self._sessions[name]
-        log = await asyncio.to_thread(project.store.reopen, name)
-        return Session(project, log, self._client, self._sessions, self._emit, self._clock)
-
-    def _sessions_holding(self, place: Path) -> list[Session]:
-        return [session for session in self._sessions.values() if place.is_relative_to(session.project.root)]
-
-    def _under_review(self, name: str) -> Session:
-        if name not in self._sessions:
-            raise UserError("That review is over.")
-        return self._sessions[name]
-
     async def _undo(self, command: Undo) -> None:
         project, name = await self._project(command.root), command.session
         if name == "last":
             name = await asyncio.to_thread(undoing.last_with_an_accept, project.store)
-        was_closed = name not in self._sessions
-        await undoing.undo(await self._reopen(project, name), command, self._writer, then_close=was_closed)
+        was_closed = name not in self._sessions.open
+        await undoing.undo(
+            await self._sessions.reopen(project, name), command, self._writer, then_close=was_closed
+        )
         self.files_changed(project.root)
 
     async def _restore(self, root: Path) -> None:
         for name in await asyncio.to_thread(self._known_project(root).store.pending):
             try:
-                if name not in self._sessions:
-                    await (await self._reopen(await self._project(root), name)).present()
+                if name not in self._sessions.open:
+                    await (await self._sessions.reopen(await self._project(root), name)).present()
             except SessionBusy:
                 continue  # another window is showing it
             except UserError as error:

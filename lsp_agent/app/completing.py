@@ -7,6 +7,7 @@ from itertools import islice
 from typing import Literal
 
 from lsp_agent.app.project import Project
+from lsp_agent.app.slash import SLASH_COMMANDS
 from lsp_agent.guidance.skills import find_skills
 from lsp_agent.permissions import is_secret
 
@@ -33,6 +34,9 @@ def complete(project: Project, text: str) -> tuple[str, list[Completion]]:
 
 
 def _skills(project: Project, typed: str) -> Iterator[Completion]:
+    for name, slash in SLASH_COMMANDS.items():
+        if name.startswith(typed):
+            yield Completion(f"/{name}", "skill", f"{slash.usage}: {slash.summary}")
     skills = [
         s for s in find_skills(project.root, project.home.settings).skills if s.for_user and typed in s.name
     ]

@@ -7,13 +7,15 @@ from lsp_agent.app import reviewing
 from lsp_agent.app.session import Outcome, Session
 from lsp_agent.app.turns import take_turn
 from lsp_agent.config.endpoints import find_endpoint
+from lsp_agent.config.settings import PermissionSettings
 from lsp_agent.core.commands import Accept
 from lsp_agent.core.ports import Writer
 from lsp_agent.core.review import Review
 from lsp_agent.core.suites import SuiteRun
 from lsp_agent.core.tasks import Attachment, Task
+from lsp_agent.guidance.plans import criteria_request
 from lsp_agent.permissions import matches, reads_everything
-from lsp_agent.permissions.rules import patterns
+from lsp_agent.permissions.rules import patterns, under_rules
 
 _TITLE = "Mend the failing tests"
 _OBJECTIVE = (
@@ -44,15 +46,16 @@ async def _mend(session: Session, tests: SuiteRun, budget: float) -> Outcome:
     earlier = session.transcript.task
     lines = [f"$ {tests.command}", *(f"Counts: {name}" for name in tests.failures)]
     lines += (f"Fails without your draft too, so leave it: {name}" for name in tests.old_failures[:10])
-    lines += [tests.output] * reads_everything(replace(earlier.contract, unreadable=()))
+    lines += [tests.output] * reads_everything(under_rules(earlier.contract, PermissionSettings()))
     task = Task(
-        _OBJECTIVE,
+        "\n\n".join([_OBJECTIVE, *[criteria_request(earlier.criteria)] * bool(earlier.criteria)]),
         earlier.contract,
         replace(earlier.limits, cost=budget),
         earlier.targets,
         attachments=(Attachment("tests", "\n".join(lines)),),
         caption=_TITLE,
         by_user=False,
+        criteria=earlier.criteria,
     )
     return Outcome(await take_turn(session, task), session.unfixed)
 

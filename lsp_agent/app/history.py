@@ -1,17 +1,20 @@
 """Past sessions, read from their logs. These calls block."""
 
+import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from lsp_agent.config.home import Home
+from lsp_agent.config.settings import SandboxSettings
 from lsp_agent.core.billing import Bill
-from lsp_agent.core.entries import Record, Requested, TurnEnded, TurnStarted
+from lsp_agent.core.entries import Delegated, Record, Requested, TurnEnded, TurnStarted
 from lsp_agent.core.errors import UserError
 from lsp_agent.core.messages import Request
 from lsp_agent.core.tasks import TurnState
 from lsp_agent.core.text import counted
 from lsp_agent.ledger import Ledger
+from lsp_agent.sandbox import Sandbox
 from lsp_agent.store import Store
 from lsp_agent.transcript import Transcript
 
@@ -23,6 +26,7 @@ class PastSession:
     updated: float
     state: TurnState | None  # None while it works, or if it was killed
     bill: Bill
+    sub_agents: dict[str, str]  # the name of each, by its log
 
 
 class History:
@@ -61,11 +65,26 @@ class History:
         raise UserError(f"There is no request {number}: that session has {counted(count, 'request')}.")
 
 
+def prune(root: Path, days: int) -> str:
+    home, before = Home.locate(), time.time() - days * 24 * 3600
+    deleted = Store(home, root).prune(before)
+    Sandbox(root, home, SandboxSettings()).prune(before)
+    for file in (home.cache / "shown").glob("*"):  # diffs and answers that an editor with no plugin opened
+        if file.stat().st_mtime < before:
+            file.unlink(missing_ok=True)
+    return f"Deleted {counted(deleted, 'session')}."
+
+
 def _summary(name: str, records: Sequence[Record]) -> PastSession:
     turns = [record.entry for record in records if isinstance(record.entry, TurnStarted | TurnEnded)]
     first = next((entry for entry in turns if isinstance(entry, TurnStarted)), None)
     ended = turns[-1] if turns and isinstance(turns[-1], TurnEnded) else None
     title = first.task.title if first else ended.summary if ended else ""
     return PastSession(
-        name, title, records[-1].at if records else 0, ended.state if ended else None, Ledger.of(records).bill
+        name,
+        title,
+        records[-1].at if records else 0,
+        ended.state if ended else None,
+        Ledger.of(records).bill,
+        {r.entry.session: r.entry.agent for r in records if isinstance(r.entry, Delegated)},
     )

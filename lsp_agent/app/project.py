@@ -25,6 +25,7 @@ from lsp_agent.core.models import Endpoint
 from lsp_agent.core.text import FileText
 from lsp_agent.core.wishes import DENY, ONCE, Question
 from lsp_agent.guidance.skills import find_skills
+from lsp_agent.guidance.sub_agents import find_sub_agents
 from lsp_agent.permissions import is_secret
 from lsp_agent.permissions.masks import Masks, secrets_of_env_file
 from lsp_agent.sandbox import Sandbox
@@ -95,7 +96,10 @@ class Project:
         if skipped := [problem for problem in skills.problems if problem.skipped]:
             others = f" So are {len(skipped) - 1:,} more; see `lsp-agent skills`." if skipped[1:] else ""
             self.warn(f"{skipped[0]}.{others}")
-        return Guidance(skills, self.home.settings, approved)
+        agents, problems = await asyncio.to_thread(find_sub_agents, self.root, self.home.settings)
+        for problem in problems[:1]:
+            self.warn(f"{problem}.")
+        return Guidance(skills, self.home.settings, approved, agents, self.settings.memory)
 
     @property
     def checks(self) -> Checks:

@@ -2,12 +2,16 @@
 
 from dataclasses import dataclass, replace
 
+from lsp_agent.app.planning import draft_plan
 from lsp_agent.app.session import Outcome, Session
 from lsp_agent.app.turns import take_turn
-from lsp_agent.core.commands import Intent, Run
+from lsp_agent.core.commands import CONTINUE, Intent, Run
+from lsp_agent.core.entries import Steered
 from lsp_agent.core.errors import UserError
 from lsp_agent.core.printouts import plain, trimmed
 from lsp_agent.core.tasks import Attachment, Contract, Targets, Task
+from lsp_agent.guidance import plans
+from lsp_agent.transcript import Transcript
 
 _ATTACHMENT_CHARACTERS = 20_000
 
@@ -26,12 +30,7 @@ class _Action:
 
 _ACTIONS: dict[Intent, _Action] = {
     "ask": _Action("Task", ""),
-    "plan": _Action(
-        "Plan",
-        "Change nothing yet. Look at the code, then answer with a plan for the task: "
-        "its goal, the steps with their files, how to check the result, and any open questions.",
-        read_only=True,
-    ),
+    "plan": _Action("Plan", plans.REQUEST, read_only=True),
     "explain": _Action(
         "Explain",
         "Explain the code at {place}. If diagnostics are listed, explain their cause and how to fix them.",
@@ -65,12 +64,15 @@ def title_of(command: Run) -> str:
 
 
 async def run(session: Session, command: Run) -> Outcome:
-    action, earlier = _ACTIONS[command.intent], session.transcript.current_task
+    transcript, earlier = session.transcript, session.transcript.current_task
+    if earlier is None and command.objective == CONTINUE:
+        raise UserError("That session ended before it had a task. Say what is to be done.")
+    is_plan = command.intent == "plan" or (command.intent == "ask" and _is_planning(transcript))
     contract = command.contract or (earlier.contract if earlier else Contract())
-    if action.read_only:
-        contract = replace(contract, editable=())
-    elif command.contract is None and not contract.editable:  # "now do it", after a plan or an explanation
-        contract = replace(contract, editable=contract.readable)
+    if is_plan or _ACTIONS[command.intent].read_only:
+        contract = contract.narrowed(None, ()) if contract.editable else contract
+    elif command.contract is None and not _is_unfinished(transcript):  # "now do it", after an explanation
+        contract = contract.writable()
     task = Task(
         objective=objective_of(command),
         contract=contract,
@@ -81,8 +83,26 @@ async def run(session: Session, command: Run) -> Outcome:
         attachments=tuple(map(_trimmed, command.attachments)),
         caption=_caption(command),
         open_files=tuple(reversed([*session.view().buffers])),
+        is_plan=is_plan,
+        criteria=earlier.criteria if earlier and _is_unfinished(transcript) else (),
     )
-    return Outcome(await take_turn(session, task))
+    ending = await take_turn(session, task)
+    return Outcome(await draft_plan(session, ending) if is_plan else ending)
+
+
+def steering_of(command: Run) -> Steered:
+    return Steered(objective_of(command), tuple(map(_trimmed, command.attachments)))
+
+
+def _is_planning(transcript: Transcript) -> bool:
+    """Until the plan is approved or rejected, a follow-up is about the plan."""
+    task = transcript.current_task
+    return bool(task and task.is_plan and (transcript.plan or _is_unfinished(transcript)))
+
+
+def _is_unfinished(transcript: Transcript) -> bool:
+    state = transcript.ended.state if transcript.ended else None
+    return transcript.current_task is not None and state not in ("answered", "needs_review", "applied")
 
 
 def objective_of(command: Run) -> str:

@@ -4,13 +4,15 @@ import asyncio
 import logging
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
+from typing import Any
 
 from lsp_agent.agent import Ending, Journal
 from lsp_agent.agent.calls import INTERRUPTED, close_open_calls
 from lsp_agent.app.project import Project
 from lsp_agent.app.testing import Testing
+from lsp_agent.app.worker import Worker
 from lsp_agent.core.checks import Diagnostic
-from lsp_agent.core.entries import Checked, Client, Narrowed, Opened, TurnEnded
+from lsp_agent.core.entries import Checked, Client, Opened, TurnEnded
 from lsp_agent.core.errors import Refusal, UserError
 from lsp_agent.core.events import Closed, Event, Finished, Notice, Replayed, ReviewChanged, Started
 from lsp_agent.core.review import Review
@@ -30,7 +32,7 @@ class Outcome:
     unfixed: tuple[Diagnostic, ...] = ()
 
 
-class Session:
+class Session(Worker):
     """It is in `registry` while it works or has a review pending. After that its log is all there is."""
 
     def __init__(
@@ -42,11 +44,8 @@ class Session:
         emit: Callable[[Event], None],
         clock: Callable[[], float],
     ) -> None:
-        self.id = log.file.stem
-        self.project = project
-        emit(Replayed(self.id, project.root, earlier := log.take_earlier()))
-        self.journal = Journal(self.id, earlier, log.append, emit, clock)
-        self.transcript = self.journal.transcript
+        emit(Replayed(name := log.file.stem, project.root, earlier := log.take_earlier()))
+        super().__init__(project, Journal(name, earlier, log.append, emit, clock, log.flush))
         self.emit = emit
         self.testing = Testing(project, self.journal, self._tests_ended)
         self.unfixed: tuple[Diagnostic, ...] = ()  # of a fix: what the draft does not deal with
@@ -70,8 +69,19 @@ class Session:
     def is_open(self) -> bool:
         return self._registry.get(self.id) is self
 
-    def view(self) -> Snapshot:
-        return self.project.view(self.transcript.draft)
+    async def is_listening(self) -> bool:
+        """Waits until its loop will pass a message on, or else its work is over."""
+        while self._working and not self.listening.is_set():
+            starting = asyncio.create_task(self.listening.wait())
+            either: list[asyncio.Future[Any]] = [starting, self._working]
+            try:
+                await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
+            finally:
+                starting.cancel()
+        if not self.listening.is_set():
+            async with self.busy:  # until its end has been announced
+                pass
+        return self.listening.is_set()
 
     async def work(self, title: str, job: Callable[[], Awaitable[Outcome]]) -> None:
         if self.is_working:
@@ -94,14 +104,10 @@ class Session:
 
     def cancel(self) -> None:
         if self._working:
+            self.listening.clear()
             self._working.cancel()
         elif self.testing.cancel():
             self.judge_again()
-
-    def narrow(self, readable: tuple[str, ...] | None, editable: tuple[str, ...] | None) -> None:
-        if self.transcript.current_task is None:
-            raise UserError("That task has not begun yet. Try again in a moment.")
-        self.journal.record(Narrowed(self.transcript.task.contract.narrowed(readable, editable)))
 
     async def present(self) -> None:
         """Announce a review that was pending when the session was last open."""
@@ -172,7 +178,7 @@ class Session:
 
     async def put_away(self) -> None:
         """Close a session that was only opened to record something. The caller holds `busy`."""
-        await self._release(discard=False)
+        await self._release(discard=self.transcript.current_task is None)
         self.emit(Closed(self.id))
 
     async def close(self) -> None:

@@ -23,7 +23,9 @@ async def init(session: Session) -> Outcome:
     if not drafted:
         raise UserError(f'{_FILE} exists already. To improve it, try: lsp-agent run "Update {_FILE}".')
     summary = " ".join(drafted)
-    session.journal.record(TurnStarted(Task(f"Draft {_FILE}.", Contract(), session.project.settings.limits)))
+    session.journal.record(
+        TurnStarted(Task(f"Draft {_FILE}.", Contract(), session.project.settings.limits, by_user=False))
+    )
     session.journal.record(Drafted(tuple(drafted.values()), summary))
     return Outcome(Ending(None, summary))
 

@@ -48,7 +48,8 @@ class Testing:
 
     async def start_if_due(self) -> None:
         report, last = self._transcript.report, self._transcript.tests
-        if self._project.settings.tests.command and report and report.acceptable:
+        is_code = not all(path.startswith(".lsp-agent/") for path in self._transcript.draft)
+        if self._project.settings.tests.command and report and report.acceptable and is_code:
             await self.wait()  # for one that was cancelled
             if not (last and last.judged == report.judged and last.status != "not_run"):
                 self._is_running = True

@@ -35,11 +35,13 @@ def parse_arguments(words: Sequence[str]) -> argparse.Namespace:
     _add_task_flags(fix)
 
     run = command("run", "work on an objective, and print the diff or the answer")
-    run.add_argument("objective", metavar="OBJECTIVE")
+    run.add_argument(
+        "objective", nargs="?", metavar="OBJECTIVE", help="or /compact, /rewind, /approve and so on"
+    )
     run.add_argument("--read", action="append", metavar="GLOB", help="read only these and the editable paths")
     run.add_argument("--edit", action="append", metavar="GLOB", help="edit only these paths")
     run.add_argument("--attach", action="append", metavar="FILE", help="hand over a log; - is standard input")
-    run.add_argument("--plan", action="store_true", help="answer with a plan, and edit nothing")
+    run.add_argument("--plan", action="store_true", help="draft a plan to approve, and edit nothing")
     run.add_argument("--resume", metavar="ID|last", help="continue a session and its draft")
     _add_task_flags(run)
 
@@ -57,6 +59,7 @@ def parse_arguments(words: Sequence[str]) -> argparse.Namespace:
     ranked.add_argument("--limit", type=int, default=50, metavar="N", help="how many files (default: 50)")
     skills = command("skills", "list the skills that can be used here")
     sessions = command("sessions", "list this project's sessions, with their cost")
+    sessions.add_argument("--prune", type=int, metavar="DAYS", help="first delete those unused for this long")
     show = command("show", "print a session's requests, or all that one of them held")
     show.add_argument("session", nargs="?", default="last", metavar="ID|last")
     show.add_argument("--request", type=int, metavar="N", help="print this request, counting from 1")
@@ -75,6 +78,8 @@ def parse_arguments(words: Sequence[str]) -> argparse.Namespace:
         arguments.places += unknown
     elif unknown:
         commands.choices.get(arguments.command, parser).error(f"unrecognized arguments: {' '.join(unknown)}")
+    if arguments.command == "run" and arguments.objective is None and not arguments.resume:
+        run.error("the following arguments are required: OBJECTIVE")
     if arguments.command is None:
         parser.error(f"give a command: {', '.join(commands.choices)}")
     return arguments

@@ -50,8 +50,9 @@ class Job:
             await self._until_finished(command)
             self._started = None
             await asyncio.gather(*self._sending)
+            if self._result is None:  # a command such as /undo, which has said what it did
+                return 0
             written = await self._apply() if self._arguments.apply else True
-            assert self._result
             self._print(self._result, is_fix=isinstance(command, Fix))
             return reporting.exit_code(self._result, is_fix=isinstance(command, Fix)) or int(not written)
         finally:
@@ -127,7 +128,7 @@ class Job:
         self._progress.show(event)
         match event:
             case Started():
-                self._started = event
+                self._started, self._was_written = event, False
             case ReviewChanged(review=review) if self._result and not self._was_written:
                 self._result = replace(self._result, review=review, diff=event.diff)
             case Finished():

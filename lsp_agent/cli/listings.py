@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import get_args
 
 from lsp_agent.app import App
-from lsp_agent.app.history import History, PastSession
+from lsp_agent.app.history import History, PastSession, prune
 from lsp_agent.cli.job import DiskWriter
 from lsp_agent.cli.terminal import Terminal
 from lsp_agent.config.home import Home
@@ -68,6 +68,10 @@ async def skills(arguments: argparse.Namespace, root: Path, terminal: Terminal) 
 
 
 async def sessions(arguments: argparse.Namespace, root: Path, terminal: Terminal) -> int:
+    if arguments.prune is not None:
+        if arguments.prune < 0:
+            raise UserError("--prune takes a number of days, from 0.")
+        terminal.say(prune(root, arguments.prune))
     found: list[PastSession] = []
     for session in History(root).sessions():
         if isinstance(session, UserError):
@@ -76,7 +80,7 @@ async def sessions(arguments: argparse.Namespace, root: Path, terminal: Terminal
             found.append(session)
     if arguments.json:
         terminal.print_json(
-            [_session_json(session) | {"requests": len(session.bill.charges)} for session in found]
+            [_session_json(session) | {"requests": len(session.bill.all)} for session in found]
         )
     elif found:
         rows = [
@@ -84,7 +88,7 @@ async def sessions(arguments: argparse.Namespace, root: Path, terminal: Terminal
             *map(_session_row, found),
         ]
         terminal.print_text(_table(rows, left=(0, 1, 6)))
-        terminal.print_text(f"In all: {Bill(tuple(c for s in found for c in s.bill.charges))}")
+        terminal.print_text(f"In all: {Bill(tuple(c for s in found for c in s.bill.all))}")
     else:
         terminal.say("This project has no sessions yet.")
     return 0
@@ -104,11 +108,16 @@ async def show(arguments: argparse.Namespace, root: Path, terminal: Terminal) ->
         return 0
     session = history.session(arguments.session)
     if arguments.json:
-        terminal.print_json(_session_json(session) | {"requests": [*map(asdict, session.bill.charges)]})
+        terminal.print_json(
+            _session_json(session)
+            | {"requests": [*map(asdict, session.bill.charges)], "sub_agents": session.sub_agents}
+        )
         return 0
     terminal.print_text(f"{session.id}, {_state(session)}: {session.title}")
     for first in range(0, len(session.bill.charges), _REQUESTS_PER_TABLE):
         terminal.print_text("\n" + _table([*_request_rows(session.bill, first)], left=(0,)))
+    for name, agent in session.sub_agents.items():
+        terminal.print_text(f"Sub-agent {agent}, {name}: {history.session(name).bill}")
     terminal.print_text(f"\n{session.bill}")
     return 0
 
@@ -138,7 +147,7 @@ def _request_rows(bill: Bill, first: int) -> Iterator[Sequence[str]]:
 def _session_row(session: PastSession) -> Sequence[str]:
     bill = session.bill
     figures = (
-        str(len(bill.charges)),
+        str(len(bill.all)),
         f"{bill.input_tokens:,}",
         f"{bill.cached_share:.0%}",
         dollars(bill.cost),

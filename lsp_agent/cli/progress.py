@@ -3,7 +3,17 @@
 import json
 
 from lsp_agent.cli.terminal import Terminal
-from lsp_agent.core.entries import Checked, Entry, Requested, Tested, ToolRan
+from lsp_agent.core.entries import (
+    Checked,
+    Compacted,
+    Delegated,
+    Entry,
+    Narrowed,
+    Requested,
+    Steered,
+    Tested,
+    ToolRan,
+)
 from lsp_agent.core.events import Activity, Event, Finished, Logged, Notice, ReviewChanged, Streamed
 from lsp_agent.core.messages import Call, Reply
 
@@ -50,6 +60,15 @@ class Progress:
                     )
                     subject = paths or call.subject
                     self._terminal.say(f"  {call.name} {subject}", "dim")
+            case Delegated(agent=agent, calls=calls):
+                for made in calls:
+                    self._terminal.say(f"    {agent}: {made}", "dim")
+            case Compacted(layer, tokens_before=before):
+                self._terminal.say(f"  compacted {before:,} tokens ({layer})", "dim")
+            case Steered():
+                self._terminal.say("  your message goes with the next step", "dim")
+            case Narrowed():
+                self._terminal.say("  the task is narrowed", "dim")
             case Tested(run):
                 self._terminal.say(
                     f"  tests: {run.status.replace('_', ' ')}{run.detail and ', '}{run.detail}", "dim"

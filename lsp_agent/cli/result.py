@@ -39,7 +39,9 @@ def as_json(result: Finished) -> Json:
         "summary": well_formed(result.summary),
         "diff": result.diff,
         "cost": result.bill.cost,
-        "requests": [asdict(charge) for charge in result.bill.charges],
+        "requests": [
+            asdict(c) | {"delegated": n >= len(result.bill.charges)} for n, c in enumerate(result.bill.all)
+        ],
         "fixed": _diagnostics_json(report.fixed if report else ()),
         "remaining": _diagnostics_json(_remaining(result)),
         "new": _diagnostics_json(report.new if report else ()),
@@ -62,6 +64,8 @@ def print_report(result: Finished, terminal: Terminal, *, with_summary: bool) ->
             terminal.say(f"  {title}: {line}")
         if len(lines) > _MAX_LISTED:
             terminal.say(f"  {title}: {len(lines) - _MAX_LISTED:,} more, which --json lists")
+    if result.state == "needs_input":
+        terminal.say(f'Answer with: lsp-agent run --resume {result.session} "YOUR ANSWER"')
     terminal.say(f"{result.bill}. Session {result.session}, {result.state.replace('_', ' ')}.", "dim")
 
 

@@ -14,7 +14,7 @@ from lsp_agent.cli.job import DiskWriter, Job
 from lsp_agent.cli.progress import Progress
 from lsp_agent.cli.terminal import Terminal
 from lsp_agent.config.home import project_root
-from lsp_agent.core.commands import Fix, Init, Run, Scope, Undo
+from lsp_agent.core.commands import CONTINUE, Fix, Init, Run, Scope, Undo
 from lsp_agent.core.errors import UserError
 from lsp_agent.core.tasks import Attachment, Contract
 
@@ -34,7 +34,7 @@ async def run(arguments: argparse.Namespace, root: Path, terminal: Terminal) -> 
         contract = Contract(readable=(*read, *edit) if read else ("*",), editable=tuple(edit or read))
     command = Run(
         root,
-        arguments.objective,
+        CONTINUE if arguments.objective is None else arguments.objective,
         contract=contract,
         session=arguments.resume,
         attachments=tuple(map(_attachment, arguments.attach or ())),

@@ -80,3 +80,10 @@ def _provider(model: str, settings: Settings) -> ProviderSettings:
 def suggested_models(settings: Settings) -> tuple[str, ...]:
     """Those that the settings name, then the vendors' current ones."""
     return tuple(dict.fromkeys(filter(None, (settings.model, *settings.models, *_CURRENT_MODELS))))
+
+
+def model_of_family(family: str, usual: str) -> str:
+    """An agent's file may say only "haiku". That counts only if the usual model is from its vendor."""
+    vendor = usual.partition(":")[0]
+    fitting = (model for model in _CURRENT_MODELS if model.startswith(f"{vendor}:") and f"-{family}" in model)
+    return next(fitting, usual) if family and f"-{family}" not in usual else usual

@@ -137,8 +137,14 @@ class Settings(Table):
         default=5.0, ge=0, description="US dollars for one command, checked before each request."
     )
     context_tokens: int = Field(
-        default=200_000, gt=0, description="The largest request, if the model takes as much."
+        default=200_000,
+        gt=0,
+        description="The largest request, if the model takes as much. Near it, it is compacted.",
     )
+    provider_compaction: bool = Field(
+        default=False, description="Let Anthropic or OpenAI shorten the context themselves, before we do."
+    )
+    memory: bool = Field(default=True, description="Send the index of notes, and let the agent propose more.")
     first_request_tokens: int = Field(
         default=6000, ge=0, description="The most code and symbol map to put in a turn's first request."
     )

@@ -2,6 +2,6 @@
 
 from lsp_agent.context.briefer import Briefer
 from lsp_agent.context.guiding import Guidance
-from lsp_agent.context.opening import gather_opening
+from lsp_agent.context.opening import Opening, gather_opening
 
-__all__ = ["Briefer", "Guidance", "gather_opening"]
+__all__ = ["Briefer", "Guidance", "Opening", "gather_opening"]

@@ -12,7 +12,7 @@ from lsp_agent.context.opening import Opening
 from lsp_agent.context.status import Surroundings, status_piece
 from lsp_agent.core.entries import Prompted
 from lsp_agent.core.errors import Refusal
-from lsp_agent.core.messages import Piece
+from lsp_agent.core.messages import OBJECTIVE, Piece
 from lsp_agent.guidance import skill_text
 from lsp_agent.ledger import Ledger
 from lsp_agent.transcript import Transcript
@@ -63,11 +63,12 @@ class Briefer:
             pieces = [
                 *(piece for piece in instructions if piece in general),
                 *self.guidance.catalogue(transcript, transcript.room),
+                *self.guidance.offers(snapshot, transcript),
                 *news.decisions(transcript),
                 *self.opening.pieces,
                 *(piece for piece in instructions if piece not in general),
                 *(piece for piece in body if not transcript.has(piece)),
-                Piece("history", transcript.task.objective),
+                Piece("history", transcript.task.objective, OBJECTIVE),
             ]
         changed = news.changed_files(snapshot, transcript.seen | {file.path: file.text for file in shown})
         now = datetime.fromtimestamp(self.clock()).astimezone()

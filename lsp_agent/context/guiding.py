@@ -2,17 +2,20 @@
 
 import difflib
 import re
-from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
 from lsp_agent.core.errors import UserError
 from lsp_agent.core.labels import labelled
 from lsp_agent.core.messages import Piece
 from lsp_agent.core.text import digest
-from lsp_agent.guidance import skill_text
+from lsp_agent.guidance import memory, skill_text
 from lsp_agent.guidance.agents_md import InstructionFinder
 from lsp_agent.guidance.skills import Library, Skill
+from lsp_agent.guidance.sub_agents import SUB_AGENTS, SubAgent
+from lsp_agent.permissions import may_read
 from lsp_agent.transcript import Transcript
 from lsp_agent.workspace.snapshot import Snapshot
 
@@ -26,6 +29,8 @@ class Guidance:
     skills: Library
     settings_folder: Path
     approved_folders: Sequence[Path]
+    agents: Mapping[str, SubAgent] = field(default_factory=dict)
+    has_memory: bool = False
 
     def instructions(
         self, snapshot: Snapshot, transcript: Transcript, paths: Collection[str]
@@ -54,10 +59,25 @@ class Guidance:
         """A catalogue's version is the names that it covered, so a later one can hold only the new ones."""
         known = set(transcript.sources.get(_CATALOGUE, "").split())
         if new := [skill for skill in self.skills.skills if skill.for_model and skill.name not in known]:
-            text = skill_text.catalogue(new, skill_text.catalogue_budget(window))
+            text = skill_text.catalogue(skill_text.in_order(new), skill_text.catalogue_budget(window))
             yield Piece(
                 "skills", text, _CATALOGUE, " ".join(sorted(known.union(skill.name for skill in new)))
             )
+
+    def offers(self, snapshot: Snapshot, transcript: Transcript) -> Iterator[Piece]:
+        """The notes in memory, and the sub-agents that the tool's description does not name."""
+        texts: dict[str, str] = {}
+        if own := [agent for agent in self.agents.values() if not agent.is_built_in]:
+            texts["agents"] = skill_text.catalogue(
+                own, skill_text.catalogue_budget(transcript.room), of=SUB_AGENTS
+            )
+        is_readable = partial(may_read, transcript.task.contract)
+        if notes := self.has_memory and memory.index(snapshot, self.settings_folder, is_readable):
+            texts["memory"] = labelled(
+                "memory", "\n".join(notes), about="notes from earlier sessions; read one for more"
+            )
+        pieces = (Piece("skills", text, source, digest(text)) for source, text in texts.items())
+        return (piece for piece in pieces if not transcript.has(piece))
 
     def invoked(self, objective: str) -> Skill | None:
         """The skill that `/name` asks for. A word that is nothing like one is a path, or just text."""

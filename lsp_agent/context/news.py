@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from lsp_agent.core.entries import Drafted, Reviewed, Undone
 from lsp_agent.core.errors import Refusal
 from lsp_agent.core.labels import labelled
-from lsp_agent.core.messages import Piece
+from lsp_agent.core.messages import USERS_WORDS, Piece
 from lsp_agent.core.text import FileText
 from lsp_agent.transcript import Transcript
 from lsp_agent.workspace.snapshot import Snapshot
@@ -20,7 +20,7 @@ def decisions(transcript: Transcript) -> Iterator[Piece]:
                 lines = [f"The user {'accepted' if accepted else 'rejected'} {hunk}." for hunk in hunks]
                 yield Piece("history", labelled("user_review", "\n".join(lines[:_MAX_HUNKS_NAMED])))
                 if note:
-                    yield Piece("history", note)
+                    yield Piece("history", note, USERS_WORDS)
             case Undone(_, hunks):
                 lines = [f"The user undid {hunk}, which they had accepted." for hunk in hunks]
                 yield Piece("history", labelled("user_review", "\n".join(lines[:_MAX_HUNKS_NAMED])))

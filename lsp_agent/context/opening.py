@@ -21,7 +21,7 @@ from lsp_agent.permissions import may_read
 from lsp_agent.symbols.index import SymbolIndex
 from lsp_agent.symbols.rendering import map_text
 from lsp_agent.transcript import Transcript
-from lsp_agent.transcript.feedback import diagnostics_text
+from lsp_agent.transcript.feedback import attachment_piece, diagnostics_text
 from lsp_agent.workspace.snapshot import Snapshot
 
 LOOKUP_SECONDS = 8.0  # the request goes with what has been found by then
@@ -141,8 +141,7 @@ def _signatures(outside: Mapping[str, str]) -> Iterator[Piece]:
 def _from_the_editor(task: Task) -> Iterator[Piece]:
     if open_files := [path for path in task.open_files if may_read(task.contract, path)][:_MAX_OPEN_FILES]:
         yield _once("map", "open_files", labelled("open_files", "\n".join(sorted(open_files))))
-    for each in task.attachments:
-        yield Piece("tool_results", labelled("output", each.text, attached=each.name))
+    yield from map(attachment_piece, task.attachments)
 
 
 def _diagnostics(found: Sequence[Diagnostic], role: str) -> Iterator[Piece]:

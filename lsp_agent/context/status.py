@@ -14,6 +14,7 @@ from lsp_agent.core.tasks import Contract
 from lsp_agent.core.text import counted, digest
 from lsp_agent.ledger import Ledger
 from lsp_agent.transcript import Transcript
+from lsp_agent.transcript.progress import STOP_AFTER, WARN_AFTER
 
 MAX_FILES = 15
 _FEW_STEPS = 2
@@ -55,10 +56,17 @@ def status_piece(transcript: Transcript, ledger: Ledger, around: Surroundings) -
 
 
 def _contract(contract: Contract) -> Iterator[str]:
-    if contract.readable != Contract().readable:
-        yield f"Readable: {_names(contract.readable)}"
-    if contract.editable != Contract().editable:
-        yield f"Editable: {_names(contract.editable)}" if contract.editable else "Read-only: answer in words"
+    layers = [contract]
+    while outer := layers[-1].within:
+        layers.append(outer)
+    for title, sides in (
+        ("Readable", [c.readable for c in layers]),
+        ("Editable", [c.editable for c in layers]),
+    ):
+        if title == "Editable" and not contract.editable:
+            yield "Read-only: answer in words"
+        elif limits := dict.fromkeys(side for side in sides if side != Contract().readable):
+            yield f"{title}: {'; within '.join(map(_names, limits))}"
 
 
 def _budget(transcript: Transcript, ledger: Ledger) -> Iterator[str]:
@@ -67,9 +75,13 @@ def _budget(transcript: Transcript, ledger: Ledger) -> Iterator[str]:
     left = [counted(steps, "step")]
     if not ledger.charges or ledger.charges[-1].cost is not None:
         left.append(dollars(max(0, limits.cost - ledger.turn_cost)))
-    used = ledger.charges[-1].usage.whole_input if ledger.charges and transcript.messages else 0
+    used = (
+        min(ledger.charges[-1].usage.whole_input, ledger.next_request_tokens)
+        if ledger.charges and transcript.messages
+        else 0
+    )
     left.append(f"{max(0, transcript.room - used):,} tokens of context")
-    is_low = ledger.turn_cost >= limits.cost * _NEARLY_SPENT or used >= transcript.room * _NEARLY_SPENT
+    is_low = ledger.turn_cost >= limits.cost * _NEARLY_SPENT
     advice = ". Finish now, or say what is left" if is_low or steps <= _FEW_STEPS else ""
     yield f"Left: {', '.join(left)}{advice}"
 
@@ -86,6 +98,9 @@ def _calls(transcript: Transcript) -> Iterator[str]:
         if count > 1:
             advice = _AFTER_FAILING.get(name, "try another way, or ask")
             yield f"The same {name if name in known else 'call'} failed {count} times: {advice}"
+    if (fruitless := transcript.progress.fruitless_steps) >= WARN_AFTER:
+        advice = f"At {STOP_AFTER} the turn ends: change course, or ask"
+        yield f"Warning: {fruitless} steps in a row only failed or repeated. {advice}"
 
 
 def _draft(transcript: Transcript) -> Iterator[str]:

@@ -24,31 +24,36 @@ class Charge:
 @dataclass(frozen=True)
 class Bill:
     charges: tuple[Charge, ...] = ()
+    delegated: tuple[Charge, ...] = ()  # those of sub-agents, which the totals include
+
+    @property
+    def all(self) -> tuple[Charge, ...]:
+        return self.charges + self.delegated
 
     @property
     def cost(self) -> float | None:
-        costs = [charge.cost for charge in self.charges if charge.cost is not None]
-        return sum(costs, 0.0) if len(costs) == len(self.charges) else None
+        costs = [charge.cost for charge in self.all if charge.cost is not None]
+        return sum(costs, 0.0) if len(costs) == len(self.all) else None
 
     @property
     def input_tokens(self) -> int:
-        return sum(charge.usage.whole_input for charge in self.charges)
+        return sum(charge.usage.whole_input for charge in self.all)
 
     @property
     def output_tokens(self) -> int:
-        return sum(charge.usage.output for charge in self.charges)
+        return sum(charge.usage.output for charge in self.all)
 
     @property
     def cached_share(self) -> float:
-        return sum(charge.usage.cache_read for charge in self.charges) / (self.input_tokens or 1)
+        return sum(charge.usage.cache_read for charge in self.all) / (self.input_tokens or 1)
 
     def __str__(self) -> str:
-        if not self.charges:
+        if not self.all:
             return "No model requests"
         tokens = (
             f"{self.input_tokens:,} tokens in ({self.cached_share:.0%} cached), {self.output_tokens:,} out"
         )
-        return f"{counted(len(self.charges), 'request')}, {tokens}, {dollars(self.cost)}"
+        return f"{counted(len(self.all), 'request')}, {tokens}, {dollars(self.cost)}"
 
 
 def dollars(amount: float | None) -> str:

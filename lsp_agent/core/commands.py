@@ -8,6 +8,8 @@ from lsp_agent.core.checks import Diagnostic, Verdict
 from lsp_agent.core.tasks import Attachment, Contract
 from lsp_agent.core.text import Location
 
+CONTINUE = "Continue from where you stopped."
+
 Intent = Literal["ask", "plan", "explain", "edit", "test", "document"]
 
 
@@ -30,7 +32,10 @@ class Fix:
 
 @dataclass(frozen=True)
 class Run:
-    """Work on an objective, in a new session or as a follow-up. "last" names the newest session."""
+    """Work on an objective, in a new session or as a follow-up. "last" names the newest session.
+
+    Sent to a session that is working, it answers the open question, or else arrives at the next step.
+    """
 
     root: Path
     objective: str = ""
@@ -58,15 +63,6 @@ class Cancel:
 class Answer:
     question: str  # its id
     text: str | None  # None declines to answer
-
-
-@dataclass(frozen=True)
-class Narrow:
-    """From its next call on, a task may touch only what these allow too. None leaves a side as it is."""
-
-    session: str
-    readable: tuple[str, ...] | None = None
-    editable: tuple[str, ...] | None = None
 
 
 @dataclass(frozen=True)
@@ -100,4 +96,4 @@ class Restore:
     root: Path
 
 
-Command: TypeAlias = Fix | Run | Init | Cancel | Answer | Narrow | Accept | Reject | Undo | Restore
+Command: TypeAlias = Fix | Run | Init | Cancel | Answer | Accept | Reject | Undo | Restore

@@ -6,15 +6,27 @@ The names of these classes and of their fields are the stored format: add to the
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
+from lsp_agent.core.billing import Charge
 from lsp_agent.core.checks import Report
 from lsp_agent.core.draft import Change, Shown
-from lsp_agent.core.messages import Attempt, Effort, Piece, Reply, ToolResult, ToolSpec, Usage
+from lsp_agent.core.messages import (
+    Attempt,
+    Effort,
+    Message,
+    Piece,
+    Reply,
+    Segment,
+    ToolResult,
+    ToolSpec,
+    Usage,
+)
 from lsp_agent.core.review import FileEdit
 from lsp_agent.core.suites import SuiteRun
-from lsp_agent.core.tasks import Contract, Targets, Task, TodoItem, TurnState
+from lsp_agent.core.tasks import Attachment, Contract, Targets, Task, TodoItem, TurnState
 from lsp_agent.core.text import FileText
 
 Client = Literal["editor", "terminal"]
+Layer = Literal["pruned", "digested", "cleared", "summarised"]
 
 
 @dataclass(frozen=True)
@@ -33,6 +45,7 @@ class Configured:
     system: str
     tools: tuple[ToolSpec, ...]
     window: int | None = None
+    provider_compacts: bool = False
 
 
 @dataclass(frozen=True)
@@ -40,6 +53,42 @@ class Restarted:
     """A reset: the conversation begins anew, and the draft stays."""
 
     reason: Literal["next_group", "compacted"]
+
+
+@dataclass(frozen=True)
+class Compacted:
+    """A reset: the conversation is now these messages. Logged whole, they outlast any change of rules."""
+
+    layer: Layer
+    messages: tuple[Message, ...]
+    tokens: dict[Segment, int]  # an estimate of them
+    tokens_before: int
+
+
+@dataclass(frozen=True)
+class Rewound:
+    """A reset: the conversation and the draft are as they were before this turn, counting from 1."""
+
+    turn: int
+
+
+@dataclass(frozen=True)
+class Steered:
+    """A message typed during a turn. It is sent before the next step."""
+
+    text: str
+    attachments: tuple[Attachment, ...] = ()
+
+
+@dataclass(frozen=True)
+class Delegated:
+    """One request of a sub-agent, which this session pays for."""
+
+    call_id: str
+    agent: str
+    session: str  # its own log
+    charge: Charge
+    calls: tuple[str, ...] = ()  # each described in a line
 
 
 @dataclass(frozen=True)
@@ -58,6 +107,7 @@ class Retargeted:
 class Prompted:
     pieces: tuple[Piece, ...]
     shown: tuple[Shown, ...] = ()
+    aside: bool = False  # not the briefing that goes before a step
 
 
 @dataclass(frozen=True)
@@ -84,6 +134,7 @@ class ToolRan:
     todo: tuple[TodoItem, ...] | None = None  # the whole new list
     delivered: Piece | None = None  # with no text: what the result holds, if that is to be sent only once
     whole: FileText | None = None  # of a result that was cut; the model can read it as `output:N`
+    said: str = ""  # by the user, in answer to the call
 
 
 @dataclass(frozen=True)
@@ -113,6 +164,7 @@ class Drafted:
 
     changes: tuple[Change, ...]
     summary: str
+    plan: str | None = None  # the path of a plan among them, which now waits for approval
 
 
 @dataclass(frozen=True)
@@ -142,6 +194,10 @@ Entry: TypeAlias = (
     Opened
     | Configured
     | Restarted
+    | Compacted
+    | Rewound
+    | Steered
+    | Delegated
     | TurnStarted
     | Retargeted
     | Prompted

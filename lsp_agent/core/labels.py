@@ -12,7 +12,9 @@ Tag = Literal[
     "diagnostics",
     "file",
     "git_state",
+    "handover",
     "handover_request",
+    "memory",
     "open_files",
     "output",
     "search_results",
@@ -24,7 +26,7 @@ Tag = Literal[
 MAX_LINE_CHARACTERS = 2000
 
 # Ours of these names always have attributes, so the bare ones are the placeholders of usage lines.
-_PLACEHOLDER = "(?!(?:file|output|skill|check)>)"
+_PLACEHOLDER = "(?!(?:file|output|skill|check|memory)>)"
 _OUR_TAG = rf"(?={_PLACEHOLDER}/?(?:{'|'.join(get_args(Tag))})[\s>])"
 _OPENING = re.compile(f"<{_OUR_TAG}", re.IGNORECASE)
 _NEUTRALISED = re.compile(f"‹{_OUR_TAG}", re.IGNORECASE)

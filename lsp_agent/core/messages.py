@@ -20,6 +20,10 @@ Segment = Literal[
 ]
 
 
+# Sources of pieces that the folds know by name.
+OBJECTIVE, USERS_WORDS, HANDOVER_REQUEST = "objective", "users_words", "handover_request"
+
+
 @dataclass(frozen=True)
 class ToolSpec:
     name: str
@@ -100,6 +104,7 @@ class Request:
     messages: tuple[Message, ...]
     effort: Effort | None = None  # None leaves it to the model
     previous_response_id: str | None = None  # lets a provider say why its cache missed
+    compact_at: int | None = None  # input tokens past which the provider may shorten the context itself
 
 
 @dataclass(frozen=True)

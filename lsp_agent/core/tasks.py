@@ -1,6 +1,6 @@
 """What the user asks for, and the bounds within which it is done."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from lsp_agent.core.checks import Diagnostic
@@ -38,6 +38,12 @@ class Contract:
         wanted = self.editable if editable is None else editable
         readable = self.readable if readable is None else readable
         return Contract(readable, wanted if self.editable else (), unlocked=self.unlocked, within=self)
+
+    def writable(self) -> "Contract":
+        """As it was before it was made read-only."""
+        if self.editable:
+            return self
+        return replace(self, editable=self.readable, within=self.within and self.within.writable())
 
 
 @dataclass(frozen=True)
@@ -83,6 +89,9 @@ class Task:
     attachments: tuple[Attachment, ...] = ()
     caption: str = ""  # the objective as the user put it, without what we add for the model
     by_user: bool = True  # or else lsp-agent began the turn itself
+    is_plan: bool = False  # its answer is to be a plan
+    criteria: tuple[str, ...] = ()  # of an approved plan, which the closing report answers
+    steps: tuple[str, ...] = ()  # the to-do list that it starts with
 
     @property
     def is_fix(self) -> bool:
@@ -90,7 +99,7 @@ class Task:
 
     @property
     def title(self) -> str:
-        if self.is_fix and (targets := self.targets.all):
+        if self.is_fix and self.by_user and (targets := self.targets.all):
             return f"Fix {targets[0].place}" + (f" and {len(targets) - 1:,} more" if targets[1:] else "")
         return " ".join((self.caption or self.objective).split())[:100]
 

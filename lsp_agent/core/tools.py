@@ -19,6 +19,8 @@ class ToolContext(Generic[Files]):
     seen: Mapping[str, FileText | None]  # each file as the model last saw it
     sources: Mapping[str, str]  # the version of each piece that the model has been sent
     outputs: Sequence[FileText] = ()  # the whole of each result that was cut
+    characters: int = 32_000  # what its result has room for
+    call_id: str = ""
 
 
 @dataclass(frozen=True)
@@ -30,11 +32,13 @@ class ToolOutcome:
     todo: tuple[TodoItem, ...] | None = None
     delivered: Piece | None = None
     whole: FileText | None = None  # all of it, where `text` is cut
+    said: str = ""  # by the user, to be kept word for word
+    question: str | None = None  # that nobody answered, so that the turn ends with it
 
 
 class Toolbox(Protocol[Files]):
     def only_reads(self, call: Call) -> bool:
-        """Whether the call may run at the same time as others."""
+        """Whether the call may run at the same time as others. Any changes that it gives are merged."""
 
     async def run(self, call: Call, context: ToolContext[Files]) -> ToolOutcome:
         """Raises `Refusal` for a call that cannot be carried out, which then changes nothing."""

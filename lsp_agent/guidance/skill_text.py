@@ -15,8 +15,9 @@ from lsp_agent.core.messages import Piece, ToolSpec
 from lsp_agent.core.text import digest, estimate_tokens
 from lsp_agent.guidance.front_matter import Unusable
 from lsp_agent.guidance.skills import Skill
+from lsp_agent.guidance.sub_agents import SubAgent
 
-Described = TypeVar("Described", bound=Skill | ToolSpec)
+Described = TypeVar("Described", bound=Skill | SubAgent | ToolSpec)
 
 MAX_CATALOGUE_TOKENS = 10_000
 _MIN_CATALOGUE_TOKENS = 400  # room for the built-in skills
@@ -31,18 +32,21 @@ def catalogue_budget(window: int) -> int:
     return min(max(int(window * _CATALOGUE_SHARE), _MIN_CATALOGUE_TOKENS), MAX_CATALOGUE_TOKENS)
 
 
-def catalogue(skills: Sequence[Skill], budget: int) -> str:
+def in_order(skills: Sequence[Skill]) -> list[Skill]:
+    return sorted(skills, key=lambda skill: _ORDER.index(skill.origin))
+
+
+def catalogue(ordered: Sequence[Skill | SubAgent], budget: int, **attributes: str) -> str:
     """Whole descriptions if all fit, else short ones, else as many of those as fit."""
-    ordered = sorted(skills, key=lambda skill: _ORDER.index(skill.origin))
     lines = _fitting([entry(skill) for skill in ordered], budget)
     if len(lines) < len(ordered):
         lines = _fitting([entry(skill, _SHORT_DESCRIPTION) for skill in ordered], budget)
     if left_out := len(ordered) - len(lines):
         lines.append(f"{left_out:,} more can be found with tool_search.")
-    return labelled("skills", "\n".join(lines))
+    return labelled("skills", "\n".join(lines), **attributes)
 
 
-def entry(skill: Skill, limit: int | None = None) -> str:
+def entry(skill: Skill | SubAgent, limit: int | None = None) -> str:
     is_long = limit is not None and len(skill.description) > limit
     return f"{skill.name}: {skill.description[:limit]}{'…' * is_long}"
 

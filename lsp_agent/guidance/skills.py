@@ -58,7 +58,7 @@ class Library:
     problems: tuple[Problem, ...] = ()
 
     def named(self, name: str) -> Skill | None:
-        return next((skill for skill in self.skills if skill.name == _tidy(name)), None)
+        return next((skill for skill in self.skills if skill.name == tidy_name(name)), None)
 
 
 def find_skills(root: Path, settings_folder: Path) -> Library:
@@ -125,7 +125,7 @@ def _load(file: Path, origin: Origin, _stamp: tuple[int, int]) -> tuple[Skill, S
     if not description:
         raise Unusable("its front matter has no description" if document.fields else "it has no front matter")
     given, folder = document.text("name"), file.parent.name
-    name = _tidy(given) or _tidy(folder)
+    name = tidy_name(given) or tidy_name(folder)
     if not name:
         raise Unusable("it has no name")
     warnings = (
@@ -142,6 +142,6 @@ def _load(file: Path, origin: Origin, _stamp: tuple[int, int]) -> tuple[Skill, S
     return skill, [warning for warning in warnings if warning]
 
 
-def _tidy(name: str) -> str:
+def tidy_name(name: str) -> str:
     """One word, so that it can follow a slash."""
     return re.sub(r"[^\w:.]+", "-", name.lower()).strip("-")[:64]

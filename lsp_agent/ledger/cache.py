@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from lsp_agent.core.entries import Configured, Entry, Requested, Restarted
+from lsp_agent.core.entries import Compacted, Configured, Entry, Requested, Restarted, Rewound
 
 MIN_CACHED_TOKENS = 1024
 _ANTHROPIC_LIFETIME = 5 * 60
@@ -26,6 +26,8 @@ class CacheWatch:
     def notice(self, entry: Entry) -> None:
         if isinstance(entry, Restarted):
             self.broken_by = entry.reason
+        elif isinstance(entry, Compacted | Rewound):
+            self.broken_by = "compacted" if isinstance(entry, Compacted) else "rewound"
         elif isinstance(entry, Configured):
             if self.configured and self.configured.model != entry.model:
                 self.broken_by = "model_changed"

@@ -6,11 +6,14 @@ from dataclasses import asdict, dataclass, field
 from lsp_agent.core.billing import Bill, Charge
 from lsp_agent.core.entries import (
     Checked,
+    Compacted,
     Configured,
+    Delegated,
     Prompted,
     Record,
     Requested,
     Restarted,
+    Rewound,
     ToolRan,
     TurnStarted,
 )
@@ -18,18 +21,22 @@ from lsp_agent.core.messages import Reply, Segment
 from lsp_agent.core.text import estimate_tokens
 from lsp_agent.ledger.cache import CacheWatch
 
+_PREFIX: tuple[Segment, ...] = ("system", "tools")
+
 
 @dataclass
 class Ledger:
     """The provider's count always wins. Estimates only share it out, and size what is not sent yet."""
 
     charges: list[Charge] = field(default_factory=list)
+    delegated: list[Charge] = field(default_factory=list)
     turn: int = 0
     turn_began: float = 0.0
     turn_cost: float = 0.0  # of the requests whose price is known
     _model: str = ""
     _counted: Counter[Segment] = field(default_factory=Counter)  # as the provider last counted the request
     _estimated: Counter[Segment] = field(default_factory=Counter)  # added since
+    _before_turns: list[tuple[str, Counter[Segment]]] = field(default_factory=list)
     _cache: CacheWatch = field(default_factory=CacheWatch)
 
     @classmethod
@@ -41,16 +48,20 @@ class Ledger:
 
     @property
     def bill(self) -> Bill:
-        return Bill(tuple(self.charges))
+        return Bill(tuple(self.charges), tuple(self.delegated))
 
     @property
     def spent(self) -> float:
         """On the requests whose price is known."""
-        return sum(charge.cost or 0 for charge in self.charges)
+        return sum(charge.cost or 0 for charge in self.bill.all)
 
     @property
     def next_request_tokens(self) -> int:
         return self._counted.total() + self._estimated.total()
+
+    @property
+    def prefix_tokens(self) -> int:
+        return sum(self._counted[name] + self._estimated[name] for name in _PREFIX)
 
     def add(self, record: Record) -> None:
         self._cache.notice(record.entry)
@@ -61,10 +72,18 @@ class Ledger:
                 self._estimated["system"] = estimate_tokens(system)
                 schemas = json.dumps([asdict(tool) for tool in tools], separators=(",", ":"))
                 self._estimated["tools"] = estimate_tokens(schemas)
-            case Restarted():
+            case Restarted() | Compacted() as reset:
                 self._estimate_again()
-                self._estimated = Counter({name: self._estimated[name] for name in ("system", "tools")})
+                self._estimated = Counter({name: self._estimated[name] for name in _PREFIX})
+                self._estimated.update(reset.tokens if isinstance(reset, Compacted) else {})
+            case Rewound(turn):
+                self._model, sizes = self._before_turns[turn - 1]
+                self._counted, self._estimated = Counter(), Counter(sizes)
+            case Delegated(charge=charge):
+                self.delegated.append(charge)
+                self.turn_cost += charge.cost or 0
             case TurnStarted():
+                self._before_turns.append((self._model, self._counted + self._estimated))
                 self.turn, self.turn_began, self.turn_cost = self.turn + 1, record.at, 0.0
             case Prompted(pieces):
                 for piece in pieces:

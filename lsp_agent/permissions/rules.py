@@ -29,6 +29,7 @@ def under_rules(contract: Contract, rules: PermissionSettings) -> Contract:
         unreadable=(*patterns(rules.deny, "read"), *patterns(rules.ask, "read")),
         uneditable=patterns(rules.deny, "edit"),
         unlocked=patterns(rules.allow, "read"),
+        within=contract.within and under_rules(contract.within, rules),
     )
 
 

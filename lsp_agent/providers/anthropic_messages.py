@@ -41,6 +41,10 @@ def encode(request: Request, endpoint: Endpoint) -> Json:
         body["thinking"] = {"type": "adaptive", "display": "summarized"}
     if effort := abilities.claude_effort(endpoint.name, request.effort):
         body["output_config"] = {"effort": effort}
+    if request.compact_at:
+        trigger, at_least = ({"type": "input_tokens", "value": request.compact_at // n} for n in (1, 3))
+        clearing = {"trigger": trigger, "clear_at_least": at_least, "exclude_tools": ["skill", "ask"]}
+        body["context_management"] = {"edits": [{"type": "clear_tool_uses_20250919", **clearing}]}
     if hosts.is_vendor(endpoint):
         # A null id opts in, so that the next request has this one to be compared with.
         previous = request.previous_response_id or ""

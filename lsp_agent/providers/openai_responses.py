@@ -27,6 +27,8 @@ def encode(request: Request, endpoint: Endpoint) -> Json:
         body.setdefault("reasoning", {})["effort"] = effort
     if endpoint.max_output_tokens:
         body["max_output_tokens"] = endpoint.max_output_tokens
+    if request.compact_at:  # its summary comes back as an item, which is sent again like any other
+        body["context_management"] = [{"type": "compaction", "compact_threshold": request.compact_at}]
     diagnoses = hosts.is_vendor(endpoint) and abilities.gpt_version(endpoint.name) >= (5, 6)
     if diagnoses and (request.previous_response_id or "").startswith("resp_"):
         body["prompt_cache_options"] = {"comparison_response_id": request.previous_response_id}

@@ -49,7 +49,7 @@ class Transport:
             events = await self._client.post(
                 path,
                 body=body,
-                options={"headers": self._key_headers()},
+                options={"headers": self._key_headers() | self._beta_headers(body)},
                 cast_to=object,
                 stream=True,
                 stream_cls=self._sdk.AsyncStream[object],
@@ -85,6 +85,10 @@ class Transport:
             "Authorization": f"Bearer {key}" if key else omitted,
             "X-Api-Key": key if key and imitation else omitted,
         }
+
+    def _beta_headers(self, body: Json) -> dict[str, object]:
+        is_beta = self._endpoint.api == "anthropic" and "context_management" in body
+        return {"anthropic-beta": "context-management-2025-06-27"} if is_beta else {}
 
     def _connection_fault(self, error: Exception) -> Fault:
         where = hosts.address(self._endpoint)

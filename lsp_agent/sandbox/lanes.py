@@ -8,6 +8,7 @@ import shutil
 import stat
 import time
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from itertools import count
 from pathlib import Path, PurePosixPath
 
@@ -93,3 +94,11 @@ def put(place: Path, data: bytes, like: Path) -> None:
 def _open_up(folder: Path, status: os.stat_result) -> None:
     if status.st_mode & stat.S_IRWXU != stat.S_IRWXU:
         folder.chmod(status.st_mode | stat.S_IRWXU)
+
+
+def remove_unused(parent: Path, before: float) -> None:
+    """They hold copies of drafts, and builds that can be large."""
+    for folder in (entry for entry in parent.glob("*-[0-9]*") if entry.is_dir()):
+        with suppress(OSError), FileLock(f"{folder}.lock", blocking=False):
+            if folder.stat().st_mtime < before:
+                remove(folder)

@@ -73,6 +73,10 @@ class Sandbox:
         self._lanes = home.cache / "sandbox" / project_key(root)
         self._way: _Way | None = None
 
+    def prune(self, before: float) -> None:
+        """This blocks."""
+        lanes.remove_unused(self._lanes, before)
+
     async def is_confined(self) -> bool:
         return (await self._best_way()).jail is not None
 

@@ -2,7 +2,10 @@
 
 import secrets
 import time
+from contextlib import suppress
 from pathlib import Path
+
+from filelock import FileLock
 
 from lsp_agent.config.home import Home, project_key
 from lsp_agent.core.entries import Record
@@ -15,7 +18,10 @@ class Store:
     def __init__(self, home: Home, root: Path) -> None:
         self.folder = home.data / "sessions" / project_key(root)
 
-    def create(self) -> Log:
+    def create(self, parent: str | None = None) -> Log:
+        """A sub-agent's log is named after its parent's."""
+        if parent:
+            return self._open(f"{parent}.{secrets.token_hex(3)}")
         return self._open(f"{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(3)}")
 
     def reopen(self, session: str) -> Log:
@@ -28,7 +34,7 @@ class Store:
     def sessions(self) -> list[str]:
         """The most recently used first."""
         files = sorted(self.folder.glob("*.jsonl"), key=lambda file: file.stat().st_mtime_ns, reverse=True)
-        return [file.stem for file in files]
+        return [file.stem for file in files if "." not in file.stem]
 
     def pending(self) -> list[str]:
         return sorted(marker.stem for marker in self.folder.glob("*.pending"))
@@ -37,9 +43,25 @@ class Store:
         known = self.sessions()
         if not known:
             raise UserError("This project has no sessions yet.")
-        if session != "last" and session not in known:
+        is_sub_agent = session in (file.stem for file in self.folder.glob("*.*.jsonl"))
+        if session != "last" and session not in known and not is_sub_agent:
             raise UserError(f"This project has no session {session!r}. The latest is {known[0]}.")
         return known[0] if session == "last" else session
+
+    def prune(self, before: float) -> int:
+        """Delete the sessions last used before then, unless open or with a review pending. Gives how many."""
+        deleted = 0
+        for session in set(self.sessions()) - set(self.pending()):
+            file, lock = (self.folder / f"{session}.{ending}" for ending in ("jsonl", "lock"))
+            with suppress(OSError):  # which is also what a lock that is held raises
+                with FileLock(lock, blocking=False):
+                    if file.stat().st_mtime >= before:
+                        continue
+                    for own in (*self.folder.glob(f"{session}.*.*"), file):
+                        own.unlink()
+                    deleted += 1
+                lock.unlink()
+        return deleted
 
     def _open(self, session: str) -> Log:
         try:

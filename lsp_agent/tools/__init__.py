@@ -5,6 +5,7 @@ It never touches the log, the draft or the editor. Only an approved command touc
 
 from lsp_agent.tools.context import Workshop
 from lsp_agent.tools.jobs import Jobs
-from lsp_agent.tools.toolbox import Tools, offered
+from lsp_agent.tools.specs import offered
+from lsp_agent.tools.toolbox import Tools
 
 __all__ = ["Jobs", "Tools", "Workshop", "offered"]

@@ -1,10 +1,13 @@
-from dataclasses import dataclass
+from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Protocol
 
 from lsp_agent.checkers import Checks
-from lsp_agent.core.tools import ToolContext
+from lsp_agent.core.tools import ToolContext, ToolOutcome
 from lsp_agent.core.wishes import Question, Wish
 from lsp_agent.guidance.skills import Library
+from lsp_agent.guidance.sub_agents import SubAgent
 from lsp_agent.permissions.masks import Masks
 from lsp_agent.sandbox import Sandbox
 from lsp_agent.symbols.index import SymbolIndex
@@ -33,6 +36,10 @@ class Workshop:
     masks: Masks
     user: User
     jobs: Jobs
+    agents: Mapping[str, SubAgent] = field(default_factory=dict)
+    # From a task and a sub-agent's name to its report. A sub-agent has none itself.
+    delegate: Callable[[str, str, ToolContext[Snapshot]], Awaitable[ToolOutcome]] | None = None
+    personal_notes: Path | None = None  # None while memory is off
 
 
 @dataclass(frozen=True)

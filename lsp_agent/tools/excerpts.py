@@ -3,17 +3,18 @@
 from collections.abc import Iterable, Sequence
 from itertools import accumulate, takewhile
 
-from lsp_agent.core.labels import capped, labelled, numbered
+from lsp_agent.core.labels import MAX_LINE_CHARACTERS, capped, labelled, numbered
 from lsp_agent.core.text import well_formed
 
 MAX_CHARACTERS = 32_000
+_LONGEST_LINE = MAX_LINE_CHARACTERS + 50
 _MAX_QUOTED_LINES = 20
 
 
-def fitting(lines: Iterable[str]) -> int:
+def fitting(lines: Iterable[str], characters: int) -> int:
     """How many of the lines one result has room for."""
     sizes = accumulate(len(capped(line)) for line in lines)
-    return sum(1 for _ in takewhile(lambda size: size <= MAX_CHARACTERS, sizes))
+    return sum(1 for _ in takewhile(lambda size: size <= max(characters, _LONGEST_LINE), sizes))
 
 
 def excerpt(path: str, lines: Sequence[str], shown: range) -> str:

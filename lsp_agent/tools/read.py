@@ -9,15 +9,17 @@ from pathlib import Path
 from pydantic import NonNegativeInt
 
 from lsp_agent import permissions
+from lsp_agent.config.settings import PermissionSettings
 from lsp_agent.core.draft import Shown
 from lsp_agent.core.errors import Refusal
 from lsp_agent.core.labels import labelled
 from lsp_agent.core.text import FileText, counted, split_lines
 from lsp_agent.core.tools import ToolOutcome
+from lsp_agent.permissions.rules import under_rules
 from lsp_agent.symbols.outline import outline_text
 from lsp_agent.tools.arguments import Arguments
 from lsp_agent.tools.context import Context
-from lsp_agent.tools.excerpts import excerpt, fitting
+from lsp_agent.tools.excerpts import MAX_CHARACTERS, excerpt, fitting
 from lsp_agent.tools.outputs import kept_output
 from lsp_agent.tools.paths import is_folder, not_found, readable_paths
 from lsp_agent.workspace import disk
@@ -37,7 +39,7 @@ async def read_or_ask(arguments: ReadArguments, context: Context) -> ToolOutcome
         return await asyncio.to_thread(read, arguments, context)
     except Refusal as refusal:
         path, contract = refusal.file or "", context.contract
-        lifted = replace(contract, unreadable=(), unlocked=("*",))
+        lifted = under_rules(contract, PermissionSettings(allow=("read",)))
         is_a_rule = refusal.error_type == "not_permitted" and permissions.may_read(lifted, path)
         if not (is_a_rule and await context.user.permits_reading(path)):
             raise
@@ -87,23 +89,23 @@ def _in_a_skill(arguments: ReadArguments, context: Context) -> ToolOutcome | Non
 
 def _file(path: str, text: FileText, arguments: ReadArguments, context: Context) -> ToolOutcome:
     if arguments.outline and (outline := outline_text(path, text).splitlines()):
-        count = fitting(outline)
+        count = fitting(outline, context.characters)
         more = "\nCut here. Use search for the later definitions." * (count < len(outline))
         return ToolOutcome(labelled("symbol_map", "\n".join(outline[:count]), path=path) + more)
     lines = split_lines(context.masks.hide(text))  # the whole file says more of what is secret than a page
-    shown, continuation = _page(path, lines, arguments)
+    shown, continuation = _page(path, lines, arguments, context.characters)
     return ToolOutcome(excerpt(path, lines, shown) + continuation, shown=(Shown(path, text),))
 
 
 def _folder(path: str, inside: Sequence[str], arguments: ReadArguments) -> ToolOutcome:
     below = (file.removeprefix(f"{path}/").partition("/") for file in inside)
     entries = sorted({name + slash for name, slash, _ in below})
-    shown, continuation = _page(path, entries, arguments)
+    shown, continuation = _page(path, entries, arguments, MAX_CHARACTERS)
     listing = labelled("search_results", "\n".join(entries[shown.start : shown.stop]), folder=path)
     return ToolOutcome(listing + continuation)
 
 
-def _page(path: str, lines: Sequence[str], arguments: ReadArguments) -> tuple[range, str]:
+def _page(path: str, lines: Sequence[str], arguments: ReadArguments, characters: int) -> tuple[range, str]:
     """The lines to show, and how to go on if they are fewer than were asked for."""
     start, end = max(arguments.start, 1), arguments.end
     if 0 < end < start:
@@ -113,6 +115,6 @@ def _page(path: str, lines: Sequence[str], arguments: ReadArguments) -> tuple[ra
         message = f"{path} has only {counted(len(lines), 'line')}."
         raise Refusal("out_of_range", message, "Give an earlier start.", path, start)
     wanted = lines[start - 1 : end or None]
-    count = fitting(wanted[:MAX_LINES])
+    count = fitting(wanted[:MAX_LINES], characters)
     continuation = f"\nCut here. To continue, read with start={start + count}." if count < len(wanted) else ""
     return range(start - 1, start - 1 + count), continuation

@@ -109,7 +109,7 @@ def _outcome(job: Job, ran: Ran | None, state: str, printed: str, context: Conte
     whole = context.masks.hide(plain(printed))  # before it is cut, which could cut a secret in two
     if ran and ran.root != context.snapshot.root:
         whole = whole.replace(str(ran.root), str(context.snapshot.root))
-    shown = trimmed(whole, _SHOWN_CHARACTERS)
+    shown = trimmed(whole, min(_SHOWN_CHARACTERS, context.characters))
     lines = [labelled("output", shown, state=state, **({"on": job.where} if job.where else {}))]
     changes, left_out = _taken(job, ran, context) if ran else ([], {})
     if listed := [

@@ -8,6 +8,7 @@ from lsp_agent.core.labels import labelled
 from lsp_agent.core.tools import ToolOutcome
 from lsp_agent.guidance import skill_text
 from lsp_agent.guidance.skills import Skill
+from lsp_agent.guidance.sub_agents import SUB_AGENTS
 from lsp_agent.tools.arguments import Arguments
 from lsp_agent.tools.context import Context
 from lsp_agent.tools.read import ReadArguments, read
@@ -41,11 +42,15 @@ def skill(arguments: SkillArguments, context: Context) -> ToolOutcome:
 
 def tool_search(arguments: ToolSearchArguments, context: Context) -> ToolOutcome:
     parts: list[str] = []
-    if tools := skill_text.best_matches(UNLISTED, arguments.query, MAX_FOUND):
+    unlisted = [tool for tool in UNLISTED if tool.name != "remember" or context.personal_notes]
+    if tools := skill_text.best_matches(unlisted, arguments.query, MAX_FOUND):
         listed = (f"{tool.name}: {tool.description} {json.dumps(tool.parameters)}" for tool in tools)
         parts += labelled("search_results", "\n".join(listed), of="tools"), "Call one with use_tool."
     if skills := _matches(arguments.query, context):
         parts += labelled("skills", "\n".join(map(skill_text.entry, skills))), "Load one with skill."
+    own = [agent for agent in context.agents.values() if not agent.is_built_in]
+    if agents := skill_text.best_matches(own, arguments.query, MAX_FOUND):
+        parts.append(labelled("skills", "\n".join(map(skill_text.entry, agents)), of=SUB_AGENTS))
     return ToolOutcome("\n".join(parts) or "Nothing matches. Try other words, or go on without.")
 
 

@@ -21,7 +21,7 @@ _SPECS = _specs("specs.toml")
 UNLISTED = _specs("unlisted.toml")
 
 
-def standing(edit_format: EditFormat) -> tuple[ToolSpec, ...]:
+def offered(edit_format: EditFormat) -> tuple[ToolSpec, ...]:
     """All ten, with the one editing tool that suits the model."""
     left_out = "apply_patch" if edit_format == "edit" else "edit"
     return tuple(spec for spec in _SPECS if spec.name != left_out)

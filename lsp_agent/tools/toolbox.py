@@ -9,7 +9,7 @@ from typing import Annotated, Any
 from pydantic import BeforeValidator, Field
 
 from lsp_agent.core.errors import Refusal
-from lsp_agent.core.messages import Call, Json, ToolSpec
+from lsp_agent.core.messages import Call, Json
 from lsp_agent.core.text import well_formed
 from lsp_agent.core.tools import ToolContext, ToolOutcome
 from lsp_agent.tools import semantic
@@ -17,11 +17,12 @@ from lsp_agent.tools.apply_patch import PatchArguments, apply_patch
 from lsp_agent.tools.arguments import Arguments, Parsed, decoded, parse
 from lsp_agent.tools.context import Context, Workshop
 from lsp_agent.tools.edit import EditArguments, edit
+from lsp_agent.tools.others import AskArguments, DelegateArguments, ask, delegate
 from lsp_agent.tools.read import ReadArguments, read_or_ask
+from lsp_agent.tools.remember import RememberArguments, remember
 from lsp_agent.tools.search import SearchArguments, search
 from lsp_agent.tools.shell import ShellArguments, shell
 from lsp_agent.tools.skills import SkillArguments, ToolSearchArguments, skill, tool_search
-from lsp_agent.tools.specs import EditFormat, standing
 from lsp_agent.tools.todo import TodoArguments, todo
 from lsp_agent.workspace.snapshot import Snapshot
 
@@ -46,12 +47,15 @@ TOOLS = {
     "apply_patch": Tool(PatchArguments, _in_thread(apply_patch), only_reads=False),
     "shell": Tool(ShellArguments, shell, only_reads=False),
     "skill": Tool(SkillArguments, _in_thread(skill), only_reads=False),  # in turn, so that none loads twice
+    "delegate": Tool(DelegateArguments, delegate, only_reads=True),
+    "ask": Tool(AskArguments, ask, only_reads=False),
     "todo": Tool(TodoArguments, _in_thread(todo), only_reads=True),
     "tool_search": Tool(ToolSearchArguments, _in_thread(tool_search), only_reads=True),
     "definition": Tool(semantic.SymbolArguments, semantic.definition, only_reads=True),
     "references": Tool(semantic.ReferencesArguments, semantic.references, only_reads=True),
     "hover": Tool(semantic.SymbolArguments, semantic.hover, only_reads=True),
     "rename": Tool(semantic.RenameArguments, semantic.rename, only_reads=False),
+    "remember": Tool(RememberArguments, remember, only_reads=False),
 }
 _USE_TOOL = "use_tool"
 
@@ -59,10 +63,6 @@ _USE_TOOL = "use_tool"
 class UseToolArguments(Arguments):
     name: str
     arguments: Annotated[Json, BeforeValidator(decoded)] = Field(default_factory=dict)
-
-
-def offered(edit_format: EditFormat) -> tuple[ToolSpec, ...]:
-    return tuple(spec for spec in standing(edit_format) if spec.name in (*TOOLS, _USE_TOOL))
 
 
 @dataclass(frozen=True)

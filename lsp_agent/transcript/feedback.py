@@ -1,13 +1,15 @@
-"""What the model is told about a failed call and about the checkers' report."""
+"""What the model is told of a failed call, of the checkers' report and of the user's interjections."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict, replace
 
 from lsp_agent.core.checks import Diagnostic, Report
+from lsp_agent.core.entries import Steered
 from lsp_agent.core.errors import Refusal
 from lsp_agent.core.labels import capped, labelled
-from lsp_agent.core.tasks import Contract
+from lsp_agent.core.messages import USERS_WORDS, Piece
+from lsp_agent.core.tasks import Attachment, Contract
 from lsp_agent.permissions import may_read
 
 MAX_LISTED = 20
@@ -39,6 +41,16 @@ def report_text(report: Report, contract: Contract) -> str:
     body = "\n".join(f"{title}:\n{lines}" for title, lines in sections.items() if lines)
     checked = labelled("check", body or "No new errors.", verdict=report.verdict)
     return f"{checked}\n{_NEXT_STEP[report.verdict]}".rstrip()
+
+
+def steering_pieces(steering: Sequence[Steered]) -> Iterator[Piece]:
+    for steered in steering:
+        yield from map(attachment_piece, steered.attachments)
+        yield Piece("history", steered.text, USERS_WORDS)
+
+
+def attachment_piece(attachment: Attachment) -> Piece:
+    return Piece("tool_results", labelled("output", attachment.text, attached=attachment.name))
 
 
 def diagnostics_text(diagnostics: Sequence[Diagnostic]) -> str:

@@ -1,47 +1,51 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from copy import copy
 from dataclasses import dataclass, field, replace
-from typing import assert_never
+from typing import Any, assert_never
 
+from lsp_agent.core import entries
 from lsp_agent.core.checks import Report
 from lsp_agent.core.draft import Change, Draft, Shown, with_changes
-from lsp_agent.core.entries import (
-    Checked,
-    Configured,
-    Drafted,
-    Entry,
-    Narrowed,
-    Opened,
-    Prompted,
-    Requested,
-    Restarted,
-    Retargeted,
-    Reviewed,
-    Tested,
-    ToolRan,
-    TurnEnded,
-    TurnStarted,
-    Undone,
+from lsp_agent.core.entries import Entry
+from lsp_agent.core.messages import (
+    HANDOVER_REQUEST,
+    OBJECTIVE,
+    USERS_WORDS,
+    Call,
+    Message,
+    Piece,
+    Prompt,
+    Reply,
+    Request,
+    ToolResult,
 )
-from lsp_agent.core.messages import Call, Message, Piece, Prompt, Reply, Request, ToolResult
 from lsp_agent.core.review import Accepted
 from lsp_agent.core.suites import SuiteRun
-from lsp_agent.core.tasks import Task, TodoItem
+from lsp_agent.core.tasks import Targets, Task, TodoItem
 from lsp_agent.core.text import FileText
 from lsp_agent.transcript.feedback import MAX_LISTED
+from lsp_agent.transcript.progress import Progress
+
+# What a rewind brings back. The rest is about the user's files, or about the log itself.
+_REWOUND = (
+    *("configured", "draft", "todo", "plan", "asked", "current_task", "ended", "briefed"),
+    *("messages", "said", "delivered", "seen", "sources", "touched", "response_id"),
+)
 
 
 @dataclass
 class Transcript:
     """Where a session stands. Only `add` changes it, so it is a function of the entries so far."""
 
-    opened: Opened | None = None
-    configured: Configured | None = None
+    opened: entries.Opened | None = None
+    configured: entries.Configured | None = None
     draft: Draft = field(default_factory=dict)
     report: Report | None = None  # None once the draft has changed since
     tests: SuiteRun | None = None  # the latest run, which may be of another draft
     is_tested: bool = False  # the draft has not changed since
     todo: tuple[TodoItem, ...] = ()
+    plan: str | None = None  # the path of one that waits for approval
     asked: list[Task] = field(default_factory=list)  # by the user, the earliest first
     outputs: list[FileText] = field(default_factory=list)
     turns: int = 0
@@ -51,10 +55,14 @@ class Transcript:
     # The conversation since the last restart.
     messages: list[Message] = field(default_factory=list)
     open_calls: list[Call] = field(default_factory=list)
+    said: list[str] = field(default_factory=list)  # by the user, as it was sent
+    delivered: list[Piece] = field(default_factory=list)  # guidance that came as a call's result
     seen: dict[str, FileText | None] = field(default_factory=dict)
     sources: dict[str, str] = field(default_factory=dict)  # the version of each that was last sent
     touched: set[str] = field(default_factory=set)  # files whose instructions the model should have
-    untold: list[Reviewed | Undone | Drafted] = field(default_factory=list)  # since the last prompt
+    untold: list[entries.Reviewed | entries.Undone | entries.Drafted] = field(default_factory=list)
+    steering: list[entries.Steered] = field(default_factory=list)  # not sent yet
+    is_handing_over: bool = False  # the latest request asks for notes, and is no step
     response_id: str | None = None
 
     # The latest turn.
@@ -62,10 +70,11 @@ class Transcript:
     briefed: bool = False
     steps: int = 0
     calls: Counter[str] = field(default_factory=Counter)  # by tool
-    failures: Counter[tuple[str, str]] = field(
-        default_factory=Counter
-    )  # by tool and arguments, since it last worked
-    ended: TurnEnded | None = None
+    failures: Counter[tuple[str, str]] = field(default_factory=Counter)  # by call, since it last worked
+    progress: Progress = field(default_factory=Progress)
+    ended: entries.TurnEnded | None = None
+
+    _before_turns: list[dict[str, Any]] = field(default_factory=list)
 
     @property
     def task(self) -> Task:
@@ -81,8 +90,10 @@ class Transcript:
     def request(self) -> Request:
         prefix = self.configured
         assert prefix, "no model has been chosen"
-        messages = tuple(self.messages)
-        return Request(prefix.model, prefix.system, prefix.tools, messages, prefix.effort, self.response_id)
+        messages, compact_at = tuple(self.messages), self.room // 2 if prefix.provider_compacts else None
+        return Request(
+            prefix.model, prefix.system, prefix.tools, messages, prefix.effort, self.response_id, compact_at
+        )
 
     def has(self, piece: Piece) -> bool:
         """Whether the model has been sent this version of the piece's source."""
@@ -90,71 +101,132 @@ class Transcript:
 
     def add(self, entry: Entry) -> None:
         match entry:
-            case Opened():
+            case entries.Opened():
                 self.opened = entry
-            case Configured():
+            case entries.Configured():
                 if self.configured and self.configured.model != entry.model:
                     self._forget_reasoning()
                 self.configured = entry
-            case Restarted():
-                self.messages, self.untold, self.response_id = [], [], None
-                self.seen, self.sources, self.touched = {}, {}, set()
-            case TurnStarted(task):
-                self.turns += 1
-                self.asked += [task] * task.by_user
-                self.current_task, self.briefed, self.steps, self.ended = task, False, 0, None
-                self.report, self.calls, self.failures = None, Counter(), Counter()
-            case Retargeted(targets):
+            case entries.Restarted():
+                self.messages, self.untold, self.delivered, self.response_id = [], [], [], None
+                self.seen, self.sources, self.touched, self.said = {}, {}, set(), []
+            case entries.Compacted():
+                self._compact(entry)
+            case entries.Rewound(turn):
+                self._rewind(turn)
+            case entries.TurnStarted(task):
+                self._start_turn(task)
+            case entries.Retargeted(targets):
                 self.current_task, self.report = replace(self.task, targets=targets), None
-            case Narrowed(contract):
+            case entries.Narrowed(contract):
                 self.current_task = replace(self.task, contract=contract)
-            case Tested(run):
-                self.tests, self.is_tested = run, True
-            case Prompted(pieces, shown):
-                self.messages.append(Prompt(pieces))
-                self._note_sent(pieces)
-                self._show(shown)
-                self.briefed, self.untold = True, []
-            case Requested(attempt):
-                if isinstance(attempt.result, Reply):
-                    self.messages.append(attempt.result)
-                    self.open_calls = list(attempt.result.calls)
-                    self.response_id = attempt.response_id
-                    self.steps += 1
-            case ToolRan():
+            case entries.Steered():
+                self.steering.append(entry)
+                self.progress = Progress()
+            case entries.Prompted():
+                self._prompt(entry)
+            case entries.Requested(attempt) if isinstance(attempt.result, Reply):
+                self._reply(attempt.result, attempt.response_id)
+            case entries.Requested() | entries.Delegated():
+                pass  # these only cost
+            case entries.ToolRan():
                 self._close_call(entry)
-            case Checked(report, call_id, told):
+            case entries.Checked(report, call_id, told):
                 self.report = report
                 if call_id:
                     self._extend_result(call_id, told)
                     self.touched.update(found.path for found in report.new_errors[:MAX_LISTED])
-            case Drafted() | Reviewed():
+            case entries.Tested(run):
+                self.tests, self.is_tested = run, True
+            case entries.Drafted():
                 self._change(entry.changes)
-                self.untold.append(entry)
-                if isinstance(entry, Reviewed) and entry.accepted:
-                    self.accepts.append(Accepted(len(self.accepts) + 1, self.turns, entry.hunks, entry.edits))
-            case Undone(accepts):
+                self.plan = entry.plan or self.plan
+                self.untold += [entry] * bool(entry.summary)
+            case entries.Reviewed():
+                self._review(entry)
+            case entries.Undone(accepts):
                 self.undone.update(accepts)
                 self.untold.append(entry)
-            case TurnEnded():
+            case entries.TurnEnded():
                 self.ended = entry
             case _:
                 assert_never(entry)
 
-    def _close_call(self, ran: ToolRan) -> None:
+    def _start_turn(self, task: Task) -> None:
+        self._before_turns.append({name: copy(getattr(self, name)) for name in _REWOUND})
+        earlier = self.current_task
+        if earlier and earlier.by_user and not (self.briefed or earlier.is_fix):  # stopped before a request
+            self.steering.append(entries.Steered(earlier.objective, earlier.attachments))
+        self.current_task, self.briefed, self.steps, self.ended = task, False, 0, None
+        self.report, self.calls, self.failures, self.progress = None, Counter(), Counter(), Progress()
+        self.turns += 1
+        self.asked += [task] * task.by_user
+        if task.steps:
+            self.todo, self.plan = tuple(TodoItem(step, "pending") for step in task.steps), None
+
+    def _rewind(self, turn: int) -> None:
+        latest = replace(self.task, targets=Targets(), criteria=(), is_plan=False, by_user=False)
+        for name, value in self._before_turns[turn - 1].items():
+            setattr(self, name, copy(value))
+        self.current_task = self.current_task or latest
+        self.report, self.tests, self.untold, self.steering = None, None, [], []
+
+    def _prompt(self, prompted: entries.Prompted) -> None:
+        pieces = prompted.pieces
+        self.messages.append(Prompt(pieces))
+        self._note_sent(pieces)
+        self._show(prompted.shown)
+        words = [piece.text for piece in pieces if piece.source in (OBJECTIVE, USERS_WORDS)]
+        self.said += words
+        self.is_handing_over = any(piece.source == HANDOVER_REQUEST for piece in pieces)
+        if not prompted.aside:
+            self.briefed, self.untold = True, []
+        elif words:
+            self.steering = []
+
+    def _reply(self, reply: Reply, response_id: str | None) -> None:
+        self.messages.append(reply)
+        self.open_calls, self.response_id = list(reply.calls), response_id
+        if not self.is_handing_over:
+            self.steps += 1
+            self.progress.step()
+
+    def _close_call(self, ran: entries.ToolRan) -> None:
         call = self.open_calls.pop(0)
         self.messages.append(ran.result)
         self.calls[call.name] += 1
+        self.progress.called(call, self.draft, failed=ran.result.failed)
         if ran.result.failed:
             self.failures[call.name, call.arguments] += 1
         else:
             del self.failures[call.name, call.arguments]
         self._show(ran.shown)
         self._change(ran.changes)
-        self._note_sent(filter(None, [ran.delivered]))
+        if ran.delivered:
+            self._note_sent([ran.delivered])
+            self.delivered.append(replace(ran.delivered, text=ran.result.text))
         self.touched.update(ran.held_back, (change.path for change in ran.changes))
         self.outputs += filter(None, [ran.whole])
+        self.said += filter(None, [ran.said])
         self.todo = self.todo if ran.todo is None else ran.todo
+
+    def _review(self, reviewed: entries.Reviewed) -> None:
+        self._change(reviewed.changes)
+        self.untold.append(reviewed)
+        if reviewed.accepted:
+            self.accepts.append(Accepted(len(self.accepts) + 1, self.turns, reviewed.hunks, reviewed.edits))
+        elif any(change.path == self.plan for change in reviewed.changes):
+            self.plan = None
+
+    def _compact(self, compacted: entries.Compacted) -> None:
+        self.messages, self.response_id, self.sources = list(compacted.messages), None, {}
+        results = {message.text for message in self.messages if isinstance(message, ToolResult)}
+        self.delivered = [piece for piece in self.delivered if piece.text in results]
+        prompts = (message for message in self.messages if isinstance(message, Prompt))
+        self._note_sent([*(piece for prompt in prompts for piece in prompt.pieces), *self.delivered])
+        self.is_handing_over &= compacted.layer == "cleared"
+        if compacted.layer == "summarised":
+            self.seen = {}
 
     def _note_sent(self, pieces: Iterable[Piece]) -> None:
         self.sources.update((piece.source, piece.version) for piece in pieces if piece.source)

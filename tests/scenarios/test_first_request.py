@@ -8,7 +8,7 @@ from lsp_agent.core.checks import Diagnostic
 from lsp_agent.core.commands import Scope
 from lsp_agent.core.tasks import Attachment, Contract
 from lsp_agent.core.text import Location, Position, Range, estimate_tokens
-from lsp_agent.tools.specs import standing
+from lsp_agent.tools import offered
 from tests.support.files import git, write
 from tests.support.model_server import call, calls, say
 from tests.support.scenario import mend_cart
@@ -44,9 +44,9 @@ def editor_error(path, line):
 
 @pytest.mark.parametrize("edit_format", ["edit", "patch"])
 def test_the_fixed_prefix_with_all_ten_tools_is_within_8000_bytes(edit_format):
-    tools = json.dumps([asdict(tool) for tool in standing(edit_format)], separators=(",", ":"))
+    tools = json.dumps([asdict(tool) for tool in offered(edit_format)], separators=(",", ":"))
 
-    assert len(standing(edit_format)) == 10
+    assert len(offered(edit_format)) == 10
     assert len((system_prompt() + tools).encode()) <= 7200  # 1,800 tokens, at four bytes each
 
 

@@ -6,7 +6,7 @@ import threading
 
 import pytest
 
-from lsp_agent.core.commands import Cancel, Narrow, Run
+from lsp_agent.core.commands import Cancel, Run
 from lsp_agent.core.events import Activity, Started
 from lsp_agent.core.tasks import Contract
 from lsp_agent.core.text import Location, Position, Range
@@ -136,7 +136,7 @@ async def test_a_running_task_can_be_narrowed(agent, root, model):
     model.script(held(calls(mend_cart(), sh("echo x > x.txt; echo y > shop/y.txt")), gate), say("I may not."))
     working = asyncio.create_task(agent.run("Go"))
     await asyncio.to_thread(model.wait_for_requests, 1)
-    await agent.app.handle(Narrow(agent.latest(Started).session, editable=("x.txt",)))
+    await agent.app.handle(Run(root, "/only-edit x.txt", session=agent.latest(Started).session))
     gate.set()
     assert [file.path for file in (await working).review.files] == ["x.txt"]
     assert "Editable: x.txt" in model.requests[1].tail

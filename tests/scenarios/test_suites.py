@@ -2,9 +2,9 @@
 
 import asyncio
 import os
+import shutil
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 
@@ -13,7 +13,7 @@ from lsp_agent.core.entries import Tested as Ran
 from lsp_agent.core.events import Finished, ReviewChanged
 from lsp_agent.core.tasks import Contract
 from lsp_agent.core.wishes import ALWAYS
-from tests.support.environment import program
+from tests.support.environment import download, missing, program
 from tests.support.files import contents, write
 from tests.support.model_server import call, say
 from tests.support.scenario import edit, mend_cart
@@ -43,8 +43,9 @@ CALC = {
 
 
 @pytest.fixture(autouse=True)
-def bubblewrap():
+def programs():
     program("bwrap")
+    shutil.which("node") or missing("node")
 
 
 def with_tests(agent, command, use="overlay", **more):
@@ -60,6 +61,7 @@ async def fails_then_passes(agent, root, model, path, failure):
     before = contents(root)
     model.script(edit(path, "a - b", "a * b", "Mended."), edit(path, "a * b", "a + b", "Mended now."))
     result = await agent.run("Make the failing test pass")
+    assert not result.report.gaps
     previews = [event for event in agent.events if isinstance(event, Finished)]
     assert [(each.verdict, each.review.tests.status) for each in previews] == [("verified", "running")] * 2
     assert [ran.run.status for ran in agent.entries(Ran)] == ["failed", "passed"]
@@ -71,8 +73,8 @@ async def fails_then_passes(agent, root, model, path, failure):
 
 @everywhere
 async def test_a_javascript_test_fails_on_the_draft_and_then_passes(agent, root, model, use, monkeypatch):
-    folders = [str(Path(program(name)).parent) for name in ("node", "tsc")]
-    monkeypatch.setenv("PATH", os.pathsep.join([*folders, os.environ["PATH"]]))
+    tsc = download("typescript7/node_modules/.bin").resolve()
+    monkeypatch.setenv("PATH", os.pathsep.join([str(tsc), os.environ["PATH"]]))
     write(root, SUM | {"jsconfig.json": '{"compilerOptions": {"checkJs": true}, "files": ["sum.js"]}'})
     with_tests(agent, "node --test", use)
     await fails_then_passes(agent, root, model, "sum.js", "6 == 5")
@@ -89,7 +91,7 @@ async def test_an_editable_install_is_tested_as_drafted(agent, root, model, use)
 
 async def test_an_old_failure_does_not_count_and_typing_makes_the_result_stale(agent, root, model):
     write(root, SUM)
-    with_tests(agent, f"{program('node')} --test")
+    with_tests(agent, "node --test")
     model.script(mend_cart())
     await agent.fix()
     assert (suite(agent).status, suite(agent).old_failures) == ("passed", ("adds",))

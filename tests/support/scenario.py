@@ -10,7 +10,7 @@ from lsp_agent.config.endpoints import find_endpoint
 from lsp_agent.config.home import Home
 from lsp_agent.config.settings import Settings
 from lsp_agent.core.commands import Accept, Answer, Fix, Reject, Run, Scope
-from lsp_agent.core.entries import Configured, Requested, Restarted, ToolRan
+from lsp_agent.core.entries import Compacted, Configured, Requested, Restarted, Rewound, ToolRan
 from lsp_agent.core.events import Asked, Finished, Logged, Notice, ReviewChanged
 from lsp_agent.core.messages import Reply, ToolResult
 from lsp_agent.ledger import Ledger
@@ -140,7 +140,9 @@ class Scenario:
         for record in records:
             entry = record.entry
             model_changed = isinstance(entry, Configured) and transcript.configured is not None
-            if isinstance(entry, Restarted) or (model_changed and transcript.configured.model != entry.model):
+            if isinstance(entry, Restarted | Compacted | Rewound) or (
+                model_changed and transcript.configured.model != entry.model
+            ):
                 conversations.append([])
             if isinstance(entry, Requested):
                 body = self._encoded(transcript.request())

@@ -3,6 +3,7 @@
 import hashlib
 import json
 from dataclasses import dataclass, field
+from itertools import takewhile
 
 
 @dataclass(frozen=True)
@@ -41,7 +42,7 @@ class SeenRequest:
 
     @property
     def opening(self):
-        return next((part.text for part in self.parts if part.role == "user"), "")
+        return _joined(takewhile(lambda part: part.role != "assistant", self.parts))
 
     @property
     def tail(self):

@@ -4,22 +4,22 @@ from dataclasses import asdict
 import pytest
 
 from lsp_agent.core.messages import Call
-from lsp_agent.tools.specs import UNLISTED, standing
+from lsp_agent.tools.specs import UNLISTED, offered
 from lsp_agent.tools.toolbox import TOOLS
 
 FORMATS = [("edit", "edit"), ("patch", "apply_patch")]
-SPECS = {spec.name: spec for spec in standing("edit") + standing("patch") + UNLISTED}
+SPECS = {spec.name: spec for spec in offered("edit") + offered("patch") + UNLISTED}
 
 
 @pytest.mark.parametrize(("edit_format", "editor"), FORMATS)
 def test_the_tools_come_in_a_fixed_order(edit_format, editor):
     later = ["shell", "skill", "delegate", "todo", "ask", "tool_search", "use_tool"]
-    assert [spec.name for spec in standing(edit_format)] == ["read", "search", editor, *later]
+    assert [spec.name for spec in offered(edit_format)] == ["read", "search", editor, *later]
 
 
 @pytest.mark.parametrize("edit_format", ["edit", "patch"])
 def test_all_ten_fit_their_share_of_the_prefix(edit_format):
-    compact = json.dumps([asdict(spec) for spec in standing(edit_format)], separators=(",", ":"))
+    compact = json.dumps([asdict(spec) for spec in offered(edit_format)], separators=(",", ":"))
     assert len(compact.encode()) <= 5500
 
 

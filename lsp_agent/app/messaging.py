@@ -1,0 +1,103 @@
+"""What becomes of a message from the user: an answer, steering, one of our commands, or a turn."""
+
+import asyncio
+import re
+import shlex
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, replace
+from functools import partial
+
+from lsp_agent.app import planning, tending
+from lsp_agent.app.following import follow_through
+from lsp_agent.app.history import prune
+from lsp_agent.app.project import Project
+from lsp_agent.app.registry import Registry
+from lsp_agent.app.running import objective_of, run, steering_of, title_of
+from lsp_agent.app.session import Outcome, Session
+from lsp_agent.app.slash import SLASH_COMMANDS, split_slash
+from lsp_agent.core.commands import Run, Undo
+from lsp_agent.core.errors import UserError
+from lsp_agent.core.events import Event, Notice
+from lsp_agent.core.ports import Writer
+
+
+@dataclass(frozen=True)
+class Messaging:
+    registry: Registry
+    writer: Writer
+    emit: Callable[[Event], None]
+    undo: Callable[[Undo], Awaitable[None]]
+
+    async def require_ready(self, project: Project, command: Run) -> None:
+        name, words = split_slash(command)
+        session = self.registry.open.get(command.session or "")
+        if slash := SLASH_COMMANDS.get(name):
+            if not re.fullmatch(slash.takes, words, re.DOTALL):
+                raise UserError(f"Use it so: /{name} {slash.usage}".strip())
+            if slash.needs_session and not command.session:
+                raise UserError(f"/{name} works on a session, and this one has not begun.")
+            if session and session.is_working and not slash.while_working:
+                raise UserError(f"/{name} must wait until the agent has stopped.")
+        elif (objective := objective_of(command)).startswith("/"):
+            (await project.guidance()).invoked(objective)
+        # The provider may be among what the project wants trust for.
+        if (slash is None or slash.needs_model) and not project.awaits_trust:
+            project.require_endpoint()
+
+    async def deliver(self, project: Project, command: Run) -> None:
+        match split_slash(command):
+            case ("only-edit" | "only-read") as name, words:
+                await self._narrow(project, command, words, edits=name == "only-edit")
+            case "undo", turn:
+                await self.undo(
+                    Undo(project.root, command.session or "last", int(turn) if turn else None, True)
+                )
+            case "prune", days:
+                self.emit(Notice("info", await asyncio.to_thread(prune, project.root, int(days))))
+            case "approve", path:
+                await self._approve(project, command, path)
+            case "plan", words:
+                await self._say(project, replace(command, objective=words, intent="plan"))
+            case ("compact" | "snapshot" | "rewind") as name, words:
+                session = await self._session(project, command)
+                await session.work(f"/{name}", partial(getattr(tending, name), session, words))
+            case _:
+                await self._say(project, command)
+
+    async def carry_out(self, session: Session, title: str, job: Callable[[], Awaitable[Outcome]]) -> None:
+        spent_before = session.journal.ledger.spent
+        await session.work(title, job)
+        await follow_through(session, self.writer, spent_before)
+
+    async def _say(self, project: Project, command: Run) -> None:
+        if working := self.registry.open.get(command.session or ""):
+            if (question := project.inquiries.waiting_for_words(working.id)) and command.intent == "ask":
+                return project.inquiries.answer(question, command.objective.strip())
+            if command.intent != "plan" and await working.is_listening():
+                return working.journal.record(steering_of(command))
+        session = await self._session(project, command)
+        return await self.carry_out(session, title_of(command), partial(run, session, command))
+
+    async def _narrow(self, project: Project, command: Run, words: str, *, edits: bool) -> None:
+        try:
+            paths = tuple(
+                word.removeprefix("@").removeprefix("./") for word in shlex.split(words.replace("\\", "/"))
+            )
+        except ValueError as error:
+            raise UserError(f"Those paths cannot be read: {error}.") from error
+        if working := self.registry.open.get(command.session or ""):
+            await working.is_listening()  # its task may not have begun yet
+        async with self.registry.borrowed(project, command.session or "last") as session:
+            session.narrow(None if edits else paths, paths if edits else None)
+
+    async def _approve(self, project: Project, command: Run, name: str) -> None:
+        async with self.registry.borrowed(project, command.session) as session:
+            path, task = await planning.approved_task(session, name)
+            await planning.save(session, path, self.writer)
+        session = await self._session(project, replace(command, session=command.session and session.id))
+        await self.carry_out(session, "Carry out the plan", partial(planning.carry_out, session, task))
+
+    async def _session(self, project: Project, command: Run) -> Session:
+        if command.session:
+            return await self.registry.reopen(project, command.session)
+        return await self.registry.new(project)

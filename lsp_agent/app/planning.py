@@ -1,0 +1,73 @@
+"""A plan's way from the model's answer to a file, and from that file to a task."""
+
+import asyncio
+from dataclasses import replace
+from itertools import count
+
+from lsp_agent.agent import Ending
+from lsp_agent.app import reviewing
+from lsp_agent.app.session import Outcome, Session
+from lsp_agent.app.turns import take_turn
+from lsp_agent.core.commands import Accept
+from lsp_agent.core.draft import Change
+from lsp_agent.core.entries import Drafted
+from lsp_agent.core.errors import Refusal, UserError
+from lsp_agent.core.ports import Writer
+from lsp_agent.core.tasks import Contract, Task
+from lsp_agent.guidance import plans
+from lsp_agent.permissions import is_secret
+from lsp_agent.workspace.snapshot import Snapshot
+
+
+async def draft_plan(session: Session, ending: Ending) -> Ending:
+    """An answer with no steps is a question or a remark, and stays an answer."""
+    plan = plans.parse_plan(ending.summary)
+    if ending.state or not plan.steps:
+        return ending
+    change = await asyncio.to_thread(_as_file, session.view(), session.transcript.plan, plan, ending.summary)
+    session.journal.record(Drafted((change,), f"The plan is drafted as {change.path}.", plan=change.path))
+    return replace(ending, summary=f"Drafted the plan {change.path}. Send /approve to carry it out.")
+
+
+def _as_file(snapshot: Snapshot, path: str | None, plan: plans.Plan, text: str) -> Change:
+    names = (f"{plans.FOLDER}/{plan.file_name}{f'-{n}' * (n > 1)}.md" for n in count(1))
+    path = path or next(free for name in names if snapshot.read(free := snapshot.resolve(name)) is None)
+    return snapshot.change(path, text.strip() + "\n")
+
+
+async def approved_task(session: Session, name: str) -> tuple[str, Task]:
+    """The plan's path, and the task that it gives as it reads now, with the user's changes."""
+    snapshot, earlier = session.view(), session.transcript.current_task
+    if not (name := name.removeprefix("@").strip('"') or session.transcript.plan or ""):
+        raise UserError("No plan is waiting. Start one with /plan, or name its file: /approve PATH.")
+    try:
+        path = await asyncio.to_thread(snapshot.resolve, name)
+        text = None if is_secret(path) else await asyncio.to_thread(snapshot.read, path)
+    except Refusal as refusal:
+        raise UserError(refusal.message) from refusal
+    if text is None:
+        raise UserError(f"There is no plan at {path}.")
+    plan = plans.parse_plan(text)
+    if missing := [heading for heading, items in (("Steps", plan.steps), ("Files", plan.files)) if not items]:
+        raise UserError(f'{path} needs a list under a heading "## {missing[0]}".')
+    criteria = [plans.criteria_request(plan.criteria)] * bool(plan.criteria)
+    return path, Task(
+        "\n\n".join(
+            [f"I approve this plan, {path}. Carry it out, and keep the to-do list current.", text, *criteria]
+        ),
+        (earlier.contract.writable() if earlier else Contract()).narrowed(None, plan.files),
+        session.project.settings.limits,
+        caption=f"Approve {path}",
+        criteria=plan.criteria,
+        steps=tuple(step[:200] for step in plan.steps),
+    )
+
+
+async def save(session: Session, path: str, writer: Writer) -> None:
+    files = (await session.review()).files
+    if hunks := tuple(hunk.id for file in files if file.path == path for hunk in file.hunks):
+        await reviewing.accept(session, Accept(session.id, hunks), writer)
+
+
+async def carry_out(session: Session, task: Task) -> Outcome:
+    return Outcome(await take_turn(session, task))

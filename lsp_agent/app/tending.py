@@ -1,0 +1,74 @@
+"""The commands that work on a conversation itself: /compact, /snapshot and /rewind."""
+
+import asyncio
+
+from lsp_agent.agent import Compactor, Ending, Journal, Parts
+from lsp_agent.app.session import Outcome, Session
+from lsp_agent.app.turns import housekeeping
+from lsp_agent.core.entries import Drafted, Rewound
+from lsp_agent.core.errors import UserError
+from lsp_agent.core.messages import Reply
+from lsp_agent.core.text import counted, digest
+from lsp_agent.transcript import Transcript
+
+SNAPSHOT_FOLDER = ".lsp-agent/handovers"
+
+
+async def compact(session: Session, focus: str) -> Outcome:
+    async def job(journal: Journal, parts: Parts) -> Ending:
+        return await Compactor(journal, parts).summarise(focus) or Ending(None, "Compacted.")
+
+    _require_a_conversation(session.transcript)
+    return Outcome(await housekeeping(session, f"/compact {focus}".strip(), job))
+
+
+async def snapshot(session: Session, focus: str) -> Outcome:
+    async def job(journal: Journal, parts: Parts) -> Ending:
+        if isinstance(notes := await Compactor(journal, parts).hand_over(focus), Ending):
+            return notes
+        view, text = session.view(), _handover_text(session.transcript, notes)
+        path = await asyncio.to_thread(view.resolve, f"{SNAPSHOT_FOLDER}/{session.id}.md")
+        journal.record(
+            Drafted((await asyncio.to_thread(view.change, path, text),), f"Your notes are drafted as {path}.")
+        )
+        return Ending(None, f"Drafted the hand-over as {path}. A later task can mention it with @.")
+
+    _require_a_conversation(session.transcript)
+    return Outcome(await housekeeping(session, f"/snapshot {focus}".strip(), job))
+
+
+async def rewind(session: Session, number: str) -> Outcome:
+    transcript = session.transcript
+    turn = int(number) if number.isdecimal() and len(number) < 10 else 0 if number else transcript.turns
+    if not 1 <= turn <= transcript.turns:
+        raise UserError(f"Give the number of a turn: this session has {counted(transcript.turns, 'turn')}.")
+    standing = sorted(
+        {a.turn for a in transcript.accepts if a.turn >= turn and a.number not in transcript.undone}
+    )
+    session.journal.record(Rewound(turn))
+    undo = ", then ".join(f"/undo {each}" for each in reversed(standing))
+    kept = f" What you accepted stays in your files; {undo} takes it back." * bool(standing)
+    return Outcome(Ending(None, f"The conversation and the draft are as they were before turn {turn}.{kept}"))
+
+
+def _require_a_conversation(transcript: Transcript) -> None:
+    if not any(isinstance(message, Reply) for message in transcript.messages):
+        raise UserError("There is no conversation to hand over yet.")
+
+
+def _handover_text(transcript: Transcript, notes: str) -> str:
+    changes = (change for change in transcript.draft.values() if not change.path.startswith(SNAPSHOT_FOLDER))
+    sections = {
+        "What the user said": "\n\n".join("> " + words.replace("\n", "\n> ") for words in transcript.said),
+        "To do": "\n".join(
+            f"- [{'x' if item.status == 'done' else ' '}] {item.text}" for item in transcript.todo
+        ),
+        "Drafted and not applied at the time": "\n".join(
+            f"- `{c.path}` ({'deleted' if c.text is None else digest(c.text)[:8]})" for c in changes
+        ),
+        "The model's notes, unverified": notes,
+    }
+    return (
+        "\n\n".join(["# Hand-over", *(f"## {title}\n\n{text}" for title, text in sections.items() if text)])
+        + "\n"
+    )

@@ -1,0 +1,31 @@
+"""What a turn runs on: a session, or one of its sub-agents."""
+
+import asyncio
+
+from lsp_agent.agent import Journal
+from lsp_agent.app.project import Project
+from lsp_agent.core.entries import Narrowed
+from lsp_agent.core.errors import UserError
+from lsp_agent.workspace.snapshot import Snapshot
+
+
+class Worker:
+    def __init__(self, project: Project, journal: Journal, parent: "Worker | None" = None) -> None:
+        self.id = journal.session
+        self.project = project
+        self.journal = journal
+        self.transcript = journal.transcript
+        self.parent = parent
+        self.children: set[Worker] = set()
+        self.listening = asyncio.Event()  # set while its loop will still pass a message on
+
+    def view(self) -> Snapshot:
+        return self.project.view(self.transcript.draft)
+
+    def narrow(self, readable: tuple[str, ...] | None, editable: tuple[str, ...] | None) -> None:
+        if self.transcript.current_task is None:
+            raise UserError("That session has no task yet.")
+        self.journal.record(Narrowed(self.transcript.task.contract.narrowed(readable, editable)))
+        for child in self.children:
+            if child.transcript.current_task:
+                child.narrow(readable, editable)

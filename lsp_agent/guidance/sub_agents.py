@@ -1,0 +1,71 @@
+"""The sub-agents for `delegate`: the package's, the user's and the project's. This reads the disk."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+
+from lsp_agent.guidance import front_matter
+from lsp_agent.guidance.front_matter import Unusable
+from lsp_agent.guidance.skills import MAX_DESCRIPTION, Problem, tidy_name
+
+SUB_AGENTS = "sub-agents, for delegate"
+MAX_FILES = 2000
+_FOLDERS = (".lsp-agent/agents", ".claude/agents")
+_BUILT_IN = Path(__file__).with_name("agents_built_in")
+_EDITING_TOOL = re.compile(r"\b(multi)?edit\b|\bwrite\b|\bapply_patch\b|\*", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class SubAgent:
+    name: str
+    description: str
+    instructions: str
+    edits: bool
+    model: str  # `PROVIDER:NAME`, a family such as "haiku", or empty for the parent's
+    max_steps: int | None
+    is_built_in: bool
+
+
+def find_sub_agents(root: Path, settings_folder: Path) -> tuple[dict[str, SubAgent], list[Problem]]:
+    """Of two with one name, the project's beats the user's, and that beats the package's."""
+    agents: dict[str, SubAgent] = {}
+    problems: list[Problem] = []
+    for file in islice(_files(root, settings_folder), MAX_FILES):
+        try:
+            agent = _load(file)
+            agents.setdefault(agent.name, agent)
+        except Unusable as error:
+            problems.append(Problem(file, f"it {error}", skipped=True))
+    for agent in map(_load, sorted(_BUILT_IN.glob("*.md"))):
+        agents.setdefault(agent.name, agent)
+    return agents, problems
+
+
+def _files(root: Path, settings_folder: Path) -> Iterator[Path]:
+    users = (settings_folder / "agents", *map(Path.home().joinpath, _FOLDERS))
+    for folder in dict.fromkeys((*map(root.joinpath, _FOLDERS), *users)):
+        yield from (file for file in sorted(folder.rglob("*.md")) if file.stem.lower() != "readme")
+
+
+def _load(file: Path) -> SubAgent:
+    if file.resolve().suffix != ".md":
+        raise Unusable("is a link to a file that is not Markdown")
+    document = front_matter.parse(front_matter.read_markdown(file))
+    if not (description := document.text("description")):
+        raise Unusable("has no description in its front matter")
+    tools, steps = document.text("tools"), document.text("maxTurns")
+    may_edit = not tools or _EDITING_TOOL.search(tools)
+    is_denied = (
+        _EDITING_TOOL.search(document.text("disallowedTools")) or document.text("permissionMode") == "plan"
+    )
+    return SubAgent(
+        name=tidy_name(document.text("name")) or tidy_name(file.stem),
+        description=description[:MAX_DESCRIPTION],
+        instructions=document.body.strip(),
+        edits=bool(may_edit and not is_denied),
+        model=document.text("model").replace("inherit", ""),
+        max_steps=int(steps) if re.fullmatch(r"[1-9][0-9]{0,5}", steps) else None,
+        is_built_in=file.parent == _BUILT_IN,
+    )

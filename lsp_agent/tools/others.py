@@ -1,0 +1,43 @@
+"""`ask` and `delegate`: the calls that someone else answers."""
+
+from typing import Annotated
+
+from pydantic import BeforeValidator, Field
+
+from lsp_agent.core.errors import Refusal
+from lsp_agent.core.labels import neutralised
+from lsp_agent.core.tools import ToolOutcome
+from lsp_agent.core.wishes import Question
+from lsp_agent.tools.arguments import Arguments, decoded
+from lsp_agent.tools.context import Context
+
+Option = Annotated[str, Field(min_length=1, max_length=300)]
+
+
+class AskArguments(Arguments):
+    question: Annotated[str, Field(min_length=1, max_length=2000)]
+    options: Annotated[tuple[Option, ...], BeforeValidator(decoded), Field(max_length=9)] = ()
+
+
+class DelegateArguments(Arguments):
+    task: Annotated[str, Field(min_length=1)]
+    agent: str = ""
+
+
+async def ask(arguments: AskArguments, context: Context) -> ToolOutcome:
+    if context.delegate is None:
+        raise Refusal("not_permitted", "A sub-agent cannot ask.", "Put the question in your last message.")
+    options = tuple(dict.fromkeys(" ".join(option.split()) for option in arguments.options))
+    answer = await context.user.ask(Question("question", arguments.question, options))
+    if answer is None:
+        listed = "".join(f"\n{number}. {option}" for number, option in enumerate(options, 1))
+        text = "Nobody has answered yet. The user's next message is their answer."
+        return ToolOutcome(text, question=arguments.question + listed)
+    said = f'To your question "{neutralised(arguments.question)}" the user answered: {answer}'
+    return ToolOutcome(f"The user answered: {answer}", said=said)
+
+
+async def delegate(arguments: DelegateArguments, context: Context) -> ToolOutcome:
+    if context.delegate is None:
+        raise Refusal("not_permitted", "A sub-agent cannot delegate.", "Do the work yourself.")
+    return await context.delegate(arguments.task, arguments.agent or "explorer", context)

@@ -1,0 +1,58 @@
+"""`remember`: a note for later sessions, which the user sees before it is kept."""
+
+import asyncio
+from typing import Annotated, Literal
+
+from pydantic import BeforeValidator, Field
+
+from lsp_agent import permissions
+from lsp_agent.core.errors import Refusal
+from lsp_agent.core.tools import ToolOutcome
+from lsp_agent.core.wishes import Question
+from lsp_agent.guidance import memory
+from lsp_agent.permissions.masks import adds_a_mask
+from lsp_agent.tools.arguments import Arguments, decoded
+from lsp_agent.tools.context import Context
+from lsp_agent.tools.paths import not_found
+
+KEEP = "Remember"
+
+
+class RememberArguments(Arguments):
+    name: Annotated[str, Field(pattern=r"^[a-z0-9]+([-_][a-z0-9]+)*$", max_length=60)]
+    summary: Annotated[str, Field(min_length=1, max_length=memory.MAX_LINE)]
+    kind: Literal["fact", "decision", "method", "preference"] = "fact"
+    detail: Annotated[str, Field(max_length=2000)] = ""
+    files: Annotated[list[str], BeforeValidator(decoded), Field(max_length=10)] = Field(default_factory=list)
+
+
+async def remember(arguments: RememberArguments, context: Context) -> ToolOutcome:
+    if context.personal_notes is None:
+        raise Refusal("unavailable", "The user has turned memory off.", "Go on without it.")
+    if adds_a_mask("", arguments.summary + arguments.detail):
+        raise Refusal("masked", "A note cannot hold a secret.", "Say where it is kept instead.")
+    if arguments.kind != "preference":
+        return await asyncio.to_thread(_draft, arguments, context)
+    folder, summary = context.personal_notes, " ".join(arguments.summary.split())
+    file = folder / f"{arguments.name}.md"
+    replacing = f" It replaces {file.name}." * await asyncio.to_thread(file.exists)
+    question = Question(
+        "approval", f"Remember this of you, in every project?{replacing}", (KEEP, "No"), summary
+    )
+    if await context.user.ask(question) != KEEP:
+        raise Refusal("not_permitted", "The user did not approve the note.", "Go on without it.")
+    await asyncio.to_thread(folder.mkdir, parents=True, exist_ok=True)
+    await asyncio.to_thread(file.write_text, memory.note_text(summary, "", "preference", {}), "utf-8")
+    return ToolOutcome("Remembered.")
+
+
+def _draft(arguments: RememberArguments, context: Context) -> ToolOutcome:
+    snapshot, rests_on = context.snapshot, {}
+    for source in map(snapshot.resolve, arguments.files):
+        permissions.require_readable(context.contract, source)
+        if (text := snapshot.read(source)) is None:
+            raise not_found(snapshot, context.contract, source)
+        rests_on[source] = text
+    path = snapshot.resolve(f"{memory.FOLDER}/{arguments.name}.md")
+    note = memory.note_text(" ".join(arguments.summary.split()), arguments.detail, arguments.kind, rests_on)
+    return ToolOutcome(f"Drafted {path}.", (snapshot.change(path, note),))

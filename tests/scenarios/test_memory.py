@@ -1,0 +1,58 @@
+from lsp_agent.config.home import Home
+from tests.support.files import contents, write
+from tests.support.model_server import call, calls, say
+
+
+def remember(**arguments):
+    return call("use_tool", name="remember", arguments=arguments)
+
+
+NOTE = remember(name="cents", summary="Prices: whole cents", detail="Floats drifted.", files=["shop/item.py"])
+
+
+async def test_a_note_is_reviewed_indexed_and_marked_stale_when_its_files_change(agent, root, model):
+    before = contents(root)
+    model.script(NOTE, say("Noted."), *[say("Hello.")] * 3)
+    result = await agent.run("Learn")
+    assert contents(root) == before
+    await agent.accept(result)
+    await agent.run("Next")
+    assert ".lsp-agent/memory/cents.md: Prices: whole cents\n" in model.requests[2].opening
+    assert "Floats drifted" not in model.requests[2].text
+
+    write(root, {"shop/item.py": agent.text("shop/item.py").replace("\n", "\r\n").encode()})
+    await agent.run("On Windows")
+    assert "stale" not in model.requests[3].opening
+    agent.type("shop/item.py", "class Item: ...\n")
+    await agent.run("Later")
+    assert "(stale: shop/item.py changed)" in model.requests[4].opening
+
+
+async def test_a_preference_goes_to_the_users_own_folder_once_approved(agent, root, model):
+    before, preference = (
+        contents(root),
+        remember(name="brief", kind="preference", summary="Likes short answers"),
+    )
+    agent.answers = ["No", "Remember"]
+    model.script(
+        preference,
+        lambda _: preference if not (Home.locate().settings / "memory").exists() else say("Early."),
+    )
+    model.script(say("Noted."), say("Hi."))
+    await agent.run("Learn")
+    await agent.run("Next")
+    assert "The user's own: Likes short answers" in model.requests[-1].opening
+    assert ([question.detail for question in agent.questions], contents(root)) == (
+        ["Likes short answers"] * 2,
+        before,
+    )
+
+
+async def test_memory_can_be_turned_off(agent, root, model):
+    write(root, {".lsp-agent/memory/old.md": "An old note."})
+    model.script(say("Hello."), calls(call("tool_search", query="remember"), NOTE), say("No."))
+    await agent.run("With")
+    agent.settings["memory"] = False
+    assert not (await agent.run("Without")).diff
+    assert ["An old note." in request.opening for request in model.requests[:2]] == [True, False]
+    assert "Nothing matches" in agent.results[0]

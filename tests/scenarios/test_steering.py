@@ -1,0 +1,166 @@
+"""The user's ways into a task: messages, answers, plans and going back."""
+
+import asyncio
+import threading
+
+import pytest
+
+from lsp_agent.core.commands import Cancel, Run
+from lsp_agent.core.errors import UserError
+from lsp_agent.core.events import Asked, Started
+from lsp_agent.core.tasks import Contract
+from tests.support.files import BROKEN, MENDED, contents
+from tests.support.model_server import APIS, call, calls, held, say
+from tests.support.scenario import edit, mend_cart
+
+PLAN = """\
+# Count items
+## Goal
+item_count gives a number.
+## Out of scope
+Prices.
+## Success criteria
+- It type-checks.
+- It is fast.
+## Steps
+1. Mend item_count.
+2. Look at the callers.
+## Files
+- `shop/cart.py`: the `item_count` method
+## Checks
+ty
+## Way back
+Undo.
+"""
+PATH = ".lsp-agent/plans/count-items.md"
+
+
+async def while_held(agent, model, *messages, then=lambda gate, session: gate.set()):
+    gate = threading.Event()
+    model._queues[None].appendleft(held(mend_cart(), gate))
+    working = asyncio.create_task(agent.run("Mend the cart"))
+    await asyncio.to_thread(model.wait_for_requests, 1)
+    session = agent.latest(Started).session
+    for message in messages:
+        await agent.app.handle(Run(agent.root, message, session=session))
+    if stopping := then(gate, session):
+        await stopping
+    return await working
+
+
+@pytest.mark.parametrize("api", APIS)
+async def test_a_message_arrives_at_the_next_step_even_if_that_was_to_be_the_last(agent, model, api):
+    model.script(say("Both noted."))
+    result = await while_held(agent, model, "Also add a test.", "In French.")
+    assert model.requests[1].tail.endswith("Also add a test.\n\nIn French.")
+    assert (result.summary, result.verdict, result.bill.charges[-1].turn) == ("Both noted.", "verified", 1)
+
+
+async def test_a_message_that_a_stop_overtook_is_sent_with_the_next_turn(agent, model):
+    await while_held(
+        agent, model, "Keep the name.", then=lambda _, session: agent.app.handle(Cancel(session))
+    )
+    await agent.restart()
+    model.script(say("Kept."))
+    await agent.run("Go on", session="last")
+    assert model.requests[1].text.index("Keep the name.") < model.requests[1].text.index("Go on")
+
+
+async def test_a_command_that_cannot_run_now_says_so(agent, model):
+    with pytest.raises(UserError, match="has not begun"):
+        await agent.run("/compact")
+    with pytest.raises(UserError, match="/prune DAYS"):
+        await agent.run("/prune all")
+    with pytest.raises(UserError, match="No plan is waiting"):
+        await agent.run("/approve")
+
+
+@pytest.mark.parametrize(
+    "cycle",
+    [
+        [edit("shop/cart.py", "no such text", "x")],
+        [edit("shop/cart.py", "no such text", "x"), call("apply_patch", patch="nonsense")],
+        [edit("shop/cart.py", BROKEN, "return ''"), edit("shop/cart.py", "return ''", BROKEN)],
+    ],
+)
+async def test_going_round_in_circles_gets_a_warning_and_then_ends(agent, model, cycle):
+    def step(_):
+        model.script(step)
+        return cycle[(len(model.requests) - 1) % len(cycle)]
+
+    model.script(step)
+    result = await agent.run("Go")
+    model._queues.clear()
+    assert result.state == "failed"
+    assert len(model.requests) <= 10
+    assert "change course" in model.requests[-3].tail
+
+
+async def test_a_question_is_answered_by_an_option_or_by_a_message(agent, root, model):
+    model.script(
+        call("ask", question="Which?", options=["Red", "Blue"]), call("ask", question="Why?"), say("Good.")
+    )
+    agent.answers = ["Blue"]
+    working = asyncio.create_task(agent.run("Paint it"))
+    await agent.until(lambda event: isinstance(event, Asked))
+    agent.answers = None
+    asked = await agent.until(lambda event: isinstance(event, Asked))
+    await agent.app.handle(Run(root, "It is calm.", session=asked.session))
+    assert (await working).state == "answered"
+    assert agent.results == ["The user answered: Blue", "The user answered: It is calm."]
+
+
+async def test_with_nobody_to_answer_the_turn_waits_and_resumes_with_the_answer(agent, model):
+    model.script(calls(call("ask", question="Which?", options=["Red", "Blue"]), mend_cart()), mend_cart())
+    result = await agent.run("Paint it")
+    assert (result.state, result.summary, result.diff) == ("needs_input", "Which?\n1. Red\n2. Blue", "")
+    await agent.restart()
+    assert (await agent.run("Blue", session="last")).verdict == "verified"
+    assert "Blue" in model.requests[1].tail
+
+
+async def test_a_plan_is_drafted_revised_edited_and_then_binds_the_work(agent, root, model):
+    before = contents(root)
+    model.script(mend_cart(None), say(PLAN), mend_cart(None), say(PLAN.replace("Prices.", "Taxes.")))
+    await agent.run("/plan Mend the count")
+    result = await agent.run("Taxes are out of scope, not prices", session="last")
+    assert ([file.path for file in result.review.files], contents(root)) == ([PATH], before)
+    assert "+Taxes." in result.diff
+
+    await agent.accept(result)
+    agent.type(PATH, agent.text(PATH).replace("the callers", "the report"))
+    model.script(edit("shop/item.py", "price", "cost"), mend_cart("Mended.\nC1: ty reports no error."))
+    result = await agent.run("/approve", session="last")
+    assert all(
+        part in model.requests[4].tail for part in ("[ ] Look at the report.", "Editable: /shop/cart.py")
+    )
+    assert "may not edit shop/item.py" in agent.results[-2]
+    assert result.summary.endswith("- It type-checks: ty reports no error.\n- It is fast: not verified")
+
+
+async def test_approving_saves_the_plan_and_cannot_widen_the_contract(agent, root, model):
+    model.script(say(PLAN), mend_cart(), say("I may not."), mend_cart())
+    await agent.run("Mend the count", intent="plan", contract=Contract(editable=("/docs",)))
+    assert not (await agent.run("/approve", session="last")).diff
+    assert agent.text(PATH) == PLAN
+    assert (await agent.run(f"/approve {PATH}")).verdict == "verified"
+
+
+@pytest.mark.parametrize("api", APIS)
+async def test_a_rewind_brings_back_the_conversation_and_the_draft_but_not_the_money(agent, model, api):
+    model.script(mend_cart(), edit("notes.txt", "", "x", "Noted."), say("Still here."), say("Anew."))
+    first = await agent.run("Mend the cart")
+    await agent.run("Write a note", session="last")
+    result = await agent.run("/rewind", session="last")
+    assert (result.diff, result.verdict, len(result.bill.charges)) == (first.diff, "verified", 2)
+    await agent.restart()
+    await agent.run("Say hello", session="last")
+    assert model.requests[2].extends(model.requests[0])
+    assert "Write a note" not in model.requests[2].text
+
+    await agent.accept(result)
+    assert "/undo 3 takes it back" in (await agent.run("/rewind 1", session="last")).summary
+    await agent.run("/undo 3", session="last")
+    await agent.run("Start again", session="last")
+    assert "Mend the cart" not in model.requests[3].text
+    assert MENDED not in agent.text("shop/cart.py").replace(BROKEN, "")
