@@ -33,14 +33,9 @@ def read(number):
 def play(model, steps, summary=lambda _: say("My notes.")):
     """Serves the steps in order, and a summary whenever one is asked for."""
     steps = list(steps)
-
-    def next_step(request):
-        step = summary(request) if "<handover_request>" in request.tail else steps.pop(0)
-        if steps:
-            model.script(next_step)
-        return step
-
-    model.script(next_step)
+    model.answer_all(
+        lambda request: summary(request) if "<handover_request>" in request.tail else steps.pop(0)
+    )
     return steps
 
 
@@ -129,19 +124,15 @@ async def test_code_carries_over_what_matters_and_the_summary_decides_nothing(ag
 
 @pytest.mark.parametrize("failure", [say(""), call("read", path="x"), http_error(500, retry_after=0)])
 async def test_three_failed_summaries_end_the_turn_and_keep_the_draft(agent, model, failure):
-    failures = iter([failure] * 3)
-    steps = iter([mend_cart(None), *map(read, range(20))])
-
-    def step(request):
-        chosen = next(failures) if "<handover_request>" in request.tail else next(steps)
-        if failures.__length_hint__():
-            model.script(step)
-        return chosen
-
-    model.script(step)
+    play(model, [mend_cart(None), *map(read, range(20))], lambda _: failure)
     result = await agent.run("Go")
     assert (result.state, result.verdict) == ("context_exhausted", "verified")
-    assert "3 tries" in result.summary
+    assert ["<handover_request>" in request.tail for request in model.requests[-4:]] == [
+        False,
+        True,
+        True,
+        True,
+    ]
 
 
 async def test_what_cannot_be_compacted_stops_with_a_reason_and_costs_no_summary(agent, model):

@@ -37,7 +37,7 @@ PATH = ".lsp-agent/plans/count-items.md"
 
 async def while_held(agent, model, *messages, then=lambda gate, session: gate.set()):
     gate = threading.Event()
-    model._queues[None].appendleft(held(mend_cart(), gate))
+    model.script(held(mend_cart(), gate), when="Mend the cart")
     working = asyncio.create_task(agent.run("Mend the cart"))
     await asyncio.to_thread(model.wait_for_requests, 1)
     session = agent.latest(Started).session
@@ -84,13 +84,8 @@ async def test_a_command_that_cannot_run_now_says_so(agent, model):
     ],
 )
 async def test_going_round_in_circles_gets_a_warning_and_then_ends(agent, model, cycle):
-    def step(_):
-        model.script(step)
-        return cycle[(len(model.requests) - 1) % len(cycle)]
-
-    model.script(step)
+    model.answer_all(lambda _: cycle[(len(model.requests) - 1) % len(cycle)])
     result = await agent.run("Go")
-    model._queues.clear()
     assert result.state == "failed"
     assert len(model.requests) <= 10
     assert "change course" in model.requests[-3].tail

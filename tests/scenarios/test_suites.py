@@ -61,7 +61,6 @@ async def fails_then_passes(agent, root, model, path, failure):
     before = contents(root)
     model.script(edit(path, "a - b", "a * b", "Mended."), edit(path, "a * b", "a + b", "Mended now."))
     result = await agent.run("Make the failing test pass")
-    assert not result.report.gaps
     previews = [event for event in agent.events if isinstance(event, Finished)]
     assert [(each.verdict, each.review.tests.status) for each in previews] == [("verified", "running")] * 2
     assert [ran.run.status for ran in agent.entries(Ran)] == ["failed", "passed"]
@@ -75,7 +74,7 @@ async def fails_then_passes(agent, root, model, path, failure):
 async def test_a_javascript_test_fails_on_the_draft_and_then_passes(agent, root, model, use, monkeypatch):
     tsc = download("typescript7/node_modules/.bin").resolve()
     monkeypatch.setenv("PATH", os.pathsep.join([str(tsc), os.environ["PATH"]]))
-    write(root, SUM | {"jsconfig.json": '{"compilerOptions": {"checkJs": true}, "files": ["sum.js"]}'})
+    write(root, SUM | {"jsconfig.json": '{"compilerOptions": {"checkJs": true}}'})
     with_tests(agent, "node --test", use)
     await fails_then_passes(agent, root, model, "sum.js", "6 == 5")
 

@@ -66,6 +66,9 @@ class Scenario:
     async def reject(self, result, *hunks, note=""):
         await self.app.handle(Reject(result.session, tuple(hunk.id for hunk in hunks) or None, note))
 
+    async def answer(self, asked, text):
+        await self.app.handle(Answer(asked.id, text))
+
     async def restart(self):
         await self.app.close()
         self._start()
@@ -185,6 +188,6 @@ class Scenario:
     def _on_event(self, event):
         self.events.append(event)
         if isinstance(event, Asked) and self.answers is not None:
-            answer = Answer(event.id, self.answers.pop(0) if self.answers else None)
-            self._answering = asyncio.ensure_future(self.app.handle(answer))
+            text = self.answers.pop(0) if self.answers else None
+            self._answering = asyncio.ensure_future(self.answer(event, text))
         self._news.set()

@@ -45,7 +45,8 @@ def _part(role, block):
 
 
 def complaints(seen, reasoned_calls):
-    yield from rules.unknown_fields(seen.body, FIELDS)
+    is_beta = "context-management-2025-06-27" in seen.headers.get("anthropic-beta", "")
+    yield from rules.unknown_fields(seen.body, FIELDS | ({"context_management"} if is_beta else set()))
     yield from rules.wrong_signatures(seen)
     if "max_tokens" not in seen.body:
         yield "max_tokens: field required"

@@ -8,7 +8,7 @@ from tests.support.model_server.steps import Text, Thinking, ToolCall, chunks, n
 
 FIELDS = {
     *("model", "stream", "store", "instructions", "tools", "input"),
-    *("reasoning", "include", "max_output_tokens", "prompt_cache_key"),
+    *("reasoning", "include", "max_output_tokens", "prompt_cache_key", "context_management"),
 }
 DELTAS = {
     Thinking: "response.reasoning_summary_text.delta",

@@ -23,6 +23,7 @@ class ModelServer:
         self.requests = []
         self.violations = []
         self._queues = defaultdict(deque)
+        self._otherwise = None
         self._cached = []
         self._reasoned_calls = {}
         self._failures = []
@@ -58,6 +59,10 @@ class ModelServer:
         """With `when`, the steps serve only requests whose first user message holds that text."""
         with self._changed:
             self._queues[when].extend(steps)
+
+    def answer_all(self, step):
+        """Serves every request that no scripted step does."""
+        self._otherwise = step
 
     def wait_for_requests(self, count, timeout=30):
         """Blocks, so call it through `asyncio.to_thread` when the client is on the same event loop."""
@@ -99,7 +104,7 @@ class ModelServer:
                 when for when, queue in self._queues.items() if when and queue and when in seen.opening
             ]
             queue = self._queues[matching[0] if matching else None]
-            return queue.popleft() if queue else self._refuse("script ran out")
+            return queue.popleft() if queue else self._otherwise or self._refuse("script ran out")
 
     def _refuse(self, complaint):
         self.violations.append(complaint)

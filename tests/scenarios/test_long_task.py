@@ -1,0 +1,29 @@
+import tarfile
+
+import pytest
+
+from tests.support.environment import download
+from tests.support.long_task import ANSWER, OBJECTIVE, PLANTED, STEPS, long_task
+from tests.support.model_server import APIS
+
+pytestmark = pytest.mark.slow
+WINDOW = 32_000
+
+
+@pytest.mark.parametrize("api", APIS)
+async def test_two_hundred_steps_fit_a_small_window_and_lose_nothing(agent, root, model, api):
+    with tarfile.open(download("django.tar.gz")) as archive:
+        utils = (member for member in archive if "/django/utils/" in member.name)
+        archive.extractall(root, [m.replace(name=m.name.partition("/")[2]) for m in utils], filter="data")
+    model.answer_all(task := long_task(root, "django/utils"))
+    agent.settings |= {"models": {model.model(api): {"window": WINDOW}}, "max_steps": 300, "max_cost": 100}
+    agent.answers = [ANSWER]
+
+    result = await agent.run(OBJECTIVE)
+
+    assert (result.state, result.verdict, task.steps) == ("needs_review", "verified", [])
+    assert len(model.requests) > STEPS
+    assert max(charge.usage.whole_input for charge in result.bill.charges) <= WINDOW
+    assert [part for part in PLANTED if part not in model.requests[-1].text] == []
+    await agent.accept(result)
+    assert {file.path: agent.text(file.path) for file in result.review.files} == task.expected

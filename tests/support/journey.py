@@ -1,0 +1,74 @@
+"""One session that writes every kind of log entry. Run as a program, it kills itself after one of them.
+
+python -m tests.support.journey ROOT MODEL KIND
+"""
+
+import asyncio
+import os
+import signal
+import sys
+from pathlib import Path
+from types import SimpleNamespace
+
+from lsp_agent.core.commands import Run
+from lsp_agent.core.events import Asked
+from lsp_agent.core.wishes import ONCE
+from lsp_agent.store.log import Log
+from tests.support.files import SHOP
+from tests.support.model_server import call, say
+from tests.support.scenario import Scenario, edit, mend_cart
+
+FILES = SHOP | {"shop/unused.py": "import os\n", "shop/rate.py": "RATE: int = 'high'\n"}
+RESUME = "Carry on after the crash."
+
+
+def model_side(request):
+    tail = RESUME if RESUME in request.text else request.tail
+    steps = {
+        RESUME: say("Resumed."),
+        "<handover_request>": say("Notes."),
+        "You are a sub-agent": say("Found nothing."),
+        "Count once": call("shell", command="echo once >> counter.txt", real_tree=True),
+        "Then explore": call("delegate", task="Look around"),
+        "Found nothing": say("Counted."),
+        "shop/rate.py:1": edit("shop/rate.py", "'high'", "5", "Mended."),
+    }
+    return next((step for words, step in steps.items() if words in tail), mend_cart())
+
+
+async def journey(agent):
+    agent.settings["tests"], agent.answers = {"command": "true"}, None
+    session = (await agent.fix()).session
+    working = asyncio.create_task(agent.run("Count once", session=session))
+    asked = await agent.until(lambda event: isinstance(event, Asked))
+    for message in ("/only-edit shop/", "Then explore"):
+        await agent.app.handle(Run(agent.root, message, session=session))
+    await agent.answer(asked, ONCE)
+    await working
+    await agent.accept(await agent.run("/compact", session=session))
+    for message in ("/undo", "/rewind 4"):
+        await agent.run(message, session=session)
+
+
+def die_after(kind):
+    write = Log._write
+
+    def write_and_die(log, record):
+        write(log, record)
+        if type(record.entry).__name__ == kind and "." not in log.file.stem:
+            with log.file.open("ab") as stream:
+                stream.write(b'{"kind":"tool_ran","at":17')
+            os.kill(os.getpid(), signal.SIGKILL)
+
+    Log._write = write_and_die
+
+
+async def main(root, model, kind):
+    die_after(kind)
+    agent = Scenario(Path(root), SimpleNamespace(model=lambda _: model), None)
+    await journey(agent)
+    await agent.app.close()
+
+
+if __name__ == "__main__":
+    asyncio.run(main(*sys.argv[1:]))
