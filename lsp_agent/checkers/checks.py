@@ -11,6 +11,7 @@ from weakref import WeakKeyDictionary
 
 from lsp_agent.checkers import formatting, gaps
 from lsp_agent.checkers.choice import Lineup, choose, hooks_of
+from lsp_agent.checkers.configured import checker_specs
 from lsp_agent.checkers.connection import NoAnswer
 from lsp_agent.checkers.consent import Approve, Consent
 from lsp_agent.checkers.layout import Layout
@@ -20,7 +21,6 @@ from lsp_agent.checkers.questions import Questions
 from lsp_agent.checkers.server import Setting
 from lsp_agent.checkers.spec import CheckerSpec
 from lsp_agent.checkers.syntax import is_source
-from lsp_agent.checkers.table import checker_specs
 from lsp_agent.checkers.verdict import Evidence, judge
 from lsp_agent.config.home import Home
 from lsp_agent.config.settings import Settings

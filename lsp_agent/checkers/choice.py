@@ -7,11 +7,12 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from lsp_agent.checkers.configured import checker_specs
 from lsp_agent.checkers.formatting import FORMATTERS
 from lsp_agent.checkers.layout import Layout, typescript_version
 from lsp_agent.checkers.python_environment import OWN_ENVIRONMENTS
 from lsp_agent.checkers.spec import CheckerSpec, Sign, Tool
-from lsp_agent.checkers.table import BUILT_IN, checker_specs
+from lsp_agent.checkers.table import BUILT_IN
 from lsp_agent.config.settings import Settings
 from lsp_agent.workspace.snapshot import Snapshot
 from lsp_agent.workspace.tree import Tree

@@ -2,11 +2,11 @@
 
 import json
 import re
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import PurePosixPath
 
-from lsp_agent.checkers.spec import CheckerSpec
 from lsp_agent.checkers.wire import sendable_text
 from lsp_agent.core.checks import Diagnostic
 from lsp_agent.core.draft import Change
@@ -33,18 +33,10 @@ def altered_names(changes: Iterable[Change]) -> set[str]:
     return names
 
 
-def mentioning(snapshot: Snapshot, spec: CheckerSpec, names: Collection[str]) -> dict[str, str]:
-    """The files of a checker's language that hold one of the names, each with the first that it holds."""
-    if not names:
-        return {}
+def mentioning(snapshot: Snapshot, paths: Iterable[str], names: Collection[str]) -> dict[str, str]:
+    """The files that hold one of the names, each with the first that it holds."""
     pattern = re.compile(rf"\b({'|'.join(map(re.escape, sorted(names)))})\b")
-    paths = (
-        p
-        for p in snapshot.paths()
-        if p.endswith(spec.extensions + spec.embedders) and p not in snapshot.draft
-    )
-    texts = ((path, _text(snapshot, path)) for path in paths if not re.search(spec.skips, path))
-    return {path: found[0] for path, text in texts if (found := pattern.search(text))}
+    return {path: found[0] for path in paths if (found := pattern.search(_text(snapshot, path)))}
 
 
 def cut_off(diagnostics: Iterable[Diagnostic], changes: Sequence[Change]) -> set[str]:
@@ -72,20 +64,20 @@ def behind_a_build(snapshot: Snapshot, changes: Iterable[Change], users: Iterabl
 def _interface(path: str, text: str) -> set[tuple[str, str]]:
     """Each name that others can use, with what they can rely on."""
     lines, found = split_lines(text), definitions(path, text)
-    offered: set[tuple[str, str]] = set()
+    offered: defaultdict[str, list[str]] = defaultdict(list)
     for definition in found:
+        span = definition.range.lines if definition.kind in ("type", "enum") else definition.header
         *owners, _ = re.split(r"\.|::", definition.qualified_name)
-        name = owners[-1] if owners and _STANDS_FOR_OWNER.fullmatch(definition.name) else definition.name
-        fields = (
-            d for d in found if d.kind == "field" and d.qualified_name.startswith(definition.qualified_name)
-        )
-        spans = [definition.range.lines] if definition.kind in ("type", "enum") else [definition.header]
-        spans += (field.header for field in fields)
-        offered.add((name, "".join(line for span in spans for line in lines[span.start : span.stop])))
+        is_special = _STANDS_FOR_OWNER.fullmatch(definition.name)
+        if not (owners and is_special):
+            offered[definition.name] += lines[span.start : span.stop]
+        if owners and (is_special or definition.kind == "field"):
+            offered[owners[-1]] += lines[span.start : span.stop]
     passed_on = _RE_EXPORT.findall(text)
     if path.endswith(("__init__.py", "__init__.pyi", ".rs")):
         passed_on += ("".join(lines[span.lines.start : span.lines.stop]) for span in imports(path, text))
-    return offered | {(word, "") for part in passed_on for word in {*_WORD.findall(part)} - _KEYWORDS}
+    words = {word for part in passed_on for word in _WORD.findall(part)} - _KEYWORDS
+    return {(name, "".join(said)) for name, said in offered.items()} | {(word, "") for word in words}
 
 
 def _text(snapshot: Snapshot, path: str) -> str:

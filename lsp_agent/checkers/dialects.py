@@ -6,7 +6,9 @@ What a server pushes may describe an older text, or be only the first half of wh
 import asyncio
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import replace
+from typing import Any
 
 from lsp_agent.checkers.connection import Connection, NoAnswer, Refused
 from lsp_agent.checkers.documents import Document, Documents
@@ -38,7 +40,8 @@ class Diagnoser:
         if self._pushes:
             return await self._pushed(overlays, asked)
         self._documents.show({**overlays, **asked})
-        pull = self._from_tsserver if self._spec.dialect == "tsserver" else self._pulled
+        ways = {"typescript": self._from_typescript, "tsserver": self._from_tsserver}
+        pull = ways.get(self._spec.dialect, self._pulled)
         return dict(zip(asked, await asyncio.gather(*map(pull, asked)), strict=True))
 
     async def _pulled(self, path: str) -> list[Json]:
@@ -54,15 +57,26 @@ class Diagnoser:
             raise NoAnswer(f"only pushes diagnostics: set {setting} to tell when it is done") from refusal
         return items or []
 
+    async def _from_typescript(self, path: str) -> list[Json]:
+        """A file that no tsconfig.json includes is checked by guessed settings, which nobody builds with."""
+        params = {"textDocument": {"uri": self._documents.uri(path)}}
+        with suppress(Refused):  # the request is no part of LSP
+            if not (await self._connection.request("custom/projectInfo", params))["configFilePath"]:
+                return []
+        return await self._pulled(path)
+
     async def _from_tsserver(self, path: str) -> list[Json]:
         def place(point: Json) -> Json:
             return {"line": point["line"] - 1, "character": point["offset"] - 1}
 
-        found: list[Json] = []
-        for request in ("syntacticDiagnosticsSync", "semanticDiagnosticsSync"):
+        async def ask(request: str) -> Any:
             arguments = [request, {"file": self._documents.uri(path)}]
             params = {"command": "typescript.tsserverRequest", "arguments": arguments}
-            found += (await self._connection.request("workspace/executeCommand", params))["body"]
+            return (await self._connection.request("workspace/executeCommand", params))["body"]
+
+        if "inferredProject" in (await ask("projectInfo"))["configFileName"]:
+            return []
+        found = [*await ask("syntacticDiagnosticsSync"), *await ask("semanticDiagnosticsSync")]
         return [
             {
                 "range": {"start": place(said["start"]), "end": place(said["end"])},

@@ -1,6 +1,7 @@
 """What the checkers' silence does not prove. Each of these keeps a clean draft from being `verified`."""
 
 import asyncio
+import re
 from collections.abc import Collection, Iterator, Sequence
 
 from lsp_agent.checkers import dependents
@@ -75,12 +76,15 @@ def _users(
     spec: CheckerSpec, snapshot: Snapshot, changes: Sequence[Change], after: Survey
 ) -> tuple[dict[str, str], dict[str, str], bool]:
     """The possible users of what changed; those known to be unchecked; and whether others may be."""
-    users = dependents.mentioning(snapshot, spec, dependents.altered_names(changes))
-    if not users:
+    if not (names := dependents.altered_names(changes)):
         return {}, {}, False
+    is_narrowed = not spec.narrowed_by or bool(Layout(snapshot).found(spec.narrowed_by))
+    cut_off = dependents.cut_off(after.found[spec.name], changes)
+    endings = spec.embedders + (spec.extensions if is_narrowed else ())
+    paths = (p for p in snapshot.paths() if p in cut_off or (p.endswith(endings) and p not in snapshot.draft))
+    users = dependents.mentioning(snapshot, (p for p in paths if not re.search(spec.skips, p)), names)
     hidden = {path: f"{spec.name} cannot check such a file" for path in users if not spec.handles(path)}
-    for path in dependents.cut_off(after.found[spec.name], changes) & users.keys():
-        hidden[path] = "its import does not resolve"
+    hidden |= dict.fromkeys(cut_off & users.keys(), "its import does not resolve")
     for path in dependents.behind_a_build(snapshot, changes, users) if spec.handles(".ts") else ():
         hidden[path] = "it is checked against the package's last build"
-    return users, hidden, not spec.narrowed_by or bool(Layout(snapshot).found(spec.narrowed_by))
+    return users, hidden, is_narrowed

@@ -28,7 +28,9 @@ class Questions(Surveying):
         """Having checked one of the project's files, where there is one, to see that it can."""
         if self._spec.role != "navigation":
             await self.in_files(self._files()[:1])
-        return self._connection.version
+        version = self._connection.version
+        # gopls gives all that it was built from, with its own version last.
+        return re.findall(r'"Version":"([^"]*)', version)[-1] if '"Version":"' in version else version
 
     async def quick_fixes(self, path: str, wanted: Collection[Diagnostic]) -> list[QuickFix]:
         """For each diagnostic, the fix that the checker prefers, where it prefers exactly one."""

@@ -2,7 +2,7 @@
 
 import fnmatch
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
@@ -12,7 +12,7 @@ from lsp_agent.core.messages import Json
 
 Role = Literal["types", "lint", "navigation"]
 # How a server gives diagnostics: for all files at once, for one file, or unasked with the text's version.
-Dialect = Literal["project", "pull", "tsserver", "versioned", "unknown"]
+Dialect = Literal["project", "pull", "typescript", "tsserver", "versioned", "unknown"]
 
 
 @dataclass(frozen=True)
@@ -64,6 +64,7 @@ class CheckerSpec(Tool):
     configuration: Json = field(default_factory=dict)  # the answer when it asks for its settings
     skips: str = "(?!)"  # paths that are no part of the program
     disowns: str = "(?!)"  # how it refuses to check a file that is outside the build
+    scope: Callable[[Path], Callable[[str], bool]] | None = None  # the files that its command would check
     follows_includes: bool = False  # only the files that include a changed one depend on it
     loads_lazily: bool = False  # it finds references only in files that it was shown
     hears_of_changes: bool = False  # from us; otherwise a change on disk restarts it

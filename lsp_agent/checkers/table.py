@@ -1,11 +1,9 @@
 """The checkers, as data. A new one is a row here, or a table in the settings."""
 
-from collections.abc import Mapping
 from dataclasses import replace
 
+from lsp_agent.checkers.pyright_scope import pyright_scope
 from lsp_agent.checkers.spec import CheckerSpec, Sign
-from lsp_agent.config.settings import CheckerSettings
-from lsp_agent.core.errors import UserError
 
 PYTHON = (".py", ".pyi")
 SCRIPT = (".ts", ".tsx", ".mts", ".cts", ".js", ".jsx", ".mjs", ".cjs")
@@ -23,6 +21,7 @@ _PYRIGHT = replace(
     settings_files=("pyproject.toml", "pyrightconfig*.json", "baseline.json"),
     dialect="pull",
     hears_of_changes=True,
+    scope=pyright_scope,
     complaints=r"could not be parsed|(?i:config).* (unrecognized|must be|could not be read)",
 )
 _MYPY_FILES = ("mypy.ini", ".mypy.ini", "pyproject.toml", "setup.cfg")
@@ -44,7 +43,11 @@ _TYPESCRIPT = CheckerSpec(
 # Left to itself, it downloads type packages with npm.
 _NO_DOWNLOADS = {"disableAutomaticTypeAcquisition": True, "disableAutomaticTypingAcquisition": True}
 _TYPESCRIPT_7 = replace(
-    _TYPESCRIPT, dialect="pull", hears_of_changes=True, options=_NO_DOWNLOADS, configuration=_NO_DOWNLOADS
+    _TYPESCRIPT,
+    dialect="typescript",
+    hears_of_changes=True,
+    options=_NO_DOWNLOADS,
+    configuration=_NO_DOWNLOADS,
 )
 _ESLINT_FILES = ("eslint.config.*", ".eslintrc*")
 _CARGO = Sign("Cargo.toml", nested=True, loads_sources=True)
@@ -240,36 +243,3 @@ BUILT_IN = (
         hears_of_changes=True,
     ),
 )
-
-
-def checker_specs(settings: Mapping[str, CheckerSettings]) -> tuple[CheckerSpec, ...]:
-    """All that a project could use. `choice.py` says which it does."""
-    specs = {spec.name: spec for spec in BUILT_IN}
-    for name, table in settings.items():
-        if not table.enabled:
-            specs.pop(name, None)
-        elif name in specs or (table.command and table.extensions):
-            specs[name] = _changed(specs.get(name) or _unknown(name, table), table)
-        else:
-            built_in = ", ".join(spec.name for spec in BUILT_IN)
-            raise UserError(
-                f"checkers.{name} is not built in ({built_in}), so it needs command and extensions."
-            )
-    return tuple(specs.values())
-
-
-def _unknown(name: str, table: CheckerSettings) -> CheckerSpec:
-    """Nothing says what a command does with the files, so it is taken to run them."""
-    hooks = (Sign(".", loads_sources=True),) if table.kind == "command" else ()
-    return CheckerSpec(name, (), (), hooks=hooks, kind=table.kind or "server")
-
-
-def _changed(spec: CheckerSpec, table: CheckerSettings) -> CheckerSpec:
-    spec = replace(spec, **table.model_dump(exclude={"enabled", "kind", "pattern"}, exclude_none=True))
-    if table.pattern:
-        spec = replace(spec, output=table.pattern)
-    if table.options is not None:
-        spec = replace(spec, configuration=table.options)
-    if table.command:
-        spec = replace(spec, package=None, min_typescript=0)
-    return replace(spec, markers=()) if "enabled" in table.model_fields_set else spec

@@ -3,6 +3,8 @@
 import json
 from dataclasses import dataclass, field, replace
 
+import pytest
+
 
 @dataclass(frozen=True)
 class Project:
@@ -50,7 +52,10 @@ PYTHON = Project(
     },
     moved={"src/shop/__init__.py": 'from shop.basket import count\n\n__all__ = ["count"]\n'},
 )
-TSCONFIG = {"compilerOptions": {"strict": True, "module": "preserve", "lib": ["es2020"]}, "include": ["src"]}
+TSCONFIG = {
+    "compilerOptions": {"strict": True, "module": "preserve", "lib": ["es5"], "skipLibCheck": True},
+    "include": ["src"],
+}
 TYPESCRIPT = Project(
     "typescript",
     ("typescript7/node_modules/.bin",),
@@ -157,3 +162,11 @@ OLDER_SERVER = TYPESCRIPT.having("typescript-language-server", ("typescript5/nod
 TSC = TYPESCRIPT.having("tsc", (), {})
 
 ALL = (PYTHON, MYPY, BASEDPYRIGHT, PYRIGHT, TYPESCRIPT, OLDER_SERVER, TSC, GO, RUST, CPP)
+
+
+def each(*projects):
+    return pytest.mark.parametrize("project", projects, ids=lambda project: project.checker)
+
+
+def outcome(report):
+    return report.verdict, sorted({found.path for found in report.new_errors}) or report.reason

@@ -4,8 +4,7 @@ import pytest
 from pydantic import ValidationError
 
 from lsp_agent.config.settings import CheckerSettings
-from tests.checkers.projects import CPP, OLDER_SERVER, PYTHON
-from tests.checkers.test_languages import outcome
+from tests.checkers.projects import CPP, OLDER_SERVER, PYTHON, outcome
 from tests.support.environment import program
 
 pytestmark = pytest.mark.slow

@@ -5,19 +5,22 @@ import re
 import pytest
 
 from lsp_agent.core.text import PositionMapper
-from tests.checkers.projects import ALL, BASEDPYRIGHT, CPP, GO, MYPY, OLDER_SERVER, RUST, TYPESCRIPT
+from tests.checkers.projects import (
+    ALL,
+    BASEDPYRIGHT,
+    CPP,
+    GO,
+    MYPY,
+    OLDER_SERVER,
+    RUST,
+    TYPESCRIPT,
+    each,
+    outcome,
+)
 from tests.support.files import contents, git, write
 from tests.support.scenario import edit
 
 pytestmark = pytest.mark.slow
-
-
-def each(*projects):
-    return pytest.mark.parametrize("project", projects, ids=lambda project: project.checker)
-
-
-def outcome(report):
-    return report.verdict, sorted({found.path for found in report.new_errors}) or report.reason
 
 
 @each(BASEDPYRIGHT, MYPY, TYPESCRIPT, GO, RUST, CPP)

@@ -6,14 +6,29 @@ import sys
 
 import pytest
 
-from tests.checkers.projects import BASEDPYRIGHT, CPP, GO, MYPY, PYTHON, RUST, TSCONFIG, TYPESCRIPT
-from tests.checkers.test_languages import each, outcome
+from tests.checkers.projects import (
+    BASEDPYRIGHT,
+    CPP,
+    GO,
+    MYPY,
+    OLDER_SERVER,
+    PYRIGHT,
+    PYTHON,
+    RUST,
+    TSCONFIG,
+    TYPESCRIPT,
+    each,
+    outcome,
+)
 from tests.support.files import write
 from tests.unit.test_checks import virtual_environment
 
 pytestmark = pytest.mark.slow
 
 CALLER = "import shop\n\nn: int = shop.count()\n"
+PYRIGHT_ON_SRC = PYTHON.having(
+    "pyright", PYRIGHT.tools, {"pyrightconfig.json": '{\n// Not the scripts.\n"include": ["./src",],\n}'}
+)
 NOTEBOOK = json.dumps({"cells": [{"cell_type": "code", "source": ["import shop\n", "shop.count()"]}]})
 
 
@@ -60,11 +75,14 @@ async def test_a_user_that_is_not_checked_rules_out_verified_when_a_signature_ch
     ("project", "path", "text"),
     [
         (MYPY, "scripts/a.py", "n: int = ''\n"),
+        (PYRIGHT_ON_SRC, "scripts/a.py", "n: int = ''\n"),
         (TYPESCRIPT, "src/a.js", "missing();\n"),
+        (TYPESCRIPT, "scripts/a.ts", "missing();\n"),
+        (OLDER_SERVER, "scripts/a.ts", "missing();\n"),
         (GO, "cart/a.go", '//go:build rarely\n\npackage cart\n\nvar n int = ""\n'),
         (RUST, "shop/src/unnamed.rs", 'const N: u8 = "";\n'),
     ],
-    ids=["mypy", "typescript", "gopls", "cargo"],
+    ids=["mypy", "pyright", "JavaScript", "typescript", "typescript-language-server", "gopls", "cargo"],
 )
 async def test_a_file_outside_the_build_is_not_verified(bench, project, path, text):
     bench.lay_out(project)

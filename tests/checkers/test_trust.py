@@ -5,8 +5,7 @@ import pytest
 from lsp_agent.checkers import project_programs
 from lsp_agent.checkers.checkup import check_up
 from lsp_agent.config.settings import Settings
-from tests.checkers.projects import GO, MYPY, PYTHON, RUST, TSC, TYPESCRIPT
-from tests.checkers.test_languages import outcome
+from tests.checkers.projects import GO, MYPY, PYTHON, RUST, TSC, TYPESCRIPT, outcome
 from tests.support.files import contents, write
 
 pytestmark = pytest.mark.slow
