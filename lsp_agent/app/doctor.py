@@ -6,8 +6,8 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from lsp_agent.app.models import Models
+from lsp_agent.app.trusting import load_settings
 from lsp_agent.checkers.checkup import check_up
-from lsp_agent.config import loading
 from lsp_agent.config.endpoints import HOW_TO_SET_A_MODEL, find_endpoint
 from lsp_agent.config.home import Home
 from lsp_agent.config.settings import Settings
@@ -15,6 +15,7 @@ from lsp_agent.core.errors import UserError
 from lsp_agent.core.messages import Usage
 from lsp_agent.guidance.agents_md import InstructionFinder
 from lsp_agent.guidance.skills import find_skills
+from lsp_agent.sandbox import Sandbox
 from lsp_agent.workspace.snapshot import Snapshot
 from lsp_agent.workspace.tree import Tree
 
@@ -28,7 +29,7 @@ class Finding:
 
 async def examine(root: Path) -> list[Finding]:
     home = Home.locate()
-    loaded = await asyncio.to_thread(loading.load, home, root, {}, {})
+    loaded = await asyncio.to_thread(load_settings, home, root, {}, {})
     model, checkers = await asyncio.gather(
         _model(loaded.settings), check_up(root, loaded.settings, home.cache, trusted=loaded.trusted)
     )
@@ -41,6 +42,7 @@ async def examine(root: Path) -> list[Finding]:
             "trust", loaded.warning or ("trusted" if loaded.trusted else "not needed"), bool(loaded.warning)
         ),
         model,
+        Finding("sandbox", await Sandbox(root, home, loaded.settings.sandbox).describe()),
         *(Finding(*line) for line in checkers),
         *await asyncio.to_thread(_guidance, root, home, loaded.settings),
         Finding("sessions", str(home.data / "sessions")),

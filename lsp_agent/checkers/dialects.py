@@ -93,8 +93,10 @@ class Diagnoser:
         """A document is opened afresh, since a server need not speak again of one that did not change."""
         self._documents.show(overlays)
         # While an overlay is being reopened, the others would be checked against its text on disk.
-        found = {path: await self._reopened(path, asked[path]) for path in asked if path in overlays}
-        rest = [path for path in asked if path not in overlays]
+        # One file's probe would show in the files that include it.
+        alone = [path for path in asked if path in overlays or self.proves_coverage]
+        found = {path: await self._reopened(path, asked[path]) for path in alone}
+        rest = [path for path in asked if path not in found]
         found |= zip(rest, await asyncio.gather(*(self._reopened(p, asked[p]) for p in rest)), strict=True)
         return found
 
