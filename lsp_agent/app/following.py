@@ -36,10 +36,10 @@ async def follow_through(session: Session, writer: Writer, spent_before: float) 
         budget = settings.max_cost - (session.journal.ledger.spent - spent_before)
         if not (has_run and review.tests.status == "failed" and tries_left and find_endpoint(settings)):
             break
-        await session.work(_TITLE, partial(_mend, session, review.tests, budget))
+        await session.work(_TITLE, partial(_mend, session, review.tests, budget), by_user=False)
     is_tested = review.tests.status == "passed" or not settings.tests.command
     if settings.mode == "accept_verified" and is_tested and _may_go_unseen(session, review):
-        await reviewing.accept(session, Accept(session.id, verdict="verified"), writer)
+        await reviewing.accept(session, Accept(session.id, verdict="verified", by_user=False), writer)
 
 
 async def _mend(session: Session, tests: SuiteRun, budget: float) -> Outcome:

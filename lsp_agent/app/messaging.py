@@ -71,7 +71,8 @@ class Messaging:
 
     async def _say(self, project: Project, command: Run) -> None:
         if working := self.registry.open.get(command.session or ""):
-            if (question := project.inquiries.waiting_for_words(working.id)) and command.intent == "ask":
+            question = project.inquiries.waiting_for_words(working.id)
+            if question and command.intent == "ask" and command.may_answer:
                 return project.inquiries.answer(question, command.objective.strip())
             if command.intent != "plan" and await working.is_listening():
                 return working.journal.record(steering_of(command))

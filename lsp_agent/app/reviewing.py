@@ -87,7 +87,8 @@ async def _conclude(session: Session, decision: Decision, command: Accept | Reje
     accepted = isinstance(command, Accept)
     if hunks := tuple(file.describe(hunk) for file in decision.decided for hunk in file.hunks):
         note = command.note if isinstance(command, Reject) else ""
-        session.journal.record(Reviewed(accepted, hunks, decision.changes, note, decision.edits))
+        by_user = isinstance(command, Reject) or command.by_user
+        session.journal.record(Reviewed(accepted, hunks, decision.changes, note, decision.edits, by_user))
     review = await session.publish()
     conflicts = [h for h in review.hunks if h.conflict and (command.hunks is None or h.id in command.hunks)]
     if conflicts:

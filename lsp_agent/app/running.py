@@ -91,7 +91,7 @@ async def run(session: Session, command: Run) -> Outcome:
 
 
 def steering_of(command: Run) -> Steered:
-    return Steered(objective_of(command), tuple(map(_trimmed, command.attachments)))
+    return Steered(objective_of(command), tuple(map(_trimmed, command.attachments)), _caption(command))
 
 
 def _is_planning(transcript: Transcript) -> bool:

@@ -22,6 +22,7 @@ from lsp_agent.workspace.snapshot import Snapshot
 from lsp_agent.workspace.unified import git_diff
 
 SETTLE_SECONDS = 0.4  # of quiet after typing, before the verdict is taken again
+INTERRUPTION = Ending("cancelled", "The editor or the server closed while the agent worked.")
 
 logger = logging.getLogger(__name__)
 
@@ -56,6 +57,7 @@ class Session(Worker):
         self._registry = registry
         self._working: asyncio.Future[Outcome] | None = None
         self._judging: asyncio.Task[None] | None = None
+        self._is_interrupted = False  # by the editor's closing, so it comes back at the next start
         registry[self.id] = self
         if self.transcript.opened is None:
             self.journal.record(Opened(self.id, str(project.root), client))
@@ -83,7 +85,7 @@ class Session(Worker):
                 pass
         return self.listening.is_set()
 
-    async def work(self, title: str, job: Callable[[], Awaitable[Outcome]]) -> None:
+    async def work(self, title: str, job: Callable[[], Awaitable[Outcome]], *, by_user: bool = True) -> None:
         if self.is_working:
             raise UserError("That session is still working.")
         self.stop_judging()
@@ -91,7 +93,7 @@ class Session(Worker):
         async with self.busy:
             if not self.is_open:
                 raise UserError("That session has just closed. Send the message again.")
-            self.emit(Started(self.id, self.project.root, title))
+            self.emit(Started(self.id, self.project.root, title, by_user))
             self._log.mark_pending(self._client == "editor")
             self._working = asyncio.ensure_future(self._judged(job))
             try:
@@ -100,7 +102,8 @@ class Session(Worker):
             finally:
                 self._working.cancel()
                 self._working = None
-            await self._end_turn(outcome)
+            is_cut_short = self._is_interrupted and outcome.ending.state == "cancelled"
+            await self._end_turn(Outcome(INTERRUPTION) if is_cut_short else outcome)
 
     def cancel(self) -> None:
         if self._working:
@@ -116,9 +119,7 @@ class Session(Worker):
             if self.transcript.ended:
                 await self.announce()
             else:
-                await self._end_turn(
-                    Outcome(Ending("cancelled", "The editor closed while the agent worked."))
-                )
+                await self._end_turn(Outcome(INTERRUPTION))
 
     async def judge(self) -> Snapshot:
         """Bring the verdict up to date. Gives the snapshot that it is about."""
@@ -173,7 +174,7 @@ class Session(Worker):
             self.judge_again()
 
     async def end_review(self, *, discard: bool = False) -> None:
-        self._log.mark_pending(pending=False)
+        self._log.mark_pending(pending=self._is_interrupted and not discard)
         await self._release(discard=discard)
 
     async def put_away(self) -> None:
@@ -183,6 +184,7 @@ class Session(Worker):
 
     async def close(self) -> None:
         """Stop, and leave any review pending for the next start."""
+        self._is_interrupted = self.is_working and self._client == "editor"
         self.cancel()
         self.stop_judging()
         if self.deciding:  # it may be waiting for an editor that is gone

@@ -44,7 +44,7 @@ class Testing:
             return last
         if last and last.status != "not_run":
             return SuiteRun("not_run", f"they {last.status} before the latest changes", last.command)
-        return SuiteRun("not_run", "" if command else "no test command is set (tests.command)")
+        return SuiteRun("not_run", "" if command else "no test command is set (tests.command)", command or "")
 
     async def start_if_due(self) -> None:
         report, last = self._transcript.report, self._transcript.tests

@@ -45,6 +45,7 @@ class Run:
     contract: Contract | None = None  # None keeps the session's, or allows the whole project
     session: str | None = None
     attachments: tuple[Attachment, ...] = ()
+    may_answer: bool = True  # false for words about something else, such as a comment on a hunk
 
 
 @dataclass(frozen=True)
@@ -70,6 +71,7 @@ class Accept:
     session: str
     hunks: tuple[str, ...] | None = None  # None is all of them
     verdict: Verdict | None = None  # the one that the user saw; if it is worse by now, they are asked again
+    by_user: bool = True  # or else by the mode
 
 
 @dataclass(frozen=True)

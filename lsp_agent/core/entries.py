@@ -78,6 +78,7 @@ class Steered:
 
     text: str
     attachments: tuple[Attachment, ...] = ()
+    caption: str = ""  # the text as the user put it, without what we add for the model
 
 
 @dataclass(frozen=True)
@@ -174,6 +175,7 @@ class Reviewed:
     changes: tuple[Change, ...]
     note: str = ""  # the user's words
     edits: tuple[FileEdit, ...] = ()  # what an accept did to the user's files
+    by_user: bool = True  # or else the mode accepted it
 
 
 @dataclass(frozen=True)

@@ -30,6 +30,7 @@ class Started:
     session: str
     root: Path
     title: str
+    by_user: bool = True  # or else lsp-agent began the work itself
 
 
 @dataclass(frozen=True)
