@@ -55,6 +55,7 @@ class Project:
         self._is_trusted = False
         self._untrusted: Json = {}  # what it would run if it were trusted
         self._declined: Json = {}
+        self._is_asking = False  # for trust
         self._sandboxes: dict[SandboxSettings, Sandbox] = {}
         self._buffers = buffers
         self._emit = emit
@@ -72,11 +73,16 @@ class Project:
         process.withhold(*filter(None, (each.api_key_env for each in self.settings.providers.values())))
         if offer_trust and self.awaits_trust:
             self._declined = wanted = self._untrusted
-            if await self.inquiries.ask(trust_question(self.root, wanted), None) == TRUST:
+            self._is_asking = True
+            try:
+                answer = await self.inquiries.ask(trust_question(self.root, wanted), None)
+            finally:
+                self._is_asking = False
+            if answer == TRUST:
                 await asyncio.to_thread(trust.grant, self.home, self.root, wanted)
                 self._declined = {}
                 return await self.load_settings(editor, flags)
-        if loaded.warning and not self.awaits_trust:
+        if loaded.warning and not (self.awaits_trust or self._is_asking):
             self.warn(loaded.warning)
         return None
 
