@@ -5,13 +5,13 @@ from collections.abc import Iterator
 from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, Union, get_args, get_origin, get_type_hints
 
-from lsp_agent.lsp.plugin import protocol
+from lsp_agent.lsp.plugin import protocol, views
 from lsp_agent.lsp.plugin.codec import camel_case
 
 PLAIN = {str: "string", int: "number", float: "number", bool: "boolean", NoneType: "null"}
 MESSAGES = [
     kind
-    for kind in vars(protocol).values()
+    for kind in (vars(views) | vars(protocol)).values()
     if isinstance(kind, type) and dataclasses.is_dataclass(kind) and kind is not protocol.Method
 ]
 FROM_EDITOR = {method.params for method in protocol.METHODS if method.sender == "editor"}

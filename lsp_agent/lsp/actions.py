@@ -1,16 +1,17 @@
 """The code actions. Offering them asks no model."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from lsprotocol import converters, types
 
 from lsp_agent.core.checks import Diagnostic
-from lsp_agent.core.events import ReviewChanged
+from lsp_agent.core.events import Asked, ReviewChanged
 from lsp_agent.core.messages import Json
 from lsp_agent.core.text import Position, PositionMapper, Range, counted
 from lsp_agent.lsp import names
 from lsp_agent.lsp.documents import from_range, to_diagnostic, to_range
+from lsp_agent.lsp.pending import tests_in_brief
 from lsp_agent.symbols.outline import definitions
 from lsp_agent.symbols.tags import VALUE_KINDS
 
@@ -67,7 +68,8 @@ def review_actions(
         }
         paths = ", ".join(changed.path for changed in review.files[:2]) + ", ..." * (len(review.files) > 2)
         what = f"the agent's edit to {paths}"
-        yield _action(f"Accept {what} ({verdict or 'being checked'})", _QUICK_FIX, names.ACCEPT, whole)
+        facts = ", ".join(filter(None, (verdict or "being checked", tests_in_brief(review.tests))))
+        yield _action(f"Accept {what} ({facts})", _QUICK_FIX, names.ACCEPT, whole)
         yield _action(f"Reject {what}", _QUICK_FIX, names.REJECT, whole)
         yield _action(f"Show the diff of {what}", _QUICK_FIX, names.SHOW_DIFF, whole)
         in_file = (
@@ -84,6 +86,17 @@ def review_actions(
             yield _action(f"Reject only {these}", _QUICK_FIX, names.REJECT, whole | {"hunks": ids})
     for session, title in working.items():
         yield _action(f"Cancel the agent's task: {title}", _QUICK_FIX, names.CANCEL, {"session": session})
+
+
+def question_actions(questions: Iterable[Asked], seen: Container[str]) -> Iterator[types.CodeAction]:
+    """A title is too short for a command, so a yes is offered only for one that has been `seen` whole."""
+    for asked in questions:
+        question, which = asked.question, {"question": asked.id}
+        about = _shortened(" ".join((question.detail or question.text).split()))
+        yield _action(f"Show the agent's question: {about}", _QUICK_FIX, names.SHOW_QUESTION, which)
+        may_agree = question.kind == "question" or asked.id in seen
+        for option in question.options if may_agree else question.options[-1:]:
+            yield _action(f"{option}: {about}", _QUICK_FIX, names.ANSWER, which | {"answer": option})
 
 
 def of_kinds(actions: Iterable[types.CodeAction], only: Iterable[str] | None) -> list[types.CodeAction]:

@@ -8,21 +8,33 @@ from typing import Any
 from lsprotocol import types
 
 from lsp_agent.app import App
-from lsp_agent.core.commands import Cancel, Restore
+from lsp_agent.core.commands import Answer, Cancel, Command, Restore
 from lsp_agent.core.errors import UserError
-from lsp_agent.core.events import Activity, Event, Finished, Indexing, Notice, Started
+from lsp_agent.core.events import (
+    Activity,
+    Asked,
+    Event,
+    Finished,
+    Indexing,
+    Logged,
+    Notice,
+    ReviewChanged,
+    Started,
+)
 from lsp_agent.core.review import FileEdit
 from lsp_agent.lsp import actions, commands, names
 from lsp_agent.lsp.documents import file_of
 from lsp_agent.lsp.offering import Offering, lines_of
 from lsp_agent.lsp.pending import PendingReviews
 from lsp_agent.lsp.plain import PlainPresenter
+from lsp_agent.lsp.plain_questions import PlainQuestions
 from lsp_agent.lsp.plugin.codec import from_json
 from lsp_agent.lsp.plugin.presenter import PluginPresenter
-from lsp_agent.lsp.plugin.protocol import FileToSave, Save
 from lsp_agent.lsp.plugin.requests import PluginRequests
 from lsp_agent.lsp.plugin.reviews import review_view
+from lsp_agent.lsp.plugin.views import FileToSave, Save
 from lsp_agent.lsp.progress import ProgressBars
+from lsp_agent.lsp.questions import OpenQuestions
 from lsp_agent.lsp.server import AgentServer
 from lsp_agent.lsp.writer import EditorWriter
 
@@ -31,6 +43,7 @@ _MESSAGE_TYPES = {
     "warning": types.MessageType.Warning,
     "error": types.MessageType.Error,
 }
+_TESTS = "Tests"
 
 
 class Bridge:
@@ -39,14 +52,18 @@ class Bridge:
         self._documents = server.documents
         self._writer = EditorWriter(server, self._save)
         self._progress = ProgressBars(server)
-        self._presenter = PlainPresenter(server, lambda command: self.app.handle(command))
         self._working: dict[str, Started] = {}
         self._reviews = PendingReviews()
+        self._questions = OpenQuestions()
+        self._presenter = PlainPresenter(server, self._reviews, self._send)
+        self._asker = PlainQuestions(server, self._presenter, self._questions, self._send)
         self._roots: dict[str, Path] = {}  # of each session, for a follow-up
         self._is_closing = False
-        self.app = App(self._on_event, self._writer, "editor", editor_settings=lambda: server.settings)
+        self.app = App(
+            self._on_event, self._writer, "editor", editor_settings=lambda: server.settings, can_ask=True
+        )
         self._offering = Offering(server, self.app)
-        self.plugin = PluginPresenter(server, self._reviews)
+        self.plugin = PluginPresenter(server, self._reviews, self._questions)
         self.requests = PluginRequests(server, self.app, self.plugin)
         for document in self._documents.all():
             self.document_changed(document.file)
@@ -58,9 +75,13 @@ class Bridge:
             pending = reviews.get(self._named_or_latest(argument.session, reviews))
             if not (pending and await self._presenter.open_diff(pending, focus=True)):
                 raise UserError("There is no diff that this editor can show.")
+        elif name == names.SHOW_QUESTION:
+            await self._asker.show(argument.question)
+        elif name == names.ANSWER:
+            await self.app.handle(Answer(argument.question, argument.answer))
         elif name in (names.ACCEPT, names.REJECT, names.CANCEL):
             session = self._named_or_latest(
-                argument.session, self._working if name == names.CANCEL else reviews
+                argument.session, self._busy() if name == names.CANCEL else reviews
             )
             await self.app.handle(commands.review_command(name, argument, session))
         else:
@@ -74,9 +95,10 @@ class Bridge:
             return []
         offered = [] if self._presenter.shows(file) else await self._offering.task_actions(params, file)
         if not self._server.has_plugin:  # which has buttons of its own
-            titles = {session: started.title for session, started in self._working.items()}
             pending = self._reviews.by_session.values()
-            offered[:0] = actions.review_actions(pending, titles, file, lines_of(params.range))
+            offered[:0] = actions.review_actions(pending, self._busy(), file, lines_of(params.range))
+        if not self._server.plugin_shows_questions:
+            offered[:0] = actions.question_actions(self._questions.by_id.values(), self._asker.seen)
         return actions.of_kinds(offered, params.context.only)
 
     async def restore(self, roots: Iterable[Path]) -> None:
@@ -102,6 +124,14 @@ class Bridge:
         self._is_closing = True
         await self.app.stop_sessions()
 
+    async def _send(self, command: Command) -> None:
+        await self.app.handle(command)
+
+    def _busy(self) -> dict[str, str]:
+        """The title of all that can be cancelled, by session."""
+        titles = {session: started.title for session, started in self._working.items()}
+        return dict.fromkeys(self._reviews.under_test, _TESTS) | titles
+
     def _named_or_latest(self, session: str | None, sessions: Iterable[str]) -> str:
         if found := session or next(reversed(list(sessions)), None):
             return found
@@ -111,27 +141,44 @@ class Bridge:
         if self._is_closing:
             return
         changed = self._reviews.follow(event)
+        self._questions.follow(event)
         if self._server.has_plugin:
             if changed:
                 self.plugin.notify(review_view(changed, self._documents))
             self.plugin.on_event(event)
+        else:
+            self._show_plainly(event)
         match event:
-            case Started(session, root, title):
+            case Started(session, root):
                 self._working[session], self._roots[session] = event, root
-                if not self._server.has_plugin:  # which has its status bar
-                    self._progress.begin(session, title)
-            case Activity(session):
-                self._progress.report(session, str(event))
             case Finished(session, root):
                 self._working.pop(session, None)
                 self._roots[session] = root
-                self._progress.end(session)
-                if not self._server.has_plugin:
-                    self._server.in_background(self._presenter.present(event))
+            case Asked(name) if not self._server.plugin_shows_questions:
+                self._server.in_background(self._asker.put(name))
             case Indexing(root, done, total):
                 self._progress.count(f"index of {root}", "Indexing", done, total)
             case Notice(level, message):
                 self._server.show(_MESSAGE_TYPES[level], f"lsp-agent: {message}")
+
+    def _show_plainly(self, event: Event) -> None:
+        match event:
+            case Started(session, _, title):
+                self._progress.end(session)  # that of its tests
+                self._progress.begin(session, title)
+            case Activity(session):
+                self._progress.report(session, str(event))
+            case Asked(_, str(session)):
+                self._progress.report(session, "Waiting for you")
+            case Logged(_, record):
+                self._presenter.mention(record.entry)
+            case ReviewChanged(session) if session not in self._busy():
+                self._progress.end(session)
+            case Finished(session):
+                self._progress.end(session)
+                if session in self._reviews.under_test:
+                    self._progress.begin(session, _TESTS)
+                self._server.in_background(self._presenter.present(event, asyncio.current_task()))
 
     def _save(self, root: Path, edits: Sequence[FileEdit]) -> None:
         files = [

@@ -37,6 +37,8 @@ class Argument:
     verdict: Verdict | None = None
     turn: int | None = None
     whole_turn: bool = False
+    question: str = ""
+    answer: str | None = None
 
 
 def review_command(name: str, argument: Argument, session: str) -> Command:

@@ -1,28 +1,51 @@
 """The reviews that wait for the user, as the editor was last told of them."""
 
+import asyncio
+
 from lsp_agent.core.checks import Verdict
 from lsp_agent.core.events import Event, Finished, ReviewChanged, Started
 from lsp_agent.core.review import Review
+from lsp_agent.core.suites import SuiteRun
+
+
+def tests_in_brief(tests: SuiteRun) -> str:
+    """Empty for a project with no test command."""
+    return f"tests {tests.status.replace('_', ' ')}" if tests.command else ""
 
 
 class PendingReviews:
     def __init__(self) -> None:
         self.by_session: dict[str, ReviewChanged] = {}  # the latest to arrive is last
         self.verdicts: dict[str, Verdict] = {}  # the last that the user could see of each
+        self.withdrawn: dict[str, Review] = {}  # what each showed before the work that is under way
+        self._changed = asyncio.Event()
+
+    @property
+    def under_test(self) -> list[str]:
+        return [name for name, each in self.by_session.items() if each.review.tests.status == "running"]
+
+    async def tests_ended(self, session: str) -> None:
+        while session in self.under_test:
+            self._changed.clear()
+            await self._changed.wait()
 
     def follow(self, event: Event) -> ReviewChanged | None:
         """Gives the review if the event changes what is to be drawn of it."""
         match event:
             case Started(session, root):
+                if shown := self.by_session.get(session):
+                    self.withdrawn[session] = shown.review
                 # Its draft is about to change, and an edit is not shown before it is checked.
                 return self._keep(ReviewChanged(session, root, Review(), ""))
             case Finished(session, root):
+                self.withdrawn.pop(session, None)
                 return self._keep(ReviewChanged(session, root, event.review, event.diff))
             case ReviewChanged():
                 return self._keep(event)
         return None
 
     def _keep(self, pending: ReviewChanged) -> ReviewChanged | None:
+        self._changed.set()
         if not pending.review.files:
             self.verdicts.pop(pending.session, None)
             return pending if self.by_session.pop(pending.session, None) else None

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from lsprotocol import types
@@ -11,32 +12,48 @@ from pygls.exceptions import JsonRpcException
 from lsp_agent.config.home import Home
 from lsp_agent.core.billing import dollars
 from lsp_agent.core.commands import Accept, Command, Reject
+from lsp_agent.core.entries import Entry, Reviewed, Tested
 from lsp_agent.core.events import Finished, ReviewChanged
 from lsp_agent.core.review import Review
 from lsp_agent.core.text import counted, well_formed
+from lsp_agent.lsp.pending import PendingReviews
 from lsp_agent.lsp.server import AgentServer, plain_message
 
 ACCEPT, REJECT = "Accept", "Reject"
-_LONGEST_MESSAGE = 300
+LONGEST_MESSAGE = 300
 
 
 class PlainPresenter:
-    def __init__(self, server: AgentServer, send: Callable[[Command], Awaitable[None]]) -> None:
+    def __init__(
+        self, server: AgentServer, reviews: PendingReviews, send: Callable[[Command], Awaitable[None]]
+    ) -> None:
         self._server = server
+        self._reviews = reviews
         self._send = send
+        self._latest: dict[str, Finished] = {}  # of the sessions whose question has yet to be put
         self._folder = (Home.locate().cache / "shown").resolve()
 
-    async def present(self, result: Finished) -> None:
+    async def present(self, result: Finished, command: asyncio.Task[object] | None) -> None:
+        """`command` is what brought this about. It goes on while tests run, and while failures are mended."""
         if result.review.files:
-            await self._ask_for_review(result)
+            await self._offer_review(result, command)
             return
         is_fine = result.state == "answered" and result.verdict != "failing"
         kind = types.MessageType.Info if is_fine else types.MessageType.Warning
-        is_long = len(result.summary) > _LONGEST_MESSAGE
+        is_long = len(result.summary) > LONGEST_MESSAGE
         if not (is_long and await self.open(f"{result.session}.md", result.summary + "\n", focus=True)):
             outcome = "Not fixed. " if result.verdict == "failing" else ""
             message = f"lsp-agent: {outcome}{result.summary}"
             self._server.show(types.MessageType.Error if result.state == "failed" else kind, message)
+
+    def mention(self, entry: Entry) -> None:
+        match entry:
+            case Tested(run) if run.status == "failed":
+                message = f"lsp-agent: {run.headline} {', '.join(run.failures)[:LONGEST_MESSAGE]}"
+                self._server.show(types.MessageType.Warning, message.strip())
+            case Reviewed(by_user=False, hunks=hunks):
+                what = hunks[0] if len(hunks) == 1 else counted(len(hunks), "change")
+                self._server.show(types.MessageType.Info, f"lsp-agent: verified. Accepted {what} for you.")
 
     def shows(self, file: Path) -> bool:
         return file.parent == self._folder
@@ -54,12 +71,30 @@ class PlainPresenter:
             return (await self._server.window_show_document_async(params)).success
         return False
 
-    async def _ask_for_review(self, result: Finished) -> None:
+    async def _offer_review(self, result: Finished, command: asyncio.Task[object] | None) -> None:
+        """A question cannot be changed once it is put, so it waits for the tests."""
+        self._latest[result.session] = result
+        if result.review.tests.status == "running":
+            early = "To decide before they end, use the code actions."
+            self._server.show(types.MessageType.Info, f"{_question(result)} {early}")
         if self._server.capability("window.show_document.support"):
             with suppress(TimeoutError, OSError):
                 await asyncio.wait_for(self.open_diff(result, focus=False), 2)
+        if command:
+            await asyncio.wait([command])
+        await self._reviews.tests_ended(result.session)
+        if self._latest.get(result.session) is not result:
+            return
+        del self._latest[result.session]
+        if pending := self._reviews.by_session.get(result.session):
+            await self._ask_for_review(
+                replace(result, review=replace(result.review, tests=pending.review.tests))
+            )
+
+    async def _ask_for_review(self, result: Finished) -> None:
         message = plain_message(_question(result))
-        kind = types.MessageType.Info if result.verdict == "verified" else types.MessageType.Warning
+        is_good = result.verdict == "verified" and result.review.tests.allows_applying
+        kind = types.MessageType.Info if is_good else types.MessageType.Warning
         choices = [types.MessageActionItem(title=title) for title in (ACCEPT, REJECT)]
         try:
             params = types.ShowMessageRequestParams(type=kind, message=message, actions=choices)
@@ -100,5 +135,6 @@ def _question(result: Finished) -> str:
         result.unfixed and f"{counted(len(result.unfixed), 'diagnostic')} left",
         result.bill.charges and dollars(result.bill.cost),
     ]
-    summary = " ".join(result.summary.split())[:_LONGEST_MESSAGE]
-    return f"lsp-agent: {verdict}. {summary} ({', '.join(str(fact) for fact in facts if fact)})"
+    summary = " ".join(result.summary.split())[:LONGEST_MESSAGE]
+    tests = f" {review.tests.headline}" * bool(review.tests.command)
+    return f"lsp-agent: {verdict}.{tests} {summary} ({', '.join(str(fact) for fact in facts if fact)})"

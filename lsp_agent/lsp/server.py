@@ -67,6 +67,7 @@ class AgentServer(LanguageServer):
         self.documents = Documents()
         self.has_plugin = False
         self.plugin_stores_keys = False
+        self.plugin_shows_questions = False
         self.settings: Mapping[str, Any] = {}
         self.loaded: Bridge | None = None
         self._tasks: set[asyncio.Task[None]] = set()
@@ -156,11 +157,11 @@ def _converter() -> Converter:
 
 def _plugin_handler(method: Method) -> Callable[..., Any]:
     def notice(ls: AgentServer, params: Any) -> None:
-        ls.with_bridge(lambda bridge: bridge.requests.answer(method.name, params))
+        ls.with_bridge(lambda bridge: bridge.requests.handle(method.name, params))
 
     async def answer(ls: AgentServer, params: Any) -> Any:
         try:
-            return await (await ls.bridge()).requests.answer(method.name, params)
+            return await (await ls.bridge()).requests.handle(method.name, params)
         except (UserError, Refusal) as error:
             raise RequestFailed(plain_message(str(error))) from None
 
@@ -178,6 +179,7 @@ def _initialize(ls: AgentServer, params: types.InitializeParams) -> None:
     ls.has_plugin = isinstance(experimental, dict) and SETTINGS_SECTION in experimental
     if isinstance(experimental, dict) and isinstance(announced := experimental.get(SETTINGS_SECTION), dict):
         ls.plugin_stores_keys = bool(announced.get("storesKeys"))
+        ls.plugin_shows_questions = bool(announced.get("showsQuestions"))
     if isinstance(options := params.initialization_options, dict):
         ls.settings = options.get("settings") or {}
 

@@ -9,6 +9,7 @@ from tests.support.cli import COMMAND
 from tests.support.environment import REPOSITORY, program
 from tests.support.files import BROKEN, CART, MENDED, write
 from tests.support.scenario import mend_cart
+from tests.support.scenes import on_the_real_tree
 
 pytestmark = pytest.mark.slow
 
@@ -48,21 +49,28 @@ class Screen:
                 break
             self.tmux("send-keys", "Escape")
         lines = self.tmux("capture-pane", "-p").splitlines()
-        rows = [line for line in lines if re.search("with agent|the agent's edit to", line)]
+        rows = [line for line in lines if re.search("with agent|the agent's edit to|: touch made", line)]
         place = next(index for index, row in enumerate(rows) if title in row)
         self.tmux("send-keys", *["Down"] * place, "Enter")
 
 
-def test_helix_fixes_shows_the_diff_and_accepts(shop, model, scrubbed_environment, tmp_path_factory):
+def test_helix_approves_fixes_shows_the_diff_and_accepts(shop, model, scrubbed_environment, tmp_path_factory):
     write(scrubbed_environment, {".config/helix/languages.toml": documented_settings()})
     write(shop, {"pyproject.toml": ""})
-    model.script(mend_cart())
+    model.script(on_the_real_tree("touch made"), mend_cart())
     screen = Screen(tmp_path_factory.mktemp("tmux") / "socket")
     screen.tmux("new-session", "-d", "-x", "160", "-y", "40", "-c", shop, program("hx"), "shop/cart.py:12:17")
     try:
         screen.expect("item_count")
         screen.pick("Fix with agent: Return type")
+        screen.expect("lsp-agent needs you")
+        screen.pick("Show the agent's question")
+        screen.expect("| touch made")
+        screen.tmux("send-keys", ":buffer-close", "Enter")
+        screen.expect("def total")
+        screen.pick("Allow once")
         screen.expect("lsp-agent: verified.")
+        assert (shop / "made").exists()
         screen.pick("Show the diff")
         screen.expect(f"+        {MENDED}")
         assert (shop / "shop/cart.py").read_text() == CART

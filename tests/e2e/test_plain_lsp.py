@@ -229,7 +229,7 @@ def test_a_review_comes_back_after_the_server_is_killed(shop, model):
 
 
 def test_mistakes_get_a_message_and_the_server_goes_on(shop):
-    with Editor(shop, capabilities={}, options={"settings": {"modle": "x"}}) as editor:
+    with Editor(shop, capabilities={}, options={"settings": {"modell": "x"}}) as editor:
         editor.execute("lspAgent.fix")
         editor.expect("window/showMessage", "The nearest is model")
         editor.notify("workspace/didChangeConfiguration", {"settings": {"lspAgent": {}}})

@@ -1,16 +1,14 @@
-import json
 import threading
 
 import pytest
 
-from lsp_agent.config.home import Home
 from tests.support.cli import lsp_agent
-from tests.support.editor import CAPABILITIES, Editor, Refused, span
+from tests.support.editor import Editor, Refused, span
 from tests.support.files import BROKEN, CART, MENDED, write
 from tests.support.model_server import call, calls, held, say, with_usage
+from tests.support.plugin import PLUGIN, decide, finish, let_the_cache_expire, panel, sent
 from tests.support.scenario import edit, mend_cart
 
-PLUGIN = CAPABILITIES | {"experimental": {"lspAgent": {"version": 1}}}
 ERROR = {"range": span(11, 15, end=61), "severity": 1, "source": "Pylance", "message": "PYLANCE SAYS"}
 TWO_HUNKS = call(
     "edit",
@@ -27,28 +25,6 @@ def editor(shop, model):
     with Editor(shop, capabilities=PLUGIN) as editor:
         editor.open("shop/cart.py")
         yield editor
-
-
-def sent(editor, name):
-    return [message["params"] for message in editor.received if message.get("method") == f"lspAgent/{name}"]
-
-
-def panel(editor):
-    items = []
-    for update in sent(editor, "panel"):
-        assert update["keep"] <= len(items)
-        items[update["keep"] :] = update["items"]
-    return update | {"items": items}
-
-
-def finish(editor, **params):
-    assert editor.request("lspAgent/send", params) == {"warning": None}
-    return editor.expect("lspAgent/ended")["params"]
-
-
-def decide(editor, name, *hunks):
-    session = sent(editor, "review")[-1]["session"]
-    editor.request(f"lspAgent/{name}", {"session": session, "hunks": [hunk["id"] for hunk in hunks]})
 
 
 def test_a_fix_from_a_forwarded_diagnostic_is_previewed_decided_and_saved(editor, model, shop):
@@ -170,8 +146,8 @@ def test_text_streams_until_stop_and_continue_carries_on(editor, model):
     editor.request("lspAgent/send", {"text": "Go"})
     editor.expect("lspAgent/panel", '"running": true')
     assert sent(editor, "status")[-1]["phase"] != "idle"
-    with pytest.raises(Refused, match="still working"):
-        editor.request("lspAgent/send", {"text": "More", "session": panel(editor)["session"]})
+    with pytest.raises(Refused, match="must wait"):
+        editor.request("lspAgent/send", {"text": "/compact", "session": panel(editor)["session"]})
 
     editor.request("lspAgent/stop", {})
     editor.expect("lspAgent/ended")
@@ -198,16 +174,21 @@ def test_stop_reaches_a_task_that_the_panel_no_longer_shows(editor, model):
 
 
 def test_a_long_session_on_an_expired_cache_is_sent_only_when_confirmed(editor, model):
-    model.script(with_usage(say("One."), cache_read=50_000, output=1), say("Two."))
+    gate = threading.Event()
+    model.script(with_usage(say("One."), cache_read=50_000, output=1), held(say("Two."), gate), say("Three."))
     session = finish(editor, text="Hello")["session"]
-    editor.request("lspAgent/open", {})
-    (log,) = Home.locate().data.glob("sessions/*/*.jsonl")
-    records = [json.loads(line) for line in log.read_text().splitlines()]
-    log.write_text("".join(json.dumps(record | {"at": 0}) + "\n" for record in records))
+    let_the_cache_expire(editor)
 
     assert "expired" in editor.request("lspAgent/send", {"text": "Again", "session": session})["warning"]
     assert len(model.requests) == 1
-    assert finish(editor, text="Again", session=session, confirmed=True)["message"] == "Two."
+    assert editor.request("lspAgent/send", {"text": "/undo", "session": session}) == {"warning": None}
+    assert editor.expect("lspAgent/ended")["params"]["tone"] == "error"
+    editor.request("lspAgent/send", {"text": "Again", "session": session, "confirmed": True})
+    model.wait_for_requests(2)
+    assert editor.request("lspAgent/send", {"text": "Steer", "session": session}) == {"warning": None}
+    editor.expect("lspAgent/panel", "Goes with the next step")
+    gate.set()
+    assert editor.expect("lspAgent/ended")["params"]["message"] == "Three."
 
 
 def test_the_input_completes_files_symbols_and_skills(editor):
@@ -218,6 +199,7 @@ def test_the_input_completes_files_symbols_and_skills(editor):
     editor.change("shop/cart.py", (span(0, 0), "def cart_weight(): ...\n"))
 
     assert offered("/ci") == ("/ci", ["/ci-debug"])
+    assert offered("/rew") == ("/rew", ["/rewind"])
     assert offered("Look at @car")[1][0] == "@shop/cart.py"
     assert "@cart_weight" in offered("Look at @cart_w")[1]
     assert offered("mail a@b") == offered("see /ci") == ("", [])

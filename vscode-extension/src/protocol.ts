@@ -16,15 +16,19 @@ export interface Status {
 
 /** One thing in the conversation. */
 export interface Item {
-  kind: "user" | "answer" | "reasoning" | "tool" | "check" | "notice" | "report";
+  kind: "user" | "answer" | "reasoning" | "tool" | "check" | "notice" | "report" | "tests" | "sub_agent" | "notes";
   /** One line of plain text. Empty for `user` and `answer`. */
   title: string;
-  /** Markdown for `answer`, `reasoning` and `report`; otherwise plain. */
+  /** Markdown for `answer`, `reasoning`, `report` and `notes`; otherwise plain. */
   text: string;
   /** Plain lines to list under it. */
   lines: string[];
   tone: "normal" | "good" | "warning" | "error";
   running: boolean;
+  /** Of a `sub_agent`: its requests and cost so far. */
+  figures: string;
+  /** The turn that it begins. Sending `/rewind TURN` goes back to here. */
+  turn: number | null;
 }
 
 export interface Share {
@@ -62,6 +66,9 @@ export interface TurnView {
   /** The causes of its requests' misses, in words. */
   cacheMiss: string | null;
   requests: RequestView[];
+  /** A line for each, with its part of `figures`. */
+  subAgents: string[];
+  subAgentsCost: number | null;
 }
 
 export interface Todo {
@@ -93,6 +100,31 @@ export interface Panel {
   cost: number | null;
   /** The session's totals in one line. */
   figures: string;
+  /** The path of a plan that waits. Sending `/approve` carries it out. */
+  plan: string | null;
+  /** What a message would do now, for the empty input. */
+  prompt: string;
+}
+
+/** Plain text, with invisible characters spelled out. Offer a yes only once all of it has been shown. */
+export interface QuestionView {
+  id: string;
+  /** Null for one about the project. */
+  session: string | null;
+  /** The title of that session. */
+  asker: string;
+  /** Only a `question` takes the user's own words. */
+  kind: "approval" | "trust" | "question";
+  text: string;
+  /** Such as the command. */
+  detail: string;
+  /** Of an `approval` or `trust`, the last is no. */
+  options: string[];
+}
+
+export interface Questions {
+  /** All that are open, of any session, the oldest first. */
+  questions: QuestionView[];
 }
 
 /** Changed words. */
@@ -133,10 +165,12 @@ export interface ReviewView {
   session: string;
   /** Null while it is being taken again. */
   verdict: "verified" | "failing" | "suppressed" | "unchecked" | null;
-  /** The verdict with its reason, to stand on each preview. */
+  /** The verdict with its reason, and the tests, to stand on each preview. */
   label: string;
   tone: "normal" | "good" | "warning" | "error";
   files: FileView[];
+  /** Their result, with the failing tests as `lines` and the output as `text`. */
+  tests: Item;
 }
 
 /** A task has ended, or could not begin. */
@@ -179,7 +213,7 @@ export interface Attached {
 }
 
 export interface Send {
-  /** May hold `@file` and `@symbol`, and start with `/skill`. */
+  /** May hold `@file` and `@symbol`, and start with `/skill` or `/command`. */
   text?: string;
   /** The session to continue. Null starts one. */
   session?: string | null;
@@ -200,6 +234,17 @@ export interface Sent {
   warning: string | null;
 }
 
+export interface Respond {
+  /** Its id. */
+  question: string;
+  /** An option or, for the kind `question`, any words. Null declines. */
+  text?: string | null;
+}
+
+export interface Document {
+  uri: string;
+}
+
 export interface Decide {
   session: string;
   /** The ids that the user chose: one hunk's, a file's, or all. */
@@ -218,7 +263,7 @@ export interface TakeBack {
 }
 
 export interface InSession {
-  /** For `open`, null is a new session. For `stop`, the one that is shown, or else the latest. */
+  /** For `open`, null is a new session. Otherwise the one shown or, for `stop`, else the latest at work. */
   session?: string | null;
   /** A document in the project. */
   uri?: string | null;
@@ -303,6 +348,7 @@ export interface ServerNotifications {
   "lspAgent/panel": Panel;
   "lspAgent/review": ReviewView;
   "lspAgent/ended": Ended;
+  "lspAgent/questions": Questions;
   "lspAgent/save": Save;
 }
 
@@ -313,6 +359,8 @@ export interface EditorNotifications {
 
 export interface EditorRequests {
   "lspAgent/send": { params: Send; result: Sent };
+  "lspAgent/answer": { params: Respond; result: Done };
+  "lspAgent/editPlan": { params: InSession; result: Document };
   "lspAgent/stop": { params: InSession; result: Done };
   "lspAgent/accept": { params: Decide; result: Done };
   "lspAgent/reject": { params: Decide; result: Done };

@@ -18,6 +18,10 @@ def camel_case(name: str) -> str:
     return re.sub("_(.)", lambda found: found[1].upper(), name)
 
 
+def snake_case(name: str) -> str:
+    return re.sub("[A-Z]", lambda found: f"_{found[0].lower()}", name)
+
+
 def to_json(value: Any) -> Any:
     if dataclasses.is_dataclass(value):
         return {
@@ -31,7 +35,7 @@ def to_json(value: Any) -> Any:
 def from_json(what: str, value: Any, kind: type[Message]) -> Message:
     """Only the outer names are converted: ours below them are single words, and LSP's have hooks."""
     if isinstance(value, dict):
-        value = {re.sub("[A-Z]", lambda found: f"_{found[0].lower()}", name): v for name, v in value.items()}
+        value = {snake_case(name): v for name, v in value.items()}
     try:
         return _CONVERTER.structure(value or {}, kind)  # Lua has one empty table for both lists and objects
     except (BaseValidationError, TypeError) as error:

@@ -7,7 +7,7 @@ from lsp_agent.core.billing import Bill, Charge, dollars
 from lsp_agent.core.messages import Segment
 from lsp_agent.ledger.cache import cache_lifetime
 from lsp_agent.lsp.plugin.conversation import Conversation
-from lsp_agent.lsp.plugin.protocol import RequestView, Share, TurnView
+from lsp_agent.lsp.plugin.views import RequestView, Share, TurnView
 
 LONG_SESSION_TOKENS = 20_000
 
@@ -29,6 +29,7 @@ _MISSES = {
     "model_changed": "the model changed",
     "effort_changed": "the effort changed",
     "compacted": "the conversation was compacted",
+    "rewound": "the conversation was rewound",
     "next_group": "a new group of diagnostics began",
     "unknown": "the provider gave no reason",
 }
@@ -41,10 +42,14 @@ def turn_views(conversation: Conversation) -> Iterator[TurnView]:
         requests = tuple(
             _request(index + 1, charges[index], conversation.windows[index]) for index in indices
         )
-        bill = Bill(tuple(charges[index] for index in indices))
+        sub_agents = [each for each in conversation.sub_agents.values() if each[0].charge.turn == turn]
+        shares = tuple(f"{each[0].agent}: {Bill(tuple(r.charge for r in each))}" for each in sub_agents)
+        delegated = tuple(request.charge for each in sub_agents for request in each)
+        bill = Bill(tuple(charges[index] for index in indices), delegated)
         misses = "; ".join(dict.fromkeys(request.cache_miss for request in requests if request.cache_miss))
         totals = f"{bill}, {sum(request.seconds for request in requests):.1f} s"
-        yield TurnView(turn, conversation.turn_titles[turn - 1], totals, misses or None, requests)
+        title = conversation.turn_titles[turn - 1]
+        yield TurnView(turn, title, totals, misses or None, requests, shares, Bill(delegated).cost)
 
 
 def status_figures(conversation: Conversation | None) -> str:
@@ -60,6 +65,8 @@ def expired_cache_warning(conversation: Conversation, now: float) -> str | None:
     idle = now - conversation.last_request_at
     if not charges or tokens < LONG_SESSION_TOKENS or idle <= cache_lifetime(charges[-1].model):
         return None
+    if conversation.awaits_reply:
+        return None  # an answer is of no use in a new session
     if not any(charge.usage.cache_read or charge.usage.cache_write for charge in charges):
         return None  # there was no cache to lose
     return (

@@ -5,24 +5,30 @@ import re
 from dataclasses import replace
 from typing import Any
 
+from lsp_agent.app.session import INTERRUPTION
+from lsp_agent.core.entries import Entry, Reviewed, Tested
 from lsp_agent.core.events import (
     Activity,
+    Asked,
     Closed,
     Event,
     Finished,
     Logged,
     Replayed,
+    Settled,
     Started,
     Streamed,
 )
-from lsp_agent.core.text import counted
 from lsp_agent.lsp.pending import PendingReviews
-from lsp_agent.lsp.plugin import figures
+from lsp_agent.lsp.plugin import figures, items
 from lsp_agent.lsp.plugin.codec import to_json
 from lsp_agent.lsp.plugin.conversation import STOPPED_EARLY, Conversation
 from lsp_agent.lsp.plugin.keys import key_variables, without_variables
-from lsp_agent.lsp.plugin.protocol import METHODS, Ended, Item, Panel, Status, Todo, Tone
-from lsp_agent.lsp.plugin.reviews import review_view
+from lsp_agent.lsp.plugin.protocol import METHODS
+from lsp_agent.lsp.plugin.reviews import tone_of
+from lsp_agent.lsp.plugin.status import status_of
+from lsp_agent.lsp.plugin.views import Ended, Item, Panel, Questions, QuestionView, Status, Todo, Tone
+from lsp_agent.lsp.questions import OpenQuestions, visible
 from lsp_agent.lsp.server import AgentServer, plain_message
 
 FRAME_SECONDS = 0.05  # streamed text is sent in batches
@@ -36,10 +42,11 @@ def _as_message(summary: str) -> str:
 
 
 class PluginPresenter:
-    def __init__(self, server: AgentServer, reviews: PendingReviews) -> None:
+    def __init__(self, server: AgentServer, reviews: PendingReviews, questions: OpenQuestions) -> None:
         self.shown: Conversation | None = None
         self.conversations: dict[str, Conversation] = {}  # shown, working, or with a review pending
         self.reviews = reviews
+        self._questions = questions
         self._server = server
         self._phases: dict[str, Activity] = {}
         self._status: Status | None = None
@@ -65,11 +72,15 @@ class PluginPresenter:
     def worded(self, message: str) -> str:
         return without_variables(message) if self._server.plugin_stores_keys else message
 
+    def is_working(self, session: str) -> bool:
+        return session in self._phases
+
     def session_to_stop(self) -> str | None:
-        """The one that is shown, or else the latest that is working."""
-        if self.shown and self.shown.session in self._phases:
+        """The one that is shown, or else the latest that is working or being tested."""
+        busy = [*self.reviews.under_test, *self._phases]
+        if self.shown and self.shown.session in busy:
             return self.shown.session
-        return next(reversed(self._phases), None)
+        return next(reversed(busy), None)
 
     def on_event(self, event: Event) -> None:
         match event:
@@ -82,17 +93,30 @@ class PluginPresenter:
                 self._phases.pop(session, None)
             case Started(session):
                 self._phases[session] = Activity(session, "working")
-                self.show(self.conversations[session])
+                if event.by_user:  # otherwise it would take a message that is meant for another session
+                    self.show(self.conversations[session])
+            case Asked() | Settled():
+                self._draw()  # first, so that the question is shown with what led to it
+                self.notify(Questions(tuple(map(self._question_view, self._questions.by_id.values()))))
             case Activity(session):
                 self._phases[session] = event
             case Streamed(session, delta):
                 self.conversations[session].stream(delta)
             case Logged(session, record) if session in self.conversations:
                 self.conversations[session].add(record)
+                self._mention(session, record.entry)
             case Finished():
                 self._finished(event)
                 return
         self._frame = self._frame or asyncio.get_running_loop().call_later(FRAME_SECONDS, self._draw)
+
+    def _mention(self, session: str, entry: Entry) -> None:
+        """These take a preview away while the panel may be closed."""
+        match entry:
+            case Tested(run) if run.status == "failed":
+                self.notify(Ended(session, "message", "The tests fail on the edit.", "warning"))
+            case Reviewed(by_user=False):
+                self.notify(Ended(session, "message", plain_message(items.decided(entry).title), "good"))
 
     def _finished(self, result: Finished) -> None:
         self._phases.pop(result.session, None)
@@ -103,10 +127,15 @@ class PluginPresenter:
             self.show(conversation)
         self._draw()
         summary = _as_message(self.worded(result.summary))
-        if result.review.files:
-            tone = review_view(self.reviews.by_session[result.session], self._server.documents).tone
+        if result.summary == INTERRUPTION.summary and not result.review.files:
+            self.notify(Ended(result.session, "message", f"{summary} You can continue.", "normal"))
+        elif result.state == "needs_input" or (
+            conversation.has_only_a_plan and result.state == "needs_review"
+        ):
+            self.notify(Ended(result.session, "panel", summary, "normal"))
+        elif result.review.files:
             wanted = key_variables(result.summary) if result.unfixed else ()
-            self.notify(Ended(result.session, "review", summary, tone, wanted))
+            self.notify(Ended(result.session, "review", summary, tone_of(result.review), wanted))
         elif result.state == "failed":
             self.complain(result.summary, result.session)
         elif not result.bill.charges or result.state == "cancelled":
@@ -120,7 +149,8 @@ class PluginPresenter:
             self._frame.cancel()
         self._frame = None
         self.notify(self._panel())
-        if (status := self._current_status()) != self._status:
+        status = status_of(self.shown, self._phases, self.reviews, [*self._questions.by_id.values()])
+        if (status := replace(status, detail=self.worded(status.detail))) != self._status:
             self._status = status
             self.notify(status)
 
@@ -128,14 +158,15 @@ class PluginPresenter:
         shown, is_new = self.shown, self._is_new_to_editor
         self._is_new_to_editor = False
         if shown is None:
-            return Panel(None, "New session", None, None, False, 0, (), (), (), (), 0.0, "")
+            prompt = "Ask, or describe a change"
+            return Panel(None, "New session", None, None, False, 0, (), (), (), (), 0.0, "", None, prompt)
         unchanged, phase = shown.take_unchanged(), self._phases.get(shown.session)
         keep, ended, bill = 0 if is_new else unchanged, shown.transcript.ended, shown.ledger.bill
         return Panel(
             session=shown.session,
-            title=next(iter(shown.turn_titles), "New session"),
+            title=shown.title,
             state=ended.state if ended else None,
-            activity=str(phase) if phase else None,
+            activity=self._activity(shown.session),
             can_continue=not phase
             and bool(shown.transcript.messages)
             and (not ended or ended.state in STOPPED_EARLY),
@@ -146,22 +177,31 @@ class PluginPresenter:
             turns=tuple(figures.turn_views(shown)),
             cost=bill.cost,
             figures=str(bill) if bill.charges else "",
+            plan=None if phase else shown.transcript.plan,
+            prompt=self._prompt(shown),
         )
 
     def _worded_item(self, item: Item) -> Item:
         return replace(item, text=self.worded(item.text)) if item.kind == "report" else item
 
-    def _current_status(self) -> Status:
-        shown, totals = self.shown, figures.status_figures(self.shown)
-        if phases := list(self._phases.values()):
-            phase = self._phases.get(shown.session if shown else "", phases[-1])
-            return Status(
-                phase.phase, phase.phase + f" ({len(phases)} tasks)" * (len(phases) > 1), totals, str(phase)
-            )
-        if hunks := sum(len(pending.review.hunks) for pending in self.reviews.by_session.values()):
-            verdicts = ", ".join(dict.fromkeys(self.reviews.verdicts.values())) or "not checked yet"
-            return Status("review", f"{counted(hunks, 'hunk')} to review", totals, f"The edit is {verdicts}.")
-        ended = shown.transcript.ended if shown else None
-        if ended and ended.state not in ("needs_review", "applied", "answered", "cancelled"):
-            return Status("needs_you", "needs you", totals, self.worded(ended.summary))
-        return Status("idle", "", totals, "Ready.")
+    def _activity(self, session: str) -> str | None:
+        if self._questions.of(session):
+            return "Waiting for you"
+        if phase := self._phases.get(session):
+            return str(phase)
+        return "Running the tests" if session in self.reviews.under_test else None
+
+    def _prompt(self, shown: Conversation) -> str:
+        kinds = {asked.question.kind for asked in self._questions.of(shown.session)}
+        if "question" in kinds or (shown.awaits_reply and not self.is_working(shown.session)):
+            return "Type your answer"
+        if self.is_working(shown.session):
+            return "Steer: it arrives at the next step"
+        return "Say what to change in the plan" if shown.transcript.plan else "Follow up"
+
+    def _question_view(self, asked: Asked) -> QuestionView:
+        asker, question = self.conversations.get(asked.session or ""), asked.question
+        title = visible(asker.title) if asker else ""
+        return QuestionView(
+            asked.id, asked.session, title, question.kind, question.text, question.detail, question.options
+        )

@@ -1,4 +1,4 @@
-"""The messages. docs/protocol.md and the TypeScript types are generated from this file.
+"""The messages. docs/protocol.md and the TypeScript types are generated from this file and `views`.
 
 Field names go over the wire in camelCase. Lines count from 0, and columns are in the negotiated encoding.
 """
@@ -8,169 +8,13 @@ from typing import Annotated, Literal
 
 from lsprotocol.types import Diagnostic, Range
 
-from lsp_agent.core.checks import Verdict
 from lsp_agent.core.commands import Intent
-from lsp_agent.core.messages import Effort, Segment
-from lsp_agent.core.tasks import TurnState
+from lsp_agent.core.messages import Effort
+from lsp_agent.lsp.plugin.views import Ended, Panel, Questions, ReviewView, Save, Status
 
 VERSION = 1
 
 EffortChoice = Literal["default", Effort]
-Tone = Literal["normal", "good", "warning", "error"]
-
-
-@dataclass(frozen=True)
-class Status:
-    """The status bar."""
-
-    phase: Literal["idle", "thinking", "checking", "working", "retrying", "review", "needs_you"]
-    activity: Annotated[str, 'Such as "thinking" or "3 hunks to review". Empty when idle.']
-    figures: Annotated[str, 'Such as "2% context · 85% cached · $0.0123". Empty before any request.']
-    detail: Annotated[str, "A sentence, for a tooltip."]
-
-
-@dataclass(frozen=True)
-class Item:
-    """One thing in the conversation."""
-
-    kind: Literal["user", "answer", "reasoning", "tool", "check", "notice", "report"]
-    title: Annotated[str, "One line of plain text. Empty for `user` and `answer`."]
-    text: Annotated[str, "Markdown for `answer`, `reasoning` and `report`; otherwise plain."] = ""
-    lines: Annotated[tuple[str, ...], "Plain lines to list under it."] = ()
-    tone: Tone = "normal"
-    running: bool = False
-
-
-@dataclass(frozen=True)
-class Share:
-    segment: Segment
-    label: str
-    tokens: int
-
-
-@dataclass(frozen=True)
-class RequestView:
-    number: Annotated[int, "From 1, over the whole session."]
-    model: str
-    segments: Annotated[tuple[Share, ...], "In a fixed order. They add up to `input`."]
-    input: int
-    window: Annotated[int, "The most tokens that a request could have."]
-    cached: int
-    output: int
-    cache_miss: Annotated[str | None, "In words."]
-    seconds: float
-    first_token_seconds: float | None
-    cost: Annotated[float | None, "US dollars, or null when the price is unknown."]
-    figures: Annotated[str, "Its size, cached share, time and cost in one line."]
-
-
-@dataclass(frozen=True)
-class TurnView:
-    number: int
-    title: str
-    figures: Annotated[str, "Its requests' size, cached share, cost and time in one line."]
-    cache_miss: Annotated[str | None, "The causes of its requests' misses, in words."]
-    requests: tuple[RequestView, ...]
-
-
-@dataclass(frozen=True)
-class Todo:
-    text: str
-    status: Literal["pending", "doing", "done"]
-
-
-@dataclass(frozen=True)
-class Loaded:
-    kind: Literal["agents_md", "skill"]
-    name: str
-
-
-@dataclass(frozen=True)
-class Panel:
-    """The session that the panel shows. Keep the first `keep` items that you have, and append `items`."""
-
-    session: Annotated[str | None, "Null before a new session's first message."]
-    title: str
-    state: Annotated[TurnState | None, "How the last turn ended."]
-    activity: Annotated[str | None, "What the agent is doing. Null unless it can be stopped."]
-    can_continue: Annotated[bool, "It stopped early, and `lspAgent/send` with no text carries on."]
-    keep: int
-    items: tuple[Item, ...]
-    todo: tuple[Todo, ...]
-    loaded: tuple[Loaded, ...]
-    turns: tuple[TurnView, ...]
-    cost: float | None
-    figures: Annotated[str, "The session's totals in one line."]
-
-
-@dataclass(frozen=True)
-class Span:
-    """Changed words."""
-
-    line: Annotated[int, "An index into the hunk's lines."]
-    start: int
-    end: int
-
-
-@dataclass(frozen=True)
-class HunkView:
-    id: str
-    line: Annotated[int, "Where `oldLines` start in the document. With none, `newLines` go above this line."]
-    old_lines: Annotated[tuple[str, ...], "Without line ends."]
-    new_lines: tuple[str, ...]
-    old_spans: tuple[Span, ...]
-    new_spans: tuple[Span, ...]
-    conflict: Annotated[bool, "The user changed these lines. It can be rejected, not accepted."]
-
-
-@dataclass(frozen=True)
-class FileView:
-    uri: Annotated[
-        str, "The document to draw in: for a rename the old file. A created one does not exist yet."
-    ]
-    path: Annotated[str, "From the project's root: for a rename the new path."]
-    action: Annotated[
-        Literal["edit", "create", "delete", "rename"], "All but `edit` have one hunk, the whole file."
-    ]
-    title: Annotated[str, 'Such as "Rename a.py to b.py".']
-    hunks: tuple[HunkView, ...]
-
-
-@dataclass(frozen=True)
-class ReviewView:
-    """All that one session has pending. It is sent again after typing. With no files, remove its previews."""
-
-    session: str
-    verdict: Annotated[Verdict | None, "Null while it is being taken again."]
-    label: Annotated[str, "The verdict with its reason, to stand on each preview."]
-    tone: Tone
-    files: tuple[FileView, ...]
-
-
-@dataclass(frozen=True)
-class Ended:
-    """A task has ended, or could not begin."""
-
-    session: str | None
-    show: Annotated[Literal["review", "panel", "message"], "Where the user should look now."]
-    message: str
-    tone: Tone
-    key_variables: Annotated[
-        tuple[str, ...], "Setting one of these and restarting the server would help."
-    ] = ()
-
-
-@dataclass(frozen=True)
-class FileToSave:
-    uri: str
-    text: Annotated[str, "Save only if the document still reads so, apart from line ends."]
-
-
-@dataclass(frozen=True)
-class Save:
-    """Accepted files that had no unsaved typing."""
-
-    files: tuple[FileToSave, ...]
 
 
 @dataclass(frozen=True)
@@ -196,7 +40,7 @@ class Attached:
 
 @dataclass(frozen=True)
 class Send:
-    text: Annotated[str, "May hold `@file` and `@symbol`, and start with `/skill`."] = ""
+    text: Annotated[str, "May hold `@file` and `@symbol`, and start with `/skill` or `/command`."] = ""
     session: Annotated[str | None, "The session to continue. Null starts one."] = None
     intent: Intent = "ask"
     uri: Annotated[str | None, "The active document, which also picks the project."] = None
@@ -211,6 +55,17 @@ class Sent:
     warning: Annotated[
         str | None, "If set, nothing was sent. Ask the user, and send again with `confirmed`."
     ] = None
+
+
+@dataclass(frozen=True)
+class Respond:
+    question: Annotated[str, "Its id."]
+    text: Annotated[str | None, "An option or, for the kind `question`, any words. Null declines."] = None
+
+
+@dataclass(frozen=True)
+class Document:
+    uri: str
 
 
 @dataclass(frozen=True)
@@ -233,7 +88,7 @@ class TakeBack:
 class InSession:
     session: Annotated[
         str | None,
-        "For `open`, null is a new session. For `stop`, the one that is shown, or else the latest.",
+        "For `open`, null is a new session. Otherwise the one shown or, for `stop`, else the latest at work.",
     ] = None
     uri: Annotated[str | None, "A document in the project."] = None
 
@@ -332,13 +187,16 @@ METHODS = (
         "lspAgent/review", "server", ReviewView, None, "A session's pending hunks or verdict have changed."
     ),
     Method("lspAgent/ended", "server", Ended, None, "A task has ended, or could not begin."),
+    Method("lspAgent/questions", "server", Questions, None, "A question has been asked or settled."),
     Method("lspAgent/save", "server", Save, None, "Save these files, after an accept."),
     Method(
         "lspAgent/diagnostics", "editor", LiveDiagnostics, None, "Other servers' diagnostics have changed."
     ),
     Method("lspAgent/orphaned", "editor", Orphaned, None, "An open, saved document's file has gone."),
-    Method("lspAgent/send", "editor", Send, Sent, "Start a task or follow one up. It answers at once."),
-    Method("lspAgent/stop", "editor", InSession, Done, "Stop the work. The draft stays."),
+    Method("lspAgent/send", "editor", Send, Sent, "Start, follow up or steer a task. It answers at once."),
+    Method("lspAgent/answer", "editor", Respond, Done, "Answer an open question."),
+    Method("lspAgent/editPlan", "editor", InSession, Document, "Accept the waiting plan, to open its file."),
+    Method("lspAgent/stop", "editor", InSession, Done, "Stop the work or the tests. The draft stays."),
     Method("lspAgent/accept", "editor", Decide, Done, "Answers when the edit has landed."),
     Method("lspAgent/reject", "editor", Decide, Done, "Drop hunks from the draft."),
     Method("lspAgent/undo", "editor", TakeBack, Done, "Take back the latest accept, in all its files."),

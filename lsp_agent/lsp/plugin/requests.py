@@ -9,14 +9,15 @@ from typing import Any, get_args
 
 from lsp_agent.app import App
 from lsp_agent.app.history import History, PastSession
+from lsp_agent.app.slash import SLASH_COMMANDS, split_slash
 from lsp_agent.config.endpoints import suggested_models
 from lsp_agent.core.billing import dollars
-from lsp_agent.core.commands import Accept, Cancel, Reject, Run, Undo
+from lsp_agent.core.commands import CONTINUE, Accept, Answer, Cancel, Reject, Run, Undo
 from lsp_agent.core.errors import UserError
 from lsp_agent.core.tasks import Attachment
 from lsp_agent.lsp import commands
 from lsp_agent.lsp.plugin import protocol
-from lsp_agent.lsp.plugin.codec import from_json, to_json
+from lsp_agent.lsp.plugin.codec import from_json, snake_case, to_json
 from lsp_agent.lsp.plugin.conversation import Conversation
 from lsp_agent.lsp.plugin.figures import expired_cache_warning
 from lsp_agent.lsp.plugin.keys import key_variables
@@ -24,7 +25,6 @@ from lsp_agent.lsp.plugin.presenter import PluginPresenter
 from lsp_agent.lsp.server import AgentServer
 from lsp_agent.transcript.readable import request_text
 
-CONTINUE = "Continue from where you stopped."
 _MAX_SESSIONS = 50
 _METHODS = {method.name: method for method in protocol.METHODS}
 
@@ -36,8 +36,8 @@ class PluginRequests:
         self._app = app
         self._presenter = presenter
 
-    async def answer(self, name: str, params: Any) -> Any:
-        handler = getattr(self, name.removeprefix("lspAgent/"))
+    async def handle(self, name: str, params: Any) -> Any:
+        handler = getattr(self, snake_case(name.removeprefix("lspAgent/")))
         return to_json(await handler(from_json(name, params, _METHODS[name].params)))
 
     async def diagnostics(self, params: protocol.LiveDiagnostics) -> None:
@@ -48,9 +48,11 @@ class PluginRequests:
 
     async def send(self, params: protocol.Send) -> protocol.Sent:
         earlier = await self._conversation(params.session, params.uri) if params.session else None
-        if earlier and not params.confirmed and (warning := expired_cache_warning(earlier, time.time())):
-            return protocol.Sent(warning)
-        words = params.text.strip() or (CONTINUE if earlier and params.intent == "ask" else "")
+        is_working = earlier is not None and self._presenter.is_working(earlier.session)
+        if is_working and params.intent == "plan":
+            raise UserError("A plan must wait until the agent has stopped.")
+        carries_on = earlier and not is_working and params.intent == "ask"
+        words = params.text.strip() or (CONTINUE if carries_on else "")
         argument = commands.Argument(params.uri, params.range, instruction=words, session=params.session)
         root = earlier.root if earlier else None
         command = await asyncio.to_thread(
@@ -60,8 +62,27 @@ class PluginRequests:
         if params.hunk and params.session:
             command = self._commenting(command, params.session, params.hunk)
         await self._app.require_ready(command)
+        may_warn = not (params.confirmed or is_working) and _makes_a_request(command)
+        if earlier and may_warn and (warning := expired_cache_warning(earlier, time.time())):
+            return protocol.Sent(warning)
         self._server.in_background(self._app.handle(replace(command, attachments=attachments)))
         return protocol.Sent()
+
+    async def answer(self, params: protocol.Respond) -> protocol.Done:
+        await self._app.handle(Answer(params.question, params.text))
+        return protocol.Done()
+
+    async def edit_plan(self, params: protocol.InSession) -> protocol.Document:
+        meant = await self._meant(params.session, params.uri)
+        if not (meant and (path := meant.transcript.plan)):
+            raise UserError("No plan is waiting.")
+        pending = self._presenter.reviews.by_session.get(meant.session)
+        files = pending.review.files if pending else ()
+        if hunks := tuple(hunk.id for file in files if file.path == path for hunk in file.hunks):
+            await self._app.handle(Accept(meant.session, hunks))
+        elif path in meant.transcript.draft:
+            raise UserError("That plan is not under review here. Approve it, or say what to change.")
+        return protocol.Document(self._documents.uri_of(meant.root, path))
 
     async def stop(self, params: protocol.InSession) -> protocol.Done:
         if session := params.session or self._presenter.session_to_stop():
@@ -80,9 +101,7 @@ class PluginRequests:
         return protocol.Done()
 
     async def undo(self, params: protocol.TakeBack) -> protocol.Done:
-        meant = (
-            await self._conversation(params.session, params.uri) if params.session else self._presenter.shown
-        )
+        meant = await self._meant(params.session, params.uri)
         if meant and (params.session or params.turn is not None or meant.transcript.accepts):
             root, session = meant.root, meant.session
         else:
@@ -136,14 +155,21 @@ class PluginRequests:
         )
 
     def _commenting(self, command: Run, session: str, hunk_id: str) -> Run:
-        pending = self._presenter.reviews.by_session.get(session)
-        for file in pending.review.files if pending else ():
+        """While the user wrote it, failing tests may have set the agent to work again."""
+        reviews = self._presenter.reviews
+        review = (
+            pending.review if (pending := reviews.by_session.get(session)) else reviews.withdrawn.get(session)
+        )
+        for file in review.files if review else ():
             for hunk in file.hunks:
                 if hunk.id == hunk_id:
                     quoted = "".join(f"> {line.rstrip()}\n" for line in (hunk.hunk.new or hunk.hunk.old)[:8])
                     words = f"About {file.describe(hunk)}:\n{quoted}\n{command.objective}"
-                    return replace(command, objective=words, selection=None)
+                    return replace(command, objective=words, selection=None, may_answer=False)
         raise UserError("That hunk has been decided already.")
+
+    async def _meant(self, session: str | None, uri: str | None) -> Conversation | None:
+        return await self._conversation(session, uri) if session else self._presenter.shown
 
     async def _conversation(self, session: str, uri: str | None) -> Conversation:
         def read() -> Conversation:
@@ -153,11 +179,18 @@ class PluginRequests:
             history = History(root)
             return Conversation(name := history.find(session), root, history.records(name))
 
-        return self._presenter.conversations.get(session) or await asyncio.to_thread(read)
+        found = self._presenter.conversations.get(session) or await asyncio.to_thread(read)
+        # It may have been restored meanwhile, and only that one follows the log.
+        return self._presenter.conversations.get(found.session, found)
 
     def _root(self, uri: str | None) -> Path:
         shown = self._presenter.shown
         return shown.root if shown and uri is None else commands.root_for(uri, self._documents)
+
+
+def _makes_a_request(command: Run) -> bool:
+    slash = SLASH_COMMANDS.get(split_slash(command)[0])
+    return slash is None or slash.needs_model
 
 
 def _has(root: Path, session: str) -> bool:

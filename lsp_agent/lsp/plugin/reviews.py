@@ -6,11 +6,12 @@ from difflib import SequenceMatcher
 from itertools import groupby
 
 from lsp_agent.core.events import ReviewChanged
-from lsp_agent.core.review import FileReview, ReviewHunk
+from lsp_agent.core.review import FileReview, Review, ReviewHunk
 from lsp_agent.core.text import Position
 from lsp_agent.lsp.documents import Documents
-from lsp_agent.lsp.plugin.conversation import VERDICT_TONES
-from lsp_agent.lsp.plugin.protocol import FileView, HunkView, ReviewView, Span
+from lsp_agent.lsp.pending import tests_in_brief
+from lsp_agent.lsp.plugin.items import VERDICT_TONES, tested
+from lsp_agent.lsp.plugin.views import FileView, HunkView, ReviewView, Span, Tone
 
 _WORD = re.compile(r"\w+|\n|[^\S\n]+|.")
 _MAX_COMPARED = 1500  # characters; in a longer hunk, marked words are only noise
@@ -18,7 +19,7 @@ _MAX_CHANGED_SHARE = 0.7
 
 
 def review_view(pending: ReviewChanged, documents: Documents) -> ReviewView:
-    report = pending.review.report
+    report, tests = pending.review.report, tested(pending.review.tests)
     files = tuple(
         FileView(
             uri=documents.uri_of(pending.root, file.moved_from or file.path),
@@ -30,9 +31,18 @@ def review_view(pending: ReviewChanged, documents: Documents) -> ReviewView:
         for file in pending.review.files
     )
     if report is None:
-        return ReviewView(pending.session, None, "checking again", "normal", files)
-    label = report.verdict + (f": {report.reason}" if report.reason else "")
-    return ReviewView(pending.session, report.verdict, label, VERDICT_TONES[report.verdict], files)
+        return ReviewView(pending.session, None, "checking again", "normal", files, tests)
+    verdict = report.verdict + (f": {report.reason}" if report.reason else "")
+    label = " · ".join(filter(None, (verdict, tests_in_brief(pending.review.tests))))
+    return ReviewView(pending.session, report.verdict, label, tone_of(pending.review), files, tests)
+
+
+def tone_of(review: Review) -> Tone:
+    """Green only when the verdict is, and the tests too where there are any."""
+    tone = VERDICT_TONES[review.report.verdict] if review.report else "normal"
+    if review.tests.status == "failed" or (tone == "good" and review.tests.command):
+        return tested(review.tests).tone
+    return tone
 
 
 def _title(file: FileReview) -> str:

@@ -1,0 +1,142 @@
+"""The words for each kind of thing in a conversation."""
+
+import json
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+from lsp_agent.core.billing import Bill, dollars
+from lsp_agent.core.checks import Report
+from lsp_agent.core.entries import Compacted, Delegated, Layer, Reviewed, Steered, ToolRan, Undone
+from lsp_agent.core.messages import Call
+from lsp_agent.core.suites import SuiteRun, SuiteStatus
+from lsp_agent.core.tasks import Attachment, Contract, Task
+from lsp_agent.core.text import counted
+from lsp_agent.lsp.plugin.views import Item, Tone
+
+VERDICT_TONES: dict[str, Tone] = {
+    "verified": "good",
+    "unchecked": "warning",
+    "suppressed": "error",
+    "failing": "error",
+}
+_TEST_TONES: dict[SuiteStatus, Tone] = {
+    "passed": "good",
+    "failed": "error",
+    "running": "normal",
+    "not_run": "warning",
+}
+_LAYERS: dict[Layer, str] = {
+    "pruned": "dropped outdated results",
+    "digested": "shortened the earlier turns",
+    "cleared": "cleared old results",
+    "summarised": "replaced the conversation by the notes",
+}
+_MAX_LINES, _LATEST_CALLS = 12, 6
+_MAX_TOOL_TEXT = 4000
+
+
+def is_typed_command(task: Task) -> bool:
+    """A turn such as /compact, which only borrows the task before it."""
+    return not task.by_user and task.caption.startswith("/")
+
+
+def asked(task: Task, turn: int) -> Item:
+    if is_typed_command(task):
+        return Item("user", "", task.caption, turn=turn)
+    if task.caption and not task.by_user:
+        return Item("notice", f"The agent goes on by itself: {task.caption.lower()}.", turn=turn)
+    if task.is_fix:
+        places = _some(f"{found.place} {found.message}" for found in task.targets.all)
+        return Item("user", "", "Fix", places, turn=turn)
+    return Item("user", "", task.caption or task.objective, _attached(task.attachments), turn=turn)
+
+
+def steered(entry: Steered) -> Item:
+    lines = (*_attached(entry.attachments), "Goes with the next step")
+    return Item("user", "", entry.caption or entry.text, lines)
+
+
+def calling(call: Call) -> Item:
+    if call.name == "delegate":
+        return Item("sub_agent", f"Sub-agent: {call.subject}", _cut(call.arguments), running=True)
+    title = f"{call.name} {call.subject if call.name not in ('edit', 'apply_patch') else ''}".strip()
+    return Item("tool", title, _cut(call.arguments), running=True)
+
+
+def delegating(item: Item, requests: Sequence[Delegated]) -> Item:
+    calls = [made for request in requests for made in request.calls]
+    earlier = [f"{counted(len(calls) - _LATEST_CALLS, 'earlier call')}"] * (len(calls) > _LATEST_CALLS)
+    cost = dollars(Bill(tuple(request.charge for request in requests)).cost)
+    figures = f"{requests[0].agent} · {counted(len(requests), 'request')} · {cost}"
+    return replace(item, lines=(*earlier, *calls[-_LATEST_CALLS:]), figures=figures)
+
+
+def called(item: Item, ran: ToolRan) -> Item:
+    result = ran.result.text
+    title = " ".join(filter(None, (item.title, ", ".join(change.path for change in ran.changes))))
+    if ran.result.failed:
+        result = json.loads(result)["message"]
+        title += f": {result.partition(chr(10))[0][:120]}"
+    tone: Tone = "warning" if ran.result.failed else "normal"
+    return replace(item, title=title, text=f"{item.text}\n\n{_cut(result)}", tone=tone, running=False)
+
+
+def checked(report: Report) -> Item:
+    sections = {
+        "Still there": report.remaining,
+        "New": report.new,
+        "Silenced": report.suppressions,
+        "Not checked": report.gaps,
+        "Fixed": report.fixed,
+    }
+    lines = _some(f"{title}: {found}" for title, listed in sections.items() for found in listed)
+    return Item("check", report.headline, lines=lines, tone=VERDICT_TONES[report.verdict])
+
+
+def tested(run: SuiteRun) -> Item:
+    failures = [f"Failed: {name}" for name in run.failures]
+    failures += (f"Fails without the edit too: {name}" for name in run.old_failures)
+    tone = _TEST_TONES[run.status] if run.command else "normal"
+    return Item("tests", run.headline, run.output, _some(failures), tone, running=run.status == "running")
+
+
+def decided(entry: Reviewed | Undone) -> Item:
+    what = entry.hunks[0] if len(entry.hunks) == 1 else f"{len(entry.hunks)} changes"
+    if isinstance(entry, Undone):
+        return Item("notice", f"You undid {what}.")
+    if not entry.by_user:
+        return Item("notice", f"Accepted {what} for you, as the mode is accept_verified.", tone="good")
+    return Item("notice", f"You {'accepted' if entry.accepted else 'rejected'} {what}.")
+
+
+def narrowed(contract: Contract) -> Item:
+    read, edit = (
+        "all that it could" if side == ("*",) else ", ".join(side) or "nothing"
+        for side in (contract.readable, contract.editable)
+    )
+    return Item("notice", f"Narrowed: the task may edit {edit}, and read {read}.")
+
+
+def compacted(entry: Compacted, tokens_now: int) -> Item:
+    sizes = f"{entry.tokens_before:,} tokens to about {tokens_now:,}"
+    return Item("notice", f"Compacted {sizes}: {_LAYERS[entry.layer]}.")
+
+
+def _attached(attachments: Iterable[Attachment]) -> tuple[str, ...]:
+    return tuple(f"Attached: {each.name}" for each in attachments)
+
+
+def _some(lines: Iterable[str]) -> tuple[str, ...]:
+    listed = list(lines)
+    return (
+        *listed[:_MAX_LINES],
+        *([f"and {len(listed) - _MAX_LINES:,} more"] if listed[_MAX_LINES:] else []),
+    )
+
+
+def _cut(text: str) -> str:
+    return (
+        text
+        if len(text) <= _MAX_TOOL_TEXT
+        else f"{text[:_MAX_TOOL_TEXT]}\n[The rest is in the next request.]"
+    )

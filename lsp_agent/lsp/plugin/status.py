@@ -1,0 +1,49 @@
+"""The status bar: what most needs the user's eye, of all the sessions."""
+
+from collections.abc import Mapping, Sequence
+
+from lsp_agent.app.session import INTERRUPTION
+from lsp_agent.core.events import Activity, Asked
+from lsp_agent.core.text import counted
+from lsp_agent.lsp.pending import PendingReviews, tests_in_brief
+from lsp_agent.lsp.plugin.conversation import Conversation
+from lsp_agent.lsp.plugin.figures import status_figures
+from lsp_agent.lsp.plugin.views import Status
+
+
+def status_of(
+    shown: Conversation | None,
+    phases: Mapping[str, Activity],
+    reviews: PendingReviews,
+    questions: Sequence[Asked],
+) -> Status:
+    totals, pending = status_figures(shown), [each.review for each in reviews.by_session.values()]
+    if questions:
+        several = f" ({len(questions)} questions)" * (len(questions) > 1)
+        return Status("needs_you", f"needs you{several}", totals, questions[0].question.text)
+    if phases:
+        phase = phases.get(shown.session if shown else "", [*phases.values()][-1])
+        several = f" ({len(phases)} tasks)" * (len(phases) > 1)
+        return Status(phase.phase, phase.phase + several, totals, str(phase))
+    ended = shown.transcript.ended if shown else None
+    if shown and ended and shown.awaits_reply:
+        return Status("needs_you", "needs you", totals, ended.summary)
+    if shown and shown.transcript.plan and len(pending) <= shown.has_only_a_plan:
+        return Status("review", "plan to approve", totals, f"{shown.transcript.plan} waits for approval.")
+    if hunks := sum(len(review.hunks) for review in pending):
+        verdicts = ", ".join(dict.fromkeys(reviews.verdicts.values())) or "not checked yet"
+        tests = dict.fromkeys(filter(None, (tests_in_brief(review.tests) for review in pending)))
+        headlines = dict.fromkeys(review.tests.headline for review in pending)
+        has_failed = any(review.tests.status == "failed" for review in pending)
+        return Status(
+            "checking" if reviews.under_test else "needs_you" if has_failed else "review",
+            " · ".join([f"{counted(hunks, 'hunk')} to review", *tests]),
+            totals,
+            " ".join([f"The edit is {verdicts}.", *headlines]),
+        )
+    if ended and (
+        ended.state not in ("needs_review", "applied", "answered", "cancelled")
+        or ended.summary == INTERRUPTION.summary
+    ):
+        return Status("needs_you", "needs you", totals, ended.summary)
+    return Status("idle", "", totals, "Ready.")

@@ -1,0 +1,41 @@
+"""The plugin protocol, from the editor's side."""
+
+import json
+
+from lsp_agent.config.home import Home
+from tests.support.editor import CAPABILITIES
+
+PLUGIN = CAPABILITIES | {"experimental": {"lspAgent": {"version": 1, "showsQuestions": True}}}
+
+
+def sent(editor, name):
+    return [message["params"] for message in editor.received if message.get("method") == f"lspAgent/{name}"]
+
+
+def panel(editor):
+    items = []
+    for update in sent(editor, "panel"):
+        assert update["keep"] <= len(items)
+        items[update["keep"] :] = update["items"]
+    return update | {"items": items}
+
+
+def finish(editor, **params):
+    assert editor.request("lspAgent/send", params) == {"warning": None}
+    return editor.expect("lspAgent/ended")["params"]
+
+
+def decide(editor, name, *hunks):
+    session = sent(editor, "review")[-1]["session"]
+    editor.request(f"lspAgent/{name}", {"session": session, "hunks": [hunk["id"] for hunk in hunks]})
+
+
+def configure(editor, **settings):
+    editor.notify("workspace/didChangeConfiguration", {"settings": {"lspAgent": settings}})
+
+
+def let_the_cache_expire(editor):
+    editor.request("lspAgent/open", {})
+    (log,) = Home.locate().data.glob("sessions/*/*.jsonl")
+    records = [json.loads(line) for line in log.read_text().splitlines()]
+    log.write_text("".join(json.dumps(record | {"at": 0}) + "\n" for record in records))

@@ -1,0 +1,37 @@
+"""What the tests of each editor have the model do, for questions, tests and plans."""
+
+from tests.support.model_server import call
+from tests.support.scenario import edit
+
+PLAN = """\
+# Count items
+## Success criteria
+- It type-checks.
+## Steps
+1. Mend item_count.
+## Files
+- `shop/cart.py`
+"""
+PLAN_FILE = ".lsp-agent/plans/count-items.md"
+WHICH = call("ask", question="Which colour?", options=["Red", "Blue"])
+# Its test fails on a draft that counts nothing, and on no other.
+TESTED_PROJECT = {
+    ".lsp-agent/config.toml": '[tests]\ncommand = "sh check.sh"\n',
+    "check.sh": """\
+        if grep -q 'return 0' shop/cart.py; then
+            echo 'FAILED test_cart.py::test_count - assert 0 == 3'
+            echo '1 failed in 0.01s'
+            exit 1
+        fi
+        echo '1 passed in 0.01s'
+    """,
+}
+
+
+def counting(old, new):
+    return edit("shop/cart.py", old, new, done="It gives a number.")
+
+
+def on_the_real_tree(command):
+    """This is asked for every time."""
+    return call("shell", command=command, real_tree=True)
