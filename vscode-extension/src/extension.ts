@@ -4,6 +4,7 @@ import { registerCommands } from "./commands";
 import { Models } from "./models";
 import { announce } from "./notifications";
 import { PanelView } from "./panel/view";
+import { Questions } from "./questions";
 import { Changes } from "./review/changes";
 import { Colours } from "./review/colours";
 import { Decisions } from "./review/decisions";
@@ -20,6 +21,7 @@ import { reportOrphans } from "./server/orphans";
 import { Sessions } from "./sessions";
 import { StatusBar } from "./statusBar";
 import { Tasks } from "./tasks";
+import { Tending } from "./tending";
 import { TerminalOutput } from "./terminal";
 
 let running: Connection | undefined;
@@ -35,6 +37,8 @@ export function activate(context: vscode.ExtensionContext): void {
   const models = new Models(server);
   const terminal = new TerminalOutput();
   const tasks = new Tasks(server, sessions);
+  const tending = new Tending(server, sessions, tasks);
+  const questions = new Questions(server);
   const inline = new InlinePreviews(reviews);
   const decisions = new Decisions(server, reviews, navigation, tasks);
   const panel = new PanelView(context.extensionUri, {
@@ -43,6 +47,8 @@ export function activate(context: vscode.ExtensionContext): void {
     models,
     reviews,
     tasks,
+    tending,
+    questions,
     decisions,
     navigation,
   });
@@ -56,6 +62,7 @@ export function activate(context: vscode.ExtensionContext): void {
     sessions,
     models,
     terminal,
+    questions,
     inline,
     panel,
     new ReviewDocuments(server, reviews),
@@ -82,6 +89,12 @@ export function activate(context: vscode.ExtensionContext): void {
       attachTerminal: async () => panel.attach(await terminal.last()),
       stop: () => server.request("lspAgent/stop", {}),
       continue: () => tasks.carryOn(),
+      goToQuestion: () => panel.focusQuestion(),
+      plan: () => tasks.instruct("plan"),
+      approvePlan: () => tending.type("/approve"),
+      editPlan: () => tending.editPlan(),
+      compact: () => tending.type("/compact"),
+      rewind: () => tending.pickRewind(),
       newSession: () => sessions.open(null).then(() => panel.focus()),
       pastSessions: () => sessions.pickPast(),
       chooseModel: () => models.pickModel(),

@@ -8,6 +8,11 @@ import type { Sessions } from "./sessions";
 
 const SEND_ANYWAY = "Send Anyway";
 const NEW_SESSION = "Send in a New Session";
+const INSTRUCTIONS = {
+  ask: { title: "Ask Agent", placeHolder: "A question or a task" },
+  edit: { title: "Edit with Agent", placeHolder: "What should change here?" },
+  plan: { title: "Plan with Agent", placeHolder: "What to plan. Nothing is edited until you approve." },
+};
 
 export class Tasks {
   constructor(
@@ -31,12 +36,9 @@ export class Tasks {
     return this.send({ intent, ...placeInFile() });
   }
 
-  async instruct(intent: "ask" | "edit"): Promise<void> {
+  async instruct(intent: keyof typeof INSTRUCTIONS): Promise<void> {
     const place = intent === "edit" ? placeInFile() : currentPlace();
-    const text = await vscode.window.showInputBox({
-      title: intent === "edit" ? "Edit with Agent" : "Ask Agent",
-      placeHolder: intent === "edit" ? "What should change here?" : "A question or a task",
-    });
+    const text = await vscode.window.showInputBox(INSTRUCTIONS[intent]);
     if (text?.trim()) await this.send({ intent, text, ...place });
   }
 
@@ -54,7 +56,7 @@ export class Tasks {
     });
     if (!warning) return true;
 
-    const standsAlone = message.text && !message.hunk;
+    const standsAlone = message.text && !message.hunk && !message.text.startsWith("/");
     const choices = standsAlone ? [SEND_ANYWAY, NEW_SESSION] : [SEND_ANYWAY];
     const choice = await vscode.window.showWarningMessage(
       "Send this whole session again?",

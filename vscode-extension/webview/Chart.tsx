@@ -1,16 +1,19 @@
-import type { RequestView } from "../src/protocol";
+import type { TurnView } from "../src/protocol";
 import { dollars, tokens } from "./format";
 
 const HEIGHT = 100;
 const MIN_COLUMNS = 6;
 
 /** A column for each request's context, and a line for the cost so far. */
-export function Chart({ requests, cost }: { requests: RequestView[]; cost: number | null }) {
+export function Chart({ turns, cost }: { turns: TurnView[]; cost: number | null }) {
+  const requests = turns.flatMap((turn) => turn.requests);
+  // Sub-agents have no column, so their cost joins the line at the end of their turn.
+  const delegated = new Map(turns.map((turn) => [turn.requests.at(-1), turn.subAgentsCost]));
   const largest = Math.max(1, ...requests.map(({ input }) => input));
   const height = (count: number) => (count / largest) * HEIGHT;
   let spent = 0;
   const points = requests.map((request, index) => {
-    spent += request.cost ?? 0;
+    spent += (request.cost ?? 0) + (delegated.get(request) ?? 0);
     return `${index + 0.5},${HEIGHT - (spent / (cost || 1)) * HEIGHT}`;
   });
 

@@ -16,7 +16,7 @@ const COMPLETABLE = /(^|\s)[@/]\S*$/;
 interface Props {
   surroundings: Surroundings;
   isWorking: boolean;
-  isFollowUp: boolean;
+  prompt: string;
   onSend: () => void;
 }
 
@@ -25,13 +25,15 @@ const command = (name: (typeof PANEL_COMMANDS)[number]) => () => post({ type: "c
 export function Composer({
   surroundings: { choices, place, attachments },
   isWorking,
-  isFollowUp,
+  prompt,
   onSend,
 }: Props) {
   const input = useRef<HTMLTextAreaElement>(null);
   const [text, setText] = useState("");
   const [{ typed, items }, setCompletions] = useState(NONE);
   const [selected, setSelected] = useState(0);
+  const [wantsPlan, setWantsPlan] = useState(false);
+  const asPlan = wantsPlan && !isWorking;
   const beforeCursor = () => input.current?.value.slice(0, input.current.selectionStart) ?? "";
 
   // At the start, and when a button such as Accept All goes away and takes the keyboard's place with it.
@@ -71,8 +73,9 @@ export function Composer({
   }
 
   function send() {
-    if (isWorking || !text.trim()) return;
-    post({ type: "send", text });
+    if (!text.trim()) return;
+    post({ type: "send", text, asPlan });
+    setWantsPlan(false);
     setText("");
     setCompletions(NONE);
     onSend();
@@ -142,7 +145,7 @@ export function Composer({
         aria-autocomplete="list"
         aria-controls="completions"
         aria-activedescendant={items.length > 0 ? `completion-${selected}` : undefined}
-        placeholder={isFollowUp ? "Follow up" : "Ask, or describe a change"}
+        placeholder={asPlan ? "Describe what to plan" : prompt}
         onInput={(event) => onInput(event.currentTarget.value)}
         onKeyDown={onKeyDown}
         onBlur={() => setCompletions(NONE)}
@@ -171,8 +174,17 @@ export function Composer({
         {isWorking ? (
           <IconButton icon="stop-circle" label="Stop" onClick={command("stop")} />
         ) : (
-          <IconButton icon="send" label="Send" disabled={!text.trim()} onClick={send} />
+          <IconButton
+            icon="checklist"
+            label="Send as a plan"
+            aria-pressed={asPlan}
+            onClick={() => {
+              setWantsPlan(!asPlan);
+              input.current?.focus();
+            }}
+          />
         )}
+        <IconButton icon="send" label="Send" disabled={!text.trim()} onClick={send} />
       </div>
     </div>
   );

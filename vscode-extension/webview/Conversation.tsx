@@ -1,12 +1,19 @@
 import { useLayoutEffect, useRef } from "preact/hooks";
 import type { Item, Panel } from "../src/protocol";
 import { post } from "./host";
-import { Icon, SPINNER, TONE_ICONS } from "./Icon";
+import { Icon, IconButton, SPINNER, TONE_ICONS } from "./Icon";
 import { Markdown } from "./Markdown";
+import { Tests } from "./Tests";
 
 const NEAR_THE_END_PIXELS = 40;
 
-export function Conversation({ panel, activity }: { panel: Panel; activity: string | null }) {
+interface Props {
+  panel: Panel;
+  activity: string | null;
+  isAsking: boolean;
+}
+
+export function Conversation({ panel, activity, isAsking }: Props) {
   const scroller = useRef<HTMLDivElement>(null);
   const isAtEnd = useRef(panel.session !== null);
   const follow = () => {
@@ -34,6 +41,7 @@ export function Conversation({ panel, activity }: { panel: Panel; activity: stri
       <div role="log" aria-label="Conversation" aria-busy={activity !== null}>
         {panel.items.filter(saysSomethingNew).map((item, index) => (
           <div key={index} class={`item ${item.kind} ${item.tone}`}>
+            {item.turn !== null && !activity && <Rewind turn={item.turn} />}
             <Entry item={item} />
           </div>
         ))}
@@ -41,7 +49,7 @@ export function Conversation({ panel, activity }: { panel: Panel; activity: stri
       <div class="row muted" role="status">
         {activity && (
           <>
-            <Icon name={SPINNER} />
+            <Icon name={isAsking ? "bell" : SPINNER} />
             <span>{activity}</span>
           </>
         )}
@@ -61,8 +69,18 @@ function saysSomethingNew(item: Item, index: number, items: Item[]): boolean {
   return !(item.kind === "check" && items[index + 1]?.kind === "report");
 }
 
+function Rewind({ turn }: { turn: number }) {
+  return (
+    <IconButton
+      icon="discard"
+      label={`Rewind to before turn ${turn}`}
+      onClick={() => post({ type: "rewind", turn })}
+    />
+  );
+}
+
 function Entry({ item }: { item: Item }) {
-  const { kind, title, text, lines, tone, running } = item;
+  const { kind, title, text, lines, tone, running, figures } = item;
   const listed = lines.length > 0 && (
     <ul class="lines">
       {lines.map((line) => (
@@ -88,9 +106,10 @@ function Entry({ item }: { item: Item }) {
     case "answer":
       return <Markdown text={text} />;
     case "reasoning":
+    case "notes":
       return (
         <details>
-          <summary>{heading("lightbulb")}</summary>
+          <summary>{heading(kind === "notes" ? "note" : "lightbulb")}</summary>
           <Markdown text={text} />
         </details>
       );
@@ -101,6 +120,21 @@ function Entry({ item }: { item: Item }) {
           <pre tabIndex={0}>{text}</pre>
         </details>
       );
+    case "sub_agent":
+      return (
+        <>
+          <details>
+            <summary title={title}>{heading(tone === "normal" ? "hubot" : TONE_ICONS[tone])}</summary>
+            <pre tabIndex={0}>{text}</pre>
+          </details>
+          <div class="nested">
+            {listed}
+            <div class="figures">{figures}</div>
+          </div>
+        </>
+      );
+    case "tests":
+      return <Tests tests={item} />;
     case "check":
       return listed ? (
         <details>
@@ -145,7 +179,7 @@ function Welcome() {
         <li>
           <Icon name="book" />
           <span>
-            Start with <code>/</code> to use a skill.
+            Start with <code>/</code> for a skill or a command.
           </span>
         </li>
       </ul>

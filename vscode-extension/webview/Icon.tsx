@@ -16,6 +16,7 @@ interface ButtonProps {
   icon: string;
   label: string;
   disabled?: boolean;
+  "aria-pressed"?: boolean;
   onClick: () => void;
 }
 

@@ -3,6 +3,7 @@ import type { Decision } from "../src/panel/messages";
 import type { FileView, ReviewView, Todo } from "../src/protocol";
 import { post } from "./host";
 import { Icon, IconButton, SPINNER, TONE_ICONS } from "./Icon";
+import { Tests } from "./Tests";
 
 const TODO_ICONS: Record<Todo["status"], string> = {
   pending: "circle-large",
@@ -62,7 +63,42 @@ export function TodoList({ todo, isWorking }: { todo: Todo[]; isWorking: boolean
   );
 }
 
-export function PendingReview({ review: { session, verdict, label, tone, files } }: { review: ReviewView }) {
+/** With `review`, the plan is still only a draft, and can be rejected. */
+export function PendingPlan({ path, review }: { path: string; review: ReviewView | undefined }) {
+  return (
+    <section class="card plan" aria-label="Plan">
+      <div class="row">
+        <Icon name="checklist" />
+        <span>
+          The plan waits for your approval.
+          <div class="muted">{path}</div>
+        </span>
+      </div>
+      <div class="actions">
+        <button class="primary" onClick={() => post({ type: "command", name: "approvePlan" })}>
+          Approve
+        </button>
+        <button class="secondary" onClick={() => post({ type: "command", name: "editPlan" })}>
+          Edit
+        </button>
+        {review && (
+          <button
+            class="secondary"
+            onClick={() => post({ type: "review", action: "reject", session: review.session, path })}
+          >
+            Reject
+          </button>
+        )}
+      </div>
+    </section>
+  );
+}
+
+export function PendingReview({
+  review: { session, verdict, label, tone, files, tests },
+}: {
+  review: ReviewView;
+}) {
   const act = (action: Decision | "show", path?: string) => () =>
     post({ type: "review", action, session, path });
   return (
@@ -71,6 +107,7 @@ export function PendingReview({ review: { session, verdict, label, tone, files }
         <Icon name={verdict ? TONE_ICONS[tone] : SPINNER} />
         <span>{label}</span>
       </div>
+      <Tests tests={tests} />
       <ul>
         {files.map((file) => (
           <li key={file.path}>

@@ -27,7 +27,7 @@ export function Usage({ panel: { turns, loaded, cost, figures } }: { panel: Pane
     <div class="scroller usage" tabIndex={0} role="group" aria-label="Figures">
       <h2>Session</h2>
       <p class="totals">{figures}</p>
-      <Chart requests={requests} cost={cost} />
+      <Chart turns={turns} cost={cost} />
       <h2>Instructions and skills</h2>
       <LoadedList loaded={loaded} />
       <h2>Turns and requests</h2>
@@ -61,7 +61,7 @@ function LoadedList({ loaded }: { loaded: Loaded[] }) {
 }
 
 function Turn({
-  turn: { number, title, figures, cacheMiss, requests },
+  turn: { number, title, figures, cacheMiss, requests, subAgents },
   isLatest,
 }: {
   turn: TurnView;
@@ -82,6 +82,12 @@ function Turn({
       </summary>
       {requests.map((request) => (
         <Request key={request.number} request={request} />
+      ))}
+      {subAgents.map((line) => (
+        <div class="row muted delegated">
+          <Icon name="hubot" />
+          <span>{line}</span>
+        </div>
       ))}
     </details>
   );

@@ -4,7 +4,8 @@ import { NO_SESSION, type Surroundings, updated } from "../src/panel/messages";
 import { Composer } from "./Composer";
 import { Conversation } from "./Conversation";
 import { post, useMessages } from "./host";
-import { PendingReview, ProblemCard, TodoList } from "./Pending";
+import { PendingPlan, PendingReview, ProblemCard, TodoList } from "./Pending";
+import { Questions } from "./Questions";
 import { Tabs } from "./Tabs";
 import { Usage } from "./Usage";
 
@@ -14,6 +15,7 @@ const STARTING: Surroundings = {
   problem: null,
   choices: null,
   reviews: [],
+  questions: [],
   place: null,
   attachments: [],
 };
@@ -30,28 +32,40 @@ function App() {
   useEffect(() => setTab("Chat"), [panel.session]);
 
   const activity = surroundings.isRunning ? panel.activity : null;
+  const { reviews, questions } = surroundings;
+  const ofPlan = reviews.find(
+    ({ session, files }) => session === panel.session && files.some(({ path }) => path === panel.plan),
+  );
+  const edits = reviews.filter((review) => review !== ofPlan || review.files.length > 1);
   return (
     <>
       <Tabs names={TABS} selected={tab} onSelect={setTab} />
       <div id="page" class="page" role="tabpanel" aria-label={tab}>
         {tab === "Chat" ? (
-          <Conversation key={panel.session} panel={panel} activity={activity} />
+          <Conversation
+            key={panel.session}
+            panel={panel}
+            activity={activity}
+            isAsking={questions.some(({ session }) => session === panel.session)}
+          />
         ) : (
           <Usage panel={panel} />
         )}
       </div>
       <footer>
+        <Questions questions={questions} session={panel.session} />
         <div class="pending">
           {surroundings.problem && <ProblemCard {...surroundings.problem} />}
           {panel.todo.length > 0 && <TodoList todo={panel.todo} isWorking={activity !== null} />}
-          {surroundings.reviews.map((review) => (
+          {panel.plan && <PendingPlan path={panel.plan} review={ofPlan} />}
+          {edits.map((review) => (
             <PendingReview key={review.session} review={review} />
           ))}
         </div>
         <Composer
           surroundings={surroundings}
           isWorking={activity !== null}
-          isFollowUp={panel.session !== null}
+          prompt={panel.prompt}
           onSend={() => setTab("Chat")}
         />
       </footer>

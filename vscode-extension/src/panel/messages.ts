@@ -1,10 +1,18 @@
 /** What the extension and its webview say to each other. Both import this, so it must not import `vscode`. */
-import type { Choices, Completions, Panel, ReviewView } from "../protocol";
+import type { Choices, Completions, Panel, QuestionView, ReviewView } from "../protocol";
 
 export type Decision = "accept" | "reject";
 
 /** The only commands that the webview can run. */
-export const PANEL_COMMANDS = ["stop", "continue", "chooseModel", "chooseEffort", "attachTerminal"] as const;
+export const PANEL_COMMANDS = [
+  "stop",
+  "continue",
+  "chooseModel",
+  "chooseEffort",
+  "attachTerminal",
+  "approvePlan",
+  "editPlan",
+] as const;
 
 /** All that the panel draws besides the session. */
 export interface Surroundings {
@@ -13,6 +21,7 @@ export interface Surroundings {
   problem: { message: string; steps: string[] } | null;
   choices: Choices | null;
   reviews: ReviewView[];
+  questions: QuestionView[];
   /** The file and the lines that go with the next message. */
   place: string | null;
   attachments: string[];
@@ -23,11 +32,15 @@ export type ToWebview =
   | { type: "surroundings"; surroundings: Surroundings }
   | { type: "completions"; text: string; completions: Completions }
   | { type: "unsent"; text: string }
-  | { type: "focus" };
+  | { type: "focus" }
+  | { type: "focusQuestion" };
 
 export type FromWebview =
   | { type: "ready" }
-  | { type: "send"; text: string }
+  | { type: "send"; text: string; asPlan: boolean }
+  | { type: "answer"; question: string; text: string | null }
+  | { type: "openSession"; session: string }
+  | { type: "rewind"; turn: number }
   | { type: "complete"; text: string }
   | { type: "command"; name: (typeof PANEL_COMMANDS)[number] }
   | { type: "takeStep"; index: number }
@@ -48,6 +61,8 @@ export const NO_SESSION: Panel = {
   turns: [],
   cost: null,
   figures: "",
+  plan: null,
+  prompt: "",
 };
 
 /** The whole panel after an update, which carries only the items that changed. */

@@ -6,12 +6,15 @@ import { keySteps, Problem, reportingFailure } from "../notifications";
 import { Owner } from "../owner";
 import { currentPlace } from "../place";
 import type { Attached } from "../protocol";
+import type { Questions } from "../questions";
 import type { Decisions } from "../review/decisions";
 import type { Navigation } from "../review/navigation";
 import type { Reviews } from "../review/store";
 import type { Connection } from "../server/connection";
 import type { Sessions } from "../sessions";
 import type { Tasks } from "../tasks";
+import type { Tending } from "../tending";
+import { counted } from "../text";
 import { type FromWebview, PANEL_COMMANDS, type ToWebview } from "./messages";
 import { page } from "./page";
 
@@ -23,6 +26,8 @@ interface Parts {
   models: Models;
   reviews: Reviews;
   tasks: Tasks;
+  tending: Tending;
+  questions: Questions;
   decisions: Decisions;
   navigation: Navigation;
 }
@@ -37,13 +42,20 @@ export class PanelView extends Owner implements vscode.WebviewViewProvider {
     private readonly parts: Parts,
   ) {
     super();
-    const { server, models, reviews } = parts;
+    const { server, models, reviews, questions } = parts;
     const webviewOptions = { retainContextWhenHidden: true };
     this.own(vscode.window.registerWebviewViewProvider(VIEW, this, { webviewOptions }));
     this.own(server.on("lspAgent/panel", (update) => this.post({ type: "panel", update })));
     for (const event of [server.onDidChangeState, models.onDidChange, reviews.onDidChange]) {
       this.own(event(() => this.postSurroundings()));
     }
+    this.own(
+      questions.onDidChange(async ({ hasNew }) => {
+        this.postSurroundings();
+        // The keyboard stays where it is, so that nothing typed can answer.
+        if (hasNew && !this.view?.visible) await this.reveal();
+      }),
+    );
     for (const event of [
       vscode.window.onDidChangeActiveTextEditor,
       vscode.window.onDidChangeTextEditorSelection,
@@ -70,6 +82,12 @@ export class PanelView extends Owner implements vscode.WebviewViewProvider {
     this.post({ type: "focus" });
   }
 
+  async focusQuestion(): Promise<void> {
+    if (this.parts.questions.open.length === 0) throw new Problem("The agent has no question for you.");
+    await vscode.commands.executeCommand(`${VIEW}.focus`);
+    this.post({ type: "focusQuestion" });
+  }
+
   async attach(attachment: Attached): Promise<void> {
     this.attachments = [...this.attachments.filter(({ text }) => text !== attachment.text), attachment];
     this.postSurroundings();
@@ -83,7 +101,13 @@ export class PanelView extends Owner implements vscode.WebviewViewProvider {
         this.postSurroundings();
         return;
       case "send":
-        return this.send(message.text);
+        return this.send(message.text, message.asPlan);
+      case "answer":
+        return this.parts.questions.answer(message.question, message.text);
+      case "openSession":
+        return this.parts.sessions.open(message.session);
+      case "rewind":
+        return this.parts.tending.rewind(message.turn);
       case "complete":
         return this.complete(message.text);
       case "command":
@@ -105,12 +129,13 @@ export class PanelView extends Owner implements vscode.WebviewViewProvider {
     }
   }
 
-  private async send(text: string): Promise<void> {
+  private async send(text: string, asPlan: boolean): Promise<void> {
     const { tasks, sessions } = this.parts;
     let isSent = false;
     try {
       isSent = await tasks.send({
         text,
+        intent: asPlan ? "plan" : "ask",
         session: sessions.shown.session,
         attachments: this.attachments,
         ...currentPlace(),
@@ -154,8 +179,10 @@ export class PanelView extends Owner implements vscode.WebviewViewProvider {
   }
 
   private postSurroundings(): void {
-    const { server, models, reviews } = this.parts;
-    const problem = this.problem();
+    const { server, models, reviews, questions } = this.parts;
+    const [problem, value] = [this.problem(), questions.open.length];
+    if (this.view)
+      this.view.badge = { value, tooltip: value > 0 ? `${counted(value, "question")} for you` : "" };
     this.post({
       type: "surroundings",
       surroundings: {
@@ -165,6 +192,7 @@ export class PanelView extends Owner implements vscode.WebviewViewProvider {
           : null,
         choices: models.choices,
         reviews: reviews.all,
+        questions: questions.open,
         place: this.place,
         attachments: this.attachments.map(({ name }) => name),
       },

@@ -23,7 +23,9 @@ export class AgentClient extends LanguageClient {
 
   protected override fillInitializeParams(params: InitializeParams): void {
     super.fillInitializeParams(params);
-    params.capabilities.experimental = { lspAgent: { version: VERSION, storesKeys: true } };
+    params.capabilities.experimental = {
+      lspAgent: { version: VERSION, storesKeys: true, showsQuestions: true },
+    };
   }
 
   /** Its own notifications come several at once and name no next step, so they only go to the log. */

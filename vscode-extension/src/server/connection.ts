@@ -17,6 +17,7 @@ const NOTIFICATIONS: Notification[] = [
   "lspAgent/panel",
   "lspAgent/review",
   "lspAgent/ended",
+  "lspAgent/questions",
   "lspAgent/save",
 ];
 const RECOVERY: NextStep[] = [

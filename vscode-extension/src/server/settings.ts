@@ -4,6 +4,7 @@ const FORWARDED = [
   "model",
   "effort",
   "saveOnAccept",
+  "mode",
   "maxSteps",
   "maxCost",
   "contextTokens",
