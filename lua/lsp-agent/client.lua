@@ -111,7 +111,7 @@ local function start(root)
     return
   end
   local capabilities = vim.lsp.protocol.make_client_capabilities()
-  capabilities.experimental = { lspAgent = { version = 1 } }
+  capabilities.experimental = { lspAgent = { version = 1, showsQuestions = true } }
   capabilities.general.positionEncodings = { 'utf-8' } -- so that every column is a byte, as in the API
   client_id = vim.lsp.start({
     name = 'lsp-agent',

@@ -3,10 +3,12 @@ local attachments = require('lsp-agent.attachments')
 local buffers = require('lsp-agent.buffers')
 local client = require('lsp-agent.client')
 local panel = require('lsp-agent.panel')
+local questions = require('lsp-agent.panel.questions')
 local review = require('lsp-agent.review')
 local sessions = require('lsp-agent.sessions')
 local state = require('lsp-agent.state')
 local tasks = require('lsp-agent.tasks')
+local tending = require('lsp-agent.tending')
 local text = require('lsp-agent.text')
 
 local M = {}
@@ -80,6 +82,11 @@ local COMMANDS = {
   attach = { run = attachments.add, choices = { 'terminal', 'quickfix', 'nothing' } },
   cancel = { run = tasks.cancel, choices = {} },
   continue = { run = tasks.continue, choices = {} },
+  answer = { run = questions.answer },
+  approve = { run = with(tending.type, 'approve') },
+  ['edit-plan'] = { run = tending.edit_plan, choices = {} },
+  compact = { run = with(tending.type, 'compact') },
+  rewind = { run = tending.rewind },
 
   accept = { run = with(review.decide, 'accept'), choices = { 'hunk', 'file', 'all' } },
   reject = { run = with(review.decide, 'reject'), choices = { 'hunk', 'file', 'all' } },

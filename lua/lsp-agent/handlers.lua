@@ -27,6 +27,22 @@ local function on_review(review)
   panel.draw()
 end
 
+--- The cursor stays where it is, so that nothing typed can answer.
+---@param update { questions: lsp_agent.Question[] }
+local function on_questions(update)
+  local known = vim.tbl_map(function(question)
+    return question.id
+  end, state.questions)
+  state.questions = update.questions
+  local latest = update.questions[#update.questions]
+  if latest and not vim.list_contains(known, latest.id) then
+    text.notify('The agent needs you. Go to its question with :LspAgent answer.')
+    panel.show_chat()
+  else
+    panel.draw()
+  end
+end
+
 --- It never moves the cursor: the user may be typing.
 ---@param ended lsp_agent.Ended
 local function on_ended(ended)
@@ -47,6 +63,7 @@ M.notifications = {
   ['lspAgent/status'] = status.update,
   ['lspAgent/panel'] = on_panel,
   ['lspAgent/review'] = on_review,
+  ['lspAgent/questions'] = on_questions,
   ['lspAgent/ended'] = on_ended,
   ['lspAgent/save'] = edits.save,
   ['window/showMessage'] = function(params)
@@ -77,7 +94,7 @@ end
 
 --- A new server sends the pending reviews again.
 function M.on_gone()
-  state.reviews, state.panel.activity = {}, nil
+  state.reviews, state.questions, state.panel.activity = {}, {}, nil
   status.update({ phase = 'idle', activity = '', figures = '' })
   preview.draw()
   panel.draw()

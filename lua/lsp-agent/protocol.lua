@@ -9,12 +9,23 @@
 ---@field figures string
 
 ---@class lsp_agent.Item
----@field kind 'user'|'answer'|'reasoning'|'tool'|'check'|'notice'|'report'
+---@field kind 'user'|'answer'|'reasoning'|'tool'|'check'|'notice'|'report'|'tests'|'sub_agent'|'notes'
 ---@field title string
 ---@field text string
 ---@field lines string[]
 ---@field tone lsp_agent.Tone
 ---@field running boolean
+---@field figures string
+---@field turn? integer
+
+---@class lsp_agent.Question
+---@field id string
+---@field session? string
+---@field asker string
+---@field kind 'approval'|'trust'|'question'
+---@field text string
+---@field detail string
+---@field options string[]
 
 ---@class lsp_agent.Request
 ---@field number integer
@@ -34,10 +45,12 @@
 ---@field figures string
 ---@field cacheMiss? string
 ---@field requests lsp_agent.Request[]
+---@field subAgents string[]
 
 ---@class lsp_agent.Panel
 ---@field session? string
 ---@field title string
+---@field state? string
 ---@field activity? string
 ---@field canContinue boolean
 ---@field keep integer
@@ -45,6 +58,8 @@
 ---@field todo { text: string, status: 'pending'|'doing'|'done' }[]
 ---@field loaded { kind: 'agents_md'|'skill', name: string }[]
 ---@field turns lsp_agent.Turn[]
+---@field plan? string
+---@field prompt string
 ---@field figures string
 
 ---@class lsp_agent.Span
@@ -76,6 +91,7 @@
 ---@field label string
 ---@field tone lsp_agent.Tone
 ---@field files lsp_agent.File[]
+---@field tests lsp_agent.Item
 
 ---@class lsp_agent.Ended
 ---@field show 'review'|'panel'|'message'

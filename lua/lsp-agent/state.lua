@@ -14,7 +14,11 @@ M.panel = {
   loaded = {},
   turns = {},
   figures = '',
+  prompt = '',
 }
+
+---@type lsp_agent.Question[] The oldest first.
+M.questions = {}
 
 ---@type table<string, lsp_agent.Review> By session.
 M.reviews = {}

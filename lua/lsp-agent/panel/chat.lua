@@ -1,6 +1,7 @@
 --- The panel's first page: the conversation, the to-do list, and what waits for the user.
 local highlights = require('lsp-agent.highlights')
 local pending_hunks = require('lsp-agent.review.pending')
+local questions = require('lsp-agent.panel.questions')
 local rows = require('lsp-agent.panel.rows')
 local state = require('lsp-agent.state')
 local text = require('lsp-agent.text')
@@ -10,9 +11,12 @@ local M = {}
 local MUTED = 'LspAgentMuted'
 local TODO_SIGNS =
   { pending = { '○ ', MUTED }, doing = { '◐ ', 'LspAgentAccent' }, done = { '● ', 'LspAgentGood' } }
-local STEPS = { reasoning = true, tool = true, check = true, notice = true } -- no blank line between these
+-- No blank line stands between these.
+local STEPS = { reasoning = true, tool = true, check = true, notice = true, sub_agent = true, notes = true }
+local ALWAYS_FOLDED = { reasoning = true, tool = true, sub_agent = true, notes = true }
 local KEYS = {
   { 'i', 'Write a message' },
+  { 'gp', 'Ask for a plan' },
   { '<Tab>', 'Context and cost' },
   { 'gs', 'Past sessions' },
   { 'gn', 'New session' },
@@ -31,7 +35,11 @@ local drawn = setmetatable({}, { __mode = 'k' })
 local function folded(item, is_open, toggle)
   local title = (is_open and '▾ ' or '▸ ') .. item.title .. (item.running and '…' or '')
   local shown = { rows.of({ { title, highlights.TONES[item.tone] } }) }
-  local body = item.text .. '\n' .. table.concat(item.lines, '\n')
+  local listed, is_sub_agent = table.concat(item.lines, '\n'), item.kind == 'sub_agent'
+  if is_sub_agent then
+    vim.list_extend(shown, rows.plain(vim.trim(listed .. '\n' .. item.figures), '  │ ', MUTED))
+  end
+  local body = is_sub_agent and item.text or listed .. '\n' .. item.text
   vim.list_extend(shown, is_open and rows.plain(body, '  ', MUTED) or {})
   for _, row in ipairs(shown) do
     row.action = toggle
@@ -65,9 +73,8 @@ end
 ---@return lsp_agent.Row[]
 local function item_rows(item, is_open, toggle)
   if not drawn[item] or drawn[item].is_open ~= is_open then
-    local can_fold = item.kind == 'reasoning'
-      or item.kind == 'tool'
-      or (item.kind == 'check' and #item.lines > 0)
+    local has_more = #item.lines > 0 or item.text ~= ''
+    local can_fold = ALWAYS_FOLDED[item.kind] or (has_more and (item.kind == 'check' or item.kind == 'tests'))
     drawn[item] = { is_open = is_open, rows = can_fold and folded(item, is_open, toggle) or unfolded(item) }
   end
   return drawn[item].rows
@@ -94,12 +101,13 @@ local function to_do()
   end, state.panel.todo)
 end
 
+---@param folds lsp_agent.Folds
 ---@return lsp_agent.Row[]
-local function to_review()
-  local shown = {}
+local function to_review(folds)
+  local shown, items = {}, state.panel.items
   for _, pending in ipairs(pending_hunks.all()) do
     local file, review = pending.file, pending.review
-    if pending.hunk == file.hunks[1] then
+    if pending.hunk == file.hunks[1] and file.path ~= state.panel.plan then
       local chunks = {
         { '→ ', 'LspAgentAccent' },
         { file.title },
@@ -109,9 +117,30 @@ local function to_review()
       shown[#shown + 1] = rows.of(chunks, function()
         require('lsp-agent.review').reveal(pending)
       end)
+      local is_said = #items > 0 and items[#items].title == review.tests.title
+      if file == review.files[#review.files] and not is_said then
+        vim.list_extend(shown, item_rows(review.tests, folds('tests ' .. review.session)))
+      end
     end
   end
   return shown
+end
+
+---@return lsp_agent.Row[]
+local function to_approve()
+  local tending, plan = require('lsp-agent.tending'), state.panel.plan
+  return plan
+      and {
+        rows.of({ { 'The plan waits for your approval.', 'LspAgentHeading' } }),
+        rows.of({ { 'gy ', 'LspAgentAccent' }, { 'Approve' } }, function()
+          tending.type('approve', '')
+        end),
+        rows.of(
+          { { 'go ', 'LspAgentAccent' }, { 'Edit ' }, { vim.fs.basename(plan), MUTED } },
+          tending.edit_plan
+        ),
+      }
+    or {}
 end
 
 ---@return lsp_agent.Row[]
@@ -128,10 +157,11 @@ local function next_step()
 end
 
 ---@param folds lsp_agent.Folds
+---@param width integer
 ---@return lsp_agent.Row[]
-function M.rows(folds)
+function M.rows(folds, width)
   local items = state.panel.items
-  local shown = #items == 0 and not state.panel.activity and welcome() or {}
+  local shown = #items == 0 and not state.panel.activity and #state.questions == 0 and welcome() or {}
   for index, item in ipairs(items) do
     local following = items[index + 1]
     local is_repeated = item.kind == 'check' and following and following.title == item.title -- by the report
@@ -142,11 +172,11 @@ function M.rows(folds)
       vim.list_extend(shown, item_rows(item, folds('item ' .. index)))
     end
   end
-  for _, section in ipairs({ to_do(), to_review(), next_step() }) do
+  for _, section in ipairs({ to_do(), to_review(folds), to_approve(), next_step() }) do
     vim.list_extend(shown, #section > 0 and #shown > 0 and { rows.BLANK } or {})
     vim.list_extend(shown, section)
   end
-  return shown
+  return vim.list_extend(shown, questions.rows(width))
 end
 
 return M

@@ -195,6 +195,9 @@ function M.rows(folds, width)
       local is_unfolded, unfold = folds('request ' .. request.number, request == requests[#requests])
       vim.list_extend(shown, request_rows(request, width, is_unfolded, unfold))
     end
+    for _, sub_agent in ipairs(is_open and turn.subAgents or {}) do
+      vim.list_extend(shown, totals('Sub-agent ' .. sub_agent, width - 2, '  ', MUTED))
+    end
   end
   return shown
 end

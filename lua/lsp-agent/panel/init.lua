@@ -6,6 +6,7 @@ local input = require('lsp-agent.panel.input')
 local rows = require('lsp-agent.panel.rows')
 local state = require('lsp-agent.state')
 local text = require('lsp-agent.text')
+local windows = require('lsp-agent.panel.windows')
 
 local M = {}
 
@@ -14,11 +15,14 @@ local M = {}
 
 local INPUT_HEIGHT = 4
 local BULLET = [[\v^\s*([-*+✓✗!·▸▾❯→○◐●]|\d+\.)\s+]] -- wrapped lines are indented past it
-local WINDOW_OPTIONS =
-  { wrap = true, linebreak = true, breakindent = true, winfixwidth = true, winfixbuf = true }
 local COMMAND_KEYS = {
   ['<C-c>'] = 'cancel',
+  ga = 'answer',
+  gb = 'rewind',
   gc = 'continue',
+  gp = 'plan',
+  gy = 'approve',
+  go = 'edit-plan',
   gn = 'new',
   gs = 'sessions',
   gm = 'model',
@@ -40,13 +44,6 @@ local function folds(name, by_default)
   end
 end
 
----@param buffer integer
----@return integer? window In this tab page.
-local function window_of(buffer)
-  local window = api.nvim_buf_is_valid(buffer) and vim.fn.bufwinid(buffer) or -1
-  return window ~= -1 and window or nil
-end
-
 ---@return string
 local function winbar()
   ---@param name string
@@ -58,19 +55,17 @@ local function winbar()
   return tab('chat', 'Chat') .. tab('context', 'Context') .. ' %<%='
 end
 
----@param window integer
-local function scroll_to_end(window)
-  api.nvim_win_call(window, function()
-    -- With 'smoothscroll', `zb` can leave the last line below the window.
-    vim.cmd('noautocmd setlocal nosmoothscroll')
-    vim.cmd('keepjumps normal! G$zb')
-    vim.cmd('noautocmd setlocal smoothscroll')
-  end)
-end
+--- Scheduled, so that a view which is at once replaced by another does not count.
+local note_sight = vim.schedule_wrap(function()
+  local window = windows.of(page_buffer)
+  if window then
+    windows.note_sight(window, shown)
+  end
+end)
 
 function M.draw()
   local window = api.nvim_buf_is_valid(page_buffer)
-    and (window_of(page_buffer) or vim.fn.win_findbuf(page_buffer)[1])
+    and (windows.of(page_buffer) or vim.fn.win_findbuf(page_buffer)[1])
   if not window then
     return
   end
@@ -83,12 +78,16 @@ function M.draw()
   api.nvim_win_call(window, function()
     vim.fn.winrestview(view)
   end)
-  if follows then
-    scroll_to_end(window)
+  -- An option that slides under the cursor could take an Enter that was meant for something else.
+  local option = (shown[view.lnum] or {}).option
+  if follows or (option and option ~= (previous[view.lnum] or {}).option) then
+    windows.scroll_to_end(window)
   end
+  note_sight()
   vim.wo[window][0].winbar = winbar() .. text.for_bar(text.shortened(state.panel.title, width - 16)) .. ' '
   for _, below in ipairs(vim.fn.win_findbuf(input_buffer)) do
     vim.wo[below][0].winbar = input.winbar()
+    input.draw_placeholder(input_buffer)
   end
 end
 
@@ -96,9 +95,9 @@ end
 local function turn_to(name)
   page = name
   M.draw()
-  local window = window_of(page_buffer)
+  local window = windows.of(page_buffer)
   if window and page == 'chat' then
-    scroll_to_end(window)
+    windows.scroll_to_end(window)
   elseif window then
     api.nvim_win_set_cursor(window, { 1, 0 })
   end
@@ -150,35 +149,16 @@ local function create_buffers()
   end
 end
 
----@param buffer integer
----@param placement vim.api.keyset.win_config
----@param options table<string, any>
----@return integer
-local function open_window(buffer, placement, options)
-  local window = api.nvim_open_win(buffer, false, placement)
-  local bare = { number = false, relativenumber = false, list = false, spell = false, foldenable = false }
-  local plain = {
-    signcolumn = 'no',
-    foldcolumn = '0',
-    colorcolumn = '',
-    statuscolumn = ' ',
-    fillchars = 'eob: ,lastline: ',
-  }
-  for name, value in pairs(vim.tbl_extend('force', bare, plain, WINDOW_OPTIONS, options)) do
-    vim.wo[window][0][name] = value
-  end
-  return window
-end
-
----@param windows integer[]
-local function watch(windows)
+---@param both integer[]
+local function watch(both)
   local group = api.nvim_create_augroup('lsp-agent.panel', {})
   api.nvim_create_autocmd('WinResized', { group = group, callback = M.draw })
+  api.nvim_create_autocmd({ 'WinScrolled', 'TabEnter' }, { group = group, callback = note_sight })
   api.nvim_create_autocmd('WinClosed', {
     group = group,
-    pattern = vim.tbl_map(tostring, windows),
+    pattern = vim.tbl_map(tostring, both),
     callback = vim.schedule_wrap(function()
-      if not (window_of(page_buffer) and window_of(input_buffer)) then
+      if not (windows.of(page_buffer) and windows.of(input_buffer)) then
         M.close()
       end
     end),
@@ -204,14 +184,14 @@ end
 
 --- The cursor stays where it is.
 function M.open()
-  if window_of(page_buffer) and window_of(input_buffer) then
+  if windows.of(page_buffer) and windows.of(input_buffer) then
     return
   end
   M.close()
   require('lsp-agent.highlights').define()
   create_buffers()
   local width = math.min(config.options.panel_width, math.floor(vim.o.columns / 2))
-  local above = open_window(page_buffer, { split = config.options.panel_side, win = -1, width = width }, {
+  local above = windows.open(page_buffer, { split = config.options.panel_side, win = -1, width = width }, {
     conceallevel = 2,
     concealcursor = 'nc',
     smoothscroll = true,
@@ -219,7 +199,7 @@ function M.open()
     breakindentopt = 'list:-1',
     statusline = " %<%{v:lua.require'lsp-agent'.status()}",
   })
-  local below = open_window(input_buffer, { split = 'below', win = above, height = INPUT_HEIGHT }, {
+  local below = windows.open(input_buffer, { split = 'below', win = above, height = INPUT_HEIGHT }, {
     winfixheight = true,
     statusline = ' <CR> send  <C-j> new line',
   })
@@ -228,24 +208,36 @@ function M.open()
   require('lsp-agent.sessions').choose({})
 end
 
+function M.show_chat()
+  M.open()
+  turn_to('chat')
+end
+
+---@param is_wanted fun(row: lsp_agent.Row): boolean
+function M.go_to(is_wanted)
+  M.toggle('chat')
+  vim.fn.cursor(vim.iter(ipairs(shown)):find(function(_, row)
+    return is_wanted(row)
+  end) or #shown, 1)
+end
+
 --- With a page's name it goes there, and does not close.
 ---@param name? 'chat'|'context'|''
 function M.toggle(name)
-  if (name or '') == '' and window_of(page_buffer) then
+  if (name or '') == '' and windows.of(page_buffer) then
     M.close()
     return
   end
   M.open()
   turn_to(name ~= '' and name or page --[[@as 'chat'|'context']])
-  api.nvim_set_current_win(assert(window_of(page_buffer)))
+  api.nvim_set_current_win(assert(windows.of(page_buffer)))
 end
 
 ---@param selection? lsp_agent.Place
 function M.compose(selection)
   input.selection = selection
-  M.open()
-  turn_to('chat')
-  api.nvim_set_current_win(assert(window_of(input_buffer)))
+  M.show_chat()
+  api.nvim_set_current_win(assert(windows.of(input_buffer)))
   vim.cmd.startinsert({ bang = true })
 end
 

@@ -9,7 +9,7 @@ local text = require('lsp-agent.text')
 local M = {}
 
 local NAMESPACE = api.nvim_create_namespace('lsp-agent.input')
-local PLACEHOLDER = 'Message, @file, @symbol or /skill'
+local PLACEHOLDER = 'Message, @file, @symbol or /command'
 
 ---@type lsp_agent.Place? The lines that the next message is about.
 M.selection = nil
@@ -23,10 +23,14 @@ local function content(buffer)
 end
 
 ---@param buffer integer
-local function draw_placeholder(buffer)
+function M.draw_placeholder(buffer)
   api.nvim_buf_clear_namespace(buffer, NAMESPACE, 0, -1)
   if content(buffer) == '' then
-    local options = { virt_text = { { PLACEHOLDER, 'LspAgentMuted' } }, virt_text_pos = 'overlay' }
+    local is_special = state.panel.activity or state.panel.plan or state.panel.state == 'needs_input'
+    local options = {
+      virt_text = { { is_special and state.panel.prompt or PLACEHOLDER, 'LspAgentMuted' } },
+      virt_text_pos = 'overlay',
+    }
     api.nvim_buf_set_extmark(buffer, NAMESPACE, 0, 0, options)
   end
 end
@@ -42,7 +46,7 @@ local function submit(buffer)
     M.selection = nil
     if api.nvim_buf_is_loaded(buffer) and content(buffer) == typed then
       api.nvim_buf_set_lines(buffer, 0, -1, true, {})
-      draw_placeholder(buffer)
+      M.draw_placeholder(buffer)
     end
   end)
 end
@@ -91,13 +95,13 @@ function M.create()
   api.nvim_create_autocmd({ 'TextChanged', 'TextChangedI', 'TextChangedP' }, {
     buffer = buffer,
     callback = function(event)
-      draw_placeholder(buffer)
+      M.draw_placeholder(buffer)
       if event.event ~= 'TextChanged' then
         complete(buffer)
       end
     end,
   })
-  draw_placeholder(buffer)
+  M.draw_placeholder(buffer)
   return buffer
 end
 

@@ -10,6 +10,9 @@ local M = {}
 ---@field text string
 ---@field marks lsp_agent.Mark[]
 ---@field action? fun() What Enter does on it.
+---@field question? string The id of the question that it is a part of.
+---@field option? string The answer that it gives, with its question's id.
+---@field on_sight? fun() Called when it is on the screen.
 
 local NAMESPACE = api.nvim_create_namespace('lsp-agent.panel')
 

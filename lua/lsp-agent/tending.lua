@@ -1,0 +1,57 @@
+--- The commands that work on the panel's session. All but one are messages that could be typed.
+local buffers = require('lsp-agent.buffers')
+local client = require('lsp-agent.client')
+local state = require('lsp-agent.state')
+local tasks = require('lsp-agent.tasks')
+local text = require('lsp-agent.text')
+
+local M = {}
+
+---@param name string
+---@param words string
+function M.type(name, words)
+  tasks.send({
+    text = ('/%s %s'):format(name, words),
+    session = state.panel.session,
+    uri = buffers.place().uri,
+  })
+end
+
+function M.edit_plan()
+  client.request('lspAgent/editPlan', {}, function(document)
+    local buffer = vim.uri_to_bufnr(document.uri)
+    local window = buffers.code_window() or vim.api.nvim_open_win(buffer, false, { split = 'left', win = -1 })
+    vim.bo[buffer].buflisted = true
+    vim.api.nvim_set_current_win(window)
+    vim.api.nvim_win_set_buf(window, buffer)
+  end)
+end
+
+---@param turn string Empty to pick from a list.
+function M.rewind(turn)
+  local starts = vim
+    .iter(state.panel.items)
+    :filter(function(item)
+      return item.turn ~= nil
+    end)
+    :rev()
+    :totable()
+  if turn ~= '' then
+    M.type('rewind', turn)
+  elseif #starts == 0 then
+    text.notify('This session has no turn to rewind.')
+  else
+    vim.ui.select(starts, {
+      prompt = 'Take the conversation and the draft back to before',
+      format_item = function(item)
+        return ('Turn %d: %s'):format(item.turn, text.shortened(item.title .. item.text, 60))
+      end,
+    }, function(picked)
+      if picked then
+        M.type('rewind', tostring(picked.turn))
+      end
+    end)
+  end
+end
+
+return M
