@@ -82,7 +82,7 @@ CHECKERS = {
         {"pyproject.toml": '[tool.basedpyright]\ntypeCheckingMode = "standard"\n'},
         ("basedpyright",),
         r"(?m)^ +(\S+?):\d+:\d+ - error: (.+)",
-        {"packaging": 24, "markdown-it": 24},
+        {"markdown-it": 24},
     ),
     "typescript-language-server": Checker(
         "typescript5/node_modules/.bin", _TSCONFIG, _TSC, _TSC_ERROR, {"redux": 24}

@@ -44,13 +44,13 @@ _CAPABILITIES: Json = {
 _ACKNOWLEDGED = (
     "client/registerCapability",
     "client/unregisterCapability",
+    "window/logMessage",
     "window/showMessageRequest",
     "$/typescriptVersion",
     "window/workDoneProgress/create",
     "workspace/diagnostic/refresh",
     "$/progress",
     "telemetry/event",
-    *(f"pyright/{step}Progress" for step in ("begin", "report", "end")),
 )
 
 
@@ -77,13 +77,11 @@ class Connection:
         self._child = child
         self._timeout = timeout
         self._last_words = b""
-        self._complaints = re.compile(spec.complaints)
         self._pushes: dict[str | None, Json] = {}  # the last for each file; under None, the server's state
         self._news = asyncio.Event()
         self._client = JsonRPCClient(converter_factory=_plain_converter)
         self._client.protocol.set_writer(child.stdin)
         self._client.feature("window/showMessage")(lambda params: self._on_message(params))
-        self._client.feature("window/logMessage")(lambda params: self._on_log(params))
         for method in ("textDocument/publishDiagnostics", "experimental/serverStatus"):
             self._client.feature(method)(lambda params: self._on_push(params))
         self._client.feature("workspace/configuration")(lambda p: [spec.configuration for _ in p["items"]])
@@ -189,10 +187,6 @@ class Connection:
     def _on_push(self, params: Json) -> None:
         self._pushes[to_fs_path(params["uri"]) if "uri" in params else None] = params
         self._news.set()
-
-    def _on_log(self, params: Json) -> None:
-        if params.get("type") == _ERROR_MESSAGE and self._complaints.search(params.get("message", "")):
-            self.complaint = params["message"]
 
     def _on_message(self, params: Json) -> None:
         if params.get("type") == _ERROR_MESSAGE:

@@ -19,7 +19,16 @@ _TSC = (
     r"^(?P<path>.+?)\((?P<line>\d+),(?P<column>\d+)\): (?P<severity>\w+) (?P<code>TS\d+): "
     r"(?P<message>.+(?:\n +.+)*)"
 )
-_SEVERITIES = {"error": 1, "warning": 2, "warn": 2, "note": 3, "info": 3, "hint": 3, "help": 3}
+_SEVERITIES = {
+    "error": 1,
+    "warning": 2,
+    "warn": 2,
+    "note": 3,
+    "info": 3,
+    "information": 3,
+    "hint": 3,
+    "help": 3,
+}
 
 Printed = tuple[str, Json]  # a file as the command names it, and a diagnostic
 
@@ -55,6 +64,12 @@ def _item(parts: Mapping[str, Any]) -> Json:
         "code": parts.get("code") or "",
         "message": parts.get("message", ""),
     }
+
+
+def _pyright(text: str) -> Iterator[Printed]:
+    for said in json.loads(text[text.index("{") :])["generalDiagnostics"]:
+        parts = {"severity": said["severity"], "code": said.get("rule"), "message": said["message"]}
+        yield said["file"], _item(parts) | ({"range": said["range"]} if "range" in said else {})
 
 
 def _eslint(text: str) -> Iterator[Printed]:
@@ -93,6 +108,7 @@ def _cargo(text: str) -> Iterator[Printed]:
 _READERS = {
     "mypy": Reader(partial(_matches, _MYPY), "utf-8", r"(?m)^\S+\.(ini|toml|cfg):.*"),
     "tsc": Reader(partial(_matches, _TSC), "utf-16", r"(?m)^error TS(?!1800[23]).*"),
+    "pyright": Reader(_pyright, "utf-16", r"(?m)^\S.*could not be parsed.*"),
     "eslint": Reader(_eslint, "utf-16"),
     "cargo": Reader(_cargo, from_its_file=True),
 }

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Collection
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
 
@@ -107,20 +107,11 @@ class CheckerServer:
     async def _start(self, root: Path, wanted: _Wanted) -> Running:
         if self.spec.program is None:
             raise NoAnswer(f"is not installed: {self.spec.command[0]} was not found")
-        spec = await asyncio.to_thread(self._in_environment)
-        connection = await Connection.start(
-            spec, self.spec.program, root, dict(spec.variables), self._setting.timeout
-        )
+        spec, setting = self.spec, self._setting
+        python = await asyncio.to_thread(lambda: python_environment.variables(setting.environment()))
+        variables = {**(python if spec.handles(".py") else {}), **spec.variables}
+        connection = await Connection.start(spec, self.spec.program, root, variables, setting.timeout)
         return Running(spec, connection, Documents(connection, root, wanted.listing), wanted.installed)
-
-    def _in_environment(self) -> CheckerSpec:
-        spec = self.spec
-        if not spec.handles(".py"):
-            return spec
-        environment = self._setting.environment()
-        python = {"pythonPath": str(python_environment.interpreter(environment))} if spec.runs_python else {}
-        variables = {**python_environment.variables(environment), **spec.variables}
-        return replace(spec, variables=variables, configuration=python | spec.configuration)
 
     async def _stop(self) -> None:
         running, self._running = self._running, None

@@ -2,7 +2,7 @@
 
 import fnmatch
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
@@ -64,12 +64,10 @@ class CheckerSpec(Tool):
     configuration: Json = field(default_factory=dict)  # the answer when it asks for its settings
     skips: str = "(?!)"  # paths that are no part of the program
     disowns: str = "(?!)"  # how it refuses to check a file that is outside the build
-    scope: Callable[[Path], Callable[[str], bool]] | None = None  # the files that its command would check
     follows_includes: bool = False  # only the files that include a changed one depend on it
     loads_lazily: bool = False  # it finds references only in files that it was shown
     hears_of_changes: bool = False  # from us; otherwise a change on disk restarts it
     judges_settings: bool = False  # it says so when its settings are wrong
-    complaints: str = "(?!)"  # the lines of its log that mean the same
     writes_in_project: bool = False  # and so always works in a copy
     announces_readiness: bool = False
     unreadable_code: str | None = None  # how it reports a file that is not UTF-8

@@ -94,9 +94,6 @@ class Surveying:
         return [path for path in files if not re.search(self._spec.skips, path)]
 
     async def _diagnostics(self, asked: Mapping[str, Document], wire: Wire | None = None) -> list[Diagnostic]:
-        if self._spec.scope:
-            is_inside = await asyncio.to_thread(self._spec.scope, self._snapshot.root)
-            asked = {path: document for path, document in asked.items() if is_inside(path)}
         items = await self._diagnoser.items(self._overlays, asked) if asked else {}
         convert = (wire or self._wire).diagnostics
         return await asyncio.to_thread(list, chain.from_iterable(map(convert, items, items.values())))

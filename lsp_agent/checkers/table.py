@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 
-from lsp_agent.checkers.pyright_scope import pyright_scope
 from lsp_agent.checkers.spec import CheckerSpec, Sign
 
 PYTHON = (".py", ".pyi")
@@ -14,15 +13,16 @@ _PYTHON = CheckerSpec(
     "", (), PYTHON, embedders=(".ipynb",), probe='\n\n_probe: int = "" if _probe_undefined else len()\n'
 )
 _PYRIGHT_MARKERS = (Sign("pyrightconfig.json"), Sign("pyproject.toml", r"(?m)^\[tool\.pyright\b"))
+# Its server sometimes answers with no diagnostics for a file that has some.
 _PYRIGHT = replace(
     _PYTHON,
+    kind="command",
     rivals="pyright",
     runs_python=True,
     settings_files=("pyproject.toml", "pyrightconfig*.json", "baseline.json"),
-    dialect="pull",
-    hears_of_changes=True,
-    scope=pyright_scope,
-    complaints=r"could not be parsed|(?i:config).* (unrecognized|must be|could not be read)",
+    arguments=("--outputjson", "--pythonpath", "{python}"),
+    output="pyright",
+    exits=(0, 1),
 )
 _MYPY_FILES = ("mypy.ini", ".mypy.ini", "pyproject.toml", "setup.cfg")
 _MYPY_SECTION = r"(?ms)^\[(tool\.)?mypy\](?:(?!^\[).)*"
@@ -85,14 +85,14 @@ BUILT_IN = (
     replace(
         _PYRIGHT,
         name="pyright",
-        command=("pyright-langserver", "--stdio"),
+        command=("pyright",),
         markers=_PYRIGHT_MARKERS,
         install="npm install --global pyright",
     ),
     replace(
         _PYRIGHT,
         name="basedpyright",
-        command=("basedpyright-langserver", "--stdio"),
+        command=("basedpyright",),
         markers=(*_PYRIGHT_MARKERS, Sign("pyproject.toml", r"(?m)^\[tool\.basedpyright\b")),
         install="pip install basedpyright",
     ),
