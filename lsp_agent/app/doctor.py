@@ -15,6 +15,7 @@ from lsp_agent.core.errors import UserError
 from lsp_agent.core.messages import Usage
 from lsp_agent.guidance.agents_md import InstructionFinder
 from lsp_agent.guidance.skills import find_skills
+from lsp_agent.guidance.sub_agents import find_sub_agents
 from lsp_agent.sandbox import Sandbox
 from lsp_agent.workspace.snapshot import Snapshot
 from lsp_agent.workspace.tree import Tree
@@ -42,11 +43,21 @@ async def examine(root: Path) -> list[Finding]:
             "trust", loaded.warning or ("trusted" if loaded.trusted else "not needed"), bool(loaded.warning)
         ),
         model,
-        Finding("sandbox", await Sandbox(root, home, loaded.settings.sandbox).describe()),
         *(Finding(*line) for line in checkers),
+        await _sandbox(Sandbox(root, home, loaded.settings.sandbox)),
+        Finding("tests", loaded.settings.tests.command or "no command; `lsp-agent init` proposes one"),
         *await asyncio.to_thread(_guidance, root, home, loaded.settings),
         Finding("sessions", str(home.data / "sessions")),
     ]
+
+
+async def _sandbox(sandbox: Sandbox) -> Finding:
+    advice = (
+        ""
+        if await sandbox.is_confined()
+        else ", so each command needs approval. On Linux, install bubblewrap."
+    )
+    return Finding("sandbox", await sandbox.describe() + advice)
 
 
 def _guidance(root: Path, home: Home, settings: Settings) -> list[Finding]:
@@ -54,6 +65,7 @@ def _guidance(root: Path, home: Home, settings: Settings) -> list[Finding]:
     finder = InstructionFinder(snapshot, home.settings, settings.approved_folders(root))
     names = ", ".join(found.name for found in finder.governing(snapshot.paths()))
     skipped = sum(problem.skipped for problem in library.problems)
+    agents, unusable = find_sub_agents(root, home.settings)
     return [
         Finding("AGENTS.md", names or "none; `lsp-agent init` drafts one"),
         *(Finding("AGENTS.md", warning, is_problem=True) for warning in finder.warnings),
@@ -62,6 +74,8 @@ def _guidance(root: Path, home: Home, settings: Settings) -> list[Finding]:
             f"{len(library.skills):,} found, {skipped:,} skipped; see `lsp-agent skills`",
             bool(skipped),
         ),
+        Finding("sub-agents", ", ".join(agents)),
+        *(Finding("sub-agents", str(problem), is_problem=True) for problem in unusable),
     ]
 
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 
 from tree_sitter import Node
 
@@ -21,7 +22,12 @@ class _Slot:
     line: int
 
 
-def python_escapes(change: Change, *, had_findings: bool) -> Iterator[str]:
+@lru_cache(maxsize=256)  # most files of a large draft are as they were at the last check
+def python_escapes(change: Change, *, had_findings: bool) -> tuple[str, ...]:
+    return tuple(_escapes(change, had_findings=had_findings))
+
+
+def _escapes(change: Change, *, had_findings: bool) -> Iterator[str]:
     if not (change.base and change.text and change.path.endswith((".py", ".pyi"))):
         return
     before, after = ([*_nodes(change.path, text)] for text in (change.base, change.text))

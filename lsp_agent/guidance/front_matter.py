@@ -48,7 +48,7 @@ def read_markdown(file: Path) -> str:
 
 
 def parse(text: str) -> Document:
-    found = _FENCED.match(text)
+    found = _FENCED.match(text := re.sub(r"\r\n?", "\n", text))
     if not found:
         return Document({}, text)
     source, body = found[1], text[found.end() :]

@@ -44,7 +44,7 @@ def index(snapshot: Snapshot, settings_folder: Path, may_read: Callable[[str], b
     for path in sorted({*on_disk, *drafted}):
         with suppress(Unusable, Refusal):
             if may_read(real := snapshot.resolve(path)) and (text := snapshot.read(real)):
-                note = front_matter.parse(text.replace("\r\n", "\n"))
+                note = front_matter.parse(text)
                 stale = ", ".join(_changed(snapshot, note.fields.get("rests_on"), may_read))
                 lines.append(f"{path}: {_summary(note)}{stale and f' (stale: {stale} changed)'}")
     return lines[:MAX_NOTES] + [f"{len(lines) - MAX_NOTES:,} more are in {FOLDER}."] * (

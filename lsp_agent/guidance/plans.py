@@ -29,7 +29,7 @@ class Plan:
 
 
 def parse_plan(text: str) -> Plan:
-    text = _FENCED.sub("", "\n".join(text.splitlines()))
+    text = _FENCED.sub("", "\n".join(text.replace("\xa0", " ").splitlines()))
     headings = [*_HEADING.finditer(text)]
     ends = [*(heading.start() for heading in headings[1:]), len(text)]
     titles = [heading[1] or heading[2] for heading in headings]

@@ -39,6 +39,12 @@ def reads_everything(contract: Contract) -> bool:
     return is_open and (contract.within is None or reads_everything(contract.within))
 
 
+def readable_side(contract: Contract) -> list[tuple[str, ...]]:
+    """Equal for two contracts that differ only in what may be edited."""
+    own = [contract.readable, contract.unreadable, contract.unlocked]
+    return sorted({*own, *(readable_side(contract.within) if contract.within else ())})
+
+
 def require_readable(contract: Contract, path: str) -> None:
     if not may_read(contract, path):
         suggestion = "Work without it, or tell the user why it is needed."

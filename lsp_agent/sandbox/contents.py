@@ -34,20 +34,30 @@ def contents_of(snapshot: Snapshot, contract: Contract, exposed: Collection[Path
     root, listing, overlays = snapshot.root, snapshot.tree.scan(), snapshot.overlays()
     loose: list[str] = []
     environments: list[str] = []
-    deeper: list[str] = []
+    ignored: list[str] = []
     for folder in listing.folders:
         for path, is_folder in _entries(root, folder):
             if is_environment(root / path):
                 environments.append(path)
             elif is_folder and path not in listing.folders:
-                deeper += _files_below(root, path, _IGNORED_DEPTH)
+                ignored.append(path)
             elif not (is_folder or path in listing.files or path in listing.links):
                 loose.append(path)
-    absent = {path for path, text in overlays.items() if text is None} | {
+
+    def is_hidden(path: str) -> bool:
+        return not may_read(contract, path) and not any(map((root / path).is_relative_to, exposed))
+
+    def is_shut(folder: str) -> bool:
+        return is_hidden(f"{folder}/any file") and not any(e.is_relative_to(root / folder) for e in exposed)
+
+    deeper = (
         path
-        for path in (*listing.files, *overlays, *loose, *deeper)
-        if not may_read(contract, path) and not any(map((root / path).is_relative_to, exposed))
-    }
+        for folder in ignored
+        if not is_shut(folder)
+        for path in _files_below(root, folder, _IGNORED_DEPTH)
+    )
+    absent = {path for path, text in overlays.items() if text is None} | {*filter(is_shut, ignored)}
+    absent.update(filter(is_hidden, (*listing.files, *overlays, *loose, *deeper)))
     texts = {
         path: disk.encode(disk.byte_order_mark(root / path) + text)
         for path, text in overlays.items()

@@ -27,6 +27,7 @@ class Overlay:
         ]
         self._contents = contents
         self._ignoring = ignoring
+        self._put: set[str] = set()
         self._record = lane.folder / "placed.json"
 
     def prepare(self) -> None:
@@ -34,12 +35,14 @@ class Overlay:
         placed = json.loads(self._record.read_bytes() or "[]") if self._record.exists() else []
         self._record.write_text(json.dumps([*placed, *contents.texts]))
         self._forget_earlier_runs(set(placed))
-        for path, data in contents.texts.items():
-            lanes.put(lanes.reach(self.files, path), data, like=self.root / path)
         for path in contents.absent:
             lanes.remove(place := lanes.reach(self.files, path))
             if sys.platform == "linux" and os.path.lexists(self.root / path):
                 os.mknod(place, stat.S_IFCHR, 0)
+        for path, data in contents.texts.items():
+            if not any(str(folder) in contents.absent for folder in PurePosixPath(path).parents):
+                lanes.put(lanes.reach(self.files, path), data, like=self.root / path)
+                self._put.add(path)
         self._record.write_text(json.dumps([*contents.texts]))
 
     def deleted(self) -> Iterator[str]:
@@ -49,7 +52,7 @@ class Overlay:
             if path in found:
                 is_gone = stat.S_ISCHR(found[path].st_mode) or stat.S_ISDIR(found[path].st_mode)
             elif path in self._contents.texts:
-                is_gone = not os.path.lexists(self.files / path)
+                is_gone = path in self._put and not os.path.lexists(self.files / path)
             else:
                 is_gone = any(str(folder) in covers for folder in PurePosixPath(path).parents)
             if is_gone:

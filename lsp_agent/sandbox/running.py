@@ -14,8 +14,9 @@ from lsp_agent.config.home import Home, project_key
 from lsp_agent.config.settings import SandboxSettings, named_paths
 from lsp_agent.core.errors import Refusal
 from lsp_agent.core.tasks import Contract
-from lsp_agent.core.text import FileText
+from lsp_agent.core.text import FileText, digest
 from lsp_agent.permissions import reads_everything
+from lsp_agent.permissions.paths import readable_side
 from lsp_agent.sandbox import lanes
 from lsp_agent.sandbox.bounds import Bounds, bounds_for
 from lsp_agent.sandbox.contents import contents_of
@@ -96,11 +97,14 @@ class Sandbox:
         output: Output | None = None,
     ) -> Ran:
         """Given `output`, both streams go there as they come. Raises `Refusal` if it cannot start."""
-        way, held = await self._best_way(), []
+        way, held, access = await self._best_way(), [], access or Access()
+        if access.exposed or not reads_everything(access.contract):
+            # What one command has built from the files that it could read must not reach one that cannot.
+            lane += "." + digest(repr((readable_side(access.contract), access.exposed)))[:8]
         streams = (output, output) if output else (Output(), Output())
         try:
             await _to_its_end(lambda: held.append(lanes.Lane(self._lanes, lane)))
-            staged = await _to_its_end(lambda: self._stage(way, held[0], snapshot, access or Access()))
+            staged = await _to_its_end(lambda: self._stage(way, held[0], snapshot, access))
             exit_code = await process.run(
                 [*staged.line, *command],
                 staged.view.root,

@@ -221,3 +221,11 @@ def test_endless_output_keeps_its_start_and_its_end():
     for part in (b"ab", b"cdefgh", b"ijklmnop"):
         output.add(part)
     assert (output.take(), output.take()) == ("abcd\n[8 bytes were not kept]\nmnop", "")
+
+
+@everywhere
+async def test_a_narrow_task_sees_nothing_that_was_built_from_the_rest(sh, root):
+    write(root, {"out/deep/down/there/a.min.txt": "a\n"})
+    await sh("cp a.txt pkg/copy.log")
+    ran = await sh("cat pkg/copy.log out/deep/down/there/*", contract=Contract(readable=("/pkg",)))
+    assert (ran.output, ran.written) == ("", {})
