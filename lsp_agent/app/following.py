@@ -27,6 +27,8 @@ _OUR_OWN_FILES = (".lsp-agent/",)  # an edit there could loosen the rules
 
 async def follow_through(session: Session, writer: Writer, spent_before: float) -> None:
     settings, transcript = session.project.settings, session.transcript
+    if not settings.tests.command and settings.mode == "review":
+        return
     for tries_left in reversed(range(settings.tests.retries + 1)):
         turn = transcript.turns
         has_run = await session.testing.wait()

@@ -20,7 +20,7 @@ _NUMBER = "[0-9]{1,6}"
 SLASH_COMMANDS = {
     "plan": Slash("TASK", "Draft a plan, and edit nothing", ".+", needs_session=False, needs_model=True),
     "approve": Slash("[PATH]", "Save the plan and carry it out", needs_session=False, needs_model=True),
-    "only-edit": Slash("[GLOB]...", "Narrow what this task may edit", while_working=True),
+    "only-edit": Slash("GLOB...", "Narrow what this task may edit", ".+", while_working=True),
     "only-read": Slash("GLOB...", "Narrow what this task may read", ".+", while_working=True),
     "compact": Slash("[FOCUS]", "Replace the conversation by a summary", needs_model=True),
     "snapshot": Slash("[FOCUS]", "Draft a hand-over as a file in the project", needs_model=True),

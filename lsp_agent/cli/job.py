@@ -19,6 +19,7 @@ from lsp_agent.core.entries import Record, Reviewed, TurnEnded
 from lsp_agent.core.errors import UserError
 from lsp_agent.core.events import Event, Finished, Logged, ReviewChanged, Started
 from lsp_agent.core.review import FileEdit
+from lsp_agent.core.suites import SuiteRun
 from lsp_agent.workspace.disk import write_edits
 
 
@@ -52,6 +53,9 @@ class Job:
             await asyncio.gather(*self._sending)
             if self._result is None:  # a command such as /undo, which has said what it did
                 return 0
+            if self._result.review.tests.status == "running":  # Ctrl-C stopped them
+                review = replace(self._result.review, tests=SuiteRun("not_run", "they were stopped"))
+                self._result = replace(self._result, state="cancelled", review=review)
             written = await self._apply() if self._arguments.apply else True
             self._print(self._result, is_fix=isinstance(command, Fix))
             return reporting.exit_code(self._result, is_fix=isinstance(command, Fix)) or int(not written)

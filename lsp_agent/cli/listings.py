@@ -11,6 +11,7 @@ from typing import get_args
 from lsp_agent.app import App
 from lsp_agent.app.history import History, PastSession, prune
 from lsp_agent.cli.job import DiskWriter
+from lsp_agent.cli.result import requests_json
 from lsp_agent.cli.terminal import Terminal
 from lsp_agent.config.home import Home
 from lsp_agent.core.billing import Bill, dollars
@@ -110,7 +111,7 @@ async def show(arguments: argparse.Namespace, root: Path, terminal: Terminal) ->
     if arguments.json:
         terminal.print_json(
             _session_json(session)
-            | {"requests": [*map(asdict, session.bill.charges)], "sub_agents": session.sub_agents}
+            | {"requests": requests_json(session.bill), "sub_agents": session.sub_agents}
         )
         return 0
     terminal.print_text(f"{session.id}, {_state(session)}: {session.title}")

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 
 from lsp_agent.cli.terminal import Terminal
+from lsp_agent.core.billing import Bill
 from lsp_agent.core.checks import Diagnostic
 from lsp_agent.core.events import Finished
 from lsp_agent.core.messages import Json
@@ -39,15 +40,17 @@ def as_json(result: Finished) -> Json:
         "summary": well_formed(result.summary),
         "diff": result.diff,
         "cost": result.bill.cost,
-        "requests": [
-            asdict(c) | {"delegated": n >= len(result.bill.charges)} for n, c in enumerate(result.bill.all)
-        ],
+        "requests": requests_json(result.bill),
         "fixed": _diagnostics_json(report.fixed if report else ()),
         "remaining": _diagnostics_json(_remaining(result)),
         "new": _diagnostics_json(report.new if report else ()),
         "suppressions": report.suppressions if report else (),
         "not_checked": report.gaps if report else (),
     }
+
+
+def requests_json(bill: Bill) -> list[Json]:
+    return [asdict(charge) | {"delegated": n >= len(bill.charges)} for n, charge in enumerate(bill.all)]
 
 
 def print_report(result: Finished, terminal: Terminal, *, with_summary: bool) -> None:

@@ -17,6 +17,7 @@ _SECRET_NAME = re.compile(
     r"(^|_)(API_?KEY|KEY|TOKEN|SECRET|PASS(WORD|WD)?|PAT|CREDENTIALS?|AUTH|CUSTOM_HEADERS)(_|$)|PASSWORD$",
     re.I,
 )
+_PROVIDERS = ("ANTHROPIC_", "OPENAI_", "OPENROUTER_")
 _QUIET = {"NO_COLOR": "1", "TERM": "dumb", "PAGER": "cat", "GIT_PAGER": "cat", "GIT_TERMINAL_PROMPT": "0"}
 _PROJECT_PROGRAMS = (".venv/bin", ".venv/Scripts", "venv/bin", "venv/Scripts", "node_modules/.bin")
 _DRAIN_SECONDS = 0.1
@@ -29,7 +30,14 @@ def withhold(*variables: str) -> None:
 
 
 def secret_variables() -> dict[str, str]:
-    return {n: value for n, value in os.environ.items() if n in _key_variables or _SECRET_NAME.search(n)}
+    names = (name for name in os.environ if name in _key_variables or _SECRET_NAME.search(name))
+    return {name: os.environ[name] for name in names if not name.startswith("GIT_CONFIG_")}
+
+
+def users_credentials() -> dict[str, str]:
+    """For a program that the user has approved to act as them. A provider's key is never among these."""
+    own = {name for name in os.environ if name in _key_variables or name.startswith(_PROVIDERS)}
+    return {name: value for name, value in secret_variables().items() if name not in own}
 
 
 def for_commands(root: Path, variables: Mapping[str, str]) -> dict[str, str]:

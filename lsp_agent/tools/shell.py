@@ -77,7 +77,7 @@ async def _start(arguments: ShellArguments, context: Context) -> Job:
     timeout = arguments.timeout or (MAX_SECONDS if arguments.background else SECONDS)
 
     async def on_the_real_tree() -> Ran:
-        variables = await asyncio.to_thread(process.for_commands, snapshot.root, {})
+        variables = await asyncio.to_thread(process.for_commands, snapshot.root, process.users_credentials())
         exit_code = await process.run(line, snapshot.root, variables, [output.add] * 2, timeout)
         return Ran(exit_code, "", "", snapshot.root, {}, {})
 

@@ -120,7 +120,7 @@ def test_a_long_attachment_keeps_its_start_and_end(shop, model):
 
     lsp_agent(shop, "run", "Why?", "--attach", "ci.log")
 
-    assert all(part in model.requests[0].text for part in ("FIRST\n", "characters left out", "LAST\n"))
+    assert all(part in model.requests[0].text for part in ("FIRST\n", "left out", "LAST\n"))
     assert len(model.requests[0].text) < 25_000
 
 

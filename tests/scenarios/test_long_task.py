@@ -1,8 +1,9 @@
-import tarfile
+import shutil
+from pathlib import Path
 
+import click
 import pytest
 
-from tests.support.environment import download
 from tests.support.long_task import ANSWER, OBJECTIVE, PLANTED, STEPS, long_task
 from tests.support.model_server import APIS
 
@@ -12,16 +13,14 @@ WINDOW = 32_000
 
 @pytest.mark.parametrize("api", APIS)
 async def test_two_hundred_steps_fit_a_small_window_and_lose_nothing(agent, root, model, api):
-    with tarfile.open(download("django.tar.gz")) as archive:
-        utils = (member for member in archive if "/django/utils/" in member.name)
-        archive.extractall(root, [m.replace(name=m.name.partition("/")[2]) for m in utils], filter="data")
-    model.answer_all(task := long_task(root, "django/utils"))
+    shutil.copytree(Path(click.__file__).parent, root / "click", ignore=shutil.ignore_patterns("__pycache__"))
+    model.answer_all(task := long_task(root, "click"))
     agent.settings |= {"models": {model.model(api): {"window": WINDOW}}, "max_steps": 300, "max_cost": 100}
     agent.answers = [ANSWER]
 
     result = await agent.run(OBJECTIVE)
 
-    assert (result.state, result.verdict, task.steps) == ("needs_review", "verified", [])
+    assert (result.state, result.report.reason, task.steps) == ("needs_review", "", [])
     assert len(model.requests) > STEPS
     assert max(charge.usage.whole_input for charge in result.bill.charges) <= WINDOW
     assert [part for part in PLANTED if part not in model.requests[-1].text] == []

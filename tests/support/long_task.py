@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass
-from itertools import cycle
+from itertools import chain, zip_longest
 
 from lsp_agent.core.text import split_lines
 from tests.support.files import write
@@ -30,14 +30,15 @@ class LongTask:
 
 
 def long_task(root, folder):
-    texts = {f.relative_to(root).as_posix(): f.read_text() for f in sorted((root / folder).rglob("*.py"))}
-    files = cycle(
-        path for path, text in texts.items() if len(split_lines(text)) > 200 and _functions(text)[3:]
-    )
+    texts = {f.relative_to(root).as_posix(): f.read_text() for f in sorted((root / folder).rglob("[!_]*.py"))}
+    long = [
+        [(path, line) for line in _functions(text)] for path, text in texts.items() if text.count("\n") > 200
+    ]
+    functions = filter(None, chain(*zip_longest(*long)))
     steps, expected = [call("ask", question="Which label?")], {}
     while len(steps) < STEPS - 1:
-        text = expected.get(path := next(files), texts[path])
-        line = next(line for line in _functions(text) if f"# moved\n{line}" not in text)
+        path, line = next(functions)
+        text = expected.get(path, texts[path])
         expected[path] = text.replace(line, f"# moved\n{line}")
         steps += [
             call("read", path=path, start=1, end=120),
