@@ -63,7 +63,7 @@ def test_commands_complete_and_are_all_in_the_help(root):
             "lsp-agent: There is nothing to review.",
             'lsp-agent: There is no command "mend". See :help :LspAgent.',
         ]
-    tags = re.findall(r"\*:LspAgent-(\w+)\*", (REPOSITORY / "doc/lsp-agent.txt").read_text("utf-8"))
+    tags = re.findall(r"\*:LspAgent-([\w-]+)\*", (REPOSITORY / "doc/lsp-agent.txt").read_text("utf-8"))
     assert names == sorted(tags)
 
 
