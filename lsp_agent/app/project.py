@@ -56,6 +56,7 @@ class Project:
         self._untrusted: Json = {}  # what it would run if it were trusted
         self._declined: Json = {}
         self._is_asking = False  # for trust
+        self._loading = asyncio.Lock()  # an earlier reading must not replace a later one
         self._sandboxes: dict[SandboxSettings, Sandbox] = {}
         self._buffers = buffers
         self._emit = emit
@@ -67,7 +68,8 @@ class Project:
         self, editor: Mapping[str, Any], flags: Mapping[str, Any], *, offer_trust: bool = False
     ) -> None:
         """With `offer_trust` the user is asked, once for each thing that the project wants."""
-        loaded = await asyncio.to_thread(load_settings, self.home, self.root, editor, flags)
+        async with self._loading:
+            loaded = await asyncio.to_thread(load_settings, self.home, self.root, editor, flags)
         self.settings, self._is_trusted = loaded.settings, loaded.trusted
         self._untrusted = {} if loaded.trusted else loaded.needs_trust
         process.withhold(*filter(None, (each.api_key_env for each in self.settings.providers.values())))
@@ -76,10 +78,11 @@ class Project:
             self._is_asking = True
             try:
                 answer = await self.inquiries.ask(trust_question(self.root, wanted), None)
+                if answer == TRUST:
+                    await asyncio.to_thread(trust.grant, self.home, self.root, wanted)
             finally:
                 self._is_asking = False
             if answer == TRUST:
-                await asyncio.to_thread(trust.grant, self.home, self.root, wanted)
                 self._declined = {}
                 return await self.load_settings(editor, flags)
         if loaded.warning and not (self.awaits_trust or self._is_asking):
