@@ -53,7 +53,7 @@ def photograph(screen: Screen) -> Image.Image:
 
 
 def main() -> None:
-    with staged((126, 36)) as (nvim, model):
+    with staged((126, 37)) as (nvim, model):
         model.script(*FIX)
         nvim.run("16 | LspAgent fix")
         nvim.sees("✓ verified")

@@ -30,7 +30,7 @@ def main() -> None:
         home, root = Path(scratch).resolve() / "home", Path(scratch).resolve() / "shop"
         write(root, PROJECT)
         with open_window(driver, home, root, EXTENSION / "lsp-agent.vsix") as window:
-            window.page.set_viewport_size({"width": 1180, "height": 790})
+            window.page.set_viewport_size({"width": 1180, "height": 850})
             window.resize_side_bar(380)
             show_a_fix(window)
             expect(window.page.locator(".statusbar")).not_to_contain_text("Activating")

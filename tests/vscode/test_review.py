@@ -192,6 +192,7 @@ def test_the_panel_names_its_controls_and_keeps_the_focus_through_a_review(windo
     tabs.get_by_role("tab", selected=True).focus()
     order = [
         window.panel.get_by_role("tabpanel", name="Chat").locator(".scroller"),
+        window.button("Rewind to before turn 1"),
         window.panel.locator("summary", has_text="Reasoning"),
         window.panel.locator("summary", has_text="edit shop/cart.py"),
         window.button("Edit shop/cart.py, 1 added, 1 removed"),
