@@ -8,7 +8,6 @@ from itertools import groupby
 
 from lsp_agent.agent.journal import Journal
 from lsp_agent.agent.parts import Parts
-from lsp_agent.core.draft import Change
 from lsp_agent.core.entries import ToolRan
 from lsp_agent.core.errors import Refusal
 from lsp_agent.core.messages import Call, ToolResult
@@ -18,7 +17,7 @@ from lsp_agent.core.tools import ToolContext, ToolOutcome
 from lsp_agent.permissions import require_editable
 from lsp_agent.transcript import Transcript
 from lsp_agent.transcript.feedback import refusal_text
-from lsp_agent.workspace.merge import merge
+from lsp_agent.workspace.rebasing import rebased
 from lsp_agent.workspace.snapshot import Snapshot
 
 CANCELLED = Refusal("cancelled", "The user stopped the turn before this call finished. It changed nothing.")
@@ -29,7 +28,6 @@ _UNKNOWN = Refusal(
     "This call was cut short. The draft is unchanged, but whether it did anything else is unknown.",
     "It was not run again. Look at what it did before you repeat it.",
 )
-_ACT_OUTSIDE = ("shell", "use_tool", "delegate")
 # Characters of results for each token of room: in one result, and in those of one reply.
 _ONE_RESULT, _ALL_RESULTS = 0.5, 0.8
 _MIN_CHARACTERS, _MAX_CHARACTERS = 2000, 32_000
@@ -59,7 +57,7 @@ async def run_calls(journal: Journal, parts: Parts, calls: Sequence[Call]) -> Ba
                 close_open_calls(journal, _UNANSWERED)
                 break
             journal.report("working", f"Running {', '.join(dict.fromkeys(call.name for call in together))}")
-            if any(call.name in _ACT_OUTSIDE for call in together):
+            if any(map(_acts_outside, together)):
                 await journal.flush()  # so that after a crash it is known to have been made
             snapshot = parts.view(transcript.draft)
             async with asyncio.TaskGroup() as group:
@@ -81,7 +79,11 @@ async def run_calls(journal: Journal, parts: Parts, calls: Sequence[Call]) -> Ba
 def close_open_calls(journal: Journal, reason: Refusal) -> None:
     may_have_begun = reason in (CANCELLED, INTERRUPTED)
     for call in tuple(journal.transcript.open_calls):
-        journal.record(_refused(call, _UNKNOWN if may_have_begun and call.name in _ACT_OUTSIDE else reason))
+        journal.record(_refused(call, _UNKNOWN if may_have_begun and _acts_outside(call) else reason))
+
+
+def _acts_outside(call: Call) -> bool:
+    return call.name.startswith(("shell", "use_tool", "delegate", "mcp__"))
 
 
 def _rounds(calls: Sequence[Call], parts: Parts) -> list[list[Call]]:
@@ -125,7 +127,7 @@ async def _settled(
         if paths and (refusal := await parts.briefer.hold_back(now, transcript, paths)):
             return replace(_refused(call, refusal), held_back=paths), ToolOutcome("")
         if changes and now.draft != then.draft:
-            changes = await asyncio.to_thread(_rebased, changes, then, now)
+            changes = await asyncio.to_thread(rebased, changes, then, now)
         for change in changes:  # the contract holds whatever a tool checks, and may be narrower by now
             require_editable(transcript.task.contract, change.path)
     except Refusal as refusal:
@@ -141,20 +143,6 @@ async def _settled(
     return ToolRan(
         result, changes, outcome.shown, (), outcome.todo, outcome.delivered, whole, outcome.said
     ), outcome
-
-
-def _rebased(changes: Sequence[Change], then: Snapshot, now: Snapshot) -> tuple[Change, ...]:
-    """Another call of the same round has changed the draft."""
-    rebased = []
-    for change in changes:
-        if now.draft.get(path := change.path) != then.draft.get(path):
-            merged = merge(then.read(path), change.text, now.read(path))
-            if merged.conflicts:
-                message = f"None of these edits was kept: another call changed the same lines of {path}."
-                raise Refusal("stale", message, "Have that work done again, now that the other is in.", path)
-            change = now.change(path, merged.text, change.moved_from)
-        rebased.append(change)
-    return tuple(rebased)
 
 
 def _refused(call: Call, refusal: Refusal) -> ToolRan:

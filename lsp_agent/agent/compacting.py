@@ -48,6 +48,10 @@ class Compactor:
         room = min(transcript.room, size * _AFTER_OVERFLOW) if overflowed else transcript.room
         if not any(isinstance(message, Reply) for message in transcript.messages):
             return self._exhausted() if overflowed or size > room else None
+        blocked, focus = await self.parts.hooks.before_compaction(None)
+        if blocked:
+            stop = Ending("context_exhausted", f"Stopped: a hook forbids compaction: {blocked}")
+            return stop if overflowed or size > room else None
         enough = room if overflowed else room * _ENOUGH
         lighter = shrinking.pruned(transcript.messages)
         if self._size(lighter) <= enough:
@@ -61,7 +65,7 @@ class Compactor:
         if self._size(carried(transcript, (), ())) + room * _NOTES > min(room, self._threshold):
             # What must stay nearly fills the room, so a summary would only be needed again at once.
             return self._exhausted() if overflowed or size > room else None
-        return await self.summarise(room=room)
+        return await self.summarise(focus, room)
 
     async def summarise(self, focus: str = "", room: float | None = None) -> Ending | None:
         transcript = self.journal.transcript

@@ -16,13 +16,15 @@ from lsp_agent.transcript.feedback import report_text, steering_pieces
 from lsp_agent.transcript.progress import STOP_AFTER
 
 MAX_CUT_OFF_REPLIES = 2
+MAX_OBJECTIONS = 3
+_OBJECTION = "One of the user's hooks says that you are not finished. Deal with its reason."
 _CUT_OFF = "Your last reply hit the output limit, so none of it was used. Do the work in smaller calls."
 _NOT_FINISHED = "You said that you are finished, but the checkers disagree."
 
 
 async def run_turn(journal: Journal, parts: Parts) -> Ending:
     transcript = journal.transcript
-    reminded = False
+    reminded, objections = False, 0
     _pass_on_steering(journal)  # what the last turn did not live to hear
     while True:
         if isinstance(reply := await _next_reply(journal, parts), Ending):
@@ -47,6 +49,17 @@ async def run_turn(journal: Journal, parts: Parts) -> Ending:
                     Piece("status", labelled("agent_status", _NOT_FINISHED)),
                     Piece("diagnostics", told),
                 )
+        if (
+            is_over
+            and objections < MAX_OBJECTIONS
+            and (why := await parts.hooks.on_stop(summary, again=objections > 0))
+        ):
+            is_over, objections = False, objections + 1
+            _tell(
+                journal,
+                Piece("status", labelled("agent_status", _OBJECTION)),
+                Piece("tool_results", labelled("output", why, source="hooks")),
+            )
         if is_over and not transcript.steering:
             return Ending(None, summary)
 

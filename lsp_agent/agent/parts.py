@@ -40,6 +40,14 @@ class Briefer(Protocol):
         """Why an edit to these files must wait: they have instructions that the model has not had yet."""
 
 
+class Hooks(Protocol):
+    async def before_compaction(self, focus: str | None) -> tuple[str, str]:
+        """Why it must not happen, and what the summary should keep. No focus is one that we began."""
+
+    async def on_stop(self, summary: str, *, again: bool) -> str:
+        """Why the model must go on."""
+
+
 @dataclass(frozen=True)
 class Parts:
     model: Model
@@ -48,3 +56,4 @@ class Parts:
     briefer: Briefer
     view: Callable[[Draft], Snapshot]  # the user's files as they are right now, under a draft
     max_retries: int
+    hooks: Hooks

@@ -1,6 +1,7 @@
 import asyncio
 import time
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, assert_never
 
@@ -67,10 +68,10 @@ class App:
         """Returns when the command's work is over. Raises `UserError` if it could not begin."""
         match command:
             case Fix():
-                session = await self._sessions.new(await self._project(command.root, offer_trust=True))
+                session = await self._sessions.new(await self._project(command.root, for_a_task=True))
                 await self._messaging.carry_out(session, "Fix", lambda: fix(session, command))
             case Run():
-                project = await self._project(command.root, offer_trust=True)
+                project = await self._project(command.root, for_a_task=True)
                 await self._messaging.require_ready(project, command)
                 await self._messaging.deliver(project, command)
             case Init():
@@ -122,7 +123,11 @@ class App:
         )
 
     async def complete(self, root: Path, text: str) -> tuple[str, list[Completion]]:
-        return await asyncio.to_thread(complete, self._known_project(root), text)
+        project = self._known_project(root)
+        if text.strip() == "/":
+            with suppress(UserError):
+                await (await self._project(root)).load_extensions()
+        return await asyncio.to_thread(complete, project, text)
 
     async def diagnostics(self, root: Path, path: str) -> list[Diagnostic]:
         """What our checkers find in one of the user's files."""
@@ -160,10 +165,12 @@ class App:
         await self.stop_sessions()
         await asyncio.gather(*(project.close() for project in self._projects.values()), self._models.close())
 
-    async def _project(self, root: Path, *, offer_trust: bool = False) -> Project:
+    async def _project(self, root: Path, *, for_a_task: bool = False) -> Project:
         """Settings are read again for each command, so that changing them needs no restart."""
         project = self._known_project(root)
-        await project.load_settings(self._editor_settings(), self.chosen, offer_trust=offer_trust)
+        await project.load_settings(self._editor_settings(), self.chosen, offer_trust=for_a_task)
+        if for_a_task:
+            await project.load_extensions(start_servers=True)
         return project
 
     def _known_project(self, root: Path) -> Project:

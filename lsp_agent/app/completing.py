@@ -8,6 +8,7 @@ from typing import Literal
 
 from lsp_agent.app.project import Project
 from lsp_agent.app.slash import SLASH_COMMANDS
+from lsp_agent.extensions.workflows import parse_workflow
 from lsp_agent.guidance.skills import find_skills
 from lsp_agent.permissions import is_secret
 
@@ -29,6 +30,7 @@ def complete(project: Project, text: str) -> tuple[str, list[Completion]]:
         return mention[0], [
             *islice(_files(project, mention[1].lower()), _EACH),
             *_symbols(project, mention[1]),
+            *islice(_resources(project, mention[1].lower()), _EACH),
         ]
     return "", []
 
@@ -37,11 +39,30 @@ def _skills(project: Project, typed: str) -> Iterator[Completion]:
     for name, slash in SLASH_COMMANDS.items():
         if name.startswith(typed):
             yield Completion(f"/{name}", "skill", f"{slash.usage}: {slash.summary}")
+    yield from (found for found in _extensions(project) if typed in found.insert.lower())
     skills = [
         s for s in find_skills(project.root, project.home.settings).skills if s.for_user and typed in s.name
     ]
     for skill in sorted(skills, key=lambda skill: not skill.name.startswith(typed)):
         yield Completion(f"/{skill.name}", "skill", skill.description[:200])
+
+
+def _extensions(project: Project) -> Iterator[Completion]:
+    for name, command in project.extensions.commands.items():
+        yield Completion(f"/{name}", "skill", command.description)
+    for name, text in project.extensions.workflows.items():
+        yield Completion(f"/{name}", "skill", parse_workflow(text).description)
+    for name, server in project.mcp.servers.items():
+        yield from (
+            Completion(f"/{name}:{p.name}", "skill", p.description[:200]) for p in server.offers.prompts
+        )
+
+
+def _resources(project: Project, typed: str) -> Iterator[Completion]:
+    mentions = (
+        f"@{name}:{uri}" for name, server in project.mcp.servers.items() for uri in server.offers.resources
+    )
+    return (Completion(mention, "file", "MCP resource") for mention in mentions if typed in mention.lower())
 
 
 def _files(project: Project, typed: str) -> Iterator[Completion]:

@@ -8,7 +8,7 @@ from dataclasses import replace
 from lsp_agent.agent import Ending, Journal
 from lsp_agent.app.worker import Worker
 from lsp_agent.config.endpoints import find_endpoint, model_of_family
-from lsp_agent.core.draft import Change
+from lsp_agent.core.draft import Change, Draft
 from lsp_agent.core.entries import Delegated, Drafted, Opened, Record, Requested, TurnEnded
 from lsp_agent.core.errors import Refusal, UserError
 from lsp_agent.core.events import Event, Logged
@@ -19,9 +19,11 @@ from lsp_agent.core.tasks import Task
 from lsp_agent.core.tools import ToolContext, ToolOutcome
 from lsp_agent.guidance.skills import tidy_name
 from lsp_agent.guidance.sub_agents import SubAgent
+from lsp_agent.store import Log
 from lsp_agent.workspace.snapshot import Snapshot
 
 AT_ONCE = 4
+_OTHER_NAMES = {"general-purpose": "worker", "explore": "explorer", "plan": "planner"}
 _BRIEF = (
     "You are a sub-agent, and only your last message goes back to the agent that sent you. Keep it short: "
     "your findings, the evidence for each as path:line, and what is still open. Its task for you:"
@@ -41,27 +43,44 @@ class Delegation:
         self._places = asyncio.Semaphore(AT_ONCE)
 
     async def __call__(self, words: str, name: str, context: ToolContext[Snapshot]) -> ToolOutcome:
-        if (agent := self._agents.get(tidy_name(name))) is None:
-            near = ", ".join(difflib.get_close_matches(name, self._agents, n=4, cutoff=0))
-            raise Refusal("not_found", f"There is no sub-agent {name!r}.", f"The nearest are: {near}.")
-        budget, endpoint = self._share(), self._endpoint(agent)
+        at_once = sum(call.name == "delegate" for call in self._parent.transcript.open_calls)
+        ending, changes = await self.run(words, name, context.snapshot, context.call_id, at_once)
+        lines = [labelled("output", ending.summary, sub_agent=name, state=ending.state or "finished")]
+        changed = "\n".join(change.path for change in changes[:50])
+        lines += [labelled("output", changed, about="files it changed in the draft")] * bool(changes)
+        return ToolOutcome("\n".join(lines), changes)
+
+    async def run(
+        self, words: str, name: str, start: Snapshot, call_id: str, at_once: int
+    ) -> tuple[Ending, tuple[Change, ...]]:
+        """Each of those that are sent at once gets an equal part of the money, and so does the parent."""
+        parent, agent = self._parent, self._named(name)
+        left, endpoint = (
+            parent.transcript.task.limits.cost - parent.journal.ledger.turn_cost,
+            self._endpoint(agent),
+        )
         async with self._places:
-            log = await asyncio.to_thread(self._parent.project.store.create, self._parent.id)
-            child = self._child(log.file.stem, log.append, log.flush, agent, context)
+            task = self._task(words, agent, max(left, 0) / (1 + max(at_once, 1)))
+            log = await asyncio.to_thread(parent.project.store.create, parent.id)
+            child = self._child(log, agent, start, call_id)
             ending = Ending("cancelled", "Cancelled.")
             try:
-                ending = await self._take_turn(child, self._task(words, agent, budget), endpoint)
+                ending = await self._take_turn(child, task, endpoint)
             finally:
-                self._parent.children.discard(child)
+                parent.children.discard(child)
                 child.journal.record(TurnEnded(ending.state or "answered", ending.summary))
                 await log.close()
-        return _outcome(child, agent, ending, context.snapshot)
+        replies = [m.text for m in child.transcript.messages if isinstance(m, Reply) and m.text.strip()]
+        summary = "\n".join([ending.summary, *(replies[-1:] if ending.state else ())])
+        return replace(ending, summary=summary), _changes_since(start.draft, child.transcript.draft)
 
-    def _share(self) -> float:
-        """An equal part for each that is sent now, and one for the parent to go on with."""
-        transcript = self._parent.transcript
-        left = transcript.task.limits.cost - self._parent.journal.ledger.turn_cost
-        return max(left, 0) / (1 + max(sum(call.name == "delegate" for call in transcript.open_calls), 1))
+    def _named(self, name: str) -> SubAgent:
+        """Files for other agents say `plugin:name`, and have their own names for ours."""
+        names = (tidy := tidy_name(name), tidy.rpartition(":")[2], _OTHER_NAMES.get(tidy, ""))
+        if found := next((self._agents[each] for each in names if each in self._agents), None):
+            return found
+        near = ", ".join(difflib.get_close_matches(name, self._agents, n=4, cutoff=0))
+        raise Refusal("not_found", f"There is no sub-agent {name!r}.", f"The nearest are: {near}.")
 
     def _endpoint(self, agent: SubAgent) -> Endpoint:
         settings, configured = self._parent.project.settings, self._parent.transcript.configured
@@ -85,15 +104,8 @@ class Delegation:
             caption=f"{agent.name}: {words}",
         )
 
-    def _child(
-        self,
-        name: str,
-        append: Callable[[Record], None],
-        flush: Callable[[], Awaitable[object]],
-        agent: SubAgent,
-        context: ToolContext[Snapshot],
-    ) -> Worker:
-        parent = self._parent
+    def _child(self, log: Log, agent: SubAgent, start: Snapshot, call_id: str) -> Worker:
+        parent, name = self._parent, log.file.stem
 
         def charge_the_parent(event: Event) -> None:
             match event:
@@ -101,28 +113,23 @@ class Delegation:
                     calls = attempt.result.calls if isinstance(attempt.result, Reply) else ()
                     made = tuple(f"{call.name} {call.subject}".strip() for call in calls)
                     charge = replace(journal.ledger.charges[-1], turn=parent.journal.ledger.turn)
-                    parent.journal.record(Delegated(context.call_id, agent.name, name, charge, made))
+                    parent.journal.record(Delegated(call_id, agent.name, name, charge, made))
+                case Logged(record=Record(entry=Delegated(charge=charge))):  # its search of the web
+                    parent.journal.record(
+                        Delegated(call_id, agent.name, name, replace(charge, turn=parent.journal.ledger.turn))
+                    )
 
-        journal = Journal(name, (), append, charge_the_parent, parent.journal.clock, flush)
+        journal = Journal(name, (), log.append, charge_the_parent, parent.journal.clock, log.flush)
         assert parent.transcript.opened and parent.transcript.configured
         journal.record(Opened(name, parent.transcript.opened.root, parent.transcript.opened.client))
         journal.record(parent.transcript.configured)  # the same bytes, so the same cache
-        journal.record(Drafted(tuple(context.snapshot.draft.values()), ""))
+        journal.record(Drafted(tuple(start.draft.values()), ""))
         parent.children.add(child := Worker(parent.project, journal, parent))
         return child
 
 
-def _outcome(child: Worker, agent: SubAgent, ending: Ending, start: Snapshot) -> ToolOutcome:
-    draft = child.transcript.draft
-    differing = sorted(path for path in {*draft, *start.draft} if draft.get(path) != start.draft.get(path))
-    undone = {
-        path: replace(change, text=change.base, moved_from=None) for path, change in start.draft.items()
-    }
-    changes: tuple[Change, ...] = tuple(draft.get(path) or undone[path] for path in differing)
-    replies = [m.text for m in child.transcript.messages if isinstance(m, Reply) and m.text.strip()]
-    summary = "\n".join([ending.summary, *(replies[-1:] if ending.state else ())])
-    lines = [labelled("output", summary, sub_agent=agent.name, state=ending.state or "finished")]
-    lines += [labelled("output", "\n".join(differing[:50]), about="files it changed in the draft")] * bool(
-        changes
+def _changes_since(earlier: Draft, draft: Draft) -> tuple[Change, ...]:
+    differing = sorted(path for path in {*draft, *earlier} if draft.get(path) != earlier.get(path))
+    return tuple(
+        draft.get(path) or Change(path, earlier[path].base, earlier[path].base) for path in differing
     )
-    return ToolOutcome("\n".join(lines), changes)

@@ -6,16 +6,20 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from lsp_agent.app.models import Models
+from lsp_agent.app.showing import extension_lines
 from lsp_agent.app.trusting import load_settings
 from lsp_agent.checkers.checkup import check_up
 from lsp_agent.config.endpoints import HOW_TO_SET_A_MODEL, find_endpoint
 from lsp_agent.config.home import Home
+from lsp_agent.config.loading import Loaded
 from lsp_agent.config.settings import Settings
 from lsp_agent.core.errors import UserError
 from lsp_agent.core.messages import Usage
+from lsp_agent.extensions import find_extensions
 from lsp_agent.guidance.agents_md import InstructionFinder
 from lsp_agent.guidance.skills import find_skills
 from lsp_agent.guidance.sub_agents import find_sub_agents
+from lsp_agent.mcp_client import Hub
 from lsp_agent.sandbox import Sandbox
 from lsp_agent.workspace.snapshot import Snapshot
 from lsp_agent.workspace.tree import Tree
@@ -47,8 +51,21 @@ async def examine(root: Path) -> list[Finding]:
         await _sandbox(Sandbox(root, home, loaded.settings.sandbox)),
         Finding("tests", loaded.settings.tests.command or "no command; `lsp-agent init` proposes one"),
         *await asyncio.to_thread(_guidance, root, home, loaded.settings),
+        *(Finding(*line) for line in await _extensions(root, home, loaded)),
         Finding("sessions", str(home.data / "sessions")),
     ]
+
+
+async def _extensions(root: Path, home: Home, loaded: Loaded) -> list[tuple[str, str, bool]]:
+    found = await asyncio.to_thread(
+        find_extensions, root, home.settings, loaded.settings, trusted=loaded.trusted
+    )
+    hub = Hub(root, home.data / "oauth", warn=lambda _: None, ask=lambda _: asyncio.sleep(0))
+    try:
+        await hub.use(found.servers)
+        return await extension_lines(found, hub, home)
+    finally:
+        await hub.use({})
 
 
 async def _sandbox(sandbox: Sandbox) -> Finding:

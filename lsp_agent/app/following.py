@@ -7,15 +7,14 @@ from lsp_agent.app import reviewing
 from lsp_agent.app.session import Outcome, Session
 from lsp_agent.app.turns import take_turn
 from lsp_agent.config.endpoints import find_endpoint
-from lsp_agent.config.settings import PermissionSettings
 from lsp_agent.core.commands import Accept
 from lsp_agent.core.ports import Writer
 from lsp_agent.core.review import Review
 from lsp_agent.core.suites import SuiteRun
 from lsp_agent.core.tasks import Attachment, Task
 from lsp_agent.guidance.plans import criteria_request
-from lsp_agent.permissions import matches, reads_everything
-from lsp_agent.permissions.rules import patterns, under_rules
+from lsp_agent.permissions import matches
+from lsp_agent.permissions.rules import patterns
 
 _TITLE = "Mend the failing tests"
 _OBJECTIVE = (
@@ -46,9 +45,7 @@ async def follow_through(session: Session, writer: Writer, spent_before: float) 
 
 async def _mend(session: Session, tests: SuiteRun, budget: float) -> Outcome:
     earlier = session.transcript.task
-    lines = [f"$ {tests.command}", *(f"Counts: {name}" for name in tests.failures)]
-    lines += (f"Fails without your draft too, so leave it: {name}" for name in tests.old_failures[:10])
-    lines += [tests.output] * reads_everything(under_rules(earlier.contract, PermissionSettings()))
+    lines = [f"$ {tests.command}", *session.testing.for_the_model(tests)]
     task = Task(
         "\n\n".join([_OBJECTIVE, *[criteria_request(earlier.criteria)] * bool(earlier.criteria)]),
         earlier.contract,

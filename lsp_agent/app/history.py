@@ -86,5 +86,9 @@ def _summary(name: str, records: Sequence[Record]) -> PastSession:
         records[-1].at if records else 0,
         ended.state if ended else None,
         Ledger.of(records).bill,
-        {r.entry.session: r.entry.agent for r in records if isinstance(r.entry, Delegated)},
+        {
+            r.entry.session: r.entry.agent
+            for r in records
+            if isinstance(r.entry, Delegated) and r.entry.session
+        },
     )

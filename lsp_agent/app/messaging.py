@@ -8,12 +8,14 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from lsp_agent.app import planning, tending
+from lsp_agent.app.expanding import extension_named
 from lsp_agent.app.following import follow_through
 from lsp_agent.app.history import prune
 from lsp_agent.app.project import Project
 from lsp_agent.app.registry import Registry
 from lsp_agent.app.running import objective_of, run, steering_of, title_of
 from lsp_agent.app.session import Outcome, Session
+from lsp_agent.app.showing import show_extensions
 from lsp_agent.app.slash import SLASH_COMMANDS, split_slash
 from lsp_agent.core.commands import Run, Undo
 from lsp_agent.core.errors import UserError
@@ -39,7 +41,10 @@ class Messaging:
             if session and session.is_working and not slash.while_working:
                 raise UserError(f"/{name} must wait until the agent has stopped.")
         elif (objective := objective_of(command)).startswith("/"):
-            (await project.guidance()).invoked(objective)
+            await project.load_extensions()
+            if not (project.awaits_trust or await extension_named(project, command)):
+                others = [*SLASH_COMMANDS, *project.extensions.commands, *project.extensions.workflows]
+                (await project.guidance()).invoked(objective, others)
         # The provider may be among what the project wants trust for.
         if (slash is None or slash.needs_model) and not project.awaits_trust:
             project.require_endpoint()
@@ -54,6 +59,9 @@ class Messaging:
                 )
             case "prune", days:
                 self.emit(Notice("info", await asyncio.to_thread(prune, project.root, int(days))))
+            case "extensions", _:
+                session = await self._session(project, command)
+                await session.work("/extensions", partial(show_extensions, session))
             case "approve", path:
                 await self._approve(project, command, path)
             case "plan", words:
@@ -74,6 +82,8 @@ class Messaging:
             question = project.inquiries.waiting_for_words(working.id)
             if question and command.intent == "ask" and command.may_answer:
                 return project.inquiries.answer(question, command.objective.strip())
+            if await extension_named(project, command) and working.is_working:
+                raise UserError("A command must wait until the agent has stopped.")
             if command.intent != "plan" and await working.is_listening():
                 return working.journal.record(steering_of(command))
         session = await self._session(project, command)

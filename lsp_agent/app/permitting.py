@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from lsp_agent.app.project import Project
 from lsp_agent.config import grants
 from lsp_agent.core.errors import Refusal
-from lsp_agent.core.wishes import ALWAYS, DENY, ONCE, Question, Wish
+from lsp_agent.core.wishes import ALWAYS, DENY, FOR_NOW, ONCE, Question, Wish
 from lsp_agent.permissions import matches
 from lsp_agent.permissions.rules import patterns, rule_on
 
@@ -21,22 +21,31 @@ class Permitting:
     async def ask(self, question: Question) -> str | None:
         return await self.project.inquiries.ask(question, self.session)
 
-    async def permit(self, wish: Wish, what: str = "this command") -> None:
-        home, root, rules = self.project.home, self.project.root, self.project.settings.permissions
-        ruling = await asyncio.to_thread(lambda: rule_on(wish, rules, grants.remembered(home, root)))
-        why = f"It {' and '.join(ruling.reasons)}."
-        if ruling.action == "deny":
-            raise Refusal("not_permitted", f"The command was not run. {why}", _DO_WITHOUT)
-        if ruling.action == "ask":
-            options = (ONCE, DENY) if wish.real_tree else (ONCE, ALWAYS, DENY)
-            answer = await self.ask(Question("approval", f"Run {what}? {why}", options, wish.command))
-            if answer == ALWAYS:
-                await asyncio.to_thread(grants.remember, home, root, wish)
-            elif answer != ONCE:
-                who = "The user declined" if answer else "Nobody approved"
-                raise Refusal(
-                    "not_permitted", f"{who} a command that {' and '.join(ruling.reasons)}.", _DO_WITHOUT
-                )
+    async def permit(self, wish: Wish, detail: str = "", what: str = "this command") -> None:
+        project = self.project
+        # Calls that run together must not each ask about one host.
+        async with project.asking_about.setdefault((self.session, wish), asyncio.Lock()):
+            allowed = [each for session, each in project.allowed_for_now if session == self.session]
+            home, root, rules = project.home, project.root, project.settings.permissions
+            ruling = await asyncio.to_thread(
+                lambda: rule_on(wish, rules, [*allowed, *grants.remembered(home, root)])
+            )
+            why = " and ".join(ruling.reasons)
+            if ruling.action == "deny":
+                raise Refusal("not_permitted", f"The call was not made. It {why}.", _DO_WITHOUT)
+            if ruling.action == "ask":
+                answer = await self.ask(_question(wish, detail, what, why))
+                if answer == ALWAYS:
+                    await asyncio.to_thread(grants.remember, home, root, wish)
+                elif answer == FOR_NOW:
+                    project.allowed_for_now.add((self.session, wish))
+                elif answer != ONCE:
+                    who = "The user declined" if answer else "Nobody approved"
+                    kind = "command" if wish.kind == "shell" else "call"
+                    raise Refusal("not_permitted", f"{who} a {kind} that {why}.", _DO_WITHOUT)
+
+    def has_named(self, host: str) -> bool:
+        return host in map(str.lower, patterns(self.project.settings.permissions.allow, "web"))
 
     async def permits_reading(self, path: str) -> bool:
         rules = self.project.settings.permissions
@@ -45,3 +54,13 @@ class Permitting:
         return (
             await self.ask(Question("approval", "Let the model read this file?", (ONCE, DENY), path)) == ONCE
         )
+
+
+def _question(wish: Wish, detail: str, what: str, why: str) -> Question:
+    options = (ONCE, DENY) if wish.real_tree else (FOR_NOW if wish.kind == "web" else ONCE, ALWAYS, DENY)
+    asked = {
+        "shell": f"Run {what}?",
+        "mcp": f"Call the MCP tool {wish.command}?",
+        "web": "Search the web?" if wish.command == "search" else f"Fetch pages from {wish.command}?",
+    }
+    return Question("approval", f"{asked[wish.kind]} It {why}.", options, detail or wish.command)

@@ -5,6 +5,7 @@ import os
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
+from weakref import WeakValueDictionary
 
 from lsp_agent import process
 from lsp_agent.app.indexer import Indexer
@@ -23,9 +24,11 @@ from lsp_agent.core.events import Event, Notice
 from lsp_agent.core.messages import Json
 from lsp_agent.core.models import Endpoint
 from lsp_agent.core.text import FileText
-from lsp_agent.core.wishes import DENY, ONCE, Question
+from lsp_agent.core.wishes import DENY, ONCE, Question, Wish
+from lsp_agent.extensions import Extensions, find_extensions
 from lsp_agent.guidance.skills import find_skills
 from lsp_agent.guidance.sub_agents import find_sub_agents
+from lsp_agent.mcp_client import Hub
 from lsp_agent.permissions import is_secret
 from lsp_agent.permissions.masks import Masks, secrets_of_env_file
 from lsp_agent.sandbox import Sandbox
@@ -51,6 +54,11 @@ class Project:
         self.store = Store(home, root)
         self.settings = Settings()
         self.indexer = Indexer(root, home.cache, lambda: self.view({}), emit)
+        self.extensions = Extensions()
+        self.mcp = Hub(root, home.data / "oauth", self.warn, lambda question: inquiries.ask(question, None))
+        self.greeted: set[str] = set()  # the sessions whose start the hooks know of
+        self.allowed_for_now: set[tuple[str, Wish]] = set()  # each with its session
+        self.asking_about: WeakValueDictionary[tuple[str, Wish], asyncio.Lock] = WeakValueDictionary()
         self._tree = Tree(root)
         self._is_trusted = False
         self._untrusted: Json = {}  # what it would run if it were trusted
@@ -89,6 +97,17 @@ class Project:
             self.warn(loaded.warning)
         return None
 
+    async def load_extensions(self, *, start_servers: bool = False) -> None:
+        self.extensions = await asyncio.to_thread(
+            find_extensions, self.root, self.home.settings, self.settings, trusted=self._is_trusted
+        )
+        if start_servers:
+            if problems := self.extensions.problems:
+                self.warn(
+                    f"{problems[0]}." + f" /extensions lists {len(problems) - 1:,} more." * bool(problems[1:])
+                )
+            await self.mcp.use(self.extensions.servers)
+
     @property
     def awaits_trust(self) -> bool:
         return self.inquiries.offers_trust and self._untrusted not in ({}, self._declined)
@@ -108,7 +127,8 @@ class Project:
         agents, problems = await asyncio.to_thread(find_sub_agents, self.root, self.home.settings)
         for problem in problems[:1]:
             self.warn(f"{problem}.")
-        return Guidance(skills, self.home.settings, approved, agents, self.settings.memory)
+        servers = {name: server.description for name, server in self.extensions.servers.items()}
+        return Guidance(skills, self.home.settings, approved, agents, self.settings.memory, servers)
 
     @property
     def checks(self) -> Checks:
@@ -152,4 +172,6 @@ class Project:
         )
 
     async def close(self) -> None:
-        await asyncio.gather(*(checks.close() for checks in self._checks.values()), self.indexer.close())
+        await asyncio.gather(
+            *(checks.close() for checks in self._checks.values()), self.indexer.close(), self.mcp.use({})
+        )

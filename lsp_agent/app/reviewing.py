@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
+from lsp_agent.app.hooking import Hooks
 from lsp_agent.app.session import Session
 from lsp_agent.core.checks import BEST_FIRST, Report
 from lsp_agent.core.commands import Accept, Reject
@@ -22,21 +23,25 @@ async def accept(session: Session, command: Accept, writer: Writer) -> None:
     async with deciding(session):
         for is_last_try in (False, True):
             try:
-                await _accept(session, command, writer)
+                paths = await _accept(session, command, writer)
                 break
             except Refusal as refusal:
                 # A file that changed during the check can be merged and checked once more.
                 if is_last_try or refusal.error_type != "stale":
                     raise UserError(refusal.message) from refusal
+    if paths:
+        await session.project.load_extensions()
+        await Hooks(session).after_accept(paths)
 
 
-async def _accept(session: Session, command: Accept, writer: Writer) -> None:
+async def _accept(session: Session, command: Accept, writer: Writer) -> list[str]:
+    """Gives the files that it changed."""
     snapshot = await session.judge()
     report = session.transcript.report
     if report and command.verdict and BEST_FIRST.index(report.verdict) > BEST_FIRST.index(command.verdict):
         session.emit(Notice("warning", f"The files have changed, and the edit is now {report.verdict}."))
         await session.announce()
-        return
+        return []
     decision = await asyncio.to_thread(accepting, snapshot, command.hunks)
     if decision.edits:
         is_partial = sum(len(file.hunks) for file in decision.decided) < await _pending_hunks(snapshot)
@@ -47,6 +52,7 @@ async def _accept(session: Session, command: Accept, writer: Writer) -> None:
                 Notice("warning", f"Without the other hunks, what you accepted is failing: {alone.reason}")
             )
     await _conclude(session, decision, command)
+    return [edit.path for edit in decision.edits]
 
 
 async def reject(session: Session, command: Reject) -> None:

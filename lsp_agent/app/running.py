@@ -2,9 +2,12 @@
 
 from dataclasses import dataclass, replace
 
+from lsp_agent.agent import Ending
+from lsp_agent.app.expanding import expanded, extension_named
 from lsp_agent.app.planning import draft_plan
 from lsp_agent.app.session import Outcome, Session
 from lsp_agent.app.turns import take_turn
+from lsp_agent.app.working_through import work_through
 from lsp_agent.core.commands import CONTINUE, Intent, Run
 from lsp_agent.core.entries import Steered
 from lsp_agent.core.errors import UserError
@@ -67,12 +70,16 @@ async def run(session: Session, command: Run) -> Outcome:
     transcript, earlier = session.transcript, session.transcript.current_task
     if earlier is None and command.objective == CONTINUE:
         raise UserError("That session ended before it had a task. Say what is to be done.")
+    named = await extension_named(session.project, command)
+    if earlier and earlier.workflow and _is_unfinished(transcript) and not named:
+        return Outcome(await _resume_workflow(session, earlier, command))
     is_plan = command.intent == "plan" or (command.intent == "ask" and _is_planning(transcript))
     contract = command.contract or (earlier.contract if earlier else Contract())
     if is_plan or _ACTIONS[command.intent].read_only:
         contract = contract.narrowed(None, ()) if contract.editable else contract
     elif command.contract is None and not _is_unfinished(transcript):  # "now do it", after an explanation
         contract = contract.writable()
+    caption, command = _caption(command), await expanded(session, command, contract)
     task = Task(
         objective=objective_of(command),
         contract=contract,
@@ -81,13 +88,35 @@ async def run(session: Session, command: Run) -> Outcome:
         selection=command.selection,
         diagnostics=command.diagnostics,
         attachments=tuple(map(_trimmed, command.attachments)),
-        caption=_caption(command),
+        caption=caption,
         open_files=tuple(reversed([*session.view().buffers])),
         is_plan=is_plan,
         criteria=earlier.criteria if earlier and _is_unfinished(transcript) else (),
     )
+    if named and (workflow := session.project.extensions.workflows.get(named[0])):
+        return Outcome(
+            await work_through(session, replace(task, workflow=workflow, arguments=named[1]), None)
+        )
     ending = await take_turn(session, task)
     return Outcome(await draft_plan(session, ending) if is_plan else ending)
+
+
+async def _resume_workflow(session: Session, earlier: Task, command: Run) -> Ending:
+    """The message answers its open question, or else goes to the steps that are left."""
+    ended, words = (
+        session.transcript.ended,
+        "" if command.objective == CONTINUE else command.objective.strip(),
+    )
+    is_answer = ended is not None and ended.state == "needs_input"
+    if words and not is_answer:
+        session.journal.record(steering_of(command))
+    task = replace(
+        earlier,
+        limits=session.project.settings.limits,
+        by_user=False,
+        caption=f"Go on with {earlier.objective.split()[0]}",
+    )
+    return await work_through(session, task, words if is_answer else None)
 
 
 def steering_of(command: Run) -> Steered:

@@ -26,6 +26,7 @@ SLASH_COMMANDS = {
     "snapshot": Slash("[FOCUS]", "Draft a hand-over as a file in the project", needs_model=True),
     "rewind": Slash("[TURN]", "Go back to before a turn, by default the last", f"({_NUMBER})?"),
     "undo": Slash("[TURN]", "Take back what you accepted of a turn", f"({_NUMBER})?", needs_session=False),
+    "extensions": Slash("", "List the MCP servers, hooks, commands and plugins", "", needs_session=False),
     "prune": Slash(
         "DAYS", "Delete sessions unused for that long", _NUMBER, needs_session=False, while_working=True
     ),

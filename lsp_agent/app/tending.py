@@ -16,7 +16,12 @@ SNAPSHOT_FOLDER = ".lsp-agent/handovers"
 
 async def compact(session: Session, focus: str) -> Outcome:
     async def job(journal: Journal, parts: Parts) -> Ending:
-        return await Compactor(journal, parts).summarise(focus) or Ending(None, "Compacted.")
+        blocked, added = await parts.hooks.before_compaction(focus)
+        if blocked:
+            return Ending("failed", f"A hook forbids compaction: {blocked}")
+        return await Compactor(journal, parts).summarise(f"{focus}\n{added}".strip()) or Ending(
+            None, "Compacted."
+        )
 
     _require_a_conversation(session.transcript)
     return Outcome(await housekeeping(session, f"/compact {focus}".strip(), job))

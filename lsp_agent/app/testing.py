@@ -10,13 +10,14 @@ from lsp_agent.agent import Journal
 from lsp_agent.app.permitting import Permitting
 from lsp_agent.app.project import Project
 from lsp_agent.config import grants
-from lsp_agent.config.settings import named_paths
+from lsp_agent.config.settings import PermissionSettings, named_paths
 from lsp_agent.core.entries import Tested
 from lsp_agent.core.errors import Refusal, UserError
 from lsp_agent.core.printouts import plain
 from lsp_agent.core.suites import SuiteRun
 from lsp_agent.core.tasks import Contract
 from lsp_agent.core.wishes import Wish
+from lsp_agent.permissions import reads_everything
 from lsp_agent.permissions.rules import under_rules
 from lsp_agent.sandbox import Access, Output
 from lsp_agent.suites import Suite, judge_suite
@@ -69,7 +70,23 @@ class Testing:
             self._task = None if self._task is task else self._task
         return bool(task and not task.cancelled() and task.result() is None)
 
+    async def run_now(self) -> SuiteRun:
+        command = self._project.settings.tests.command
+        return await self._judged() if command and self._transcript.draft else self.current("")
+
+    def for_the_model(self, tests: SuiteRun) -> list[str]:
+        """Their output may quote any file, so a task that may read less gets only the names."""
+        lines = [f"Counts: {name}" for name in tests.failures]
+        lines += (f"Fails without your draft too, so leave it: {name}" for name in tests.old_failures[:10])
+        contract = under_rules(self._transcript.task.contract, PermissionSettings())
+        return lines + [tests.output] * reads_everything(contract)
+
     async def _test(self) -> None:
+        await self._judged()
+        self._is_running = False
+        await self._on_result()
+
+    async def _judged(self) -> SuiteRun:
         checks, command = self._project.checks, self._project.settings.tests.command or ""
         said = (
             part
@@ -86,16 +103,15 @@ class Testing:
                     break
         except (Refusal, UserError) as trouble:
             result = SuiteRun("not_run", str(trouble).rstrip("."), command)
-        self._journal.record(Tested(replace(result, judged=judged)))
-        self._is_running = False
-        await self._on_result()
+        self._journal.record(Tested(result := replace(result, judged=judged)))
+        return result
 
     async def _permitted(self, command: str) -> Wish:
         """The settings are the user's leave for what they name. Unsandboxed, they run the model's code."""
         project = self._project
         settings, is_confined = project.settings.tests, await project.sandbox.is_confined()
         await Permitting(project, self._journal.session).permit(
-            Wish(command, confined=is_confined), "the tests"
+            Wish(command, confined=is_confined), what="the tests"
         )
         remembered = await asyncio.to_thread(grants.remembered, project.home, project.root)
         wishes = [
@@ -109,7 +125,7 @@ class Testing:
     async def _run(self, wish: Wish, snapshot: Snapshot) -> tuple[int | None, str]:
         settings, output = self._project.settings, Output(_OUTPUT_BYTES)
         exposed = await asyncio.to_thread(named_paths, wish.exposed, snapshot.root)
-        # The tests need all of the code. `following` keeps their output from a task that may read less.
+        # The tests need all of the code.
         access = Access(
             under_rules(Contract(), settings.permissions), wish.network, tuple(exposed), {"CI": "1"}
         )

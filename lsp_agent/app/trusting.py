@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Iterator, Mapping
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +9,7 @@ from lsp_agent.checkers import project_programs
 from lsp_agent.config import loading
 from lsp_agent.config.home import Home
 from lsp_agent.core.wishes import Question
+from lsp_agent.extensions import project_wants
 
 TRUST = "Trust"
 
@@ -17,7 +17,9 @@ TRUST = "Trust"
 def load_settings(
     home: Home, root: Path, editor: Mapping[str, Any], flags: Mapping[str, Any]
 ) -> loading.Loaded:
-    return loading.load(home, root, editor, flags, partial(project_programs, root))
+    return loading.load(
+        home, root, editor, flags, lambda settings: [*project_programs(root, settings), *project_wants(root)]
+    )
 
 
 def trust_question(root: Path, wanted: Mapping[str, Any]) -> Question:

@@ -3,10 +3,13 @@
 import asyncio
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
+from functools import partial
 
 from lsp_agent.agent import Ending, Journal, Parts, run_turn, system_prompt
 from lsp_agent.app.delegating import Delegation
+from lsp_agent.app.hooking import HookedTools, Hooks
 from lsp_agent.app.permitting import Permitting
+from lsp_agent.app.searching import search
 from lsp_agent.app.worker import Worker
 from lsp_agent.config.endpoints import edit_format
 from lsp_agent.context import Briefer, Guidance, Opening, gather_opening
@@ -31,7 +34,7 @@ async def take_turn(worker: Worker, task: Task, endpoint: Endpoint | None = None
     project.models.prepare(endpoint)
     worker.journal.report("working", "Looking up the code")
     task = replace(task, contract=under_rules(task.contract, project.settings.permissions))
-    draft_before = transcript.draft
+    draft_before, task = transcript.draft, await _as_hooked(worker, task)
     ending = await _with_parts(worker, task, endpoint, await _opening(worker, task, endpoint), run_turn)
     if ending.state is None and transcript.draft != draft_before and worker.parent is None:
         await _format(worker)
@@ -44,11 +47,32 @@ async def housekeeping(
     worker: Worker, caption: str, job: Callable[[Journal, Parts], Awaitable[Ending]]
 ) -> Ending:
     """A turn in which the model is asked about the conversation itself."""
-    project = worker.project
+    limits = worker.project.settings.limits
     task = replace(
-        worker.transcript.task, limits=project.settings.limits, caption=caption, by_user=False, steps=()
+        worker.transcript.task, limits=limits, caption=caption, by_user=False, steps=(), workflow=""
     )
-    return await _with_parts(worker, task, project.require_endpoint(), Opening((), ()), job)
+    return await with_parts(worker, task, job)
+
+
+async def with_parts(
+    worker: Worker, task: Task, job: Callable[[Journal, Parts], Awaitable[Ending]]
+) -> Ending:
+    """A turn that has a course of its own, in place of the loop."""
+    task = replace(
+        await _as_hooked(worker, task),
+        contract=under_rules(task.contract, worker.project.settings.permissions),
+    )
+    return await _with_parts(worker, task, worker.project.require_endpoint(), Opening((), ()), job)
+
+
+async def _as_hooked(worker: Worker, task: Task) -> Task:
+    if worker.parent or not task.by_user:
+        return task
+    start = (
+        None if worker.id in worker.project.greeted else "resume" if worker.transcript.messages else "startup"
+    )
+    worker.project.greeted.add(worker.id)
+    return replace(task, attachments=task.attachments + await Hooks(worker).on_prompt(task.objective, start))
 
 
 async def _opening(worker: Worker, task: Task, endpoint: Endpoint) -> Opening:
@@ -77,8 +101,12 @@ async def _with_parts(
     model = await project.models.get(endpoint)
     await _configure(worker, endpoint, model)
     journal.record(TurnStarted(task))
-    briefer, workshop = Briefer(opening, guidance, journal.clock, project.warn), _workshop(worker, guidance)
-    parts = Parts(model, Tools(workshop), project.checks, briefer, project.view, project.settings.max_retries)
+    briefer, workshop = (
+        Briefer(opening, guidance, journal.clock, project.warn),
+        _workshop(worker, guidance, endpoint),
+    )
+    tools = HookedTools(Tools(workshop), hooks := Hooks(worker))
+    parts = Parts(model, tools, project.checks, briefer, project.view, project.settings.max_retries, hooks)
     if job is run_turn:
         worker.listening.set()
     try:
@@ -88,7 +116,7 @@ async def _with_parts(
         await workshop.jobs.close()
 
 
-def _workshop(worker: Worker, guidance: Guidance) -> Workshop:
+def _workshop(worker: Worker, guidance: Guidance, endpoint: Endpoint) -> Workshop:
     project = worker.project
     return Workshop(
         skills=guidance.skills,
@@ -101,6 +129,9 @@ def _workshop(worker: Worker, guidance: Guidance) -> Workshop:
         jobs=Jobs(),
         delegate=None if worker.parent else Delegation(worker, guidance.agents, take_turn),
         personal_notes=memory.personal_folder(project.home.settings) if project.settings.memory else None,
+        mcp=project.mcp,
+        search_url=project.settings.search_url,
+        hosted_search=None if endpoint.api == "openai-chat" else partial(search, worker, endpoint),
     )
 
 

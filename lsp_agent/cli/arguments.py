@@ -7,6 +7,12 @@ from typing import NoReturn
 from lsp_agent import __version__
 
 SETTING_FLAGS = ("model", "effort", "max_steps", "max_cost", "context_tokens")
+_PLUGIN_ACTIONS = {
+    "add": "show what a plugin holds and would run, and install it",
+    "list": "list the plugins, with their commits",
+    "update": "fetch a plugin again, show it, and install it",
+    "remove": "remove a plugin",
+}
 
 
 class _Parser(argparse.ArgumentParser):
@@ -65,6 +71,21 @@ def parse_arguments(words: Sequence[str]) -> argparse.Namespace:
     show.add_argument("--request", type=int, metavar="N", help="print this request, counting from 1")
     for listing in (init, ranked, skills, sessions, show):
         listing.add_argument("--json", action="store_true", help="print JSON")
+
+    plugin = command("plugin", "add, list, update or remove plugins")
+    actions = plugin.add_subparsers(dest="action", metavar="ACTION", required=True)
+    add, listed, update, remove = (
+        actions.add_parser(name, help=summary, description=summary, allow_abbrev=False)
+        for name, summary in _PLUGIN_ACTIONS.items()
+    )
+    add.add_argument("source", metavar="FOLDER|URL")
+    add.add_argument("--name", default="", help="which one, where the source is a marketplace")
+    listed.add_argument("--json", action="store_true", help="print JSON")
+    for action in (update, remove):
+        action.add_argument("name", metavar="NAME")
+    for action in (add, update):
+        action.add_argument("--ref", default="", help="a branch, tag or commit")
+        action.add_argument("--yes", action="store_true", help="install it without asking")
 
     trust = command("trust", "trust this project's settings, and print what that allows")
     trust.add_argument(

@@ -6,7 +6,7 @@ import os
 import sys
 from pathlib import Path
 
-from lsp_agent.cli import listings, setup, tasks
+from lsp_agent.cli import listings, plugins, setup, tasks
 from lsp_agent.cli.terminal import Terminal
 from lsp_agent.config.home import project_root
 from lsp_agent.core.errors import UserError
@@ -20,6 +20,7 @@ _COMMANDS = {
     "skills": listings.skills,
     "sessions": listings.sessions,
     "show": listings.show,
+    "plugin": plugins.plugin,
     "trust": setup.trust,
     "doctor": setup.doctor,
 }

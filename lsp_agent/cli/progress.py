@@ -11,6 +11,7 @@ from lsp_agent.core.entries import (
     Narrowed,
     Requested,
     Steered,
+    Stepped,
     Tested,
     ToolRan,
 )
@@ -65,6 +66,8 @@ class Progress:
                     self._terminal.say(f"    {agent}: {made}", "dim")
             case Compacted(layer, tokens_before=before):
                 self._terminal.say(f"  compacted {before:,} tokens ({layer})", "dim")
+            case Stepped(step, result) if result:
+                self._terminal.say(f"  step {step} is done", "dim")
             case Steered():
                 self._terminal.say("  your message goes with the next step", "dim")
             case Narrowed():

@@ -16,7 +16,14 @@ def remembered(home: Home, root: Path) -> list[Wish]:
     try:
         lines = [json.loads(line) for line in file.read_text("utf-8-sig").splitlines() if line.strip()]
         return [
-            Wish(line["command"], line["network"], tuple(line["exposed"]), confined=line["confined"])
+            Wish(
+                line["command"],
+                line["network"],
+                tuple(line["exposed"]),
+                False,
+                line["confined"],
+                line.get("kind", "shell"),
+            )
             for line in lines
         ]
     except FileNotFoundError:

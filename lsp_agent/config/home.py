@@ -8,6 +8,7 @@ import platformdirs
 
 from lsp_agent.core.text import digest
 
+PLUGINS = "plugins"
 _PROJECT_MARKERS = (
     ".lsp-agent/config.toml",
     ".git",
@@ -31,6 +32,10 @@ class Home:
             return cls(folder, folder, folder / "cache")
         folders = platformdirs.PlatformDirs("lsp-agent", appauthor=False)
         return cls(folders.user_config_path, folders.user_data_path, folders.user_cache_path)
+
+
+def installed_plugins(settings_folder: Path) -> list[Path]:
+    return sorted(folder for folder in (settings_folder / PLUGINS).glob("*") if folder.is_dir())
 
 
 def project_key(root: Path) -> str:

@@ -17,7 +17,17 @@ from lsp_agent.core.errors import UserError
 from lsp_agent.core.messages import Json
 
 PROJECT_FILE = ".lsp-agent/config.toml"
-_NEED_TRUST = ("providers", "checkers", "models", "guidance_folders", "sandbox", "tests", "mode")
+_NEED_TRUST = (
+    "providers",
+    "checkers",
+    "models",
+    "guidance_folders",
+    "sandbox",
+    "tests",
+    "mode",
+    "mcp",
+    "search_url",
+)
 PROGRAMS = "programs"  # beside the settings, in what a project wants trust for
 
 
@@ -35,7 +45,7 @@ class Loaded:
         keys = ", ".join(key for key in self.needs_trust if key != PROGRAMS)
         ignored = (
             keys and f"{PROJECT_FILE}: {keys}",
-            PROGRAMS in self.needs_trust and "the project's own checkers",
+            PROGRAMS in self.needs_trust and "the project's own programs",
         )
         what = " and ".join(part for part in ignored if part)
         return f"{what[0].upper()}{what[1:]} ignored until you run `lsp-agent trust` here."

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, JsonValue, field_validator
+from pydantic import BaseModel, ConfigDict, Field, JsonValue, field_validator, model_validator
 
 from lsp_agent.core.messages import Effort
 from lsp_agent.core.models import Api
@@ -94,7 +94,8 @@ class SandboxSettings(Table):
     )
 
 
-Rule = Annotated[str, Field(pattern=r"^(shell|network|read|edit)(\(.*\S.*\))?$")]
+Variable = Annotated[str, Field(coerce_numbers_to_str=True)]
+Rule = Annotated[str, Field(pattern=r"^(shell|network|read|edit|mcp|web)(\(.*\S.*\))?$")]
 
 
 class PermissionSettings(Table):
@@ -119,6 +120,29 @@ class SuiteSettings(Table):
     expose: tuple[str, ...] = Field(
         default=(), description='Hidden paths that they may read, as in `[".env"]`.'
     )
+
+
+class McpSettings(Table):
+    enabled: bool = Field(
+        default=True, description="`false` turns the server off, wherever it is configured."
+    )
+    description: str = Field(default="", max_length=200, description="What it is for, as the model is told.")
+    command: str | None = Field(default=None, description="A server that speaks on standard I/O.")
+    args: tuple[str, ...] = Field(default=(), description="Its arguments.")
+    env: dict[str, Variable] = Field(default={}, description="Its variables. `${NAME}` is one of yours.")
+    cwd: str | None = Field(default=None, description="Its folder. Unset is the project's root.")
+    url: str | None = Field(default=None, description="A server that speaks streamable HTTP.")
+    headers: dict[str, str] = Field(
+        default={}, description="Sent to it. With no `Authorization`, OAuth is used."
+    )
+    sse: bool = Field(default=False, description="The server at `url` speaks the older SSE transport.")
+    timeout: float = Field(default=60, gt=0, description="Seconds for its start, and for each call.")
+
+    @model_validator(mode="after")
+    def _is_reached_in_one_way(self) -> Self:
+        if self.enabled and bool(self.command) == bool(self.url):
+            raise ValueError("a server has either a command or a url")
+        return self
 
 
 class Settings(Table):
@@ -167,6 +191,12 @@ class Settings(Table):
     )
     tests: SuiteSettings = Field(default=SuiteSettings(), description="The project's tests.")
     permissions: PermissionSettings = Field(default=PermissionSettings(), description="What tools may do.")
+    search_url: str | None = Field(
+        default=None,
+        pattern="^https?://",
+        description="A SearXNG server. Unset, the provider searches the web.",
+    )
+    mcp: dict[str, McpSettings] = Field(default={}, description="MCP servers, by name.")
     sandbox: SandboxSettings = Field(default=SandboxSettings(), description="How commands are confined.")
     providers: dict[str, ProviderSettings] = Field(default={}, description="Model servers, by name.")
     models: dict[str, ModelSettings] = Field(

@@ -3,44 +3,89 @@
 import asyncio
 import os
 import re
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 
 from lsp_agent import process
+from lsp_agent.core.errors import Refusal
+from lsp_agent.core.review import FileEdit
 from lsp_agent.core.tasks import Contract
+from lsp_agent.core.text import FileText
 from lsp_agent.permissions import may_read
+from lsp_agent.workspace.snapshot import Snapshot
 from lsp_agent.workspace.tree import git_top
+from lsp_agent.workspace.unified import git_diff
 
 MAX_FILES = 30
+MAX_REVIEWED = 300
 _SECONDS = 2.0
-_STATUS = ("status", "--porcelain=v1", "-z", "--branch", "--no-renames", "--ignore-submodules=all", "--", ".")
+_STATUS = ("status", "--porcelain=v1", "-z", "--branch", "--no-renames", "--ignore-submodules=all")
 
 
 async def git_state(root: Path, contract: Contract) -> str | None:
     """None outside a repository, and where git is missing or slow."""
-    top, git = await asyncio.to_thread(lambda: (git_top(root), process.program_on_path("git", root)))
-    if not (top and git):
-        return None
     try:
         async with asyncio.timeout(_SECONDS):
-            config = await process.output_of(
-                [str(git), "config", "--list", "--show-scope", "--name-only"], root
-            )
-            if config is None:
-                return None
-            output = await process.output_of([str(git), *_STATUS], root, _harmless(os.fsdecode(config)))
+            status = await _status(root, contract, "normal")
     except TimeoutError:
         return None
-    if not output:
+    if status is None:
+        return None
+    changed = [f"{state} {path}" for path, state in status.changed.items()]
+    more = [f"and {len(changed) - MAX_FILES:,} more"] if changed[MAX_FILES:] else []
+    return "\n".join([f"Branch: {status.branch}", *(changed[:MAX_FILES] or ["No changes."]), *more])
+
+
+async def git_changes(snapshot: Snapshot, contract: Contract) -> str:
+    """All that is not committed, as a diff: new files and unsaved typing too."""
+    if (status := await _status(snapshot.root, contract, "all")) is None:
+        raise Refusal("unavailable", "This is not a git repository, or git is not installed.")
+    unsaved = (
+        path for path in await asyncio.to_thread(snapshot.with_draft({}).overlays) if may_read(contract, path)
+    )
+    if len(paths := sorted({*status.changed, *unsaved})) > MAX_REVIEWED:
+        raise Refusal("too_large", f"{len(paths):,} files have changed; the limit is {MAX_REVIEWED}.")
+    edits: list[FileEdit] = []
+    for path in paths:
+        data = await status.git("cat-file", "blob", f"HEAD:./{path}")
+        before = None if data is None else FileText(data.decode("utf-8-sig", "surrogateescape"))
+        with suppress(Refusal):  # it is not text
+            is_link = await asyncio.to_thread(snapshot.resolve, path) != path
+            after = await asyncio.to_thread(snapshot.user_text, path)
+            before, after = (text and FileText(text.replace("\r\n", "\n")) for text in (before, after))
+            edits += [FileEdit(path, before, after)] * (
+                before != after and not is_link and "\0" not in (before or "")
+            )
+    return await asyncio.to_thread(git_diff, snapshot.root, edits)
+
+
+@dataclass(frozen=True)
+class _Status:
+    branch: str
+    changed: dict[str, str]  # the state of each readable file
+    git: Callable[..., Awaitable[bytes | None]]
+
+
+async def _status(root: Path, contract: Contract, untracked: str) -> _Status | None:
+    top, program = await asyncio.to_thread(lambda: (git_top(root), process.program_on_path("git", root)))
+    if not (top and program):
+        return None
+    config = await process.output_of([str(program), "config", "--list", "--show-scope", "--name-only"], root)
+
+    def git(*arguments: str) -> Awaitable[bytes | None]:
+        return process.output_of([str(program), *arguments], root, _harmless(os.fsdecode(config or b"")))
+
+    if config is None or not (output := await git(*_STATUS, f"--untracked-files={untracked}", "--", ".")):
         return None
     branch, *entries = os.fsdecode(output).removesuffix("\0").split("\0")
     files = ((entry[:2].strip(), top / entry[3:]) for entry in entries)
     inside = (
-        (state, file.relative_to(root).as_posix()) for state, file in files if file.is_relative_to(root)
+        (file.relative_to(root).as_posix(), state) for state, file in files if file.is_relative_to(root)
     )
-    changed = [f"{state} {path}" for state, path in inside if may_read(contract, path)]
-    more = [f"and {len(changed) - MAX_FILES:,} more"] if changed[MAX_FILES:] else []
-    return "\n".join(
-        [f"Branch: {branch.removeprefix('## ')}", *(changed[:MAX_FILES] or ["No changes."]), *more]
+    return _Status(
+        branch.removeprefix("## "), {path: state for path, state in inside if may_read(contract, path)}, git
     )
 
 

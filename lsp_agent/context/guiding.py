@@ -31,6 +31,7 @@ class Guidance:
     approved_folders: Sequence[Path]
     agents: Mapping[str, SubAgent] = field(default_factory=dict)
     has_memory: bool = False
+    servers: Mapping[str, str] = field(default_factory=dict)  # of MCP, each with its description
 
     def instructions(
         self, snapshot: Snapshot, transcript: Transcript, paths: Collection[str]
@@ -65,11 +66,16 @@ class Guidance:
             )
 
     def offers(self, snapshot: Snapshot, transcript: Transcript) -> Iterator[Piece]:
-        """The notes in memory, and the sub-agents that the tool's description does not name."""
+        """The notes in memory, the MCP servers, and the sub-agents that are not built in."""
         texts: dict[str, str] = {}
         if own := [agent for agent in self.agents.values() if not agent.is_built_in]:
             texts["agents"] = skill_text.catalogue(
                 own, skill_text.catalogue_budget(transcript.room), of=SUB_AGENTS
+            )
+        if self.servers:
+            lines = (": ".join(filter(None, server)) for server in sorted(self.servers.items()))
+            texts["mcp"] = labelled(
+                "mcp_servers", "\n".join(lines), about="find their tools with tool_search"
             )
         is_readable = partial(may_read, transcript.task.contract)
         if notes := self.has_memory and memory.index(snapshot, self.settings_folder, is_readable):
@@ -79,14 +85,14 @@ class Guidance:
         pieces = (Piece("skills", text, source, digest(text)) for source, text in texts.items())
         return (piece for piece in pieces if not transcript.has(piece))
 
-    def invoked(self, objective: str) -> Skill | None:
+    def invoked(self, objective: str, others: Sequence[str] = ()) -> Skill | None:
         """The skill that `/name` asks for. A word that is nothing like one is a path, or just text."""
         if not (slash := _SLASH.match(objective)):
             return None
         if (skill := self.skills.named(slash[1])) and skill.for_user:
             return skill
-        names = [skill.name for skill in self.skills.skills if skill.for_user]
+        names = [skill.name for skill in self.skills.skills if skill.for_user] + [*others]
         if skill or (near := difflib.get_close_matches(slash[1], names, n=1, cutoff=0.7)):
             advice = "It is for the model alone." if skill else f"The nearest is /{near[0]}."
-            raise UserError(f"There is no skill /{slash[1]} to run. {advice}")
+            raise UserError(f"There is no skill or command /{slash[1]} to run. {advice}")
         return None

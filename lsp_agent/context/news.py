@@ -2,15 +2,17 @@
 
 from collections.abc import Iterator
 
-from lsp_agent.core.entries import Drafted, Reviewed, Undone
+from lsp_agent.core.entries import Drafted, Reviewed, Stepped, Undone
 from lsp_agent.core.errors import Refusal
 from lsp_agent.core.labels import labelled
 from lsp_agent.core.messages import USERS_WORDS, Piece
+from lsp_agent.core.printouts import trimmed
 from lsp_agent.core.text import FileText
 from lsp_agent.transcript import Transcript
 from lsp_agent.workspace.snapshot import Snapshot
 
 _MAX_HUNKS_NAMED = 30
+_STEP_CHARACTERS = 3000
 
 
 def decisions(transcript: Transcript) -> Iterator[Piece]:
@@ -24,6 +26,11 @@ def decisions(transcript: Transcript) -> Iterator[Piece]:
             case Undone(_, hunks):
                 lines = [f"The user undid {hunk}, which they had accepted." for hunk in hunks]
                 yield Piece("history", labelled("user_review", "\n".join(lines[:_MAX_HUNKS_NAMED])))
+            case Stepped(step, result):
+                yield Piece(
+                    "history",
+                    labelled("output", trimmed(result, _STEP_CHARACTERS), of=f"the workflow's step {step}"),
+                )
             case Drafted(_, summary):
                 yield Piece("history", labelled("check", summary, by="lsp-agent"))
 

@@ -83,11 +83,11 @@ class Steered:
 
 @dataclass(frozen=True)
 class Delegated:
-    """One request of a sub-agent, which this session pays for."""
+    """One request of a sub-agent or a hosted search, which this session pays for."""
 
-    call_id: str
+    call_id: str  # or a workflow's step
     agent: str
-    session: str  # its own log
+    session: str  # its own log, if it has one
     charge: Charge
     calls: tuple[str, ...] = ()  # each described in a line
 
@@ -145,6 +145,16 @@ class Checked:
     report: Report
     call_id: str | None = None
     told: str = ""
+
+
+@dataclass(frozen=True)
+class Stepped:
+    """A step of a workflow is over. One that was not due has no result."""
+
+    step: str
+    result: str
+    changes: tuple[Change, ...] = ()
+    by_user: bool = False
 
 
 @dataclass(frozen=True)
@@ -206,6 +216,7 @@ Entry: TypeAlias = (
     | Requested
     | ToolRan
     | Checked
+    | Stepped
     | Tested
     | Narrowed
     | Drafted

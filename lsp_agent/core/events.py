@@ -112,6 +112,14 @@ class Settled:
 
 
 @dataclass(frozen=True)
+class Findings:
+    """Of a review, to be shown as diagnostics in place of the last one's."""
+
+    root: Path
+    diagnostics: tuple[Diagnostic, ...]
+
+
+@dataclass(frozen=True)
 class Indexing:
     root: Path
     done: int
@@ -135,6 +143,7 @@ Event: TypeAlias = (
     | Closed
     | Asked
     | Settled
+    | Findings
     | Indexing
     | Notice
 )

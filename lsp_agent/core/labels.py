@@ -14,6 +14,7 @@ Tag = Literal[
     "git_state",
     "handover",
     "handover_request",
+    "mcp_servers",
     "memory",
     "open_files",
     "output",

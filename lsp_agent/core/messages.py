@@ -155,3 +155,12 @@ class Attempt:
     usage: Usage = Usage()
     response_id: str | None = None
     cache_diagnosis: str | None = None  # the provider's own reason for a miss
+
+
+@dataclass(frozen=True)
+class Found:
+    """By a search of the web."""
+
+    title: str
+    url: str
+    excerpt: str

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Protocol
 
-from lsp_agent.core.messages import Attempt, Delta, Request, Usage
+from lsp_agent.core.messages import Attempt, Delta, Found, Request, Usage
 from lsp_agent.core.review import FileEdit
 
 
@@ -18,6 +18,9 @@ class Model(Protocol):
 
         `on_progress` also gets the usage so far, so that a cancelled request can still be billed.
         """
+
+    async def search(self, model: str, query: str) -> tuple[Attempt, list[Found]]:
+        """The provider's own search of the web, as a request apart."""
 
     def price(self, usage: Usage) -> float | None:
         """US dollars, or None when the price is unknown."""

@@ -92,6 +92,8 @@ class Task:
     is_plan: bool = False  # its answer is to be a plan
     criteria: tuple[str, ...] = ()  # of an approved plan, which the closing report answers
     steps: tuple[str, ...] = ()  # the to-do list that it starts with
+    workflow: str = ""  # the text of the one that it runs, so that a resume does not depend on the file
+    arguments: str = ""  # the workflow's
 
     @property
     def is_fix(self) -> bool:

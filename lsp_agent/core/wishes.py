@@ -3,18 +3,20 @@
 from dataclasses import dataclass
 from typing import Literal
 
+FOR_NOW = "Allow in this session"
 ONCE, ALWAYS, DENY = "Allow once", "Always allow here", "Deny"
 
 
 @dataclass(frozen=True)
 class Wish:
-    """A command, and all that it needs beyond the sandbox."""
+    """A command, and all that it needs beyond the sandbox. Or an MCP tool, or a host on the web."""
 
     command: str
     network: bool = False
     exposed: tuple[str, ...] = ()  # hidden paths to read
-    real_tree: bool = False
+    real_tree: bool = False  # or for another reason never to be allowed unasked
     confined: bool = True
+    kind: Literal["shell", "mcp", "web"] = "shell"
 
 
 @dataclass(frozen=True)

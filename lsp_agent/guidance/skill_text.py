@@ -95,4 +95,7 @@ def _fitting(lines: list[str], budget: int) -> list[str]:
 
 
 def _words(text: str) -> set[str]:
-    return {re.sub(r"(?<=...)(ing|ed|es|e|s)$", "", word) for word in re.findall(r"[^\W_]+", text.lower())}
+    parted = (
+        f"{text} {re.sub('(?<=[a-z])(?=[A-Z])', ' ', text)}".lower()
+    )  # getIssue is found as get issue too
+    return {re.sub(r"(?<=...)(ing|ed|es|e|s)$", "", word) for word in re.findall(r"[^\W_]+", parted)}

@@ -8,6 +8,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Literal
 
+from lsp_agent.config.home import installed_plugins
 from lsp_agent.guidance import front_matter
 from lsp_agent.guidance.front_matter import Unusable
 from lsp_agent.workspace.tree import git_top
@@ -70,6 +71,7 @@ def find_skills(root: Path, settings_folder: Path) -> Library:
     places += (
         (folder, "user") for folder in (settings_folder / "skills", *map(Path.home().joinpath, _FOLDERS))
     )
+    places += ((plugin / "skills", "user") for plugin in installed_plugins(settings_folder))
     places.append((_built_in_folder(), "built-in"))
 
     skills: dict[str, Skill] = {}

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
+from lsp_agent.config.home import installed_plugins
 from lsp_agent.guidance import front_matter
 from lsp_agent.guidance.front_matter import Unusable
 from lsp_agent.guidance.skills import MAX_DESCRIPTION, Problem, tidy_name
@@ -45,7 +46,8 @@ def find_sub_agents(root: Path, settings_folder: Path) -> tuple[dict[str, SubAge
 
 def _files(root: Path, settings_folder: Path) -> Iterator[Path]:
     users = (settings_folder / "agents", *map(Path.home().joinpath, _FOLDERS))
-    for folder in dict.fromkeys((*map(root.joinpath, _FOLDERS), *users)):
+    plugins = (plugin / "agents" for plugin in installed_plugins(settings_folder))
+    for folder in dict.fromkeys((*map(root.joinpath, _FOLDERS), *users, *plugins)):
         yield from (file for file in sorted(folder.rglob("*.md")) if file.stem.lower() != "readme")
 
 

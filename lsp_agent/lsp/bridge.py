@@ -14,6 +14,7 @@ from lsp_agent.core.events import (
     Activity,
     Asked,
     Event,
+    Findings,
     Finished,
     Indexing,
     Logged,
@@ -24,6 +25,7 @@ from lsp_agent.core.events import (
 from lsp_agent.core.review import FileEdit
 from lsp_agent.lsp import actions, commands, names
 from lsp_agent.lsp.documents import file_of
+from lsp_agent.lsp.findings import ShownFindings
 from lsp_agent.lsp.offering import Offering, lines_of
 from lsp_agent.lsp.pending import PendingReviews
 from lsp_agent.lsp.plain import PlainPresenter
@@ -53,6 +55,7 @@ class Bridge:
         self._writer = EditorWriter(server, self._save)
         self._progress = ProgressBars(server)
         self._working: dict[str, Started] = {}
+        self._findings = ShownFindings(server)
         self._reviews = PendingReviews()
         self._questions = OpenQuestions()
         self._presenter = PlainPresenter(server, self._reviews, self._send)
@@ -119,6 +122,8 @@ class Bridge:
         document = self._documents.find(file)
         self.app.set_buffer(file, document.text if document else None)
         self._writer.document_changed()
+        if document:
+            self._findings.follow(file, document.text)
 
     async def stop_sessions(self) -> None:
         self._is_closing = True
@@ -156,6 +161,8 @@ class Bridge:
                 self._roots[session] = root
             case Asked(name) if not self._server.plugin_shows_questions:
                 self._server.in_background(self._asker.put(name))
+            case Findings():
+                self._findings.show(event)
             case Indexing(root, done, total):
                 self._progress.count(f"index of {root}", "Indexing", done, total)
             case Notice(level, message):

@@ -34,6 +34,8 @@ def under_rules(contract: Contract, rules: PermissionSettings) -> Contract:
 
 
 def rule_on(wish: Wish, rules: PermissionSettings, remembered: Collection[Wish]) -> Ruling:
+    if wish.kind != "shell":
+        return _rule_by_name(wish, rules, remembered)
     script = parse_script(wish.command)
     kinds = ("shell", "network") if wish.network or not wish.confined else ("shell",)
     denied, asked = ([(k, p) for k in kinds for p in patterns(each, k)] for each in (rules.deny, rules.ask))
@@ -54,6 +56,24 @@ def rule_on(wish: Wish, rules: PermissionSettings, remembered: Collection[Wish])
         ):
             reasons.append("may run something that your rules restrict")
     return Ruling("ask", tuple(dict.fromkeys(reasons))) if reasons else Ruling("allow")
+
+
+def _rule_by_name(wish: Wish, rules: PermissionSettings, remembered: Collection[Wish]) -> Ruling:
+    """For `mcp(server)`, `mcp(server.tool)` and `web(host)`, in which `*` stands for anything."""
+
+    def naming(listed: Sequence[str]) -> str | None:
+        names = [wish.command.lower(), *[wish.command.partition(".")[0].lower()] * (wish.kind == "mcp")]
+        return next(
+            (p for p in patterns(listed, wish.kind) if any(fnmatchcase(n, p.lower()) for n in names)), None
+        )
+
+    if pattern := naming(rules.deny):
+        return Ruling("deny", (f"falls under the rule deny {wish.kind}({pattern})",))
+    if wish.real_tree:
+        return Ruling("ask", ("may change something, though this task is read-only",))
+    if wish in remembered or (naming(rules.allow) and not naming(rules.ask)):
+        return Ruling("allow")
+    return Ruling("ask", ("acts outside the draft" if wish.kind == "mcp" else "sends this to the web",))
 
 
 def _needs(wish: Wish, script: Script, rules: PermissionSettings) -> Iterator[str]:

@@ -7,11 +7,14 @@ import shutil
 import signal
 import subprocess
 import sys
+import threading
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from functools import cache
 from importlib import metadata
 from pathlib import Path
+
+from lsp_agent.process import guardian
 
 _SECRET_NAME = re.compile(
     r"(^|_)(API_?KEY|KEY|TOKEN|SECRET|PASS(WORD|WD)?|PAT|CREDENTIALS?|AUTH|CUSTOM_HEADERS)(_|$)|PASSWORD$",
@@ -36,8 +39,11 @@ def secret_variables() -> dict[str, str]:
 
 def users_credentials() -> dict[str, str]:
     """For a program that the user has approved to act as them. A provider's key is never among these."""
-    own = {name for name in os.environ if name in _key_variables or name.startswith(_PROVIDERS)}
-    return {name: value for name, value in secret_variables().items() if name not in own}
+    return {name: value for name, value in secret_variables().items() if not is_provider_variable(name)}
+
+
+def is_provider_variable(name: str) -> bool:
+    return name.upper() in map(str.upper, _key_variables) or name.upper().startswith(_PROVIDERS)
 
 
 def for_commands(root: Path, variables: Mapping[str, str]) -> dict[str, str]:
@@ -76,7 +82,8 @@ async def spawn(
     command: Sequence[str], folder: Path, environment: Mapping[str, str] | None = None
 ) -> asyncio.subprocess.Process:
     """Start a process with all three streams piped. The caller must `end` it."""
-    return await asyncio.create_subprocess_exec(
+    await _guard()
+    process = await asyncio.create_subprocess_exec(
         *command,
         cwd=folder,
         env=_environment(environment or {}),
@@ -85,6 +92,8 @@ async def spawn(
         stderr=subprocess.PIPE,
         start_new_session=True,
     )
+    guardian.watch(process.pid)
+    return process
 
 
 async def end(process: asyncio.subprocess.Process) -> None:
@@ -108,6 +117,7 @@ async def output_of(
     except BaseException:
         await end(process)
         raise
+    guardian.forget(process.pid)
     return output if process.returncode == 0 else None
 
 
@@ -117,20 +127,26 @@ async def run(
     environment: Mapping[str, str],
     sinks: Sequence[Callable[[bytes], None]],
     timeout: float | None,
+    stdin: bytes = b"",
 ) -> int | None:
     """The exit code, or None if time ran out. `sinks` take its output and its errors.
 
     Whatever the command leaves running ends with it.
     """
+    await _guard()
     transport, watcher = await asyncio.get_running_loop().subprocess_exec(
         lambda: _Watcher(sinks),
         *command,
         cwd=folder,
         env=_environment(environment),
-        stdin=subprocess.DEVNULL,
+        stdin=subprocess.PIPE if stdin else subprocess.DEVNULL,
         start_new_session=True,
     )
+    guardian.watch(transport.get_pid())
     try:
+        if isinstance(pipe := transport.get_pipe_transport(0), asyncio.WriteTransport):
+            pipe.write(stdin)
+            pipe.close()
         await asyncio.wait([watcher.exited], timeout=timeout)
         return transport.get_returncode()
     finally:
@@ -138,6 +154,24 @@ async def run(
         await asyncio.wait([watcher.exited])
         await asyncio.wait([watcher.drained], timeout=_DRAIN_SECONDS)  # a daemon may hold the pipes
         transport.close()
+
+
+async def launch(command: Sequence[str]) -> None:
+    """Start something that is the user's from then on, such as their browser."""
+
+    def start() -> None:
+        nowhere = subprocess.DEVNULL
+        child = subprocess.Popen(
+            command,
+            env=_environment({}),
+            stdin=nowhere,
+            stdout=nowhere,
+            stderr=nowhere,
+            start_new_session=True,
+        )
+        threading.Thread(target=child.wait, daemon=True).start()
+
+    await asyncio.to_thread(start)
 
 
 def succeeds(command: Sequence[str], folder: Path) -> bool:
@@ -171,6 +205,11 @@ def _environment(added: Mapping[str, str]) -> dict[str, str]:
     return {**{name: value for name, value in os.environ.items() if name not in secret}, **added}
 
 
+async def _guard() -> None:
+    if not guardian.is_ready():
+        await asyncio.to_thread(guardian.start)
+
+
 async def _kill(pid: int, *, has_exited: bool) -> None:
     if sys.platform == "win32":
         if not has_exited:
@@ -179,3 +218,4 @@ async def _kill(pid: int, *, has_exited: bool) -> None:
     else:
         with suppress(ProcessLookupError, PermissionError):
             os.killpg(pid, signal.SIGKILL)
+    guardian.forget(pid)

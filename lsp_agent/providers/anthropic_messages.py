@@ -153,6 +153,8 @@ class MessagesDecoder(Decoder):
             case "thinking_delta":
                 block["thinking"] = block.get("thinking", "") + delta["thinking"]
                 yield Delta("reasoning", delta["thinking"])
+            case "citations_delta":
+                block["citations"] = [*(block.get("citations") or ()), delta["citation"]]
             case "signature_delta":
                 block["signature"] = delta["signature"]
             case "input_json_delta":

@@ -3,12 +3,13 @@
 from collections.abc import Callable
 from contextlib import aclosing
 
-from lsp_agent.core.messages import Attempt, Delta, Fault, Json, Request, Usage
+from lsp_agent.core.messages import Attempt, Delta, Fault, Found, Json, Piece, Prompt, Reply, Request, Usage
 from lsp_agent.core.models import Api, Endpoint
 from lsp_agent.providers import anthropic_messages, catalog, openai_chat, openai_responses
 from lsp_agent.providers.decoder import Decoder
 from lsp_agent.providers.faults import FaultError, for_user
 from lsp_agent.providers.history import sendable
+from lsp_agent.providers.hosted_search import SEARCH_PROMPT, SEARCH_TOOLS, search_results
 from lsp_agent.providers.transport import Transport
 
 _Encoder = Callable[[Request, Endpoint], Json]
@@ -35,8 +36,18 @@ class Provider:
         return self._listing.price(usage) if self._listing.price else None
 
     async def attempt(self, request: Request, on_progress: Callable[[Delta | Usage], None]) -> Attempt:
+        return await self._attempt(request, on_progress, {})
+
+    async def search(self, model: str, query: str) -> tuple[Attempt, list[Found]]:
+        request = Request(model, SEARCH_PROMPT, (), (Prompt((Piece("history", query),)),))
+        attempt = await self._attempt(request, lambda _: None, {"tools": [SEARCH_TOOLS[self._endpoint.api]]})
+        return attempt, [*search_results(attempt.result.native)] if isinstance(attempt.result, Reply) else []
+
+    async def _attempt(
+        self, request: Request, on_progress: Callable[[Delta | Usage], None], more: Json
+    ) -> Attempt:
         path, encode, new_decoder = _APIS[self._endpoint.api]
-        body = sendable(encode(request, self._endpoint))
+        body = sendable(encode(request, self._endpoint) | more)
         decoder = new_decoder(request, self._endpoint)
         try:
             async with aclosing(self._transport.stream(path, body)) as events:

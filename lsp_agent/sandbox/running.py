@@ -95,8 +95,12 @@ class Sandbox:
         timeout: float | None,
         access: Access | None = None,
         output: Output | None = None,
+        given: Callable[[Path], tuple[bytes, Mapping[str, str]]] = lambda _: (b"", {}),
     ) -> Ran:
-        """Given `output`, both streams go there as they come. Raises `Refusal` if it cannot start."""
+        """Raises `Refusal` if it cannot start. With `output`, both streams go there as they come.
+
+        `given` makes its standard input and further variables, from the root as it will see it.
+        """
         way, held, access = await self._best_way(), [], access or Access()
         if access.exposed or not reads_everything(access.contract):
             # What one command has built from the files that it could read must not reach one that cannot.
@@ -105,12 +109,14 @@ class Sandbox:
         try:
             await _to_its_end(lambda: held.append(lanes.Lane(self._lanes, lane)))
             staged = await _to_its_end(lambda: self._stage(way, held[0], snapshot, access))
+            stdin, variables = given(staged.view.root)
             exit_code = await process.run(
                 [*staged.line, *command],
                 staged.view.root,
-                staged.variables,
+                {**staged.variables, **variables},
                 [s.add for s in streams],
                 timeout,
+                stdin,
             )
             written, left_out = await _to_its_end(staged.collect)
         except OSError as error:

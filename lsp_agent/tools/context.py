@@ -4,10 +4,12 @@ from pathlib import Path
 from typing import Protocol
 
 from lsp_agent.checkers import Checks
+from lsp_agent.core.messages import Found
 from lsp_agent.core.tools import ToolContext, ToolOutcome
 from lsp_agent.core.wishes import Question, Wish
 from lsp_agent.guidance.skills import Library
 from lsp_agent.guidance.sub_agents import SubAgent
+from lsp_agent.mcp_client import Hub
 from lsp_agent.permissions.masks import Masks
 from lsp_agent.sandbox import Sandbox
 from lsp_agent.symbols.index import SymbolIndex
@@ -18,8 +20,11 @@ from lsp_agent.workspace.snapshot import Snapshot
 class User(Protocol):
     async def ask(self, question: Question) -> str | None: ...
 
-    async def permit(self, wish: Wish) -> None:
+    async def permit(self, wish: Wish, detail: str = "") -> None:
         """Raises `Refusal` unless a rule or the user allows it."""
+
+    def has_named(self, host: str) -> bool:
+        """Whether a rule allows this very host, and not just a pattern that covers it."""
 
     async def permits_reading(self, path: str) -> bool:
         """For a file that a rule says to ask about."""
@@ -40,6 +45,11 @@ class Workshop:
     # From a task and a sub-agent's name to its report. A sub-agent has none itself.
     delegate: Callable[[str, str, ToolContext[Snapshot]], Awaitable[ToolOutcome]] | None = None
     personal_notes: Path | None = None  # None while memory is off
+    mcp: Hub | None = None
+    search_url: str | None = None
+    hosted_search: Callable[[str, str], Awaitable[list[Found]]] | None = (
+        None  # takes a query and the call's id
+    )
 
 
 @dataclass(frozen=True)

@@ -1,10 +1,12 @@
 """`skill` and `tool_search`: the second and third levels of a skill, and the way to those not listed."""
 
+import asyncio
 import json
 from dataclasses import replace
 
 from lsp_agent.core.errors import Refusal
 from lsp_agent.core.labels import labelled
+from lsp_agent.core.messages import ToolSpec
 from lsp_agent.core.tools import ToolOutcome
 from lsp_agent.guidance import skill_text
 from lsp_agent.guidance.skills import Skill
@@ -12,6 +14,7 @@ from lsp_agent.guidance.sub_agents import SUB_AGENTS
 from lsp_agent.tools.arguments import Arguments
 from lsp_agent.tools.context import Context
 from lsp_agent.tools.read import ReadArguments, read
+from lsp_agent.tools.remote import remote_specs
 from lsp_agent.tools.specs import UNLISTED
 
 MAX_FOUND = 8
@@ -40,9 +43,15 @@ def skill(arguments: SkillArguments, context: Context) -> ToolOutcome:
     return ToolOutcome(piece.text, delivered=replace(piece, text=""))
 
 
-def tool_search(arguments: ToolSearchArguments, context: Context) -> ToolOutcome:
-    parts: list[str] = []
-    unlisted = [tool for tool in UNLISTED if tool.name != "remember" or context.personal_notes]
+async def tool_search(arguments: ToolSearchArguments, context: Context) -> ToolOutcome:
+    offers = await context.mcp.ready() if context.mcp else {}
+    return await asyncio.to_thread(_found, arguments, remote_specs(offers), context)
+
+
+def _found(arguments: ToolSearchArguments, remote: list[ToolSpec], context: Context) -> ToolOutcome:
+    servers = context.mcp.servers.values() if context.mcp else ()
+    parts = [f"The MCP server {server.name} is not available." for server in servers if server.trouble]
+    unlisted = [tool for tool in UNLISTED if tool.name != "remember" or context.personal_notes] + remote
     if tools := skill_text.best_matches(unlisted, arguments.query, MAX_FOUND):
         listed = (f"{tool.name}: {tool.description} {json.dumps(tool.parameters)}" for tool in tools)
         parts += labelled("search_results", "\n".join(listed), of="tools"), "Call one with use_tool."

@@ -12,7 +12,7 @@ from lsp_agent.core.errors import Refusal
 from lsp_agent.core.messages import Call, Json
 from lsp_agent.core.text import well_formed
 from lsp_agent.core.tools import ToolContext, ToolOutcome
-from lsp_agent.tools import semantic
+from lsp_agent.tools import remote, semantic, web
 from lsp_agent.tools.apply_patch import PatchArguments, apply_patch
 from lsp_agent.tools.arguments import Arguments, Parsed, decoded, parse
 from lsp_agent.tools.context import Context, Workshop
@@ -50,11 +50,13 @@ TOOLS = {
     "delegate": Tool(DelegateArguments, delegate, only_reads=True),
     "ask": Tool(AskArguments, ask, only_reads=False),
     "todo": Tool(TodoArguments, _in_thread(todo), only_reads=True),
-    "tool_search": Tool(ToolSearchArguments, _in_thread(tool_search), only_reads=True),
+    "tool_search": Tool(ToolSearchArguments, tool_search, only_reads=True),
     "definition": Tool(semantic.SymbolArguments, semantic.definition, only_reads=True),
     "references": Tool(semantic.ReferencesArguments, semantic.references, only_reads=True),
     "hover": Tool(semantic.SymbolArguments, semantic.hover, only_reads=True),
     "rename": Tool(semantic.RenameArguments, semantic.rename, only_reads=False),
+    "web_fetch": Tool(web.FetchArguments, web.web_fetch, only_reads=True),
+    "web_search": Tool(web.WebSearchArguments, web.web_search, only_reads=True),
     "remember": Tool(RememberArguments, remember, only_reads=False),
 }
 _USE_TOOL = "use_tool"
@@ -71,18 +73,21 @@ class Tools:
 
     def only_reads(self, call: Call) -> bool:
         try:
-            return _tool(_unwrapped(call)).only_reads
+            return _tool(unwrapped(call)).only_reads
         except Refusal:
             return False
 
     async def run(self, call: Call, context: ToolContext[Snapshot]) -> ToolOutcome:
-        tool = _tool(call := _unwrapped(call))
-        arguments = await asyncio.to_thread(parse, tool.arguments, call)
-        outcome = await tool.run(arguments, Context(**vars(context), **vars(self.workshop)))
+        call, whole = unwrapped(call), Context(**vars(context), **vars(self.workshop))
+        if call.name.startswith(remote.PREFIX):
+            outcome = await remote.call_remote(call, whole)
+        else:
+            tool = _tool(call)
+            outcome = await tool.run(await asyncio.to_thread(parse, tool.arguments, call), whole)
         return replace(outcome, text=well_formed(outcome.text))
 
 
-def _unwrapped(call: Call) -> Call:
+def unwrapped(call: Call) -> Call:
     if call.name != _USE_TOOL:
         return call
     inner = parse(UseToolArguments, call)

@@ -29,7 +29,18 @@ from lsp_agent.transcript.progress import Progress
 
 # What a rewind brings back. The rest is about the user's files, or about the log itself.
 _REWOUND = (
-    *("configured", "draft", "todo", "plan", "asked", "current_task", "ended", "briefed"),
+    *(
+        "configured",
+        "draft",
+        "todo",
+        "plan",
+        "results",
+        "answered",
+        "asked",
+        "current_task",
+        "ended",
+        "briefed",
+    ),
     *("messages", "said", "delivered", "seen", "sources", "touched", "response_id"),
 )
 
@@ -48,6 +59,8 @@ class Transcript:
     plan: str | None = None  # the path of one that waits for approval
     asked: list[Task] = field(default_factory=list)  # by the user, the earliest first
     outputs: list[FileText] = field(default_factory=list)
+    results: dict[str, str] = field(default_factory=dict)  # of the latest workflow, by step
+    answered: set[str] = field(default_factory=set)  # the steps whose results are the user's words
     turns: int = 0
     accepts: list[Accepted] = field(default_factory=list)
     undone: set[int] = field(default_factory=set)  # the numbers of the accepts that were taken back
@@ -60,7 +73,9 @@ class Transcript:
     seen: dict[str, FileText | None] = field(default_factory=dict)
     sources: dict[str, str] = field(default_factory=dict)  # the version of each that was last sent
     touched: set[str] = field(default_factory=set)  # files whose instructions the model should have
-    untold: list[entries.Reviewed | entries.Undone | entries.Drafted] = field(default_factory=list)
+    untold: list[entries.Reviewed | entries.Undone | entries.Drafted | entries.Stepped] = field(
+        default_factory=list
+    )
     steering: list[entries.Steered] = field(default_factory=list)  # not sent yet
     is_handing_over: bool = False  # the latest request asks for notes, and is no step
     response_id: str | None = None
@@ -136,6 +151,11 @@ class Transcript:
                 if call_id:
                     self._extend_result(call_id, told)
                     self.touched.update(found.path for found in report.new_errors[:MAX_LISTED])
+            case entries.Stepped(step, result, changes, by_user):
+                self._change(changes)
+                self.results[step] = result
+                self.answered |= {step} if by_user else set()
+                self.untold += [entry] * bool(result)
             case entries.Tested(run):
                 self.tests, self.is_tested = run, True
             case entries.Drafted():
@@ -155,17 +175,21 @@ class Transcript:
     def _start_turn(self, task: Task) -> None:
         self._before_turns.append({name: copy(getattr(self, name)) for name in _REWOUND})
         earlier = self.current_task
-        if earlier and earlier.by_user and not (self.briefed or earlier.is_fix):  # stopped before a request
+        if (
+            earlier and earlier.by_user and not (self.briefed or earlier.is_fix or earlier.workflow)
+        ):  # stopped before a request
             self.steering.append(entries.Steered(earlier.objective, earlier.attachments))
         self.current_task, self.briefed, self.steps, self.ended = task, False, 0, None
         self.report, self.calls, self.failures, self.progress = None, Counter(), Counter(), Progress()
         self.turns += 1
         self.asked += [task] * task.by_user
+        if task.workflow and task.by_user:
+            self.results, self.answered = {}, set()
         if task.steps:
             self.todo, self.plan = tuple(TodoItem(step, "pending") for step in task.steps), None
 
     def _rewind(self, turn: int) -> None:
-        latest = replace(self.task, targets=Targets(), criteria=(), is_plan=False, by_user=False)
+        latest = replace(self.task, targets=Targets(), criteria=(), workflow="", is_plan=False, by_user=False)
         for name, value in self._before_turns[turn - 1].items():
             setattr(self, name, copy(value))
         self.current_task = self.current_task or latest

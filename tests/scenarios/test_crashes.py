@@ -8,7 +8,7 @@ import pytest
 
 from lsp_agent.app.history import History, prune
 from lsp_agent.config.home import Home
-from lsp_agent.core.commands import Restore
+from lsp_agent.core.commands import CONTINUE, Restore
 from lsp_agent.core.entries import Entry, Steered, TurnStarted
 from lsp_agent.transcript import Transcript
 from tests.support.environment import REPOSITORY, program
@@ -41,6 +41,8 @@ async def test_a_kill_after_any_entry_loses_nothing_and_repeats_nothing(agent, r
 
     if before.current_task:
         await agent.app.handle(Restore(root))
+    if kind == "Stepped":
+        await agent.run(CONTINUE, session="last")
     result = await agent.run(RESUME, session="last")
 
     records = await asyncio.to_thread(History(root).records, "last")
@@ -53,7 +55,8 @@ async def test_a_kill_after_any_entry_loses_nothing_and_repeats_nothing(agent, r
     said += (
         r.entry.task.objective for r in logged if isinstance(r.entry, TurnStarted) and not r.entry.task.is_fix
     )
-    assert all((words in model.requests[-1].text) == (kind != "Rewound") for words in said)
+    is_rewound = kind in ("Rewound", "Stepped")
+    assert all((words in model.requests[-1].text) != is_rewound for words in said)
     if before.open_calls and before.open_calls[0].name in ("shell", "delegate"):
         assert "outcome_unknown" in model.requests[-1].results[-1]
 

@@ -1,11 +1,7 @@
 from lsp_agent.core.tasks import Contract
 from tests.support.files import write
 from tests.support.model_server import call, calls, say
-from tests.support.scenario import edit
-
-
-def use(name, **arguments):
-    return call("use_tool", name=name, arguments=arguments)
+from tests.support.scenario import edit, use
 
 
 async def test_they_are_found_and_answer_about_the_draft(agent, model):

@@ -19,6 +19,7 @@ from tests.support.model_server import call, say
 from tests.support.scenario import Scenario, edit, mend_cart
 
 FILES = SHOP | {"shop/unused.py": "import os\n", "shop/rate.py": "RATE: int = 'high'\n"}
+FILES[".lsp-agent/workflows/check.yaml"] = "steps: [{id: tests, test: true}]"
 RESUME = "Carry on after the crash."
 
 
@@ -46,7 +47,7 @@ async def journey(agent):
     await agent.answer(asked, ONCE)
     await working
     await agent.accept(await agent.run("/compact", session=session))
-    for message in ("/undo", "/rewind 4"):
+    for message in ("/undo", "/rewind 4", "/check"):
         await agent.run(message, session=session)
 
 

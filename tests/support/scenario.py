@@ -29,6 +29,10 @@ def edit(path, old, new, done=None):
     return call("edit", edits=[{"path": path, "old": old, "new": new}], **({"done": done} if done else {}))
 
 
+def use(name, /, **arguments):
+    return call("use_tool", name=name, arguments=arguments)
+
+
 def mend_cart(done="item_count returns an int."):
     return edit("shop/cart.py", BROKEN, MENDED, done)
 

@@ -91,9 +91,16 @@ class Conversation:
                 self.windows += [self.transcript.room] * entry.is_billed
                 self._replied(attempt.result)
             case entries.Delegated(call_id, _, log):
-                self.sub_agents.setdefault(log, []).append(entry)
-                if (index := self._calls.get(call_id)) is not None:
-                    self._put(index, items.delegating(self.items[index], self.sub_agents[log]))
+                self.sub_agents.setdefault(log or call_id, []).append(entry)
+                index = self._step(call_id) if self.transcript.task.workflow else self._calls.get(call_id)
+                if index is not None:
+                    self._put(index, items.delegating(self.items[index], self.sub_agents[log or call_id]))
+            case entries.Stepped(step, said, by_user=True):
+                self.items.append(Item("user", "", said))
+            case entries.Stepped(step, said) if said:
+                index = self._step(step)
+                self._put(index, replace(self.items[index], text=said, running=False))
+                del self._calls[step]
             case entries.ToolRan(result):
                 index = self._calls.pop(result.call_id)
                 self._put(index, items.called(self.items[index], entry))
@@ -103,10 +110,23 @@ class Conversation:
             case entries.TurnEnded(_, summary) if isinstance(self._latest, entries.Rewound):
                 self.items.append(Item("notice", summary))
             case entries.TurnEnded():
+                if (
+                    self.transcript.current_task and self.transcript.task.workflow
+                ):  # steps that were cut short
+                    while self._calls:
+                        index = self._calls.popitem()[1]
+                        self._put(index, replace(self.items[index], running=False, tone="warning"))
                 self.items += self._closing(entry) if was_ended is None else []
             case _:
                 self.items += filter(None, [self._remark(entry)])
         self._latest = self._latest if isinstance(entry, entries.Checked) else entry
+
+    def _step(self, step: str) -> int:
+        """The item of a workflow's step."""
+        if step not in self._calls:
+            self._calls[step] = len(self.items)
+            self.items.append(Item("tool", f"Step {step}", running=True))
+        return self._calls[step]
 
     def _remark(self, entry: entries.Entry) -> Item | None:
         match entry:
@@ -148,7 +168,9 @@ class Conversation:
         transcript, stopped = self.transcript, STOPPED_EARLY.get(ended.state)
         if ended.state == "needs_input":
             return [Item("report", "Waiting for your reply", ended.summary, tone="warning")]
-        is_command = transcript.current_task and items.is_typed_command(transcript.task)
+        is_command = isinstance(self._latest, entries.Compacted | entries.Drafted) and items.is_typed_command(
+            transcript.task
+        )
         if not stopped and (
             is_command or (self.has_only_a_plan and isinstance(self._latest, entries.Drafted))
         ):

@@ -18,7 +18,7 @@ DELTAS = {
 
 
 def read(body, headers):
-    tools = [tool["name"] for tool in body.get("tools", [])]
+    tools = ["web_search" if tool["type"] == "web_search" else tool["name"] for tool in body.get("tools", [])]
     parts = [_part(item) for item in body["input"]]
     return SeenRequest("openai", body, headers, body.get("instructions", ""), tools, parts)
 

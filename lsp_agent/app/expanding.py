@@ -1,0 +1,96 @@
+"""Fills in a message: a command's text, an MCP prompt, and the resources that it mentions."""
+
+import asyncio
+import re
+import shlex
+from dataclasses import replace
+
+from lsp_agent import process
+from lsp_agent.app.permitting import Permitting
+from lsp_agent.app.project import Project
+from lsp_agent.app.worker import Worker
+from lsp_agent.core.commands import Run
+from lsp_agent.core.errors import UserError
+from lsp_agent.core.tasks import Attachment, Contract
+from lsp_agent.core.wishes import Wish
+from lsp_agent.mcp_client.hub import Server
+from lsp_agent.permissions.rules import under_rules
+from lsp_agent.sandbox import Access, Output
+
+_NAMED = re.compile(r"\s*/([\w:.-]+)(?:\s+(.*))?", re.DOTALL)
+_RESOURCE = re.compile(r"(?<!\S)@([\w-]+):([a-zA-Z][\w+.-]*:\S*[^\s.,;:!?)])")
+_COMMAND_SECONDS = 60
+
+
+async def extension_named(project: Project, command: Run) -> tuple[str, str] | None:
+    """The command, workflow or prompt that a message starts with, and its words. A skill comes first."""
+    if not (found := _NAMED.fullmatch(command.objective)) or (await project.guidance()).skills.named(
+        found[1]
+    ):
+        return None
+    name, extensions = re.sub(r"^mcp__(.+?)__", r"\1:", found[1]), project.extensions
+    if name.lower() in extensions.commands or name.lower() in extensions.workflows:
+        return name.lower(), (found[2] or "").strip()
+    return (
+        (name, (found[2] or "").strip())
+        if ":" in name and name.partition(":")[0] in extensions.servers
+        else None
+    )
+
+
+async def expanded(worker: Worker, command: Run, contract: Contract) -> Run:
+    project, text, attached = worker.project, command.objective, [*command.attachments]
+    if (named := await extension_named(project, command)) and named[0] not in project.extensions.workflows:
+        name, words = named
+        if name in project.extensions.commands:
+            text, scripts = project.extensions.commands[name].expand(words)
+            attached += [await _output_of(script, worker, contract) for script in scripts]
+        else:
+            text = await _prompt(project.mcp.servers[name.partition(":")[0]], name.partition(":")[2], words)
+    for server, uri in dict.fromkeys(_RESOURCE.findall(command.objective)):
+        if server in project.mcp.servers:
+            attached.append(await _resource(project.mcp.servers[server], uri))
+    return replace(command, objective=text, attachments=tuple(attached))
+
+
+async def _output_of(script: str, worker: Worker, contract: Contract) -> Attachment:
+    project, output = worker.project, Output(2**20)
+    await Permitting(project, worker.id).permit(Wish(script, confined=await project.sandbox.is_confined()))
+    line, access = (
+        await asyncio.to_thread(process.shell_line, script),
+        Access(under_rules(contract, project.settings.permissions)),
+    )
+    await project.sandbox.run(
+        worker.view(), line, lane="shell", timeout=_COMMAND_SECONDS, access=access, output=output
+    )
+    return Attachment(script, output.take())
+
+
+async def _resource(server: Server, uri: str) -> Attachment:
+    return Attachment(f"{server.name}:{uri}", await server.ask(lambda connection: connection.resource(uri)))
+
+
+async def _prompt(server: Server, name: str, words: str) -> str:
+    """Words are its arguments in order, or `name=value`. Any that are left over join the last."""
+    prompts = {prompt.name: prompt for prompt in (await server.ready()).prompts}
+    if name not in prompts:
+        raise UserError(f"The MCP server {server.name} {server.trouble or 'has no prompt ' + name}.")
+    wanted = prompts[name].arguments
+    try:
+        parts = shlex.split(words.replace("\\", "\\\\"))
+    except ValueError:
+        parts = words.split()
+    given = {
+        key: value for key, sign, value in (part.partition("=") for part in parts) if sign and key in wanted
+    }
+    rest = [part for part in parts if "=" not in part or part.partition("=")[0] not in wanted]
+    free = [argument for argument in wanted if argument not in given]
+    given |= zip(
+        free, [*rest[: len(free) - 1], *filter(None, [" ".join(rest[len(free) - 1 :])])], strict=False
+    )
+    if missing := [
+        argument for argument, is_required in wanted.items() if is_required and argument not in given
+    ]:
+        raise UserError(f"/{server.name}:{name} needs {', '.join(missing)}.")
+    text = await server.ask(lambda connection: connection.prompt(name, given))
+    return "\n\n".join([text, *[" ".join(rest)] * bool(rest and not free)])

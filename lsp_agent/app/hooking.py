@@ -1,0 +1,203 @@
+"""Runs a session's hooks: on the real files, or, once the model has edited, on the draft in the sandbox."""
+
+import asyncio
+import json
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from lsp_agent import process
+from lsp_agent.app.permitting import Permitting
+from lsp_agent.app.worker import Worker
+from lsp_agent.core.draft import Change, with_changes
+from lsp_agent.core.entries import Drafted
+from lsp_agent.core.errors import Refusal
+from lsp_agent.core.labels import labelled
+from lsp_agent.core.messages import Call, Json
+from lsp_agent.core.printouts import trimmed
+from lsp_agent.core.tasks import Attachment
+from lsp_agent.core.tools import ToolContext, ToolOutcome
+from lsp_agent.core.wishes import DENY, ONCE, Question, Wish
+from lsp_agent.extensions.hooks import ON_THE_DRAFT, Hook, HookEvent, Said, read_answer
+from lsp_agent.permissions import may_edit
+from lsp_agent.sandbox import Access, Output
+from lsp_agent.tools import Tools
+from lsp_agent.tools.foreign_names import Use, file_use, uses_of
+from lsp_agent.tools.toolbox import unwrapped
+from lsp_agent.workspace.snapshot import Snapshot
+
+_MAX_SAID = 10_000  # characters
+_KEPT_BYTES = 2**20
+
+
+@dataclass(frozen=True)
+class Hooks:
+    worker: Worker
+
+    def has(self, *events: HookEvent) -> bool:
+        return any(hook.event in events for hook in self.worker.project.extensions.hooks)
+
+    async def on_prompt(self, prompt: str, start: str | None = None) -> tuple[Attachment, ...]:
+        """What they add. `start` says how the session has begun, if it just has. Raises `Refusal`."""
+        starting = (await self.fire("SessionStart", {"source": start}, [start]))[0] if start else []
+        said, _ = await self.fire("UserPromptSubmit", {"prompt": prompt})
+        if block := _blocks(said):
+            raise Refusal("blocked", f"A hook blocked the message: {block}")
+        return tuple(
+            Attachment("hook", trimmed(s.context, _MAX_SAID)) for s in (*starting, *said) if s.context
+        )
+
+    async def before_compaction(self, focus: str | None) -> tuple[str, str]:
+        trigger = "auto" if focus is None else "manual"
+        said, _ = await self.fire(
+            "PreCompact", {"trigger": trigger, "custom_instructions": focus or ""}, [trigger]
+        )
+        return _blocks(said), _contexts(said)
+
+    async def on_stop(self, summary: str, *, again: bool) -> str:
+        if self.worker.parent:
+            return ""
+        said, changes = await self.fire(
+            "Stop", {"stop_hook_active": again, "last_assistant_message": summary}
+        )
+        if changes:
+            self.worker.journal.record(
+                Drafted(changes, f"A hook changed {', '.join(c.path for c in changes[:10])}.")
+            )
+        return _blocks(said)
+
+    async def after_accept(self, paths: Sequence[str]) -> None:
+        said, _ = await self.fire(
+            "AfterAccept", {"files": [str(self.worker.project.root / path) for path in paths]}
+        )
+        if block := _blocks(said):
+            self.worker.project.warn(f"After the accept, a hook said: {block}")
+
+    async def fire(
+        self, event: HookEvent, fields: Json, names: Collection[str] = (), snapshot: Snapshot | None = None
+    ) -> tuple[list[Said], tuple[Change, ...]]:
+        """One after another, so that each sees what the last wrote."""
+        project, snapshot = self.worker.project, snapshot or self.worker.view()
+        said: list[Said] = []
+        changes: dict[str, Change] = {}
+        for hook in (
+            hook for hook in project.extensions.hooks if hook.event == event and hook.matches(names)
+        ):
+            try:
+                answer, written = await self._run(hook, fields, snapshot)
+            except (Refusal, OSError) as error:
+                answer, written = Said(warning=f"The hook {hook} was not run: {error}"), []
+            if answer.warning:
+                project.warn(answer.warning)
+            said.append(answer)
+            changes |= {change.path: change for change in written}
+            snapshot = snapshot.with_draft(with_changes(snapshot.draft, written))
+        return said, tuple(changes.values())
+
+    async def _run(self, hook: Hook, fields: Json, snapshot: Snapshot) -> tuple[Said, list[Change]]:
+        project, session = self.worker.project, (self.worker.parent or self.worker).id
+        log = project.store.folder / f"{self.worker.id}.jsonl"
+        payload = {
+            "session_id": session,
+            "transcript_path": str(log),
+            "cwd": str(project.root),
+            "hook_event_name": hook.event,
+            **fields,
+        }
+        line = await asyncio.to_thread(process.shell_line, hook.command)
+        plugin = {"CLAUDE_PLUGIN_ROOT": str(hook.plugin)} if hook.plugin else {}
+
+        def given(root: Path) -> tuple[bytes, dict[str, str]]:
+            text = json.dumps(payload).replace(json.dumps(str(project.root))[:-1], json.dumps(str(root))[:-1])
+            return text.encode(), {"CLAUDE_PROJECT_DIR": str(root), **plugin}
+
+        if hook.event not in ON_THE_DRAFT:
+            (stdin, variables), streams = given(project.root), (Output(_KEPT_BYTES), Output(_KEPT_BYTES))
+            variables = await asyncio.to_thread(
+                process.for_commands, project.root, process.users_credentials() | variables
+            )
+            code = await process.run(
+                line, project.root, variables, [s.add for s in streams], hook.timeout, stdin
+            )
+            return read_answer(hook, code, *(stream.take() for stream in streams)), []
+        if not await project.sandbox.is_confined():  # it may run what the model wrote
+            await Permitting(project, session).permit(Wish(hook.command, confined=False), what="this hook")
+        own = hook.plugin or hook.file.with_name("hooks")  # where its scripts are
+        contract = self.worker.transcript.task.contract
+        access = Access(contract, exposed=() if own.is_relative_to(project.root) else (own,))
+        ran = await project.sandbox.run(
+            snapshot, line, lane="hooks", timeout=hook.timeout, access=access, given=given
+        )
+        kept = {
+            p: text for p, text in ran.written.items() if ran.exit_code is not None and may_edit(contract, p)
+        }
+        changes = await asyncio.to_thread(
+            lambda: [snapshot.change(path, text) for path, text in kept.items()]
+        )
+        return read_answer(hook, ran.exit_code, ran.output, ran.errors), changes
+
+
+@dataclass(frozen=True)
+class HookedTools:
+    tools: Tools
+    hooks: Hooks
+
+    def only_reads(self, call: Call) -> bool:
+        return self.tools.only_reads(call)
+
+    async def run(self, call: Call, context: ToolContext[Snapshot]) -> ToolOutcome:
+        if not self.hooks.has("PreToolUse", "PostToolUse"):
+            return await self.tools.run(call, context)
+        snapshot, added = context.snapshot, list[str]()
+        uses = await asyncio.to_thread(uses_of, call := unwrapped(call), snapshot.root)
+        for use in uses:
+            call = await self._before(call, use, added)
+        outcome = await self.tools.run(call, context)
+        if call.name == "rename":  # which files it edits is known only now
+            uses = [
+                await asyncio.to_thread(file_use, snapshot.root, c.path, c.base or "", c.text or "")
+                for c in outcome.changes
+            ]
+            for use in uses:
+                await self._before(call, use, added)
+        changes, done = {change.path: change for change in outcome.changes}, outcome.done
+        for use in {json.dumps(use.input.get("file_path")): use for use in uses}.values():
+            drafted = snapshot.with_draft(with_changes(snapshot.draft, changes.values()))
+            fields = use.payload | {"tool_response": outcome.text}
+            said, written = await self.hooks.fire("PostToolUse", fields, use.names, drafted)
+            changes |= {change.path: change for change in written}
+            added += _blocks(said), _contexts(said), *(f"A hook changed {change.path}." for change in written)
+            done = None if _blocks(said) else done  # its complaint is for the model to answer
+        told = "\n".join(filter(None, added))
+        text = outcome.text + ("\n" + labelled("output", told, source="hooks") if told else "")
+        return replace(outcome, text=text, changes=tuple(changes.values()), done=done)
+
+    async def _before(self, call: Call, use: Use, added: list[str]) -> Call:
+        said, _ = await self.hooks.fire("PreToolUse", use.payload, use.names)
+        if block := _blocks(said):
+            raise Refusal(
+                "blocked",
+                f"One of the user's hooks blocked this call: {block}",
+                "Do not try to get around it.",
+            )
+        for reason in (each.ask for each in said if each.ask is not None):
+            question = Question(
+                "approval",
+                f"A hook asks before {call.name}. {reason}",
+                (ONCE, DENY),
+                json.dumps(use.input, indent=2),
+            )
+            if await self.tools.workshop.user.ask(question) != ONCE:
+                raise Refusal("not_permitted", f"A hook asked for approval, and none was given. {reason}")
+        added.append(_contexts(said))
+        if call.name == "shell" and (commands := [each.new_command for each in said if each.new_command]):
+            return replace(call, arguments=json.dumps(use.input | {"command": commands[-1]}))
+        return call
+
+
+def _blocks(said: Sequence[Said]) -> str:
+    return trimmed("\n".join(each.block for each in said if each.block), _MAX_SAID)
+
+
+def _contexts(said: Sequence[Said]) -> str:
+    return trimmed("\n".join(each.context for each in said if each.context), _MAX_SAID)

@@ -1,0 +1,55 @@
+"""What the user's extensions are and how they are doing, for `doctor` and for `/extensions`."""
+
+import asyncio
+from collections.abc import Iterator
+from dataclasses import replace
+
+from lsp_agent.agent import Ending
+from lsp_agent.app.session import Outcome, Session
+from lsp_agent.config.home import Home, installed_plugins
+from lsp_agent.core.entries import TurnStarted
+from lsp_agent.core.tasks import Contract, Task
+from lsp_agent.extensions import Extensions
+from lsp_agent.mcp_client import Hub
+
+_MAX_NAMED = 40
+
+
+async def extension_lines(found: Extensions, hub: Hub, home: Home) -> list[tuple[str, str, bool]]:
+    """A topic, its text, and whether that is a problem. It waits for the servers."""
+    await hub.ready()
+    plugins = [folder.name for folder in await asyncio.to_thread(installed_plugins, home.settings)]
+    return [
+        *(("MCP", f"{name}: {server.state}", bool(server.trouble)) for name, server in hub.servers.items()),
+        *(("hook", str(hook), False) for hook in found.hooks),
+        *_named("commands", [f"/{name}" for name in sorted((*found.commands, *found.workflows))]),
+        *_named("plugins", plugins),
+        *(("skipped", problem, True) for problem in found.problems),
+    ]
+
+
+async def show_extensions(session: Session) -> Outcome:
+    project = session.project
+    lines = await extension_lines(project.extensions, project.mcp, project.home)
+    task = session.transcript.current_task or Task("", Contract(), project.settings.limits)
+    session.journal.record(
+        TurnStarted(replace(task, caption="/extensions", by_user=False, steps=(), workflow=""))
+    )
+    # Indented, it is a block of code, in which no text is markup.
+    return Outcome(
+        Ending(
+            None,
+            "Extensions:\n\n"
+            + "\n".join(f"    {topic}: {' '.join(text.split())}" for topic, text, _ in lines),
+        )
+    )
+
+
+def _named(topic: str, names: list[str]) -> Iterator[tuple[str, str, bool]]:
+    if names:
+        yield (
+            topic,
+            ", ".join(names[:_MAX_NAMED])
+            + f" and {len(names) - _MAX_NAMED:,} more" * bool(names[_MAX_NAMED:]),
+            False,
+        )

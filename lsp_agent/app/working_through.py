@@ -1,0 +1,157 @@
+"""Runs a workflow. Each result is logged as it comes, so that a stopped run goes on at the step it was in."""
+
+import asyncio
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+from lsp_agent.agent import Ending, Journal, Parts
+from lsp_agent.app.delegating import Delegation
+from lsp_agent.app.permitting import Permitting
+from lsp_agent.app.session import Session
+from lsp_agent.app.turns import take_turn, with_parts
+from lsp_agent.context.git_state import git_changes
+from lsp_agent.core.checks import Diagnostic
+from lsp_agent.core.entries import Stepped
+from lsp_agent.core.errors import Refusal
+from lsp_agent.core.events import Findings
+from lsp_agent.core.labels import labelled
+from lsp_agent.core.printouts import trimmed
+from lsp_agent.core.tasks import Task
+from lsp_agent.core.text import Position, PositionMapper, Range
+from lsp_agent.core.wishes import Question
+from lsp_agent.extensions.workflows import PLACEHOLDER, Step, parse_workflow
+from lsp_agent.permissions import may_edit, may_read
+from lsp_agent.transcript.feedback import attachment_piece
+from lsp_agent.workspace.rebasing import rebased
+from lsp_agent.workspace.review import accepting
+from lsp_agent.workspace.snapshot import Snapshot
+from lsp_agent.workspace.unified import git_diff
+
+FINDINGS_SOURCE = "lsp-agent review"
+_FINDING = re.compile(
+    r"^[\s>*+-]*(?:\d+[.)]\s+)?[`*]*([^\s:`*][^:`\n]*):(\d{1,9})(?:[-:]\d+)?[`*]*\s*[:—–-]\s*(.+?)`?$",
+    re.MULTILINE,
+)
+
+
+async def work_through(session: Session, task: Task, answer: str | None) -> Ending:
+    """`answer` is for the question at which it last stopped."""
+
+    async def job(journal: Journal, parts: Parts) -> Ending:
+        session.listening.set()  # a message goes to the steps that have yet to start
+        return await _Run(
+            session, Delegation(session, (await session.project.guidance()).agents, take_turn), answer
+        ).all()
+
+    return await with_parts(session, task, job)
+
+
+@dataclass
+class _Run:
+    session: Session
+    delegation: Delegation
+    answer: str | None
+
+    async def all(self) -> Ending:
+        transcript = self.session.transcript
+        stages = (await asyncio.to_thread(parse_workflow, transcript.task.workflow)).stages
+        for stage in stages:
+            steps = [step for step in stage if step.id not in transcript.results]
+            async with asyncio.TaskGroup() as group:
+                running = [group.create_task(self._one(step, len(steps))) for step in steps]
+            if ending := next(filter(None, (each.result() for each in running)), None):
+                return ending
+        results = (transcript.results[step.id] for stage in reversed(stages) for step in stage)
+        return Ending(None, next(filter(None, results), "There was nothing to do."))
+
+    async def _one(self, step: Step, at_once: int) -> Ending | None:
+        """Gives an ending if the workflow stops here."""
+        session = self.session
+        session.journal.report("working", f"Step {step.id}")
+        try:
+            values = await self._values(step)
+            if not step.is_due(values):
+                session.journal.record(Stepped(step.id, ""))
+            elif step.task:
+                return await self._delegate(step, values, at_once)
+            elif step.test:
+                session.journal.record(Stepped(step.id, await self._tested()))
+            else:
+                text = PLACEHOLDER.sub(lambda found: values[found[1]], step.ask).strip()
+                answer, self.answer = self.answer, None
+                answer = answer or await Permitting(session.project, session.id).ask(
+                    Question("question", text, step.options)
+                )
+                if answer is None:
+                    return Ending("needs_input", "\n- ".join([text, *step.options]))
+                session.journal.record(Stepped(step.id, answer, by_user=True))
+        except Refusal as refusal:
+            return Ending("failed", f"The step {step.id} failed: {refusal.message}")
+        if step.findings:
+            self._publish(())
+        return None
+
+    async def _delegate(self, step: Step, values: Mapping[str, str], at_once: int) -> Ending | None:
+        session, transcript, then = self.session, self.session.transcript, self.session.view()
+
+        def filled(found: re.Match[str]) -> str:
+            value = values[name := found[1]]
+            is_the_users = name == "arguments" or name in transcript.answered
+            return (
+                value
+                if is_the_users or not value
+                else labelled("output", trimmed(value, transcript.room), of=name)
+            )
+
+        attached = [attachment_piece(each).text for each in transcript.task.attachments]
+        added = [f"The user has added: {steered.text}" for steered in transcript.steering]
+        words = "\n\n".join([PLACEHOLDER.sub(filled, step.task).strip(), *attached, *added])
+        ending, changes = await self.delegation.run(words, step.agent, then, step.id, at_once)
+        while (now := session.view()).draft != then.draft:  # a parallel step has finished first
+            changes, then = await asyncio.to_thread(rebased, changes, then, now), now
+        if ending.state:
+            return replace(ending, summary=f"At the step {step.id}: {ending.summary}")
+        if not all(may_edit(transcript.task.contract, change.path) for change in changes):
+            raise Refusal("not_permitted", "It edited what the task may no longer edit.")
+        session.journal.record(Stepped(step.id, ending.summary or "Done.", changes))
+        if step.findings:
+            self._publish(await asyncio.to_thread(_findings, ending.summary, session.view(), transcript.task))
+        return None
+
+    async def _values(self, step: Step) -> dict[str, str]:
+        session, task = self.session, self.session.transcript.task
+        used, snapshot = {*PLACEHOLDER.findall(step.task + step.ask), *step.when}, session.view()
+        values = {**session.transcript.results, "arguments": task.arguments}
+        if "diff" in used:
+            values["diff"] = await asyncio.to_thread(
+                lambda: git_diff(snapshot.root, accepting(snapshot).edits)
+            )
+        if "git_changes" in used:
+            values["git_changes"] = await git_changes(snapshot, task.contract)
+        return values
+
+    async def _tested(self) -> str:
+        session = self.session
+        await session.judge()
+        tests, report = await session.testing.run_now(), session.transcript.report
+        verdict = [report.headline, report.reason] if report else []
+        return "\n".join(filter(None, (*verdict, tests.headline, *session.testing.for_the_model(tests))))
+
+    def _publish(self, findings: tuple[Diagnostic, ...]) -> None:
+        self.session.emit(Findings(self.session.project.root, findings))
+
+
+def _findings(text: str, snapshot: Snapshot, task: Task) -> tuple[Diagnostic, ...]:
+    found: list[Diagnostic] = []
+    for name, number, message in _FINDING.findall(text):
+        try:
+            path, line = snapshot.resolve(name.strip()), max(int(number) - 1, 0)
+            source = snapshot.user_text(path) if may_read(task.contract, path) else None
+        except Refusal:
+            continue
+        if source is not None:
+            code = PositionMapper(source).line(line := min(line, source.rstrip().count("\n")))
+            place = Range(Position(line, len(code) - len(code.lstrip())), Position(line, len(code)))
+            found.append(Diagnostic(path, place, "warning", FINDINGS_SOURCE, "", message.strip(), code))
+    return tuple(found)

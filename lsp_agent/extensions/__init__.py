@@ -1,0 +1,8 @@
+"""What a team brings: MCP servers, hooks, commands, workflows and plugins, in the files that it has.
+
+This package reads and checks them. It runs none, and leaves out a project's programs until it is trusted.
+"""
+
+from lsp_agent.extensions.finding import Extensions, find_extensions, project_wants
+
+__all__ = ["Extensions", "find_extensions", "project_wants"]

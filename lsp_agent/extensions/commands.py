@@ -1,0 +1,68 @@
+"""Commands: Markdown that stands in for a message, with the words after its name filled in."""
+
+import re
+import shlex
+from dataclasses import dataclass
+from pathlib import Path
+
+from lsp_agent.guidance import front_matter
+from lsp_agent.guidance.front_matter import Unusable
+
+_PLACEHOLDER = r"\$ARGUMENTS\[(?P<index>\d{1,3})\]|\$(?P<name>\w+)"
+_SHELL = r"(?<!\S)!`(?P<shell>[^`\n]+)`"
+
+
+@dataclass(frozen=True)
+class UserCommand:
+    description: str
+    body: str
+    argument_names: tuple[str, ...]
+
+    def expand(self, words: str) -> tuple[str, list[str]]:
+        """The message, and the shell commands whose output is to go with it."""
+        try:
+            parts = shlex.split(words.replace("\\", "\\\\"))
+        except ValueError:  # an apostrophe in prose
+            parts = words.split()
+        values = {str(number): part for number, part in enumerate(parts)}
+        values |= {name: values.get(str(number), "") for number, name in enumerate(self.argument_names)}
+        values["ARGUMENTS"], used, commands = words, set[str](), list[str]()
+
+        def filled(found: re.Match[str]) -> str:
+            if found["shell"]:
+                commands.append(_shell_command(found["shell"], values, used))
+                return f"(the attached output of `{found['shell']}`)"
+            if (key := found["index"] or found["name"]) not in values:
+                return found[0]  # such as $1 in an example of SQL
+            used.add(key)
+            return values[key]
+
+        text = re.sub(f"{_SHELL}|{_PLACEHOLDER}", filled, self.body)
+        return text + f"\n\nARGUMENTS: {words}" * bool(words and not used), commands
+
+
+def _shell_command(text: str, values: dict[str, str], used: set[str]) -> str:
+    """Each word goes in as a variable, which the shell never reads as code, whatever quotes it stands in."""
+    assigned: dict[str, str] = {}
+
+    def variable(found: re.Match[str]) -> str:
+        if (key := found["index"] or found["name"]) not in values:
+            return found[0]
+        used.add(key)
+        assigned[f"argument_{key}"] = values[key]
+        return f"${{argument_{key}}}"
+
+    text = re.sub(_PLACEHOLDER, variable, text)
+    return "".join(f"{name}={shlex.quote(value)}; " for name, value in assigned.items()) + text
+
+
+def load_command(file: Path) -> UserCommand:
+    """Raises `Unusable`."""
+    document = front_matter.parse(front_matter.read_markdown(file))
+    if not (body := document.body.strip()):
+        raise Unusable("is empty")
+    description = document.text("description") or body.partition("\n")[0].lstrip("# ")
+    names = tuple(re.findall(r"\w+", document.text("arguments")))
+    return UserCommand(
+        " ".join(filter(None, (document.text("argument-hint"), description)))[:200], body, names
+    )

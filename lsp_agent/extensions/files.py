@@ -1,0 +1,45 @@
+"""JSON files as editors save them, and where each came from. These calls block."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from lsp_agent.core.messages import Json
+from lsp_agent.guidance.front_matter import Unusable, read_markdown
+
+
+@dataclass(frozen=True)
+class Source:
+    file: Path
+    content: Json
+    plugin: Path | None = None  # its folder
+
+    def table(self, key: str) -> Json:
+        """Raises `Unusable`."""
+        found = self.content.get(key) or {}
+        if not isinstance(found, dict):
+            raise Unusable(f"has a {key} that is not an object")
+        return found
+
+
+def read_json(file: Path) -> Json:
+    """Nothing, if there is no such file. Raises `Unusable`."""
+    if not file.exists() or not (text := read_markdown(file)).strip():
+        return {}
+    try:
+        content = _parsed(text)
+    except (ValueError, RecursionError) as error:
+        raise Unusable(f"is not JSON: {error}") from error
+    if not isinstance(content, dict):
+        raise Unusable("is not a JSON object")
+    return content
+
+
+def _parsed(text: str) -> Any:
+    try:
+        return json.loads(text)
+    except ValueError:
+        import json5  # comments and trailing commas, as VS Code allows; it is slow, so it comes second
+
+        return json5.loads(text)

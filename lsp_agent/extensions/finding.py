@@ -1,0 +1,142 @@
+"""Gathers the project's extensions, the user's and the plugins'. These calls block."""
+
+import json
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import islice
+from pathlib import Path
+
+from lsp_agent.config.home import installed_plugins
+from lsp_agent.config.settings import McpSettings, Settings
+from lsp_agent.core.messages import Json
+from lsp_agent.extensions.commands import UserCommand, load_command
+from lsp_agent.extensions.files import Source, read_json
+from lsp_agent.extensions.hooks import Hook, hooks_of
+from lsp_agent.extensions.servers import expanded, server_entries, server_of
+from lsp_agent.extensions.workflows import parse_workflow
+from lsp_agent.guidance.front_matter import Unusable, read_markdown
+from lsp_agent.guidance.skills import tidy_name
+
+MANIFEST = ".claude-plugin/plugin.json"
+MAX_FILES = 2000
+_SHARED_FILES = (".lsp-agent/hooks.json", ".claude/settings.json", ".codex/hooks.json")
+_PROJECT_FILES = (".vscode/mcp.json", ".mcp.json", *_SHARED_FILES, ".claude/settings.local.json")
+_BUILT_IN = Path(__file__).with_name("workflows_built_in")
+
+
+@dataclass
+class Extensions:
+    servers: dict[str, McpSettings] = field(default_factory=dict)
+    hooks: list[Hook] = field(default_factory=list)
+    commands: dict[str, UserCommand] = field(default_factory=dict)
+    workflows: dict[str, str] = field(default_factory=dict)  # the text of each
+    problems: list[str] = field(default_factory=list)
+
+
+def find_extensions(root: Path, settings_folder: Path, settings: Settings, *, trusted: bool) -> Extensions:
+    """Of two with one name, the project's beats the user's, and that beats a plugin's."""
+    found, plugins = Extensions(), installed_plugins(settings_folder)
+    users = (settings_folder / "hooks.json", *map(Path.home().joinpath, _SHARED_FILES))
+    projects = [root / name for name in _PROJECT_FILES if trusted]
+    sources = [source for plugin in plugins for source in plugin_sources(plugin, found.problems)]
+    sources += _read([*dict.fromkeys((*users, *projects))], None, found.problems)
+    own = {name: server.model_dump(exclude_unset=True) for name, server in settings.mcp.items()}
+    for source in sources:
+        try:
+            found.hooks += hooks_of(source, found.problems)
+            if source.plugin or source.file.name.endswith("mcp.json"):
+                _add_servers(found, server_entries(source), source, root)
+        except Unusable as error:
+            found.problems.append(f"{source.file} is skipped: it {error}")
+    _add_servers(found, own, None, root)
+    found.hooks = [*{(h.event, h.matcher, h.command, h.plugin): h for h in found.hooks}.values()]
+    _add_commands(found, root, settings_folder, plugins)
+    return found
+
+
+def project_wants(root: Path) -> list[str]:
+    return what_runs(_read([root / name for name in _PROJECT_FILES], None, []))
+
+
+def what_runs(sources: Sequence[Source]) -> list[str]:
+    """A line for each server and hook, with all that bears on what it does."""
+    lines: list[str] = []
+    for source in sources:
+        try:
+            lines += (f"the hook {hook}" for hook in hooks_of(source, []))
+            entries = server_entries(source) if source.plugin or source.file.name.endswith("mcp.json") else {}
+            lines += (f"the MCP server {name}: {json.dumps(entry)}" for name, entry in entries.items())
+        except Unusable:
+            continue  # and so nothing of it is run
+    return lines
+
+
+def plugin_sources(plugin: Path, problems: list[str]) -> list[Source]:
+    """Its manifest may hold hooks and servers itself, or name further files."""
+    files, inline = [plugin / "hooks/hooks.json", plugin / ".mcp.json"], []
+    for manifest in _read([plugin / MANIFEST], plugin, problems):
+        for key in ("hooks", "mcpServers"):
+            if isinstance(value := manifest.content.get(key), dict):
+                inline.append(Source(manifest.file, {key: value.get(key, value)}, plugin))
+            else:
+                files += (
+                    plugin / str(name) for name in (value if isinstance(value, list) else [value]) if name
+                )
+    inside = dict.fromkeys(
+        real for file in files if (real := file.resolve()).is_relative_to(plugin.resolve())
+    )
+    return [*_read([*inside], plugin, problems), *inline]
+
+
+def _read(files: Sequence[Path], plugin: Path | None, problems: list[str]) -> list[Source]:
+    sources = []
+    for file in files:
+        try:
+            sources += [Source(file, content, plugin)] if (content := read_json(file)) else []
+        except Unusable as error:
+            problems.append(f"{file} is skipped: it {error}")
+    return sources
+
+
+def _add_servers(found: Extensions, entries: Json, source: Source | None, root: Path) -> None:
+    for given, entry in entries.items():
+        found.servers.pop(name := re.sub(r"[\W_]+", "-", given).strip("-")[:64], None)
+        try:
+            server = server_of(entry) if source else McpSettings.model_validate(entry)
+            if server.enabled:
+                found.servers[name] = expanded(server, root, source.plugin if source else None)
+        except Unusable as error:
+            where = f"{source.file}: " if source else ""
+            found.problems.append(f"{where}The MCP server {name} is skipped: it {error}")
+
+
+def _add_commands(found: Extensions, root: Path, settings_folder: Path, plugins: Sequence[Path]) -> None:
+    tops = [
+        (folder, "")
+        for folder in (root / ".lsp-agent", root / ".claude", settings_folder, Path.home() / ".claude")
+    ]
+    tops += ((plugin, plugin.name) for plugin in plugins)
+    places = [(top / kind, prefix) for top, prefix in tops for kind in ("commands", "workflows")]
+    for file, names in islice(_named_files([*dict.fromkeys(places), (_BUILT_IN, "")]), MAX_FILES):
+        free = [name for name in names if name not in found.commands and name not in found.workflows]
+        try:
+            if file.resolve().suffix != file.suffix:
+                raise Unusable("is a link to another kind of file")
+            if file.suffix == ".md":
+                found.commands |= dict.fromkeys(free, load_command(file))
+            else:
+                parse_workflow(text := read_markdown(file))
+                found.workflows |= dict.fromkeys(free, text)
+        except Unusable as error:
+            found.problems.append(f"{file} is skipped: it {error}")
+
+
+def _named_files(places: Sequence[tuple[Path, str]]) -> Iterator[tuple[Path, list[str]]]:
+    """Each has its long name, and its short one if that is free."""
+    for folder, prefix in places:
+        endings = (".md",) if folder.name == "commands" else (".yaml", ".yml")
+        for file in sorted(folder.rglob("*"), key=lambda file: (len(file.parts), file)):
+            if file.suffix in endings and file.stem.lower() != "readme":
+                steps = (prefix, *file.relative_to(folder).with_suffix("").parts)
+                yield file, [tidy_name(":".join(filter(None, steps))), tidy_name(file.stem)]

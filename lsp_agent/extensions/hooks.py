@@ -1,0 +1,121 @@
+"""Hooks, in the shape that Claude Code and Codex share: which there are, and what their answers mean."""
+
+import json
+import re
+from collections.abc import Collection, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal, get_args
+
+from pydantic import BaseModel, Field, TypeAdapter, ValidationError
+
+from lsp_agent.core.messages import Json
+from lsp_agent.extensions.files import Source
+
+HookEvent = Literal[
+    "SessionStart", "UserPromptSubmit", "PreToolUse", "PostToolUse", "PreCompact", "Stop", "AfterAccept"
+]
+ON_THE_DRAFT = ("PostToolUse", "Stop")
+_PLAIN_OUTPUT_IS_CONTEXT = ("SessionStart", "UserPromptSubmit")
+_BLOCKS = 2  # as an exit code
+
+
+class _Action(BaseModel):
+    type: str = "command"
+    command: str = Field(default="", pattern=r"^[^\x00]*$")
+    timeout: float = Field(default=60, gt=0, le=3600)
+
+
+class _Group(BaseModel):
+    matcher: str | None = None
+    hooks: list[_Action]
+
+
+@dataclass(frozen=True)
+class Hook:
+    event: str
+    matcher: str
+    command: str
+    timeout: float
+    file: Path
+    plugin: Path | None
+
+    def matches(self, names: Collection[str]) -> bool:
+        """An event that has no names is matched by every hook."""
+        if self.matcher in ("", "*") or not names:
+            return True
+        if re.fullmatch(r"[\w|, -]+", self.matcher):
+            return not {name.strip() for name in re.split("[|,]", self.matcher)}.isdisjoint(names)
+        return any(re.search(self.matcher, name) for name in names)
+
+    def __str__(self) -> str:
+        return f"{self.event}{self.matcher and f' ({self.matcher})'}: {self.command}"
+
+
+@dataclass(frozen=True)
+class Said:
+    """By one hook. It can forbid and add, and never allow."""
+
+    block: str | None = None
+    ask: str | None = None
+    context: str = ""
+    new_command: str | None = None
+    warning: str | None = None
+
+
+def hooks_of(source: Source, problems: list[str]) -> Iterator[Hook]:
+    for event, groups in source.table("hooks").items():
+        try:
+            if event not in get_args(HookEvent):
+                raise ValueError("lsp-agent has no such event")
+            for group in TypeAdapter(list[_Group]).validate_python(groups):
+                re.compile((group.matcher or "").removeprefix("*"))
+                for action in group.hooks:
+                    if action.type == "command" and action.command:
+                        yield Hook(
+                            event,
+                            group.matcher or "",
+                            action.command,
+                            action.timeout,
+                            source.file,
+                            source.plugin,
+                        )
+                    else:
+                        problems.append(f"{source.file}: a {event} hook is skipped: it is not a command")
+        except ValidationError as errors:
+            place, message = ".".join(map(str, errors.errors()[0]["loc"])), errors.errors()[0]["msg"]
+            problems.append(f"{source.file}: the {event} hooks are skipped: {place}: {message}")
+        except (ValueError, re.error) as error:
+            problems.append(f"{source.file}: the {event} hooks are skipped: {error}")
+
+
+def read_answer(hook: Hook, exit_code: int | None, output: str, errors: str) -> Said:
+    if exit_code == _BLOCKS:
+        return Said(block=errors.strip() or "It gave no reason.")
+    if exit_code != 0:
+        trouble = (
+            f"took over {hook.timeout:g} s"
+            if exit_code is None
+            else f"failed: {errors.strip()[-200:] or exit_code}"
+        )
+        return Said(warning=f"The hook {hook} {trouble}")
+    answer: Json = {}
+    with suppress(ValueError, RecursionError):
+        answer = parsed if isinstance(parsed := json.loads(output), dict) else {}
+    if not answer:
+        return Said(context=output.strip() * (hook.event in _PLAIN_OUTPUT_IS_CONTEXT))
+    fields = answer | (own if isinstance(own := answer.get("hookSpecificOutput"), dict) else {})
+    reason = str(
+        fields.get("permissionDecisionReason") or fields.get("reason") or fields.get("stopReason") or ""
+    )
+    decision = fields.get("permissionDecision") or fields.get("decision")
+    halts = fields.get("continue") is False and hook.event != "Stop"
+    updated = fields.get("updatedInput")
+    return Said(
+        block=(reason or "It gave no reason.") if decision in ("deny", "block") or halts else None,
+        ask=reason if decision == "ask" else None,
+        context=str(fields.get("additionalContext") or ""),
+        new_command=str(updated["command"]) if isinstance(updated, dict) and "command" in updated else None,
+        warning=str(fields["systemMessage"]) if fields.get("systemMessage") else None,
+    )

@@ -1,0 +1,75 @@
+"""MCP servers, from `.mcp.json`, `.vscode/mcp.json`, a plugin or our own settings."""
+
+import os
+import re
+from collections.abc import Mapping
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from lsp_agent import process
+from lsp_agent.config.settings import McpSettings
+from lsp_agent.core.messages import Json
+from lsp_agent.extensions.files import Source
+from lsp_agent.guidance.front_matter import Unusable
+
+_VARIABLE = re.compile(r"\$\{(?:(env|input):)?([\w.-]+)(?::-([^}]*))?\}")
+_TYPES = ("stdio", "local", "http", "streamable-http", "remote", "sse")
+
+
+def server_entries(source: Source) -> Json:
+    """A plugin's own file may leave the outer key out."""
+    is_bare = source.plugin and source.file.name == ".mcp.json" and "mcpServers" not in source.content
+    return source.content if is_bare else source.table("mcpServers") | source.table("servers")
+
+
+def server_of(entry: object) -> McpSettings:
+    """Keys that only other programs know are passed over. Raises `Unusable`."""
+    if not isinstance(entry, dict):
+        raise Unusable("is not an object")
+    if (kind := str(entry.get("type", "stdio"))) not in _TYPES:
+        raise Unusable(f"has the type {kind}; lsp-agent speaks stdio, http and sse")
+    if "envFile" in entry:
+        raise Unusable("has an envFile, which is not read; name its variables in env")
+    known = {
+        key: value for key, value in entry.items() if key in McpSettings.model_fields and key != "timeout"
+    }
+    try:
+        return McpSettings.model_validate(
+            {"enabled": not entry.get("disabled"), **known, "sse": kind == "sse"}
+        )
+    except ValidationError as errors:
+        error = errors.errors()[0]
+        raise Unusable(
+            f"is wrong at {'.'.join(map(str, error['loc'])) or 'its top'}: {error['msg']}"
+        ) from errors
+
+
+def expanded(server: McpSettings, root: Path, plugin: Path | None) -> McpSettings:
+    """With its variables filled in. Raises `Unusable`."""
+    places = {
+        **dict.fromkeys(("workspaceFolder", "CLAUDE_PROJECT_DIR"), str(root)),
+        "workspaceFolderBasename": root.name,
+        "userHome": str(Path.home()),
+        "pathSeparator": os.sep,
+        **({"CLAUDE_PLUGIN_ROOT": str(plugin)} if plugin else {}),
+    }
+
+    def fill(text: str) -> str:
+        return _VARIABLE.sub(lambda found: _value(found, places), text)
+
+    texts = {name: fill(text) for name in ("command", "cwd", "url") if (text := getattr(server, name))}
+    tables = {name: {k: fill(v) for k, v in getattr(server, name).items()} for name in ("env", "headers")}
+    return server.model_copy(update={**texts, **tables, "args": tuple(map(fill, server.args))})
+
+
+def _value(found: re.Match[str], places: Mapping[str, str]) -> str:
+    kind, name, default = found.groups()
+    if not kind and name in places:
+        return places[name]
+    variable = re.sub(r"\W", "_", name).upper() if kind == "input" else name
+    if process.is_provider_variable(variable):
+        raise Unusable(f"asks for {variable}, and a provider's key is given to no server")
+    if (value := os.environ.get(variable) or default) is None:
+        raise Unusable(f"needs the environment variable {variable}")
+    return value

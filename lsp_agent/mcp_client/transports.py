@@ -1,0 +1,121 @@
+"""The ways to a server. Importing this loads the SDK, which takes a second."""
+
+import asyncio
+import sys
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+import anyio
+import httpx2
+import mcp_types
+from mcp.client.oauth import BrowserAuth, FileOAuthStore
+from mcp.client.sse import sse_client
+from mcp.client.streamable_http import streamable_http_client
+from mcp.shared.message import SessionMessage
+
+from lsp_agent import process
+from lsp_agent.config.settings import McpSettings
+from lsp_agent.mcp_client.offers import Unavailable
+
+MAX_MESSAGE_BYTES = 2**25
+_GRACE_SECONDS = 0.5
+_SSL = httpx2.create_ssl_context()
+SignIn = Callable[[str], Awaitable[bool]]
+
+
+def transport(
+    server: McpSettings, root: Path, tokens: Path, sign_in: SignIn, complaints: bytearray
+) -> AbstractAsyncContextManager[Any]:
+    return _http(server, tokens, sign_in) if server.url else _stdio(server, root, complaints)
+
+
+@asynccontextmanager
+async def _stdio(server: McpSettings, root: Path, complaints: bytearray) -> AsyncIterator[Any]:
+    """The SDK's own leaves a server's children running, and its errors on our standard error."""
+    name = server.command or ""
+    program = (
+        await asyncio.to_thread(process.program_on_path, name, root)
+        if Path(name).name == name
+        else root / name
+    )
+    if program is None:
+        raise Unavailable(f"could not start: {name} is not on PATH")
+    child = await process.spawn([str(program), *server.args], root / (server.cwd or "."), server.env)
+    to_us, incoming = anyio.create_memory_object_stream[SessionMessage | Exception](0)
+    outgoing, to_it = anyio.create_memory_object_stream[SessionMessage](0)
+    assert child.stdin and child.stdout and child.stderr
+    stdin, stdout, stderr = child.stdin, child.stdout, child.stderr
+
+    async def receive() -> None:
+        with to_us, suppress(anyio.BrokenResourceError):
+            pending = bytearray()
+            while len(pending) < MAX_MESSAGE_BYTES and (data := await stdout.read(2**16)):
+                pending += data
+                if b"\n" in data:
+                    *lines, pending = pending.split(b"\n")
+                    for line in lines:
+                        with suppress(ValueError):  # many servers print a banner
+                            await to_us.send(
+                                SessionMessage(
+                                    mcp_types.jsonrpc_message_adapter.validate_json(line, by_name=False)
+                                )
+                            )
+
+    async def send() -> None:
+        async for each in to_it:
+            with suppress(OSError):  # its end shows on the other stream
+                stdin.write(each.message.model_dump_json(by_alias=True, exclude_unset=True).encode() + b"\n")
+                await stdin.drain()
+
+    async def listen() -> None:
+        while data := await stderr.read(2**16):
+            complaints[:] = (complaints + data)[-2000:]
+
+    tasks = [asyncio.create_task(job()) for job in (receive, send, listen)]
+    try:
+        yield incoming, outgoing
+    finally:
+        with anyio.CancelScope(shield=True), incoming, outgoing, to_it:
+            stdin.close()
+            try:
+                await asyncio.wait(tasks[-1:], timeout=_GRACE_SECONDS)
+            finally:
+                for task in tasks:
+                    task.cancel()
+                await asyncio.wait(tasks)
+                await process.end(child)
+
+
+@asynccontextmanager
+async def _http(server: McpSettings, tokens: Path, sign_in: SignIn) -> AsyncIterator[Any]:
+    async def open_browser(url: str) -> None:
+        if not await sign_in(url):
+            raise Unavailable("needs you to sign in, from an editor or a terminal")
+        # In a process of its own, so that no browser writes to our standard output.
+        await process.launch([sys.executable, "-m", "webbrowser", url])
+
+    has_key = any(name.lower() == "authorization" for name in server.headers)
+    auth = (
+        None
+        if has_key
+        else BrowserAuth(
+            "lsp-agent", store=FileOAuthStore(tokens, encryption_key=None), open_url=open_browser
+        )
+    )
+    url, timeout = server.url or "", httpx2.Timeout(30, read=None)
+    if server.sse:
+        async with sse_client(
+            url, dict(server.headers), auth=auth, max_sse_event_size=MAX_MESSAGE_BYTES
+        ) as streams:
+            yield streams
+        return
+    http = await asyncio.to_thread(
+        httpx2.AsyncClient, headers=server.headers, auth=auth, timeout=timeout, verify=_SSL
+    )
+    async with (
+        http,
+        streamable_http_client(url, http_client=http, max_sse_event_size=MAX_MESSAGE_BYTES) as streams,
+    ):
+        yield streams

@@ -1,0 +1,1 @@
+"""Pages and search results. Nothing here is contacted before `permit` has agreed."""

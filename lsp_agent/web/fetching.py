@@ -1,0 +1,111 @@
+"""One GET, with limits on its size, its time and where it may lead. Importing this loads the HTTP client."""
+
+import asyncio
+import codecs
+import socket
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+
+import html_to_markdown
+import httpx2
+
+from lsp_agent import __version__
+from lsp_agent.core.errors import Refusal
+from lsp_agent.web.addresses import is_public
+
+MAX_BYTES = 5 * 2**20
+MAX_REDIRECTS = 5
+_SSL = httpx2.create_ssl_context()
+_HEADERS = {"User-Agent": f"lsp-agent/{__version__}", "Accept": "text/markdown, text/html, */*;q=0.5"}
+_AROUND_THE_TEXT = [
+    "nav",
+    "footer",
+    "aside",
+    "form",
+    "[role=navigation]",
+    "[role=banner]",
+    "[role=contentinfo]",
+]
+Permit = Callable[[str], Awaitable[bool]]
+"""Given a host, raises `Refusal` or says whether it may have a private address."""
+
+
+@dataclass(frozen=True)
+class Page:
+    url: str
+    kind: str
+    text: str
+
+    def as_markdown(self) -> str:
+        """This takes a while for a long page."""
+        if "html" not in self.kind:
+            return self.text
+        options = html_to_markdown.ConversionOptions(
+            base_url=self.url, skip_images=True, extract_metadata=False, exclude_selectors=_AROUND_THE_TEXT
+        )
+        return (html_to_markdown.convert(self.text, options).content or "").strip()
+
+
+async def fetch(address: str, permit: Permit, seconds: float) -> Page:
+    try:
+        url = httpx2.URL(address)
+        for _ in range(MAX_REDIRECTS + 1):
+            if url.scheme not in ("http", "https") or not url.host or url.userinfo:
+                raise Refusal("invalid_arguments", f"{url} is not a plain http or https address.")
+            host = url.raw_host.decode().rstrip(".")
+            may_be_private = await permit(host)  # before its name is even looked up
+            async with asyncio.timeout(seconds):
+                found = await _get(url, await _resolved(host, may_be_private=may_be_private))
+            if isinstance(found, Page):
+                return found
+            url = url.join(found)
+    except TimeoutError as error:
+        raise Refusal("timeout", f"{address} took over {seconds:g} seconds.") from error
+    except (httpx2.HTTPError, httpx2.InvalidURL, OSError, ValueError, OverflowError) as error:
+        raise Refusal(
+            "unavailable", f"{address} could not be fetched: {error or type(error).__name__}."
+        ) from error
+    raise Refusal("unavailable", f"{address} redirects more than {MAX_REDIRECTS} times.")
+
+
+async def _resolved(host: str, *, may_be_private: bool) -> list[str]:
+    found = await asyncio.get_running_loop().getaddrinfo(host, None, type=socket.SOCK_STREAM)
+    addresses = [*dict.fromkeys(str(entry[4][0]) for entry in found)]
+    if not (may_be_private or all(map(is_public, addresses))):
+        raise Refusal(
+            "not_permitted", f"{host} is a private address.", f"Only a rule allow web({host}) opens it."
+        )
+    return addresses
+
+
+async def _get(url: httpx2.URL, addresses: list[str]) -> Page | str:
+    """The page, or where it has moved. It goes to the address that was checked, not to a second look-up."""
+    headers, extensions = {**_HEADERS, "Host": url.netloc.decode()}, {"sni_hostname": url.raw_host.decode()}
+    async with httpx2.AsyncClient(verify=_SSL, trust_env=False, timeout=None) as client:
+        try:
+            async with client.stream(
+                "GET", url.copy_with(host=addresses[0]), headers=headers, extensions=extensions
+            ) as response:
+                return (
+                    response.headers["location"]
+                    if response.has_redirect_location
+                    else await _read(url, response)
+                )
+        except httpx2.ConnectError:
+            if not addresses[1:]:
+                raise
+    return await _get(url, addresses[1:])
+
+
+async def _read(url: httpx2.URL, response: httpx2.Response) -> Page:
+    kind = response.headers.get("content-type", "text/plain").partition(";")[0].strip().lower()
+    if not response.is_success:
+        raise Refusal("unavailable", f"{url} answered {response.status_code} {response.reason_phrase}.")
+    if not (kind.startswith("text/") or kind.endswith(("json", "xml", "yaml", "javascript", "toml"))):
+        raise Refusal("binary", f"{url} is {kind}, not text.")
+    data = bytearray()
+    async for chunk in response.aiter_bytes():
+        data += chunk
+        if len(data) > MAX_BYTES:
+            raise Refusal("too_large", f"{url} is over the limit of {MAX_BYTES:,} bytes.")
+    return Page(str(url), kind, codecs.decode(data, response.encoding or "utf-8", "replace"))

@@ -1,0 +1,101 @@
+"""Commands and workflows."""
+
+import pytest
+
+from lsp_agent.core.events import Findings
+from lsp_agent.extensions.workflows import parse_workflow
+from lsp_agent.guidance.front_matter import Unusable
+from tests.support.environment import program
+from tests.support.files import CART, git, write
+from tests.support.model_server import say
+from tests.support.scenario import edit
+
+WORKFLOW = """\
+steps:
+  - parallel:
+      - {id: a, agent: worker, task: "Write A for {{arguments}}"}
+      - {id: b, agent: worker, task: Write B}
+  - {id: choice, ask: "Keep {{a}}?", options: [Yes, No]}
+  - {id: skipped, when: {choice: "^No"}, task: Never}
+  - {id: last, task: "Sum up {{a}} {{b}} {{choice}}"}
+"""
+
+
+async def test_a_command_takes_arguments_and_mentions(agent, root, model):
+    body = "---\narguments: [who]\n---\nGreet $who and $ARGUMENTS[1] in @shop/item.py, for $5 and $HOME."
+    write(root, {".claude/commands/team/greet.md": body.replace("\n", "\r\n").encode("utf-8-sig")})
+    write(root, {".lsp-agent/commands/plain.md": "Be plain."})
+    model.script(say("Hello."), say("Plain."))
+    await agent.run('/team:greet "Ada L" $0')
+    await agent.run("/plain it's simple")
+    assert "Greet Ada L and $0 in @shop/item.py, for $5 and $HOME." in model.requests[0].opening
+    assert "class Item" in model.requests[0].opening
+    assert "Be plain.\n\nARGUMENTS: it's simple" in model.requests[1].opening
+    assert "/greet" in [each.insert for each in (await agent.app.complete(root, "/gr"))[1]]
+
+
+@pytest.mark.slow
+async def test_a_commands_shell_runs_in_the_sandbox_and_its_arguments_stay_text(agent, root, model):
+    program("bwrap")
+    write(
+        root, {".env": "A=hidden", ".claude/commands/say.md": 'See !`echo "$ARGUMENTS" $ARGUMENTS; cat .env`'}
+    )
+    model.script(say("Seen."))
+    await agent.run("/say $(echo ran); echo 'too")
+    assert "\n$(echo ran); echo 'too $(echo ran); echo 'too\ncat: .env" in model.requests[0].opening
+
+
+async def test_a_workflow_passes_results_on_and_resumes_with_the_answer(agent, root, model):
+    write(root, {".lsp-agent/workflows/both.yaml": WORKFLOW})
+    model.script(
+        edit("shop/cart.py", "class Cart", "A = 1\n\n\nclass Cart", "Wrote A."), when="Write A for {{b}}"
+    )
+    model.script(edit("shop/cart.py", "def total", "def amount", "Wrote B."), when="Write B")
+    waiting = await agent.run("/both {{b}}")
+    assert (waiting.state, waiting.summary) == ("needs_input", "Keep Wrote A.?\n- Yes\n- No")
+    assert all(line in waiting.diff for line in ("+A = 1", "+    def amount"))
+
+    await agent.restart()
+    write(root, {".lsp-agent/workflows/both.yaml": "broken: ["})
+    model.script(say("All is written."), say("You are welcome."))
+    assert (await agent.run("Yes", session="last")).summary == "All is written."
+    assert 'of="b">\nWrote B.\n</output> Yes' in model.requests[2].opening
+    await agent.run("Thanks", session="last")
+    assert "All is written." in model.requests[3].opening
+
+
+async def test_review_gets_all_that_is_not_committed_and_gives_findings(agent, root, model):
+    write(root, {".env": "A=1\n"})
+    git(root, "init", "-q")
+    git(root, "add", ".")
+    git(root, "commit", "-qm", "Start")
+    assert (await agent.run("/review")).summary == "There was nothing to do."
+    write(root, {"shop/new/tax.py": "RATE = 19\n", ".env": "A=changed-value\n"})
+    agent.type("shop/cart.py", CART + "# typed\n")
+    model.script(
+        say("1. `shop/cart.py:12`: returns text\n- ../outside.py:1: no\nshop/new/tax.py:99: no unit")
+    )
+    await agent.run("/review the sums")
+    opening = model.requests[0].opening
+    assert ("+# typed" in opening, "+RATE = 19" in opening, "changed-value" in opening) == (True, True, False)
+    assert [(found.place, found.message) for found in agent.latest(Findings).diagnostics] == [
+        ("shop/cart.py:12:9", "returns text"),
+        ("shop/new/tax.py:1:1", "no unit"),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("text", "reason"),
+    [
+        ("steps: [", "is not YAML"),
+        ("", "is wrong"),
+        ("steps: [{id: a, task: x, agnet: b}]", "at steps.1.agnet"),
+        ("steps: [{id: a, task: '{{b}}'}]", "uses b, which no earlier step gives"),
+        ("steps: [{id: a, task: x}, {id: a, ask: y}]", "the id a is taken"),
+        ("steps: [{id: a}]", "exactly one of"),
+        ("steps: [{id: a, task: x, when: {diff: '('}}]", "regular expression"),
+    ],
+)
+def test_a_wrong_workflow_is_named_with_its_reason(text, reason):
+    with pytest.raises(Unusable, match=reason):
+        parse_workflow(text)
