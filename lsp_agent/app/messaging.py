@@ -8,7 +8,8 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from lsp_agent.app import planning, tending
-from lsp_agent.app.expanding import extension_named
+from lsp_agent.app.expanding import expanded, extension_named
+from lsp_agent.app.hooking import Hooks
 from lsp_agent.app.following import follow_through
 from lsp_agent.app.history import prune
 from lsp_agent.app.project import Project
@@ -18,7 +19,7 @@ from lsp_agent.app.session import Outcome, Session
 from lsp_agent.app.showing import show_extensions
 from lsp_agent.app.slash import SLASH_COMMANDS, split_slash
 from lsp_agent.core.commands import Run, Undo
-from lsp_agent.core.errors import UserError
+from lsp_agent.core.errors import Refusal, UserError
 from lsp_agent.core.events import Event, Notice
 from lsp_agent.core.ports import Writer
 
@@ -85,7 +86,9 @@ class Messaging:
             if await extension_named(project, command) and working.is_working:
                 raise UserError("A command must wait until the agent has stopped.")
             if command.intent != "plan" and await working.is_listening():
-                return working.journal.record(steering_of(command))
+                steered = steering_of(await _filled_in(working, command))
+                if await working.is_listening():
+                    return working.journal.record(steered)
         session = await self._session(project, command)
         return await self.carry_out(session, title_of(command), partial(run, session, command))
 
@@ -112,3 +115,13 @@ class Messaging:
         if command.session:
             return await self.registry.reopen(project, command.session)
         return await self.registry.new(project)
+
+
+async def _filled_in(session: Session, command: Run) -> Run:
+    """A message in the middle of a turn passes the hooks, and has its resources, as any other."""
+    try:
+        added = await Hooks(session).on_prompt(command.objective)
+        command = await expanded(session, command, session.transcript.task.contract)
+    except Refusal as refusal:
+        raise UserError(refusal.message) from refusal
+    return replace(command, attachments=command.attachments + added)
