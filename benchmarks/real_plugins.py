@@ -1,6 +1,6 @@
 """Do the agents and commands of a plugin marketplace load?
 
-    python benchmarks/real_plugins.py CHECKOUT
+python benchmarks/real_plugins.py CHECKOUT
 """
 
 import os
@@ -23,7 +23,7 @@ def main(checkout: Path) -> None:
             os.environ["HOME"] = os.environ["USERPROFILE"] = scratch
             home, plugin = Path(scratch), manifest.parent
             shutil.copytree(plugin, home / PLUGINS / plugin.name)
-            found = find_extensions(home, home, Settings(), trusted=False)
+            found = find_extensions(home, home, Settings(), trusted=())
             agents, problems = find_sub_agents(home, home)
         counts.update(
             {

@@ -34,7 +34,7 @@ class Finding:
 
 async def examine(root: Path) -> list[Finding]:
     home = Home.locate()
-    loaded = await asyncio.to_thread(load_settings, home, root, {}, {})
+    loaded = await asyncio.to_thread(load_settings, home, Tree(root), {}, {})
     model, checkers = await asyncio.gather(
         _model(loaded.settings), check_up(root, loaded.settings, home.cache, trusted=loaded.trusted)
     )
@@ -57,9 +57,7 @@ async def examine(root: Path) -> list[Finding]:
 
 
 async def _extensions(root: Path, home: Home, loaded: Loaded) -> list[tuple[str, str, bool]]:
-    found = await asyncio.to_thread(
-        find_extensions, root, home.settings, loaded.settings, trusted=loaded.trusted
-    )
+    found = await asyncio.to_thread(find_extensions, root, home.settings, loaded.settings, loaded.programs)
     hub = Hub(root, home.data / "oauth", warn=lambda _: None, ask=lambda _: asyncio.sleep(0))
     try:
         await hub.use(found.servers)

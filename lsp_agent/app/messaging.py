@@ -9,9 +9,9 @@ from functools import partial
 
 from lsp_agent.app import planning, tending
 from lsp_agent.app.expanding import expanded, extension_named
-from lsp_agent.app.hooking import Hooks
 from lsp_agent.app.following import follow_through
 from lsp_agent.app.history import prune
+from lsp_agent.app.hooking import Hooks
 from lsp_agent.app.project import Project
 from lsp_agent.app.registry import Registry
 from lsp_agent.app.running import objective_of, run, steering_of, title_of
@@ -68,7 +68,13 @@ class Messaging:
             case "plan", words:
                 await self._say(project, replace(command, objective=words, intent="plan"))
             case ("compact" | "snapshot" | "rewind") as name, words:
-                session = await self._session(project, command)
+                # Refused here, it leaves no failed turn behind.
+                async with self.registry.borrowed(project, command.session) as session:
+                    if name == "rewind":
+                        tending.turn_named(session.transcript, words)
+                    else:
+                        tending.require_a_conversation(session.transcript)
+                session = await self._session(project, replace(command, session=session.id))
                 await session.work(f"/{name}", partial(getattr(tending, name), session, words))
             case _:
                 await self._say(project, command)

@@ -16,6 +16,7 @@ from lsp_agent.checkers import Checks
 from lsp_agent.config import trust
 from lsp_agent.config.endpoints import HOW_TO_SET_A_MODEL, find_endpoint
 from lsp_agent.config.home import Home
+from lsp_agent.config.loading import Loaded
 from lsp_agent.config.settings import SandboxSettings, Settings
 from lsp_agent.context import Guidance
 from lsp_agent.core.draft import Draft
@@ -63,7 +64,8 @@ class Project:
         self._is_trusted = False
         self._untrusted: Json = {}  # what it would run if it were trusted
         self._declined: Json = {}
-        self._is_asking = False  # for trust
+        self._offering_trust = asyncio.Lock()
+        self._programs: list[str] = []  # of its own, that may run
         self._loading = asyncio.Lock()  # an earlier reading must not replace a later one
         self._sandboxes: dict[SandboxSettings, Sandbox] = {}
         self._buffers = buffers
@@ -76,30 +78,30 @@ class Project:
         self, editor: Mapping[str, Any], flags: Mapping[str, Any], *, offer_trust: bool = False
     ) -> None:
         """With `offer_trust` the user is asked, once for each thing that the project wants."""
+        if not offer_trust:
+            loaded = await self._load(editor, flags)
+        else:
+            async with self._offering_trust:  # a second task waits for the answer too
+                loaded = await self._load(editor, flags)
+                if self.awaits_trust:
+                    self._declined = wanted = self._untrusted
+                    if await self.inquiries.ask(trust_question(self.root, wanted), None) == TRUST:
+                        await asyncio.to_thread(trust.grant, self.home, self.root, wanted)
+                        self._declined, loaded = {}, await self._load(editor, flags)
+        if loaded.warning and not (self.awaits_trust or self._offering_trust.locked()):
+            self.warn(loaded.warning)
+
+    async def _load(self, editor: Mapping[str, Any], flags: Mapping[str, Any]) -> Loaded:
         async with self._loading:
-            loaded = await asyncio.to_thread(load_settings, self.home, self.root, editor, flags)
-        self.settings, self._is_trusted = loaded.settings, loaded.trusted
+            loaded = await asyncio.to_thread(load_settings, self.home, self._tree, editor, flags)
+        self.settings, self._is_trusted, self._programs = loaded.settings, loaded.trusted, loaded.programs
         self._untrusted = {} if loaded.trusted else loaded.needs_trust
         process.withhold(*filter(None, (each.api_key_env for each in self.settings.providers.values())))
-        if offer_trust and self.awaits_trust:
-            self._declined = wanted = self._untrusted
-            self._is_asking = True
-            try:
-                answer = await self.inquiries.ask(trust_question(self.root, wanted), None)
-                if answer == TRUST:
-                    await asyncio.to_thread(trust.grant, self.home, self.root, wanted)
-            finally:
-                self._is_asking = False
-            if answer == TRUST:
-                self._declined = {}
-                return await self.load_settings(editor, flags)
-        if loaded.warning and not (self.awaits_trust or self._is_asking):
-            self.warn(loaded.warning)
-        return None
+        return loaded
 
     async def load_extensions(self, *, start_servers: bool = False) -> None:
         self.extensions = await asyncio.to_thread(
-            find_extensions, self.root, self.home.settings, self.settings, trusted=self._is_trusted
+            find_extensions, self.root, self.home.settings, self.settings, self._programs
         )
         if start_servers:
             if problems := self.extensions.problems:

@@ -23,7 +23,6 @@ async def compact(session: Session, focus: str) -> Outcome:
             None, "Compacted."
         )
 
-    _require_a_conversation(session.transcript)
     return Outcome(await housekeeping(session, f"/compact {focus}".strip(), job))
 
 
@@ -38,15 +37,18 @@ async def snapshot(session: Session, focus: str) -> Outcome:
         )
         return Ending(None, f"Drafted the hand-over as {path}. A later task can mention it with @.")
 
-    _require_a_conversation(session.transcript)
     return Outcome(await housekeeping(session, f"/snapshot {focus}".strip(), job))
 
 
-async def rewind(session: Session, number: str) -> Outcome:
-    transcript = session.transcript
-    turn = int(number) if number.isdecimal() and len(number) < 10 else 0 if number else transcript.turns
+def turn_named(transcript: Transcript, number: str) -> int:
+    turn = int(number) if number else transcript.turns
     if not 1 <= turn <= transcript.turns:
         raise UserError(f"Give the number of a turn: this session has {counted(transcript.turns, 'turn')}.")
+    return turn
+
+
+async def rewind(session: Session, number: str) -> Outcome:
+    turn = turn_named(transcript := session.transcript, number)
     standing = sorted(
         {a.turn for a in transcript.accepts if a.turn >= turn and a.number not in transcript.undone}
     )
@@ -56,7 +58,7 @@ async def rewind(session: Session, number: str) -> Outcome:
     return Outcome(Ending(None, f"The conversation and the draft are as they were before turn {turn}.{kept}"))
 
 
-def _require_a_conversation(transcript: Transcript) -> None:
+def require_a_conversation(transcript: Transcript) -> None:
     if not any(isinstance(message, Reply) for message in transcript.messages):
         raise UserError("There is no conversation to hand over yet.")
 

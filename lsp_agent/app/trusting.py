@@ -8,18 +8,21 @@ from typing import Any
 from lsp_agent.checkers import project_programs
 from lsp_agent.config import loading
 from lsp_agent.config.home import Home
+from lsp_agent.config.settings import Settings
 from lsp_agent.core.wishes import Question
 from lsp_agent.extensions import project_wants
+from lsp_agent.workspace.tree import Tree
 
 TRUST = "Trust"
 
 
 def load_settings(
-    home: Home, root: Path, editor: Mapping[str, Any], flags: Mapping[str, Any]
+    home: Home, tree: Tree, editor: Mapping[str, Any], flags: Mapping[str, Any]
 ) -> loading.Loaded:
-    return loading.load(
-        home, root, editor, flags, lambda settings: [*project_programs(root, settings), *project_wants(root)]
-    )
+    def programs(settings: Settings) -> list[str]:
+        return [*project_programs(tree, settings), *project_wants(tree.root)]
+
+    return loading.load(home, tree.root, editor, flags, programs)
 
 
 def trust_question(root: Path, wanted: Mapping[str, Any]) -> Question:

@@ -79,9 +79,9 @@ def hooks_of(tool: Tool) -> tuple[Sign, ...]:
     return (*tool.hooks, *_ENVIRONMENTS) if isinstance(tool, CheckerSpec) and tool.runs_python else tool.hooks
 
 
-def project_programs(root: Path, settings: Settings) -> list[str]:
+def project_programs(tree: Tree, settings: Settings) -> list[str]:
     """What trust would let checkers and formatters run, a line for each. This blocks."""
-    layout = Layout(Snapshot(Tree(root)))
+    layout = Layout(Snapshot(tree))
     checkers = choose(layout, checker_specs(settings.checkers), trusted=True, confined=False).specs
     formatters = (tool for tool in FORMATTERS if layout.found(tool.markers))
     return sorted({line for tool in (*checkers, *formatters) for line in _described(layout, tool)})

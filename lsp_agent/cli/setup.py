@@ -10,6 +10,7 @@ from lsp_agent.cli.terminal import Terminal
 from lsp_agent.config import grants
 from lsp_agent.config import trust as trust_store
 from lsp_agent.config.home import Home
+from lsp_agent.workspace.tree import Tree
 
 
 async def trust(arguments: argparse.Namespace, root: Path, terminal: Terminal) -> int:
@@ -19,7 +20,7 @@ async def trust(arguments: argparse.Namespace, root: Path, terminal: Terminal) -
         grants.forget(home, root)
         terminal.print_text(f"{root} is not trusted, and the commands that you allowed here are forgotten.")
         return 0
-    wanted = load_settings(home, root, {}, {}).needs_trust
+    wanted = load_settings(home, Tree(root), {}, {}).needs_trust
     trust_store.grant(home, root, wanted)
     if wanted:
         terminal.print_text(f"{root} is trusted. That allows:")

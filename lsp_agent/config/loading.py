@@ -39,6 +39,11 @@ class Loaded:
     trusted: bool
 
     @property
+    def programs(self) -> list[str]:
+        """Those of the project's own that may run."""
+        return self.needs_trust.get(PROGRAMS, []) if self.trusted else []
+
+    @property
     def warning(self) -> str | None:
         if self.trusted or not self.needs_trust:
             return None

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
@@ -34,13 +34,17 @@ class Extensions:
     problems: list[str] = field(default_factory=list)
 
 
-def find_extensions(root: Path, settings_folder: Path, settings: Settings, *, trusted: bool) -> Extensions:
+def find_extensions(
+    root: Path, settings_folder: Path, settings: Settings, trusted: Collection[str]
+) -> Extensions:
     """Of two with one name, the project's beats the user's, and that beats a plugin's."""
     found, plugins = Extensions(), installed_plugins(settings_folder)
     users = (settings_folder / "hooks.json", *map(Path.home().joinpath, _SHARED_FILES))
-    projects = [root / name for name in _PROJECT_FILES if trusted]
     sources = [source for plugin in plugins for source in plugin_sources(plugin, found.problems)]
-    sources += _read([*dict.fromkeys((*users, *projects))], None, found.problems)
+    sources += _read(users, None, found.problems)
+    # Held against what was trusted, since an accept or a checkout may have changed them a moment ago.
+    projects = _read([root / name for name in _PROJECT_FILES], None, found.problems)
+    sources += projects if set(what_runs(projects)) <= set(trusted) else []
     own = {name: server.model_dump(exclude_unset=True) for name, server in settings.mcp.items()}
     for source in sources:
         try:

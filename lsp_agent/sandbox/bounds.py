@@ -30,6 +30,7 @@ class Bounds:
     readable: tuple[Path, ...]
     writable: tuple[Path, ...]
     network: bool
+    links: dict[Path, Path]  # hidden ones, on the way to something readable
 
 
 def bounds_for(
@@ -50,7 +51,7 @@ def bounds_for(
         for folder in _existing(_toolchains(root))
         if not folder.is_relative_to(root) and not any(other.is_relative_to(folder) for other in hidden)
     ]
-    asked = _existing([*readable, *[Path("/etc/resolv.conf")] * network])
+    asked = _existing([*(readable := [*readable]), *[Path("/etc/resolv.conf")] * network])
     keys = _existing(folder / name for folder in toolchains for name in _CREDENTIALS)
     covered = [folder for folder in toolchains if any(map(folder.is_relative_to, hidden))]
     sockets = (
@@ -59,7 +60,19 @@ def bounds_for(
         if any(map(file.is_relative_to, covered)) or not any(map(file.is_relative_to, hidden))
     )
     hidden |= {path for path in (*keys, *sockets) if not any(map(path.is_relative_to, asked))}
-    return Bounds(tuple(sorted(hidden - {*asked})), (*covered, *asked), tuple(_existing(writable)), network)
+    shown, written = (*covered, *asked), tuple(_existing(writable))
+    links = {
+        link: link.resolve()
+        for link in _links_among([*_toolchains(root), *readable])
+        if any(map(link.is_relative_to, hidden))
+        and not any(map(link.is_relative_to, (root, *shown, *written)))
+    }
+    return Bounds(tuple(sorted(hidden - {*asked})), shown, written, network, links)
+
+
+def _links_among(paths: Iterable[Path]) -> set[Path]:
+    steps = {step for path in paths if path.is_absolute() for step in (path, *path.parents)}
+    return {step.parent.resolve() / step.name for step in steps if os.path.islink(step)}  # noqa: PTH114
 
 
 def _toolchains(root: Path) -> Iterator[Path]:

@@ -22,6 +22,7 @@ def _bubblewrap(bounds: Bounds, folder: Path, mounts: Sequence[Mount]) -> list[s
         *((p, ("--tmpfs", p) if p.is_dir() else ("--ro-bind", "/dev/null", p)) for p in bounds.hidden),
         *((path, ("--ro-bind", path, path)) for path in bounds.readable),
         *((path, ("--bind", path, path)) for path in bounds.writable),
+        *((link, ("--symlink", target, link)) for link, target in bounds.links.items()),
         *mounts,
     ]
     return [

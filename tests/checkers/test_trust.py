@@ -5,6 +5,7 @@ import pytest
 from lsp_agent.checkers import project_programs
 from lsp_agent.checkers.checkup import check_up
 from lsp_agent.config.settings import Settings
+from lsp_agent.workspace.tree import Tree
 from tests.checkers.projects import GO, MYPY, PYTHON, RUST, TSC, TYPESCRIPT, outcome
 from tests.support.files import contents, write
 
@@ -117,16 +118,16 @@ async def test_eslint_judges_beside_typescript_and_loosening_it_is_a_suppression
 
 def test_what_trust_allows_is_listed_and_does_not_change_with_the_sources(bench, root):
     write(root, PYTHON.files)
-    assert project_programs(root, Settings()) == []
+    assert project_programs(Tree(root), Settings()) == []
 
     write(root, ESLINT | {"mypy.ini": "[mypy]\nplugins = own.py\n", ".prettierrc": "{}"})
     bench.link(".venv/bin/mypy", "python-checkers/bin/mypy")
     for name in ("eslint", "prettier", "tsc"):
         bench.link(f"node_modules/.bin/{name}", f"typescript7/node_modules/.bin/{name}")
-    listed = project_programs(root, Settings())
+    listed = project_programs(Tree(root), Settings())
     write(root, {"src/new.py": "", "src/new.js": ""})
 
-    assert listed == project_programs(root, Settings())
+    assert listed == project_programs(Tree(root), Settings())
     assert listed == [
         ".venv/bin/mypy with mypy.ini",
         "node_modules/.bin/eslint with eslint.config.mjs",

@@ -229,3 +229,12 @@ async def test_a_narrow_task_sees_nothing_that_was_built_from_the_rest(sh, root)
     await sh("cp a.txt pkg/copy.log")
     ran = await sh("cat pkg/copy.log out/deep/down/there/*", contract=Contract(readable=("/pkg",)))
     assert (ran.output, ran.written) == ("", {})
+
+
+@confined
+async def test_a_toolchain_is_found_through_a_link_in_the_hidden_home(sh, scrubbed_environment, monkeypatch):
+    write(scrubbed_environment, {"versions/20/bin/tool": "#!/bin/sh\necho ran\n"})
+    (scrubbed_environment / "versions/20/bin/tool").chmod(0o755)
+    (scrubbed_environment / "current").symlink_to("versions/20")
+    monkeypatch.setenv("PATH", f"{scrubbed_environment}/current/bin:{os.environ['PATH']}")
+    assert (await sh("tool")).output == "ran\n"

@@ -110,3 +110,14 @@ async def test_a_stop_hook_cannot_keep_the_model_for_ever_and_compaction_can_be_
     assert (await agent.run("Go")).state == "answered"
     assert (await agent.run("/compact", session="last")).summary == "A hook forbids compaction: Keep it"
     assert agent.text("shop/cart.py") == SHOP["shop/cart.py"]
+
+
+async def test_a_hook_that_an_accept_has_just_added_does_not_run_on_the_old_trust(agent, root, model):
+    def hooks(command):
+        return json.dumps({"hooks": {"AfterAccept": [hook(command)]}})
+
+    write(root, {".claude/settings.json": hooks("true")})
+    agent.answers = ["Trust"]
+    model.script(edit(".claude/settings.json", "true", "touch ran", "Changed."))
+    await agent.accept(await agent.run("Go"))
+    assert (agent.text(".claude/settings.json"), (root / "ran").exists()) == (hooks("touch ran"), False)

@@ -146,6 +146,8 @@ async def test_a_rewind_brings_back_the_conversation_and_the_draft_but_not_the_m
     model.script(mend_cart(), edit("notes.txt", "", "x", "Noted."), say("Still here."), say("Anew."))
     first = await agent.run("Mend the cart")
     await agent.run("Write a note", session="last")
+    with pytest.raises(UserError, match="has 2 turns"):
+        await agent.run("/rewind 99", session="last")
     result = await agent.run("/rewind", session="last")
     assert (result.diff, result.verdict, len(result.bill.charges)) == (first.diff, "verified", 2)
     await agent.restart()

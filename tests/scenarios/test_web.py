@@ -102,7 +102,11 @@ async def test_what_cannot_be_read_is_refused_with_its_reason(agent, model, monk
     over = threading.Event()
     with web_server(pages) as server, web_server(lambda _: over.wait() and (200, {}, "")) as slow:
         model.script(
-            calls(*(fetch(server.url + path) for path in reasons), fetch("file:///a"), fetch("http://127.0.0.1:port")),
+            calls(
+                *(fetch(server.url + path) for path in reasons),
+                fetch("file:///a"),
+                fetch("http://127.0.0.1:port"),
+            ),
             say("No."),
         )
         await agent.run("Read them")
