@@ -1,13 +1,13 @@
-"""What compaction and sub-agents save, how soon a stop works, with a scripted model on Django's source.
+"""What compaction and sub-agents save, how soon a stop works, with a scripted model on a repository.
 
-python -m benchmarks.long_task .tools/django.tar.gz
+python -m benchmarks.long_task CHECKOUT PACKAGE_FOLDER
 """
 
 import asyncio
 import os
+import shutil
 import statistics
 import sys
-import tarfile
 import tempfile
 import threading
 import time
@@ -22,9 +22,11 @@ from tests.support.long_task import ANSWER, OBJECTIVE, PLANTED, long_task
 from tests.support.model_server import APIS, ModelServer, call, held, say
 from tests.support.scenario import Scenario
 
+CHECKOUT, FOLDER = sys.argv[1:]
+
 
 async def long_run(agent: Scenario, window: int) -> None:
-    agent.model.answer_all(task := long_task(agent.root, "django/utils"))
+    agent.model.answer_all(task := long_task(agent.root, FOLDER))
     agent.settings |= {"context_tokens": window, "models": {agent.settings["model"]: {"window": window}}}
     agent.answers = [ANSWER]
     result = await agent.run(OBJECTIVE)
@@ -39,11 +41,11 @@ async def long_run(agent: Scenario, window: int) -> None:
 
 
 async def exploration(agent: Scenario) -> None:
-    files = sorted((agent.root / "django/template").glob("*.py"))[:12]
-    reads = [call("read", path=f"django/template/{file.name}", start=1, end=300) for file in files]
+    files = sorted((agent.root / FOLDER).glob("[!_]*.py"))[:12]
+    reads = [call("read", path=f"{FOLDER}/{file.name}", start=1, end=300) for file in files]
     findings = say("A finding, with its evidence at a path and line. " * 30)
     agent.model.script(*reads, findings, call("delegate", task="Explore"), *reads, findings, say("So it is."))
-    alone, helped = [(await agent.run("How are templates compiled?")).bill.charges[-1] for _ in range(2)]
+    alone, helped = [(await agent.run("How does it work?")).bill.charges[-1] for _ in range(2)]
     print(
         f"Parent's tokens: {alone.usage.whole_input:,} alone, {helped.usage.whole_input:,} with an explorer"
     )
@@ -76,14 +78,13 @@ async def stops(agent: Scenario) -> None:
         print("Stop during a {}: ended in {}; reported in {}".format(name, *figures))
 
 
-async def main(archive: str) -> None:
+async def main() -> None:
     runs = [(api, lambda agent: long_run(agent, 32_000)) for api in APIS]
     runs += [("openai-chat", job) for job in (lambda agent: long_run(agent, 10**7), exploration, stops)]
     for name in os.environ.keys() - KEPT_VARIABLES:
         del os.environ[name]
-    with tempfile.TemporaryDirectory() as scratch, tarfile.open(archive) as source:
-        source.extractall(Path(scratch, "source"), filter="data")
-        (root,) = Path(scratch, "source").resolve().iterdir()
+    with tempfile.TemporaryDirectory() as scratch:
+        root = shutil.copytree(CHECKOUT, Path(scratch, "project").resolve(), symlinks=True)
         for api, job in runs:
             with ModelServer() as model:
                 os.environ.update(
@@ -97,4 +98,4 @@ async def main(archive: str) -> None:
 
 
 if __name__ == "__main__":
-    asyncio.run(main(sys.argv[1]))
+    asyncio.run(main())

@@ -85,9 +85,9 @@ def pair(
 
 
 def _place(found: Diagnostic, hunks: Sequence[Hunk], renamed: Collection[str], *, is_after: bool) -> _Placed:
-    message = re.sub(
-        r"\w+", lambda word: "" if word[0] in renamed else word[0], _LINE_NUMBER.sub("", found.message)
-    )
+    message = _LINE_NUMBER.sub("", found.message)
+    if renamed:
+        message = re.sub(r"\w+", lambda word: "" if word[0] in renamed else word[0], message)
     line, shift = found.range.start.line, 0
     for index, hunk in enumerate(hunks):
         start = hunk.start + shift

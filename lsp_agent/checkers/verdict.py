@@ -78,7 +78,7 @@ def _live_targets(users: Snapshot, targets: Targets, before: Sequence[Diagnostic
         s.path: _hunks(s.text, sendable_text(users, s.path)) for s in targets.texts
     }
     every = range(len(targets.confirmed))
-    return pair(targets.confirmed, before, typed, every, complete=False).kept
+    return pair(targets.confirmed, before, typed, every, complete=False).kept if every else {}
 
 
 def _hunks(before: str | None, after: str | None) -> list[Hunk]:
