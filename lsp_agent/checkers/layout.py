@@ -9,14 +9,12 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
-import rignore
-
 from lsp_agent import process
 from lsp_agent.checkers.python_environment import OWN_ENVIRONMENTS
 from lsp_agent.checkers.spec import Sign, Tool
 from lsp_agent.checkers.wire import sendable_text
 from lsp_agent.workspace.snapshot import Snapshot
-from lsp_agent.workspace.tree import ALWAYS_IGNORED, git_top
+from lsp_agent.workspace.tree import walk
 
 _DEPTH = 3  # as in packages/core/tsconfig.json
 
@@ -26,18 +24,7 @@ class Layout:
         self.root = snapshot.root
         self._snapshot = snapshot
         # A whole scan would be too slow for a question that is asked whenever the settings are read.
-        in_git = git_top(self.root) is not None
-        entries = rignore.walk(
-            self.root,
-            ignore_hidden=False,
-            require_git=in_git,
-            read_parents_ignores=in_git,
-            max_depth=_DEPTH,
-            overrides=[f"!{name}" for name in ALWAYS_IGNORED],
-            should_exclude_entry=lambda entry: not os.access(entry, os.R_OK),
-        )
-        prefix = len(os.path.join(self.root, ""))  # noqa: PTH118
-        self._near = [str(entry)[prefix:].replace(os.sep, "/") for entry in entries]
+        self._near = walk(self.root, _DEPTH)
 
     def found(self, signs: Iterable[Sign]) -> list[str]:
         return sorted({path for sign in signs for path in self._named(sign) if self._holds(path, sign)})

@@ -62,6 +62,21 @@ def git_folders(root: Path) -> list[Path]:
     return [entry, *[folder for folder in own.parents if folder.name == ".git"][:1]]
 
 
+def walk(root: Path, max_depth: int | None = None) -> list[str]:
+    in_git = git_top(root) is not None
+    entries = rignore.walk(
+        root,
+        ignore_hidden=False,
+        require_git=in_git,
+        read_parents_ignores=in_git,
+        max_depth=max_depth,
+        overrides=[f"!{name}" for name in ALWAYS_IGNORED],
+        should_exclude_entry=_is_closed_folder,
+    )
+    prefix = len(os.path.join(root, ""))  # noqa: PTH118
+    return [str(entry)[prefix:].replace(os.sep, "/") for entry in entries]
+
+
 class Tree:
     def __init__(self, root: Path) -> None:
         self.root = root
@@ -73,23 +88,10 @@ class Tree:
             last = self._listing
             listing = self._stamp([*last.files, *last.folders, *last.links]) if last else None
             if not last or not listing or _may_have_new_names(last, listing):
-                listing = self._stamp(self._walk())
+                listing = self._stamp(walk(self.root))
             if not last or vars(listing) != vars(last):
                 last = self._listing = listing
             return last
-
-    def _walk(self) -> Iterable[str]:
-        in_git = git_top(self.root) is not None
-        entries = rignore.walk(
-            self.root,
-            ignore_hidden=False,
-            require_git=in_git,
-            read_parents_ignores=in_git,
-            overrides=[f"!{name}" for name in ALWAYS_IGNORED],
-            should_exclude_entry=_is_closed_folder,
-        )
-        prefix = len(os.path.join(self.root, ""))  # noqa: PTH118
-        return [str(entry)[prefix:].replace(os.sep, "/") for entry in entries]
 
     def _stamp(self, paths: Iterable[str]) -> Listing:
         kinds: dict[int, dict[str, Stamp]] = {stat.S_IFREG: {}, stat.S_IFDIR: {}, stat.S_IFLNK: {}}
