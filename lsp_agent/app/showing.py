@@ -1,6 +1,8 @@
 """What the user's extensions are and how they are doing, for `doctor` and for `/extensions`."""
 
 import asyncio
+import os
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -20,7 +22,7 @@ async def extension_lines(found: Extensions, hub: Hub, home: Home) -> list[tuple
     await hub.ready()
     plugins = [folder.name for folder in await asyncio.to_thread(installed_plugins, home.settings)]
     return [
-        *(("MCP", f"{name}: {server.state}", bool(server.trouble)) for name, server in hub.servers.items()),
+        *(("MCP", f"{name} {server.state}", bool(server.trouble)) for name, server in hub.servers.items()),
         *(("hook", str(hook), False) for hook in found.hooks),
         *_named("commands", [f"/{name}" for name in sorted((*found.commands, *found.workflows))]),
         *_named("plugins", plugins),
@@ -30,19 +32,22 @@ async def extension_lines(found: Extensions, hub: Hub, home: Home) -> list[tuple
 
 async def show_extensions(session: Session) -> Outcome:
     project = session.project
+    project.mcp.allow_retries()
     lines = await extension_lines(project.extensions, project.mcp, project.home)
     task = session.transcript.current_task or Task("", Contract(), project.settings.limits)
     session.journal.record(
         TurnStarted(replace(task, caption="/extensions", by_user=False, steps=(), workflow=""))
     )
-    # Indented, it is a block of code, in which no text is markup.
-    return Outcome(
-        Ending(
-            None,
-            "Extensions:\n\n"
-            + "\n".join(f"    {topic}: {' '.join(text.split())}" for topic, text, _ in lines),
-        )
+    listed = (
+        f"- {topic}: {_as_code(text.replace(f'{project.root}{os.sep}', ''))}" for topic, text, _ in lines
     )
+    return Outcome(Ending(None, "\n".join(["Extensions:", "", *listed])))
+
+
+def _as_code(text: str) -> str:
+    """In which nothing is markup."""
+    fence = "`" * (max(map(len, re.findall("`+", text)), default=0) + 1)
+    return (" " * (len(fence) > 1)).join((fence, " ".join(text.split()), fence))
 
 
 def _named(topic: str, names: list[str]) -> Iterator[tuple[str, str, bool]]:

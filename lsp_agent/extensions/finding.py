@@ -1,6 +1,7 @@
 """Gathers the project's extensions, the user's and the plugins'. These calls block."""
 
 import json
+import os
 import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -51,12 +52,22 @@ def find_extensions(
             found.hooks += hooks_of(source, found.problems)
             if source.plugin or source.file.name.endswith("mcp.json"):
                 _add_servers(found, server_entries(source), source, root)
+            _require_its_key(source)
         except Unusable as error:
             found.problems.append(f"{source.file} is skipped: it {error}")
     _add_servers(found, own, None, root)
     found.hooks = [*{(h.event, h.matcher, h.command, h.plugin): h for h in found.hooks}.values()]
     _add_commands(found, root, settings_folder, plugins)
     return found
+
+
+def _require_its_key(source: Source) -> None:
+    """Without it, the file would do nothing, and say nothing."""
+    name, content = source.file.name, source.content
+    if name == "hooks.json" and "hooks" not in content:
+        raise Unusable('has no "hooks" at its top')
+    if name.endswith("mcp.json") and not (source.plugin or {"mcpServers", "servers"} & content.keys()):
+        raise Unusable('has no "mcpServers" at its top')
 
 
 def project_wants(root: Path) -> list[str]:
@@ -87,10 +98,12 @@ def plugin_sources(plugin: Path, problems: list[str]) -> list[Source]:
                 files += (
                     plugin / str(name) for name in (value if isinstance(value, list) else [value]) if name
                 )
-    inside = dict.fromkeys(
-        real for file in files if (real := file.resolve()).is_relative_to(plugin.resolve())
-    )
+    inside = dict.fromkeys(real for file in files if (real := _real(file)).is_relative_to(plugin.resolve()))
     return [*_read([*inside], plugin, problems), *inline]
+
+
+def _real(file: Path) -> Path:
+    return Path(os.path.realpath(file))  # `resolve` raises on a link that leads to itself
 
 
 def _read(files: Sequence[Path], plugin: Path | None, problems: list[str]) -> list[Source]:
@@ -105,7 +118,8 @@ def _read(files: Sequence[Path], plugin: Path | None, problems: list[str]) -> li
 
 def _add_servers(found: Extensions, entries: Json, source: Source | None, root: Path) -> None:
     for given, entry in entries.items():
-        found.servers.pop(name := re.sub(r"[\W_]+", "-", given).strip("-")[:64], None)
+        # Rules and hooks know it by its name, so only what cannot stand in mcp__SERVER__TOOL is changed.
+        found.servers.pop(name := re.sub(r"[^\w-]+|__+", "-", given)[:64].strip("-_"), None)
         try:
             server = server_of(entry) if source else McpSettings.model_validate(entry)
             if server.enabled:
@@ -125,7 +139,7 @@ def _add_commands(found: Extensions, root: Path, settings_folder: Path, plugins:
     for file, names in islice(_named_files([*dict.fromkeys(places), (_BUILT_IN, "")]), MAX_FILES):
         free = [name for name in names if name not in found.commands and name not in found.workflows]
         try:
-            if file.resolve().suffix != file.suffix:
+            if _real(file).suffix != file.suffix:
                 raise Unusable("is a link to another kind of file")
             if file.suffix == ".md":
                 found.commands |= dict.fromkeys(free, load_command(file))

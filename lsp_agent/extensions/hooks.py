@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, get_args
 
-from pydantic import BaseModel, Field, TypeAdapter, ValidationError
+from pydantic import BaseModel, Field, ValidationError
 
 from lsp_agent.core.messages import Json
 from lsp_agent.extensions.files import Source
@@ -19,12 +19,13 @@ HookEvent = Literal[
 ON_THE_DRAFT = ("PostToolUse", "Stop")
 _PLAIN_OUTPUT_IS_CONTEXT = ("SessionStart", "UserPromptSubmit")
 _BLOCKS = 2  # as an exit code
+_MAX_SECONDS = 3600.0
 
 
 class _Action(BaseModel):
     type: str = "command"
     command: str = Field(default="", pattern=r"^[^\x00]*$")
-    timeout: float = Field(default=60, gt=0, le=3600)
+    timeout: float = Field(default=60, gt=0)
 
 
 class _Group(BaseModel):
@@ -65,29 +66,30 @@ class Said:
 
 
 def hooks_of(source: Source, problems: list[str]) -> Iterator[Hook]:
+    """A wrong one does not take the others with it: they may be guards."""
     for event, groups in source.table("hooks").items():
-        try:
-            if event not in get_args(HookEvent):
-                raise ValueError("lsp-agent has no such event")
-            for group in TypeAdapter(list[_Group]).validate_python(groups):
-                re.compile((group.matcher or "").removeprefix("*"))
-                for action in group.hooks:
-                    if action.type == "command" and action.command:
-                        yield Hook(
-                            event,
-                            group.matcher or "",
-                            action.command,
-                            action.timeout,
-                            source.file,
-                            source.plugin,
-                        )
-                    else:
-                        problems.append(f"{source.file}: a {event} hook is skipped: it is not a command")
-        except ValidationError as errors:
-            place, message = ".".join(map(str, errors.errors()[0]["loc"])), errors.errors()[0]["msg"]
-            problems.append(f"{source.file}: the {event} hooks are skipped: {place}: {message}")
-        except (ValueError, re.error) as error:
-            problems.append(f"{source.file}: the {event} hooks are skipped: {error}")
+        if event not in get_args(HookEvent):
+            problems.append(f"{source.file}: the {event} hooks are skipped: lsp-agent has no such event")
+            continue
+        skipped = f"{source.file}: a {event} hook is skipped:"
+        for given in groups if isinstance(groups, list) else [groups]:
+            try:
+                group = _Group.model_validate(given)
+                matcher = group.matcher or ""
+                re.compile("" if matcher == "*" else matcher)
+            except ValidationError as errors:
+                place, message = ".".join(map(str, errors.errors()[0]["loc"])), errors.errors()[0]["msg"]
+                problems.append(f"{skipped} {place or 'its entry'}: {message}")
+                continue
+            except (re.error, OverflowError, RecursionError) as error:
+                problems.append(f"{skipped} its matcher is no regular expression: {error}")
+                continue
+            for action in group.hooks:
+                if action.type == "command" and action.command:
+                    seconds = min(action.timeout, _MAX_SECONDS)
+                    yield Hook(event, matcher, action.command, seconds, source.file, source.plugin)
+                else:
+                    problems.append(f"{skipped} it is not a command")
 
 
 def read_answer(hook: Hook, exit_code: int | None, output: str, errors: str) -> Said:

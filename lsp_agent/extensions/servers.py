@@ -14,6 +14,7 @@ from lsp_agent.extensions.files import Source
 from lsp_agent.guidance.front_matter import Unusable
 
 _VARIABLE = re.compile(r"\$\{(?:(env|input):)?([\w.-]+)(?::-([^}]*))?\}")
+_MAX_DESCRIPTION = 200
 _TYPES = ("stdio", "local", "http", "streamable-http", "remote", "sse")
 
 
@@ -34,6 +35,7 @@ def server_of(entry: object) -> McpSettings:
     known = {
         key: value for key, value in entry.items() if key in McpSettings.model_fields and key != "timeout"
     }
+    known["description"] = str(known.get("description") or "")[:_MAX_DESCRIPTION]
     try:
         return McpSettings.model_validate(
             {"enabled": not entry.get("disabled"), **known, "sse": kind == "sse"}

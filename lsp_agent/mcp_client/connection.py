@@ -1,5 +1,6 @@
 """One live connection, through the official SDK. Importing this loads the SDK."""
 
+import asyncio
 import json
 import logging
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
@@ -22,6 +23,7 @@ __all__ = ["Connection", "check_arguments", "connected", "transport"]
 
 MAX_PAGES = 200
 _MAX_PROBLEMS = 5
+_PING_SECONDS = 3
 logging.getLogger("mcp").setLevel(logging.CRITICAL)  # each failure reaches the user once, from us
 
 
@@ -68,6 +70,17 @@ class Connection:
 
     async def prompt(self, name: str, arguments: dict[str, str]) -> str:
         return _text(message.content for message in (await self._client.get_prompt(name, arguments)).messages)
+
+    async def is_lost(self) -> bool:
+        """A server that has restarted refuses our session, in words of its own. A ping does no harm."""
+        try:
+            async with asyncio.timeout(_PING_SECONDS):
+                await self._client.session.send_ping()
+        except TimeoutError:
+            return False  # it is busy
+        except Exception as error:
+            return not (isinstance(error, MCPError) and error.code == mcp_types.METHOD_NOT_FOUND)
+        return False
 
     @staticmethod
     def is_the_servers_answer(error: Exception) -> bool:

@@ -2,6 +2,7 @@
 
 import asyncio
 import importlib
+import math
 import time
 from collections.abc import Awaitable, Callable, Mapping
 from contextlib import suppress
@@ -12,6 +13,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from lsp_agent.config.settings import McpSettings
 from lsp_agent.core.errors import Refusal
 from lsp_agent.core.messages import Json
+from lsp_agent.core.text import counted
 from lsp_agent.core.wishes import DENY, Question
 from lsp_agent.mcp_client.offers import Offers, RemoteTool, Unavailable
 
@@ -33,21 +35,19 @@ class Server:
         self._hub = hub
         self._connection: Connection | None = None
         self._is_stale = False
-        self._failed_at = 0.0
+        self._is_closed = False
+        self.retry_at = 0.0
         self._start()
 
     @property
     def state(self) -> str:
-        counts = ", ".join(f"{len(offered)} {kind}" for kind, offered in vars(self.offers).items())
-        return self.trouble or (counts if self._settled.is_set() else "is starting")
+        counts = ", ".join(counted(len(each), kind[:-1]) for kind, each in vars(self.offers).items() if each)
+        return self.trouble or (f"offers {counts or 'nothing'}" if self._settled.is_set() else "is starting")
 
     async def ready(self) -> Offers:
         """Waits for its start. Nothing, if it cannot be had."""
-        if (
-            self._settled.is_set()
-            and self._connection is None
-            and time.monotonic() > self._failed_at + _RETRY_SECONDS
-        ):
+        is_down = self._settled.is_set() and self._connection is None
+        if is_down and not self._is_closed and time.monotonic() > self.retry_at:
             earlier = self._owner
             self._start()
             await asyncio.wait([earlier])
@@ -60,9 +60,12 @@ class Server:
 
     async def ask(self, question: Callable[["Connection"], Awaitable[Answer]]) -> Answer:
         """Raises `Refusal`. A question is never put twice: it may have had its effect."""
+        if self.settings.url and (earlier := self._connection) and await earlier.is_lost():
+            self._drop(earlier)
         await self.ready()
         if (connection := self._connection) is None:
-            raise Refusal("unavailable", f"The MCP server {self.name} {self.trouble}.", "Go on without it.")
+            trouble = self.trouble or "has stopped"
+            raise Refusal("unavailable", f"The MCP server {self.name} {trouble}.", "Go on without it.")
         unknown = "Whether it acted is unknown. Look before you try again."
         try:
             async with asyncio.timeout(self.settings.timeout):
@@ -74,9 +77,7 @@ class Server:
         except Exception as error:
             if connection.is_the_servers_answer(error):
                 raise Refusal("tool_error", f"{self.name} answered: {_reason(error)}") from error
-            if self._connection is connection:
-                self._connection = None
-                self._stopping.set()
+            self._drop(connection)
             raise Refusal(
                 "outcome_unknown", f"The connection to {self.name} broke: {_reason(error)}", unknown
             ) from error
@@ -85,12 +86,17 @@ class Server:
         await asyncio.to_thread(lambda: _sdk().check_arguments(tool, arguments))
 
     async def close(self) -> None:
-        self._failed_at = float("inf")
+        self._is_closed = True
         self._stopping.set()
         if not self._settled.is_set():
             self._owner.cancel()
         await asyncio.wait([self._owner])
         self._settled.set()
+
+    def _drop(self, connection: "Connection | None") -> None:
+        if connection and self._connection is connection:
+            self._connection = None
+            self._stopping.set()
 
     def _start(self) -> None:
         self._settled, self._stopping = asyncio.Event(), asyncio.Event()
@@ -107,6 +113,7 @@ class Server:
                     self._hub.tokens,
                     partial(self._sign_in, starting),
                     complaints,
+                    lambda: self._drop(connection),
                 )
                 async with sdk.connected(way, partial(setattr, self, "_is_stale", True)) as connection:
                     self.offers = await connection.offers()
@@ -125,13 +132,17 @@ class Server:
     def _fail(self, reason: str) -> None:
         if self.trouble is None:
             self._hub.warn(f"The MCP server {self.name} is not available: {reason}.")
-        self.offers, self.trouble, self._failed_at = Offers(), f"is not available: {reason}", time.monotonic()
+        self.offers, self.trouble = Offers(), f"is not available: {reason}"
+        self.retry_at = max(self.retry_at, time.monotonic() + _RETRY_SECONDS)
 
     async def _sign_in(self, starting: asyncio.Timeout, url: str) -> bool:
         if not self._settled.is_set():
             starting.reschedule(asyncio.get_running_loop().time() + _SIGN_IN_SECONDS)
         question = Question("approval", f"Sign in to the MCP server {self.name}?", (SIGN_IN, DENY), url)
-        return await self._hub.ask(question) == SIGN_IN
+        if await self._hub.ask(question) == SIGN_IN:
+            return True
+        self.retry_at = math.inf  # or each search for a tool would ask again
+        return False
 
 
 class Hub:
@@ -160,6 +171,10 @@ class Hub:
         await asyncio.gather(
             *(server.close() for name, server in earlier.items() if self.servers.get(name) is not server)
         )
+
+    def allow_retries(self) -> None:
+        for server in self.servers.values():
+            server.retry_at = 0.0
 
     async def ready(self) -> dict[str, Offers]:
         servers = dict(self.servers)

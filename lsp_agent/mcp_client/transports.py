@@ -26,13 +26,22 @@ SignIn = Callable[[str], Awaitable[bool]]
 
 
 def transport(
-    server: McpSettings, root: Path, tokens: Path, sign_in: SignIn, complaints: bytearray
+    server: McpSettings,
+    root: Path,
+    tokens: Path,
+    sign_in: SignIn,
+    complaints: bytearray,
+    on_end: Callable[[], None],
 ) -> AbstractAsyncContextManager[Any]:
-    return _http(server, tokens, sign_in) if server.url else _stdio(server, root, complaints)
+    return (
+        _http(server, tokens, sign_in, complaints) if server.url else _stdio(server, root, complaints, on_end)
+    )
 
 
 @asynccontextmanager
-async def _stdio(server: McpSettings, root: Path, complaints: bytearray) -> AsyncIterator[Any]:
+async def _stdio(
+    server: McpSettings, root: Path, complaints: bytearray, on_end: Callable[[], None]
+) -> AsyncIterator[Any]:
     """The SDK's own leaves a server's children running, and its errors on our standard error."""
     name = server.command or ""
     program = (
@@ -41,7 +50,7 @@ async def _stdio(server: McpSettings, root: Path, complaints: bytearray) -> Asyn
         else root / name
     )
     if program is None:
-        raise Unavailable(f"could not start: {name} is not on PATH")
+        raise Unavailable(f"{name} is not on PATH")
     child = await process.spawn([str(program), *server.args], root / (server.cwd or "."), server.env)
     to_us, incoming = anyio.create_memory_object_stream[SessionMessage | Exception](0)
     outgoing, to_it = anyio.create_memory_object_stream[SessionMessage](0)
@@ -73,7 +82,16 @@ async def _stdio(server: McpSettings, root: Path, complaints: bytearray) -> Asyn
         while data := await stderr.read(2**16):
             complaints[:] = (complaints + data)[-2000:]
 
-    tasks = [asyncio.create_task(job()) for job in (receive, send, listen)]
+    async def watch() -> None:
+        """Its children may hold its pipes open, and then asyncio does not say that it has ended."""
+        while child.returncode is None and not receiving.done():
+            await asyncio.wait([receiving], timeout=_GRACE_SECONDS)
+        await asyncio.wait([receiving], timeout=_GRACE_SECONDS)  # for its last answers
+        receiving.cancel()
+        on_end()
+
+    receiving = asyncio.create_task(receive())
+    tasks = [receiving, *(asyncio.create_task(job()) for job in (watch, send, listen))]
     try:
         yield incoming, outgoing
     finally:
@@ -89,12 +107,21 @@ async def _stdio(server: McpSettings, root: Path, complaints: bytearray) -> Asyn
 
 
 @asynccontextmanager
-async def _http(server: McpSettings, tokens: Path, sign_in: SignIn) -> AsyncIterator[Any]:
+async def _http(
+    server: McpSettings, tokens: Path, sign_in: SignIn, complaints: bytearray
+) -> AsyncIterator[Any]:
     async def open_browser(url: str) -> None:
         if not await sign_in(url):
-            raise Unavailable("needs you to sign in, from an editor or a terminal")
+            raise Unavailable("you have not signed in; /extensions asks again")
         # In a process of its own, so that no browser writes to our standard output.
         await process.launch([sys.executable, "-m", "webbrowser", url])
+
+    async def note_status(response: httpx2.Response) -> None:
+        """The SDK's errors leave it out."""
+        if response.request.method == "POST":
+            complaints[:] = (
+                f"HTTP {response.status_code} {response.reason_phrase}".encode() * response.is_error
+            )
 
     has_key = any(name.lower() == "authorization" for name in server.headers)
     auth = (
@@ -105,15 +132,20 @@ async def _http(server: McpSettings, tokens: Path, sign_in: SignIn) -> AsyncIter
         )
     )
     url, timeout = server.url or "", httpx2.Timeout(30, read=None)
+    http = await asyncio.to_thread(
+        httpx2.AsyncClient,
+        headers=server.headers,
+        auth=auth,
+        timeout=timeout,
+        verify=_SSL,
+        event_hooks={"response": [note_status]},
+    )
     if server.sse:
         async with sse_client(
-            url, dict(server.headers), auth=auth, max_sse_event_size=MAX_MESSAGE_BYTES
+            url, httpx_client_factory=lambda *_, **__: http, max_sse_event_size=MAX_MESSAGE_BYTES
         ) as streams:
             yield streams
         return
-    http = await asyncio.to_thread(
-        httpx2.AsyncClient, headers=server.headers, auth=auth, timeout=timeout, verify=_SSL
-    )
     async with (
         http,
         streamable_http_client(url, http_client=http, max_sse_event_size=MAX_MESSAGE_BYTES) as streams,

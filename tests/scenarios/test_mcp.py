@@ -6,6 +6,7 @@ import socket
 import subprocess
 import sys
 import time
+from contextlib import contextmanager
 
 import pytest
 
@@ -29,13 +30,16 @@ server.listen = function (port, then) { return listen.call(this, Number(port), "
 """
 
 
-@pytest.fixture(scope="module")
-def everything(tmp_path_factory):
-    program = download("mcp/node_modules/@modelcontextprotocol/server-everything/dist/index.js")
-    (shim := tmp_path_factory.mktemp("everything") / "loopback.cjs").write_text(ON_LOOPBACK)
+def free_port():
     with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    command = [shutil.which("node") or missing("node"), "--require", shim, program, "streamableHttp"]
+        return probe.getsockname()[1]
+
+
+@contextmanager
+def everything_server(folder, port, transport="streamableHttp"):
+    program = download("mcp/node_modules/@modelcontextprotocol/server-everything/dist/index.js")
+    (shim := folder / "loopback.cjs").write_text(ON_LOOPBACK)
+    command = [shutil.which("node") or missing("node"), "--require", shim, program, transport]
     # Through a shell, so that it is no child of ours: each test checks that it leaves none.
     launch = ["sh", "-c", '"$@" >/dev/null & echo $!', "sh", *command]
     pipes = dict.fromkeys(("stdout", "stderr"), subprocess.PIPE)
@@ -43,10 +47,17 @@ def everything(tmp_path_factory):
         pid = int(shell.stdout.readline())
         shell.wait()
         try:
-            assert any(b"listening" in line for line in shell.stderr)
-            yield f"http://127.0.0.1:{port}/mcp"
+            assert any(b"on port" in line for line in shell.stderr)
+            yield f"http://127.0.0.1:{port}/{'sse' if transport == 'sse' else 'mcp'}"
         finally:
             os.kill(pid, signal.SIGKILL)
+            shell.stderr.read()  # until it has gone, and its port is free
+
+
+@pytest.fixture(scope="module")
+def everything(tmp_path_factory):
+    with everything_server(tmp_path_factory.mktemp("everything"), free_port()) as url:
+        yield url
 
 
 @pytest.mark.parametrize("api", APIS)
@@ -85,7 +96,45 @@ async def test_resources_can_be_mentioned_and_prompts_are_commands(everything, a
     await agent.run(f"Summarise {resource.insert}.")
     assert f'attached="{resource.insert[1:]}"' in model.requests[1].opening
     assert "needs city" in (await agent.run("/all:args-prompt")).summary
-    assert "MCP: all: " in (await agent.run("/extensions")).summary
+    assert "all offers" in (await agent.run("/extensions")).summary
+
+
+@pytest.mark.parametrize("transport", ["streamableHttp", "sse"])
+async def test_a_server_that_has_restarted_is_connected_again_before_the_call(
+    agent, model, tmp_path, transport
+):
+    port, agent.settings["permissions"] = free_port(), {"allow": ["mcp"]}
+    for _ in range(2):
+        with everything_server(tmp_path, port, transport) as url:
+            agent.settings["mcp"] = {"all": {"url": url, "sse": transport == "sse"}}
+            model.script(use("mcp__all__get-sum", a=2, b=3), say("Five."))
+            await agent.run("Add")
+    assert (["is 5" in text for text in agent.results], agent.notices) == ([True, True], [])
+
+
+async def test_a_servers_end_is_seen_though_its_child_holds_the_pipes(agent, model, tmp_path):
+    agent.settings |= {
+        "mcp": {"my_a": OURS | {"env": {"PIDS": str(tmp_path / "pids")}}},
+        "permissions": {"allow": ["mcp"], "deny": ["mcp(my_a.tool2)"]},
+    }
+    model.script(
+        *(use(f"mcp__my_a__{name}", text="again") for name in ("crash", "tool1", "tool2")), say("Done.")
+    )
+    await agent.run("Go")
+    crash, again, denied = agent.results
+    assert ("outcome_unknown" in crash, "again" in again, "rule deny" in denied) == (True, True, True)
+
+
+async def test_a_declined_sign_in_is_asked_again_only_on_request(agent, model, monkeypatch):
+    monkeypatch.setattr("lsp_agent.mcp_client.hub._RETRY_SECONDS", 0)
+    with web_server(mcp_server.behind_oauth) as server:
+        url = f"{server.url}/mcp"
+        agent.settings["mcp"] = {"a": {"url": url}, "b": {"url": url, "headers": {"Authorization": "Old"}}}
+        model.script(*[call("tool_search", query="chore")] * 2, say("None."))
+        await agent.run("Go")
+        assert len(agent.questions) == 1
+        assert "HTTP 401" in (await agent.run("/extensions")).summary
+        assert len(agent.questions) == 2
 
 
 async def test_two_hundred_tools_cost_one_line_and_a_search_waits_for_them(agent, root, model, tmp_path):
