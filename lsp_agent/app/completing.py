@@ -18,14 +18,19 @@ _EACH = 15
 @dataclass(frozen=True)
 class Completion:
     insert: str
-    kind: Literal["file", "symbol", "skill"]
+    kind: Literal["file", "symbol", "skill", "command"]
     detail: str
 
 
 def complete(project: Project, text: str) -> tuple[str, list[Completion]]:
     """Gives the end of the text that is being typed, and what it could become."""
     if slash := re.fullmatch(r"\s*(/[\w:.-]*)", text):
-        return slash[1], [*islice(_skills(project, slash[1][1:].lower()), 2 * _EACH)]
+        typed = slash[1].lower()
+        found = sorted(
+            _skills(project, typed[1:]),
+            key=lambda each: (each.insert.lower() != typed, not each.insert.lower().startswith(typed)),
+        )
+        return slash[1], found[: 2 * _EACH]
     if mention := re.search(r'(?<![\w@`])@"?([^\s"@]*)\Z', text):
         return mention[0], [
             *islice(_files(project, mention[1].lower()), _EACH),
@@ -38,23 +43,21 @@ def complete(project: Project, text: str) -> tuple[str, list[Completion]]:
 def _skills(project: Project, typed: str) -> Iterator[Completion]:
     for name, slash in SLASH_COMMANDS.items():
         if name.startswith(typed):
-            yield Completion(f"/{name}", "skill", f"{slash.usage}: {slash.summary}")
+            yield Completion(f"/{name}", "command", ": ".join(filter(None, (slash.usage, slash.summary))))
     yield from (found for found in _extensions(project) if typed in found.insert.lower())
-    skills = [
-        s for s in find_skills(project.root, project.home.settings).skills if s.for_user and typed in s.name
-    ]
-    for skill in sorted(skills, key=lambda skill: not skill.name.startswith(typed)):
-        yield Completion(f"/{skill.name}", "skill", skill.description[:200])
+    for skill in find_skills(project.root, project.home.settings).skills:
+        if skill.for_user and typed in skill.name:
+            yield Completion(f"/{skill.name}", "skill", skill.description[:200])
 
 
 def _extensions(project: Project) -> Iterator[Completion]:
     for name, command in project.extensions.commands.items():
-        yield Completion(f"/{name}", "skill", command.description)
+        yield Completion(f"/{name}", "command", command.description)
     for name, text in project.extensions.workflows.items():
-        yield Completion(f"/{name}", "skill", parse_workflow(text).description)
+        yield Completion(f"/{name}", "command", parse_workflow(text).description)
     for name, server in project.mcp.servers.items():
         yield from (
-            Completion(f"/{name}:{p.name}", "skill", p.description[:200]) for p in server.offers.prompts
+            Completion(f"/{name}:{p.name}", "command", p.description[:200]) for p in server.offers.prompts
         )
 
 

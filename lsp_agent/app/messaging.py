@@ -43,6 +43,8 @@ class Messaging:
                 raise UserError(f"/{name} must wait until the agent has stopped.")
         elif (objective := objective_of(command)).startswith("/"):
             await project.load_extensions()
+            if session and session.is_working and await extension_named(project, command):
+                raise UserError("A command must wait until the agent has stopped.")
             if not (project.awaits_trust or await extension_named(project, command)):
                 others = [*SLASH_COMMANDS, *project.extensions.commands, *project.extensions.workflows]
                 (await project.guidance()).invoked(objective, others)
@@ -89,8 +91,6 @@ class Messaging:
             question = project.inquiries.waiting_for_words(working.id)
             if question and command.intent == "ask" and command.may_answer:
                 return project.inquiries.answer(question, command.objective.strip())
-            if await extension_named(project, command) and working.is_working:
-                raise UserError("A command must wait until the agent has stopped.")
             if command.intent != "plan" and await working.is_listening():
                 steered = steering_of(await _filled_in(working, command))
                 if await working.is_listening():

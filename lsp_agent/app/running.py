@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 from lsp_agent.agent import Ending
 from lsp_agent.app.expanding import expanded, extension_named
+from lsp_agent.app.hooking import Hooks
 from lsp_agent.app.planning import draft_plan
 from lsp_agent.app.session import Outcome, Session
 from lsp_agent.app.turns import take_turn
@@ -71,7 +72,7 @@ async def run(session: Session, command: Run) -> Outcome:
     if earlier is None and command.objective == CONTINUE:
         raise UserError("That session ended before it had a task. Say what is to be done.")
     named = await extension_named(session.project, command)
-    if earlier and earlier.workflow and _is_unfinished(transcript) and not named:
+    if earlier and earlier.workflow and not named and _goes_on(transcript, command):
         return Outcome(await _resume_workflow(session, earlier, command))
     is_plan = command.intent == "plan" or (command.intent == "ask" and _is_planning(transcript))
     contract = command.contract or (earlier.contract if earlier else Contract())
@@ -101,6 +102,13 @@ async def run(session: Session, command: Run) -> Outcome:
     return Outcome(await draft_plan(session, ending) if is_plan else ending)
 
 
+def _goes_on(transcript: Transcript, command: Run) -> bool:
+    """Once a workflow has failed or been stopped, any other message leaves it, or nothing would."""
+    is_broken_off = transcript.ended is None or transcript.ended.state in ("failed", "cancelled")
+    is_for_it = command.objective == CONTINUE or (command.intent == "ask" and not is_broken_off)
+    return is_for_it and _is_unfinished(transcript)
+
+
 async def _resume_workflow(session: Session, earlier: Task, command: Run) -> Ending:
     """The message answers its open question, or else goes to the steps that are left."""
     ended, words = (
@@ -109,7 +117,9 @@ async def _resume_workflow(session: Session, earlier: Task, command: Run) -> End
     )
     is_answer = ended is not None and ended.state == "needs_input"
     if words and not is_answer:
-        session.journal.record(steering_of(command))
+        added = await Hooks(session).on_prompt(words)
+        command = await expanded(session, command, earlier.contract)
+        session.journal.record(steering_of(replace(command, attachments=command.attachments + added)))
     task = replace(
         earlier,
         limits=session.project.settings.limits,

@@ -35,6 +35,6 @@ def described(value: object, key: str = "") -> Iterator[str]:
         for name, inner in value.items():
             yield from described(inner, f"{key}.{name}" if key else name)
     elif key == loading.PROGRAMS and isinstance(value, list):
-        yield from (f"runs {json.dumps(program)}" for program in value)
+        yield from (f"runs {program if program.isprintable() else json.dumps(program)}" for program in value)
     else:
         yield f"{key if key.isprintable() else json.dumps(key)} = {json.dumps(value)}"

@@ -11,7 +11,7 @@ from lsp_agent.app.permitting import Permitting
 from lsp_agent.app.session import Session
 from lsp_agent.app.turns import take_turn, with_parts
 from lsp_agent.context.git_state import git_changes
-from lsp_agent.core.checks import Diagnostic
+from lsp_agent.core.checks import FINDINGS_SOURCE, Diagnostic
 from lsp_agent.core.entries import Stepped
 from lsp_agent.core.errors import Refusal
 from lsp_agent.core.events import Findings
@@ -28,9 +28,8 @@ from lsp_agent.workspace.review import accepting
 from lsp_agent.workspace.snapshot import Snapshot
 from lsp_agent.workspace.unified import git_diff
 
-FINDINGS_SOURCE = "lsp-agent review"
 _FINDING = re.compile(
-    r"^[\s>*+-]*(?:\d+[.)]\s+)?[`*]*([^\s:`*][^:`\n]*):(\d{1,9})(?:[-:]\d+)?[`*]*\s*[:—–-]\s*(.+?)`?$",
+    r"^[\s>*+-]*(?:\d+[.)]\s+)?[`*]*([^\s:`*][^:`\n]*):(\d{1,9})(?:[-:]\d+)?[`*]*\s*[:—–-]\s*(.+)$",
     re.MULTILINE,
 )
 
@@ -104,7 +103,8 @@ class _Run:
                 else labelled("output", trimmed(value, transcript.room), of=name)
             )
 
-        attached = [attachment_piece(each).text for each in transcript.task.attachments]
+        attachments = transcript.task.attachments + sum((s.attachments for s in transcript.steering), ())
+        attached = [attachment_piece(each).text for each in attachments]
         added = [f"The user has added: {steered.text}" for steered in transcript.steering]
         words = "\n\n".join([PLACEHOLDER.sub(filled, step.task).strip(), *attached, *added])
         ending, changes = await self.delegation.run(words, step.agent, then, step.id, at_once)
@@ -153,5 +153,6 @@ def _findings(text: str, snapshot: Snapshot, task: Task) -> tuple[Diagnostic, ..
         if source is not None:
             code = PositionMapper(source).line(line := min(line, source.rstrip().count("\n")))
             place = Range(Position(line, len(code) - len(code.lstrip())), Position(line, len(code)))
-            found.append(Diagnostic(path, place, "warning", FINDINGS_SOURCE, "", message.strip(), code))
+            words = message.strip().removesuffix("`" * (message.count("`") % 2))  # the line was all code
+            found.append(Diagnostic(path, place, "warning", FINDINGS_SOURCE, "", words, code))
     return tuple(found)

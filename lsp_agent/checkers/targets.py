@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from lsp_agent.checkers.checks import Checks
 from lsp_agent.checkers.choice import Lineup
-from lsp_agent.core.checks import Diagnostic
+from lsp_agent.core.checks import FINDINGS_SOURCE, Diagnostic
 from lsp_agent.core.commands import Scope
 from lsp_agent.core.draft import Shown
 from lsp_agent.core.errors import Refusal, UserError
@@ -72,6 +72,8 @@ def _unreadable(snapshot: Snapshot, paths: Iterable[str]) -> Iterator[str]:
 
 
 def _counterparts(theirs: Diagnostic, ours: Iterable[Diagnostic]) -> list[Diagnostic]:
+    if theirs.source == FINDINGS_SOURCE:  # it covers its whole line, and may be about anything in it
+        return []
     there = [found for found in ours if found.path == theirs.path and found.range.touches(theirs.range)]
     exact = [found for found in there if found.range == theirs.range]
     # A warning about a whole block overlaps every error in it, and says nothing about any of them.

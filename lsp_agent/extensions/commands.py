@@ -64,5 +64,5 @@ def load_command(file: Path) -> UserCommand:
     description = document.text("description") or body.partition("\n")[0].lstrip("# ")
     names = tuple(re.findall(r"\w+", document.text("arguments")))
     return UserCommand(
-        " ".join(filter(None, (document.text("argument-hint"), description)))[:200], body, names
+        ": ".join(filter(None, (document.text("argument-hint"), description)))[:200], body, names
     )

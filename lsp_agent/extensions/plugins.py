@@ -49,7 +49,8 @@ class Plugin:
         runs = what_runs(plugin_sources(self.folder, problems))
         counts = {kind: len([*self.folder.glob(pattern)]) for kind, pattern in _CONTENTS.items()}
         held = ", ".join(counted(count, kind) for kind, count in counts.items() if count)
-        return [*filter(None, [held]), *(f"runs {json.dumps(line)}" for line in runs), *problems]
+        shown = (f"runs {line if line.isprintable() else json.dumps(line)}" for line in runs)
+        return [*filter(None, [held]), *shown, *problems]
 
 
 def installed(settings_folder: Path) -> list[Plugin]:

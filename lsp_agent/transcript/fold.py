@@ -184,7 +184,7 @@ class Transcript:
         self.turns += 1
         self.asked += [task] * task.by_user
         if task.workflow and task.by_user:
-            self.results, self.answered = {}, set()
+            self.results, self.answered, self.steering = {}, set(), []
         if task.steps:
             self.todo, self.plan = tuple(TodoItem(step, "pending") for step in task.steps), None
 

@@ -1,7 +1,6 @@
 """One GET, with limits on its size, its time and where it may lead. Importing this loads the HTTP client."""
 
 import asyncio
-import codecs
 import socket
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
@@ -21,7 +20,6 @@ _AROUND_THE_TEXT = [
     "nav",
     "footer",
     "aside",
-    "form",
     "[role=navigation]",
     "[role=banner]",
     "[role=contentinfo]",
@@ -108,4 +106,7 @@ async def _read(url: httpx2.URL, response: httpx2.Response) -> Page:
         data += chunk
         if len(data) > MAX_BYTES:
             raise Refusal("too_large", f"{url} is over the limit of {MAX_BYTES:,} bytes.")
-    return Page(str(url), kind, codecs.decode(data, response.encoding or "utf-8", "replace"))
+    try:
+        return Page(str(url), kind, data.decode(response.encoding or "utf-8", "replace"))
+    except LookupError:  # a codec that is no character set
+        return Page(str(url), kind, data.decode("utf-8", "replace"))

@@ -6,10 +6,10 @@ import pytest
 
 from tests.neovim.driver import Neovim
 from tests.support.environment import program
-from tests.support.files import BROKEN, MENDED, write
+from tests.support.files import BROKEN, MENDED, git, write
 from tests.support.model_server import call, held, say
 from tests.support.scenario import mend_cart
-from tests.support.scenes import PLAN, TESTED_PROJECT, WHICH, counting, on_the_real_tree
+from tests.support.scenes import FINDING, PLAN, TESTED_PROJECT, WHICH, counting, on_the_real_tree
 
 pytestmark = pytest.mark.slow
 
@@ -104,3 +104,22 @@ def test_a_steered_turn_outlives_a_crash_and_then_the_editor(shop, model):
         nvim.run("LspAgent panel")
         nvim.type("gc")
         nvim.sees("❯ In French", "Done.")
+
+
+def test_extensions_are_listed_and_a_reviews_finding_is_fixed(nvim, model, shop):
+    git(shop, "init", "-q")
+    model.script(say(FINDING), mend_cart())
+    code = nvim.api.current.window
+    nvim.run("LspAgent ask /extensions")
+    nvim.sees("commands: /fix-issue, /review")
+    nvim.run("LspAgent ask /review")
+    nvim.sees("Step review", FINDING)
+    nvim.until(lambda: nvim.lua("return #vim.diagnostic.get() > 0"))
+
+    nvim.api.current.window = code
+    code.cursor = (12, 8)
+    nvim.lua("vim.lsp.buf.code_action()")
+    nvim.pick("Fix with agent: an empty cart")
+
+    nvim.sees("1 hunk to review")
+    assert "an empty cart counts as one" in model.requests[1].opening

@@ -1,13 +1,16 @@
 """Commands and workflows."""
 
+import json
+
 import pytest
 
+from lsp_agent.core.commands import CONTINUE
 from lsp_agent.core.events import Findings
 from lsp_agent.extensions.workflows import parse_workflow
 from lsp_agent.guidance.front_matter import Unusable
 from tests.support.environment import program
 from tests.support.files import CART, git, write
-from tests.support.model_server import say
+from tests.support.model_server import call, say
 from tests.support.scenario import edit
 
 WORKFLOW = """\
@@ -73,15 +76,57 @@ async def test_review_gets_all_that_is_not_committed_and_gives_findings(agent, r
     write(root, {"shop/new/tax.py": "RATE = 19\n", ".env": "A=changed-value\n"})
     agent.type("shop/cart.py", CART + "# typed\n")
     model.script(
-        say("1. `shop/cart.py:12`: returns text\n- ../outside.py:1: no\nshop/new/tax.py:99: no unit")
+        say("1. `shop/cart.py:12`: returns text\n- ../outside.py:1: no\nshop/new/tax.py:99: no `unit`")
     )
     await agent.run("/review the sums")
     opening = model.requests[0].opening
     assert ("+# typed" in opening, "+RATE = 19" in opening, "changed-value" in opening) == (True, True, False)
     assert [(found.place, found.message) for found in agent.latest(Findings).diagnostics] == [
         ("shop/cart.py:12:9", "returns text"),
-        ("shop/new/tax.py:1:1", "no unit"),
+        ("shop/new/tax.py:1:1", "no `unit`"),
     ]
+
+
+async def test_a_workflow_that_has_failed_is_left_by_a_message_and_not_by_continue(agent, model):
+    assert (await agent.run("/review")).state == "failed"
+    assert "not a git repository" in (await agent.run(CONTINUE, session="last")).summary
+    model.script(say("Hello."))
+    assert (await agent.run("Never mind", session="last")).summary == "Hello."
+
+
+async def test_words_that_resume_a_workflow_pass_the_hooks_and_reach_no_later_workflow(
+    agent, root, model, scrubbed_environment
+):
+    hooks = {"UserPromptSubmit": [{"hooks": [{"command": "grep -o Turquoise | tr a-z A-Z"}]}]}
+    write(scrubbed_environment, {".claude/settings.json": json.dumps({"hooks": hooks})})
+    write(root, {".lsp-agent/workflows/w.yaml": "steps: [{id: a, task: Look}]"})
+    agent.settings["max_steps"] = 1
+    model.script(call("read", path="shop/item.py"), say("Looked."), say("Looked again."))
+    assert (await agent.run("/w")).state == "step_limit"
+    await agent.run("Turquoise", session="last")
+    await agent.run("/w", session="last")
+    assert [request.opening.upper().count("TURQUOISE") for request in model.requests] == [0, 2, 0]
+
+
+async def test_a_wrong_file_or_entry_is_named_and_takes_nothing_else_with_it(
+    agent, root, scrubbed_environment
+):
+    groups = [
+        {"matcher": "*.py", "hooks": [{"command": "first"}]},
+        {"matcher": "Bash", "hooks": [{"command": "guard", "timeout": 5000}]},
+    ]
+    write(scrubbed_environment, {".claude/settings.json": json.dumps({"hooks": {"PreToolUse": groups}})})
+    write(root, {".mcp.json": '{"mcpservers": {}}', ".claude/commands/fine.md": "Fine."})
+    (root / ".claude/commands/circle.md").symlink_to("circle.md")
+    listed = (await agent.run("/extensions")).summary
+    for part in (
+        "(Bash): guard",
+        "no regular expression",
+        'no "mcpServers"',
+        "/fine",
+        "circle.md is skipped",
+    ):
+        assert part in listed
 
 
 @pytest.mark.parametrize(

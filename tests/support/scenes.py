@@ -35,3 +35,6 @@ def counting(old, new):
 def on_the_real_tree(command):
     """This is asked for every time."""
     return call("shell", command=command, real_tree=True)
+
+
+FINDING = "shop/cart.py:12: an empty cart counts as one"  # on a line that has a type error too

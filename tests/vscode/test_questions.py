@@ -1,14 +1,15 @@
 """Questions, tests, plans, steering and resuming."""
 
+import shutil
 import threading
 
 import pytest
 
 from tests.support.environment import program
-from tests.support.files import BROKEN, MENDED, write
+from tests.support.files import BROKEN, MENDED, git, write
 from tests.support.model_server import call, held, say
 from tests.support.scenario import mend_cart
-from tests.support.scenes import PLAN, TESTED_PROJECT, WHICH, counting, on_the_real_tree
+from tests.support.scenes import FINDING, PLAN, TESTED_PROJECT, WHICH, counting, on_the_real_tree
 from tests.vscode.window import expect
 
 pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("vscode")]
@@ -125,3 +126,21 @@ def test_a_steered_turn_outlives_a_crash_and_a_restart(window):
     window.button("Continue").click()
     expect(window.panel.locator(".answer").last).to_have_text("Done.")
     assert "In French" in window.model.requests[4].tail
+
+
+def test_extensions_are_listed_and_a_reviews_finding_is_fixed(window):
+    git(window.root, "init", "-q")
+    window.model.script(say(FINDING), mend_cart())
+    window.input.fill("/extensions")
+    expect(window.panel.get_by_role("option")).to_have_count(1)
+    window.input.press("Enter")
+    expect(window.panel.locator(".answer")).to_contain_text("commands: /fix-issue, /review")
+    window.send("/review")
+    expect(window.editor.locator(".squiggly-warning")).to_have_count(1)
+    shutil.rmtree(window.root / ".git")  # the window is shared
+
+    window.code_action("return str(", "Fix with agent: an empty cart")
+
+    window.button("Accept All").click()
+    expect(window.editor.locator(".squiggly-warning")).to_have_count(0)
+    assert "an empty cart counts as one" in window.model.requests[1].opening

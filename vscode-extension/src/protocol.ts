@@ -298,7 +298,7 @@ export interface Complete {
 export interface Completion {
   /** With its `@` or `/`. */
   insert: string;
-  kind: "file" | "symbol" | "skill";
+  kind: "file" | "symbol" | "skill" | "command";
   detail: string;
 }
 

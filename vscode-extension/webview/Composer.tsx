@@ -10,6 +10,7 @@ const KIND_ICONS: Record<Completion["kind"], string> = {
   file: "file",
   symbol: "symbol-method",
   skill: "book",
+  command: "play",
 };
 const COMPLETABLE = /(^|\s)[@/]\S*$/;
 
@@ -87,7 +88,7 @@ export function Composer({
       ? {
           ArrowDown: () => setSelected((selected + 1) % items.length),
           ArrowUp: () => setSelected((selected + items.length - 1) % items.length),
-          Enter: () => insert(choice),
+          Enter: () => (choice.insert === text.trim() ? send() : insert(choice)),
           Tab: () => insert(choice),
           Escape: () => setCompletions(NONE),
         }

@@ -3,6 +3,7 @@ import { useEffect, useRef, useState } from "preact/hooks";
 import type { QuestionView } from "../src/protocol";
 import { post, useMessages } from "./host";
 import { Icon } from "./Icon";
+import { Markdown } from "./Markdown";
 
 const ICONS: Record<QuestionView["kind"], string> = {
   approval: "terminal",
@@ -77,7 +78,7 @@ function Question({
       )}
       <div class="row">
         <Icon name={ICONS[kind]} />
-        <span class="plain">{inPieces(text)}</span>
+        {takesWords ? <Markdown text={text} /> : <span class="plain">{inPieces(text)}</span>}
       </div>
       {detail && <pre tabIndex={0}>{inPieces(detail)}</pre>}
       <div class="actions">

@@ -138,7 +138,7 @@ class PluginPresenter:
             self.notify(Ended(result.session, "review", summary, tone_of(result.review), wanted))
         elif result.state == "failed":
             self.complain(result.summary, result.session)
-        elif not result.bill.charges or result.state == "cancelled":
+        elif not (result.bill.charges or "\n\n" in result.summary) or result.state == "cancelled":
             self.notify(Ended(result.session, "message", summary, "normal"))
         else:
             is_fine = result.state == "answered" and result.verdict != "failing"

@@ -125,7 +125,7 @@ class Complete:
 @dataclass(frozen=True)
 class Completion:
     insert: Annotated[str, "With its `@` or `/`."]
-    kind: Literal["file", "symbol", "skill"]
+    kind: Literal["file", "symbol", "skill", "command"]
     detail: str
 
 

@@ -45,6 +45,9 @@ local function submit(buffer)
   require('lsp-agent.tasks').send(message, function()
     M.selection = nil
     if api.nvim_buf_is_loaded(buffer) and content(buffer) == typed then
+      if api.nvim_get_current_buf() == buffer and vim.fn.pumvisible() == 1 then
+        vim.fn.complete(vim.fn.col('.'), {}) -- the menu would outlive the text that it completes
+      end
       api.nvim_buf_set_lines(buffer, 0, -1, true, {})
       M.draw_placeholder(buffer)
     end
