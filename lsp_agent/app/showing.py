@@ -1,7 +1,6 @@
 """What the user's extensions are and how they are doing, for `doctor` and for `/extensions`."""
 
 import asyncio
-import os
 import re
 from collections.abc import Iterator
 from dataclasses import replace
@@ -26,6 +25,7 @@ async def extension_lines(found: Extensions, hub: Hub, home: Home) -> list[tuple
         *(("hook", str(hook), False) for hook in found.hooks),
         *_named("commands", [f"/{name}" for name in sorted((*found.commands, *found.workflows))]),
         *_named("plugins", plugins),
+        *[("skipped", "the project's servers and hooks, until you trust it", False)] * found.awaits_trust,
         *(("skipped", problem, True) for problem in found.problems),
     ]
 
@@ -38,9 +38,7 @@ async def show_extensions(session: Session) -> Outcome:
     session.journal.record(
         TurnStarted(replace(task, caption="/extensions", by_user=False, steps=(), workflow=""))
     )
-    listed = (
-        f"- {topic}: {_as_code(text.replace(f'{project.root}{os.sep}', ''))}" for topic, text, _ in lines
-    )
+    listed = (f"- {topic}: {_as_code(text)}" for topic, text, _ in lines)
     return Outcome(Ending(None, "\n".join(["Extensions:", "", *listed])))
 
 

@@ -28,6 +28,7 @@ from lsp_agent.workspace.review import accepting
 from lsp_agent.workspace.snapshot import Snapshot
 from lsp_agent.workspace.unified import git_diff
 
+_TOO_LATE = "Your last message came too late for any step. It goes with your next one."
 _FINDING = re.compile(
     r"^[\s>*+-]*(?:\d+[.)]\s+)?[`*]*([^\s:`*][^:`\n]*):(\d{1,9})(?:[-:]\d+)?[`*]*\s*[:—–-]\s*(.+)$",
     re.MULTILINE,
@@ -51,6 +52,7 @@ class _Run:
     session: Session
     delegation: Delegation
     answer: str | None
+    heard: int = 0  # how many of the user's further messages a step has been given
 
     async def all(self) -> Ending:
         transcript = self.session.transcript
@@ -62,7 +64,8 @@ class _Run:
             if ending := next(filter(None, (each.result() for each in running)), None):
                 return ending
         results = (transcript.results[step.id] for stage in reversed(stages) for step in stage)
-        return Ending(None, next(filter(None, results), "There was nothing to do."))
+        summary = next(filter(None, results), "There was nothing to do.")
+        return Ending(None, summary + f"\n\n{_TOO_LATE}" * bool(transcript.steering[self.heard :]))
 
     async def _one(self, step: Step, at_once: int) -> Ending | None:
         """Gives an ending if the workflow stops here."""
@@ -106,6 +109,7 @@ class _Run:
         attachments = transcript.task.attachments + sum((s.attachments for s in transcript.steering), ())
         attached = [attachment_piece(each).text for each in attachments]
         added = [f"The user has added: {steered.text}" for steered in transcript.steering]
+        self.heard = len(added)
         words = "\n\n".join([PLACEHOLDER.sub(filled, step.task).strip(), *attached, *added])
         ending, changes = await self.delegation.run(words, step.agent, then, step.id, at_once)
         while (now := session.view()).draft != then.draft:  # a parallel step has finished first

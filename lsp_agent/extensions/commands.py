@@ -9,6 +9,7 @@ from lsp_agent.guidance import front_matter
 from lsp_agent.guidance.front_matter import Unusable
 
 _PLACEHOLDER = r"\$ARGUMENTS\[(?P<index>\d{1,3})\]|\$(?P<name>\w+)"
+_QUOTED = re.compile(r"""\\.|"(?:\\.|[^"\\])*"|'[^']*'""")
 _SHELL = r"(?<!\S)!`(?P<shell>[^`\n]+)`"
 
 
@@ -50,10 +51,14 @@ def _shell_command(text: str, values: dict[str, str], used: set[str]) -> str:
             return found[0]
         used.add(key)
         assigned[f"argument_{key}"] = values[key]
-        return f"${{argument_{key}}}"
+        reference = f"${{argument_{key}}}"
+        is_quoted = any(
+            q[0][0] == "'" and q.start() < found.start() < q.end() for q in _QUOTED.finditer(text)
+        )
+        return f"'\"{reference}\"'" if is_quoted else reference  # single quotes would keep it from being read
 
-    text = re.sub(_PLACEHOLDER, variable, text)
-    return "".join(f"{name}={shlex.quote(value)}; " for name, value in assigned.items()) + text
+    script = re.sub(_PLACEHOLDER, variable, text)
+    return "".join(f"{name}={shlex.quote(value)}; " for name, value in assigned.items()) + script
 
 
 def load_command(file: Path) -> UserCommand:

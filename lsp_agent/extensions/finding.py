@@ -33,6 +33,7 @@ class Extensions:
     commands: dict[str, UserCommand] = field(default_factory=dict)
     workflows: dict[str, str] = field(default_factory=dict)  # the text of each
     problems: list[str] = field(default_factory=list)
+    awaits_trust: bool = False  # the project has servers or hooks that are left out
 
 
 def find_extensions(
@@ -45,7 +46,8 @@ def find_extensions(
     sources += _read(users, None, found.problems)
     # Held against what was trusted, since an accept or a checkout may have changed them a moment ago.
     projects = _read([root / name for name in _PROJECT_FILES], None, found.problems)
-    sources += projects if set(what_runs(projects)) <= set(trusted) else []
+    found.awaits_trust = not set(what_runs(projects)) <= set(trusted)
+    sources += [] if found.awaits_trust else projects
     own = {name: server.model_dump(exclude_unset=True) for name, server in settings.mcp.items()}
     for source in sources:
         try:
@@ -56,8 +58,15 @@ def find_extensions(
         except Unusable as error:
             found.problems.append(f"{source.file} is skipped: it {error}")
     _add_servers(found, own, None, root)
+    for source in sources:
+        if source.content.get("disableAllHooks") is True and not source.plugin:
+            # A project cannot turn off the user's own guards.
+            found.hooks = (
+                [] if source.file in users else [h for h in found.hooks if h.plugin or h.file in users]
+            )
     found.hooks = [*{(h.event, h.matcher, h.command, h.plugin): h for h in found.hooks}.values()]
     _add_commands(found, root, settings_folder, plugins)
+    found.problems = [problem.removeprefix(f"{root}{os.sep}") for problem in found.problems]
     return found
 
 

@@ -1,16 +1,18 @@
 """Commands and workflows."""
 
+import asyncio
 import json
+import threading
 
 import pytest
 
-from lsp_agent.core.commands import CONTINUE
-from lsp_agent.core.events import Findings
+from lsp_agent.core.commands import CONTINUE, Run
+from lsp_agent.core.events import Findings, Started
 from lsp_agent.extensions.workflows import parse_workflow
 from lsp_agent.guidance.front_matter import Unusable
 from tests.support.environment import program
 from tests.support.files import CART, git, write
-from tests.support.model_server import call, say
+from tests.support.model_server import call, held, say
 from tests.support.scenario import edit
 
 WORKFLOW = """\
@@ -41,11 +43,15 @@ async def test_a_command_takes_arguments_and_mentions(agent, root, model):
 async def test_a_commands_shell_runs_in_the_sandbox_and_its_arguments_stay_text(agent, root, model):
     program("bwrap")
     write(
-        root, {".env": "A=hidden", ".claude/commands/say.md": 'See !`echo "$ARGUMENTS" $ARGUMENTS; cat .env`'}
+        root,
+        {
+            ".env": "A=hidden",
+            ".claude/commands/say.md": "See !`echo \"$ARGUMENTS\" $ARGUMENTS '$ARGUMENTS'; cat .env`",
+        },
     )
     model.script(say("Seen."))
     await agent.run("/say $(echo ran); echo 'too")
-    assert "\n$(echo ran); echo 'too $(echo ran); echo 'too\ncat: .env" in model.requests[0].opening
+    assert " ".join(["$(echo ran); echo 'too"] * 3) + "\ncat: .env" in model.requests[0].opening
 
 
 async def test_a_workflow_passes_results_on_and_resumes_with_the_answer(agent, root, model):
@@ -106,6 +112,18 @@ async def test_words_that_resume_a_workflow_pass_the_hooks_and_reach_no_later_wo
     await agent.run("Turquoise", session="last")
     await agent.run("/w", session="last")
     assert [request.opening.upper().count("TURQUOISE") for request in model.requests] == [0, 2, 0]
+
+
+async def test_a_message_that_is_too_late_for_a_workflow_is_said_to_be(agent, root, model):
+    write(root, {".lsp-agent/workflows/w.yaml": "steps: [{id: a, task: Look}]"})
+    model.script(held(say("Looked."), gate := threading.Event()), say("Bon."))
+    running = asyncio.create_task(agent.run("/w"))
+    await asyncio.to_thread(model.wait_for_requests, 1)
+    await agent.app.handle(Run(root, "In French", session=agent.latest(Started).session))
+    gate.set()
+    assert "too late" in (await running).summary
+    await agent.run("Again", session="last")
+    assert "In French" in model.requests[1].opening
 
 
 async def test_a_wrong_file_or_entry_is_named_and_takes_nothing_else_with_it(

@@ -121,3 +121,16 @@ async def test_a_hook_that_an_accept_has_just_added_does_not_run_on_the_old_trus
     model.script(edit(".claude/settings.json", "true", "touch ran", "Changed."))
     await agent.accept(await agent.run("Go"))
     assert (agent.text(".claude/settings.json"), (root / "ran").exists()) == (hooks("touch ran"), False)
+
+
+async def test_a_project_can_turn_off_its_own_hooks_and_only_the_user_all(agent, root, scrubbed_environment):
+    def settings(command, is_off):
+        hooks = {"Stop": [{"hooks": [{"command": command}]}]}
+        return {".claude/settings.json": json.dumps({"hooks": hooks, "disableAllHooks": is_off})}
+
+    agent.answers = ["Trust"]
+    for mine, theirs, left in ((False, True, ["mine"]), (True, False, [])):
+        write(scrubbed_environment, settings("mine", mine))
+        write(root, settings("theirs", theirs))
+        listed = (await agent.run("/extensions")).summary
+        assert [name for name in ("mine", "theirs") if f"Stop: {name}" in listed] == left

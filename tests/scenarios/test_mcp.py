@@ -270,5 +270,6 @@ async def test_an_untrusted_project_starts_nothing(agent, root, model, tmp_path)
     model.script(call("tool_search", query="chore"), say("None."))
     await agent.run("Go")
     assert os.listdir(tmp_path) == ["project"]  # noqa: PTH208
+    assert "until you trust it" in (await agent.run("/extensions")).summary
     with pytest.raises(UserError, match="The nearest is /review"):
         await agent.run("/reviw")

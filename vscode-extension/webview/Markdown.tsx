@@ -11,8 +11,11 @@ const ENTITIES: Record<string, string> = {
   "&nbsp;": "\u00a0",
 };
 
+/** Lines stay apart, as a review's findings must. */
+const OPTIONS = { gfm: true, breaks: true };
+
 export function Markdown({ text }: { text: string }) {
-  return useMemo(() => <div class="markdown">{draw(Lexer.lex(text))}</div>, [text]);
+  return useMemo(() => <div class="markdown">{draw(Lexer.lex(text, OPTIONS))}</div>, [text]);
 }
 
 function draw(tokens: Token[]): ComponentChildren {
