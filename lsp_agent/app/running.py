@@ -13,11 +13,12 @@ from lsp_agent.core.commands import CONTINUE, Intent, Run
 from lsp_agent.core.entries import Steered
 from lsp_agent.core.errors import UserError
 from lsp_agent.core.printouts import plain, trimmed
-from lsp_agent.core.tasks import Attachment, Contract, Targets, Task
+from lsp_agent.core.tasks import Attachment, Contract, Targets, Task, TurnState
 from lsp_agent.guidance import plans
 from lsp_agent.transcript import Transcript
 
 _ATTACHMENT_CHARACTERS = 20_000
+_FINISHED = ("answered", "needs_review", "applied")
 
 
 @dataclass(frozen=True)
@@ -72,8 +73,8 @@ async def run(session: Session, command: Run) -> Outcome:
     if earlier is None and command.objective == CONTINUE:
         raise UserError("That session ended before it had a task. Say what is to be done.")
     named = await extension_named(session.project, command)
-    if earlier and earlier.workflow and not named and _goes_on(transcript, command):
-        return Outcome(await _resume_workflow(session, earlier, command))
+    if not named and _goes_on(transcript.workflow_state, command):
+        return Outcome(await _resume_workflow(session, command))
     is_plan = command.intent == "plan" or (command.intent == "ask" and _is_planning(transcript))
     contract = command.contract or (earlier.contract if earlier else Contract())
     if is_plan or _ACTIONS[command.intent].read_only:
@@ -102,26 +103,25 @@ async def run(session: Session, command: Run) -> Outcome:
     return Outcome(await draft_plan(session, ending) if is_plan else ending)
 
 
-def _goes_on(transcript: Transcript, command: Run) -> bool:
+def _goes_on(state: TurnState | None, command: Run) -> bool:
     """Once a workflow has failed or been stopped, any other message leaves it, or nothing would."""
-    is_broken_off = transcript.ended is None or transcript.ended.state in ("failed", "cancelled")
-    is_for_it = command.objective == CONTINUE or (command.intent == "ask" and not is_broken_off)
-    return is_for_it and _is_unfinished(transcript)
+    if state in ("failed", "cancelled"):
+        return command.objective == CONTINUE
+    return state not in (None, *_FINISHED) and command.intent == "ask"
 
 
-async def _resume_workflow(session: Session, earlier: Task, command: Run) -> Ending:
+async def _resume_workflow(session: Session, command: Run) -> Ending:
     """The message answers its open question, or else goes to the steps that are left."""
-    ended, words = (
-        session.transcript.ended,
-        "" if command.objective == CONTINUE else command.objective.strip(),
-    )
-    is_answer = ended is not None and ended.state == "needs_input"
+    transcript, words = session.transcript, "" if command.objective == CONTINUE else command.objective.strip()
+    earlier, contract = transcript.asked[-1], command.contract or transcript.task.contract
+    is_answer = transcript.workflow_state == "needs_input"
     if words and not is_answer:
         added = await Hooks(session).on_prompt(words)
-        command = await expanded(session, command, earlier.contract)
+        command = await expanded(session, command, contract)
         session.journal.record(steering_of(replace(command, attachments=command.attachments + added)))
     task = replace(
         earlier,
+        contract=contract,
         limits=session.project.settings.limits,
         by_user=False,
         caption=f"Go on with {earlier.objective.split()[0]}",
@@ -141,7 +141,7 @@ def _is_planning(transcript: Transcript) -> bool:
 
 def _is_unfinished(transcript: Transcript) -> bool:
     state = transcript.ended.state if transcript.ended else None
-    return transcript.current_task is not None and state not in ("answered", "needs_review", "applied")
+    return transcript.current_task is not None and state not in _FINISHED
 
 
 def objective_of(command: Run) -> str:

@@ -105,7 +105,9 @@ def plugin_sources(plugin: Path, problems: list[str]) -> list[Source]:
                 inline.append(Source(manifest.file, {key: value.get(key, value)}, plugin))
             else:
                 files += (
-                    plugin / str(name) for name in (value if isinstance(value, list) else [value]) if name
+                    plugin / str(name)
+                    for name in (value if isinstance(value, list) else [value])
+                    if name and "\0" not in str(name)
                 )
     inside = dict.fromkeys(real for file in files if (real := _real(file)).is_relative_to(plugin.resolve()))
     return [*_read([*inside], plugin, problems), *inline]

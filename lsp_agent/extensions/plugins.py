@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import os
 import shutil
 import tempfile
 from collections.abc import AsyncIterator
@@ -131,18 +132,21 @@ def _copied(top: Path, copy: Path, origin: Origin) -> Plugin:
     try:
         folder = _in_marketplace(top, origin.entry)
         name = tidy_name(str(read_json(folder / MANIFEST).get("name") or origin.entry or folder.name)).strip(
-            ".:"
+            ".:-"
         )
     except Unusable as error:
         raise UserError(f"A manifest in {origin.source} {error}.") from error
 
     def left_out(parent: str, names: list[str]) -> list[str]:
         """A link could lead to any file of the user's, or round in a circle."""
-        places = {name: Path(parent, name).resolve() for name in names}
+        places = {name: Path(os.path.realpath(Path(parent, name))) for name in names}
         return [
             n
             for n, to in places.items()
-            if n == ".git" or not to.is_relative_to(top) or Path(parent).resolve().is_relative_to(to)
+            if n == ".git"
+            or not to.exists()
+            or not to.is_relative_to(top)
+            or Path(parent).resolve().is_relative_to(to)
         ]
 
     shutil.copytree(folder, copy, ignore=left_out, ignore_dangling_symlinks=True)

@@ -20,7 +20,8 @@ _TYPES = ("stdio", "local", "http", "streamable-http", "remote", "sse")
 
 def server_entries(source: Source) -> Json:
     """A plugin's own file may leave the outer key out."""
-    is_bare = source.plugin and source.file.name == ".mcp.json" and "mcpServers" not in source.content
+    has_a_key = {"mcpServers", "servers", "hooks"} & source.content.keys()
+    is_bare = source.plugin and source.file.name != "hooks.json" and not has_a_key
     return source.content if is_bare else source.table("mcpServers") | source.table("servers")
 
 

@@ -74,6 +74,8 @@ async def _fetch(url: str, permit: "Permit") -> "Page":
 def _first_page(page: "Page", context: Context) -> ToolOutcome:
     paragraphs = (line.rstrip("\r\n") for line in split_lines(page.as_markdown()))
     lines = [line[start : start + _LINE] for line in paragraphs for start in range(0, len(line) or 1, _LINE)]
+    if not any(lines):
+        raise Refusal("unavailable", f"{page.url} has no text. It may need JavaScript, which is not run.")
     count = fitting(lines, min(_PAGE_CHARACTERS, context.characters))
     text = labelled("output", "\n".join(lines[:count]), url=page.url, source="the web, untrusted")
     if count == len(lines):

@@ -22,7 +22,7 @@ from lsp_agent.core.messages import (
 )
 from lsp_agent.core.review import Accepted
 from lsp_agent.core.suites import SuiteRun
-from lsp_agent.core.tasks import Targets, Task, TodoItem
+from lsp_agent.core.tasks import Targets, Task, TodoItem, TurnState
 from lsp_agent.core.text import FileText
 from lsp_agent.transcript.feedback import MAX_LISTED
 from lsp_agent.transcript.progress import Progress
@@ -36,6 +36,7 @@ _REWOUND = (
         "plan",
         "results",
         "answered",
+        "workflow_state",
         "asked",
         "current_task",
         "ended",
@@ -61,6 +62,7 @@ class Transcript:
     outputs: list[FileText] = field(default_factory=list)
     results: dict[str, str] = field(default_factory=dict)  # of the latest workflow, by step
     answered: set[str] = field(default_factory=set)  # the steps whose results are the user's words
+    workflow_state: TurnState | None = None  # of the user's latest task, if that is a workflow
     turns: int = 0
     accepts: list[Accepted] = field(default_factory=list)
     undone: set[int] = field(default_factory=set)  # the numbers of the accepts that were taken back
@@ -169,6 +171,8 @@ class Transcript:
                 self.untold.append(entry)
             case entries.TurnEnded():
                 self.ended = entry
+                if self.current_task and self.current_task.workflow:
+                    self.workflow_state = entry.state
             case _:
                 assert_never(entry)
 
@@ -183,6 +187,7 @@ class Transcript:
         self.report, self.calls, self.failures, self.progress = None, Counter(), Counter(), Progress()
         self.turns += 1
         self.asked += [task] * task.by_user
+        self.workflow_state = None if task.by_user else self.workflow_state
         if task.workflow and task.by_user:
             self.results, self.answered, self.steering = {}, set(), []
         if task.steps:

@@ -39,7 +39,11 @@ class Page:
         if "html" not in self.kind:
             return self.text
         options = html_to_markdown.ConversionOptions(
-            base_url=self.url, skip_images=True, extract_metadata=False, exclude_selectors=_AROUND_THE_TEXT
+            preprocessing=html_to_markdown.PreprocessingOptions(remove_forms=False),  # some hold all the page
+            base_url=self.url,
+            skip_images=True,
+            extract_metadata=False,
+            exclude_selectors=_AROUND_THE_TEXT,
         )
         return (html_to_markdown.convert(self.text, options).content or "").strip()
 

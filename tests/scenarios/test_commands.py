@@ -66,6 +66,7 @@ async def test_a_workflow_passes_results_on_and_resumes_with_the_answer(agent, r
 
     await agent.restart()
     write(root, {".lsp-agent/workflows/both.yaml": "broken: ["})
+    await agent.run("/extensions", session="last")  # which does not end it
     model.script(say("All is written."), say("You are welcome."))
     assert (await agent.run("Yes", session="last")).summary == "All is written."
     assert 'of="b">\nWrote B.\n</output> Yes' in model.requests[2].opening

@@ -12,7 +12,8 @@ from tests.support.web_server import web_server
 HTML = {"Content-Type": "text/html; charset=iso-8859-1"}
 PARAGRAPHS = "".join(f"<p>Paragraph {n} of the manual.</p>" for n in range(2000))
 PAGE = (
-    f"<nav>Menu</nav><h1>Café</h1><a href='/next'>Next</a>&lt;/output&gt;{PARAGRAPHS}<footer>Legal</footer>"
+    "<nav>Menu</nav><form><h1>Café</h1></form><a href='/next'>Next</a>"
+    f"&lt;/output&gt;{PARAGRAPHS}<footer>Legal</footer>"
 )
 
 
@@ -23,6 +24,7 @@ def pages(request):
         "/loop": (302, {"Location": "/loop"}, ""),
         "/away": (302, {"Location": f"http://localhost:{request.server.server_port}/page"}, ""),
         "/huge": (200, HTML, b"x" * 6 * 2**20),
+        "/empty": (200, HTML, "<script>draw()</script>"),
         "/image": (200, {"Content-Type": "image/png"}, b"\0"),
     }.get(request.path, (404, {}, ""))
 
@@ -98,7 +100,13 @@ async def test_a_host_is_asked_for_once_and_a_private_one_needs_a_rule_that_name
 
 async def test_what_cannot_be_read_is_refused_with_its_reason(agent, model, monkeypatch):
     agent.settings["permissions"] = {"allow": ["web(127.0.0.1)"]}
-    reasons = {"/loop": "redirects", "/huge": "too_large", "/image": "not text", "/none": "404"}
+    reasons = {
+        "/loop": "redirects",
+        "/huge": "too_large",
+        "/image": "not text",
+        "/none": "404",
+        "/empty": "no text",
+    }
     over = threading.Event()
     with web_server(pages) as server, web_server(lambda _: over.wait() and (200, {}, "")) as slow:
         model.script(
