@@ -1,10 +1,11 @@
+import asyncio
 import re
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
 
 from lsp_agent.core.printouts import trimmed
 from lsp_agent.core.suites import SuiteRun
-from lsp_agent.suites.reading import read_output
+from lsp_agent.suites.reading import Reading, read_output
 from lsp_agent.workspace.snapshot import Snapshot
 
 _OUTPUT_CHARACTERS = 6000
@@ -14,6 +15,7 @@ _ABOUT_FAILING_TESTS = re.compile(
     r"\b(?:fix|failing|broken|red)\s+(?:\w+\s+)?tests?\b|\btests?\s+(?:\w+\s+)?(?:pass|fail|green)",
     re.IGNORECASE,
 )
+_ENDS_AT_A_FAILURE = re.compile(r"(?:test|jest)\b.*&&|failfast|--bail")
 
 
 @dataclass(frozen=True)
@@ -25,25 +27,27 @@ class Suite:
 async def judge_suite(suite: Suite, snapshot: Snapshot, request: str) -> SuiteRun:
     """`request` is all that the user said and attached. The tests that it names are targets."""
     exit_code, output = await suite.run(snapshot)
-    reading = read_output(output)
+    reading = await asyncio.to_thread(read_output, output)
     no_result = SuiteRun("not_run", command=suite.command, output=trimmed(output, _OUTPUT_CHARACTERS))
     if exit_code is None:
         return replace(no_result, detail="they ran out of time (tests.timeout)")
     if reading.nothing_ran:
         return replace(no_result, detail="no test ran")
-    if exit_code == 0 and not reading.failures:
+    if _is_clean(exit_code, reading):
+        if reading.stopped_early and not reading.passed:
+            return replace(no_result, detail="they ended without a result")
         return SuiteRun("passed", reading.counts, suite.command)
     last_words = (output.strip().rpartition("\n")[2] or f"exit code {exit_code}")[:200]
     if exit_code in _CANNOT_START and not reading.failures:
         return replace(no_result, detail=f"they could not start: {last_words}")
 
     exit_before, output_before = await suite.run(snapshot.with_draft({}))
-    before = read_output(output_before)
+    before = await asyncio.to_thread(read_output, output_before)
     failed = replace(no_result, status="failed", detail=reading.counts or last_words)
-    if exit_before == 0 and not before.failures:
+    if _is_clean(exit_before, before):
         return replace(failed, failures=reading.failures[:_MAX_NAMED])
     if not reading.failures:
-        if before.some_passed and not reading.counts:
+        if before.passed and not reading.counts:
             return failed  # they ran without the draft, and cannot with it
         return replace(no_result, detail=f"they fail without the edit too, and name no test: {last_words}")
     old = [name for name in reading.failures if name in before.failures]
@@ -58,11 +62,21 @@ async def judge_suite(suite: Suite, snapshot: Snapshot, request: str) -> SuiteRu
     old = [name for name in old if name not in targeted]
     if counting := [name for name in reading.failures if name not in old]:
         return replace(failed, failures=tuple(counting[:_MAX_NAMED]), old_failures=tuple(old))
-    if reading.stopped_early or not reading.some_passed:
-        return replace(
-            no_result, detail="none got past the failures that were there", old_failures=tuple(old)
-        )
-    return SuiteRun("passed", reading.counts, suite.command, old_failures=tuple(old))
+    # Each failure that has a name is old. That is a pass only if nothing can be hidden behind them.
+    if reading.failed > before.failed or (exit_code and exit_before == 0):
+        return replace(failed, old_failures=tuple(old))
+    if reading.stopped_early or not reading.passed or _ENDS_AT_A_FAILURE.search(suite.command):
+        doubt = "not all got past the failures that were there"
+    elif reading.passed < before.passed or exit_code not in (0, exit_before):
+        doubt = "they did not get as far as without the edit"
+    else:
+        return SuiteRun("passed", reading.counts, suite.command, old_failures=tuple(old))
+    return replace(no_result, detail=doubt, old_failures=tuple(old))
+
+
+def _is_clean(exit_code: int | None, reading: Reading) -> bool:
+    """A pipe hides the runner's exit code."""
+    return exit_code == 0 and not reading.failures and not reading.failed
 
 
 def _is_named(test: str, request: str) -> bool:

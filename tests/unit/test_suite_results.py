@@ -35,6 +35,12 @@ UNLOADABLE = 2, "ERROR tests/test_a.py\n!!! Interrupted: 1 error during collecti
         ((5, "no tests ran in 0.01s"), None, "", "not_run", 0),
         ((0, "3 skipped in 0.01s"), None, "", "not_run", 0),
         ((0, "?   example [no test files]"), None, "", "not_run", 0),
+        ((0, "ok  \tm/b\t0.012s\tcoverage: 80.0%\n?   \tm/d\t[no test files]"), None, "", "passed", 0),
+        ((0, "Ran 1 test in 0.004s\n\nOK (skipped=1)"), None, "", "not_run", 0),
+        ((0, "Ran 2 tests in 0.004s\n\nOK (expected failures=1)"), None, "", "passed", 0),
+        ((0, "ok 1 - works\nnot ok 2 - later # TODO\n# pass 1\n# fail 0"), None, "", "passed", 0),
+        ((0, "=== test session starts ===\ncollected 1 item\n\ntest_a.py "), None, "", "not_run", 0),
+        ((0, "1 failed, 1 passed in 0.1s"), pytest_run(), "", "failed", 0),
     ],
 )
 async def test_only_new_and_targeted_failures_count(root, after, before, asked, status, failures):
@@ -71,4 +77,43 @@ async def test_only_new_and_targeted_failures_count(root, after, before, asked, 
 )
 def test_each_runner_is_read(output, failure, counts):
     reading = read_output(output)
-    assert (reading.failures, reading.counts, reading.some_passed) == ((failure,), counts, True)
+    assert (reading.failures, reading.counts, reading.passed > 0) == ((failure,), counts, True)
+
+
+GO = "--- FAIL: TestNew (0.00s)\nFAIL\nFAIL\tm/a\t0.006s\nok  \tm/c\t0.010s\n"
+JEST = "FAIL ./a.test.js\n  ● Test suite failed to run\nTests:       1 passed, 1 total\n"
+VITEST = " FAIL  a.test.js > works\n      Tests  1 failed | 1 passed (2)\n"
+NODE = "not ok 1 - works\n# pass 1\n# fail 1\n"
+CARGO = (
+    "old --- FAILED\ntest result: FAILED. 1 passed; 1 failed; 0\nerror: test failed, to rerun pass `--lib`\n"
+)
+UNITTEST = "ERROR: test_a (unittest.loader._FailedTest.test_a)\nRan 1 test in 0.005s\n\nFAILED (errors=1)\n"
+PYTEST = "FAILED test_a.py::test_a - assert 0\n1 failed, 2 passed in 0.1s\n"
+
+
+@pytest.mark.parametrize(
+    ("command", "before", "after", "status", "failures"),
+    [
+        ("go test", GO, GO, "passed", ()),
+        ("go test", GO, GO + "--- FAIL: TestNew (0.00s)\nFAIL\tm/b\t0.1s", "failed", ("TestNew (m/b)",)),
+        ("go test", GO, GO + "panic: x\nFAIL\tm/b\t0.025s", "failed", ("m/b",)),
+        ("go test", "panic: 1\n" + GO, "panic: 1\n" + GO, "not_run", ()),
+        ("jest", JEST, JEST.replace("./a", "b"), "failed", ("b.test.js › Test suite failed to run",)),
+        ("vitest", VITEST, VITEST + " FAIL  b.test.js [ b.test.js ]", "failed", ("b.test.js",)),
+        ("node --test", NODE, "not ok 2 - works\n" + NODE, "failed", ("works (2)",)),
+        ("cargo test", CARGO, CARGO, "not_run", ()),
+        ("cargo test --no-fail-fast", CARGO, CARGO + "error: 1 target failed:", "passed", ()),
+        ("python -m unittest", UNITTEST, UNITTEST, "not_run", ()),
+        ("pytest", PYTEST, PYTEST + "FAILED my tests/b.py::test_b", "failed", ("my tests/b.py::test_b",)),
+        ("pytest", PYTEST, PYTEST.replace("1 failed", "1 failed, 1 error"), "failed", ()),
+        ("pytest", PYTEST, PYTEST.replace("2 passed", "1 passed"), "not_run", ()),
+        ("pytest && npm test", PYTEST, PYTEST, "not_run", ()),
+        ("cd tests && pytest", PYTEST, PYTEST, "passed", ()),
+    ],
+)
+async def test_an_old_failure_hides_nothing(root, command, before, after, status, failures):
+    async def run(snapshot):
+        return 1, after if snapshot.draft else before
+
+    result = await judge_suite(Suite(command, run), drafting(snapshot_of(root), {"a.py": ""}), "")
+    assert (result.status, result.failures) == (status, failures)
