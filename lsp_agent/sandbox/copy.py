@@ -17,6 +17,11 @@ from lsp_agent.sandbox.jails import Mount
 from lsp_agent.workspace.ignoring import Ignoring
 
 _MAX_LOOSE_BYTES = 2**26
+# In the user's home. A shim or a tool such as Poetry picks among these, so PATH does not name them.
+_PYTHONS = (
+    *(".local", ".pyenv/versions/*", ".local/share/virtualenvs/*"),
+    *(".cache/pypoetry/virtualenvs/*", "Library/Caches/pypoetry/virtualenvs/*"),
+)
 
 
 class Copy:
@@ -56,7 +61,7 @@ class Copy:
             self._link(path)
         for path in contents.environments:
             self._link_environment(path)
-        if folders := [*self._editable_installs()]:
+        if folders := [*self._python_path(), *self._editable_installs()]:
             self.variables["PYTHONPATH"] = os.pathsep.join(map(str, dict.fromkeys(folders)))
         self._record.write_text(json.dumps({path: copied.get(path) for path in wanted}))
 
@@ -103,21 +108,33 @@ class Copy:
             return self.root / real.relative_to(root)
         return None
 
+    def _python_path(self) -> Iterator[Path]:
+        for folder in map(Path, filter(None, os.environ.get("PYTHONPATH", "").split(os.pathsep))):
+            yield (folder.is_absolute() and self._in_copy(folder.resolve())) or folder
+
     def _editable_installs(self) -> Iterator[Path]:
         """They name the real project, and would lead imports past the draft."""
-        active = (Path(os.environ[name]) for name in ("VIRTUAL_ENV", "CONDA_PREFIX") if name in os.environ)
-        for environment in (*self.readable, *active):
-            for packages in (
-                *environment.glob("lib/python*/site-packages"),
-                environment / "Lib/site-packages",
-            ):
-                for file in (*packages.glob("*.pth"), *packages.glob("__editable__*_finder.py")):
-                    text = file.read_text("utf-8", "replace")
-                    mapped = re.findall(r"'([\w.]+)': '([^']+)'", text)
-                    named = [Path(place).parents[name.count(".")] for name, place in mapped]
-                    for folder in named if file.suffix == ".py" else map(Path, text.splitlines()):
-                        if folder.is_absolute() and (inside := self._in_copy(folder.resolve())):
-                            yield inside
+        for environment in dict.fromkeys((*self.readable, *_outside_environments())):
+            with suppress(OSError):  # not ours to read, so not one that the command can use
+                yield from filter(None, map(self._in_copy, _installed_folders(environment)))
+
+
+def _outside_environments() -> Iterator[Path]:
+    yield from (Path(os.environ[name]) for name in ("VIRTUAL_ENV", "CONDA_PREFIX") if name in os.environ)
+    yield from (folder.parent for folder in map(Path, os.get_exec_path()) if folder.is_absolute())
+    yield from (folder for pattern in _PYTHONS for folder in Path.home().glob(pattern))
+
+
+def _installed_folders(environment: Path) -> Iterator[Path]:
+    for packages in (*environment.glob("lib/python*/*-packages"), environment / "Lib/site-packages"):
+        for file in filter(
+            _is_readable, (*packages.glob("*.pth"), *packages.glob("__editable__*_finder.py"))
+        ):
+            text = file.read_text("utf-8", "replace")
+            mapped = re.findall(r"'([\w.]+)': '([^']+)'", text)
+            named = (Path(place).parents[name.count(".")] for name, place in mapped)
+            folders = named if file.suffix == ".py" else map(Path, text.splitlines())
+            yield from (folder.resolve() for folder in folders if folder.is_absolute())
 
 
 def _is_readable(file: Path) -> bool:

@@ -5,6 +5,7 @@ import os
 import shlex
 import socket
 import sys
+import venv
 
 import pytest
 
@@ -238,3 +239,17 @@ async def test_a_toolchain_is_found_through_a_link_in_the_hidden_home(sh, scrubb
     (scrubbed_environment / "current").symlink_to("versions/20")
     monkeypatch.setenv("PATH", f"{scrubbed_environment}/current/bin:{os.environ['PATH']}")
     assert (await sh("tool")).output == "ran\n"
+
+
+@pytest.mark.parametrize("use", ["unsandboxed"])
+@pytest.mark.parametrize("way", ["PYTHONPATH", "PATH"])
+async def test_a_python_outside_the_project_imports_the_draft(sh, root, tmp_path, monkeypatch, way):
+    write(root, {"src/calc.py": "print('saved')\n"})
+    venv.create(tmp_path / "outside", symlinks=True)
+    monkeypatch.setenv("PATH", os.pathsep.join([str(tmp_path / "outside/bin"), os.environ["PATH"]]))
+    if way == "PYTHONPATH":
+        monkeypatch.setenv("PYTHONPATH", str(root / "src"))
+    else:
+        (next(tmp_path.glob("outside/lib/*/site-packages")) / "calc.pth").write_text(f"{root / 'src'}\n")
+    ran = await sh("python -c 'import calc'", {"src/calc.py": "print('drafted')\n"})
+    assert ran.output == "drafted\n"
