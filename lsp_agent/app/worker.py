@@ -25,7 +25,8 @@ class Worker:
     def narrow(self, readable: tuple[str, ...] | None, editable: tuple[str, ...] | None) -> None:
         if self.transcript.current_task is None:
             raise UserError("That session has no task yet.")
-        self.journal.record(Narrowed(self.transcript.task.contract.narrowed(readable, editable)))
+        contract = self.transcript.task.contract.restricted(readable, editable)
+        self.journal.record(Narrowed(contract, readable, editable))
         for child in self.children:
             if child.transcript.current_task:
                 child.narrow(readable, editable)

@@ -167,6 +167,8 @@ class Narrowed:
     """From here on the turn has this contract."""
 
     contract: Contract
+    readable: tuple[str, ...] | None = None  # what the user named, for a rewind to apply again
+    editable: tuple[str, ...] | None = None
 
 
 @dataclass(frozen=True)

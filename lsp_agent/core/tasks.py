@@ -39,6 +39,11 @@ class Contract:
         readable = self.readable if readable is None else readable
         return Contract(readable, wanted if self.editable else (), unlocked=self.unlocked, within=self)
 
+    def restricted(self, readable: tuple[str, ...] | None, editable: tuple[str, ...] | None) -> "Contract":
+        """Narrowed so that it still holds when a read-only task, such as a plan, is made writable."""
+        narrower = self.writable().narrowed(readable, editable)
+        return narrower if self.editable else narrower.narrowed(None, ())
+
     def writable(self) -> "Contract":
         """As it was before it was made read-only."""
         if self.editable:

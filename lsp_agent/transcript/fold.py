@@ -92,6 +92,7 @@ class Transcript:
     ended: entries.TurnEnded | None = None
 
     _before_turns: list[dict[str, Any]] = field(default_factory=list)
+    _narrowings: list[tuple[int, entries.Narrowed]] = field(default_factory=list)  # each with its turn
 
     @property
     def task(self) -> Task:
@@ -137,6 +138,7 @@ class Transcript:
                 self.current_task, self.report = replace(self.task, targets=targets), None
             case entries.Narrowed(contract):
                 self.current_task = replace(self.task, contract=contract)
+                self._narrowings.append((self.turns, entry))
             case entries.Steered():
                 self.steering.append(entry)
                 self.progress = Progress()
@@ -198,6 +200,9 @@ class Transcript:
         for name, value in self._before_turns[turn - 1].items():
             setattr(self, name, copy(value))
         self.current_task = self.current_task or latest
+        for narrowed in (each for made_in, each in self._narrowings if made_in >= turn):
+            contract = self.task.contract.restricted(narrowed.readable, narrowed.editable)
+            self.current_task = replace(self.task, contract=contract)
         self.report, self.tests, self.untold, self.steering = None, None, [], []
 
     def _prompt(self, prompted: entries.Prompted) -> None:

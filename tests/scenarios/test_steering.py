@@ -161,3 +161,19 @@ async def test_a_rewind_brings_back_the_conversation_and_the_draft_but_not_the_m
     await agent.run("Start again", session="last")
     assert "Mend the cart" not in model.requests[3].text
     assert MENDED not in agent.text("shop/cart.py").replace(BROKEN, "")
+
+
+@pytest.mark.parametrize(
+    "messages",
+    [
+        ("/plan Mend it", "/only-edit docs/", "/approve"),
+        ("Look", "Look on", "/only-edit docs/", "/rewind", "Go"),
+    ],
+)
+async def test_narrowed_paths_outlast_a_plan_and_a_rewind(agent, model, messages):
+    plan = say("# Mend\n## Steps\n- Mend it\n## Files\n- `shop/cart.py`\n")
+    model.script(*[plan] * messages.index("/only-edit docs/"), mend_cart(), say("I may not."))
+    session = None
+    for words in messages:
+        session = (await agent.run(words, session=session)).session
+    assert "may not edit shop/cart.py" in agent.results[-1]
