@@ -85,8 +85,11 @@ class Job:
         assert result
         if not result.diff or self._was_written:
             return True
-        is_good = result.report and result.report.acceptable and result.review.tests.allows_applying
-        if self._was_interrupted or not is_good:
+        tests = result.review.tests
+        is_good = result.report and result.report.acceptable and tests.allows_applying
+        # A turn that stops early starts no tests, though they may have failed on its last draft.
+        skipped_tests = tests.command and tests.status != "passed" and result.state != "needs_review"
+        if self._was_interrupted or skipped_tests or not is_good:
             return False
         try:
             await self._app.handle(Accept(result.session, verdict=result.verdict))
