@@ -18,6 +18,7 @@ class Registry:
         self._client = client
         self._emit = emit
         self._clock = clock
+        self._reopening = asyncio.Lock()  # a second opener would take the first for another window
 
     async def new(self, project: Project) -> Session:
         log = await asyncio.to_thread(project.store.create)
@@ -25,10 +26,11 @@ class Registry:
 
     async def reopen(self, project: Project, name: str) -> Session:
         name = await asyncio.to_thread(project.store.find, name)
-        if name in self.open:
-            return self.open[name]
-        log = await asyncio.to_thread(project.store.reopen, name)
-        return Session(project, log, self._client, self.open, self._emit, self._clock)
+        async with self._reopening:
+            if name in self.open:
+                return self.open[name]
+            log = await asyncio.to_thread(project.store.reopen, name)
+            return Session(project, log, self._client, self.open, self._emit, self._clock)
 
     def holding(self, place: Path) -> list[Session]:
         return [session for session in self.open.values() if place.is_relative_to(session.project.root)]

@@ -123,3 +123,11 @@ async def test_sessions_are_private_and_outside_the_project(agent, model, root):
     assert not log.is_relative_to(root)
     assert log.stat().st_mode & 0o077 == 0
     assert model.key not in log.read_text()
+
+
+async def test_two_commands_that_reopen_a_session_at_once_both_get_it(agent, model):
+    model.script(say("It is a shop."))
+    name = (await agent.run("What is this?")).session
+    registry, project = agent.app._sessions, agent.app._projects[agent.root]
+    first, second = await asyncio.gather(registry.reopen(project, name), registry.reopen(project, name))
+    assert first is second
