@@ -50,7 +50,6 @@ class Job:
                 self._keyboard.listen()
             await self._until_finished(command)
             self._started = None
-            await asyncio.gather(*self._sending)
             if self._result is None:  # a command such as /undo, which has said what it did
                 return 0
             if self._result.review.tests.status == "running":  # Ctrl-C stopped them
@@ -65,7 +64,7 @@ class Job:
 
     async def _until_finished(self, command: Command) -> None:
         """Ctrl-C stops the work, and what there is of the draft is still reported."""
-        working, waiting = asyncio.create_task(self._app.handle(command)), asyncio.current_task()
+        working, waiting = asyncio.create_task(self._with_follow_ups(command)), asyncio.current_task()
         assert waiting
         with suppress(NotImplementedError):  # Windows has no such signal
             asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, waiting.cancel)
@@ -78,6 +77,12 @@ class Job:
             self._was_interrupted = True
             await self._app.handle(Cancel(self._started.session))
             await working
+
+    async def _with_follow_ups(self, command: Command) -> None:
+        """A line that is typed while the tests run begins a turn, which outlasts the command."""
+        await self._app.handle(command)
+        while self._sending:
+            await self._sending.pop()
 
     async def _apply(self) -> bool:
         """Whether all that there was to write has been written."""

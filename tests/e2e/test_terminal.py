@@ -110,3 +110,20 @@ def test_a_plan_is_approved_and_a_stopped_task_resumed(shop, model):
     assert (done.code, "- Typed: ty agrees." in done.err, "shop/cart.py" in done.out) == (0, True, True)
     assert (shop / ".lsp-agent/plans/count.md").read_text() == PLAN
     assert "Deleted 1 session." in lsp_agent(shop, "sessions", "--prune", "0").err
+
+
+def test_ctrl_c_reports_the_draft_of_a_turn_that_was_typed_during_the_tests(
+    shop, model, scrubbed_environment
+):
+    settings = '[tests]\ncommand = "sleep 600"\n[permissions]\nallow = ["shell"]\n'
+    write(scrubbed_environment, {"lsp-agent/config.toml": settings})
+    gate = threading.Event()
+    model.script(mend_cart(), held(say("Never said."), gate))
+    with Terminal(shop, "run", "Mend it") as terminal:
+        terminal.expect("check: verified")
+        terminal.expect("sleep 600")
+        terminal.type("And explain it.")
+        model.wait_for_requests(2)
+        terminal.type("\x03")
+        assert b"+++ b/shop/cart.py" in terminal.process.stdout.read()
+    gate.set()
