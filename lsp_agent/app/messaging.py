@@ -64,7 +64,7 @@ class Messaging:
                 self.emit(Notice("info", await asyncio.to_thread(prune, project.root, int(days))))
             case "extensions", _:
                 session = await self._session(project, command)
-                await session.work("/extensions", partial(show_extensions, session))
+                await _tend(session, "/extensions", partial(show_extensions, session))
             case "approve", path:
                 await self._approve(project, command, path)
             case "plan", words:
@@ -77,7 +77,7 @@ class Messaging:
                     else:
                         tending.require_a_conversation(session.transcript)
                 session = await self._session(project, replace(command, session=session.id))
-                await session.work(f"/{name}", partial(getattr(tending, name), session, words))
+                await _tend(session, f"/{name}", partial(getattr(tending, name), session, words))
             case _:
                 await self._say(project, command)
 
@@ -131,3 +131,9 @@ async def _filled_in(session: Session, command: Run) -> Run:
     except Refusal as refusal:
         raise UserError(refusal.message) from refusal
     return replace(command, attachments=command.attachments + added)
+
+
+async def _tend(session: Session, title: str, job: Callable[[], Awaitable[Outcome]]) -> None:
+    """Tests that it starts are waited for, but nothing follows from them: the user asked for no work."""
+    await session.work(title, job)
+    await session.testing.wait()

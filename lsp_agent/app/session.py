@@ -93,6 +93,7 @@ class Session(Worker):
         async with self.busy:
             if not self.is_open:
                 raise UserError("That session has just closed. Send the message again.")
+            self.testing.cancel()  # work that was ahead in the queue may have started them
             self.emit(Started(self.id, self.project.root, title, by_user))
             self._log.mark_pending(self._client == "editor")
             self._working = asyncio.ensure_future(self._judged(job))

@@ -126,12 +126,13 @@ class Testing:
         settings, output = self._project.settings, Output(_OUTPUT_BYTES)
         exposed = await asyncio.to_thread(named_paths, wish.exposed, snapshot.root)
         # The tests need all of the code.
-        access = Access(
-            under_rules(Contract(), settings.permissions), wish.network, tuple(exposed), {"CI": "1"}
-        )
+        contract = under_rules(Contract(), settings.permissions)
+        access = Access(contract, wish.network, tuple(exposed), {"CI": "1"}, sees_orphans=False)
+        # What the draft's run left behind could fail again, and make a new failure look old.
+        lane = "tests" if snapshot.draft else "tests-before"
         line = await asyncio.to_thread(process.shell_line, wish.command)
         ran = await self._project.sandbox.run(
-            snapshot, line, lane="tests", timeout=settings.tests.timeout, access=access, output=output
+            snapshot, line, lane=lane, timeout=settings.tests.timeout, access=access, output=output
         )
         return ran.exit_code, await asyncio.to_thread(
             lambda: plain(output.take()).replace(f"{ran.root}/", "")

@@ -7,7 +7,7 @@ import os
 import shutil
 import stat
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Set
 from contextlib import suppress
 from itertools import count
 from pathlib import Path, PurePosixPath
@@ -102,3 +102,13 @@ def remove_unused(parent: Path, before: float) -> None:
         with suppress(OSError), FileLock(f"{folder}.lock", blocking=False):
             if folder.stat().st_mtime < before:
                 remove(folder)
+
+
+def drop_orphans(lane: Lane, built: Path, sources: Set[str]) -> None:
+    """Few builds remove what they made of a file that is gone, so then all that was built goes."""
+    record = lane.folder / "sources"
+    earlier = record.read_bytes().split(b"\0") if record.exists() else []
+    if not {*map(os.fsdecode, filter(None, earlier))} <= sources:
+        remove(built)
+        built.mkdir()
+    record.write_bytes(b"\0".join(map(os.fsencode, sources)))

@@ -38,6 +38,7 @@ class Access:
     network: bool = False
     exposed: tuple[Path, ...] = ()  # readable, though hidden otherwise
     variables: Mapping[str, str] = field(default_factory=dict)
+    sees_orphans: bool = True  # ignored files that may have been built from a file that is gone since
 
 
 @dataclass(frozen=True)
@@ -147,6 +148,8 @@ class Sandbox:
         exposed = [*access.exposed, *named_paths(self._settings.readable, self._root)]
         contents, ignoring = contents_of(snapshot, access.contract, exposed), Ignoring(snapshot)
         view = way.view(lane, contents, ignoring)
+        if not access.sees_orphans:
+            lanes.drop_orphans(lane, view.files, contents.files)
         view.prepare()
         lanes.remove(lane.folder / "tmp")
         cache, scratch = lane.own("cache"), lane.own("tmp")

@@ -5,9 +5,11 @@ import os
 import shutil
 import subprocess
 import sys
+from functools import partial
 
 import pytest
 
+from lsp_agent.app.tending import rewind
 from lsp_agent.core.commands import Cancel
 from lsp_agent.core.entries import Tested as Ran
 from lsp_agent.core.events import Finished, ReviewChanged
@@ -156,3 +158,37 @@ async def test_verified_edits_can_be_accepted_as_they_come(agent, model, rules, 
     model.script(mend_cart())
     await agent.fix()
     assert ("str(" not in agent.text("shop/cart.py")) == is_accepted
+
+
+async def test_commands_in_a_queue_neither_hang_nor_leave_the_tests_running(agent, model):
+    with_tests(agent, "true")
+    model.script(mend_cart(), edit("a.py", "", "a = 1\n", "Added."), edit("b.py", "", "b = 1\n", "Added."))
+    name = (await agent.fix()).session
+    for words in ("Add a", "Add b"):
+        await agent.run(words, session=name)
+    await agent.run("/rewind 3", session=name)
+    assert suite(agent).status == "passed"
+
+    session = agent.app._sessions.open[name]
+    async with asyncio.timeout(60):
+        async with session.busy:  # as during a check after typing
+            queued = [
+                asyncio.create_task(session.work("/rewind", partial(rewind, session, turn))) for turn in "32"
+            ]
+            await asyncio.sleep(0)
+        await asyncio.gather(*queued)
+        await session.testing.wait()
+    assert (suite(agent).status, [*session.transcript.draft]) == ("passed", ["shop/cart.py"])
+
+
+@pytest.mark.parametrize("use", ["overlay", "copy"])
+async def test_what_was_built_from_a_draft_counts_for_that_draft_only(agent, root, model, use):
+    write(root, {".gitignore": "dist/\n", "src/ok.test.js": 'require("node:test")("ok", () => {});\n'})
+    with_tests(agent, "mkdir -p dist; cp src/* dist; node --test dist/*.js", use, retries=0)
+    model.script(edit("src/new.test.js", "", 'require("node:test")("new", () => { throw 1 });\n', "Added."))
+    await agent.run("Add a flag")
+    assert (suite(agent).status, suite(agent).failures) == ("failed", ("new",))
+    await agent.reject(agent.latest(Finished))
+    model.script(mend_cart())
+    await agent.fix()
+    assert (suite(agent).status, suite(agent).old_failures) == ("passed", ())
