@@ -79,12 +79,19 @@ def _toolchains(root: Path) -> Iterator[Path]:
     yield from (Path.home() / name for name in _TOOLCHAINS)
     yield from (Path(os.environ[name]) for name in _TOOLCHAIN_VARIABLES if name in os.environ)
     yield from (parent / "node_modules" for parent in root.parents)
-    interpreters = _existing(root / name / "bin" / "python" for name in (".venv", "venv", "env"))
+    # The project's links can lead anywhere, so what they lead to must itself be a Python.
+    own = [root / name for name in (".venv", "venv", "env")]
+    yield from (folder for folder in own if _existing([folder / "pyvenv.cfg"]))
+    interpreters = filter(_is_python, _existing(folder / "bin" / "python" for folder in own))
     for folder in (*map(Path, os.get_exec_path()), *(python.parent for python in interpreters)):
         yield folder
         # A whole installation, unless it is ~/.local, where programs keep their data too.
         if folder.name == "bin" and folder.parent.name != ".local" and _existing([folder.parent / "lib"]):
             yield folder.parent
+
+
+def _is_python(file: Path) -> bool:
+    return file.parent.name == "bin" and file.name.startswith(("python", "pypy"))
 
 
 def _listening_sockets() -> list[Path]:

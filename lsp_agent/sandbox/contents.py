@@ -23,6 +23,7 @@ class Contents:
     texts: dict[str, bytes]  # what differs from the disk
     absent: set[str]  # deleted in the draft, or not readable
     loose: list[str]  # ignored files that lie among the others
+    links: list[str]  # the ignored ones too
     environments: list[str]
 
     @property
@@ -37,7 +38,8 @@ def contents_of(snapshot: Snapshot, contract: Contract, exposed: Collection[Path
     ignored: list[str] = []
     for folder in listing.folders:
         for path, is_folder in _entries(root, folder):
-            if is_environment(root / path):
+            # A link's own name says nothing of what it would open.
+            if is_environment(root / path) and is_environment((root / path).resolve()):
                 environments.append(path)
             elif is_folder and path not in listing.folders:
                 ignored.append(path)
@@ -63,7 +65,10 @@ def contents_of(snapshot: Snapshot, contract: Contract, exposed: Collection[Path
         for path, text in overlays.items()
         if text is not None and path not in absent
     }
-    return Contents(root, listing, texts, absent, [p for p in loose if p not in absent], environments)
+    loose = [path for path in loose if path not in absent]
+    linked = {path for path in loose if path not in texts and (root / path).is_symlink()}
+    loose = [path for path in loose if path not in linked]
+    return Contents(root, listing, texts, absent, loose, [*listing.links, *linked], environments)
 
 
 def _files_below(root: Path, folder: str, depth: int) -> Iterator[str]:

@@ -57,7 +57,7 @@ class Copy:
                     copied[path] = [*stamps[path], *lanes.stamp(place.lstat())]
         for folder in contents.listing.folders:
             lanes.reach(self.files, f"{folder or '.'}/file")
-        for path in contents.listing.links:
+        for path in contents.links:
             self._link(path)
         for path in contents.environments:
             self._link_environment(path)

@@ -253,3 +253,22 @@ async def test_a_python_outside_the_project_imports_the_draft(sh, root, tmp_path
         (next(tmp_path.glob("outside/lib/*/site-packages")) / "calc.pth").write_text(f"{root / 'src'}\n")
     ran = await sh("python -c 'import calc'", {"src/calc.py": "print('drafted')\n"})
     assert ran.output == "drafted\n"
+
+
+@confined
+@pytest.mark.parametrize(
+    ("link", "target"),
+    [("env/bin/python", "notes/diary"), ("node_modules", "notes"), ("a.log", "notes/diary")],
+)
+async def test_a_link_in_the_project_opens_nothing_of_the_home(sh, root, scrubbed_environment, link, target):
+    write(scrubbed_environment, {"notes/diary": "private\n"})
+    (root / link).parent.mkdir(parents=True, exist_ok=True)
+    (root / link).symlink_to(scrubbed_environment / target)
+    assert (await sh(f"cat ~/notes/diary {link}; echo ran")).output == "ran\n"
+
+
+@confined
+async def test_an_environment_that_is_linked_from_the_home_can_be_used(sh, root, scrubbed_environment):
+    write(scrubbed_environment, {"envs/shop/pyvenv.cfg": "home = x\n"})
+    (root / ".venv").symlink_to(scrubbed_environment / "envs/shop")
+    assert (await sh("cat .venv/pyvenv.cfg")).output == "home = x\n"
