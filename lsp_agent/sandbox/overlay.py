@@ -34,7 +34,9 @@ class Overlay:
         contents = self._contents
         placed = json.loads(self._record.read_bytes() or "[]") if self._record.exists() else []
         self._record.write_text(json.dumps([*placed, *contents.texts]))
-        self._forget_earlier_runs(set(placed))
+        if self._forget_earlier_runs(set(placed)):
+            for path in contents.texts:  # they must be newer than what the user built without them
+                lanes.remove(lanes.reach(self.files, path))
         for path in contents.absent:
             lanes.remove(place := lanes.reach(self.files, path))
             if sys.platform == "linux" and os.path.lexists(self.root / path):
@@ -58,9 +60,12 @@ class Overlay:
             if is_gone:
                 yield path
 
-    def _forget_earlier_runs(self, placed: set[str]) -> None:
-        """Of all that they left, only ignored files stay, and those only until the user's are newer."""
-        contents = self._contents
+    def _forget_earlier_runs(self, placed: set[str]) -> bool:
+        """Of all that they left, only ignored files stay, and those only until the user's are newer.
+
+        Gives whether any of the user's were.
+        """
+        contents, user_has_built = self._contents, False
         holding = {
             str(folder) for path in (*placed, *contents.texts) for folder in PurePosixPath(path).parents
         }
@@ -84,11 +89,15 @@ class Overlay:
             elif path in contents.listing.files and real.stat().st_mtime_ns <= status.st_mtime_ns:
                 # Going back to an older time would let a build keep what it made of the other text.
                 lanes.put(place, real.read_bytes(), like=real)
-            elif path in placed or not self._ignoring.file(path) or _is_newer(real, status):
+            elif path in placed or not self._ignoring.file(path):
                 place.unlink()
+            elif _is_newer(real, status):
+                place.unlink()
+                user_has_built = True
         for folder in reversed(folders):
             if folder.is_dir() and not any(folder.iterdir()):
                 folder.rmdir()
+        return user_has_built
 
     def _is_opaque(self, path: str) -> bool:
         return sys.platform == "linux" and _OPAQUE in os.listxattr(self.files / path)

@@ -272,3 +272,12 @@ async def test_an_environment_that_is_linked_from_the_home_can_be_used(sh, root,
     write(scrubbed_environment, {"envs/shop/pyvenv.cfg": "home = x\n"})
     (root / ".venv").symlink_to(scrubbed_environment / "envs/shop")
     assert (await sh("cat .venv/pyvenv.cfg")).output == "home = x\n"
+
+
+@pytest.mark.parametrize("use", ["overlay"])
+async def test_the_users_own_build_does_not_pass_for_one_of_the_draft(sh, root):
+    build, draft = "[ a.log -nt a.txt ] || cp a.txt a.log; cat a.log", {"a.txt": "A\n"}
+    os.utime(root / "a.txt", (1, 1))
+    assert (await sh(build, draft)).output == "A\n"
+    write(root, {"a.log": "a\n"})
+    assert (await sh(build, draft)).output == "A\n"
