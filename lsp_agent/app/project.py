@@ -154,7 +154,9 @@ class Project:
     def masks(self) -> Masks:
         """This reads the disk."""
         known = [*process.secret_variables().values()]
-        for file in (*self.root.glob(".env*"), *self.root.glob("*/.env")):
+        packages = (folder for folder in self._tree.scan().folders if folder.count("/") == 1)
+        deeper = (file for folder in packages for file in (self.root / folder).glob(".env*"))
+        for file in (*self.root.glob(".env*"), *self.root.glob("*/.env*"), *deeper):
             if is_secret(file.name) and os.access(file, os.R_OK) and file.is_file():
                 known += secrets_of_env_file(file.read_text("utf-8-sig", "replace"))
         return Masks(known)

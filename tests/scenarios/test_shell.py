@@ -250,3 +250,11 @@ async def test_the_editor_offers_trust_once_and_again_when_the_project_wants_mor
     assert agent.questions[2].detail == 'permissions.allow = ["network(true)"]'
     assert "deny shell(rm *)" in agent.results[1]
     assert "exit 0" in agent.results[2]
+
+
+async def test_the_secrets_of_a_monorepos_packages_are_masked(agent, root, model):
+    write(root, {"apps/web/.env.local": "DB_PASS=Zq81hhTw09\n", "api/.env.test": "DB_PASS=Yq81hhTw09\n"})
+    write(root, {"log.txt": "login Zq81hhTw09 Yq81hhTw09\n"})
+    model.script(call("read", path="log.txt"), say("Two logins."))
+    await agent.run("Who logged in?")
+    assert agent.results[0].count("[secret:") == 2
