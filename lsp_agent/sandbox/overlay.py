@@ -21,7 +21,7 @@ class Overlay:
         self.root = contents.root
         self.readable: list[Path] = []
         self.writable: list[Path] = []
-        self.variables: dict[str, str] = {}
+        self.variables = {"GIT_DISCOVERY_ACROSS_FILESYSTEM": "1"}  # the repository may begin above the mount
         self.mounts: list[Mount] = [
             (self.root, ("--overlay-src", self.root, "--overlay", self.files, lane.own("work"), self.root))
         ]

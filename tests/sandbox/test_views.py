@@ -281,3 +281,10 @@ async def test_the_users_own_build_does_not_pass_for_one_of_the_draft(sh, root):
     assert (await sh(build, draft)).output == "A\n"
     write(root, {"a.log": "a\n"})
     assert (await sh(build, draft)).output == "A\n"
+
+
+@pytest.mark.parametrize("use", ["overlay"])
+async def test_git_works_in_a_project_that_is_a_subfolder_of_its_repository(sh, root):
+    git(root.parent, "init")
+    git(root, "add", ".")
+    assert (await sh("git diff --name-only .", {"a.txt": "A\n"})).output == "project/a.txt\n"
