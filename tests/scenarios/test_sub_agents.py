@@ -37,9 +37,8 @@ async def test_explorers_run_at_once_on_the_parents_prefix_and_only_their_last_w
     logs = (await asyncio.to_thread(history.session, result.session)).sub_agents
     bills = [(await asyncio.to_thread(history.session, name)).bill for name in logs]
     assert ([*logs.values()], [len(bill.charges) for bill in bills]) == (["explorer"] * 2, [2, 2])
-    assert result.bill.cost == pytest.approx(
-        sum(c.cost for c in result.bill.charges) + sum(b.cost for b in bills)
-    )
+    costs = [each.cost for each in (*result.bill.charges, *bills)]
+    assert result.bill.cost == (None if api == "openai-chat" else pytest.approx(sum(costs)))
     seen_by_a = next(r.results[0] for r in model.requests if "Task A" in r.opening and r.results)
     assert "return sum(item.quantity" in seen_by_a
 
