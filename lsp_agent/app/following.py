@@ -21,7 +21,7 @@ _OBJECTIVE = (
     "The project's tests fail on your draft. Mend the cause, and do not weaken a test. "
     "If a test expects what the user asked to change, update it. If you cannot, say why."
 )
-_OUR_OWN_FILES = (".lsp-agent/",)  # an edit there could loosen the rules
+_OUR_OWN_FILES = (".lsp-agent/", ".claude/", ".codex/")  # an edit there could loosen a rule, or alter a hook
 
 
 async def follow_through(session: Session, writer: Writer, spent_before: float) -> None:
