@@ -49,6 +49,8 @@ def llama_server(home, *, window=8192, reply_tokens=256):
         ),
         *("--host", "127.0.0.1", "--port", "0", "--api-key", LlamaServer.key, "--offline"),
         *("--ctx-size", str(window), "--parallel", "1", "--predict", str(reply_tokens), "--temp", "0"),
+        # Its threads spin while they wait for each other, and crawl when another test has one of their cores.
+        *("--threads", "1"),
     ]
     env = {name: os.environ[name] for name in KEPT_VARIABLES & os.environ.keys()} | {"HOME": str(home)}
     pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
