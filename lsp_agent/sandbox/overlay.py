@@ -4,7 +4,9 @@ import json
 import os
 import stat
 import sys
+import time
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
 from lsp_agent.sandbox import lanes
@@ -13,6 +15,7 @@ from lsp_agent.sandbox.jails import Mount
 from lsp_agent.workspace.ignoring import Ignoring
 
 _OPAQUE = "user.overlay.opaque"  # marks a folder that was removed and made again
+_FRESH_SECONDS = 2
 
 
 class Overlay:
@@ -37,6 +40,7 @@ class Overlay:
         if self._forget_earlier_runs(set(placed)):
             for path in contents.texts:  # they must be newer than what the user built without them
                 lanes.remove(lanes.reach(self.files, path))
+        self._hold_fresh_files()
         for path in contents.absent:
             lanes.remove(place := lanes.reach(self.files, path))
             if sys.platform == "linux" and os.path.lexists(self.root / path):
@@ -59,6 +63,15 @@ class Overlay:
                 is_gone = any(str(folder) in covers for folder in PurePosixPath(path).parents)
             if is_gone:
                 yield path
+
+    def _hold_fresh_files(self) -> None:
+        """mypy and Python would miss another change within this second. A copy can be given a later one."""
+        contents, now = self._contents, time.time()
+        for path, (changed_ns, _, _) in contents.listing.files.items():
+            if abs(now - changed_ns / 1e9) < _FRESH_SECONDS and path not in contents.texts:
+                with suppress(FileNotFoundError, PermissionError):  # gone since the scan, or not ours
+                    data = (self.root / path).read_bytes()
+                    lanes.put(lanes.reach(self.files, path), data, like=self.root / path)
 
     def _forget_earlier_runs(self, placed: set[str]) -> bool:
         """Of all that they left, only ignored files stay, and those only until the user's are newer.
@@ -86,7 +99,7 @@ class Overlay:
                 continue
             elif stat.S_ISCHR(status.st_mode):
                 place.unlink()
-            elif path in contents.listing.files and real.stat().st_mtime_ns <= status.st_mtime_ns:
+            elif path in contents.listing.files and int(real.stat().st_mtime) <= int(status.st_mtime):
                 # Going back to an older time would let a build keep what it made of the other text.
                 lanes.put(place, real.read_bytes(), like=real)
             elif path in placed or not self._ignoring.file(path):

@@ -5,6 +5,7 @@ import os
 import shlex
 import socket
 import sys
+import time
 import venv
 
 import pytest
@@ -288,3 +289,13 @@ async def test_git_works_in_a_project_that_is_a_subfolder_of_its_repository(sh, 
     git(root.parent, "init")
     git(root, "add", ".")
     assert (await sh("git diff --name-only .", {"a.txt": "A\n"})).output == "project/a.txt\n"
+
+
+@everywhere
+async def test_two_saves_within_a_second_are_told_apart(sh, root):
+    second, seen = int(time.time()), []
+    for number in (1, 2, 3):
+        write(root, {"m.py": f"x = {number}\n"})
+        os.utime(root / "m.py", (second + number / 10,) * 2)
+        seen.append((await sh(f"{PYTHON} -c 'import m; print(m.x)'")).output)
+    assert seen == ["1\n", "2\n", "3\n"]
