@@ -20,7 +20,7 @@ demo: install
 
 # VS Code and its browser get the machine to themselves.
 test: install
-	$(BIN)/pytest --numprocesses auto --ignore tests/vscode
+	$(BIN)/pytest --numprocesses auto --durations 10 --ignore tests/vscode
 	$(BIN)/pytest tests/vscode
 
 quick: install

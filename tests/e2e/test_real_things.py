@@ -11,7 +11,7 @@ from tests.support.cli import lsp_agent
 from tests.support.environment import INSTALLER_ENVIRONMENT, REPOSITORY, download
 from tests.support.files import git
 from tests.support.llama import llama_server
-from tests.support.model_server import APIS, ModelServer, call, say
+from tests.support.model_server import ModelServer, call, say
 from tests.support.scenario import edit
 
 pytestmark = pytest.mark.slow
@@ -51,20 +51,13 @@ def test_a_fix_in_django_is_checked_across_it_and_ignores_its_old_diagnostics(tm
     assert file.read_text() == seeded
 
 
-@pytest.fixture(scope="module")
-def llama(tmp_path_factory):
-    with llama_server(tmp_path_factory.mktemp("llama"), reply_tokens=400) as server:
-        yield server
-
-
-@pytest.mark.xdist_group("llama")
-@pytest.mark.parametrize("api", APIS)
-def test_the_second_request_of_a_session_hits_llama_cpps_cache(shop, llama, api, monkeypatch):
-    for name, value in (llama.env | {"LSP_AGENT_MODEL": llama.model(api)}).items():
-        monkeypatch.setenv(name, value)
-
-    lsp_agent(shop, "run", "Say hello.", "--max-steps", "1")
-    ran = lsp_agent(shop, "run", "Say goodbye.", "--resume", "last", "--max-steps", "1", "--json")
+def test_the_second_request_of_a_session_hits_llama_cpps_cache(shop, monkeypatch, tmp_path_factory):
+    """On one API, since reading the prefix takes it a minute. tests/providers has the cache on all three."""
+    with llama_server(tmp_path_factory.mktemp("llama"), reply_tokens=8) as llama:
+        for name, value in (llama.env | {"LSP_AGENT_MODEL": llama.model("openai-chat")}).items():
+            monkeypatch.setenv(name, value)
+        lsp_agent(shop, "run", "Say hello.", "--max-steps", "1")
+        ran = lsp_agent(shop, "run", "Say goodbye.", "--resume", "last", "--max-steps", "1", "--json")
 
     first, second = (request["usage"] for request in ran.json["requests"][:2])
     assert second["cache_read"] >= 0.9 * (first["input"] + first["cache_read"]) > 500
