@@ -53,7 +53,9 @@ async def test_a_kill_after_any_entry_loses_nothing_and_repeats_nothing(agent, r
     assert files.get("counter.txt", b"once\n") == b"once\n"
     said = [r.entry.text for r in logged if isinstance(r.entry, Steered)]
     said += (
-        r.entry.task.objective for r in logged if isinstance(r.entry, TurnStarted) and not r.entry.task.is_fix
+        r.entry.task.objective
+        for r in logged
+        if isinstance(r.entry, TurnStarted) and not (r.entry.task.is_fix or r.entry.task.workflow)
     )
     is_rewound = kind in ("Rewound", "Stepped")
     assert all((words in model.requests[-1].text) != is_rewound for words in said)

@@ -147,7 +147,7 @@ async def test_a_slash_loads_a_skill_that_the_model_may_not_and_grants_nothing(a
 
 
 async def test_a_mistyped_slash_names_the_nearest_skill(agent):
-    with pytest.raises(UserError, match=r"There is no skill /ci-debg to run\. The nearest is /ci-debug\."):
+    with pytest.raises(UserError, match=r"no skill or command /ci-debg to run\. The nearest is /ci-debug\."):
         await agent.run("/ci-debg this log")
 
 
