@@ -65,7 +65,7 @@ class Bridge:
         self.app = App(
             self._on_event, self._writer, "editor", editor_settings=lambda: server.settings, can_ask=True
         )
-        self._offering = Offering(server, self.app)
+        self._offering = Offering(server, self.app, self._findings)
         self.plugin = PluginPresenter(server, self._reviews, self._questions)
         self.requests = PluginRequests(server, self.app, self.plugin)
         for document in self._documents.all():

@@ -22,6 +22,9 @@ class ShownFindings:
         for file in earlier | {root / found.path for found in findings.diagnostics}:
             self._publish(file, root, [found for found in findings.diagnostics if root / found.path == file])
 
+    def in_file(self, file: Path) -> list[types.Diagnostic]:
+        return [*map(self._converted, self._by_file[file][1])] if file in self._by_file else []
+
     def follow(self, file: Path, text: str) -> None:
         if file not in self._by_file:
             return

@@ -11,6 +11,7 @@ from lsp_agent.core.checks import Diagnostic
 from lsp_agent.core.errors import Refusal
 from lsp_agent.lsp import actions
 from lsp_agent.lsp.documents import findings
+from lsp_agent.lsp.findings import ShownFindings
 from lsp_agent.lsp.server import AgentServer
 from lsp_agent.workspace.disk import read_text
 
@@ -22,13 +23,15 @@ def lines_of(span: types.Range) -> range:
 
 
 class Offering:
-    def __init__(self, server: AgentServer, app: App) -> None:
+    def __init__(self, server: AgentServer, app: App, shown: ShownFindings) -> None:
+        self._shown = shown
         self._server = server
         self._documents = server.documents
         self._app = app
 
     async def task_actions(self, params: types.CodeActionParams, file: Path) -> list[types.CodeAction]:
-        lines, live = lines_of(params.range), self._documents.live_diagnostics(file)
+        lines = lines_of(params.range)
+        live = [*self._documents.live_diagnostics(file), *self._shown.in_file(file)]
         forwarded = [d for d in live if d.range.start.line < lines.stop and lines.start <= d.range.end.line]
         theirs = findings(params.context.diagnostics) or forwarded
         # Neovim tells each server only of that server's own diagnostics, so when the user asks, we look.

@@ -91,6 +91,7 @@ def test_a_reviews_findings_are_diagnostics_with_a_fix_that_follow_their_lines(s
         editor.open("shop/item.py")
         editor.execute("lspAgent.ask", {"instruction": "/review"})
         (finding,) = editor.expect("textDocument/publishDiagnostics")["params"]["diagnostics"]
+        assert "Fix with agent: an odd start" in editor.actions("shop/item.py", span(0, 0, end=0))
         editor.pick(
             editor.actions("shop/item.py", finding["range"], [finding]), "Fix with agent: an odd start"
         )

@@ -110,6 +110,8 @@ class Window:
 
         def ask():
             # The request that VS Code makes by itself after a click cancels one that is still under way.
+            if self.page.locator(".action-widget").count():  # the same keys would pick its first row
+                self.press("Escape")
             self.press("Control+.")
             row.wait_for(timeout=5000)
 
