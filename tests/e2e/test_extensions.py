@@ -1,9 +1,12 @@
 import json
 import subprocess
+import sys
 import threading
+from pathlib import Path
 
 import pytest
 
+from tests.support import mcp_server
 from tests.support.cli import COMMAND, lsp_agent
 from tests.support.editor import Editor, span
 from tests.support.environment import program
@@ -105,3 +108,15 @@ def test_a_reviews_findings_are_diagnostics_with_a_fix_that_follow_their_lines(s
             moved["range"]["start"]["line"],
             editor.expect("textDocument/publishDiagnostics")["params"]["diagnostics"],
         ) == (1, [])
+
+
+def test_a_plugin_from_a_folder_brings_its_mcp_server(shop, tmp_path):
+    server = {"command": sys.executable, "args": ["${CLAUDE_PLUGIN_ROOT}/server.py"]}
+    files = {
+        ".mcp.json": json.dumps({"tracker": server}),
+        "server.py": Path(mcp_server.__file__).read_bytes(),
+    }
+    write(tmp_path / "kit", files)
+    added = lsp_agent(shop, "plugin", "add", str(tmp_path / "kit"), "--yes")
+    assert (added.code, "MCP server tracker" in added.out) == (0, True)
+    assert "tracker offers 200 tools" in lsp_agent(shop, "doctor").out

@@ -3,6 +3,7 @@
 import asyncio
 import os
 import shutil
+import socket
 import subprocess
 import sys
 from functools import partial
@@ -192,3 +193,13 @@ async def test_what_was_built_from_a_draft_counts_for_that_draft_only(agent, roo
     model.script(mend_cart())
     await agent.fix()
     assert (suite(agent).status, suite(agent).old_failures) == ("passed", ())
+
+
+async def test_the_tests_reach_a_local_database_once_that_is_allowed_for_their_command(agent, model):
+    with socket.create_server(("127.0.0.1", 0)) as database:
+        with_tests(agent, command := f"echo > /dev/tcp/127.0.0.1/{database.getsockname()[1]}")
+        agent.answers = [ALWAYS]
+        model.script(mend_cart(), call("shell", command=command, network=True), mend_cart())
+        for _ in range(2):
+            await agent.fix()
+    assert [ran.run.status for ran in agent.entries(Ran)] == ["not_run", "passed"]
