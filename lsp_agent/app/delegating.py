@@ -8,7 +8,7 @@ from dataclasses import replace
 from lsp_agent.agent import Ending, Journal
 from lsp_agent.app.worker import Worker
 from lsp_agent.config.endpoints import find_endpoint, model_of_family
-from lsp_agent.core.draft import Change, Draft
+from lsp_agent.core.draft import Change, Draft, differing_paths
 from lsp_agent.core.entries import Delegated, Drafted, Opened, Record, Requested, TurnEnded
 from lsp_agent.core.errors import Refusal, UserError
 from lsp_agent.core.events import Event, Logged
@@ -129,7 +129,7 @@ class Delegation:
 
 
 def _changes_since(earlier: Draft, draft: Draft) -> tuple[Change, ...]:
-    differing = sorted(path for path in {*draft, *earlier} if draft.get(path) != earlier.get(path))
     return tuple(
-        draft.get(path) or Change(path, earlier[path].base, earlier[path].base) for path in differing
+        draft.get(path) or Change(path, earlier[path].base, earlier[path].base)
+        for path in differing_paths(draft, earlier)
     )

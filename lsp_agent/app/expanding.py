@@ -2,7 +2,6 @@
 
 import asyncio
 import re
-import shlex
 from dataclasses import replace
 
 from lsp_agent import process
@@ -13,6 +12,7 @@ from lsp_agent.core.commands import Run
 from lsp_agent.core.errors import UserError
 from lsp_agent.core.tasks import Attachment, Contract
 from lsp_agent.core.wishes import Wish
+from lsp_agent.extensions.commands import split_words
 from lsp_agent.mcp_client.hub import Server
 from lsp_agent.permissions.rules import under_rules
 from lsp_agent.sandbox import Access, Output
@@ -76,10 +76,7 @@ async def _prompt(server: Server, name: str, words: str) -> str:
     if name not in prompts:
         raise UserError(f"The MCP server {server.name} {server.trouble or 'has no prompt ' + name}.")
     wanted = prompts[name].arguments
-    try:
-        parts = shlex.split(words.replace("\\", "\\\\"))
-    except ValueError:
-        parts = words.split()
+    parts = split_words(words)
     given = {
         key: value for key, sign, value in (part.partition("=") for part in parts) if sign and key in wanted
     }

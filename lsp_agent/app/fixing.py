@@ -14,7 +14,7 @@ from lsp_agent.checkers.own_fixes import try_own_fixes
 from lsp_agent.config.endpoints import HOW_TO_SET_A_MODEL, find_endpoint
 from lsp_agent.core.checks import Diagnostic
 from lsp_agent.core.commands import Fix
-from lsp_agent.core.draft import Change, Draft
+from lsp_agent.core.draft import Change, Draft, differing_paths
 from lsp_agent.core.entries import Checked, Drafted, Restarted, Retargeted, TurnEnded, TurnStarted
 from lsp_agent.core.events import Notice
 from lsp_agent.core.tasks import FIX_OBJECTIVE, Contract, Targets, Task
@@ -141,5 +141,4 @@ def _only(targets: Targets, wanted: Collection[Diagnostic]) -> Targets:
 
 
 def _undoing(draft: Draft, earlier: Draft) -> tuple[Change, ...]:
-    differing = sorted(path for path in {*draft, *earlier} if draft.get(path) != earlier.get(path))
-    return tuple(earlier.get(path, Change(path, None, None)) for path in differing)
+    return tuple(earlier.get(path, Change(path, None, None)) for path in differing_paths(draft, earlier))

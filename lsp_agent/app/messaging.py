@@ -43,9 +43,10 @@ class Messaging:
                 raise UserError(f"/{name} must wait until the agent has stopped.")
         elif (objective := objective_of(command)).startswith("/"):
             await project.load_extensions()
-            if session and session.is_working and await extension_named(project, command):
+            named = await extension_named(project, command)
+            if named and session and session.is_working:
                 raise UserError("A command must wait until the agent has stopped.")
-            if not (project.awaits_trust or await extension_named(project, command)):
+            if not (project.awaits_trust or named):
                 others = [*SLASH_COMMANDS, *project.extensions.commands, *project.extensions.workflows]
                 (await project.guidance()).invoked(objective, others)
         # The provider may be among what the project wants trust for.

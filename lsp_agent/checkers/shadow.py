@@ -21,6 +21,7 @@ from lsp_agent.checkers.server import Setting
 from lsp_agent.checkers.table import COMPILE_FLAGS
 from lsp_agent.workspace.mirror import Mirror
 from lsp_agent.workspace.snapshot import Snapshot
+from lsp_agent.workspace.threads import to_its_end
 from lsp_agent.workspace.tree import Listing, Tree
 
 _IN_USE = "in-use.lock"
@@ -39,12 +40,7 @@ class Shadow:
     async def holding(self, snapshot: Snapshot) -> AsyncIterator[Snapshot]:
         """The copy, made equal to the snapshot, and kept so until the block ends."""
         async with self._turn:
-            syncing = asyncio.ensure_future(asyncio.to_thread(self._sync, snapshot))
-            try:
-                tree = await asyncio.shield(syncing)
-            finally:
-                await asyncio.wait([syncing])  # a thread cannot be cancelled, and must not outlast the lock
-            yield Snapshot(tree)
+            yield Snapshot(await to_its_end(lambda: self._sync(snapshot)))
 
     async def close(self) -> None:
         async with self._turn:

@@ -26,6 +26,10 @@ def with_changes(draft: Draft, changes: Iterable[Change]) -> Draft:
     return {path: change for path, change in sorted(merged.items()) if change.base != change.text}
 
 
+def differing_paths(one: Draft, other: Draft) -> list[str]:
+    return sorted(path for path in {*one, *other} if one.get(path) != other.get(path))
+
+
 @dataclass(frozen=True)
 class Shown:
     """A file as it was when the model saw any of it. The model's next edit is bound to this text."""

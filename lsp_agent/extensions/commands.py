@@ -21,11 +21,7 @@ class UserCommand:
 
     def expand(self, words: str) -> tuple[str, list[str]]:
         """The message, and the shell commands whose output is to go with it."""
-        try:
-            parts = shlex.split(words.replace("\\", "\\\\"))
-        except ValueError:  # an apostrophe in prose
-            parts = words.split()
-        values = {str(number): part for number, part in enumerate(parts)}
+        values = {str(number): part for number, part in enumerate(split_words(words))}
         values |= {name: values.get(str(number), "") for number, name in enumerate(self.argument_names)}
         values["ARGUMENTS"], used, commands = words, set[str](), list[str]()
 
@@ -40,6 +36,14 @@ class UserCommand:
 
         text = re.sub(f"{_SHELL}|{_PLACEHOLDER}", filled, self.body)
         return text + f"\n\nARGUMENTS: {words}" * bool(words and not used), commands
+
+
+def split_words(words: str) -> list[str]:
+    """Quotes group words, and a backslash is only a backslash."""
+    try:
+        return shlex.split(words.replace("\\", "\\\\"))
+    except ValueError:  # an apostrophe in prose
+        return words.split()
 
 
 def _shell_command(text: str, values: dict[str, str], used: set[str]) -> str:

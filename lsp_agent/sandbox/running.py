@@ -7,7 +7,6 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TypeVar
 
 from lsp_agent import process
 from lsp_agent.config.home import Home, project_key
@@ -27,9 +26,8 @@ from lsp_agent.sandbox.overlay import Overlay
 from lsp_agent.workspace import disk
 from lsp_agent.workspace.ignoring import Ignoring
 from lsp_agent.workspace.snapshot import Snapshot
+from lsp_agent.workspace.threads import to_its_end
 from lsp_agent.workspace.tree import Stamps, changed_paths, git_folders
-
-Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
@@ -108,8 +106,8 @@ class Sandbox:
             lane += "." + digest(repr((readable_side(access.contract), access.exposed)))[:8]
         streams = (output, output) if output else (Output(), Output())
         try:
-            await _to_its_end(lambda: held.append(lanes.Lane(self._lanes, lane)))
-            staged = await _to_its_end(lambda: self._stage(way, held[0], snapshot, access))
+            await to_its_end(lambda: held.append(lanes.Lane(self._lanes, lane)))
+            staged = await to_its_end(lambda: self._stage(way, held[0], snapshot, access))
             stdin, variables = given(staged.view.root)
             exit_code = await process.run(
                 [*staged.line, *command],
@@ -119,12 +117,12 @@ class Sandbox:
                 timeout,
                 stdin,
             )
-            written, left_out = await _to_its_end(staged.collect)
+            written, left_out = await to_its_end(staged.collect)
         except OSError as error:
             raise Refusal("not_started", f"The command could not be run: {error}.") from error
         finally:
             for each in held:
-                await _to_its_end(each.release)
+                await to_its_end(each.release)
         printed, errors = ("", "") if output else (stream.take() for stream in streams)
         return Ran(exit_code, printed, errors, staged.view.root, written, left_out)
 
@@ -172,7 +170,7 @@ class Sandbox:
         )
 
     async def _best_way(self) -> _Way:
-        self._way = self._way or await _to_its_end(self._find_way)
+        self._way = self._way or await to_its_end(self._find_way)
         return self._way
 
     def _find_way(self) -> _Way:
@@ -234,12 +232,3 @@ def _stamps(view: Overlay | Copy, ignoring: Ignoring) -> Stamps:
     found = lanes.walk(view.files, lambda path: not ignoring.folder(path))
     files = ((path, s) for path, s in found if stat.S_IFMT(s.st_mode) in (stat.S_IFREG, stat.S_IFLNK))
     return {path: lanes.stamp(status) for path, status in files if not ignoring.file(path)}
-
-
-async def _to_its_end(work: Callable[[], Result]) -> Result:
-    """A thread cannot be cancelled, and must not outlast the lane's lock."""
-    running = asyncio.ensure_future(asyncio.to_thread(work))
-    try:
-        return await asyncio.shield(running)
-    finally:
-        await asyncio.wait([running])

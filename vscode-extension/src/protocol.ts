@@ -201,7 +201,7 @@ export interface LiveDiagnostics {
   diagnostics: Diagnostic[];
 }
 
-/** It no longer stands for a file, until it changes. */
+/** An open document whose file is gone. It stands for no file until it changes. */
 export interface Orphaned {
   uri: string;
 }

@@ -27,7 +27,7 @@ class LiveDiagnostics:
 
 @dataclass(frozen=True)
 class Orphaned:
-    """It no longer stands for a file, until it changes."""
+    """An open document whose file is gone. It stands for no file until it changes."""
 
     uri: str
 

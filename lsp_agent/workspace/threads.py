@@ -1,0 +1,16 @@
+"""Work on a folder that must be over before the folder's lock is given up."""
+
+import asyncio
+from collections.abc import Callable
+from typing import TypeVar
+
+Result = TypeVar("Result")
+
+
+async def to_its_end(work: Callable[[], Result]) -> Result:
+    """A thread cannot be cancelled, so a cancel waits for it."""
+    running = asyncio.ensure_future(asyncio.to_thread(work))
+    try:
+        return await asyncio.shield(running)
+    finally:
+        await asyncio.wait([running])
