@@ -39,13 +39,30 @@ def fitted(
     agree = all(quoted == real for quoted, real in pairs)
     if agree and (own_indents or not _brings_spaces_to_tabs(new, file)):
         return list(new)
+    if may_shift and (moved := _moved(pairs, new)) is not None:
+        return moved
     reading = _reading(pairs or {("", "")}, _step(old, new))
     if not reading or (reading.shift and not may_shift):
         return None
     if any(reading.columns(line) < 0 for line in new if line.strip(BLANKS)):
         return None
-    tabs = "\t" in own_indents if own_indents else _indents_with_tabs(file)
+    shows_style = any(real not in ("", " ") for _, real in pairs)  # one space only aligns a comment
+    tabs = "\t" in own_indents if shows_style else file.count("\n\t") > file.count("\n  ")
     return [reading.reindented(line, tabs=tabs) for line in new]
+
+
+def _moved(pairs: set[tuple[str, str]], new: Sequence[str]) -> list[str] | None:
+    """A model that copies the file's tabs means its spaces too, so only the margin is changed."""
+    if not any("\t" in quoted and "\t" in real for quoted, real in pairs):
+        return None
+    quoted, real = min(pairs)
+    extra, lacking = quoted.removesuffix(real), real.removesuffix(quoted)
+    extra, lacking = (extra, "") if len(quoted) > len(real) else ("", lacking)
+    if " " in (extra, lacking) or any(lacking + quoted != extra + real for quoted, real in pairs):
+        return None
+    if not all(line.startswith(extra) for line in new if line.strip(BLANKS)):
+        return None
+    return [lacking + line.removeprefix(extra) if line.strip(BLANKS) else "" for line in new]
 
 
 def _reading(pairs: set[tuple[str, str]], step: int | None) -> _Reading | None:

@@ -1,9 +1,11 @@
 """Comments such as `# ... rest unchanged ...`, which a model writes in place of code it means to keep."""
 
 import re
+from collections.abc import Sequence
 
 from lsp_agent.core.errors import Refusal
 from lsp_agent.core.text import split_lines
+from lsp_agent.workspace.diff import line_hunks
 
 _MAX_LENGTH = 120
 _COMMENT = re.compile(r"(?:#+|//+|\{?/\*+|<!--|--|;+|%+|(?=[(\[]?(?:\.\.\.|…)\s))(.*?)(?:\*/\}?|-->)?")
@@ -25,11 +27,9 @@ _PHRASE = re.compile(
 
 def refuse_placeholders(path: str, old: str, new: str) -> None:
     old_lines, new_lines = ([line.strip() for line in split_lines(text)] for text in (old, new))
-    lost = set(old_lines) - set(new_lines)
-    if not any(line and not _COMMENT.fullmatch(line) for line in lost):
-        return
     known = set(old_lines)
-    if placeholder := next((line for line in new_lines if line not in known and _is_placeholder(line)), None):
+    placeholder = next((line for line in new_lines if line not in known and _is_placeholder(line)), None)
+    if placeholder and _loses_code(old_lines, new_lines):
         message = f"{placeholder!r} stands for code that this edit would delete from {path}."
         suggestion = (
             "Write that code out, or make smaller edits around it. If the comment is meant, reword it."
@@ -37,7 +37,13 @@ def refuse_placeholders(path: str, old: str, new: str) -> None:
         raise Refusal("placeholder", message, suggestion, path)
 
 
+def _loses_code(old: Sequence[str], new: Sequence[str]) -> bool:
+    lost = (line for hunk in line_hunks(old, new) for line in hunk.old)
+    return any(line and not _COMMENT.fullmatch(line) for line in lost)
+
+
 def _is_placeholder(line: str) -> bool:
+    line = line.removeprefix("pass").lstrip()  # Python needs a statement beside the comment
     comment = _COMMENT.fullmatch(line.lower()) if len(line) <= _MAX_LENGTH else None
     if not comment:
         return False

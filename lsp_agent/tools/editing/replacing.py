@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from itertools import islice
 
 from lsp_agent.core.text import line_ending
@@ -50,8 +50,12 @@ def candidates(
     bare = without_numbers(old)
     if bare and all(_LINE_NUMBER.match(line) for line in contents(old) if line):
         # From a line's start only, or `3|bob` would be found in a file's `4|bob`.
+        places = partial(_replacements, document, bare, without_numbers(new), from_line_start=True)
+        stated = old.partition("|")[0].strip()
         for tolerance in Tolerance:
-            yield _replacements(document, bare, without_numbers(new), tolerance, from_line_start=True)
+            # Where the number disagrees, an exact copy is no better than a twin at another depth.
+            if tolerance is max(Tolerance) or any(str(p.span.line + 1) == stated for p in places(tolerance)):
+                yield places(tolerance)
 
 
 def replaced(document: Document, replacements: Iterable[Replacement]) -> str:
@@ -82,11 +86,14 @@ def _replacements(
 
     line_count = len(contents(old.removesuffix("\n").removesuffix("\r")))
     is_one_indented_line = line_count == 1 and indent_of(old) not in ("", " ") and bool(old.strip())
+    takes_whole_lines = line_count == 1 and not new and bool(line_ending(old)) and bool(old.strip())
     for span in document.spans(old, tolerance, from_line_start=from_line_start):
         line_start = document.starts[span.line]
         if is_one_indented_line and span.start - line_start < len(indent_of(document.lines[span.line])):
             # It matched the tail of a deeper indentation, so the model is a level short.
             span = Span(span.line, line_start, span.end)
+        if takes_whole_lines and span.start - line_start == len(indent_of(document.lines[span.line])):
+            span = Span(span.line, line_start, span.end)  # or the indentation would join the next line's
         starts_line = span.start == line_start and bool(old.strip(BLANKS))
         ending = document.ending_at(span.line + line_count - 1)
         text = rewrite(document.text[span.start : span.end], starts_line, ending)

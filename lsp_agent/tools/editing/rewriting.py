@@ -55,10 +55,8 @@ def _in_own_characters(old: Sequence[str], own: Sequence[str], new: Sequence[str
     text = restored("\n".join(new))
     if quoted == real:
         return text.split("\n") if restored(real) == real else list(new)
-    misquoted = {
-        copy for copy, original in zip(quoted, real, strict=True) if PLAIN_QUOTES.get(copy) == original
-    }
-    characters = [PLAIN_QUOTES[character] if character in misquoted else character for character in text]
+    curled = {plain for copy, plain in zip(quoted, real, strict=True) if PLAIN_QUOTES.get(copy) == plain}
+    characters = [PLAIN_QUOTES[each] if PLAIN_QUOTES.get(each) in curled else each for each in text]
     for source, target, size in Levenshtein.opcodes(quoted, "\n".join(new)).as_matching_blocks():
         characters[target : target + size] = real[source : source + size]
     return "".join(characters).split("\n")

@@ -1,7 +1,8 @@
 """Applying a file's hunks one after another, each at the one place that it can mean."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from itertools import chain
 
 from lsp_agent.core.errors import Refusal
 from lsp_agent.core.labels import restored
@@ -17,9 +18,10 @@ from lsp_agent.tools.editing.replacing import (
     without_numbers,
 )
 from lsp_agent.tools.patches.hunks import PatchHunk, malformed
-from lsp_agent.tools.patches.scopes import scopes
+from lsp_agent.tools.patches.scopes import reach, scopes
 
 _MAX_MISCOUNT = 5  # lines by which a stated number may be off and still choose between twins
+_SAY_WHERE = "Give more lines of context, or name the enclosing definition after @@."
 
 
 def apply_hunks(path: str, text: str, *, hunks: Sequence[PatchHunk]) -> str:
@@ -30,7 +32,7 @@ def apply_hunks(path: str, text: str, *, hunks: Sequence[PatchHunk]) -> str:
         moved = hunk if hunk.line is None else replace(hunk, line=hunk.line + shift)
         try:
             found = _place(path, document, moved, previous) if hunk.old else _insertion(path, document, moved)
-            refuse_placeholders(path, hunk.old, hunk.new)
+            refuse_placeholders(path, without_numbers(hunk.old), without_numbers(hunk.new))
         except Refusal as refusal:
             if len(hunks) > 1:
                 refusal.message = f"Hunk {number} of {len(hunks)}: {refusal.message}"
@@ -47,15 +49,19 @@ def apply_hunks(path: str, text: str, *, hunks: Sequence[PatchHunk]) -> str:
 def _place(path: str, document: Document, hunk: PatchHunk, previous: int) -> Replacement:
     """The stated line wins if the text is exactly there. Then the headers do, then the strictest match."""
     regions = scopes(document.lines, hunk.headers)
-    length = len(split_lines(hunk.old))
+    starts = _starts_under(document.lines, regions, len(split_lines(hunk.old)))
+    readings = map(list, candidates(document, hunk.old, hunk.new, from_line_start=True))
     outside: list[Replacement] = []
-    for strictness, places in enumerate(candidates(document, hunk.old, hunk.new, from_line_start=True)):
-        found = list(places)
-        if strictness == 0 and (stated := [each for each in found if each.span.line == hunk.line]):
+    for strictness, found in enumerate(readings):
+        if strictness == 0 and (stated := _stated(found, hunk)):
             return stated[0]
-        inside = [each for each in found if not regions or _meets(each.span.line, length, regions)]
-        if inside:
-            return _one_of(path, document, inside, hunk, previous)
+        if inside := [each for each in found if not regions or each.span.line in starts]:
+            chosen = _one_of(path, document, inside, hunk, previous)
+            # A slip can turn the lines that were meant into an exact copy of others.
+            is_elsewhere = hunk.line not in (None, chosen.span.line)
+            if is_elsewhere and (rival := _stated(chain.from_iterable(readings), hunk)):
+                raise ambiguous(path, sorted((chosen.span.line, rival[0].span.line)), _SAY_WHERE)
+            return chosen
         outside = outside or found
     if not outside:
         raise missing(path, document, without_numbers(hunk.old))
@@ -71,8 +77,12 @@ def _place(path: str, document: Document, hunk: PatchHunk, previous: int) -> Rep
     raise Refusal("no_match", message, "Correct the @@ line, or the lines under it.", path, line)
 
 
-def _meets(start: int, length: int, regions: Sequence[range]) -> bool:
-    return any(start < region.stop and region.start < start + length for region in regions)
+def _stated(places: Iterable[Replacement], hunk: PatchHunk) -> list[Replacement]:
+    return [each for each in places if each.span.line == hunk.line]
+
+
+def _starts_under(lines: Sequence[str], blocks: Sequence[range], length: int) -> set[int]:
+    return {line for block in blocks for line in range(block.start - length + 1, reach(lines, block).stop)}
 
 
 def _one_of(
@@ -89,8 +99,7 @@ def _one_of(
     later = [twin for twin in twins if twin.span.line >= previous] or twins
     if len(later) == 1:
         return later[0]
-    advice = "Give more lines of context, or name the enclosing definition after @@."
-    raise ambiguous(path, [twin.span.line for twin in twins], advice)
+    raise ambiguous(path, [twin.span.line for twin in twins], _SAY_WHERE)
 
 
 def _insertion(path: str, document: Document, hunk: PatchHunk) -> Replacement:

@@ -1,8 +1,11 @@
 """The part of a file that a hunk's `@@` headers name."""
 
+import re
 from collections.abc import Sequence
 
 from lsp_agent.tools.editing.matching import indent_of
+
+_DEFINITION = re.compile(r"[ \t]*[A-Za-z_$]")
 
 
 def scopes(lines: Sequence[str], headers: Sequence[str]) -> list[range]:
@@ -15,6 +18,15 @@ def scopes(lines: Sequence[str], headers: Sequence[str]) -> list[range]:
         whole = [index for index in within if lines[index].strip() == header]
         blocks = [_block(lines, index) for index in whole or _unbroken(lines, within, header)] or blocks
     return blocks
+
+
+def reach(lines: Sequence[str], block: range) -> range:
+    """Where a hunk may start that git puts under the block's first line: up to the next definition."""
+    depth = len(indent_of(lines[block.start]))
+    for index in range(block.stop, len(lines)):
+        if len(indent_of(lines[index])) <= depth and _DEFINITION.match(lines[index]):
+            return range(block.start, index + 1)
+    return range(block.start, len(lines))
 
 
 def _unbroken(lines: Sequence[str], indexes: Sequence[int], header: str) -> list[int]:

@@ -104,12 +104,24 @@ def test_numbers_headers_and_order_choose_between_twins(patch, lines):
         (ENVELOPE + "@@\n+import os\n", "invalid_patch"),
         (UNIFIED + "@@ -90,0 +91 @@\n+import os\n", "invalid_patch"),
         (ENVELOPE + "@@\n def last():\n-    pass\n+    # ... existing code ...\n", "placeholder"),
+        (ENVELOPE + "@@\n-15|    pass\n+15|    # ... existing code ...\n", "placeholder"),
     ],
 )
 def test_a_hunk_with_no_one_place_is_refused(patch, error_type):
     with pytest.raises(Refusal) as caught:
         patched(TWINS, patch)
     assert caught.value.error_type == error_type
+
+
+@pytest.mark.parametrize("start", [UNIFIED + "@@ -40 +40 @@", ENVELOPE + "@@"])
+def test_a_header_may_name_the_definition_before_the_hunk_as_gits_does(start):
+    text = "def f():\n    pass\n\n@old\ndef g():\n    pass\n"
+    assert patched(text, f"{start} def f():\n-@old\n+@new\n") == text.replace("old", "new")
+
+
+def test_an_exact_copy_elsewhere_does_not_beat_a_slip_at_the_stated_line():
+    with pytest.raises(Refusal, match="2 times, at lines 1, 3"):
+        patched("  a\nb\n    a\n", UNIFIED + "@@ -1 +1 @@\n-    a\n+    c\n")
 
 
 def test_the_end_of_the_file_and_a_line_above_can_place_a_hunk():

@@ -10,7 +10,7 @@ def edited(text, old, new, everywhere=False):
     return replace_text("a.py", text, old=old, new=new, everywhere=everywhere)
 
 
-def refused(text, old, new="changed"):
+def refused(text, old, new="  changed"):
     with pytest.raises(Refusal) as caught:
         edited(text, old, new)
     return caught.value
@@ -45,6 +45,7 @@ def test_line_ends_stay_the_files_own(text, old, new, expected):
         "blanks in the quotation": ("a\nb\n", "a \nb ", "a \nB", "a\nB\n"),
         "blanks removed on purpose": ("a  \nb\n", "a  \n", "a\n", "a\nb\n"),
         "curled quotes": ('say("hi")\n', "say(“hi”)", "say(“hi”, “you”)", 'say("hi", "you")\n'),
+        "an apostrophe shows it": ("a's\n", "a’s", "a’s ‘b’", "a's 'b'\n"),
         "flattened quotes": ("s = “it’s” + a\n", '"it\'s" + a', '"it\'s" + b', "s = “it’s” + b\n"),
         "quotes added on purpose": ("s = a\n", "a", "'“a”'", "s = '“a”'\n"),
         "byte on a kept line": (
@@ -111,6 +112,14 @@ def test_slips_in_copying_are_forgiven_and_never_written(text, old, new, expecte
             "x = g(\n\ta,\n\tb)\n",
         ),
         "exact before tolerant": ("a\nb\n  a\n  b\n", "a\nb", "c", "c\n  a\n  b\n"),
+        "a line deleted without its indentation": ("\ta\n\tb\n", "a\n", "", "\tb\n"),
+        "a level too deep among tabs": (
+            "f {\n\ta\n\ta\n}\ns = `\n  b`\n",
+            "\tf {",
+            "\tf {\n\t\tc",
+            "f {\n\tc\n\ta\n\ta\n}\ns = `\n  b`\n",
+        ),
+        "spaces in a string among tabs": ("\ta\n", "\t\ta", "\t\ta(`\n\t    b`)", "\ta(`\n    b`)\n"),
         "already made": ("        a\n", "    a", "        a", "        a\n"),
     }
 )
@@ -144,6 +153,7 @@ def test_what_is_merely_alike_does_not_match(text, old, new):
         ("  a\n  b\n\ta\n\tb\n", "a\nb", "2 times, at lines 1, 3."),
         ("a\na\na\n", "a\na", "2 times, at lines 1, 2."),
         ("a\na", "a\n", "2 times, at lines 1, 2."),
+        ("    a\nb\n  a\n", "1|  a", "2 times, at lines 1, 3."),
         ("a + a + a\n", "a", "3 times, at line 1."),
     ],
 )
@@ -197,6 +207,7 @@ BODY = "def f():\n    a = 1\n    b = 2\n    return a + b\n"
         "<!-- existing content here -->",
         "# (the rest remains the same)",
         "# …",
+        "pass  # rest unchanged",
         "... rest unchanged",
         "-- omitted for brevity",
     ],
@@ -211,6 +222,11 @@ def test_a_placeholder_never_replaces_code(line):
 )
 def test_real_code_and_comments_are_not_placeholders(line):
     assert edited(BODY, BODY, f"def f():\n    {line}\n") == f"def f():\n    {line}\n"
+
+
+def test_a_placeholder_never_replaces_lines_that_also_stand_elsewhere():
+    old = "if a {\n\tb()\n}\nif c {\n\tb()\n}\n"
+    assert refused(old, old, "if a {\n\tb()\n}\nif c {\n\t// ...\n}\n").error_type == "placeholder"
 
 
 def test_a_placeholder_that_the_file_has_may_stay():
