@@ -85,12 +85,16 @@ def _replacements(
         return rewritten(old, new, own, file=document.text, starts_line=starts_line, ending=ending)
 
     line_count = len(contents(old.removesuffix("\n").removesuffix("\r")))
-    is_one_indented_line = line_count == 1 and indent_of(old) not in ("", " ") and bool(old.strip())
+    first, *others = contents(old)
+    is_one_indented_line = indent_of(old) not in ("", " ") and first.strip() and not "".join(others).strip()
+    has_exact_line = is_one_indented_line and any(document.spans(old, tolerance, from_line_start=True))
     takes_whole_lines = line_count == 1 and not new and bool(line_ending(old)) and bool(old.strip())
     for span in document.spans(old, tolerance, from_line_start=from_line_start):
         line_start = document.starts[span.line]
         if is_one_indented_line and span.start - line_start < len(indent_of(document.lines[span.line])):
             # It matched the tail of a deeper indentation, so the model is a level short.
+            if not has_exact_line:
+                continue  # the loosest reading finds it, with its twins at every other depth
             span = Span(span.line, line_start, span.end)
         if takes_whole_lines and span.start - line_start == len(indent_of(document.lines[span.line])):
             span = Span(span.line, line_start, span.end)  # or the indentation would join the next line's

@@ -23,6 +23,7 @@ def rewritten(old: str, new: str, own: str, *, file: str, starts_line: bool, end
     written = _indented(old_lines, own_lines, spelled, file, starts_line=starts_line)
     if written is None:
         return None
+    written = _with_own_blanks(old_lines, own_lines, new_lines, written)
     endings = [line_ending(line) or ending for line in split_lines(own)] + [ending]
     kept = [*zip(own_lines, endings, strict=False)]
     shift = 0
@@ -47,6 +48,18 @@ def _indented(
     rest = fitted(old[1:], own[1:], new[1:], file, may_shift=not starts_line)
     first = indent_of(own[0]) + new[0] if starts_line and new[0] else new[0]
     return None if rest is None else [first, *rest]
+
+
+def _with_own_blanks(
+    old: Sequence[str], own: Sequence[str], new: Sequence[str], written: Sequence[str]
+) -> list[str]:
+    """A line that is only moved does not take along the trailing blanks that the model's copy gained."""
+    gained = {
+        quoted
+        for quoted, real in zip(old, own, strict=True)
+        if quoted != quoted.rstrip(BLANKS) and real == real.rstrip(BLANKS)
+    }
+    return [line.rstrip(BLANKS) if sent in gained else line for sent, line in zip(new, written, strict=True)]
 
 
 def _in_own_characters(old: Sequence[str], own: Sequence[str], new: Sequence[str]) -> list[str]:

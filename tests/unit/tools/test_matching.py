@@ -43,6 +43,7 @@ def test_line_ends_stay_the_files_own(text, old, new, expected):
     {
         "blanks in the file": ("a  \nb\t\nc\n", "a\nb\nc", "a\nb\nC", "a  \nb\t\nC\n"),
         "blanks in the quotation": ("a\nb\n", "a \nb ", "a \nB", "a\nB\n"),
+        "blanks on a moved line": ("a\nb\n", "a \nb ", "b \na ", "b\na\n"),
         "blanks removed on purpose": ("a  \nb\n", "a  \n", "a\n", "a\nb\n"),
         "curled quotes": ('say("hi")\n', "say(“hi”)", "say(“hi”, “you”)", 'say("hi", "you")\n'),
         "an apostrophe shows it": ("a's\n", "a’s", "a’s ‘b’", "a's 'b'\n"),
@@ -154,6 +155,7 @@ def test_what_is_merely_alike_does_not_match(text, old, new):
         ("a\na\na\n", "a\na", "2 times, at lines 1, 2."),
         ("a\na", "a\n", "2 times, at lines 1, 2."),
         ("    a\nb\n  a\n", "1|  a", "2 times, at lines 1, 3."),
+        ("  a\n\n      a\n\n", "    a\n\n", "2 times, at lines 1, 3."),
         ("a + a + a\n", "a", "3 times, at line 1."),
     ],
 )
