@@ -10,13 +10,14 @@ from dataclasses import replace
 from pathlib import Path
 
 from lsp_agent.app import App
+from lsp_agent.cli.globs import contract_of, unmatched
 from lsp_agent.cli.job import DiskWriter, Job
 from lsp_agent.cli.progress import Progress
 from lsp_agent.cli.terminal import Terminal
 from lsp_agent.config.home import project_root
 from lsp_agent.core.commands import CONTINUE, Fix, Init, Run, Scope, Undo
 from lsp_agent.core.errors import UserError
-from lsp_agent.core.tasks import Attachment, Contract
+from lsp_agent.core.tasks import Attachment
 
 _PLACE = re.compile(r"(.+?):(\d+)(?::\d+)?:?")  # as compilers print it, with or without a column
 
@@ -28,10 +29,10 @@ async def fix(arguments: argparse.Namespace, root: Path, terminal: Terminal) -> 
 async def run(arguments: argparse.Namespace, root: Path, terminal: Terminal) -> int:
     contract = None
     if arguments.read or arguments.edit:
-        read, edit = (
-            [_glob(glob, root) for glob in globs or ()] for globs in (arguments.read, arguments.edit)
-        )
-        contract = Contract(readable=(*read, *edit) if read else ("*",), editable=tuple(edit or read))
+        read, edit = arguments.read or (), arguments.edit or ()
+        contract = await asyncio.to_thread(contract_of, read, edit, root)
+        for glob in await asyncio.to_thread(unmatched, (*read, *edit), root):
+            terminal.say(f"{glob} matches no file yet.", "yellow")
     command = Run(
         root,
         CONTINUE if arguments.objective is None else arguments.objective,
@@ -85,14 +86,3 @@ def _attachment(name: str) -> Attachment:
     if b"\0" in data:
         raise UserError(f"{name} cannot be attached: it is binary, or saved as UTF-16.")
     return Attachment("standard input" if name == "-" else name, data.decode("utf-8-sig", "replace"))
-
-
-def _glob(glob: str, root: Path) -> str:
-    """A path starts from the current folder. A bare pattern such as `*.py` holds at any depth below it."""
-    negated, pattern = ("!", glob[1:]) if glob.startswith("!") else ("", glob)
-    if Path(pattern).name == pattern and not Path(pattern).exists() and "*" in pattern:
-        pattern = f"**/{pattern}"
-    place = (Path.cwd() / pattern).resolve()
-    if not place.is_relative_to(root):
-        raise UserError(f"{glob} is outside the project, {root}.")
-    return negated + ("*" if place == root else f"/{place.relative_to(root).as_posix()}")

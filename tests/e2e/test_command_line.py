@@ -129,8 +129,11 @@ def test_paths_and_globs_start_from_the_current_folder(shop, model):
     reads = calls(call("read", path="shop/report.py"), call("read", path="shop/item.py"))
     model.script(reads, edit("shop/item.py", "name", "title"), mend_cart())
 
-    ran = lsp_agent(shop / "shop", "run", "Mend it", "--read", "i*.py", "--edit", "cart.py")
+    ran = lsp_agent(
+        shop / "shop", "run", "Mend it", "--read", "i*.py", "--read", "tx.py", "--edit", "cart.py"
+    )
 
+    assert [line for line in ran.err.splitlines() if "matches" in line] == ["tx.py matches no file yet."]
     assert ["not_permitted" in result for result in model.requests[2].results] == [True, False, True]
     git(shop / "shop", "apply", stdin=ran.raw)
     assert MENDED in (shop / "shop/cart.py").read_text()
