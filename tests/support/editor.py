@@ -174,7 +174,7 @@ class Editor:
         return found
 
     def _offset(self, text, position):
-        lines = re.findall(r"[^\n]*\n|[^\n]*$", text)
+        lines = re.findall(r"[^\r\n]*(?:\r\n|\r|\n|\Z)", text)
         codec, width = CODECS[self.encoding]
         before = lines[position["line"]].encode(codec)[: position["character"] * width].decode(codec)
         return sum(map(len, lines[: position["line"]])) + len(before)
