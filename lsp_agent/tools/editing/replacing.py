@@ -45,8 +45,12 @@ def candidates(
     document: Document, old: str, new: str, *, from_line_start: bool
 ) -> Iterator[Iterator[Replacement]]:
     """The places that `old` may mean, apart for each way of reading it, strictest first."""
-    for tolerance in Tolerance:
-        yield _replacements(document, old, new, tolerance, from_line_start=from_line_start)
+    places = partial(_replacements, document, old, new, from_line_start=from_line_start)
+    yield places(Tolerance.INVISIBLE)
+    # A copy with one slip may have two, so it is no better than a twin at another depth.
+    if _count(places(Tolerance.TYPOGRAPHY)) >= _count(places(Tolerance.INDENTATION)):
+        yield places(Tolerance.TYPOGRAPHY)
+    yield places(Tolerance.INDENTATION)
     bare = without_numbers(old)
     if bare and all(_LINE_NUMBER.match(line) for line in contents(old) if line):
         # From a line's start only, or `3|bob` would be found in a file's `4|bob`.
@@ -75,6 +79,10 @@ def without_numbers(text: str) -> str:
 
 def without_last_ending(text: str) -> str:
     return text[:-2] + _LAST_ENDING.sub("", text[-2:])
+
+
+def _count(places: Iterator[Replacement]) -> int:
+    return len([*islice(places, MAX_LISTED_TWINS)])
 
 
 def _replacements(

@@ -156,6 +156,7 @@ def test_what_is_merely_alike_does_not_match(text, old, new):
         ("a\na", "a\n", "2 times, at lines 1, 2."),
         ("    a\nb\n  a\n", "1|  a", "2 times, at lines 1, 3."),
         ("  a\n\n      a\n\n", "    a\n\n", "2 times, at lines 1, 3."),
+        ("  a\n    a\n", "    a ", "2 times, at lines 1, 2."),
         ("a + a + a\n", "a", "3 times, at line 1."),
     ],
 )
