@@ -39,4 +39,9 @@ def _pattern(glob: str, root: Path) -> str:
         _SPECIAL.sub(r"\\\g<0>", step) if os.path.lexists(root.joinpath(*steps[:count])) else step
         for count, step in enumerate(steps, 1)
     )
-    return negated + ("/" + "/".join(literal) if steps else "*")
+    pattern = negated + ("/" + "/".join(literal) if steps else "*")
+    try:
+        matches((pattern,), "")
+    except (ValueError, re.error) as error:
+        raise UserError(f"{glob} is not a glob: {error}.") from error
+    return pattern

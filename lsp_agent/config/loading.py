@@ -2,7 +2,9 @@
 
 import difflib
 import os
+import re
 import tomllib
+import unicodedata
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -28,6 +30,10 @@ _NEED_TRUST = (
     "mcp",
     "search_url",
 )
+_PLAINER = {
+    "tuple_type": "It is a list, in square brackets",
+    **dict.fromkeys(("model_type", "dict_type"), "It is a table"),
+}
 PROGRAMS = "programs"  # beside the settings, in what a project wants trust for
 
 
@@ -101,13 +107,23 @@ def _harmless(project: Json, needs_trust: Json) -> Json:
 
 def _read(file: Path) -> Json:
     try:
-        return _checked(tomllib.loads(file.read_text(encoding="utf-8-sig")), str(file))
+        text = file.read_text(encoding="utf-8-sig")
+        return _checked(tomllib.loads(text), str(file))
     except (FileNotFoundError, NotADirectoryError):
         return {}
     except UnicodeDecodeError as error:
         raise UserError(f"{file}: not UTF-8 text. Save it as UTF-8.") from error
-    except (tomllib.TOMLDecodeError, OSError) as error:
+    except tomllib.TOMLDecodeError as error:
+        raise UserError(f"{file}: {error}{_lookalike(text, str(error))}") from error
+    except (ValueError, RecursionError, OSError) as error:
         raise UserError(f"{file}: {error}") from error
+
+
+def _lookalike(text: str, message: str) -> str:
+    """Text pasted from a page has spaces and quotes that look right and are not."""
+    place = re.search(r"line (\d+), column (\d+)", message)
+    found = text.split("\n")[int(place[1]) - 1][int(place[2]) - 1 :][:1] if place else ""
+    return "" if found.isascii() else f": that is a {unicodedata.name(found, 'special character').lower()}."
 
 
 def _checked(layer: Mapping[str, Any], origin: str) -> Json:
@@ -121,9 +137,22 @@ def _checked(layer: Mapping[str, Any], origin: str) -> Json:
         if error["type"] == "missing":
             raise UserError(f"{origin}: {key} is missing.") from errors
         if error["type"] != "extra_forbidden":
-            raise UserError(f"{origin}: {key} cannot be {error['input']!r}. {error['msg']}.") from errors
-        nearest = difflib.get_close_matches(steps[-1], _table_at(steps[:-1]).model_fields, n=1, cutoff=0)
-        raise UserError(f"{origin}: there is no setting {key}. The nearest is {nearest[0]}.") from errors
+            why = _PLAINER.get(error["type"], error["msg"].removeprefix("Value error, "))
+            raise UserError(
+                f"{origin}: {key} cannot be {error['input']!r}. {why[0].upper()}{why[1:]}."
+            ) from errors
+        raise UserError(f"{origin}: there is no setting {key}. The nearest is {_nearest(steps)}.") from errors
+
+
+def _nearest(steps: list[str]) -> str:
+    *tables, name = steps
+    if tables and name in Settings.model_fields:
+        return f"{name}, which goes above the first [table]"
+    homes = (table for table in Settings.model_fields if name in _table_at([table]).model_fields)
+    if home := not tables and next(homes, None):
+        is_named = isinstance(Settings.model_fields[home].default, dict)
+        return f"{home}{'.NAME' * is_named}.{name}"
+    return difflib.get_close_matches(name, _table_at(tables).model_fields, n=1, cutoff=0)[0]
 
 
 def _table_at(steps: list[str]) -> type[Table]:

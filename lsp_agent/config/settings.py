@@ -78,7 +78,7 @@ class CheckerSettings(Table):
     def _has_groups(cls, pattern: str) -> str:
         try:
             groups = re.compile(pattern).groupindex
-        except re.error as error:
+        except (re.error, OverflowError) as error:
             raise ValueError(str(error)) from error
         if not groups.keys() >= {"path", "line", "message"}:
             raise ValueError("it needs groups named path, line and message")

@@ -1,6 +1,7 @@
 import pytest
 
 from lsp_agent.cli.globs import contract_of, unmatched
+from lsp_agent.core.errors import UserError
 from lsp_agent.permissions import may_edit
 from tests.support.files import write
 
@@ -30,3 +31,10 @@ def test_a_name_that_exists_means_itself_and_a_glob_with_no_match_is_found(
 
     assert tuple(path for path in FILES if may_edit(contract, path)) == editable
     assert unmatched([glob], root) == ([] if editable else [glob])
+
+
+def test_a_glob_that_cannot_be_read_is_named(root, monkeypatch):
+    monkeypatch.chdir(root)
+
+    with pytest.raises(UserError, match="is not a glob"):
+        contract_of(["[z-a].py"], [], root)
