@@ -67,7 +67,7 @@ def _shell_command(text: str, values: dict[str, str], used: set[str]) -> str:
 
 def load_command(file: Path) -> UserCommand:
     """Raises `Unusable`."""
-    document = front_matter.parse(front_matter.read_markdown(file))
+    document = front_matter.parse(front_matter.read_markdown(file, errors="strict"))
     if not (body := document.body.strip()):
         raise Unusable("is empty")
     description = document.text("description") or body.partition("\n")[0].lstrip("# ")

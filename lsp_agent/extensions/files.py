@@ -25,12 +25,12 @@ class Source:
 
 def read_json(file: Path) -> Json:
     """Nothing, if there is no such file. Raises `Unusable`."""
-    if not file.exists() or not (text := read_markdown(file)).strip():
+    if not file.exists() or not (text := read_markdown(file, errors="strict")).strip():
         return {}
     try:
         content = _parsed(text)
     except (ValueError, RecursionError) as error:
-        raise Unusable(f"is not JSON: {error}") from error
+        raise Unusable(f"is not JSON: {str(error).replace('<string>:', 'line ')}") from error
     if not isinstance(content, dict):
         raise Unusable("is not a JSON object")
     return content

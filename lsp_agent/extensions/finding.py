@@ -155,7 +155,7 @@ def _add_commands(found: Extensions, root: Path, settings_folder: Path, plugins:
             if file.suffix == ".md":
                 found.commands |= dict.fromkeys(free, load_command(file))
             else:
-                parse_workflow(text := read_markdown(file))
+                parse_workflow(text := read_markdown(file, errors="strict"))
                 found.workflows |= dict.fromkeys(free, text)
         except Unusable as error:
             found.problems.append(f"{file} is skipped: it {error}")

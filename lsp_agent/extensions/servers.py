@@ -43,9 +43,8 @@ def server_of(entry: object) -> McpSettings:
         )
     except ValidationError as errors:
         error = errors.errors()[0]
-        raise Unusable(
-            f"is wrong at {'.'.join(map(str, error['loc'])) or 'its top'}: {error['msg']}"
-        ) from errors
+        place, message = ".".join(map(str, error["loc"])), error["msg"].removeprefix("Value error, ")
+        raise Unusable(f"is wrong{place and f' at {place}'}: {message}") from errors
 
 
 def expanded(server: McpSettings, root: Path, plugin: Path | None) -> McpSettings:

@@ -8,6 +8,7 @@ from typing import Self
 import yaml
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
+from lsp_agent.guidance import plain_yaml
 from lsp_agent.guidance.front_matter import Unusable
 
 BUILT_IN_VALUES = ("arguments", "diff", "git_changes")
@@ -79,8 +80,10 @@ class Workflow(BaseModel):
 def parse_workflow(text: str) -> Workflow:
     """Raises `Unusable`."""
     try:
-        return Workflow.model_validate(yaml.load(text, yaml.BaseLoader))  # so that Yes and No stay words
-    except (yaml.YAMLError, RecursionError) as error:
+        return Workflow.model_validate(plain_yaml.load(text))
+    except (OverflowError, RecursionError) as error:
+        raise Unusable(f"has a pattern that cannot be compiled: {error}") from error
+    except yaml.YAMLError as error:
         raise Unusable(f"is not YAML: {' '.join(str(error).split())[:200]}") from error
     except ValidationError as errors:
         first = errors.errors()[0]

@@ -81,8 +81,10 @@ class InstructionFinder:
             ]
             if not any(globs) or any(map(GitIgnoreSpec.from_lines(globs).match_file, paths)):
                 self._load(file, rule.text("paths") or "all")
-        except (Unusable, ValueError) as error:
+        except Unusable as error:
             self.warnings.append(f"{self._name(file)} {error}")
+        except (ValueError, re.error) as error:
+            self.warnings.append(f"{self._name(file)} has paths that are not globs: {error}")
 
     def _load(self, file: Path, scope: str, *, is_users: bool = False, hops: int = 0) -> None:
         real = _real(file)
@@ -95,6 +97,8 @@ class InstructionFinder:
         except Unusable as error:
             self.warnings.append(f"{self._name(file)} {error}")
             return
+        if "\ufffd" in text:
+            self.warnings.append(f"{self._name(file)} {front_matter.LOST_CHARACTERS}")
         imports = [*self._imports(text, real.parent)]
         only_imports = bool(imports) and not _IMPORT.sub("", text).strip()
         is_copy = any(text == other.text and _covers(other.scope, scope) for other in self._found.values())

@@ -3,11 +3,14 @@
 import re
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import yaml
 
+from lsp_agent.guidance import plain_yaml
+
 MAX_FILE_BYTES = 2**20
+LOST_CHARACTERS = "has characters that cannot be read: save it as UTF-8"
 _MAX_FRONT_MATTER = 20_000
 _FENCED = re.compile(r"\A\s*---[ \t]*\n(.*?)^(?:---|\.\.\.)[ \t]*$\n?", re.DOTALL | re.MULTILINE)
 _FIELD = re.compile(r"^([A-Za-z_][\w-]*)[ \t]*:(.*(?:\n(?![A-Za-z_][\w-]*[ \t]*:).*)*)", re.MULTILINE)
@@ -27,19 +30,23 @@ class Document:
         """A field as one line. `[a, b]` is a list to YAML, but was meant as text."""
         value = self.fields.get(name, "")
         parts = value if isinstance(value, list) else [value]
-        return " ".join(", ".join(part for part in parts if isinstance(part, str)).split())
+        distinct = dict.fromkeys(part for part in parts if isinstance(part, str))  # aliases can multiply one
+        return " ".join(", ".join(distinct).split())
 
     def flag(self, name: str, *, default: bool) -> bool:
         return {"true": True, "yes": True, "false": False, "no": False}.get(self.text(name).lower(), default)
 
 
-def read_markdown(file: Path) -> str:
+def read_markdown(file: Path, *, errors: Literal["replace", "strict"] = "replace") -> str:
+    """Prose survives a lost accent. What names a program or a path does not, and is read strictly."""
     try:
         if not file.is_file():
             raise Unusable("is not a file")
         if file.stat().st_size > MAX_FILE_BYTES:
             raise Unusable(f"is over the limit of {MAX_FILE_BYTES:,} bytes")
-        text = file.read_text(encoding="utf-8-sig", errors="replace")
+        text = file.read_text(encoding="utf-8-sig", errors=errors)
+    except UnicodeDecodeError as error:
+        raise Unusable("is not UTF-8 text: save it as UTF-8") from error
     except OSError as error:
         raise Unusable(f"cannot be read: {error.strerror}") from error
     if "\0" in text:
@@ -70,6 +77,6 @@ def _lenient(source: str, name: str, value: str) -> object:
 
 def _yaml(source: str) -> object:
     try:
-        return yaml.load(source, yaml.BaseLoader)  # builds only strings, lists and mappings
-    except (yaml.YAMLError, RecursionError, ValueError):
+        return plain_yaml.load(source)
+    except yaml.YAMLError:
         return None

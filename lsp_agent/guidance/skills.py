@@ -120,7 +120,7 @@ def _load(file: Path, origin: Origin, _stamp: tuple[int, int]) -> tuple[Skill, S
     if real.name.lower() != _FILE_NAME and real.parent != file.parent.resolve():
         raise Unusable("it is a link to a file elsewhere that is not a SKILL.md")
     try:
-        document = front_matter.parse(front_matter.read_markdown(real))
+        document = front_matter.parse(text := front_matter.read_markdown(real))
     except Unusable as error:
         raise Unusable(f"it {error}") from error
     description = " ".join(filter(None, (document.text("description"), document.text("when_to_use"))))
@@ -132,6 +132,7 @@ def _load(file: Path, origin: Origin, _stamp: tuple[int, int]) -> tuple[Skill, S
         raise Unusable("it has no name")
     warnings = (
         document.warning,
+        "\ufffd" in text and f"it {front_matter.LOST_CHARACTERS}",
         given
         and not _VALID_NAME.fullmatch(given)
         and f"its name breaks the naming rules, so it is called {name}",

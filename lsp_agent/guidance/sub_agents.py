@@ -54,7 +54,7 @@ def _files(root: Path, settings_folder: Path) -> Iterator[Path]:
 def _load(file: Path) -> SubAgent:
     if file.resolve().suffix != ".md":
         raise Unusable("is a link to a file that is not Markdown")
-    document = front_matter.parse(front_matter.read_markdown(file))
+    document = front_matter.parse(front_matter.read_markdown(file, errors="strict"))
     if not (description := document.text("description")):
         raise Unusable("has no description in its front matter")
     tools, steps = document.text("tools"), document.text("maxTurns")

@@ -5,18 +5,19 @@ from collections.abc import Sequence
 
 from lsp_agent.tools.editing.matching import indent_of
 
+_MAX_NAMESAKES = 100  # each may cost a pass over the file
 _DEFINITION = re.compile(r"[ \t]*[A-Za-z_$]")
 
 
 def scopes(lines: Sequence[str], headers: Sequence[str]) -> list[range]:
-    """The blocks that the headers lead to, in order. A header that is not in the file is passed over."""
+    """The blocks that the headers lead to, in order. A header that names no place is passed over."""
     blocks: list[range] = []
     for header in headers:
-        within = [
-            index for block in blocks or [range(len(lines))] for index in block if header in lines[index]
-        ]
+        inside = sorted({index for block in blocks for index in block}) or range(len(lines))
+        within = [index for index in inside if header in lines[index]]
         whole = [index for index in within if lines[index].strip() == header]
-        blocks = [_block(lines, index) for index in whole or _unbroken(lines, within, header)] or blocks
+        if 0 < len(named := whole or _unbroken(lines, within, header)) <= _MAX_NAMESAKES:
+            blocks = [_block(lines, index) for index in named]
     return blocks
 
 
