@@ -2,6 +2,7 @@
 
 import os
 from typing import Literal
+from urllib.parse import urlsplit
 
 from lsp_agent.config.settings import ModelSettings, ProviderSettings, Settings
 from lsp_agent.core.errors import UserError
@@ -38,17 +39,19 @@ def find_endpoint(settings: Settings) -> Endpoint | None:
     name = model.partition(":")[0]
     provider = _provider(model, settings)
     variable = _ADDRESS_VARIABLES.get(name, "")
-    address = os.environ.get(variable, "").strip() or provider.base_url
+    from_variable = os.environ.get(variable, "").strip()
+    address = from_variable or provider.base_url
     if not (address or variable):
         raise UserError(f"The provider {name} has no address: set providers.{name}.base_url.")
-    if address and not address.startswith(("http://", "https://")):
-        raise UserError(f"{variable} must start with http:// or https://.")
+    if address and not _is_http_url(address):
+        source = variable if from_variable else f"providers.{name}.base_url"
+        raise UserError(f"{source} is not a URL such as http://localhost:8080/v1.")
     key = os.environ.get(provider.api_key_env or "", "").strip() or None
     # A vendor's API at another address is often a local server, which needs no key.
     if key is None and provider.api_key_env and not (variable and address):
         raise UserError(f"{model} needs a key: set {provider.api_key_env}.")
-    if key and not (key.isascii() and key.isprintable()):
-        raise UserError(f"{provider.api_key_env} holds a character that no key has. Copy the key again.")
+    if key and not all("!" <= character <= "~" for character in key):
+        raise UserError(f"{provider.api_key_env} holds a space or a character that no key has. Set it again.")
     facts = settings.models.get(model, ModelSettings())
     return Endpoint(
         id=model,
@@ -75,6 +78,14 @@ def _provider(model: str, settings: Settings) -> ProviderSettings:
         raise UserError(f"The model {model!r} must be PROVIDER:NAME, with one of: {', '.join(known)}.")
     changes = settings.providers.get(name, ProviderSettings()).model_dump(exclude_unset=True)
     return _PROVIDERS.get(name, ProviderSettings()).model_copy(update=changes)
+
+
+def _is_http_url(text: str) -> bool:
+    try:
+        url = urlsplit(text)
+        return url.scheme in ("http", "https") and bool(url.hostname) and url.port != 0 and text.isprintable()
+    except ValueError:
+        return False
 
 
 def suggested_models(settings: Settings) -> tuple[str, ...]:

@@ -19,6 +19,6 @@ STALL_SECONDS = 600.0
 async def connect(endpoint: Endpoint, *, stall_seconds: float = STALL_SECONDS) -> Provider:
     """Load the endpoint's SDK and prices in a thread. Nothing is sent until the first attempt.
 
-    Raises `UserError` for an address or a key that could never be used.
+    Raises `UserError` for a proxy or certificates that cannot be used.
     """
     return await asyncio.to_thread(Provider, endpoint, stall_seconds)

@@ -20,6 +20,15 @@ def is_vendor(endpoint: Endpoint) -> bool:
     return urlsplit(base_url(endpoint)).hostname == urlsplit(_VENDOR_URLS[endpoint.api]).hostname
 
 
+def is_bedrock(endpoint: Endpoint) -> bool:
+    """Behind a private address, its way of naming models still shows it."""
+    return "bedrock-" in urlsplit(base_url(endpoint)).netloc or "anthropic.claude-" in endpoint.name
+
+
+def is_openrouter(endpoint: Endpoint) -> bool:
+    return endpoint.provider == "openrouter" or urlsplit(base_url(endpoint)).hostname == "openrouter.ai"
+
+
 def address(endpoint: Endpoint) -> str:
     """The base URL for messages, without the places where a secret could be."""
     url = urlsplit(base_url(endpoint))

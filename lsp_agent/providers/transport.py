@@ -4,10 +4,10 @@ The SDK supplies headers, proxies and event framing. Its typed events and stream
 over: they repair truncated tool arguments silently, and build their classes on the event loop.
 """
 
+import asyncio
 import importlib
 from collections.abc import AsyncGenerator
 from typing import Any
-from urllib.parse import urlsplit
 
 from lsp_agent.core.errors import UserError
 from lsp_agent.core.messages import Fault, Json
@@ -16,20 +16,33 @@ from lsp_agent.providers import faults, hosts
 from lsp_agent.providers.faults import FaultError
 
 _CONNECT_SECONDS = 10.0
+_END = object()
 # Given no key at all, an SDK looks for one in the environment and on disk. This one is never sent.
 _NO_KEY = "none"
+_UNUSABLE_CERTIFICATES = "The certificates that SSL_CERT_FILE or SSL_CERT_DIR names cannot be read."
+_UNUSABLE_PROXY = (
+    "The proxy in ALL_PROXY, HTTPS_PROXY or HTTP_PROXY cannot be used. "
+    "Give an http:// address, or a socks5:// one with the package socksio installed."
+)
 
 
 class Transport:
     def __init__(self, endpoint: Endpoint, stall_seconds: float) -> None:
-        _check(endpoint)
         self._endpoint = endpoint
         self._stall_seconds = stall_seconds
         self._has_answered = False
         # The two SDKs have the same shape, and no base class in common.
         self._sdk: Any = importlib.import_module("anthropic" if endpoint.api == "anthropic" else "openai")
         url = hosts.base_url(endpoint)
+        try:
+            http_client = self._sdk.DefaultAsyncHttpxClient()
+        except (ImportError, OSError, ValueError) as error:
+            # The library's own words may quote a proxy's password.
+            raise UserError(
+                _UNUSABLE_CERTIFICATES if isinstance(error, OSError) else _UNUSABLE_PROXY
+            ) from error
         options = {
+            "http_client": http_client,
             "api_key": endpoint.api_key or _NO_KEY,
             "base_url": url,
             "max_retries": 0,
@@ -57,9 +70,11 @@ class Transport:
             self._has_answered = True
             async with events:
                 silent = True
-                async for event in events:
+                while (event := await self._next(events)) is not _END:
                     silent = False
                     yield event
+        except TimeoutError as error:
+            raise FaultError(self._stalled()) from error
         except self._sdk.APIConnectionError as error:
             raise FaultError(self._connection_fault(error)) from error
         except self._sdk.APIStatusError as error:
@@ -76,11 +91,21 @@ class Transport:
     async def close(self) -> None:
         await self._client.close()
 
+    async def _next(self, events: Any) -> Any:
+        """The SDK's timeout counts bytes, and a gateway's pings would keep a dead stream open for ever."""
+        async with asyncio.timeout(self._stall_seconds):
+            return await anext(events, _END)
+
+    def _stalled(self) -> Fault:
+        where = hosts.address(self._endpoint)
+        return Fault("passing", f"{where} sent nothing for {self._stall_seconds:g} seconds.")
+
     def _key_headers(self) -> dict[str, object]:
         """Set on each request, where they win over any that the SDK took from the environment."""
         key, omitted = self._endpoint.api_key, self._sdk.Omit()
-        # Servers that imitate Anthropic's API often know only its older header.
-        imitation = self._endpoint.api == "anthropic" and not hosts.is_vendor(self._endpoint)
+        # Servers that imitate Anthropic's API often know only its older header. Bedrock refuses the pair.
+        is_known = hosts.is_vendor(self._endpoint) or hosts.is_bedrock(self._endpoint)
+        imitation = self._endpoint.api == "anthropic" and not is_known
         return {
             "Authorization": f"Bearer {key}" if key else omitted,
             "X-Api-Key": key if key and imitation else omitted,
@@ -99,7 +124,7 @@ class Transport:
             reason = str(cause) or "timed out"
             return Fault("passing" if known_good else "setup", f"Could not reach {where}: {reason}")
         if isinstance(error, self._sdk.APITimeoutError):
-            return Fault("passing", f"{where} sent nothing for {self._stall_seconds:g} seconds.")
+            return self._stalled()
         return Fault("passing", f"The connection to {where} broke.")
 
 
@@ -109,20 +134,3 @@ def _load_network_stack() -> None:
 
     anyio.run(anyio.sleep, 0)
     "localhost".encode("idna")
-
-
-def _check(endpoint: Endpoint) -> None:
-    if endpoint.api_key and not all("!" <= character <= "~" for character in endpoint.api_key):
-        raise UserError(
-            f"{endpoint.key_variable} holds a space or a character that no key has. Set it again."
-        )
-    if not _is_http_url(hosts.base_url(endpoint)):
-        raise UserError(f"The address of {endpoint.id} is not a URL such as http://localhost:8080/v1.")
-
-
-def _is_http_url(text: str) -> bool:
-    try:
-        url = urlsplit(text)
-        return url.scheme in ("http", "https") and bool(url.hostname) and url.port != 0 and text.isprintable()
-    except ValueError:
-        return False

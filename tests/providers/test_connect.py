@@ -4,6 +4,8 @@ import sys
 import pytest
 from blockbuster import blockbuster_ctx
 
+from lsp_agent.config.endpoints import find_endpoint
+from lsp_agent.config.settings import Settings
 from lsp_agent.core.errors import UserError
 from tests.support.environment import REPOSITORY
 from tests.support.model_server import call, http_error, say
@@ -78,13 +80,32 @@ async def test_a_server_that_wants_a_key_says_where_to_put_one(converse, api):
 
 
 @pytest.mark.parametrize("base_url", ["localhost:8080", "http://", "http://127.0.0.1:port", "http://[::1"])
-async def test_an_address_that_is_no_url_is_explained(converse, base_url):
-    with pytest.raises(UserError, match="not a URL"):
-        await converse("openai-chat", base_url=base_url)
+def test_an_address_that_is_no_url_names_its_variable(monkeypatch, base_url):
+    monkeypatch.setenv("OPENAI_BASE_URL", base_url)
+    with pytest.raises(UserError, match="OPENAI_BASE_URL is not a URL"):
+        find_endpoint(Settings(model="openai-chat:local"))
 
 
-@pytest.mark.parametrize("key", ["sk-secret\n", "sk-secret…"])
-async def test_a_key_that_no_header_can_carry_is_explained_and_not_shown(converse, key):
-    with pytest.raises(UserError, match="THE_KEY") as raised:
-        await converse("openai-chat", api_key=key)
+def test_an_address_that_is_no_url_names_its_setting():
+    with pytest.raises(UserError, match=r"providers\.mine\.base_url is not a URL"):
+        find_endpoint(Settings(model="mine:local", providers={"mine": {"base_url": "http://127.0.0.1:port"}}))
+
+
+@pytest.mark.parametrize("key", ["sk-secret\nmore", "Bearer sk-secret", "sk-secret…"])
+def test_a_key_that_no_header_can_carry_is_explained_and_not_shown(monkeypatch, key):
+    monkeypatch.setenv("OPENAI_API_KEY", key)
+    with pytest.raises(UserError, match="OPENAI_API_KEY") as raised:
+        find_endpoint(Settings())
+    assert "secret" not in str(raised.value)
+
+
+@pytest.mark.parametrize(
+    ("variable", "value"), [("ALL_PROXY", "socks://me:secret@127.0.0.1:1"), ("SSL_CERT_FILE", "absent.pem")]
+)
+async def test_a_proxy_or_certificates_that_cannot_be_used_are_named(
+    converse, api, monkeypatch, variable, value
+):
+    monkeypatch.setenv(variable, value)
+    with pytest.raises(UserError, match=variable) as raised:
+        await converse(api)
     assert "secret" not in str(raised.value)

@@ -3,6 +3,7 @@
 import itertools
 import json
 import threading
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 
 BREAKS = ("early_end", "error_event", "connection_cut", "output_limit")
@@ -71,7 +72,7 @@ class HttpError:
 
 @dataclass(frozen=True)
 class RawStream:
-    events: tuple[dict | str, ...]
+    events: Iterable[dict | str]
     content_type: str
 
 

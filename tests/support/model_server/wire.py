@@ -78,7 +78,7 @@ class Handler(BaseHTTPRequestHandler):
 
     def _send_stream(self, events, content_type, gate=None, cut=False):
         self._start(200, {"Content-Type": content_type, "Transfer-Encoding": "chunked"})
-        events = list(events)
+        events = list(events) if gate else events
         for index, event in enumerate(events):
             data = _frame(event).encode()
             middle = len(data) // 2  # a network splits events anywhere, even inside a character
