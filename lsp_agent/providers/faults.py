@@ -2,7 +2,8 @@
 
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
@@ -18,6 +19,7 @@ CUT_OFF = Fault("cut_off", "The reply reached the output limit.")
 WINDOW_FULL = Fault("overflow", "The conversation filled the model's context window.")
 
 _LONGEST_MESSAGE = 400
+_LONGEST_WAIT_SECONDS = 120
 
 # No API has a status of its own for these, so they are known by their codes and wording.
 _OVERFLOW = re.compile(
@@ -40,6 +42,9 @@ _NO_CREDIT = re.compile(
 _FILTERED = re.compile(r"content_filter|policy_violation|bio_policy|invalid_prompt")
 _WRONG_KEY = re.compile(r"invalid_api_key|api key not valid|(incorrect|invalid) api key", re.IGNORECASE)
 _NO_MODEL = re.compile(r"model_not_found|not a valid model|model not exist|invalid model", re.IGNORECASE)
+# Gemini, and any error inside a stream, has no header for it.
+_WAIT = re.compile(r"(?:retry|try again) (?:in|after) ((?:\d{1,9}(?:\.\d+)? ?(?:ms|[hms]))+)", re.IGNORECASE)
+_SECONDS_IN = {"ms": 0.001, "s": 1, "m": 60, "h": 3600}
 
 # An error inside a stream comes after a 200, and names its kind instead.
 _STATUS_OF_KIND = {
@@ -80,7 +85,7 @@ def classify(
     where = hosts.address(endpoint)
 
     def fault(kind: FaultKind, summary: str) -> Fault:
-        return Fault(kind, f"{summary}: {said}" if said else f"{summary}.")
+        return Fault(kind, f"{summary}: {said.rstrip().removesuffix('.')}." if said else f"{summary}.")
 
     if status == 401 or _WRONG_KEY.search(clues):
         # The server's own words are left out, because they often quote part of the key.
@@ -96,10 +101,15 @@ def classify(
         return fault("setup", f"{where} denied access to {endpoint.name}")
     if status in (404, 405) or _NO_MODEL.search(clues):
         return fault("setup", f"{where} does not serve {endpoint.name}. Check the model and the address")
-    if status in (408, 409, 429) or (status >= 500 and status != 501):
-        summary = f"{where} is limiting requests" if status == 429 else f"{where} failed ({status})"
-        return replace(fault("passing", summary), retry_after=_retry_after(headers or {}))
-    return fault("rejected", f"{where} rejected the request ({status})")
+    is_passing = status in (408, 409, 429) or (status >= 500 and status != 501)
+    advice = (headers := headers or {}).get("x-should-retry")
+    if advice == "false" or not (is_passing or advice == "true"):
+        return fault("rejected", f"{where} rejected the request ({status})")
+    summary = f"{where} is limiting requests" if status == 429 else f"{where} failed ({status})"
+    wait = _retry_after(headers, said)
+    if wait and wait > _LONGEST_WAIT_SECONDS:  # an earlier retry would only be refused again
+        return fault("rejected", f"{summary}, and asks for a wait of {math.ceil(wait / 60):,} minutes")
+    return replace(fault("passing", summary), retry_after=wait)
 
 
 def for_user(fault: Fault, endpoint: Endpoint) -> Fault:
@@ -122,6 +132,9 @@ def _read_error(body: object) -> tuple[str, list[str]]:
             details = body.get("details")
             cause = details.get("error_code") if isinstance(details, dict) else None
             said = body.get("message") or body.get("error") or body.get("detail") or ""
+            match body.get("metadata"):
+                case {"raw": str(upstream)}:  # OpenRouter's own message says only that a provider failed
+                    said = f"{said}: {upstream}"
             return str(said), [str(code) for code in (cause, body.get("code"), body.get("type")) if code]
         case str() if not body.lstrip().startswith("<"):  # a proxy's HTML page says nothing useful
             return body, []
@@ -137,14 +150,19 @@ def _implied_status(codes: list[str]) -> int:
     return 500
 
 
-def _retry_after(headers: Mapping[str, str]) -> float | None:
-    try:
-        if "retry-after-ms" in headers:
-            seconds = float(headers["retry-after-ms"]) / 1000
-        elif (value := headers.get("retry-after", "")).endswith("GMT"):
-            seconds = (parsedate_to_datetime(value) - datetime.now(UTC)).total_seconds()
-        else:
-            seconds = float(value)
-    except ValueError:
-        return None
-    return max(seconds, 0.0) if math.isfinite(seconds) else None
+def _retry_after(headers: Mapping[str, str], said: str) -> float | None:
+    """The first of the server's hints that makes sense."""
+    header = headers.get("retry-after", "")
+    hints: tuple[Callable[[], float], ...] = (
+        lambda: float(headers.get("retry-after-ms", "")) / 1000,
+        lambda: float(header),
+        lambda: (parsedate_to_datetime(header) - datetime.now(UTC)).total_seconds(),
+    )
+    for hint in hints:
+        with suppress(ValueError, TypeError):
+            if math.isfinite(seconds := hint()):
+                return max(seconds, 0.0)
+    if written := _WAIT.search(said):
+        parts = re.findall(r"([\d.]+) ?(ms|[hms])", written[1].lower())
+        return sum(float(number) * _SECONDS_IN[unit] for number, unit in parts)
+    return None

@@ -1,5 +1,6 @@
 import socket
 import threading
+from itertools import repeat
 
 import pytest
 
@@ -18,6 +19,7 @@ from tests.support.model_server import (
     say,
     with_usage,
 )
+from tests.support.model_server.steps import HttpError, RawStream
 
 WRITE = call("read", path="a/very/long/path.py")
 
@@ -44,6 +46,37 @@ async def test_the_wait_that_a_server_names_is_passed_on(server, chat):
     waits = {None: None, 7: 7, 0.5: 0.5, -1: 0, "soon": None, "inf": None, "Thu, 01 Jan 1970 00:00:00 GMT": 0}
     faults = await faults_of(server, chat, *(http_error(429, retry_after=header) for header in waits))
     assert [fault.retry_after for fault in faults] == list(waits.values())
+
+
+async def test_a_wait_that_is_named_only_in_the_message_is_passed_on(server, chat):
+    waits = {
+        "Please retry in 41.5s.": 41.5,
+        "Try again in 250ms.": 0.25,
+        "Try again in 1m30s.": 90,
+        "Retry after 20 seconds.": 20,
+    }
+    faults = await faults_of(server, chat, *(http_error(429, message) for message in waits))
+    assert [fault.retry_after for fault in faults] == list(waits.values())
+
+
+async def test_a_long_wait_is_told_and_not_retried_early(server, chat):
+    [fault] = await faults_of(server, chat, http_error(429, retry_after=3600))
+    assert (fault.kind, "a wait of 60 minutes" in fault.message) == ("rejected", True)
+
+
+async def test_a_servers_word_on_retrying_beats_the_status(server, chat):
+    steps = [
+        HttpError(status, headers={"x-should-retry": word})
+        for status, word in ((500, "false"), (400, "true"))
+    ]
+    assert [fault.kind for fault in await faults_of(server, chat, *steps)] == ["rejected", "passing"]
+
+
+@pytest.mark.parametrize("api", ["openai-chat"])
+async def test_the_cause_behind_a_gateways_error_is_read(server, chat):
+    error = {"code": 400, "message": "Provider returned error", "metadata": {"raw": "prompt is too long"}}
+    [fault] = await faults_of(server, chat, raw_stream({"error": error}))
+    assert fault.kind == "overflow"
 
 
 async def test_each_servers_wording_of_overflow_is_known(server, chat):
@@ -164,6 +197,14 @@ async def test_a_stalled_stream_passes(server, api, open_provider):
     fault = (await chat.send("Go")).result
     server.wait_for_requests(1)
     assert fault == Fault("passing", f"{server.base_url(api)} sent nothing for 0.1 seconds.")
+
+
+async def test_a_stream_of_nothing_but_pings_has_stalled(server, api, open_provider):
+    server.script(RawStream(repeat(": still here\n\n"), "text/event-stream"))
+    chat = Conversation(await open_provider(endpoint_at(server, api), stall_seconds=0.1), server.model(api))
+    fault = (await chat.send("Go")).result
+    server.wait_for_requests(1)
+    assert "sent nothing" in fault.message
 
 
 async def test_a_wrong_key_names_its_variable_and_is_not_shown(converse, api):
