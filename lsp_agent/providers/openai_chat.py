@@ -1,6 +1,7 @@
 """Chat Completions, in the many forms that compatible servers give it."""
 
 import json
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
@@ -10,9 +11,13 @@ from lsp_agent.providers import abilities, faults, hosts
 from lsp_agent.providers.decoder import Decoder
 from lsp_agent.providers.history import json_object, replayable, replayable_arguments
 from lsp_agent.providers.openai_common import cache_key, function, split_usage
-from lsp_agent.providers.text_calls import calls_in_text
+from lsp_agent.providers.text_calls import split_off_calls
 
 _REASONING_FIELDS = ("reasoning_content", "reasoning")
+# Gemini refuses a turn whose first call has no signature, as after a compaction. This one stands for none.
+_UNSIGNED = {"google": {"thought_signature": "skip_thought_signature_validator"}}
+# What a server with no parser for reasoning leaves in the text.
+_WRITTEN_REASONING = re.compile(r"\s*<think>(.*?)</think>\s*", re.DOTALL)
 _PROPER_ENDINGS = ("stop", "tool_calls", "function_call", "eos", "eos_token", "end_turn", "stop_sequence")
 
 
@@ -30,6 +35,8 @@ def encode(request: Request, endpoint: Endpoint) -> Json:
         body["max_completion_tokens" if renamed else "max_tokens"] = endpoint.max_output_tokens
     if hosts.is_vendor(endpoint):
         body["prompt_cache_key"] = cache_key(request)
+    if hosts.is_openrouter(endpoint) and "claude-" in endpoint.name:  # Claude caches only when asked
+        body["cache_control"] = {"type": "ephemeral"}
     return body
 
 
@@ -44,6 +51,11 @@ def _message(message: Message, endpoint: Endpoint) -> Json:
             encoded = message.native[0] if message.native else _assistant(message.text, calls)
             if calls and _demands_reasoning(endpoint):
                 return encoded | {"reasoning_content": encoded.get("reasoning_content", "")}
+            if calls and endpoint.name.removeprefix("models/").startswith("gemini-"):
+                first, *rest = encoded["tool_calls"]
+                return encoded | {
+                    "tool_calls": [first | {"extra_content": first.get("extra_content", _UNSIGNED)}, *rest]
+                }
             return encoded
 
 
@@ -86,7 +98,10 @@ class ChatDecoder(Decoder):
             details = usage.get("prompt_tokens_details") or {
                 "cached_tokens": usage.get("prompt_cache_hit_tokens")
             }
-            self.usage = split_usage(usage.get("prompt_tokens"), details, usage.get("completion_tokens"))
+            whole_input, output = usage.get("prompt_tokens"), usage.get("completion_tokens") or 0
+            if whole_input:  # Gemini counts its reasoning only in the total
+                output = max(output, (usage.get("total_tokens") or 0) - whole_input)
+            self.usage = split_usage(whole_input, details, output)
         for choice in event.get("choices") or ():
             self._finish_reason = choice.get("finish_reason") or self._finish_reason
             delta = choice.get("delta") or {}
@@ -150,13 +165,16 @@ class ChatDecoder(Decoder):
 
     def _reply(self) -> Reply:
         text, partials = self._text, self._calls
-        if not partials and (written := calls_in_text(text, self._request.tools)):
-            text, partials = "", [_PartialCall(name=name, arguments=arguments) for name, arguments in written]
+        reasoning = "".join(self._reasoning.get(name, "") for name in _REASONING_FIELDS)
+        if not reasoning and (thought := _WRITTEN_REASONING.match(text)):
+            reasoning, text = thought[1].strip(), text[thought.end() :]
+        if not partials:
+            text, written = split_off_calls(text, self._request.tools)
+            partials = [_PartialCall(name=name, arguments=arguments) for name, arguments in written]
         calls = tuple(self._call(partial.id, partial.name, partial.arguments) for partial in partials)
         tool_calls = [
             _tool_call(call) | partial.extras for call, partial in zip(calls, partials, strict=True)
         ]
-        reasoning = "".join(self._reasoning.get(name, "") for name in _REASONING_FIELDS)
         native = _assistant(text, tool_calls) | self._reasoning
         return Reply(self._request.model, text, calls, reasoning, (native,))
 

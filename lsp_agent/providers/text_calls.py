@@ -1,6 +1,7 @@
 """Tool calls that a local model wrote as text, because its server did not parse them.
 
-Only a reply that is nothing but calls to offered tools counts. Prose around one may be quoting it.
+Only calls to offered tools count, and only as the whole reply, or in tags on its last lines.
+Prose around anything else may be quoting it.
 """
 
 import json
@@ -13,17 +14,33 @@ from lsp_agent.providers.history import json_object
 _FENCED = re.compile(r"```(?:json|xml|tool_call)?\n(.*)\n```", re.DOTALL)
 _WRAPPED = re.compile(r"\s*<tool_call>(.*?)</tool_call>\s*", re.DOTALL)
 _FUNCTION = re.compile(r"\s*<function=([\w.-]+)>(.*?)</function>\s*", re.DOTALL)
+_FIRST_TAG = re.compile(r"^(?:<tool_call>|<function=)", re.MULTILINE)
+# Qwen often forgets the opening <tool_call>, which is why its server did not see the call.
+_LOOSE_FUNCTION = re.compile(
+    r"\s*(?:<tool_call>\s*)?(<function=.*?</function>)\s*(?:</tool_call>\s*)?", re.DOTALL
+)
 # One line break on each side of a value belongs to the tags.
 _PARAMETER = re.compile(r"\s*<parameter=([\w.-]+)>\n?(.*?)\n?</parameter>\s*", re.DOTALL)
 
 
-def calls_in_text(text: str, tools: Sequence[ToolSpec]) -> list[tuple[str, str]]:
+def split_off_calls(text: str, tools: Sequence[ToolSpec]) -> tuple[str, list[tuple[str, str]]]:
+    """The prose, and the calls that were written after it."""
+    if calls := _only_calls(text, tools):
+        return "", calls
+    if tag := _FIRST_TAG.search(text):
+        prose = text[: tag.start()]
+        if prose.count("```") % 2 == 0 and (calls := _only_calls(text[tag.start() :], tools)):
+            return prose.rstrip(), calls
+    return text, []
+
+
+def _only_calls(text: str, tools: Sequence[ToolSpec]) -> list[tuple[str, str]]:
     """The name and the JSON arguments of each call, or nothing if any of the text is something else."""
     schemas = {tool.name: tool.parameters for tool in tools}
     text = text.strip()
     if fenced := _FENCED.fullmatch(text):
         text = fenced[1]
-    pieces = [match[1] for match in _tiles(_WRAPPED, text)] or [match[0] for match in _tiles(_FUNCTION, text)]
+    pieces = [match[1] for match in _tiles(_LOOSE_FUNCTION, text) or _tiles(_WRAPPED, text)]
     calls = []
     for piece in pieces or [text]:
         match _function_call(piece, schemas) or _json_call(piece):

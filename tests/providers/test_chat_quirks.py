@@ -4,7 +4,7 @@ import pytest
 
 from lsp_agent.core.messages import Call, Reply, ToolResult, Usage
 from tests.providers.conversation import prompt
-from tests.support.model_server import Thinking, call, raw_stream, say
+from tests.support.model_server import Text, Thinking, call, raw_stream, reply, say
 
 A, B = '{"path": "a.py"}', '{"path": "b.py"}'
 JSON_CALL = f'{{"name": "read", "arguments": {A}}}'
@@ -94,6 +94,8 @@ async def test_calls_are_told_apart_and_get_unique_ids(server, chat, shape):
         (f"<tool_call>\n{JSON_CALL}\n</tool_call>\n" * 2, [A, A]),
         (TAGGED_CALL, [A]),
         (f"<tool_call>\n{TAGGED_CALL}\n</tool_call>", [A]),
+        (f"{TAGGED_CALL}\n</tool_call>\n" * 2, [A, A]),
+        (f"<think>I should look.</think>\n\n{JSON_CALL}", [A]),
         (f"<function=read>{A}</function>", [A]),
         (
             "<function=read><parameter=path>12</parameter><parameter=line>12</parameter></function>",
@@ -102,7 +104,7 @@ async def test_calls_are_told_apart_and_get_unique_ids(server, chat, shape):
     ],
 )
 async def test_a_reply_that_is_only_a_written_call_becomes_a_call(server, chat, text, arguments):
-    server.script(say(text), say("Done."))
+    server.script(reply(Text(text)), say("Done."))
     written = (await chat.send("Go")).result
     assert (written.text, [each.arguments for each in written.calls]) == ("", arguments)
     assert (await chat.answer()).result.text == "Done."
@@ -113,6 +115,8 @@ async def test_a_reply_that_is_only_a_written_call_becomes_a_call(server, chat, 
     [
         f"You could call {JSON_CALL}",
         f"{TAGGED_CALL} is how it looks.",
+        f"It looks like this:\n```\n{TAGGED_CALL}\n```",
+        f"It looks like this:\n{JSON_CALL}",
         JSON_CALL[:-1],
         JSON_CALL.replace("read", "erase"),
         f"<tool_call>{JSON_CALL}</tool_call><tool_call>nonsense</tool_call>",
@@ -133,9 +137,39 @@ async def test_anything_less_clear_stays_text(server, chat, text):
         (None, Usage()),
         ({"prompt_tokens": 10, "completion_tokens": 2, "prompt_tokens_details": None}, Usage(10, 0, 0, 2)),
         ({"prompt_tokens": 1000, "prompt_cache_hit_tokens": 900}, Usage(100, 900)),
+        ({"prompt_tokens": 10, "completion_tokens": 2, "total_tokens": 112}, Usage(10, 0, 0, 102)),
     ],
 )
 async def test_usage_is_read_as_far_as_it_is_given(server, chat, reported, usage):
     server.script(stream({"content": "Hi"}, usage=reported))
     attempt = await chat.send("Go")
     assert (attempt.result.text, attempt.usage) == ("Hi", usage)
+
+
+async def test_a_call_in_tags_runs_after_a_line_of_prose(server, chat):
+    server.script(say(f"I will read it.\n\n{TAGGED_CALL}\n</tool_call>"))
+    written = (await chat.send("Go")).result
+    assert (written.text, [each.arguments for each in written.calls]) == ("I will read it.", [A])
+
+
+async def test_reasoning_in_tags_is_no_part_of_the_answer(server, chat):
+    server.script(reply(Text("<think>\nA greeting.\n</think>\n\nHello.")))
+    written = (await chat.send("Hi")).result
+    assert (written.reasoning, written.text) == ("A greeting.", "Hello.")
+
+
+async def test_gemini_gets_a_stand_in_for_a_signature_that_a_reset_dropped_and_keeps_its_own(
+    server, converse
+):
+    chat, signed = (
+        await converse("openai-chat", id="gemini:gemini-3.8-flash"),
+        {"google": {"thought_signature": "abc"}},
+    )
+    server.script(stream(fragment("read", B, id="2", extra_content=signed)), say("Done."))
+    await chat.send(
+        prompt("Go"), Reply(chat.request.model, calls=(Call("1", "read", A),)), ToolResult("1", "x")
+    )
+    await chat.answer()
+    turns = [message for message in server.requests[1].messages if message["role"] == "assistant"]
+    signatures = [turn["tool_calls"][0]["extra_content"]["google"]["thought_signature"] for turn in turns]
+    assert signatures == ["skip_thought_signature_validator", "abc"]
