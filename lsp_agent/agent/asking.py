@@ -2,21 +2,30 @@
 
 import asyncio
 import random
+from dataclasses import replace
 
 from lsp_agent.agent.journal import Journal
 from lsp_agent.agent.parts import Parts
 from lsp_agent.core.entries import Requested
 from lsp_agent.core.events import Streamed
 from lsp_agent.core.messages import Attempt, Delta, Fault, Reply, Usage
+from lsp_agent.core.text import counted, estimate_tokens
+from lsp_agent.ledger.truncation import was_truncated
 
-MAX_WAIT_SECONDS = 120
+_MAX_BACKOFF_SECONDS = 60
+_TRUNCATED = (
+    "The server of {model} counts far fewer tokens than it was sent, "
+    "so it seems to drop part of each request. Give it a larger context "
+    '(for Ollama, OLLAMA_CONTEXT_LENGTH), and set models."{model}".window to fit.'
+)
 
 
 async def ask(journal: Journal, parts: Parts, retries: int, purpose: str = "") -> Reply | Fault:
-    """After a passing fault that will be tried again, this also waits out the delay."""
+    """A passing fault comes back only if it should be tried again, and after its delay."""
     journal.report("thinking", purpose)
-    began = journal.clock()
+    request, began = journal.transcript.request(), journal.clock()
     first_token: float | None = None
+    streamed: list[str] = []
     attempt = cancelled = Attempt(Fault("cancelled", "Cancelled."))
 
     def on_progress(progress: Delta | Usage) -> None:
@@ -25,27 +34,44 @@ async def ask(journal: Journal, parts: Parts, retries: int, purpose: str = "") -
             attempt = Attempt(cancelled.result, progress)
         else:
             first_token = journal.clock() - began if first_token is None else first_token
+            streamed.append(progress.text)
             if not journal.transcript.is_handing_over:
                 journal.emit(Streamed(journal.session, progress))
 
     try:
-        attempt = await parts.model.attempt(journal.transcript.request(), on_progress)
+        attempt = await parts.model.attempt(request, on_progress)
     finally:
-        usage, price = attempt.usage, parts.model.price
+        usage, price = _billable(journal, attempt, "".join(streamed)), parts.model.price
         uncached = Usage(input=usage.whole_input, output=usage.output)
         # A reply with no count at all was not free: its cost is unknown.
         uncounted = isinstance(attempt.result, Reply) and usage == Usage()
         cost, uncached_cost = (None, None) if uncounted else (price(usage), price(uncached))
-        journal.record(Requested(attempt, cost, uncached_cost, journal.clock() - began, first_token))
+        seconds, estimated = journal.clock() - began, usage != attempt.usage
+        journal.record(
+            Requested(replace(attempt, usage=usage), cost, uncached_cost, seconds, first_token, estimated)
+        )
 
+    if was_truncated(request, attempt.usage):
+        parts.warn(_TRUNCATED.format(model=request.model))
     result = attempt.result
-    if isinstance(result, Fault) and result.kind == "passing" and retries < parts.max_retries:
+    if isinstance(result, Fault) and result.kind == "passing":
+        if retries >= parts.max_retries:
+            return Fault("rejected", f"{result.message} Gave up after {counted(retries + 1, 'attempt')}.")
         await _wait(journal, result, retries, parts.max_retries)
     return result
 
 
+def _billable(journal: Journal, attempt: Attempt, streamed: str) -> Usage:
+    """Counts come at a stream's end, so one that broke off has used tokens that nobody reported."""
+    broke_off = isinstance(attempt.result, Fault) and attempt.result.kind in ("passing", "cancelled")
+    if not (broke_off and streamed):
+        return attempt.usage
+    usage = attempt.usage if attempt.usage.whole_input else journal.ledger.likely_input
+    return replace(usage, output=max(attempt.usage.output, estimate_tokens(streamed)))
+
+
 async def _wait(journal: Journal, fault: Fault, retries: int, max_retries: int) -> None:
-    backoff = 0.5 * 2**retries * random.uniform(0.75, 1)
-    seconds = min(backoff if fault.retry_after is None else fault.retry_after, MAX_WAIT_SECONDS)
+    backoff = min(0.5 * 2**retries, _MAX_BACKOFF_SECONDS) * random.uniform(0.75, 1)
+    seconds = backoff if fault.retry_after is None else fault.retry_after
     journal.report("retrying", f"{fault.message} Retry {retries + 1} of {max_retries} in {seconds:.1f} s.")
     await asyncio.sleep(seconds)

@@ -85,8 +85,8 @@ class Compactor:
             f"\nFocus on: {focus}" * bool(focus)
         )
         request = Prompt((Piece("status", labelled("handover_request", text), HANDOVER_REQUEST),))
-        trouble = "it wrote none"
-        for failures in range(MAX_FAILURES):
+        trouble, failures, retries = "it wrote none", 0, 0
+        while failures < MAX_FAILURES:
             if (excess := self._size([*transcript.messages, request]) - room * (1 - _NOTES / 2)) > 0:
                 wanted = shrinking.weights(transcript.messages).total() - excess / self._scale
                 self._record("cleared", shrinking.cleared(shrinking.pruned(transcript.messages), wanted))
@@ -94,8 +94,14 @@ class Compactor:
                 return self._exhausted()
             if transcript.messages[-1] != request:
                 journal.record(Prompted(request.pieces, aside=True))
-            reply = await ask(journal, self.parts, failures, "Compacting the conversation")
+            reply = await ask(journal, self.parts, retries, "Compacting the conversation")
+            if isinstance(reply, Fault) and reply.kind == "passing":
+                retries += 1
+                continue
+            failures += 1
             if isinstance(reply, Fault):
+                if reply.kind in ("setup", "rejected"):
+                    return Ending("failed", reply.message, misconfigured=reply.kind == "setup")
                 trouble = reply.message.rstrip(".")
                 room *= _AFTER_OVERFLOW if reply.kind == "overflow" else 1
                 continue

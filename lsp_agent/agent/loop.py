@@ -9,7 +9,7 @@ from lsp_agent.core.billing import dollars
 from lsp_agent.core.checks import Report
 from lsp_agent.core.entries import Checked, Prompted
 from lsp_agent.core.labels import labelled
-from lsp_agent.core.messages import Fault, Piece, Reply
+from lsp_agent.core.messages import Piece, Reply
 from lsp_agent.core.tasks import TurnState
 from lsp_agent.core.text import counted
 from lsp_agent.transcript.feedback import report_text, steering_pieces
@@ -19,6 +19,7 @@ MAX_CUT_OFF_REPLIES = 2
 MAX_OBJECTIONS = 3
 _OBJECTION = "One of the user's hooks says that you are not finished. Deal with its reason."
 _CUT_OFF = "Your last reply hit the output limit, so none of it was used. Do the work in smaller calls."
+_EMPTY = "Your last reply was empty. Call a tool, or answer in words."
 _NOT_FINISHED = "You said that you are finished, but the checkers disagree."
 
 
@@ -67,7 +68,7 @@ async def run_turn(journal: Journal, parts: Parts) -> Ending:
 async def _next_reply(journal: Journal, parts: Parts) -> Reply | Ending:
     transcript, compactor = journal.transcript, Compactor(journal, parts)
     retries = cut_offs = 0
-    has_overflowed = False
+    has_overflowed = was_empty = False
     while True:
         await _brief(journal, parts)
         if ending := _limit_reached(journal):
@@ -81,9 +82,15 @@ async def _next_reply(journal: Journal, parts: Parts) -> Reply | Ending:
         _pass_on_steering(journal)
 
         reply = await ask(journal, parts, retries)
-        if not isinstance(reply, Fault):
-            return reply
-        if reply.kind == "passing" and retries < parts.max_retries:
+        if isinstance(reply, Reply):
+            # After its edits, a model may well have nothing to add.
+            if reply.calls or reply.text.strip() or transcript.draft:
+                return reply
+            if was_empty:
+                return Ending("failed", "The model gave an empty reply twice.")
+            was_empty = True
+            _tell(journal, Piece("status", labelled("agent_status", _EMPTY)))
+        elif reply.kind == "passing":
             retries += 1
         elif reply.kind == "cut_off" and cut_offs < MAX_CUT_OFF_REPLIES:
             cut_offs += 1

@@ -57,3 +57,4 @@ class Parts:
     view: Callable[[Draft], Snapshot]  # the user's files as they are right now, under a draft
     max_retries: int
     hooks: Hooks
+    warn: Callable[[str], None]  # tells the user, once

@@ -11,7 +11,7 @@ from lsp_agent.config.endpoints import find_endpoint, model_of_family
 from lsp_agent.core.draft import Change, Draft, differing_paths
 from lsp_agent.core.entries import Delegated, Drafted, Opened, Record, Requested, TurnEnded
 from lsp_agent.core.errors import Refusal, UserError
-from lsp_agent.core.events import Event, Logged
+from lsp_agent.core.events import Activity, Event, Logged
 from lsp_agent.core.labels import labelled
 from lsp_agent.core.messages import Reply
 from lsp_agent.core.models import Endpoint
@@ -106,9 +106,14 @@ class Delegation:
 
     def _child(self, log: Log, agent: SubAgent, start: Snapshot, call_id: str) -> Worker:
         parent, name = self._parent, log.file.stem
+        is_retrying = False
 
-        def charge_the_parent(event: Event) -> None:
+        def tell_the_parent(event: Event) -> None:
+            nonlocal is_retrying
             match event:
+                case Activity(phase=phase) if is_retrying or phase == "retrying":
+                    is_retrying = phase == "retrying"
+                    parent.journal.report("retrying" if is_retrying else "working", f"{agent.name}: {event}")
                 case Logged(record=Record(entry=Requested(attempt) as request)) if request.is_billed:
                     calls = attempt.result.calls if isinstance(attempt.result, Reply) else ()
                     made = tuple(f"{call.name} {call.subject}".strip() for call in calls)
@@ -119,7 +124,7 @@ class Delegation:
                         Delegated(call_id, agent.name, name, replace(charge, turn=parent.journal.ledger.turn))
                     )
 
-        journal = Journal(name, (), log.append, charge_the_parent, parent.journal.clock, log.flush)
+        journal = Journal(name, (), log.append, tell_the_parent, parent.journal.clock, log.flush)
         assert parent.transcript.opened and parent.transcript.configured
         journal.record(Opened(name, parent.transcript.opened.root, parent.transcript.opened.client))
         journal.record(parent.transcript.configured)  # the same bytes, so the same cache

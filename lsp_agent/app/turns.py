@@ -106,7 +106,9 @@ async def _with_parts(
         _workshop(worker, guidance, endpoint),
     )
     tools = HookedTools(Tools(workshop), hooks := Hooks(worker))
-    parts = Parts(model, tools, project.checks, briefer, project.view, project.settings.max_retries, hooks)
+    parts = Parts(
+        model, tools, project.checks, briefer, project.view, project.settings.max_retries, hooks, project.warn
+    )
     if job is run_turn:
         worker.listening.set()
     try:

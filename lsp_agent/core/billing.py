@@ -19,6 +19,7 @@ class Charge:
     cache_miss: str | None  # why an expected hit did not come
     seconds: float
     first_token_seconds: float | None
+    estimated: bool = False  # in whole or in part, by us
 
 
 @dataclass(frozen=True)
@@ -53,7 +54,9 @@ class Bill:
         tokens = (
             f"{self.input_tokens:,} tokens in ({self.cached_share:.0%} cached), {self.output_tokens:,} out"
         )
-        return f"{counted(len(self.all), 'request')}, {tokens}, {dollars(self.cost)}"
+        estimated = sum(charge.estimated for charge in self.all)
+        note = f" ({estimated:,} estimated)" if estimated else ""
+        return f"{counted(len(self.all), 'request')}{note}, {tokens}, {dollars(self.cost)}"
 
 
 def dollars(amount: float | None) -> str:

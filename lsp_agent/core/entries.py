@@ -120,6 +120,7 @@ class Requested:
     cost_without_cache: float | None
     seconds: float
     first_token_seconds: float | None
+    estimated: bool = False  # the stream broke off before the provider gave its whole count
 
     @property
     def is_billed(self) -> bool:

@@ -127,7 +127,7 @@ FaultKind = Literal[
     "overflow",  # the request does not fit the window
     "refused",  # the model or a filter declined
     "setup",  # a wrong key, model or address
-    "rejected",  # any other request that will never be accepted
+    "rejected",  # any other request that is not worth another try
     "cancelled",
 ]
 

@@ -37,7 +37,7 @@ class CacheWatch:
 
     def explain(self, request: Requested, ended: float) -> str | None:
         usage, began = request.attempt.usage, ended - request.seconds
-        if not usage.whole_input:
+        if request.estimated or not usage.whole_input:
             return None
         missed = usage.cache_read < self.last_input * _HIT_SHARE
         cause = self._cause(request, began) if missed else None

@@ -17,7 +17,7 @@ from lsp_agent.core.entries import (
     ToolRan,
     TurnStarted,
 )
-from lsp_agent.core.messages import Reply, Segment
+from lsp_agent.core.messages import Reply, Segment, Usage
 from lsp_agent.core.text import estimate_tokens
 from lsp_agent.ledger.cache import CacheWatch
 
@@ -58,6 +58,11 @@ class Ledger:
     @property
     def next_request_tokens(self) -> int:
         return self._counted.total() + self._estimated.total()
+
+    @property
+    def likely_input(self) -> Usage:
+        """Of the next request, if all that the last one sent comes from the cache."""
+        return Usage(input=self._estimated.total(), cache_read=self._counted.total())
 
     @property
     def prefix_tokens(self) -> int:
@@ -112,6 +117,7 @@ class Ledger:
             cache_miss=self._cache.explain(request, at),
             seconds=request.seconds,
             first_token_seconds=request.first_token_seconds,
+            estimated=request.estimated,
         )
         self.charges.append(charge)
         self.turn_cost += cost or 0

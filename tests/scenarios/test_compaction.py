@@ -6,7 +6,7 @@ import pytest
 from lsp_agent.core.entries import Compacted
 from lsp_agent.core.tasks import Contract
 from tests.support.files import SHOP, contents, skill_file, write
-from tests.support.model_server import APIS, call, calls, http_error, say, with_usage
+from tests.support.model_server import APIS, call, calls, http_error, refusal, say, with_usage
 from tests.support.scenario import edit, mend_cart
 
 OVERFLOW = http_error(
@@ -122,7 +122,7 @@ async def test_code_carries_over_what_matters_and_the_summary_decides_nothing(ag
     assert max(charge.usage.whole_input for charge in result.bill.charges) <= 12_000
 
 
-@pytest.mark.parametrize("failure", [say(""), call("read", path="x"), http_error(500, retry_after=0)])
+@pytest.mark.parametrize("failure", [say(""), call("read", path="x"), refusal()])
 async def test_three_failed_summaries_end_the_turn_and_keep_the_draft(agent, model, failure):
     play(model, [mend_cart(None), *map(read, range(20))], lambda _: failure)
     result = await agent.run("Go")
@@ -133,6 +133,15 @@ async def test_three_failed_summaries_end_the_turn_and_keep_the_draft(agent, mod
         True,
         True,
     ]
+
+
+@pytest.mark.parametrize(("status", "requests"), [(503, 2), (401, 1)])
+async def test_a_summary_is_retried_like_any_other_request(agent, model, status, requests):
+    agent.settings["max_retries"] = 1
+    play(model, map(read, range(20)), lambda _: http_error(status, retry_after=0))
+    result = await agent.run("Go")
+    assert (result.state, result.misconfigured) == ("failed", status == 401)
+    assert sum("<handover_request>" in request.tail for request in model.requests) == requests
 
 
 async def test_what_cannot_be_compacted_stops_with_a_reason_and_costs_no_summary(agent, model):
