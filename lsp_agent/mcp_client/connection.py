@@ -4,14 +4,17 @@ import asyncio
 import json
 import logging
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
-from contextlib import AbstractAsyncContextManager, asynccontextmanager
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
 from typing import Any
 
+import anyio
 import jsonschema
 import mcp_types
 import referencing
 import referencing.exceptions
 from mcp import Client, MCPError
+from mcp.client.subscriptions import SubscriptionLost
+from pydantic import ValidationError
 
 from lsp_agent import __version__
 from lsp_agent.core.errors import Refusal
@@ -24,6 +27,7 @@ __all__ = ["Connection", "check_arguments", "connected", "transport"]
 MAX_PAGES = 200
 _MAX_PROBLEMS = 5
 _PING_SECONDS = 3
+_LISTEN_AGAIN_SECONDS = 30
 logging.getLogger("mcp").setLevel(logging.CRITICAL)  # each failure reaches the user once, from us
 
 
@@ -33,7 +37,7 @@ class Connection:
 
     async def offers(self) -> Offers:
         can, client = self._client.server_capabilities, self._client
-        tools = await _paged(client.list_tools, "tools") if can.tools else []
+        tools = await _paged(client.list_tools, "tools", needed=True) if can.tools else []
         prompts = await _paged(client.list_prompts, "prompts") if can.prompts else []
         resources = await _paged(client.list_resources, "resources") if can.resources else []
         return Offers(
@@ -58,12 +62,12 @@ class Connection:
     async def call(self, tool: str, arguments: Json) -> tuple[str, bool]:
         """Its text, and whether the tool failed."""
         result = await self._client.call_tool(tool, arguments)
-        structured = (
-            ""
-            if result.structured_content is None
-            else json.dumps(result.structured_content, ensure_ascii=False)
-        )
-        return _text(result.content) or structured, bool(result.is_error)
+        text = _text(result.content)
+        # A text block is meant to repeat the structured result.
+        has_text = any(getattr(block, "text", "") for block in result.content)
+        if result.structured_content is not None and not has_text:
+            text = f"{json.dumps(result.structured_content, ensure_ascii=False)}\n{text}".rstrip()
+        return text, bool(result.is_error)
 
     async def resource(self, uri: str) -> str:
         return _text((await self._client.read_resource(uri, cache_mode="refresh")).contents)
@@ -85,7 +89,8 @@ class Connection:
     @staticmethod
     def is_the_servers_answer(error: Exception) -> bool:
         """Any other error means that the connection is lost."""
-        return isinstance(error, MCPError) and error.code != mcp_types.CONNECTION_CLOSED
+        is_malformed = isinstance(error, ValidationError)
+        return is_malformed or (isinstance(error, MCPError) and error.code != mcp_types.CONNECTION_CLOSED)
 
 
 @asynccontextmanager
@@ -100,7 +105,31 @@ async def connected(
     async with Client(
         way, message_handler=on_message, client_info=about, validate_tool_results=False
     ) as client:
-        yield Connection(client)
+        listening = asyncio.create_task(_listen(client, on_change))
+        try:
+            yield Connection(client)
+        finally:
+            listening.cancel()
+            with anyio.CancelScope(shield=True):
+                await asyncio.wait([listening])
+
+
+async def _listen(client: Client, on_change: Callable[[], None]) -> None:
+    """Since protocol 2026-07-28, a server tells of changes only those who ask."""
+    can = client.server_capabilities
+    tools, prompts, resources = (
+        bool(kind and kind.list_changed) for kind in (can.tools, can.prompts, can.resources)
+    )
+    with suppress(Exception):  # an older server, or one that declines
+        while tools or prompts or resources:
+            with suppress(SubscriptionLost):
+                async with client.listen(
+                    tools_list_changed=tools, prompts_list_changed=prompts, resources_list_changed=resources
+                ) as changes:
+                    on_change()  # nothing that came before is replayed
+                    async for _ in changes:
+                        on_change()
+            await asyncio.sleep(_LISTEN_AGAIN_SECONDS)
 
 
 def check_arguments(tool: RemoteTool, arguments: Json) -> None:
@@ -120,21 +149,23 @@ def check_arguments(tool: RemoteTool, arguments: Json) -> None:
         )
 
 
-async def _paged(ask: Callable[..., Awaitable[Any]], field: str) -> list[Any]:
-    items: list[Any] = []
+async def _paged(ask: Callable[..., Awaitable[Any]], field: str, *, needed: bool = False) -> list[Any]:
+    """A list that is not `needed` may fail without taking the server's tools with it."""
+    items: dict[str, Any] = {}  # a list that changes meanwhile may repeat one
     cursors: list[str | None] = [None]
     while len(cursors) <= MAX_PAGES:
         try:
             page = await ask(cursor=cursors[-1], cache_mode="refresh")
-        except MCPError as error:
-            if error.code != mcp_types.METHOD_NOT_FOUND:
+        except (MCPError, ValidationError) as error:
+            is_absent = isinstance(error, MCPError) and error.code == mcp_types.METHOD_NOT_FOUND
+            if (needed and not is_absent) or not Connection.is_the_servers_answer(error):
                 raise
             break
-        items += getattr(page, field)
+        items |= {str(getattr(item, "uri", item.name)): item for item in getattr(page, field)}
         if page.next_cursor in cursors:
             break
         cursors.append(page.next_cursor)
-    return items
+    return [*items.values()]
 
 
 def _text(blocks: Iterable[Any]) -> str:
@@ -142,6 +173,8 @@ def _text(blocks: Iterable[Any]) -> str:
         block = getattr(block, "resource", block)
         if isinstance(text := getattr(block, "text", None), str):
             return text
+        if isinstance(block, mcp_types.ResourceLink):
+            return f"[{block.name}]({block.uri}) {block.description or ''}".rstrip()
         facts = filter(None, (getattr(block, name, None) for name in ("mime_type", "uri")))
         return f"[{' '.join(map(str, facts))}: not text]"
 

@@ -1,9 +1,11 @@
 """The ways to a server. Importing this loads the SDK, which takes a second."""
 
 import asyncio
+import json
 import sys
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +19,7 @@ from mcp.shared.message import SessionMessage
 
 from lsp_agent import process
 from lsp_agent.config.settings import McpSettings
+from lsp_agent.core.text import well_formed
 from lsp_agent.mcp_client.offers import Unavailable
 
 MAX_MESSAGE_BYTES = 2**25
@@ -66,11 +69,7 @@ async def _stdio(
                     *lines, pending = pending.split(b"\n")
                     for line in lines:
                         with suppress(ValueError):  # many servers print a banner
-                            await to_us.send(
-                                SessionMessage(
-                                    mcp_types.jsonrpc_message_adapter.validate_json(line, by_name=False)
-                                )
-                            )
+                            await to_us.send(_message(line))
 
     async def send() -> None:
         async for each in to_it:
@@ -104,6 +103,15 @@ async def _stdio(
                     task.cancel()
                 await asyncio.wait(tasks)
                 await process.end(child)
+
+
+def _message(line: bytearray) -> SessionMessage:
+    read = partial(mcp_types.jsonrpc_message_adapter.validate_json, by_name=False)
+    try:
+        return SessionMessage(read(line))
+    except ValueError:  # a Latin-1 byte, or half of an emoji, should not cost the whole answer
+        value = json.loads(line.decode("utf-8", "replace"))
+        return SessionMessage(read(well_formed(json.dumps(value, ensure_ascii=False))))
 
 
 @asynccontextmanager

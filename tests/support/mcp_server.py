@@ -26,7 +26,8 @@ def respond(message, quirks=()):
     match message["method"], params.get("name"):
         case "initialize", _:
             about = {"name": "test", "version": "1"}
-            result = {"protocolVersion": "2025-06-18", "capabilities": {"tools": {}}, "serverInfo": about}
+            offered = {"tools": {}, "resources": {}}
+            result = {"protocolVersion": "2025-06-18", "capabilities": offered, "serverInfo": about}
         case "tools/list", _ if "unlisted" not in quirks:
             start = int(params.get("cursor") or 0)
             result = {"tools": TOOLS[start : start + 50]} | (
@@ -36,6 +37,8 @@ def respond(message, quirks=()):
             os._exit(1)
         case "tools/call", "hang":
             return None
+        case "tools/call", "tool195":  # it answers with the result that it is given
+            result = json.loads(params["arguments"]["text"])
         case "tools/call", name:
             said = (
                 "line\n" * 100_000
@@ -43,7 +46,7 @@ def respond(message, quirks=()):
                 else f"{params['arguments']['text']} {os.environ.get('GREETING')}"
             )
             result = {"content": [{"type": "text", "text": said}]}
-        case "tools/list", _:
+        case "tools/list" | "resources/list", _:
             return {"jsonrpc": "2.0", "id": message["id"], "error": {"code": -32603, "message": "It broke"}}
         case _:
             return {
@@ -90,7 +93,27 @@ def behind_oauth(request):
     return respond(message) if "id" in (message := json.loads(request.body)) else (202, {}, "")
 
 
-if __name__ == "__main__":
+def serve_the_latest_protocol():
+    """By the SDK's own server. Calling its one tool brings another."""
+    import anyio
+    from mcp.server import MCPServer
+    from mcp.server.mcpserver import Context
+
+    server = MCPServer("test")
+
+    @server.tool()
+    async def unlock(context: Context) -> str:
+        server.add_tool(lambda: "Unlocked.", name="later")
+        await context.notify_tools_changed()
+        await anyio.wait_all_tasks_blocked()  # so that the news goes out before the result
+        return "Done."
+
+    server.run()
+
+
+if __name__ == "__main__" and "latest" in sys.argv:
+    serve_the_latest_protocol()
+elif __name__ == "__main__":
     print("A banner that is no JSON.", flush=True)
     if file := os.environ.get("PIDS"):
         with open(file, "a") as pids:  # noqa: PTH123
