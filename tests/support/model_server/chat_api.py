@@ -35,7 +35,8 @@ def _parts(message):
 
 
 def complaints(seen, reasoned_calls):
-    yield from rules.unknown_fields(seen.body, FIELDS)
+    is_openrouter = seen.model.startswith("anthropic/")
+    yield from rules.unknown_fields(seen.body, FIELDS | ({"cache_control"} if is_openrouter else set()))
     for part in seen.parts:
         if part.role not in ("user", "assistant"):
             yield "a system message must be at the beginning"

@@ -20,6 +20,7 @@ class ModelServer:
 
     def __init__(self, key="dummy-key-for-tests"):
         self.key = key  # None takes any key, or none
+        self.routes = {}  # from a path of another service to the usual one
         self.requests = []
         self.violations = []
         self._queues = defaultdict(deque)
@@ -30,7 +31,7 @@ class ModelServer:
         self._changed = threading.Condition()
 
     def __enter__(self):
-        self._listener = Listener(self._respond)
+        self._listener = Listener(self._respond, self.routes)
         self.url = f"http://127.0.0.1:{self._listener.server_address[1]}"
         return self
 

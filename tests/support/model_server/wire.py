@@ -15,9 +15,10 @@ POLL_SECONDS = 0.01
 
 
 class Listener(ThreadingHTTPServer):
-    def __init__(self, respond):
+    def __init__(self, respond, routes):
         super().__init__(("127.0.0.1", 0), Handler)
         self.respond = respond
+        self.routes = routes
         self.closing = threading.Event()
         self.connections = []
         threading.Thread(target=self.serve_forever, args=(POLL_SECONDS,), daemon=True).start()
@@ -55,11 +56,11 @@ class Handler(BaseHTTPRequestHandler):
 
     def do_POST(self):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        dialect = DIALECTS.get(self.path)
+        dialect = DIALECTS.get(self.server.routes.get(self.path, self.path))
         if dialect is None:
             self._send_error(chat_api, HttpError(404))
             return
-        headers = {name.lower(): value for name, value in self.headers.items()}
+        headers = {name.lower(): value for name, value in self.headers.items()} | {":path": self.path}
         step, events = self.server.respond(dialect, body, headers)
         if isinstance(step, HttpError):
             self._send_error(dialect, step)
