@@ -89,11 +89,13 @@ async def _next_reply(journal: Journal, parts: Parts) -> Reply | Ending:
             if was_empty:
                 return Ending("failed", "The model gave an empty reply twice.")
             was_empty = True
+            journal.report("retrying", "The reply was empty. Asking again.")
             _tell(journal, Piece("status", labelled("agent_status", _EMPTY)))
         elif reply.kind == "passing":
             retries += 1
         elif reply.kind == "cut_off" and cut_offs < MAX_CUT_OFF_REPLIES:
             cut_offs += 1
+            journal.report("retrying", f"{reply.message} Asking for smaller steps.")
             _tell(journal, Piece("status", labelled("agent_status", _CUT_OFF)))
         elif (
             reply.kind == "overflow" and not has_overflowed and not await compactor.make_room(overflowed=True)

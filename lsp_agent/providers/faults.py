@@ -79,6 +79,7 @@ def classify(
     endpoint: Endpoint, body: object, status: int = 200, headers: Mapping[str, str] | None = None
 ) -> Fault:
     said, codes = _read_error(body)
+    number = "" if status == 200 else f" ({status})"
     if status == 200:
         status = _implied_status(codes)
     clues = " ".join([said, *codes])
@@ -104,8 +105,8 @@ def classify(
     is_passing = status in (408, 409, 429) or (status >= 500 and status != 501)
     advice = (headers := headers or {}).get("x-should-retry")
     if advice == "false" or not (is_passing or advice == "true"):
-        return fault("rejected", f"{where} rejected the request ({status})")
-    summary = f"{where} is limiting requests" if status == 429 else f"{where} failed ({status})"
+        return fault("rejected", f"{where} rejected the request{number}")
+    summary = f"{where} is limiting requests" if status == 429 else f"{where} failed{number}"
     wait = _retry_after(headers, said)
     if wait and wait > _LONGEST_WAIT_SECONDS:  # an earlier retry would only be refused again
         return fault("rejected", f"{summary}, and asks for a wait of {math.ceil(wait / 60):,} minutes")

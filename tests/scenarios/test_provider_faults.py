@@ -59,7 +59,7 @@ async def test_each_lasting_fault_is_named_and_the_draft_survives_them_all(agent
         assert said in result.summary
         assert (result.state, paths(result)) == ("failed", ["notes.txt"])
         assert result.misconfigured == (said in ("refused the key", "does not serve"))
-    assert len(retries(agent)) == 1
+    assert ["smaller steps" in shown for shown in retries(agent)] == [False, True, True]
 
 
 @pytest.mark.parametrize("api", APIS)
