@@ -8,7 +8,9 @@ import pytest
 
 from lsp_agent import providers
 from lsp_agent.core.commands import Cancel
-from lsp_agent.core.events import Activity
+from lsp_agent.core.events import Activity, Logged
+from lsp_agent.lsp.plugin.conversation import Conversation
+from lsp_agent.lsp.plugin.figures import turn_views
 from tests.support.files import BROKEN, MENDED, write
 from tests.support.model_server import (
     APIS,
@@ -160,3 +162,23 @@ async def test_the_only_system_message_is_the_first_whatever_is_added_later(agen
     assert "Be brief." in model.requests[-1].text
     for request in model.requests:
         assert [n for n, m in enumerate(request.messages) if m["role"] in ("system", "developer")] == [0]
+
+
+async def test_the_panel_names_a_change_of_effort_as_the_cause_of_a_cache_miss(agent, model, root):
+    model.script(with_usage(say("One."), input=5000), with_usage(say("Two."), input=5100))
+    session = (await agent.run("Hello")).session
+    agent.settings["effort"] = "high"
+
+    await agent.run("Think harder", session=session)
+
+    shown = Conversation(session, root, [e.record for e in agent.events if isinstance(e, Logged)])
+    assert [turn.requests[0].cache_miss for turn in turn_views(shown)] == [None, "the effort changed"]
+
+
+async def test_a_big_binary_and_a_huge_line_never_swell_a_request(agent, model, root):
+    await asyncio.to_thread(write, root, {"big.bin": bytes(20_000_000), "line.txt": "x" * 5_000_000})
+    model.script(call("read", path="big.bin"), call("read", path="line.txt"), say("Too big."))
+
+    await agent.run("Look at @big.bin and @line.txt")
+
+    assert len(model.requests[-1].text) < 20_000
