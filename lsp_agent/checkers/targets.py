@@ -49,7 +49,9 @@ async def in_scopes(checks: Checks, snapshot: Snapshot, scopes: Sequence[Scope])
     gaps += () if confirmed else survey.halted.values()
     if not confirmed and not gaps:
         gaps += [gap for scope in scopes for gap in await _unchecked(checks, snapshot, scope, files[scope])]
-        gaps += await asyncio.to_thread(list, _unreadable(snapshot, paths))
+    # Reading every one of many files would hold up the fix. A checker complains of those it cannot read.
+    suspects = {found.path for found in confirmed} if confirmed and len(paths) >= _MANY_FILES else paths
+    gaps += await asyncio.to_thread(list, _unreadable(snapshot, suspects))
     return Found(await asyncio.to_thread(_targets, snapshot, confirmed, ()), tuple(gaps))
 
 

@@ -112,8 +112,8 @@ def test_a_worktree_and_its_submodule_are_fixed_and_the_main_checkout_is_not(roo
     assert (contents(tree), (main / "outer.py").read_bytes()) == (mended(before), CLEAN)
 
 
-def test_a_read_only_file_is_named_and_left_alone(root, model):
-    before = lay_out(root, {"locked.py": CLEAN})
+def test_a_read_only_file_and_one_in_utf_16_are_named_and_left_alone(root, model):
+    before = lay_out(root, {"locked.py": CLEAN, "wide.py": "x = 1\n".encode("utf-16")})
     (root / "locked.py").chmod(0o444)
     model.script(mend(["locked.py"]))
 
@@ -121,3 +121,4 @@ def test_a_read_only_file_is_named_and_left_alone(root, model):
 
     assert (ran.code, contents(root)) == (1, before)
     assert "locked.py is read-only" in ran.err
+    assert "wide.py holds NUL bytes: it is binary, or saved as UTF-16" in ran.err

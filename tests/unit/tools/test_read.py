@@ -93,3 +93,11 @@ async def test_a_folder_lists_its_readable_entries_as_the_draft_has_them(project
     assert "only ignored files" in (await project.call("read", path="out")).text
     project.contract = Contract(readable=("src/*.py",))
     assert (await project.call("read", path=".")).text.splitlines()[1:-1] == ["src/"]
+
+
+@pytest.mark.parametrize(
+    ("byte", "size"), [(b"\0", 20_000_000), (b"x", 5_000_000)], ids=["binary", "one line"]
+)
+async def test_a_huge_file_is_refused_with_the_limit(project, byte, size):
+    project.write({"huge": byte * size})
+    assert "the limit is 4,194,304" in (await project.refused("read", path="huge")).message
