@@ -20,11 +20,15 @@ from lsp_agent.tools.editing.replacing import (
 from lsp_agent.tools.patches.hunks import PatchHunk, malformed
 from lsp_agent.tools.patches.scopes import reach, scopes
 
+MAX_HUNKS = 500  # each costs a pass over the file
 _MAX_MISCOUNT = 5  # lines by which a stated number may be off and still choose between twins
 _SAY_WHERE = "Give more lines of context, or name the enclosing definition after @@."
 
 
 def apply_hunks(path: str, text: str, *, hunks: Sequence[PatchHunk]) -> str:
+    if len(hunks) > MAX_HUNKS:
+        message = f"The patch has {len(hunks):,} hunks for {path}; the limit is {MAX_HUNKS}."
+        raise malformed(message, "Send them in several patches.")
     shift = 0  # how far the last hunk's end now is from where the patch puts it
     previous = 0
     for number, hunk in enumerate(hunks, 1):

@@ -102,6 +102,7 @@ def test_numbers_headers_and_order_choose_between_twins(patch, lines):
         (ENVELOPE + "@@ class A:\n-    pass\n+    return\n", "no_match"),
         (ENVELOPE + "@@\n    pass\n+    return\n", "no_match"),  # unmarked context would shift the new line
         (ENVELOPE + "@@\n+import os\n", "invalid_patch"),
+        pytest.param(ENVELOPE + "@@\n+x\n def last():\n" * 501, "invalid_patch", id="countless hunks"),
         (UNIFIED + "@@ -90,0 +91 @@\n+import os\n", "invalid_patch"),
         (ENVELOPE + "@@\n def last():\n-    pass\n+    # ... existing code ...\n", "placeholder"),
         (ENVELOPE + "@@\n-15|    pass\n+15|    # ... existing code ...\n", "placeholder"),
