@@ -138,6 +138,7 @@ class App:
         """Unlike a task, this waits for the whole index."""
         project = self._known_project(root)
         await project.indexer.start()
+        await asyncio.to_thread(project.tree.recent)  # it raises if there are too many files
         return await asyncio.to_thread(project.indexer.index.rank, project.view({}), query, (), limit)
 
     def set_buffer(self, file: Path, text: FileText | None) -> None:
@@ -150,11 +151,12 @@ class App:
 
     def files_changed(self, place: Path) -> None:
         """A file or folder has changed on disk."""
-        for session in self._sessions.holding(place):
-            session.disk_changed()
         for project in self._projects.values():
             if place.is_relative_to(project.root):
+                project.tree.expect_change()
                 project.indexer.disk_changed()
+        for session in self._sessions.holding(place):
+            session.disk_changed()
 
     async def stop_sessions(self) -> None:
         """Cancel all work, and leave the pending reviews for the next start."""

@@ -5,7 +5,8 @@ import logging
 from collections.abc import Awaitable, Callable
 from pathlib import Path
 
-from lsp_agent.core.events import Event, Indexing
+from lsp_agent.core.errors import UserError
+from lsp_agent.core.events import Event, Indexing, Notice
 from lsp_agent.symbols.index import SymbolIndex
 from lsp_agent.workspace.snapshot import Snapshot
 
@@ -26,6 +27,7 @@ class Indexer:
         self._tasks: set[asyncio.Task[None]] = set()
         self._timer: asyncio.TimerHandle | None = None
         self._is_in_use = False
+        self._has_warned = False
 
     def start(self) -> asyncio.Task[None]:
         self._is_in_use = True
@@ -60,5 +62,10 @@ class Indexer:
             await self.index.refresh(
                 self._view(), lambda done, total: self._emit(Indexing(self._root, done, total))
             )
+        except UserError:
+            return  # the task or the command that needs the files says so
         except Exception:  # a task goes on without the map
             logger.exception("The symbol index could not be brought up to date")
+        if self.index.trouble and not self._has_warned:
+            self._has_warned = True
+            self._emit(Notice("warning", self.index.trouble))

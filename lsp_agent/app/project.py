@@ -3,6 +3,7 @@
 import asyncio
 import os
 from collections.abc import Callable, Mapping
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 from weakref import WeakValueDictionary
@@ -35,7 +36,7 @@ from lsp_agent.permissions.masks import Masks, secrets_of_env_file
 from lsp_agent.sandbox import Sandbox
 from lsp_agent.store import Store
 from lsp_agent.workspace.snapshot import Snapshot
-from lsp_agent.workspace.tree import Tree
+from lsp_agent.workspace.tree import Listing, Tree
 
 
 class Project:
@@ -60,7 +61,7 @@ class Project:
         self.greeted: set[str] = set()  # the sessions whose start the hooks know of
         self.allowed_for_now: set[tuple[str, Wish]] = set()  # each with its session
         self.asking_about: WeakValueDictionary[tuple[str, Wish], asyncio.Lock] = WeakValueDictionary()
-        self._tree = Tree(root)
+        self.tree = Tree(root)
         self._is_trusted = False
         self._untrusted: Json = {}  # what it would run if it were trusted
         self._declined: Json = {}
@@ -93,7 +94,7 @@ class Project:
 
     async def _load(self, editor: Mapping[str, Any], flags: Mapping[str, Any]) -> Loaded:
         async with self._loading:
-            loaded = await asyncio.to_thread(load_settings, self.home, self._tree, editor, flags)
+            loaded = await asyncio.to_thread(load_settings, self.home, self.tree, editor, flags)
         self.settings, self._is_trusted, self._programs = loaded.settings, loaded.trusted, loaded.programs
         self._untrusted = {} if loaded.trusted else loaded.needs_trust
         process.withhold(*filter(None, (each.api_key_env for each in self.settings.providers.values())))
@@ -154,9 +155,7 @@ class Project:
     def masks(self) -> Masks:
         """This reads the disk."""
         known = [*process.secret_variables().values()]
-        packages = (folder for folder in self._tree.scan().folders if folder.count("/") == 1)
-        deeper = (file for folder in packages for file in (self.root / folder).glob(".env*"))
-        for file in (*self.root.glob(".env*"), *self.root.glob("*/.env*"), *deeper):
+        for file in (*self.root.glob(".env*"), *_nested_env_files(self.root, self.tree.recent())):
             if is_secret(file.name) and os.access(file, os.R_OK) and file.is_file():
                 known += secrets_of_env_file(file.read_text("utf-8-sig", "replace"))
         return Masks(known)
@@ -172,10 +171,16 @@ class Project:
     def view(self, draft: Draft) -> Snapshot:
         inside = ((file, text) for file, text in self._buffers.items() if file.is_relative_to(self.root))
         return Snapshot(
-            self._tree, {file.relative_to(self.root).as_posix(): text for file, text in inside}, draft
+            self.tree, {file.relative_to(self.root).as_posix(): text for file, text in inside}, draft
         )
 
     async def close(self) -> None:
         await asyncio.gather(
             *(checks.close() for checks in self._checks.values()), self.indexer.close(), self.mcp.use({})
         )
+
+
+@lru_cache(maxsize=4)
+def _nested_env_files(root: Path, listing: Listing) -> list[Path]:
+    packages = (folder for folder in listing.folders if folder.count("/") == 1)
+    return [*root.glob("*/.env*"), *(file for folder in packages for file in (root / folder).glob(".env*"))]

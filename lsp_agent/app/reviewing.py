@@ -36,6 +36,7 @@ async def accept(session: Session, command: Accept, writer: Writer) -> None:
 
 async def _accept(session: Session, command: Accept, writer: Writer) -> list[str]:
     """Gives the files that it changed."""
+    session.project.tree.expect_change()
     snapshot = await session.judge()
     report = session.transcript.report
     if report and command.verdict and BEST_FIRST.index(report.verdict) > BEST_FIRST.index(command.verdict):
@@ -47,6 +48,7 @@ async def _accept(session: Session, command: Accept, writer: Writer) -> list[str
         is_partial = sum(len(file.hunks) for file in decision.decided) < await _pending_hunks(snapshot)
         alone = await _judge_alone(session, snapshot, decision) if is_partial else None
         await writer.write(session.project.root, decision.edits)
+        session.project.tree.expect_change()
         if alone and alone.new_errors:
             session.emit(
                 Notice("warning", f"Without the other hunks, what you accepted is failing: {alone.reason}")

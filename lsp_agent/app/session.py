@@ -3,6 +3,7 @@
 import asyncio
 import logging
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,7 +15,7 @@ from lsp_agent.app.worker import Worker
 from lsp_agent.core.checks import Diagnostic
 from lsp_agent.core.entries import Checked, Client, Opened, TurnEnded
 from lsp_agent.core.errors import Refusal, UserError
-from lsp_agent.core.events import Closed, Event, Finished, Notice, Replayed, ReviewChanged, Started
+from lsp_agent.core.events import Closed, Event, Finished, Replayed, ReviewChanged, Started
 from lsp_agent.core.review import Review
 from lsp_agent.store import Log
 from lsp_agent.workspace.review import accepting, file_reviews
@@ -159,9 +160,7 @@ class Session(Worker):
         ended = self.transcript.ended
         assert ended
         if failure := await self._log.flush():
-            self.emit(
-                Notice("warning", f"This session cannot be resumed: {self._log.file}: {failure.strerror}.")
-            )
+            self.project.warn(f"This session cannot be resumed: {self._log.file}: {failure.strerror}.")
         review, diff = await asyncio.to_thread(self._review, self.view())
         if not review.files:
             await self.end_review(discard=self.transcript.current_task is None)
@@ -237,11 +236,13 @@ class Session(Worker):
                     if not review.files:  # the user made the same change themselves
                         await self.end_review()
                 is_stale = bool(review.files) and review.report is None
-        except Refusal as refusal:
-            self.emit(Notice("warning", refusal.message))
+        except (Refusal, UserError) as error:
+            self.project.warn(str(error))
 
     def _review(self, snapshot: Snapshot) -> tuple[Review, str]:
-        fingerprint, report = self.project.checks.fingerprint(snapshot), self.transcript.report
+        fingerprint, report = "", self.transcript.report
+        with suppress(UserError):  # a project that has grown too large still shows its draft
+            fingerprint = self.project.checks.fingerprint(snapshot)
         report = report if report and report.judged == fingerprint else None
         review = Review(file_reviews(snapshot), report, self.testing.current(fingerprint))
         return review, git_diff(snapshot.root, accepting(snapshot).edits)
@@ -250,7 +251,10 @@ class Session(Worker):
 def _outcome_of(work: asyncio.Future[Outcome]) -> Outcome:
     if work.cancelled():
         return Outcome(Ending("cancelled", "Cancelled."))
-    match work.exception():
+    failure = work.exception()
+    while isinstance(failure, BaseExceptionGroup):  # of checkers or calls that ran together
+        failure = failure.exceptions[0]
+    match failure:
         case None:
             return work.result()
         case UserError() as error:

@@ -4,7 +4,7 @@ import asyncio
 import logging
 from collections.abc import Awaitable, Callable, Collection
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import TypeVar
 from weakref import WeakKeyDictionary
@@ -14,6 +14,7 @@ from lsp_agent.checkers.choice import Lineup, choose, hooks_of
 from lsp_agent.checkers.configured import checker_specs
 from lsp_agent.checkers.connection import NoAnswer
 from lsp_agent.checkers.consent import Approve, Consent
+from lsp_agent.checkers.interfaces import keeps_interfaces
 from lsp_agent.checkers.layout import Layout
 from lsp_agent.checkers.panel import Panel, Survey
 from lsp_agent.checkers.python_environment import find_environment
@@ -28,11 +29,12 @@ from lsp_agent.core.checks import Report
 from lsp_agent.core.draft import Change
 from lsp_agent.core.tasks import Targets
 from lsp_agent.sandbox import Sandbox
-from lsp_agent.workspace.snapshot import Snapshot
+from lsp_agent.workspace.snapshot import Moment, Snapshot
 
 Answer = TypeVar("Answer")
 logger = logging.getLogger(__name__)
 _MANIFESTS = ("Cargo.toml", "Cargo.lock", "go.mod", "go.sum", "go.work")
+_HEAD_START_SECONDS = 0.1  # for sending the request, which is more urgent than what may follow from it
 
 
 class Checks:
@@ -57,20 +59,20 @@ class Checks:
         self._panel = Panel(setting, cache, self._sandbox, self._consent)
         # For the calls that cannot read the disk. Until the first choice, those that need none.
         self._latest = Lineup(tuple(spec for spec in self._known if spec.stands_in or not spec.markers))
-        self._lineups: WeakKeyDictionary[Snapshot, Lineup] = WeakKeyDictionary()
+        self._lineups: WeakKeyDictionary[Moment, Lineup] = WeakKeyDictionary()
         self._anticipating: asyncio.Task[None] | None = None
 
     async def lineup(self, snapshot: Snapshot) -> Lineup:
         """The project's checkers as of now: an install or a new settings file changes them."""
-        if snapshot in self._lineups:
-            return self._lineups[snapshot]
+        if snapshot.moment in self._lineups:
+            return self._lineups[snapshot.moment]
         layout = await asyncio.to_thread(Layout, snapshot.on_disk())
         chosen = partial(choose, layout, self._known, trusted=self._trusted)
         lineup = await asyncio.to_thread(chosen, confined=True)
         needs_sandbox = not self._trusted and any(s.kind == "command" and hooks_of(s) for s in lineup.specs)
         if needs_sandbox and not await self._sandbox.is_confined():
             lineup = await asyncio.to_thread(chosen, confined=False)
-        self._latest = self._lineups[snapshot] = lineup
+        self._latest = self._lineups[snapshot.moment] = lineup
         return lineup
 
     async def survey(self, snapshot: Snapshot, paths: Collection[str], *, whole: bool = False) -> Survey:
@@ -139,8 +141,7 @@ class Checks:
         extensions = (ending for spec in self._known for ending in (*spec.extensions, *spec.embedders))
         inputs = (ending for spec in self._latest.specs for ending in spec.inputs)
         settings = (name for spec in self._known for name in spec.settings_files)
-        everything = CheckerSpec("", (), (*extensions, *inputs), settings_files=tuple(settings))
-        return snapshot.fingerprint(everything.reads)
+        return snapshot.fingerprint(_reader((*extensions, *inputs), tuple(settings)))
 
     async def close(self) -> None:
         if self._anticipating:
@@ -150,6 +151,7 @@ class Checks:
         await self._panel.close()
 
     async def _take_before(self, users: Snapshot, paths: Collection[str]) -> None:
+        await asyncio.sleep(_HEAD_START_SECONDS)
         try:
             await self.survey(users, paths, whole=True)
         except Exception:  # the check itself will meet the same trouble, and report it
@@ -159,7 +161,10 @@ class Checks:
         fingerprint = await asyncio.to_thread(self.fingerprint, snapshot)
         changes = await asyncio.to_thread(snapshot.changed)
         paths = {change.path for change in changes} | {found.path for found in targets.confirmed}
-        survey = partial(self._panel.survey, lineup, paths=paths, whole=True)
+        is_local = await asyncio.to_thread(keeps_interfaces, lineup, changes, paths)
+        if is_local and self._anticipating:
+            self._anticipating.cancel()
+        survey = partial(self._panel.survey, lineup, paths=paths, whole=not is_local)
         before = await survey(snapshot.with_draft({}))
         after = await survey(snapshot) if changes and before.found else before
 
@@ -179,3 +184,9 @@ class Checks:
         verdict = "unchecked" if unseen and report.verdict == "verified" else report.verdict
         gaps_first = (*found, *unseen, *report.gaps)
         return replace(report, verdict=verdict, gaps=tuple(dict.fromkeys(gaps_first)))
+
+
+@cache
+def _reader(endings: tuple[str, ...], settings: tuple[str, ...]) -> Callable[[str], bool]:
+    """The same function each time, by which a listing remembers its digest."""
+    return CheckerSpec("", (), endings, settings_files=settings).reads

@@ -6,6 +6,7 @@ import re
 import threading
 from collections.abc import Callable
 from contextlib import suppress
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -69,7 +70,9 @@ class Refused(NoAnswer):
 
 
 class Connection:
-    def __init__(self, spec: CheckerSpec, child: asyncio.subprocess.Process, timeout: float) -> None:
+    def __init__(
+        self, spec: CheckerSpec, root: Path, child: asyncio.subprocess.Process, timeout: float
+    ) -> None:
         assert child.stdin and child.stdout
         self.capabilities: Json = {}
         self.version = ""
@@ -79,12 +82,14 @@ class Connection:
         self._last_words = b""
         self._pushes: dict[str | None, Json] = {}  # the last for each file; under None, the server's state
         self._news = asyncio.Event()
+        self._numbers = count(1)
         self._client = JsonRPCClient(converter_factory=_plain_converter)
         self._client.protocol.set_writer(child.stdin)
         self._client.feature("window/showMessage")(lambda params: self._on_message(params))
         for method in ("textDocument/publishDiagnostics", "experimental/serverStatus"):
             self._client.feature(method)(lambda params: self._on_push(params))
         self._client.feature("workspace/configuration")(lambda p: [spec.configuration for _ in p["items"]])
+        self._client.feature("workspace/workspaceFolders")(lambda _: _folders(root))
         for method in _ACKNOWLEDGED:
             self._client.feature(method)(lambda _: None)
         self._reading = asyncio.create_task(run_async(threading.Event(), child.stdout, self._client.protocol))
@@ -99,11 +104,11 @@ class Connection:
             child = await process.spawn([str(program), *spec.command[1:]], root, environment)
         except OSError as error:
             raise NoAnswer(f"could not be started: {error.strerror}") from error
-        connection = cls(spec, child, timeout)
+        connection = cls(spec, root, child, timeout)
         greeting = {
             "processId": os.getpid(),
             "rootUri": root.as_uri(),
-            "workspaceFolders": [{"uri": root.as_uri(), "name": root.name}],
+            "workspaceFolders": _folders(root),
             "initializationOptions": spec.options,
             "capabilities": _CAPABILITIES,
         }
@@ -133,7 +138,8 @@ class Connection:
             self._client.protocol.notify(method, params)
 
     async def request(self, method: str, params: Json, tries: int = 4) -> Any:
-        answer = self._client.protocol.send_request_async(method, params)
+        name = f"ours-{next(self._numbers)}"  # pygls would confuse a number with the server's own
+        answer = self._client.protocol.send_request_async(method, params, name)
         try:
             await asyncio.wait([answer, self._reading], timeout=self._timeout, return_when="FIRST_COMPLETED")
             if answer.done():
@@ -142,7 +148,10 @@ class Connection:
             if error.code in _ASK_AGAIN and tries > 1:
                 return await self.request(method, params, tries - 1)
             raise Refused(method, error) from error
-        finally:  # pygls would warn of a late answer to a request that was cancelled
+        finally:
+            if not answer.done():
+                self.notify("$/cancelRequest", {"id": name})
+            # pygls would warn of a late answer to a request that was cancelled.
             answer.add_done_callback(lambda late: late.cancelled() or late.exception())
         raise await self._silence()
 
@@ -197,6 +206,10 @@ class Connection:
         assert self._child.stderr
         while chunk := await self._child.stderr.read(65536):
             self._last_words = (self._last_words + chunk)[-4000:]
+
+
+def _folders(root: Path) -> list[Json]:
+    return [{"uri": root.as_uri(), "name": root.name}]
 
 
 def _plain_converter() -> Converter:

@@ -49,7 +49,7 @@ def cut_off(diagnostics: Iterable[Diagnostic], changes: Sequence[Change]) -> set
 
 def behind_a_build(snapshot: Snapshot, changes: Iterable[Change], users: Iterable[str]) -> Iterator[str]:
     """The users that import a changed package by its name, and so see what was last built of it."""
-    listed = snapshot.tree.scan().files
+    listed = snapshot.listing().files
     for folder in {folder for change in changes for folder in PurePosixPath(change.path).parents[:-1]}:
         with suppress(ValueError, KeyError, TypeError, AttributeError):
             package = json.loads(sendable_text(snapshot, f"{folder}/package.json") or "")

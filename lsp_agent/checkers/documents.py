@@ -40,6 +40,8 @@ class Documents:
     def report_disk(self, listing: Listing) -> None:
         """Checkers do not watch the disk themselves. ty also needs to hear of each new folder."""
         old, self.listing = self.listing, listing
+        if old is listing:
+            return
         kinds = dict.fromkeys(sorted(listing.folders.keys() - old.folders.keys()), _CREATED)
         for path in sorted(changed_paths(old.files, listing.files)):
             kinds[path] = (

@@ -14,17 +14,13 @@ from lsp_agent.checkers.python_environment import OWN_ENVIRONMENTS
 from lsp_agent.checkers.spec import Sign, Tool
 from lsp_agent.checkers.wire import sendable_text
 from lsp_agent.workspace.snapshot import Snapshot
-from lsp_agent.workspace.tree import walk
-
-_DEPTH = 3  # as in packages/core/tsconfig.json
 
 
 class Layout:
     def __init__(self, snapshot: Snapshot) -> None:
         self.root = snapshot.root
         self._snapshot = snapshot
-        # A whole scan would be too slow for a question that is asked whenever the settings are read.
-        self._near = walk(self.root, _DEPTH)
+        self._near = snapshot.tree.near()
 
     def found(self, signs: Iterable[Sign]) -> list[str]:
         return sorted({path for sign in signs for path in self._named(sign) if self._holds(path, sign)})
@@ -36,7 +32,7 @@ class Layout:
             return None
         if Path(name).name != name:
             return self.root / name if (self.root / name).is_file() else None
-        packages = sorted(fnmatch.filter(self._near, "*/package.json"), key=lambda p: (p.count("/"), p))
+        packages = sorted(self._nested("package.json"), key=lambda p: (p.count("/"), p))
         folders = (
             *(self.root / folder / part for folder in OWN_ENVIRONMENTS for part in ("bin", "Scripts")),
             *((self.root / file).parent / "node_modules/.bin" for file in ("package.json", *packages)),
@@ -55,14 +51,26 @@ class Layout:
     def _named(self, sign: Sign) -> set[str]:
         if sign.name == ".":
             return {"."}
-        paths = {file.relative_to(self.root).as_posix() for file in self.root.glob(sign.name)}
+        if _is_glob(sign.name):
+            paths = {file.relative_to(self.root).as_posix() for file in self.root.glob(sign.name)}
+        else:
+            paths = {sign.name} if os.access(os.path.join(self.root, sign.name), os.F_OK) else set()  # noqa: PTH118
         paths.update(fnmatch.filter(self._snapshot.draft, sign.name))
         if sign.nested:
-            paths.update(fnmatch.filter([*self._near, *self._snapshot.draft], f"*/{sign.name}"))
+            paths.update(self._nested(sign.name), fnmatch.filter(self._snapshot.draft, f"*/{sign.name}"))
         return paths
+
+    def _nested(self, glob: str) -> list[str]:
+        last = glob.rpartition("/")[2]
+        names = filter(re.compile(fnmatch.translate(last)).match, self._near) if _is_glob(last) else [last]
+        return fnmatch.filter([path for name in names for path in self._near.get(name, ())], f"*/{glob}")
 
     def _holds(self, path: str, sign: Sign) -> bool:
         return not sign.pattern or bool(re.search(sign.pattern, sendable_text(self._snapshot, path) or ""))
+
+
+def _is_glob(name: str) -> bool:
+    return any(mark in name for mark in "*?[")
 
 
 def typescript_version(tsc: Path) -> int:

@@ -2,6 +2,7 @@
 
 import asyncio
 import re
+from collections import defaultdict
 from collections.abc import Awaitable, Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -33,8 +34,14 @@ class Survey:
     silent: Mapping[str, str]  # why each of the others did not
     halted: Mapping[str, str] = field(default_factory=dict)  # why some may have found only a part
 
-    def diagnostics(self, checkers: Iterable[str] | None = None) -> list[Diagnostic]:
-        return sorted(chain(*(self.found[name] for name in (self.found if checkers is None else checkers))))
+    def diagnostics(self) -> list[Diagnostic]:
+        return sorted(chain(*self.found.values()))
+
+    def by_file(self, checkers: Iterable[str]) -> dict[str, list[Diagnostic]]:
+        files = defaultdict(list)
+        for found in chain(*(self.found[name] for name in checkers)):
+            files[found.path].append(found)
+        return files
 
 
 class Panel:
@@ -62,9 +69,9 @@ class Panel:
                 silent[spec.name] = f"{spec.name} {trouble}"
                 return
             found[spec.name] = findings.found
-            errors = [each for each in findings.found if each.severity == "error"]
+            errors = (each for each in findings.found if each.severity == "error")
             blocking = (each for each in errors if findings.halted or re.fullmatch(spec.halting, each.code))
-            if first := next(blocking, None):
+            if (findings.halted or spec.halting) and (first := next(blocking, None)):
                 halted[spec.name] = (
                     f"{spec.name} stops early at the error in {first.place}, which may hide others"
                 )

@@ -30,7 +30,10 @@ def python_escapes(change: Change, *, had_findings: bool) -> tuple[str, ...]:
 def _escapes(change: Change, *, had_findings: bool) -> Iterator[str]:
     if not (change.base and change.text and change.path.endswith((".py", ".pyi"))):
         return
-    before, after = ([*_nodes(change.path, text)] for text in (change.base, change.text))
+    before, after = (
+        [*_nodes(change.path, change.base, change.text)],
+        [*_nodes(change.path, change.text, change.base)],
+    )
     old, new = ([slot for scope, node in side for slot in _slots(scope, node)] for side in (before, after))
     precise = {s.name for s in old if s.type} - {s.name for s in old if _ANY.search(s.type)}
     # Code without a type is `Any` to a checker.
@@ -46,9 +49,12 @@ def _escapes(change: Change, *, had_findings: bool) -> Iterator[str]:
         yield f"{change.path}:{dead[0].start_point.row + 1}: code was made unreachable"
 
 
-def _nodes(path: str, text: str) -> Iterator[tuple[str, Node]]:
-    syntax = parse(path, text)
-    pending = [("", syntax.root)] if syntax else []
+def _nodes(path: str, text: str, other: str) -> Iterator[tuple[str, Node]]:
+    """Each with its scope. Top-level definitions that the other text has too are passed over."""
+    syntax, others = parse(path, text), parse(path, other)
+    assert syntax and others
+    same = {node.text for node in others.root.named_children if node.type.endswith("_definition")}
+    pending = [("", node) for node in reversed(syntax.root.named_children) if node.text not in same]
     while pending:
         scope, node = pending.pop()
         if node.type in ("class_definition", "function_definition"):

@@ -92,7 +92,7 @@ class CheckerServer:
         overlays = read_documents(
             snapshot, filter(self.spec.handles, sorted({*snapshot.overlays(), *opened}))
         )
-        return _Wanted(snapshot.tree.scan(), overlays, installed_stamp(self.spec, self._setting))
+        return _Wanted(snapshot.listing(), overlays, installed_stamp(self.spec, self._setting))
 
     def _outdated(self, running: Running, wanted: _Wanted) -> bool:
         changed = changed_paths(running.documents.listing.files, wanted.listing.files)

@@ -17,6 +17,7 @@ from pathlib import Path
 from filelock import FileLock
 
 from lsp_agent.checkers import python_environment
+from lsp_agent.checkers.connection import NoAnswer
 from lsp_agent.checkers.server import Setting
 from lsp_agent.checkers.table import COMPILE_FLAGS
 from lsp_agent.workspace.mirror import Mirror
@@ -40,13 +41,21 @@ class Shadow:
     async def holding(self, snapshot: Snapshot) -> AsyncIterator[Snapshot]:
         """The copy, made equal to the snapshot, and kept so until the block ends."""
         async with self._turn:
-            yield Snapshot(await to_its_end(lambda: self._sync(snapshot)))
+            try:
+                copy = await to_its_end(lambda: self._sync(snapshot))
+            except OSError as error:
+                await self._remove()  # half a copy only takes up room
+                raise NoAnswer(f"needs a copy of the project in {self._cache}: {error.strerror}") from error
+            yield Snapshot(copy)
 
     async def close(self) -> None:
         async with self._turn:
-            if self._copy:
-                await asyncio.to_thread(self._copy.remove)
-            self._copy = None
+            await self._remove()
+
+    async def _remove(self) -> None:
+        copy, self._copy = self._copy, None
+        if copy:
+            await asyncio.to_thread(copy.remove)
 
     def _sync(self, snapshot: Snapshot) -> Tree:
         copy = self._copy = self._copy or _Copy(snapshot.root, self._cache)
@@ -62,7 +71,8 @@ class Shadow:
                 self._environment = copy.tree.root / environment.relative_to(root)
             else:
                 self._environment = copy.of_environment(environment, texts)
-        copy.mirror.sync(snapshot.tree.scan(), overlays)
+        copy.mirror.sync(snapshot.listing(), overlays)
+        copy.tree.expect_change()
         return copy.tree
 
 

@@ -55,7 +55,7 @@ class CheckerSpec(Tool):
     embedders: tuple[str, ...] = ()  # endings of files that hold its language, and that it cannot check
     narrowed_by: tuple[Sign, ...] = ()  # if given, it checks every file unless one of these is there
     probe: str | None = None  # an error to add to a file, to see whether the file is checked at all
-    halting: str = "(?!)"  # the codes of errors that hide others
+    halting: str = ""  # the codes of errors that hide others
     noise: tuple[str, ...] = ()  # lines of a message that are dropped, by a part of their text
 
     # Servers only.
@@ -64,6 +64,7 @@ class CheckerSpec(Tool):
     configuration: Json = field(default_factory=dict)  # the answer when it asks for its settings
     skips: str = "(?!)"  # paths that are no part of the program
     disowns: str = "(?!)"  # how it refuses to check a file that is outside the build
+    trusts_signatures: bool = False  # to other files, a Python function is what its signature says
     follows_includes: bool = False  # only the files that include a changed one depend on it
     loads_lazily: bool = False  # it finds references only in files that it was shown
     hears_of_changes: bool = False  # from us; otherwise a change on disk restarts it

@@ -80,6 +80,7 @@ BUILT_IN = (
         configuration={"diagnosticMode": "workspace"},
         hears_of_changes=True,
         judges_settings=True,
+        trusts_signatures=True,
         unreadable_code="io",
     ),
     replace(

@@ -2,7 +2,7 @@
 
 import re
 import tomllib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from lsp_agent.checkers.dependents import UNRESOLVED_IMPORT
@@ -19,6 +19,7 @@ from lsp_agent.symbols.outline import definitions
 from lsp_agent.workspace.diff import hunks_between
 from lsp_agent.workspace.snapshot import Snapshot
 
+MAX_REPORTED = 200  # a report is logged at every step, and one edit can break a whole project
 # Settings of checkers that the editor may run though we do not, so that their effect cannot be measured.
 _FOREIGN_SETTINGS = re.compile(
     r"(^|/)(\.?mypy\.ini|pyrightconfig\.json|\.flake8|\.?pylintrc|[tj]sconfig[^/]*\.json|\.eslintrc[^/]*"
@@ -39,7 +40,8 @@ class Evidence:
 def judge(snapshot: Snapshot, targets: Targets, evidence: Evidence) -> Report:
     changes = snapshot.changed()
     answered = sorted(evidence.before.found.keys() & evidence.after.found.keys())
-    before, after = evidence.before.diagnostics(answered), evidence.after.diagnostics(answered)
+    paths = {change.path for change in changes} | {found.path for found in targets.confirmed}
+    before, after = _where_it_matters(evidence, answered, paths)
     live = _live_targets(snapshot.with_draft({}), targets, before)
     hunks = {change.path: _hunks(change.base, change.text) for change in changes}
     pairing = pair(before, after, hunks, set(live.values()), renamed=_renamed(changes))
@@ -49,10 +51,14 @@ def judge(snapshot: Snapshot, targets: Targets, evidence: Evidence) -> Report:
     if targets:
         silenced += (f"{path}: a checker's settings were changed" for path in _foreign_settings(changes))
     # A package that is not installed is no fault of one more file that imports it.
-    missing = {found.message for found in before if found.code in UNRESOLVED_IMPORT}
+    missing = {
+        d.message for name in answered for d in evidence.before.found[name] if d.code in UNRESOLVED_IMPORT
+    }
     new = [found for found in pairing.new if found.message not in missing]
     gaps = [*evidence.gaps, *_unconfirmed(targets, answered), *_out_of_sight(snapshot, changes)]
-    gaps += (f"{found.place}: {found.message}, as elsewhere" for found in pairing.new if found not in new)
+    gaps += (
+        f"{found.place}: {found.message}, as elsewhere" for found in pairing.new if found.message in missing
+    )
 
     verdict: Verdict = "suppressed" if silenced else "unchecked" if gaps else "verified"
     if remaining or _errors(new):
@@ -60,16 +66,27 @@ def judge(snapshot: Snapshot, targets: Targets, evidence: Evidence) -> Report:
     return Report(
         verdict=verdict,
         judged=evidence.fingerprint,
-        fixed=tuple(pairing.gone),
+        fixed=tuple(pairing.gone[: max(MAX_REPORTED, len(targets.confirmed))]),
         unmet=unmet,
         remaining=remaining,
-        new=tuple(new),
+        new=tuple(sorted(sorted(new, key=lambda found: found.severity != "error")[:MAX_REPORTED])),
+        more_new=max(0, len(new) - MAX_REPORTED),
         suppressions=tuple(silenced),
-        gaps=tuple(dict.fromkeys([*gaps, *evidence.notes])),
+        gaps=tuple(dict.fromkeys([*gaps[:MAX_REPORTED], *evidence.notes])),
         checkers=tuple(answered),
         errors_before=_errors(before),
         errors_after=_errors(after),
     )
+
+
+def _where_it_matters(
+    evidence: Evidence, checkers: Sequence[str], paths: Collection[str]
+) -> tuple[list[Diagnostic], list[Diagnostic]]:
+    """The diagnostics before and after, in these files and in those where they differ."""
+    old, new = evidence.before.by_file(checkers), evidence.after.by_file(checkers)
+    files = [path for path in {*old, *new} if path in paths or old.get(path) != new.get(path)]
+    before, after = (sorted(found for path in files for found in side.get(path, ())) for side in (old, new))
+    return before, after
 
 
 def _live_targets(users: Snapshot, targets: Targets, before: Sequence[Diagnostic]) -> dict[int, int]:

@@ -1,6 +1,7 @@
 """Between a checker's JSON and our values. These calls read files, for their positions."""
 
 from collections.abc import Iterable
+from functools import lru_cache
 from pathlib import Path
 
 from pygls.uris import to_fs_path
@@ -28,8 +29,7 @@ class Wire:
 
     def path(self, uri: str) -> str | None:
         """None for a file outside the project."""
-        file, root = Path(to_fs_path(uri) or ""), self._snapshot.root
-        return file.relative_to(root).as_posix() if file.is_relative_to(root) else None
+        return _path_in(self._snapshot.root, uri)
 
     def position(self, path: str, position: Position) -> Json:
         return {"line": position.line, "character": self._mapper(path).to_units(position)}
@@ -69,9 +69,10 @@ class Wire:
 
     def edits(self, workspace_edit: Json) -> dict[str, list[TextEdit]] | None:
         """None for an edit that reaches outside the project, or does more than change text."""
-        by_uri = dict(workspace_edit.get("changes") or {})
+        by_uri = {} if workspace_edit.get("documentChanges") else dict(workspace_edit.get("changes") or {})
         for change in workspace_edit.get("documentChanges") or ():
-            if "edits" not in change:
+            # A second edit to one file has its positions in the result of the first.
+            if "edits" not in change or change["textDocument"]["uri"] in by_uri:
                 return None
             by_uri[change["textDocument"]["uri"]] = change["edits"]
         edits: dict[str, list[TextEdit]] = {}
@@ -85,6 +86,12 @@ class Wire:
         if path not in self._mappers:
             self._mappers[path] = PositionMapper(sendable_text(self._snapshot, path) or "", self._encoding)
         return self._mappers[path]
+
+
+@lru_cache(maxsize=2**14)  # each report on a large project names thousands
+def _path_in(root: Path, uri: str) -> str | None:
+    file = Path(to_fs_path(uri) or "")
+    return file.relative_to(root).as_posix() if file.is_relative_to(root) else None
 
 
 def sendable_text(snapshot: Snapshot, path: str) -> str | None:

@@ -44,6 +44,7 @@ def as_json(result: Finished) -> Json:
         "fixed": _diagnostics_json(report.fixed if report else ()),
         "remaining": _diagnostics_json(_remaining(result)),
         "new": _diagnostics_json(report.new if report else ()),
+        "more_new": report.more_new if report else 0,
         "suppressions": report.suppressions if report else (),
         "not_checked": report.gaps if report else (),
     }

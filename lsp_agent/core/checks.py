@@ -45,8 +45,9 @@ class Report:
     suppressions: tuple[str, ...] = ()
     gaps: tuple[str, ...] = ()  # what could not be checked, each with its reason
     checkers: tuple[str, ...] = ()  # those that answered
-    errors_before: int = 0
+    errors_before: int = 0  # in the files that are changed, targeted or affected
     errors_after: int = 0
+    more_new: int = 0  # how many `new` leaves out
 
     @property
     def acceptable(self) -> bool:

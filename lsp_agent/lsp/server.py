@@ -187,11 +187,17 @@ def _initialize(ls: AgentServer, params: types.InitializeParams) -> None:
 def _initialized(ls: AgentServer, _: types.InitializedParams) -> None:
     ls.with_bridge(lambda bridge: bridge.restore(ls.documents.roots))
     if ls.capability("workspace.did_change_watched_files.dynamic_registration"):
-        options = {"watchers": [{"globPattern": "**/*"}]}
-        watch = types.Registration(
-            id="files", method=types.WORKSPACE_DID_CHANGE_WATCHED_FILES, register_options=options
-        )
-        ls.client_register_capability(types.RegistrationParams(registrations=[watch]))
+        ls.in_background(_watch_files(ls))
+
+
+async def _watch_files(ls: AgentServer) -> None:
+    options = {"watchers": [{"globPattern": "**/*"}]}
+    watch = types.Registration("files", types.WORKSPACE_DID_CHANGE_WATCHED_FILES, options)
+    try:
+        await ls.client_register_capability_async(types.RegistrationParams([watch]))
+    except JsonRpcException as error:
+        cost = "A verdict will follow changes from outside only when you type or accept."
+        ls.show(types.MessageType.Warning, f"lsp-agent: the editor cannot watch files ({error}). {cost}")
 
 
 def _folders_changed(ls: AgentServer, params: types.DidChangeWorkspaceFoldersParams) -> None:

@@ -32,7 +32,7 @@ class Contents:
 
 
 def contents_of(snapshot: Snapshot, contract: Contract, exposed: Collection[Path]) -> Contents:
-    root, listing, overlays = snapshot.root, snapshot.tree.scan(), snapshot.overlays()
+    root, listing, overlays = snapshot.root, snapshot.listing(), snapshot.overlays()
     loose: list[str] = []
     environments: list[str] = []
     ignored: list[str] = []

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterable, Iterator
+from contextvars import ContextVar
 from typing import Any, get_args
 
 from cattrs import BaseValidationError, Converter
@@ -16,6 +17,12 @@ FORMAT = 1
 _KINDS = {re.sub("(?<=.)(?=[A-Z])", "_", kind.__name__).lower(): kind for kind in get_args(Entry)}
 _NAMES = {kind: name for name, kind in _KINDS.items()}
 
+# All logs share one converter, which takes longer to warm up than a fix does.
+_CODEC = ContextVar["Codec"]("codec")
+_CONVERTER = Converter(omit_if_default=True)
+_CONVERTER.register_unstructure_hook(FileText, lambda text: _CODEC.get().text_id(text))
+_CONVERTER.register_structure_hook(FileText, lambda name, _: _CODEC.get().texts[name])
+
 
 class Unreadable(Exception):
     pass
@@ -25,18 +32,16 @@ class Codec:
     """For one log. Each distinct file text is written once, on a line of its own, and then named by id."""
 
     def __init__(self) -> None:
-        self._texts: dict[str, FileText] = {}  # while decoding
+        self.texts: dict[str, FileText] = {}  # while decoding
         self._written: set[str] = set()
         self._pending: list[Json] = []
-        self._converter = Converter(omit_if_default=True)
-        self._converter.register_unstructure_hook(FileText, self._text_id)
-        self._converter.register_structure_hook(FileText, lambda name, _: self._texts[name])
 
     def encode(self, record: Record) -> bytes:
         head: Json = {"kind": _NAMES[type(record.entry)], "at": record.at}
         if isinstance(record.entry, Opened):
             head["format"] = FORMAT
-        line = head | self._converter.unstructure(record.entry)
+        _CODEC.set(self)
+        line = head | _CONVERTER.unstructure(record.entry)
         lines, self._pending = [*self._pending, line], []
         return "".join(json.dumps(line, separators=(",", ":")) + "\n" for line in lines).encode()
 
@@ -47,18 +52,23 @@ class Codec:
                     yield record
             except (ValueError, KeyError, TypeError, AttributeError, BaseValidationError) as error:
                 raise Unreadable(f"line {number} is damaged") from error
-        self._written.update(self._texts)
-        self._texts.clear()
+        self._written.update(self.texts)
+        self.texts.clear()
 
     def _record(self, fields: dict[str, Any]) -> Record | None:
         if fields.get("format", FORMAT) > FORMAT:
             raise Unreadable(f"it has format {fields['format']}, from a newer lsp-agent; upgrade to open it")
+        if fields["kind"] not in (*_KINDS, "text"):
+            raise Unreadable(
+                f"it has the entry {fields['kind']!r}, from a newer lsp-agent; upgrade to open it"
+            )
         if fields["kind"] == "text":
-            self._texts[fields["id"]] = FileText(fields["text"])
+            self.texts[fields["id"]] = FileText(fields["text"])
             return None
-        return Record(fields["at"], self._converter.structure(fields, _KINDS[fields["kind"]]))
+        _CODEC.set(self)
+        return Record(fields["at"], _CONVERTER.structure(fields, _KINDS[fields["kind"]]))
 
-    def _text_id(self, text: FileText) -> str:
+    def text_id(self, text: FileText) -> str:
         name = digest(text)
         if name not in self._written:
             self._written.add(name)

@@ -49,6 +49,11 @@ class SymbolIndex:
         """Whether a refresh has finished, and none has found more to do since."""
         return self._is_complete
 
+    @property
+    def trouble(self) -> str | None:
+        """What first went wrong with the cache."""
+        return self._store.trouble
+
     async def refresh(
         self, snapshot: Snapshot, on_progress: Callable[[int, int], None] | None = None
     ) -> None:
@@ -111,7 +116,7 @@ class SymbolIndex:
         self._store.save_checkpoint({"stamps": stamps, **corpus.to_plain()})
 
     def _stale(self, tree: Tree) -> tuple[Stamps, set[str]]:
-        stamps = tree.scan().files
+        stamps = tree.recent().files
         return stamps, set(filter(language_of, changed_paths(self._stamps or {}, stamps))) | self._unfinished
 
     async def _index(self, stamps: Stamps, stale: set[str]) -> None:

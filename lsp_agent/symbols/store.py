@@ -1,6 +1,5 @@
 """One project's records in SQLite, by content. Only a cache: whatever goes wrong with it costs only time."""
 
-import logging
 import marshal
 import sqlite3
 import sys
@@ -21,8 +20,6 @@ from lsp_agent.symbols.languages import LANGUAGES
 from lsp_agent.symbols.records import Record
 from lsp_agent.workspace.tree import Stamp
 
-logger = logging.getLogger(__name__)
-
 SPARE_RECORDS = 2000  # of texts that have gone, for the way back to another branch
 _UNUSED_SECONDS = 30 * 24 * 3600
 _SCHEMA = """
@@ -37,12 +34,14 @@ CREATE TABLE IF NOT EXISTS checkpoint (checksum INTEGER, data BLOB);
 _MAKERS = ("corpus", "index", "languages", "paths", "records", "shapes", "store", "tags", "words")
 _ITEMS_AT_ONCE = 1000  # marshal stops every other thread while it runs
 _DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR)
+_REBUILT = "The symbol cache was damaged, and has been built again."
 
 T = TypeVar("T")
 
 
 class Store:
     def __init__(self, root: Path, folder: Path) -> None:
+        self.trouble: str | None = None
         self._root = root
         self._folder = folder
         self._connection: sqlite3.Connection | None = None
@@ -75,7 +74,7 @@ class Store:
         def read(database: sqlite3.Connection) -> dict[str, dict[str, Any]] | None:
             parts = defaultdict[str, dict[str, Any]](dict)
             for checksum, data in database.execute("SELECT * FROM checkpoint ORDER BY rowid"):
-                if not _is_intact(checksum, data):
+                if not self._is_intact(checksum, data):
                     return None
                 name, items = marshal.loads(data)
                 parts[name].update(items)
@@ -114,7 +113,7 @@ class Store:
                 name: Record._make(marshal.loads(data))
                 for name, values in arguments.items()
                 for checksum, data in database.execute(sql, values)
-                if _is_intact(checksum, data)
+                if self._is_intact(checksum, data)
             }
 
         return self._attempt(read) or {}
@@ -128,11 +127,17 @@ class Store:
                 with self._connection:
                     return transaction(self._connection)
             except (sqlite3.Error, OSError) as error:
-                logger.info("The symbol cache cannot be used: %s", error)
                 self._disconnect()
                 if (getattr(error, "sqlite_errorcode", 0) & 0xFF) in _DAMAGE:
                     _remove(self._file())
+                    self.trouble = self.trouble or _REBUILT
+                self.trouble = self.trouble or f"The symbol map cannot be kept in {self._folder}: {error}."
                 return None
+
+    def _is_intact(self, checksum: object, data: object) -> bool:
+        if not (is_intact := isinstance(data, bytes) and zlib.crc32(data) == checksum):
+            self.trouble = self.trouble or _REBUILT
+        return is_intact
 
     def _connect(self) -> sqlite3.Connection:
         file = self._file()
@@ -157,10 +162,6 @@ class Store:
 
     def _file(self) -> Path:
         return self._folder / f"{digest(str(self._root), _version())}.sqlite"
-
-
-def _is_intact(checksum: object, data: object) -> bool:
-    return isinstance(data, bytes) and zlib.crc32(data) == checksum
 
 
 def _chunks(parts: Mapping[str, Mapping[str, object]]) -> Iterator[bytes]:

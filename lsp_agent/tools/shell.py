@@ -96,6 +96,7 @@ async def _news(job: Job, context: Context) -> ToolOutcome:
     ran = None
     if is_over := job.task.done():
         context.jobs.forget(job)
+        context.snapshot.tree.expect_change()  # it may have run on the real files
         ran = None if job.task.cancelled() else job.task.result()
     if ran is None:
         state = "stopped" if is_over else "running"

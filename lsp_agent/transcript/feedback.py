@@ -33,8 +33,8 @@ def report_text(report: Report, contract: Contract) -> str:
     sections = {
         "Fixed": _listed(report.fixed, in_full=False),
         "Still there": _listed(report.remaining),
-        "New errors": _listed(report.new_errors),
-        "New warnings": _listed(warnings),
+        "New errors": _listed(report.new_errors, more=0 if warnings else report.more_new),
+        "New warnings": _listed(warnings, more=report.more_new if warnings else 0),
         "Silenced, not fixed": "\n".join(report.suppressions[:MAX_LISTED]),
         "Not checked": "\n".join(report.gaps[:MAX_LISTED]),
     }
@@ -66,7 +66,7 @@ def _as_far_as_readable(found: Diagnostic, contract: Contract) -> Diagnostic:
     return replace(found, message="in a file that this task may not read", line_text="", notes="")
 
 
-def _listed(diagnostics: Sequence[Diagnostic], *, in_full: bool = True) -> str:
+def _listed(diagnostics: Sequence[Diagnostic], *, in_full: bool = True, more: int = 0) -> str:
     lines: list[str] = []
     for found in diagnostics[:MAX_LISTED]:
         if in_full:
@@ -74,5 +74,5 @@ def _listed(diagnostics: Sequence[Diagnostic], *, in_full: bool = True) -> str:
         else:
             lines.append(f"{found.place} {found.code}")
     if len(diagnostics) > MAX_LISTED:
-        lines.append(f"and {len(diagnostics) - MAX_LISTED:,} more")
+        lines.append(f"and {len(diagnostics) - MAX_LISTED + more:,} more")
     return "\n".join(lines)

@@ -24,7 +24,7 @@ class Ignoring:
     def __init__(self, snapshot: Snapshot) -> None:
         self._root = snapshot.root
         self._top = git_top(self._root) or self._root
-        self._listing = snapshot.tree.scan()
+        self._listing = snapshot.listing()
         self._rules = cache(self._read_rules)
         self.folder = cache(self._ignores_folder)
 

@@ -10,7 +10,15 @@ from lsp_agent.core.errors import Refusal
 from lsp_agent.core.text import FileText, digest
 from lsp_agent.workspace import disk
 from lsp_agent.workspace.merge import Merge, irreconcilable, merge, merge_rename
-from lsp_agent.workspace.tree import Tree
+from lsp_agent.workspace.tree import Listing, Tree
+
+
+@dataclass(eq=False)
+class Moment:
+    """What has been read of the disk. Snapshots that are derived from one another share it."""
+
+    texts: dict[str, FileText | None] = field(default_factory=dict)
+    listing: Listing | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,11 +28,17 @@ class Snapshot:
     tree: Tree
     buffers: Mapping[str, FileText] = field(default_factory=dict)
     draft: Draft = field(default_factory=dict)
-    _disk: dict[str, FileText | None] = field(default_factory=dict)
+    moment: Moment = field(default_factory=Moment)
 
     @property
     def root(self) -> Path:
         return self.tree.root
+
+    def listing(self) -> Listing:
+        """The files on disk."""
+        if self.moment.listing is None:
+            self.moment.listing = self.tree.recent()
+        return self.moment.listing
 
     def with_draft(self, draft: Draft) -> "Snapshot":
         return replace(self, draft=draft)
@@ -87,20 +101,21 @@ class Snapshot:
         """Every file that is not ignored, and every file that exists only in a buffer or the draft."""
         overlays = self.overlays()
         return sorted(
-            path for path in {*self.tree.scan().files, *overlays} if overlays.get(path, "") is not None
+            path for path in {*self.listing().files, *overlays} if overlays.get(path, "") is not None
         )
 
     def fingerprint(self, matters: Callable[[str], bool]) -> str:
         """Differs for two snapshots whose drafts differ, or any of the other files that matter."""
         texts = {path: text for path, text in self.overlays().items() if matters(path)}
         texts |= {path: self.read(path) for path in self.draft}
-        stamps = sorted(item for item in self.tree.scan().files.items() if matters(item[0]))
-        return digest(repr(stamps), *(part for item in sorted(texts.items()) for part in item))
+        return digest(
+            self.listing().digest(matters), *(part for item in sorted(texts.items()) for part in item)
+        )
 
     def _disk_text(self, path: str) -> FileText | None:
-        if path not in self._disk:
-            self._disk.setdefault(path, disk.read_text(self.root, path))
-        return self._disk[path]
+        if path not in self.moment.texts:
+            self.moment.texts.setdefault(path, disk.read_text(self.root, path))
+        return self.moment.texts[path]
 
     def _is_saved(self, path: str, text: FileText | None) -> bool:
         try:

@@ -8,8 +8,9 @@ from lsp_agent.config.home import Home
 from lsp_agent.core.commands import Restore, Run
 from lsp_agent.core.errors import UserError
 from lsp_agent.core.events import Finished
+from lsp_agent.core.text import Location, Position, Range
 from lsp_agent.store import Store
-from tests.support.files import BROKEN, CART, MENDED
+from tests.support.files import BROKEN, CART, MENDED, git
 from tests.support.model_server import APIS, call, say
 from tests.support.scenario import edit, mend_cart
 
@@ -131,3 +132,18 @@ async def test_two_commands_that_reopen_a_session_at_once_both_get_it(agent, mod
     registry, project = agent.app._sessions, agent.app._projects[agent.root]
     first, second = await asyncio.gather(registry.reopen(project, name), registry.reopen(project, name))
     assert first is second
+
+
+async def test_midnight_a_new_repository_a_cursor_and_a_mention_only_add_to_the_request(agent, root, model):
+    model.script(say("One."), say("Two."))
+    session = (await agent.run("Look")).session
+    agent.time_shift = 24 * 60 * 60
+    await asyncio.to_thread(git, root, "init", "-q")
+    cursor = Position(14, 8)
+
+    await agent.run(
+        "And @shop/item.py?", session=session, selection=Location("shop/cart.py", Range(cursor, cursor))
+    )
+
+    assert model.requests[1].extends(model.requests[0])
+    assert all(part in model.requests[1].tail for part in ("<git_state>", "class Item", "def total"))

@@ -1,5 +1,6 @@
 import os
 import stat
+import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -11,7 +12,7 @@ from lsp_agent.core.draft import with_changes
 from lsp_agent.core.errors import Refusal
 from lsp_agent.core.review import FileEdit
 from lsp_agent.core.text import split_lines
-from lsp_agent.workspace import disk
+from lsp_agent.workspace import disk, tree
 from lsp_agent.workspace.diff import apply_hunks
 from lsp_agent.workspace.mirror import Mirror
 from lsp_agent.workspace.review import accepting, file_reviews, rejecting
@@ -226,3 +227,34 @@ def test_a_mirror_follows_the_overlays_and_never_writes_through_a_link(root, tmp
     assert contents(root) == before
     mirror.sync(tree.scan(), {})
     assert contents(mirror.root) == before
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="others allow no such name")
+def test_a_name_that_is_not_utf_8_is_left_out_quietly(root, capfd):
+    write(root, {"a.py": "", "caf\udce9.py": "", "z.py": ""})
+
+    assert (sorted(Tree(root).scan().files), capfd.readouterr().err) == (["a.py", "z.py"], "")
+
+
+def test_a_file_made_during_a_walk_is_found_by_the_next_scan(root, monkeypatch):
+    def walk_and_write(*arguments, walk=tree.walk):
+        paths = walk(*arguments)
+        (root / "late.py").touch()
+        return paths
+
+    monkeypatch.setattr(tree, "walk", walk_and_write)
+    scanned = Tree(root)
+
+    assert [[*scanned.scan().files] for _ in range(2)] == [[], ["late.py"]]
+
+
+def test_a_slow_scan_stands_for_a_moment_unless_a_change_is_expected(root, monkeypatch):
+    monkeypatch.setattr(tree, "_SLOW_SECONDS", -1)
+    monkeypatch.setattr(tree, "_STANDS_FOR", 10**9)
+    write(root, {f"{number}.py": "" for number in range(50)})
+    listing = (scanned := Tree(root)).recent()
+    (root / "new.py").touch()
+
+    assert scanned.recent() is listing
+    scanned.expect_change()
+    assert "new.py" in scanned.recent().files

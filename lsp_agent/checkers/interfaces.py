@@ -1,0 +1,72 @@
+"""Whether a draft is invisible from other files, so that only its own need be checked."""
+
+import ast
+import warnings
+from collections.abc import Collection, Sequence
+
+from lsp_agent.checkers.choice import Lineup
+from lsp_agent.core.draft import Change
+from lsp_agent.core.text import well_formed
+
+_MAX_FILES = 20  # from here on, one question about the whole project is quicker
+_REACH_OUT = (ast.Global, ast.Import, ast.ImportFrom)
+
+
+def keeps_interfaces(lineup: Lineup, changes: Sequence[Change], paths: Collection[str]) -> bool:
+    """`paths` are the changed files and those of the targets. In doubt, the answer is no."""
+    judges = [spec for spec in lineup.concerned(paths) if spec.role == "types"]
+    if len(paths) > _MAX_FILES or not all(spec.trusts_signatures for spec in judges):
+        return False
+    try:
+        return all(
+            change.path.endswith(".py")
+            and change.base
+            and change.text
+            and _looks_alike(change.base, change.text)
+            for change in changes
+        )
+    except (
+        SyntaxError,
+        ValueError,
+        RecursionError,
+        MemoryError,
+    ):  # also syntax that is newer than our Python
+        return False
+
+
+def _looks_alike(before: str, after: str) -> bool:
+    return _alike(_parsed(before), _parsed(after))
+
+
+def _parsed(text: str) -> ast.AST:
+    with warnings.catch_warnings(action="ignore"):  # of odd escapes in the user's strings
+        return ast.parse(well_formed(text))
+
+
+def _alike(old: object, new: object) -> bool:
+    """Equal, but for comments, layout, and the bodies of functions whose signature says it all."""
+    if type(old) is not type(new):
+        return False
+    if isinstance(old, list) and isinstance(new, list):
+        return len(old) == len(new) and all(map(_alike, old, new))
+    if not (isinstance(old, ast.AST) and isinstance(new, ast.AST)):
+        return old == new
+    differing = [name for name in old._fields if not _alike(getattr(old, name), getattr(new, name))]
+    return not differing or (differing == ["body"] and _is_sealed(old) and _is_sealed(new))
+
+
+def _is_sealed(node: ast.AST) -> bool:
+    """A body can also declare attributes and globals, make a coroutine a generator, or mark a stub."""
+    if not (isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef) and node.returns):
+        return False
+    is_stub = all(
+        isinstance(line, ast.Pass | ast.Raise)
+        or (isinstance(line, ast.Expr) and isinstance(line.value, ast.Constant))
+        for line in node.body
+    )
+    return not is_stub and not any(
+        isinstance(inner, _REACH_OUT)
+        or (isinstance(inner, ast.Attribute) and not isinstance(inner.ctx, ast.Load))
+        or (isinstance(inner, ast.Yield) and isinstance(node, ast.AsyncFunctionDef))
+        for inner in ast.walk(node)
+    )

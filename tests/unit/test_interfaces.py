@@ -1,0 +1,89 @@
+"""When only the changed files are checked. The real ty confirms that each refusal is needed."""
+
+from dataclasses import replace
+
+import pytest
+
+from lsp_agent.checkers.choice import Lineup
+from lsp_agent.checkers.interfaces import keeps_interfaces
+from lsp_agent.checkers.table import BUILT_IN
+from lsp_agent.core.draft import Change
+from tests.unit.test_checks import bench  # noqa: F401
+
+TY = next(spec for spec in BUILT_IN if spec.name == "ty")
+LIBRARY = """\
+from collections.abc import AsyncIterator
+
+mode = 0
+
+
+class Box:
+    def __init__(self) -> None:
+        self.size = 1
+
+    def area(self) -> int:
+        return self.size * 2
+
+
+def reset() -> None:
+    global mode
+    mode = 1
+
+
+async def ticks() -> AsyncIterator[int]:
+    yield 1
+    raise ValueError
+
+
+def untyped():
+    return 3
+"""
+USER = """\
+from library import Box, mode, ticks
+
+
+async def use() -> int:
+    async for _ in ticks():
+        pass
+    return Box().size + Box().area() + mode
+"""
+
+
+def is_local(old, new, judge=TY, path="library.py"):
+    assert old in LIBRARY
+    return keeps_interfaces(Lineup((judge,)), [Change(path, LIBRARY, LIBRARY.replace(old, new))], [path])
+
+
+@pytest.mark.parametrize(
+    ("old", "new"), [("* 2", "* 3  # thrice"), ("mode = 0", "\n\nmode  =  0  # at first")]
+)
+def test_the_body_of_a_typed_function_a_comment_and_layout_are_local(old, new):
+    assert is_local(old, new)
+    assert not is_local(old, new, replace(TY, trusts_signatures=False))
+    assert not is_local(old, new, path="library.pyi")
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("return 3", "return ''"),
+        ("return self.size * 2", "..."),
+        ("* 2", "* (2"),
+        ("mode = 0", "mode = False"),
+    ],
+)
+def test_in_doubt_the_whole_project_is_checked(old, new):
+    assert not is_local(old, new)
+
+
+async def test_a_body_that_other_files_can_see_has_its_dependents_checked(bench, root):  # noqa: F811
+    (root / "library.py").write_text(LIBRARY)
+    (root / "user.py").write_text(USER)
+    for old, new in (
+        ("self.size = 1", "pass"),
+        ("mode = 1", "mode = ''"),
+        ("yield 1", "print(1)"),
+        ("area(self)", "area(self, scale: int)"),
+    ):
+        report = await bench.judge({"library.py": LIBRARY.replace(old, new)})
+        assert "user.py" in {found.path for found in report.new_errors}, new
