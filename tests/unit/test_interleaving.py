@@ -1,6 +1,7 @@
 """A user and the agent work on the same files in any order, and nothing of the user's is lost.
 
-Every line is unique, so each can be followed. LSP_AGENT_TEST_RUNS=N makes N runs of up to 50 steps.
+Every line is unique, so each can be followed. For a long run, with the steps counted:
+LSP_AGENT_TEST_RUNS=2500 pytest -s tests/unit/test_interleaving.py
 """
 
 import asyncio
@@ -13,7 +14,7 @@ from pathlib import Path
 
 from hypothesis import Phase, settings
 from hypothesis import strategies as st
-from hypothesis.stateful import RuleBasedStateMachine, rule
+from hypothesis.stateful import RuleBasedStateMachine, invariant, rule, run_state_machine_as_test
 
 from lsp_agent.core.entries import Record, Requested, Reviewed, ToolRan
 from lsp_agent.core.errors import Refusal
@@ -34,8 +35,10 @@ ways, choices = (
 
 
 class Interleaving(RuleBasedStateMachine):
-    def __init__(self):
+    def __init__(self, steps):
         super().__init__()
+        self.steps = steps
+        steps.append(-1)  # the invariant is also checked before the first
         self.scratch = Path(tempfile.mkdtemp()).resolve()
         self.project, self.loop, self.serials = (
             Project(self.scratch / "project"),
@@ -49,6 +52,11 @@ class Interleaving(RuleBasedStateMachine):
     def teardown(self):
         self.loop.close()
         shutil.rmtree(self.scratch)
+
+    @invariant()
+    def no_line_is_doubled(self):
+        self.steps[-1] += 1
+        assert all(len({*lines}) == len(lines) for lines in self.files().values())
 
     @rule(path=paths, place=places, way=ways)
     def type(self, path, place, way):
@@ -173,9 +181,8 @@ class Interleaving(RuleBasedStateMachine):
         self.project.draft, self.project.seen = self.transcript.draft, self.transcript.seen
 
 
-TestInterleaving = Interleaving.TestCase
-TestInterleaving.settings = settings(
-    max_examples=int(os.environ.get("LSP_AGENT_TEST_RUNS", 20)),
-    stateful_step_count=50,
-    phases=[Phase.generate],
-)
+def test_no_order_of_typing_saving_editing_deciding_and_restarting_loses_a_character():
+    steps, runs = [], int(os.environ.get("LSP_AGENT_TEST_RUNS", 20))
+    chosen = settings(max_examples=runs, stateful_step_count=50, phases=[Phase.generate])
+    run_state_machine_as_test(lambda: Interleaving(steps), settings=chosen)
+    print(f"{sum(steps):,} steps")
