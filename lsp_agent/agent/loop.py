@@ -77,7 +77,7 @@ async def _next_reply(journal: Journal, parts: Parts) -> Reply | Ending:
             if ending := await compactor.make_room(overflowed=False) or _limit_reached(journal):
                 return ending
             await _brief(journal, parts)
-        if transcript.task.contract.editable:
+        if parts.checker and transcript.task.contract.editable:
             parts.checker.anticipate(parts.view(transcript.draft), tuple(transcript.seen))
         _pass_on_steering(journal)
 
@@ -128,7 +128,8 @@ async def _brief(journal: Journal, parts: Parts) -> None:
 async def _check(journal: Journal, parts: Parts, tell: str | None = None) -> Report | None:
     """None when there is nothing to judge. `tell` names the call whose result carries the report."""
     transcript = journal.transcript
-    if not transcript.task.contract.editable or not (transcript.draft or transcript.task.targets):
+    is_due = transcript.task.contract.editable and (transcript.draft or transcript.task.targets)
+    if not (parts.checker and is_due):
         return None
     journal.report("checking")
     report = await parts.checker.check(parts.view(transcript.draft), transcript.task.targets)

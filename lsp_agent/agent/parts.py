@@ -52,7 +52,7 @@ class Hooks(Protocol):
 class Parts:
     model: Model
     tools: Toolbox[Snapshot]
-    checker: Checker
+    checker: Checker | None  # with none, the model's word ends the turn
     briefer: Briefer
     view: Callable[[Draft], Snapshot]  # the user's files as they are right now, under a draft
     max_retries: int

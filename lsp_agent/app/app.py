@@ -13,6 +13,7 @@ from lsp_agent.app.messaging import Messaging
 from lsp_agent.app.models import Models
 from lsp_agent.app.project import Project
 from lsp_agent.app.registry import Registry
+from lsp_agent.app.rig import Rig
 from lsp_agent.app.starting import init
 from lsp_agent.config.home import Home
 from lsp_agent.config.settings import Settings
@@ -49,6 +50,7 @@ class App:
         clock: Callable[[], float] = time.time,
         *,
         can_ask: bool = False,
+        rig: Rig | None = None,
     ) -> None:
         self.chosen = dict(flags or {})  # by flags or in the panel; these beat every other setting
         self._editor_settings = editor_settings
@@ -56,6 +58,7 @@ class App:
         self._writer = writer
         self._home = Home.locate()
         self._models = Models()
+        self._rig = rig or Rig()
         # A terminal has `lsp-agent trust`.
         self._inquiries = Inquiries(emit, can_ask=can_ask, offers_trust=client == "editor")
         self._buffers: dict[Path, FileText] = {}
@@ -178,7 +181,7 @@ class App:
     def _known_project(self, root: Path) -> Project:
         if root not in self._projects:
             self._projects[root] = Project(
-                root, self._home, self._buffers, self._models, self._inquiries, self._emit
+                root, self._home, self._buffers, self._models, self._inquiries, self._emit, self._rig
             )
         return self._projects[root]
 

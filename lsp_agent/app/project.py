@@ -12,6 +12,7 @@ from lsp_agent import process
 from lsp_agent.app.indexer import Indexer
 from lsp_agent.app.inquiries import Inquiries
 from lsp_agent.app.models import Models
+from lsp_agent.app.rig import Rig
 from lsp_agent.app.trusting import TRUST, load_settings, trust_question
 from lsp_agent.checkers import Checks
 from lsp_agent.config import trust
@@ -48,11 +49,13 @@ class Project:
         models: Models,
         inquiries: Inquiries,
         emit: Callable[[Event], None],
+        rig: Rig,
     ) -> None:
         self.root = root
         self.home = home
         self.models = models
         self.inquiries = inquiries
+        self.rig = rig
         self.store = Store(home, root)
         self.settings = Settings()
         self.indexer = Indexer(root, home.cache, lambda: self.view({}), emit)

@@ -103,7 +103,7 @@ async def _with_parts(
     journal.record(TurnStarted(task))
     briefer, workshop = (
         Briefer(opening, guidance, journal.clock, project.warn),
-        _workshop(worker, guidance, endpoint),
+        project.rig.workshop(_workshop(worker, guidance, endpoint)),
     )
     tools = HookedTools(Tools(workshop), hooks := Hooks(worker))
     parts = Parts(
@@ -112,7 +112,7 @@ async def _with_parts(
     if job is run_turn:
         worker.listening.set()
     try:
-        return await job(journal, parts)
+        return await job(journal, project.rig.parts(parts))
     finally:
         worker.listening.clear()
         await workshop.jobs.close()
@@ -161,6 +161,7 @@ async def _configure(worker: Worker, endpoint: Endpoint, model: Model) -> None:
         system, tools = earlier.system, earlier.tools
     else:
         system, tools = await asyncio.to_thread(system_prompt), offered(edit_format(settings, endpoint))
+        system, tools = worker.project.rig.prefix(system, tools)
     configured = Configured(
         endpoint.id, settings.effort, system, tools, model.window, settings.provider_compaction
     )
