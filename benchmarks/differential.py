@@ -136,7 +136,8 @@ def errors_by_command(
     shutil.rmtree(root)
     printed = re.sub(r"\w+", lambda word: renamed.get(word[0], word[0]), ran.stdout.replace(f"{root}/", ""))
     errors = Counter(re.findall(checker.error, re.sub(r"on line \d+", "", printed)))
-    assert errors or ran.returncode == 0, ran.stdout + ran.stderr
+    # ty also exits with 1 when it has only warnings.
+    assert errors or ran.returncode == 0 or ": warning[" in printed, ran.stdout + ran.stderr
     return errors
 
 
