@@ -4,7 +4,7 @@ INSTALLED := .venv/installed
 
 NODE_MODULES := vscode-extension/node_modules/.package-lock.json
 
-.PHONY: install demo test quick lint lint-clients vsix generated constraints
+.PHONY: install demo test quick evaluate lint lint-clients vsix generated constraints
 
 install: $(INSTALLED)
 
@@ -25,6 +25,10 @@ test: install
 
 quick: install
 	$(BIN)/pytest --numprocesses auto --quiet -m 'not slow' tests/unit tests/repo tests/scenarios/test_fixing.py
+
+# make evaluate MODEL=anthropic:NAME MAX_COST=5 FLAGS='--cases 20'
+evaluate: install
+	$(BIN)/python -m benchmarks.evaluation --model '$(MODEL)' --max-cost '$(MAX_COST)' $(FLAGS)
 
 lint: install
 	$(BIN)/ruff check .

@@ -64,9 +64,17 @@ class Package:
     ) -> Iterator[Seed]:
         """Replaces a node that stands on one line."""
         if node.lineno == node.end_lineno:
-            line = self.texts[path].split("\n")[node.lineno - 1].encode()
-            changed = line[: node.col_offset] + new.encode() + line[node.end_col_offset :]
-            yield self.with_line(kind, path, node.lineno, changed.decode(), needed)
+            line = self.replaced(path, node, new).split("\n")[node.lineno - 1]
+            yield self.with_line(kind, path, node.lineno, line, needed)
+
+    def replaced(self, path: str, node: ast.expr | ast.stmt, new: str) -> str:
+        """The file's text, for a node that stands on one line."""
+        lines = self.texts[path].split("\n")
+        line = lines[node.lineno - 1].encode()
+        lines[node.lineno - 1] = (
+            line[: node.col_offset] + new.encode() + line[node.end_col_offset :]
+        ).decode()
+        return "\n".join(lines)
 
     def with_line(self, kind: str, path: str, number: int, line: str, needed: Defined) -> Seed:
         lines = self.texts[path].split("\n")
@@ -123,7 +131,7 @@ def missing_none_check(package: Package) -> Iterator[Seed]:
 
 
 def missing_import(package: Package) -> Iterator[Seed]:
-    own = {path.partition("/")[0] for path in package.texts}
+    own = {path.removeprefix("src/").partition("/")[0] for path in package.texts}
     for path, node in package.nodes():
         if isinstance(node, ast.ImportFrom) and (node.level or (node.module or "").partition(".")[0] in own):
             for alias in node.names:

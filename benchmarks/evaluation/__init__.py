@@ -1,0 +1,1 @@
+"""Measures a model's fix rate on seeded faults in real packages. See docs/evaluation.md."""
