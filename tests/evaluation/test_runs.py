@@ -10,7 +10,7 @@ from benchmarks.evaluation.judge import Judge
 from benchmarks.evaluation.report import Result, Run
 from lsp_agent.core.billing import Bill
 from tests.support.files import write
-from tests.support.model_server import call, held, say, with_usage
+from tests.support.model_server import call, held, http_error, say, with_usage
 from tests.support.tiny_release import CART
 
 pytestmark = pytest.mark.slow
@@ -86,6 +86,18 @@ def test_an_interrupted_run_reports_what_it_spent(model, evaluate):
     assert (code, report["stopped"], report["total"]["fix_rate"]) == (1, "interrupted", None)
     assert [case["state"] for case in report["cases"]] == ["cancelled"]
     assert report["total"]["cost"] >= 0.001
+
+
+def test_a_provider_that_is_down_is_not_held_against_the_model(model, evaluate, monkeypatch):
+    monkeypatch.setenv("LSP_AGENT_MAX_RETRIES", "0")
+    model.script(http_error(503, "Overloaded"))
+
+    code, report, _ = evaluate("--without", "skills", "--without", "status")
+
+    assert (code, report["total"]["cases"], report["total"]["cut_short"]) == (1, 0, 1)
+    assert report["stopped"].startswith("the provider failed")
+    assert report["without"] == ["status", "skills"]
+    assert not any(tag in model.requests[0].text for tag in ("<agent_status", "<skills"))
 
 
 def test_a_wrong_key_stops_it_with_one_line(model, evaluate, monkeypatch):
