@@ -100,6 +100,11 @@ class App:
             case _:
                 assert_never(command)
 
+    async def expect_a_task(self, root: Path) -> None:
+        """Load the model's SDK while the user makes up their mind."""
+        with suppress(UserError):
+            self._models.prepare((await self._project(root)).require_endpoint())
+
     async def require_ready(self, command: Run) -> None:
         """Raises `UserError` if the task could not begin, so that a front end can keep what was typed."""
         await self._messaging.require_ready(await self._project(command.root), command)

@@ -21,6 +21,7 @@ from lsp_agent.core.tasks import FIX_OBJECTIVE, Contract, Targets, Task
 from lsp_agent.core.text import counted
 from lsp_agent.permissions import may_edit
 from lsp_agent.permissions.rules import under_rules
+from lsp_agent.workspace.snapshot import Snapshot
 
 _MAX_TITLES = 8
 
@@ -30,10 +31,11 @@ async def fix(session: Session, command: Fix) -> Outcome:
     if endpoint := find_endpoint(project.settings):
         project.models.prepare(endpoint)
     session.journal.report("checking", "Looking for diagnostics")
+    snapshot = session.view()
     if command.diagnostics:
-        found = await finding.from_editor(project.checks, session.view(), command.diagnostics)
+        found = await finding.from_editor(project.checks, snapshot, command.diagnostics)
     else:
-        found = await finding.in_scopes(project.checks, session.view(), command.scopes)
+        found = await finding.in_scopes(project.checks, snapshot, command.scopes)
     contract = under_rules(Contract(), project.settings.permissions)
     targets = _only(found.targets, {each for each in found.targets.all if may_edit(contract, each.path)})
     if left_out := len(found.targets.all) - len(targets.all):
@@ -47,14 +49,14 @@ async def fix(session: Session, command: Fix) -> Outcome:
         session.emit(Notice("warning", f"There may be more to fix: {gap}."))
 
     task = Task(FIX_OBJECTIVE, contract, project.settings.limits, targets)
-    own_summary, left = await _make_own_fixes(session, task)
+    own_summary, left = await _make_own_fixes(session, task, snapshot)
     if not left:
         return Outcome(Ending(None, own_summary))
     if endpoint is None:
         need = f"{counted(len(left), 'diagnostic')} {'needs' if len(left) == 1 else 'need'} a model."
         endings = [Ending(None if own_summary else "failed", f"{need} {HOW_TO_SET_A_MODEL}")]
     elif len(groups := related_groups(left)) == 1 and not own_summary:
-        return Outcome(await take_turn(session, task))
+        return Outcome(await take_turn(session, task, snapshot=snapshot))
     else:
         endings, left = await _fix_in_groups(session, task, groups)
 
@@ -69,9 +71,9 @@ async def fix(session: Session, command: Fix) -> Outcome:
     return Outcome(replace(stop, summary=summary), tuple(left))
 
 
-async def _make_own_fixes(session: Session, task: Task) -> tuple[str, list[Diagnostic]]:
+async def _make_own_fixes(session: Session, task: Task, snapshot: Snapshot) -> tuple[str, list[Diagnostic]]:
     """Gives a summary of them, if there were any, and the targets that are left."""
-    own = await try_own_fixes(session.project.checks, session.view(), task.targets)
+    own = await try_own_fixes(session.project.checks, snapshot, task.targets)
     if not own.report:
         return "", list(task.targets.all)
     titles = [title if n == 1 else f"{title} ({n} times)" for title, n in Counter(own.titles).most_common()]

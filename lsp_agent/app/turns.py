@@ -24,18 +24,24 @@ from lsp_agent.guidance import memory, plans
 from lsp_agent.permissions import may_edit
 from lsp_agent.permissions.rules import under_rules
 from lsp_agent.tools import Jobs, Tools, Workshop, offered
+from lsp_agent.workspace.snapshot import Snapshot
 
 _CONTEXT_SHARE = 4  # the first request leaves room for the work
 
 
-async def take_turn(worker: Worker, task: Task, endpoint: Endpoint | None = None) -> Ending:
+async def take_turn(
+    worker: Worker, task: Task, endpoint: Endpoint | None = None, *, snapshot: Snapshot | None = None
+) -> Ending:
+    """`snapshot` is one that has just been looked at, and that the turn can start from."""
     project, transcript = worker.project, worker.transcript
     endpoint = endpoint or project.require_endpoint()
     project.models.prepare(endpoint)
     worker.journal.report("working", "Looking up the code")
     task = replace(task, contract=under_rules(task.contract, project.settings.permissions))
     draft_before, task = transcript.draft, await _as_hooked(worker, task)
-    ending = await _with_parts(worker, task, endpoint, await _opening(worker, task, endpoint), run_turn)
+    ending = await _with_parts(
+        worker, task, endpoint, await _opening(worker, task, endpoint, snapshot), run_turn
+    )
     if ending.state is None and transcript.draft != draft_before and worker.parent is None:
         await _format(worker)
     if task.criteria and ending.state is None:
@@ -75,17 +81,17 @@ async def _as_hooked(worker: Worker, task: Task) -> Task:
     return replace(task, attachments=task.attachments + await Hooks(worker).on_prompt(task.objective, start))
 
 
-async def _opening(worker: Worker, task: Task, endpoint: Endpoint) -> Opening:
+async def _opening(worker: Worker, task: Task, endpoint: Endpoint, snapshot: Snapshot | None) -> Opening:
     project, checks = worker.project, worker.project.checks
     if not all(checks.type_checker(found.path) for found in task.targets.all) or not task.targets:
         await project.indexer.catch_up(meanwhile=project.models.get(endpoint))
     room = min(task.limits.context_tokens, endpoint.window or task.limits.context_tokens)
     budget = min(project.settings.first_request_tokens, room // _CONTEXT_SHARE)
     opening = await gather_opening(
-        worker.view(), task, worker.transcript, checks, project.indexer.index, budget
+        snapshot := snapshot or worker.view(), task, worker.transcript, checks, project.indexer.index, budget
     )
     if task.contract.editable:
-        checks.anticipate(worker.view(), [file.path for file in opening.shown])
+        checks.anticipate(snapshot, [file.path for file in opening.shown])
     return opening
 
 

@@ -66,8 +66,10 @@ class Checks:
         """The project's checkers as of now: an install or a new settings file changes them."""
         if snapshot.moment in self._lineups:
             return self._lineups[snapshot.moment]
-        layout = await asyncio.to_thread(Layout, snapshot.on_disk())
-        chosen = partial(choose, layout, self._known, trusted=self._trusted)
+
+        def chosen(*, confined: bool) -> Lineup:
+            return choose(Layout(snapshot.on_disk()), self._known, trusted=self._trusted, confined=confined)
+
         lineup = await asyncio.to_thread(chosen, confined=True)
         needs_sandbox = not self._trusted and any(s.kind == "command" and hooks_of(s) for s in lineup.specs)
         if needs_sandbox and not await self._sandbox.is_confined():
@@ -159,7 +161,7 @@ class Checks:
 
     async def _compare(self, lineup: Lineup, snapshot: Snapshot, targets: Targets) -> Report:
         fingerprint = await asyncio.to_thread(self.fingerprint, snapshot)
-        changes = await asyncio.to_thread(snapshot.changed)
+        changes = await snapshot.once("changed", snapshot.changed)
         paths = {change.path for change in changes} | {found.path for found in targets.confirmed}
         is_local = await asyncio.to_thread(keeps_interfaces, lineup, changes, paths)
         if is_local and self._anticipating:

@@ -66,7 +66,7 @@ class CheckerCommand:
     async def _findings(self, snapshot: Snapshot, paths: Collection[str], *, whole: bool) -> Findings:
         runs = await asyncio.to_thread(lambda: [*self._runs(snapshot, paths, whole)])
         state = await asyncio.to_thread(
-            lambda: (snapshot.fingerprint(bool), installed_stamp(self.spec, self._setting))
+            lambda: (snapshot.fingerprint(bool), installed_stamp(self.spec, self._setting, snapshot))
         )
 
         async def run_all() -> Findings:

@@ -5,6 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
+from functools import lru_cache
 from pathlib import PurePosixPath
 
 from lsp_agent.checkers.wire import sendable_text
@@ -61,6 +62,7 @@ def behind_a_build(snapshot: Snapshot, changes: Iterable[Change], users: Iterabl
                 yield from (path for path in outside if named.search(_text(snapshot, path)))
 
 
+@lru_cache(maxsize=64)
 def _interface(path: str, text: str) -> set[tuple[str, str]]:
     """Each name that others can use, with what they can rely on."""
     lines, found = split_lines(text), definitions(path, text)

@@ -3,10 +3,11 @@
 import ast
 import warnings
 from collections.abc import Collection, Sequence
+from functools import lru_cache
 
 from lsp_agent.checkers.choice import Lineup
 from lsp_agent.core.draft import Change
-from lsp_agent.core.text import well_formed
+from lsp_agent.symbols.syntax import parse, text_of
 
 _MAX_FILES = 20  # from here on, one question about the whole project is quicker
 _REACH_OUT = (ast.Global, ast.Import, ast.ImportFrom)
@@ -22,7 +23,7 @@ def keeps_interfaces(lineup: Lineup, changes: Sequence[Change], paths: Collectio
             change.path.endswith(".py")
             and change.base
             and change.text
-            and _looks_alike(change.base, change.text)
+            and _looks_alike(change.path, change.base, change.text)
             for change in changes
         )
     except (
@@ -34,13 +35,30 @@ def keeps_interfaces(lineup: Lineup, changes: Sequence[Change], paths: Collectio
         return False
 
 
-def _looks_alike(before: str, after: str) -> bool:
-    return _alike(_parsed(before), _parsed(after))
+def _looks_alike(path: str, before: str, after: str) -> bool:
+    old, new = _statements(path, before), _statements(path, after)
+    if len(old) != len(new):
+        return False
+    return all(one == other or _statements_alike(one, other) for one, other in zip(old, new, strict=True))
+
+
+def _statements(path: str, text: str) -> list[str]:
+    """Those at the top level. The file has been through tree-sitter already, and need not be parsed again."""
+    syntax = parse(path, text)
+    # To tree-sitter, a comment goes on past a lone carriage return.
+    if not syntax or syntax.root.has_error or "\r" in text.replace("\r\n", ""):
+        raise SyntaxError
+    return [text_of(node) for node in syntax.root.named_children if node.type != "comment"]
+
+
+@lru_cache(maxsize=1024)  # most of a long draft is as it was at the last check
+def _statements_alike(one: str, other: str) -> bool:
+    return _alike(_parsed(one), _parsed(other))
 
 
 def _parsed(text: str) -> ast.AST:
     with warnings.catch_warnings(action="ignore"):  # of odd escapes in the user's strings
-        return ast.parse(well_formed(text))
+        return ast.parse(text)
 
 
 def _alike(old: object, new: object) -> bool:

@@ -128,7 +128,7 @@ class Panel:
         self, spec: CheckerSpec, snapshot: Snapshot, question: Callable[[Questions], Awaitable[Answer]]
     ) -> Answer:
         """Of a server. Raises `NoAnswer`."""
-        if await asyncio.to_thread(_needs_copy, spec, snapshot):
+        if await snapshot.once((_needs_copy, spec.name), lambda: _needs_copy(spec, snapshot)):
             await self._consent.require(spec, snapshot)
             return await self._ask_in_copy(spec, snapshot, question)
         return await self._server(spec, self._setting).ask(snapshot, question)

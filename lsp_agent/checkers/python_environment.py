@@ -7,6 +7,7 @@ from pathlib import Path
 from lsp_agent import process
 
 OWN_ENVIRONMENTS = (".venv", "venv", "env")
+_SITE_PACKAGES: dict[Path, list[Path]] = {}
 
 
 def find_environment(root: Path) -> Path:
@@ -64,7 +65,12 @@ def _inside(line: str, root: Path) -> Path | None:
 
 
 def _site_packages(environment: Path | None) -> list[Path]:
-    patterns = ("lib*/python*/*-packages", "Lib/site-packages")
-    return (
-        sorted(folder for pattern in patterns for folder in environment.glob(pattern)) if environment else []
-    )
+    """Remembered, since looking through /usr/lib takes longer than a warm check."""
+    if environment is None:
+        return []
+    if not (found := _SITE_PACKAGES.get(environment)) or not all(folder.is_dir() for folder in found):
+        patterns = ("lib*/python*/*-packages", "Lib/site-packages")
+        found = _SITE_PACKAGES[environment] = sorted(
+            f for pattern in patterns for f in environment.glob(pattern)
+        )
+    return found

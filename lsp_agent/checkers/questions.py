@@ -90,7 +90,8 @@ class Questions(Surveying):
             await self.in_files(files)
 
     async def _at_each(self, method: str, path: str, positions: Sequence[Position], extra: Json) -> list[Any]:
-        if not self._connection.capabilities.get(f"{method}Provider") or path not in await self._show([path]):
+        is_able = self._connection.capabilities.get(f"{method}Provider")
+        if not (positions and is_able and path in await self._show([path])):
             return [None] * len(positions)
         places = await asyncio.to_thread(
             lambda: [self._wire.position(path, position) for position in positions]

@@ -74,7 +74,7 @@ class CheckerServer:
     async def _ask_once(
         self, snapshot: Snapshot, question: Callable[[Questions], Awaitable[Answer]], opened: Collection[str]
     ) -> Answer:
-        wanted = await asyncio.to_thread(self._wanted, snapshot, opened)
+        wanted = await snapshot.once((self, *opened), lambda: self._wanted(snapshot, opened))
         if self._running and self._outdated(self._running, wanted):
             await self._stop()
         running = self._running = self._running or await self._start(snapshot.root, wanted)
@@ -92,7 +92,7 @@ class CheckerServer:
         overlays = read_documents(
             snapshot, filter(self.spec.handles, sorted({*snapshot.overlays(), *opened}))
         )
-        return _Wanted(snapshot.listing(), overlays, installed_stamp(self.spec, self._setting))
+        return _Wanted(snapshot.listing(), overlays, installed_stamp(self.spec, self._setting, snapshot))
 
     def _outdated(self, running: Running, wanted: _Wanted) -> bool:
         changed = changed_paths(running.documents.listing.files, wanted.listing.files)
@@ -124,8 +124,10 @@ class CheckerServer:
             await self._stop()
 
 
-def installed_stamp(spec: CheckerSpec, setting: Setting) -> object:
+def installed_stamp(spec: CheckerSpec, setting: Setting, snapshot: Snapshot) -> object:
     """Changes when a package is installed or removed, or a build is set up anew. It reads the disk."""
     generated = (setting.project / name for name in spec.generated)
-    packages = python_environment.installed_stamp(setting.environment()) if spec.handles(".py") else ()
+    packages = spec.handles(".py") and snapshot.moment.once(
+        setting, lambda: python_environment.installed_stamp(setting.environment())
+    )
     return packages, tuple(file.stat().st_mtime_ns for file in generated if file.exists())

@@ -42,7 +42,9 @@ class _Side:
 def suppressions(changes: Sequence[Change], *, had_findings: bool) -> list[str]:
     """`had_findings` says that the draft was meant to remove diagnostics, or does remove some."""
     hunks = [pair for change in changes for pair in _sides(change)]
-    found = [text for sign in ADDED for text in _added(sign, hunks, had_findings=had_findings)]
+    added = [line for _, new in hunks for line in new.lines]
+    present = (sign for sign in ADDED if any(map(re.compile(sign.pattern).search, added)))
+    found = [text for sign in present for text in _added(sign, hunks, had_findings=had_findings)]
     in_tests = [(old, new) for old, new in hunks if _TEST_FILE.search(old.path)]
     found += (text for sign in REMOVED for text in _removed(sign, in_tests))
     found += (text for change in changes for text in python_escapes(change, had_findings=had_findings))

@@ -4,6 +4,7 @@ import asyncio
 import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import chain
 
 from lsp_agent.checkers.connection import Connection, NoAnswer
@@ -25,7 +26,8 @@ _OPEN_AT_ONCE = 64
 class Memory:
     """What one run of a checker has said, which need not be asked again."""
 
-    surveys: dict[object, Findings] = field(default_factory=dict)
+    surveys: dict[object, Findings] = field(default_factory=dict)  # of a few files
+    projects: dict[object, Findings] = field(default_factory=dict)
     reports: dict[str, Json] = field(default_factory=dict)  # the last full one for each URI
     converted: dict[str, tuple[object, tuple[Diagnostic, ...]]] = field(default_factory=dict)
     covered: dict[str, int] = field(default_factory=dict)  # with the hash of the text that was tried
@@ -53,6 +55,14 @@ class Surveying:
         self._diagnoser = Diagnoser(self._spec, self._connection, self._documents)
 
     async def in_files(self, paths: Collection[str]) -> Findings:
+        # The listing says nothing of a file that is ignored.
+        if not all(path in self._documents.listing.files or path in self._overlays for path in paths):
+            return await self._in_files(paths)
+        return await recall(
+            self._memory.surveys, (self._state, *sorted(paths)), lambda: self._in_files(paths)
+        )
+
+    async def _in_files(self, paths: Collection[str]) -> Findings:
         found: list[Diagnostic] = []
         for batch in _batches(paths):
             found += await self._diagnostics(await self._read(batch))
@@ -65,11 +75,9 @@ class Surveying:
             files = sorted({*self._files(), *filter(spec.handles, paths)})
         if files and spec.follows_includes and not any(map(spec.is_settings, paths)):
             files = await asyncio.to_thread(with_includers, self._snapshot, paths, files)
-        texts = tuple((path, shown.text) for path, shown in self._overlays.items())
-        key = (self._documents.listing, texts, *(files or ()))
-        return await recall(
-            self._memory.surveys, key, lambda: self._in_project() if files is None else self.in_files(files)
-        )
+        if files is None:
+            return await recall(self._memory.projects, self._state, self._in_project)
+        return await recall(self._memory.projects, (self._state, *files), lambda: self._in_files(files))
 
     async def passed_over(self, paths: Collection[str]) -> list[str]:
         """The files in which it reports nothing even when an error is put in, such as excluded ones."""
@@ -89,12 +97,18 @@ class Surveying:
             passed_over += [path for path in batch if path not in marks or covered.get(path) != marks[path]]
         return passed_over
 
+    @property
+    def _state(self) -> object:
+        return self._documents.listing, *((path, shown.text) for path, shown in self._overlays.items())
+
     def _files(self) -> list[str]:
         files = filter(self._spec.handles, self._documents.listing.files)
         return [path for path in files if not re.search(self._spec.skips, path)]
 
     async def _diagnostics(self, asked: Mapping[str, Document], wire: Wire | None = None) -> list[Diagnostic]:
         items = await self._diagnoser.items(self._overlays, asked) if asked else {}
+        if not any(items.values()):
+            return []
         convert = (wire or self._wire).diagnostics
         return await asyncio.to_thread(list, chain.from_iterable(map(convert, items, items.values())))
 
@@ -130,7 +144,8 @@ class Surveying:
         return [each for _, found in converted.values() for each in found]
 
     async def _read(self, paths: Collection[str]) -> dict[str, Document]:
-        return await asyncio.to_thread(read_documents, self._snapshot, paths) if paths else {}
+        read = partial(read_documents, self._snapshot, paths)
+        return await self._snapshot.once((read_documents, *paths), read) if paths else {}
 
     async def _show(self, also: Collection[str]) -> dict[str, Document]:
         self._documents.show(shown := self._overlays | await self._read(also))

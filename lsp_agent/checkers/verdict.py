@@ -44,7 +44,7 @@ def judge(snapshot: Snapshot, targets: Targets, evidence: Evidence) -> Report:
     before, after = _where_it_matters(evidence, answered, paths)
     live = _live_targets(snapshot.with_draft({}), targets, before)
     hunks = {change.path: _hunks(change.base, change.text) for change in changes}
-    pairing = pair(before, after, hunks, set(live.values()), renamed=_renamed(changes))
+    pairing = pair(before, after, hunks, set(live.values()), renamed=_renamed(changes) if after else ())
     unmet = tuple(sorted(target for target, index in live.items() if index in pairing.kept))
     remaining = tuple(after[pairing.kept[live[target]]] for target in unmet)
     silenced = suppressions(changes, had_findings=bool(targets or pairing.gone))

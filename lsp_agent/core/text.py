@@ -33,7 +33,7 @@ def line_ending(line: str) -> str:
 
 def well_formed(text: str) -> str:
     """The text as it can be sent to others: each undecodable byte becomes one U+FFFD."""
-    return _SURROGATE.sub("\ufffd", text)
+    return text if text.isascii() else _SURROGATE.sub("\ufffd", text)
 
 
 def digest(*texts: str | None) -> str:

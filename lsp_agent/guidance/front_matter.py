@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, Literal
 
@@ -54,6 +55,7 @@ def read_markdown(file: Path, *, errors: Literal["replace", "strict"] = "replace
     return text
 
 
+@lru_cache(maxsize=1024)  # every turn reads every skill
 def parse(text: str) -> Document:
     found = _FENCED.match(text := re.sub(r"\r\n?", "\n", text))
     if not found:

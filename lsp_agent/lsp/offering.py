@@ -28,6 +28,7 @@ class Offering:
         self._server = server
         self._documents = server.documents
         self._app = app
+        self._has_offered = False
 
     async def task_actions(self, params: types.CodeActionParams, file: Path) -> list[types.CodeAction]:
         lines = lines_of(params.range)
@@ -37,7 +38,14 @@ class Offering:
         # Neovim tells each server only of that server's own diagnostics, so when the user asks, we look.
         is_asked_for = params.context.trigger_kind != types.CodeActionTriggerKind.Automatic
         ours = await self._diagnose(file) if is_asked_for and not theirs else ()
-        return await asyncio.to_thread(self._task_actions, params, file, theirs, ours)
+        offered = await asyncio.to_thread(self._task_actions, params, file, theirs, ours)
+        if (theirs or is_asked_for) and not self._has_offered:
+            self._has_offered = True
+            self._server.in_background(self._expect_a_task(file))
+        return offered
+
+    async def _expect_a_task(self, file: Path) -> None:
+        await self._app.expect_a_task(await asyncio.to_thread(self._documents.root_of, file))
 
     async def _diagnose(self, file: Path) -> Sequence[Diagnostic] | None:
         """None if the checkers are slow to answer. They go on starting, for the fix that may follow."""

@@ -42,6 +42,7 @@ def serve() -> NoReturn:
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
     logging.basicConfig(level=logging.WARNING, format="%(asctime)s %(name)s: %(message)s")
     logging.getLogger("pygls.protocol.json_rpc").addFilter(_is_not_a_refusal)
+    sys.setswitchinterval(0.001)  # a reply passes between threads several times, and waits this long at each
     code = asyncio.run(_serve(_Output(protocol_stream)))
     sys.stderr.flush()
     os._exit(code)  # a thread may still be waiting for input that will never come

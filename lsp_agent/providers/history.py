@@ -7,7 +7,6 @@ import json
 import re
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any
 
 from lsp_agent.core.messages import Call, Json, Message, Piece, Prompt, Reply, Request, ToolResult
 from lsp_agent.core.text import digest, well_formed
@@ -58,12 +57,6 @@ def json_object(text: str) -> Json | None:
     return value if isinstance(value, dict) else None
 
 
-def sendable(value: Any) -> Any:
-    """A copy of a JSON value with every string well formed."""
-    if isinstance(value, str):
-        return well_formed(value)
-    if isinstance(value, dict):
-        return {sendable(key): sendable(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [sendable(item) for item in value]
-    return value
+def sendable(body: Json) -> bytes:
+    """With every string well formed. The SDKs would copy the whole body first, at every step."""
+    return well_formed(json.dumps(body, ensure_ascii=False, allow_nan=False, separators=(",", ":"))).encode()

@@ -8,7 +8,6 @@ from lsp_agent.core.models import Api, Endpoint
 from lsp_agent.providers import anthropic_messages, catalog, openai_chat, openai_responses
 from lsp_agent.providers.decoder import Decoder
 from lsp_agent.providers.faults import FaultError, for_user
-from lsp_agent.providers.history import sendable
 from lsp_agent.providers.hosted_search import SEARCH_PROMPT, SEARCH_TOOLS, search_results
 from lsp_agent.providers.transport import Transport
 
@@ -47,7 +46,7 @@ class Provider:
         self, request: Request, on_progress: Callable[[Delta | Usage], None], more: Json
     ) -> Attempt:
         path, encode, new_decoder = _APIS[self._endpoint.api]
-        body = sendable(encode(request, self._endpoint) | more)
+        body = encode(request, self._endpoint) | more
         decoder = new_decoder(request, self._endpoint)
         try:
             async with aclosing(self._transport.stream(path, body)) as events:

@@ -14,7 +14,9 @@ from lsp_agent.core.messages import Fault, Json
 from lsp_agent.core.models import Endpoint
 from lsp_agent.providers import faults, hosts
 from lsp_agent.providers.faults import FaultError
+from lsp_agent.providers.history import sendable
 
+_JSON = {"Content-Type": "application/json"}
 _CONNECT_SECONDS = 10.0
 _END = object()
 # Given no key at all, an SDK looks for one in the environment and on disk. This one is never sent.
@@ -61,8 +63,8 @@ class Transport:
         try:
             events = await self._client.post(
                 path,
-                body=body,
-                options={"headers": self._key_headers() | self._beta_headers(body)},
+                content=sendable(body),
+                options={"headers": _JSON | self._key_headers() | self._beta_headers(body)},
                 cast_to=object,
                 stream=True,
                 stream_cls=self._sdk.AsyncStream[object],

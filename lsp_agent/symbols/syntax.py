@@ -13,7 +13,7 @@ class Syntax:
     def __init__(self, language: Language, text: str) -> None:
         self.language = language
         self.mapper = PositionMapper(well_formed(text), "utf-8")
-        self.root = Parser(grammar(language)).parse(self.mapper.text.encode()).root_node
+        self.root = root_node(language, self.mapper.text.encode())
 
     def range(self, node: Node) -> Range:
         return Range(self.mapper.from_units(*node.start_point), self.mapper.from_units(*node.end_point))
@@ -34,6 +34,11 @@ class Syntax:
                 yield node
             elif node.has_error:
                 pending += reversed(node.children)
+
+
+@lru_cache(maxsize=4)  # a file's outline and its syntax are mostly wanted together
+def root_node(language: Language, source: bytes) -> Node:
+    return Parser(grammar(language)).parse(source).root_node
 
 
 @lru_cache(maxsize=32)

@@ -7,12 +7,13 @@ from itertools import islice
 from operator import methodcaller
 from typing import NamedTuple, TypeAlias
 
-from tree_sitter import Node, Parser, QueryCursor
+from tree_sitter import Node, QueryCursor
 
 from lsp_agent.core.text import well_formed
-from lsp_agent.symbols.languages import Language, grammar
+from lsp_agent.symbols.languages import Language
 from lsp_agent.symbols.queries import definitions_query
 from lsp_agent.symbols.shapes import Captures, declared, first_attribute, header_end, with_wrappers
+from lsp_agent.symbols.syntax import root_node
 
 MAX_PARSED_BYTES = 2**20
 MAX_DEFINITIONS = 5000
@@ -67,10 +68,10 @@ class Tags:
 def read_tags(language: Language, text: str) -> Tags | None:
     """None for a file that is huge or minified."""
     # tree-sitter breaks lines at "\n" only, and editors at "\r" too.
-    source = _LONE_CARRIAGE_RETURN.sub(b"\n", (text if text.isascii() else well_formed(text)).encode())
+    source = _LONE_CARRIAGE_RETURN.sub(b"\n", well_formed(text).encode())
     if len(source) > MAX_PARSED_BYTES or _is_minified(source):
         return None
-    root = Parser(grammar(language)).parse(source).root_node
+    root = root_node(language, source)
     named: dict[int, Captures] = {}
     scopes: list[Node] = []
     imports: list[Node] = []

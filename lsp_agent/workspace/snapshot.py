@@ -1,9 +1,11 @@
 """One moment of one project, which every reader goes through."""
 
-from collections.abc import Callable, Mapping
+import asyncio
+from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path, PurePosixPath
+from typing import Any, TypeVar, cast
 
 from lsp_agent.core.draft import Change, Draft
 from lsp_agent.core.errors import Refusal
@@ -12,6 +14,8 @@ from lsp_agent.workspace import disk
 from lsp_agent.workspace.merge import Merge, irreconcilable, merge, merge_rename
 from lsp_agent.workspace.tree import Listing, Tree
 
+Fact = TypeVar("Fact")
+
 
 @dataclass(eq=False)
 class Moment:
@@ -19,6 +23,12 @@ class Moment:
 
     texts: dict[str, FileText | None] = field(default_factory=dict)
     listing: Listing | None = None
+    facts: dict[Hashable, Any] = field(default_factory=dict)
+
+    def once(self, name: Hashable, find: Callable[[], Fact]) -> Fact:
+        if name not in self.facts:
+            self.facts.setdefault(name, find())
+        return cast(Fact, self.facts[name])
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +39,7 @@ class Snapshot:
     buffers: Mapping[str, FileText] = field(default_factory=dict)
     draft: Draft = field(default_factory=dict)
     moment: Moment = field(default_factory=Moment)
+    _facts: dict[Hashable, Any] = field(default_factory=dict, init=False)
 
     @property
     def root(self) -> Path:
@@ -40,8 +51,14 @@ class Snapshot:
             self.moment.listing = self.tree.recent()
         return self.moment.listing
 
+    async def once(self, name: Hashable, find: Callable[[], Fact]) -> Fact:
+        """Found in a thread the first time. One fix asks the same things a dozen times."""
+        if name not in self._facts:
+            self._facts.setdefault(name, await asyncio.to_thread(find))
+        return cast(Fact, self._facts[name])
+
     def with_draft(self, draft: Draft) -> "Snapshot":
-        return replace(self, draft=draft)
+        return replace(self, draft=draft) if draft or self.draft else self
 
     def on_disk(self) -> "Snapshot":
         return replace(self, buffers={}, draft={})

@@ -16,6 +16,10 @@ local MESSAGE_TONES = { 'error', 'warning' }
 ---@param update lsp_agent.Panel
 local function on_panel(update)
   update.items = vim.list_extend(vim.list_slice(state.panel.items, 1, update.keep), update.items)
+  for place, turn in ipairs(update.turns) do
+    local had = state.panel.turns[place]
+    turn.requests = vim.list_extend(vim.list_slice(had and had.requests or {}, 1, turn.keep), turn.requests)
+  end
   state.panel = update
   panel.draw()
 end

@@ -114,7 +114,11 @@ class Day:
         reviews = [r for r in {r["session"]: r for r in sent(self.editor, "review")}.values() if r["files"]]
         if not reviews:
             return []
-        review = self.random.choice(reviews)
+        for old in reviews[:-4]:  # as nobody keeps dozens of reviews open
+            every = [hunk["id"] for file in old["files"] for hunk in file["hunks"]]
+            with suppress(Refused):
+                self.editor.request("lspAgent/reject", {"session": old["session"], "hunks": every})
+        review = self.random.choice(reviews[-4:])
         hunks = [hunk for file in review["files"] for hunk in file["hunks"] if self.random.random() < 0.7]
         with suppress(Refused):
             self.editor.request(

@@ -13,11 +13,16 @@ def sent(editor, name):
 
 
 def panel(editor):
-    items = []
+    items, turns = [], []
     for update in sent(editor, "panel"):
         assert update["keep"] <= len(items)
         items[update["keep"] :] = update["items"]
-    return update | {"items": items}
+        had = [turn["requests"] for turn in turns] + [[]] * len(update["turns"])
+        turns = [
+            turn | {"keep": 0, "requests": requests[: turn["keep"]] + turn["requests"]}
+            for turn, requests in zip(update["turns"], had, strict=False)
+        ]
+    return update | {"items": items, "turns": turns}
 
 
 def finish(editor, **params):

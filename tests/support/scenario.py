@@ -175,7 +175,9 @@ class Scenario:
 
     def _encoded(self, request):
         endpoint = find_endpoint(Settings.model_validate(self.settings | {"model": request.model}))
-        return json.dumps(sendable(ENCODERS[endpoint.api].encode(request, endpoint)), sort_keys=True)
+        return json.dumps(
+            json.loads(sendable(ENCODERS[endpoint.api].encode(request, endpoint))), sort_keys=True
+        )
 
     def _start(self):
         self.app = App(

@@ -69,6 +69,7 @@ def test_the_body_of_a_typed_function_a_comment_and_layout_are_local(old, new):
         ("return 3", "return ''"),
         ("return self.size * 2", "..."),
         ("* 2", "* (2"),
+        ("mode = 0", "mode = 0  # and\rmode = None"),
         ("mode = 0", "mode = False"),
     ],
 )

@@ -26,6 +26,7 @@ from lsp_agent.workspace.disk import read_text, write_edits
 from lsp_agent.workspace.review import accepting, file_reviews, rejecting
 from tests.support.tools import Project
 
+RUNS = int(os.environ.get("LSP_AGENT_TEST_RUNS", 20))
 NAMES = ("a.txt", "b é.txt", "c.txt")
 paths, places = st.sampled_from(NAMES), st.integers(0, 30)
 ways, choices = (
@@ -182,7 +183,7 @@ class Interleaving(RuleBasedStateMachine):
 
 
 def test_no_order_of_typing_saving_editing_deciding_and_restarting_loses_a_character():
-    steps, runs = [], int(os.environ.get("LSP_AGENT_TEST_RUNS", 20))
-    chosen = settings(max_examples=runs, stateful_step_count=50, phases=[Phase.generate])
+    steps = []
+    chosen = settings(max_examples=RUNS, stateful_step_count=50, phases=[Phase.generate])
     run_state_machine_as_test(lambda: Interleaving(steps), settings=chosen)
     print(f"{sum(steps):,} steps")

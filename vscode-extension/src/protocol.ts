@@ -65,6 +65,8 @@ export interface TurnView {
   figures: string;
   /** The causes of its requests' misses, in words. */
   cacheMiss: string | null;
+  /** Keep so many of the requests that you have at this place, and append `requests`. */
+  keep: number;
   requests: RequestView[];
   /** A line for each, with its part of `figures`. */
   subAgents: string[];

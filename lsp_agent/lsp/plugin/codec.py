@@ -2,6 +2,7 @@
 
 import dataclasses
 import re
+from functools import cache
 from typing import Any, TypeVar
 
 from cattrs import BaseValidationError, transform_error
@@ -14,6 +15,7 @@ Message = TypeVar("Message")
 _CONVERTER = converters.get_converter()
 
 
+@cache
 def camel_case(name: str) -> str:
     return re.sub("_(.)", lambda found: found[1].upper(), name)
 

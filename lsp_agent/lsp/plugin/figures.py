@@ -35,21 +35,33 @@ _MISSES = {
 }
 
 
-def turn_views(conversation: Conversation) -> Iterator[TurnView]:
+def turn_views(conversation: Conversation, sent: int) -> Iterator[TurnView]:
+    """The editor has the first `sent` requests already."""
     charges = conversation.ledger.charges
     for turn, numbers in groupby(range(len(charges)), key=lambda number: charges[number].turn):
         indices = list(numbers)
         requests = tuple(
-            _request(index + 1, charges[index], conversation.windows[index]) for index in indices
+            _request(index + 1, charges[index], conversation.windows[index])
+            for index in indices
+            if index >= sent
         )
         sub_agents = [each for each in conversation.sub_agents.values() if each[0].charge.turn == turn]
         shares = tuple(f"{each[0].agent}: {Bill(tuple(r.charge for r in each))}" for each in sub_agents)
         delegated = tuple(request.charge for each in sub_agents for request in each)
         bill = Bill(tuple(charges[index] for index in indices), delegated)
-        misses = "; ".join(dict.fromkeys(request.cache_miss for request in requests if request.cache_miss))
-        totals = f"{bill}, {sum(request.seconds for request in requests):.1f} s"
+        misses = "; ".join(dict.fromkeys(filter(None, map(_cache_miss, bill.charges))))
+        totals = f"{bill}, {sum(charge.seconds for charge in bill.charges):.1f} s"
         title = conversation.turn_titles[turn - 1]
-        yield TurnView(turn, title, totals, misses or None, requests, shares, Bill(delegated).cost)
+        yield TurnView(
+            turn,
+            title,
+            totals,
+            misses or None,
+            len(indices) - len(requests),
+            requests,
+            shares,
+            Bill(delegated).cost,
+        )
 
 
 def status_figures(conversation: Conversation | None) -> str:
@@ -88,12 +100,16 @@ def _request(number: int, charge: Charge, window: int) -> RequestView:
         window=window,
         cached=usage.cache_read,
         output=usage.output,
-        cache_miss=charge.cache_miss and _MISSES.get(charge.cache_miss, charge.cache_miss.replace("_", " ")),
+        cache_miss=_cache_miss(charge),
         seconds=charge.seconds,
         first_token_seconds=charge.first_token_seconds,
         cost=charge.cost,
         figures=f"{usage.whole_input:,} in · {cached} · {charge.seconds:.1f} s · {dollars(charge.cost)}",
     )
+
+
+def _cache_miss(charge: Charge) -> str | None:
+    return charge.cache_miss and _MISSES.get(charge.cache_miss, charge.cache_miss.replace("_", " "))
 
 
 def _percent(share: float) -> str:

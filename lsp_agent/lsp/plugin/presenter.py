@@ -52,6 +52,7 @@ class PluginPresenter:
         self._status: Status | None = None
         self._frame: asyncio.TimerHandle | None = None
         self._is_new_to_editor = True
+        self._requests_sent = 0
 
     def notify(self, message: Any) -> None:
         self._server.protocol.notify(_METHOD_OF[type(message)], to_json(message))
@@ -162,6 +163,7 @@ class PluginPresenter:
             return Panel(None, "New session", None, None, False, 0, (), (), (), (), 0.0, "", None, prompt)
         unchanged, phase = shown.take_unchanged(), self._phases.get(shown.session)
         keep, ended, bill = 0 if is_new else unchanged, shown.transcript.ended, shown.ledger.bill
+        sent, self._requests_sent = 0 if is_new else self._requests_sent, len(bill.charges)
         return Panel(
             session=shown.session,
             title=shown.title,
@@ -174,7 +176,7 @@ class PluginPresenter:
             items=tuple(map(self._worded_item, shown.items[keep:])),
             todo=tuple(Todo(item.text, item.status) for item in shown.transcript.todo),
             loaded=shown.loaded,
-            turns=tuple(figures.turn_views(shown)),
+            turns=tuple(figures.turn_views(shown, sent)),
             cost=bill.cost,
             figures=str(bill) if bill.charges else "",
             plan=None if phase else shown.transcript.plan,

@@ -65,6 +65,7 @@ class TurnView:
     title: str
     figures: Annotated[str, "Its requests' size, cached share, cost and time in one line."]
     cache_miss: Annotated[str | None, "The causes of its requests' misses, in words."]
+    keep: Annotated[int, "Keep so many of the requests that you have at this place, and append `requests`."]
     requests: tuple[RequestView, ...]
     sub_agents: Annotated[tuple[str, ...], "A line for each, with its part of `figures`."]
     sub_agents_cost: float | None

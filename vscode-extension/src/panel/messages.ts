@@ -65,7 +65,11 @@ export const NO_SESSION: Panel = {
   prompt: "",
 };
 
-/** The whole panel after an update, which carries only the items that changed. */
+/** The whole panel after an update, which carries only the items and requests that changed. */
 export function updated(panel: Panel, update: Panel): Panel {
-  return { ...update, keep: 0, items: [...panel.items.slice(0, update.keep), ...update.items] };
+  const turns = update.turns.map((turn, place) => {
+    const kept = panel.turns[place]?.requests.slice(0, turn.keep) ?? [];
+    return { ...turn, keep: 0, requests: [...kept, ...turn.requests] };
+  });
+  return { ...update, keep: 0, items: [...panel.items.slice(0, update.keep), ...update.items], turns };
 }
