@@ -4,7 +4,7 @@ INSTALLED := .venv/installed
 
 NODE_MODULES := vscode-extension/node_modules/.package-lock.json
 
-.PHONY: install demo test quick evaluate lint lint-clients vsix generated constraints
+.PHONY: install demo test quick evaluate lint lint-clients vsix bench generated constraints
 
 install: $(INSTALLED)
 
@@ -48,6 +48,11 @@ vsix: install $(NODE_MODULES)
 
 $(NODE_MODULES): vscode-extension/package-lock.json
 	cd vscode-extension && npm ci --no-audit --no-fund
+
+# Linux only. It needs Node, `ip`, and what .ci/install fetches.
+bench: install
+	bash benchmarks/speed/install.sh
+	$(BIN)/python -m benchmarks.speed --chart docs/performance.svg
 
 generated: install
 	$(BIN)/python -m scripts.generate
