@@ -74,19 +74,22 @@ class _Quarry:
         is_admitted = (
             errors
             and (case.across_files or not kind.across_files)
-            and await self._takes_one_conversation(case)
+            and await self._is_fair(case)
             and await self.judge.new_errors(changed)
             and not await self.judge.tests_pass(changed)
         )
         return case if is_admitted else None
 
-    async def _takes_one_conversation(self, case: Case) -> bool:
-        """A checker's own fix says nothing of the model, and between groups the verdict steers the work."""
+    async def _is_fair(self, case: Case) -> bool:
         faulty = Snapshot(self._tree, {case.fault.path: FileText(case.fault.text)})
         targets = (await from_editor(self.checks, faulty, case.errors)).targets
-        if len(related_groups(targets.all)) > 1:
+        if len(related_groups(targets.all)) > 1:  # between groups, the verdict steers the work
             return False
-        return not (await try_own_fixes(self.checks, faulty, targets)).report
+        # A fault can hide an old error. That comes back as new, and the right answer is called failing.
+        undone = with_changes({}, [faulty.change(case.fault.path, self.judge.files[case.fault.path])])
+        if not (await self.checks.check(faulty.with_draft(undone), targets)).acceptable:
+            return False
+        return not (await try_own_fixes(self.checks, faulty, targets)).report  # that takes no model
 
 
 async def cases(subjects: Sequence[Subject], seed: int, scratch: Path) -> AsyncGenerator[Case]:
