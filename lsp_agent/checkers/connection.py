@@ -3,22 +3,15 @@
 import asyncio
 import os
 import re
-import threading
 from collections.abc import Callable
 from contextlib import suppress
-from itertools import count
 from pathlib import Path
 from typing import Any
 
-from cattrs import Converter
-from lsprotocol.types import ResponseError, ResponseErrorMessage
-from pygls.client import JsonRPCClient
-from pygls.exceptions import JsonRpcException
-from pygls.io_ import run_async
-from pygls.protocol import JsonRPCNotification, JsonRPCRequestMessage, JsonRPCResponseMessage
 from pygls.uris import to_fs_path
 
 from lsp_agent import process
+from lsp_agent.checkers.rpc import Rpc
 from lsp_agent.checkers.spec import CheckerSpec
 from lsp_agent.core.messages import Json
 from lsp_agent.core.text import Encoding
@@ -45,13 +38,9 @@ _CAPABILITIES: Json = {
 _ACKNOWLEDGED = (
     "client/registerCapability",
     "client/unregisterCapability",
-    "window/logMessage",
     "window/showMessageRequest",
-    "$/typescriptVersion",
     "window/workDoneProgress/create",
     "workspace/diagnostic/refresh",
-    "$/progress",
-    "telemetry/event",
 )
 
 
@@ -64,9 +53,9 @@ class Died(NoAnswer):
 
 
 class Refused(NoAnswer):
-    def __init__(self, method: str, error: JsonRpcException) -> None:
-        super().__init__(f"refused {method}: {error.message}")
-        self.code = error.code
+    def __init__(self, method: str, error: Json) -> None:
+        super().__init__(f"refused {method}: {error.get('message')}")
+        self.code = error.get("code")
 
 
 class Connection:
@@ -82,17 +71,16 @@ class Connection:
         self._last_words = b""
         self._pushes: dict[str | None, Json] = {}  # the last for each file; under None, the server's state
         self._news = asyncio.Event()
-        self._numbers = count(1)
-        self._client = JsonRPCClient(converter_factory=_plain_converter)
-        self._client.protocol.set_writer(child.stdin)
-        self._client.feature("window/showMessage")(lambda params: self._on_message(params))
-        for method in ("textDocument/publishDiagnostics", "experimental/serverStatus"):
-            self._client.feature(method)(lambda params: self._on_push(params))
-        self._client.feature("workspace/configuration")(lambda p: [spec.configuration for _ in p["items"]])
-        self._client.feature("workspace/workspaceFolders")(lambda _: _folders(root))
-        for method in _ACKNOWLEDGED:
-            self._client.feature(method)(lambda _: None)
-        self._reading = asyncio.create_task(run_async(threading.Event(), child.stdout, self._client.protocol))
+        handlers: dict[str, Callable[[Any], object]] = {
+            **dict.fromkeys(_ACKNOWLEDGED, lambda _: None),
+            "window/showMessage": self._on_message,
+            "textDocument/publishDiagnostics": self._on_push,
+            "experimental/serverStatus": self._on_push,
+            "workspace/configuration": lambda params: [spec.configuration for _ in params["items"]],
+            "workspace/workspaceFolders": lambda _: _folders(root),
+        }
+        self._rpc = Rpc(child.stdin, handlers)
+        self._reading = asyncio.create_task(self._rpc.listen(child.stdout))
         self._reading.add_done_callback(lambda _: self._news.set())
         self._draining = asyncio.create_task(self._drain_errors())
 
@@ -135,25 +123,22 @@ class Connection:
 
     def notify(self, method: str, params: Json) -> None:
         if self.alive:
-            self._client.protocol.notify(method, params)
+            self._rpc.notify(method, params)
 
     async def request(self, method: str, params: Json, tries: int = 4) -> Any:
-        name = f"ours-{next(self._numbers)}"  # pygls would confuse a number with the server's own
-        answer = self._client.protocol.send_request_async(method, params, name)
+        response = self._rpc.request(method, params)
+        either: list[asyncio.Future[Any]] = [response, self._reading]
         try:
-            await asyncio.wait([answer, self._reading], timeout=self._timeout, return_when="FIRST_COMPLETED")
-            if answer.done():
-                return answer.result()
-        except JsonRpcException as error:
-            if error.code in _ASK_AGAIN and tries > 1:
-                return await self.request(method, params, tries - 1)
-            raise Refused(method, error) from error
+            await asyncio.wait(either, timeout=self._timeout, return_when="FIRST_COMPLETED")
         finally:
-            if not answer.done():
-                self.notify("$/cancelRequest", {"id": name})
-            # pygls would warn of a late answer to a request that was cancelled.
-            answer.add_done_callback(lambda late: late.cancelled() or late.exception())
-        raise await self._silence()
+            is_unanswered = response.cancel()
+        if is_unanswered:
+            raise await self._silence()
+        if not (error := response.result().get("error")):
+            return response.result().get("result")
+        if error.get("code") in _ASK_AGAIN and tries > 1:
+            return await self.request(method, params, tries - 1)
+        raise Refused(method, error)
 
     def forget_push(self, uri: str) -> None:
         self._pushes.pop(to_fs_path(uri), None)
@@ -210,16 +195,3 @@ class Connection:
 
 def _folders(root: Path) -> list[Json]:
     return [{"uri": root.as_uri(), "name": root.name}]
-
-
-def _plain_converter() -> Converter:
-    """Dictionaries throughout. pygls drops a reply that its own types cannot hold, and ty's is one."""
-    converter = Converter()
-    for kind in (JsonRPCNotification, JsonRPCRequestMessage):
-        converter.register_structure_hook(kind, lambda fields, kind: kind(**{"params": None, **fields}))
-    converter.register_structure_hook(JsonRPCResponseMessage, lambda f, kind: kind(**{"result": None, **f}))
-    converter.register_structure_hook(
-        ResponseErrorMessage,
-        lambda f, kind: kind(f.get("id"), ResponseError(f["error"]["code"], f["error"]["message"])),
-    )
-    return converter

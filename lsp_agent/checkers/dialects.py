@@ -13,11 +13,11 @@ from typing import Any
 from lsp_agent.checkers.connection import Connection, NoAnswer, Refused
 from lsp_agent.checkers.documents import Document, Documents
 from lsp_agent.checkers.findings import probed
+from lsp_agent.checkers.rpc import UNKNOWN_METHOD
 from lsp_agent.checkers.spec import CheckerSpec
 from lsp_agent.core.messages import Json
 from lsp_agent.core.text import split_lines
 
-_UNKNOWN_METHOD = -32601
 _TS_SEVERITIES = {"error": 1, "warning": 2}
 
 
@@ -51,7 +51,7 @@ class Diagnoser:
         except Refused as refusal:
             if re.search(self._spec.disowns, str(refusal)):
                 return []
-            if refusal.code != _UNKNOWN_METHOD:
+            if refusal.code != UNKNOWN_METHOD:
                 raise
             setting = f"checkers.{self._spec.name}.probe"
             raise NoAnswer(f"only pushes diagnostics: set {setting} to tell when it is done") from refusal
