@@ -57,6 +57,9 @@ def find_extensions(
             _require_its_key(source)
         except Unusable as error:
             found.problems.append(f"{source.file} is skipped: it {error}")
+    for source in (source for source in sources if not source.plugin):
+        if isinstance(disabled := source.content.get("disabledMcpjsonServers"), list):
+            found.servers = {name: server for name, server in found.servers.items() if name not in disabled}
     _add_servers(found, own, None, root)
     for source in sources:
         if source.content.get("disableAllHooks") is True and not source.plugin:

@@ -2,6 +2,7 @@
 
 import json
 import re
+import shlex
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -25,7 +26,17 @@ _MAX_SECONDS = 3600.0
 class _Action(BaseModel):
     type: str = "command"
     command: str = Field(default="", pattern=r"^[^\x00]*$")
+    args: list[str] | None = None  # with these, `command` is a program's name and no shell line
     timeout: float = Field(default=60, gt=0)
+    condition: str = Field(default="", alias="if")
+    in_background: bool = Field(default=False, alias="async")
+
+    @property
+    def line(self) -> str:
+        if self.args is None:
+            return self.command
+        words = shlex.join([self.command, *self.args]).replace("\0", "")
+        return re.sub(r"\$\{CLAUDE_(PLUGIN_ROOT|PROJECT_DIR)\}", lambda found: f"'\"{found[0]}\"'", words)
 
 
 class _Group(BaseModel):
@@ -87,7 +98,12 @@ def hooks_of(source: Source, problems: list[str]) -> Iterator[Hook]:
             for action in group.hooks:
                 if action.type == "command" and action.command:
                     seconds = min(action.timeout, _MAX_SECONDS)
-                    yield Hook(event, matcher, action.command, seconds, source.file, source.plugin)
+                    yield Hook(event, matcher, action.line, seconds, source.file, source.plugin)
+                    its = f"{source.file}: a {event} hook's"
+                    if action.condition:
+                        problems.append(f'{its} "if" is not read, so it runs whenever its matcher fits')
+                    if action.in_background:
+                        problems.append(f'{its} "async" is not read, so it is waited for')
                 else:
                     problems.append(f"{skipped} it is not a command")
 
