@@ -4,7 +4,6 @@ import asyncio
 import re
 from dataclasses import replace
 
-from lsp_agent import process
 from lsp_agent.app.permitting import Permitting
 from lsp_agent.app.project import Project
 from lsp_agent.app.worker import Worker
@@ -13,6 +12,7 @@ from lsp_agent.core.errors import UserError
 from lsp_agent.core.tasks import Attachment, Contract
 from lsp_agent.core.wishes import Wish
 from lsp_agent.extensions.commands import split_words
+from lsp_agent.guidance.skills import find_skills
 from lsp_agent.mcp_client.hub import Server
 from lsp_agent.permissions.rules import under_rules
 from lsp_agent.sandbox import Access, Output
@@ -24,18 +24,15 @@ _COMMAND_SECONDS = 60
 
 async def extension_named(project: Project, command: Run) -> tuple[str, str] | None:
     """The command, workflow or prompt that a message starts with, and its words. A skill comes first."""
-    if not (found := _NAMED.fullmatch(command.objective)) or (await project.guidance()).skills.named(
-        found[1]
-    ):
+    if not (found := _NAMED.fullmatch(command.objective)):
         return None
     name, extensions = re.sub(r"^mcp__(.+?)__", r"\1:", found[1]), project.extensions
     if name.lower() in extensions.commands or name.lower() in extensions.workflows:
-        return name.lower(), (found[2] or "").strip()
-    return (
-        (name, (found[2] or "").strip())
-        if ":" in name and name.partition(":")[0] in extensions.servers
-        else None
-    )
+        name = name.lower()
+    elif not (":" in name and name.partition(":")[0] in extensions.servers):
+        return None
+    skills = await asyncio.to_thread(find_skills, project.root, project.home.settings)
+    return None if skills.named(found[1]) else (name, (found[2] or "").strip())
 
 
 async def expanded(worker: Worker, command: Run, contract: Contract) -> Run:
@@ -56,12 +53,9 @@ async def expanded(worker: Worker, command: Run, contract: Contract) -> Run:
 async def _output_of(script: str, worker: Worker, contract: Contract) -> Attachment:
     project, output = worker.project, Output(2**20)
     await Permitting(project, worker.id).permit(Wish(script, confined=await project.sandbox.is_confined()))
-    line, access = (
-        await asyncio.to_thread(process.shell_line, script),
-        Access(under_rules(contract, project.settings.permissions)),
-    )
+    access = Access(under_rules(contract, project.settings.permissions))
     await project.sandbox.run(
-        worker.view(), line, lane="shell", timeout=_COMMAND_SECONDS, access=access, output=output
+        worker.view(), script, lane="shell", timeout=_COMMAND_SECONDS, access=access, output=output
     )
     return Attachment(script, output.take())
 

@@ -6,7 +6,8 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from lsp_agent.agent import Ending
-from lsp_agent.app.session import Outcome, Session
+from lsp_agent.app.outcomes import Outcome
+from lsp_agent.app.session import Session
 from lsp_agent.app.turns import take_turn
 from lsp_agent.checkers import targets as finding
 from lsp_agent.checkers.grouping import related_groups

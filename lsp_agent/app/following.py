@@ -4,7 +4,8 @@ from dataclasses import replace
 from functools import partial
 
 from lsp_agent.app import reviewing
-from lsp_agent.app.session import Outcome, Session
+from lsp_agent.app.outcomes import Outcome
+from lsp_agent.app.session import Session
 from lsp_agent.app.turns import take_turn
 from lsp_agent.config.endpoints import find_endpoint
 from lsp_agent.core.commands import Accept

@@ -104,7 +104,6 @@ class Hooks:
             "hook_event_name": hook.event,
             **fields,
         }
-        line = await asyncio.to_thread(process.shell_line, hook.command)
         plugin = {"CLAUDE_PLUGIN_ROOT": str(hook.plugin)} if hook.plugin else {}
 
         def given(root: Path) -> tuple[bytes, dict[str, str]]:
@@ -113,11 +112,9 @@ class Hooks:
 
         if hook.event not in ON_THE_DRAFT:
             (stdin, variables), streams = given(project.root), (Output(_KEPT_BYTES), Output(_KEPT_BYTES))
-            variables = await asyncio.to_thread(
-                process.for_commands, project.root, process.users_credentials() | variables
-            )
-            code = await process.run(
-                line, project.root, variables, [s.add for s in streams], hook.timeout, stdin
+            sinks = [stream.add for stream in streams]
+            code = await process.run_as_the_user(
+                hook.command, project.root, sinks, hook.timeout, stdin, variables
             )
             return read_answer(hook, code, *(stream.take() for stream in streams)), []
         if not await project.sandbox.is_confined():  # it may run what the model wrote
@@ -126,7 +123,7 @@ class Hooks:
         contract = self.worker.transcript.task.contract
         access = Access(contract, exposed=() if own.is_relative_to(project.root) else (own,))
         ran = await project.sandbox.run(
-            snapshot, line, lane="hooks", timeout=hook.timeout, access=access, given=given
+            snapshot, hook.command, lane="hooks", timeout=hook.timeout, access=access, given=given
         )
         kept = {
             p: text for p, text in ran.written.items() if ran.exit_code is not None and may_edit(contract, p)

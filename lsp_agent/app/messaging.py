@@ -12,10 +12,11 @@ from lsp_agent.app.expanding import expanded, extension_named
 from lsp_agent.app.following import follow_through
 from lsp_agent.app.history import prune
 from lsp_agent.app.hooking import Hooks
+from lsp_agent.app.outcomes import Outcome
 from lsp_agent.app.project import Project
 from lsp_agent.app.registry import Registry
 from lsp_agent.app.running import objective_of, run, steering_of, title_of
-from lsp_agent.app.session import Outcome, Session
+from lsp_agent.app.session import Session
 from lsp_agent.app.showing import show_extensions
 from lsp_agent.app.slash import SLASH_COMMANDS, split_slash
 from lsp_agent.core.commands import Run, Undo
@@ -78,7 +79,7 @@ class Messaging:
                     else:
                         tending.require_a_conversation(session.transcript)
                 session = await self._session(project, replace(command, session=session.id))
-                await _tend(session, f"/{name}", partial(getattr(tending, name), session, words))
+                await _tend(session, f"/{name}", partial(tending.JOBS[name], session, words))
             case _:
                 await self._say(project, command)
 

@@ -6,7 +6,8 @@ from itertools import count
 
 from lsp_agent.agent import Ending
 from lsp_agent.app import reviewing
-from lsp_agent.app.session import Outcome, Session
+from lsp_agent.app.outcomes import Outcome
+from lsp_agent.app.session import Session
 from lsp_agent.app.turns import take_turn
 from lsp_agent.core.commands import Accept
 from lsp_agent.core.draft import Change

@@ -5,8 +5,9 @@ from dataclasses import dataclass, replace
 from lsp_agent.agent import Ending
 from lsp_agent.app.expanding import expanded, extension_named
 from lsp_agent.app.hooking import Hooks
+from lsp_agent.app.outcomes import Outcome
 from lsp_agent.app.planning import draft_plan
-from lsp_agent.app.session import Outcome, Session
+from lsp_agent.app.session import Session
 from lsp_agent.app.turns import take_turn
 from lsp_agent.app.working_through import work_through
 from lsp_agent.core.commands import CONTINUE, Intent, Run

@@ -14,15 +14,15 @@ async def search(worker: Worker, endpoint: Endpoint, query: str, call_id: str) -
     attempt, found = await model.search(endpoint.id, query)
     if tokens := (usage := attempt.usage).whole_input:
         charge = Charge(
-            journal.ledger.turn,
-            endpoint.id,
-            usage,
-            {"tool_results": tokens},
-            model.price(usage),
-            None,
-            None,
-            journal.clock() - began,
-            None,
+            turn=journal.ledger.turn,
+            model=endpoint.id,
+            usage=usage,
+            segments={"tool_results": tokens},
+            cost=model.price(usage),
+            saved=None,
+            cache_miss=None,
+            seconds=journal.clock() - began,
+            first_token_seconds=None,
         )
         journal.record(Delegated(call_id, "web search", "", charge))
     if isinstance(attempt.result, Fault):

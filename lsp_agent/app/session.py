@@ -1,14 +1,13 @@
 """A session while it is open: at most one piece of work at a time, then its review."""
 
 import asyncio
-import logging
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from dataclasses import dataclass
 from typing import Any
 
-from lsp_agent.agent import Ending, Journal
+from lsp_agent.agent import Journal
 from lsp_agent.agent.calls import INTERRUPTED, close_open_calls
+from lsp_agent.app.outcomes import INTERRUPTION, Outcome, outcome_of
 from lsp_agent.app.project import Project
 from lsp_agent.app.testing import Testing
 from lsp_agent.app.worker import Worker
@@ -23,15 +22,6 @@ from lsp_agent.workspace.snapshot import Snapshot
 from lsp_agent.workspace.unified import git_diff
 
 SETTLE_SECONDS = 0.4  # of quiet after typing, before the verdict is taken again
-INTERRUPTION = Ending("cancelled", "The editor or the server closed while the agent worked.")
-
-logger = logging.getLogger(__name__)
-
-
-@dataclass(frozen=True)
-class Outcome:
-    ending: Ending
-    unfixed: tuple[Diagnostic, ...] = ()
 
 
 class Session(Worker):
@@ -100,7 +90,7 @@ class Session(Worker):
             self._working = asyncio.ensure_future(self._judged(job))
             try:
                 await asyncio.wait([self._working])
-                outcome = _outcome_of(self._working)
+                outcome = outcome_of(self._working)
             finally:
                 self._working.cancel()
                 self._working = None
@@ -246,21 +236,3 @@ class Session(Worker):
         report = report if report and report.judged == fingerprint else None
         review = Review(file_reviews(snapshot), report, self.testing.current(fingerprint))
         return review, git_diff(snapshot.root, accepting(snapshot).edits)
-
-
-def _outcome_of(work: asyncio.Future[Outcome]) -> Outcome:
-    if work.cancelled():
-        return Outcome(Ending("cancelled", "Cancelled."))
-    failure = work.exception()
-    while isinstance(failure, BaseExceptionGroup):  # of checkers or calls that ran together
-        failure = failure.exceptions[0]
-    match failure:
-        case None:
-            return work.result()
-        case UserError() as error:
-            return Outcome(Ending("failed", str(error), misconfigured=True))
-        case Refusal() | OSError() as error:
-            return Outcome(Ending("failed", str(error)))
-        case error:
-            logger.error("A turn failed", exc_info=error)
-            return Outcome(Ending("failed", f"Internal error: {error!r}"))

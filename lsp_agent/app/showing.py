@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from lsp_agent.agent import Ending
-from lsp_agent.app.session import Outcome, Session
+from lsp_agent.app.outcomes import Outcome
+from lsp_agent.app.session import Session
 from lsp_agent.config.home import Home, installed_plugins
 from lsp_agent.core.entries import TurnStarted
 from lsp_agent.core.tasks import Contract, Task

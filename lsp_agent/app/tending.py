@@ -3,7 +3,8 @@
 import asyncio
 
 from lsp_agent.agent import Compactor, Ending, Journal, Parts
-from lsp_agent.app.session import Outcome, Session
+from lsp_agent.app.outcomes import Outcome
+from lsp_agent.app.session import Session
 from lsp_agent.app.turns import housekeeping
 from lsp_agent.core.entries import Drafted, Rewound
 from lsp_agent.core.errors import UserError
@@ -79,3 +80,6 @@ def _handover_text(transcript: Transcript, notes: str) -> str:
         "\n\n".join(["# Hand-over", *(f"## {title}\n\n{text}" for title, text in sections.items() if text)])
         + "\n"
     )
+
+
+JOBS = {"compact": compact, "snapshot": snapshot, "rewind": rewind}

@@ -5,7 +5,6 @@ from collections.abc import Awaitable, Callable
 from dataclasses import replace
 from functools import partial
 
-from lsp_agent import process
 from lsp_agent.agent import Journal
 from lsp_agent.app.permitting import Permitting
 from lsp_agent.app.project import Project
@@ -130,9 +129,8 @@ class Testing:
         access = Access(contract, wish.network, tuple(exposed), {"CI": "1"}, sees_orphans=False)
         # What the draft's run left behind could fail again, and make a new failure look old.
         lane = "tests" if snapshot.draft else "tests-before"
-        line = await asyncio.to_thread(process.shell_line, wish.command)
         ran = await self._project.sandbox.run(
-            snapshot, line, lane=lane, timeout=settings.tests.timeout, access=access, output=output
+            snapshot, wish.command, lane=lane, timeout=settings.tests.timeout, access=access, output=output
         )
         return ran.exit_code, await asyncio.to_thread(
             lambda: plain(output.take()).replace(f"{ran.root}/", "")

@@ -39,9 +39,13 @@ async def take_turn(
     worker.journal.report("working", "Looking up the code")
     task = replace(task, contract=under_rules(task.contract, project.settings.permissions))
     draft_before, task = transcript.draft, await _as_hooked(worker, task)
-    ending = await _with_parts(
-        worker, task, endpoint, await _opening(worker, task, endpoint, snapshot), run_turn
-    )
+    opening = await _opening(worker, task, endpoint, snapshot)
+
+    async def job(journal: Journal, parts: Parts) -> Ending:
+        worker.listening.set()
+        return await run_turn(journal, parts)
+
+    ending = await _with_parts(worker, task, endpoint, opening, job)
     if ending.state is None and transcript.draft != draft_before and worker.parent is None:
         await _format(worker)
     if task.criteria and ending.state is None:
@@ -115,8 +119,6 @@ async def _with_parts(
     parts = Parts(
         model, tools, project.checks, briefer, project.view, project.settings.max_retries, hooks, project.warn
     )
-    if job is run_turn:
-        worker.listening.set()
     try:
         return await job(journal, project.rig.parts(parts))
     finally:

@@ -49,10 +49,6 @@ def _chosen(transcript: Transcript, command: Undo) -> list[Accepted]:
         raise UserError(
             f"There is nothing to undo in {'' if turn is None else f'turn {turn} of '}that session."
         )
-    if not all(accepted.edits for accepted in chosen):
-        raise UserError(
-            "That cannot be undone: an older lsp-agent accepted it, and kept no record of the files."
-        )
     return chosen
 
 

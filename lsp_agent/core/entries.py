@@ -52,7 +52,7 @@ class Configured:
 class Restarted:
     """A reset: the conversation begins anew, and the draft stays."""
 
-    reason: Literal["next_group", "compacted"]
+    reason: Literal["next_group"]
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """Every child process starts here, with no provider key in its environment, and ends with its children."""
 
+from lsp_agent.process.as_the_user import run_as_the_user
 from lsp_agent.process.children import end, launch, output_of, run, spawn, succeeds
 from lsp_agent.process.programs import bundled_program, program_on_path, shell_line
 from lsp_agent.process.variables import (
@@ -19,6 +20,7 @@ __all__ = [
     "output_of",
     "program_on_path",
     "run",
+    "run_as_the_user",
     "secret_variables",
     "shell_line",
     "spawn",

@@ -88,7 +88,7 @@ class Sandbox:
     async def run(
         self,
         snapshot: Snapshot,
-        command: Sequence[str],
+        command: str | Sequence[str],
         *,
         lane: str,
         timeout: float | None,
@@ -98,9 +98,12 @@ class Sandbox:
     ) -> Ran:
         """Raises `Refusal` if it cannot start. With `output`, both streams go there as they come.
 
+        A command that is one string is run by the shell.
         `given` makes its standard input and further variables, from the root as it will see it.
         """
         way, held, access = await self._best_way(), [], access or Access()
+        if isinstance(command, str):
+            command = await asyncio.to_thread(process.shell_line, command)
         if access.exposed or not reads_everything(access.contract):
             # What one command has built from the files that it could read must not reach one that cannot.
             lane += "." + digest(repr((readable_side(access.contract), access.exposed)))[:8]

@@ -47,9 +47,8 @@ class Workshop:
     personal_notes: Path | None = None  # None while memory is off
     mcp: Hub | None = None
     search_url: str | None = None
-    hosted_search: Callable[[str, str], Awaitable[list[Found]]] | None = (
-        None  # takes a query and the call's id
-    )
+    # From a query and the call's id.
+    hosted_search: Callable[[str, str], Awaitable[list[Found]]] | None = None
 
 
 @dataclass(frozen=True)

@@ -73,19 +73,18 @@ async def _start(arguments: ShellArguments, context: Context) -> Job:
     is_confined = not is_real and await context.sandbox.is_confined()
     wish = Wish(arguments.command, arguments.network and is_confined, arguments.expose, is_real, is_confined)
     await context.user.permit(wish)
-    line, output = await asyncio.to_thread(process.shell_line, arguments.command), Output(_KEPT_BYTES)
+    output = Output(_KEPT_BYTES)
     timeout = arguments.timeout or (MAX_SECONDS if arguments.background else SECONDS)
 
     async def on_the_real_tree() -> Ran:
-        variables = await asyncio.to_thread(process.for_commands, snapshot.root, process.users_credentials())
-        exit_code = await process.run(line, snapshot.root, variables, [output.add] * 2, timeout)
+        exit_code = await process.run_as_the_user(wish.command, snapshot.root, [output.add] * 2, timeout)
         return Ran(exit_code, "", "", snapshot.root, {}, {})
 
     async def on_the_draft() -> Ran:
         exposed = await asyncio.to_thread(named_paths, wish.exposed, snapshot.root)
         access = Access(contract, wish.network, tuple(exposed))
         return await context.sandbox.run(
-            snapshot, line, lane="shell", timeout=timeout, access=access, output=output
+            snapshot, wish.command, lane="shell", timeout=timeout, access=access, output=output
         )
 
     where = "real files, without your draft" if is_real else "" if is_confined else "unsandboxed"

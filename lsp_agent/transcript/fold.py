@@ -29,20 +29,9 @@ from lsp_agent.transcript.progress import Progress
 
 # What a rewind brings back. The rest is about the user's files, or about the log itself.
 _REWOUND = (
-    *(
-        "configured",
-        "draft",
-        "todo",
-        "plan",
-        "results",
-        "answered",
-        "workflow_state",
-        "asked",
-        "current_task",
-        "ended",
-        "briefed",
-    ),
+    *("configured", "draft", "todo", "plan", "results", "answered", "workflow_state", "asked"),
     *("messages", "said", "delivered", "seen", "sources", "touched", "response_id"),
+    *("current_task", "ended", "briefed"),
 )
 
 
@@ -181,9 +170,8 @@ class Transcript:
     def _start_turn(self, task: Task) -> None:
         self._before_turns.append({name: copy(getattr(self, name)) for name in _REWOUND})
         earlier = self.current_task
-        if (
-            earlier and earlier.by_user and not (self.briefed or earlier.is_fix or earlier.workflow)
-        ):  # stopped before a request
+        # What the user said in a turn that was stopped before its first request is still to be sent.
+        if earlier and earlier.by_user and not (self.briefed or earlier.is_fix or earlier.workflow):
             self.steering.append(entries.Steered(earlier.objective, earlier.attachments))
         self.current_task, self.briefed, self.steps, self.ended = task, False, 0, None
         self.report, self.calls, self.failures, self.progress = None, Counter(), Counter(), Progress()

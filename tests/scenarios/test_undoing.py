@@ -1,12 +1,8 @@
-import re
-
 import pytest
 
-from lsp_agent.config.home import Home
 from lsp_agent.core.commands import Accept, Restore, Undo
 from lsp_agent.core.entries import Undone
 from lsp_agent.core.errors import UserError
-from lsp_agent.store import Store
 from tests.support.files import BROKEN, CART, MENDED, SHOP, contents, write
 from tests.support.model_server import call, say
 from tests.support.scenario import edit, mend_cart
@@ -155,14 +151,3 @@ async def test_last_passes_over_a_session_in_which_nothing_was_accepted(agent, m
     await undo(agent)
 
     assert agent.text("shop/cart.py") == CART
-
-
-async def test_an_accept_from_before_edits_were_logged_is_refused(agent, root):
-    result = await propose(agent, MEND)
-    await agent.accept(result)
-    log = Store(Home.locate(), root).folder / f"{result.session}.jsonl"
-    log.write_text(re.sub(r',"edits":\[.*\]', "", log.read_text()))
-    agent.events.clear()
-
-    with pytest.raises(UserError, match="older lsp-agent"):
-        await undo(agent)

@@ -147,7 +147,7 @@ def test_a_segment_keeps_its_tokens_and_new_ones_go_to_what_was_added():
         (5000, [], 301, None, "expired"),
         (5000, [Configured("openai:y", None, "", ())], 1, None, "model_changed"),
         (5000, [Configured(CONFIGURED.model, "high", "", ())], 1, None, "effort_changed"),
-        (5000, [Restarted("compacted")], 1, None, "compacted"),
+        (5000, [Restarted("next_group")], 1, None, "next_group"),
         (5000, [], 1, "tools_changed", "provider: tools_changed"),
         (5000, [], 1, None, "unknown"),
     ],

@@ -5,7 +5,7 @@ import re
 from dataclasses import replace
 from typing import Any
 
-from lsp_agent.app.session import INTERRUPTION
+from lsp_agent.app.outcomes import INTERRUPTION
 from lsp_agent.core.entries import Entry, Reviewed, Tested
 from lsp_agent.core.events import (
     Activity,

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from lsp_agent.app.session import INTERRUPTION
+from lsp_agent.app.outcomes import INTERRUPTION
 from lsp_agent.core.events import Activity, Asked
 from lsp_agent.core.text import counted
 from lsp_agent.lsp.pending import PendingReviews, tests_in_brief
