@@ -92,7 +92,13 @@ async def _opening(worker: Worker, task: Task, endpoint: Endpoint, snapshot: Sna
     room = min(task.limits.context_tokens, endpoint.window or task.limits.context_tokens)
     budget = min(project.settings.first_request_tokens, room // _CONTEXT_SHARE)
     opening = await gather_opening(
-        snapshot := snapshot or worker.view(), task, worker.transcript, checks, project.indexer.index, budget
+        snapshot := snapshot or worker.view(),
+        task,
+        worker.transcript,
+        checks,
+        project.indexer.index,
+        budget,
+        project.settings.tests.command,
     )
     if task.contract.editable:
         checks.anticipate(snapshot, [file.path for file in opening.shown])

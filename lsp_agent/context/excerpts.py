@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
-from itertools import chain, groupby, pairwise
+from itertools import chain, groupby, pairwise, takewhile
 
 from rapidfuzz import fuzz
 
@@ -20,8 +20,12 @@ from lsp_agent.workspace.snapshot import Snapshot
 _MARGIN = 12
 _LONGEST_ENCLOSING = 150
 _LONGEST_USED = 20  # a longer definition is shown by its signatures
+_LONGEST_COMMENT = 40
+_SHORT_FILE = 80
 _FEW_MEMBERS = 8
 _ALL_MEMBERS = 120
+_FUNCTIONS = ("function", "method")
+_COMMENT = re.compile(r"\s*(?://|/\*|\*[\s/]|\*$|#[\s:]|#$|--)")
 _OWN_FIELD = re.compile(r"\s*(?:self|this)\.(\w+)\s*(?::|=(?!=))")
 
 
@@ -50,17 +54,29 @@ class Excerpts:
         span, found = place.range.lines, definitions(place.path, self.text(place.path))
         return [d for d in found if span.start in d.range.lines and span[-1] in d.range.lines]
 
+    def home(self, place: Location) -> Definition | None:
+        """The definition that it is in. A closure means little without the function around it."""
+        around = self.enclosing(place)
+        functions = (d for d in around if d.kind in _FUNCTIONS and len(d.range.lines) <= _LONGEST_ENCLOSING)
+        return next(functions, around[-1] if around else None)
+
     def is_import(self, place: Location) -> bool:
         return any(statement.touches(place.range) for statement in imports(place.path, self.text(place.path)))
 
     def add_around(self, place: Location) -> None:
         """The enclosing definition or, where there is none or it is too long, the nearby lines."""
-        span, around = place.range.lines, self.enclosing(place)
-        whole = [found.range.lines for found in around[-1:] if len(found.range.lines) <= _LONGEST_ENCLOSING]
+        span = place.range.lines
+        homes = filter(None, (self.home(place), *self.enclosing(place)[-1:]))
+        bare = [found.range.lines for found in homes if len(found.range.lines) <= _LONGEST_ENCLOSING]
+        whole = [*(self._with_comment(place.path, lines) for lines in bare[:1]), *bare]
         nearby = range(max(0, span.start - _MARGIN), span.stop + _MARGIN)
         for lines in (*whole, nearby, span[:_MARGIN]):
             if self._add_in(place, lines):
                 return
+
+    def add_if_short(self, path: str) -> None:
+        if len(self.lines(path)) <= _SHORT_FILE:
+            self.add(path, range(_SHORT_FILE))
 
     def add_use(self, place: Location) -> None:
         """The line, under the signatures that it stands in."""
@@ -85,7 +101,7 @@ class Excerpts:
             return
         self.add_signature(place)
         is_module = not found and place.range.start == place.range.end
-        if is_module or (found and found.kind not in ("function", "method")):
+        if is_module or (found and found.kind not in _FUNCTIONS):
             members = self._members(place.path, found)
             members.sort(key=lambda member: -max((fuzz.WRatio(member[0], name) for name in names), default=0))
             for _, line in members[: _ALL_MEMBERS if in_question and found else _FEW_MEMBERS]:
@@ -121,6 +137,11 @@ class Excerpts:
     def _add_in(self, place: Location, numbers: Iterable[int]) -> bool:
         headers = (found.header[:_LONGEST_USED] for found in self.enclosing(place))
         return self.add(place.path, chain(numbers, *headers))
+
+    def _with_comment(self, path: str, span: range) -> range:
+        """Most languages document a definition above it."""
+        above = reversed(self.lines(path)[max(0, span.start - _LONGEST_COMMENT) : span.start])
+        return range(span.start - len([*takewhile(_COMMENT.match, above)]), span.stop)
 
     def _members(self, path: str, owner: Definition | None) -> list[tuple[str, int]]:
         """Each with its line. In Python and JavaScript, a field may be declared by assigning it."""

@@ -13,6 +13,7 @@ from lsp_agent.context.excerpts import Excerpts
 from lsp_agent.context.navigator import Navigator, place_of
 from lsp_agent.core.text import Location, Position
 from lsp_agent.symbols.outline import Reference, references
+from lsp_agent.symbols.paths import is_test
 from lsp_agent.symbols.syntax import parse
 
 _MAX_LINES = 8  # of a subject, whose every name is looked up
@@ -32,7 +33,7 @@ _NAME = re.compile(r"[^\W\d]\w*")
 
 @dataclass(frozen=True)
 class Subject:
-    """A diagnostic or a selection."""
+    """A diagnostic or, with no message, a place that the user points at."""
 
     place: Location
     related: Sequence[Location] = ()
@@ -111,20 +112,26 @@ class Lookups:
 
     async def _add_what_its_definition_uses(self, subject: Subject) -> None:
         path, line = subject.place.path, subject.place.range.start.line
-        around = await asyncio.to_thread(self._excerpts.enclosing, subject.place)
-        lines = around[-1].range.lines if around else range(max(0, line - _MAX_NAMES), line + 1)
+        home = await asyncio.to_thread(self._excerpts.home, subject.place)
+        lines = home.range.lines if home else range(max(0, line - _MAX_NAMES), line + 1)
         names = await asyncio.to_thread(self._references_in, path, lines)
         # A value's trouble starts above it, so the nearest names there come first.
         names.sort(key=lambda name: (name.position.line > line, abs(name.position.line - line)))
         found = await self._navigate(path).definitions(_distinct(names))
         await self._each(self._excerpts.add_signature, chain(*found))
+        if is_test(path) and not subject.message:  # a test's failure lies in the code that it calls
+            tested = (place for place in chain(*found) if not is_test(place.path))
+            await self._each(partial(self._excerpts.add_definition, names=()), tested)
 
     async def _add_callers(self, subject: Subject) -> None:
-        around = await asyncio.to_thread(self._excerpts.enclosing, subject.place)
-        if around and not around[-1].name.startswith("__"):
-            places = await self._navigate(subject.place.path).callers(around[-1])
+        home = await asyncio.to_thread(self._excerpts.home, subject.place)
+        if home and not home.name.startswith("__"):
+            places = await self._navigate(subject.place.path).callers(home)
             calls = await asyncio.to_thread(lambda: [p for p in places if not self._excerpts.is_import(p)])
             await self._each(self._excerpts.add_use, calls[:_MAX_CALLERS])
+            if not subject.message and (test := next((p for p in calls if is_test(p.path)), None)):
+                # One whole test shows what is expected of it, and how to write another.
+                await asyncio.to_thread(self.add_the_code_itself, [Subject(test)])
 
     async def _bases(self, places: Sequence[Location]) -> list[Location]:
         """A member that a class lacks may have been lost from one that it inherits from."""

@@ -1,9 +1,10 @@
-"""What the user's words point at: `@file`, `@file:10-20`, `@symbol`, and lines as in a stack trace.
+"""What the user's words point at: `@file`, `@file:10-20`, `@symbol`, names, and lines as in a trace or a diff.
 
 This reads the disk.
 """
 
 import re
+from collections.abc import Iterator
 
 from lsp_agent.context.excerpts import Excerpts
 from lsp_agent.context.navigator import place_of
@@ -16,6 +17,13 @@ from lsp_agent.workspace.snapshot import Snapshot
 _MENTION = re.compile(r"""(?<![\w@`])@(?:"([^"\n]+)"|(\S+))""")
 _LINES = re.compile(r"(.+?)(?::|#L)(\d{1,9})(?:-L?(\d{1,9}))?")
 _PLACE = re.compile(r"""([^\s"'`(@]{1,300}\.\w+)["'`]?(?::|\(|,? (?:at |on )?line )(\d{1,9})""")
+_QUOTED_OUTPUT = re.compile(r"<output\b.*?</output>", re.DOTALL)
+_WORD = re.compile(r"(?<![\w@/.-])(`?)([^\W\d]\w*(?:(?:\.|::)[^\W\d]\w*)*)(?![\w/-])(\(?)")
+_SPELLED_AS_CODE = re.compile(r"[_.:]|[a-z][A-Z]")
+_IN_A_SENTENCE = re.compile(r"[\w,] ")
+_DIFF = re.compile(r"^\+\+\+ b/(.+?)\t?$|^@@ -[\d,]+ \+(\d{1,9})\S* @@.*\n((?: .*\n)*)", re.MULTILINE)
+_MAX_NAMES = 6
+_LONGEST_NAMED = 60
 _MAX_PLACES = 5
 _MAX_MENTIONS = 30
 _MAX_NAMESAKES = 3
@@ -31,10 +39,46 @@ def add_mentions(words: str, excerpts: Excerpts, snapshot: Snapshot, index: Symb
     return list(dict.fromkeys(paths))
 
 
+def add_names(words: str, excerpts: Excerpts, snapshot: Snapshot, index: SymbolIndex) -> None:
+    """The definitions of words that read as code, though they have no `@`."""
+    added = 0
+    for name in [*dict.fromkeys(_code_words(_QUOTED_OUTPUT.sub("", words)))][:_MAX_MENTIONS]:
+        symbols = index.find(snapshot, name, exact=True, limit=_MAX_NAMESAKES + 1)
+        if 0 < len(symbols) <= _MAX_NAMESAKES and (added := added + 1) <= _MAX_NAMES:
+            for symbol in symbols:
+                for found in definitions(symbol.path, excerpts.text(symbol.path)):
+                    if found.qualified_name == symbol.qualified_name:
+                        place = place_of(symbol.path, found.name, found.name_position)
+                        if len(found.range.lines) <= _LONGEST_NAMED:
+                            excerpts.add_around(place)
+                        else:
+                            excerpts.add_definition(place, ())
+
+
+def _code_words(words: str) -> Iterator[str]:
+    for found in _WORD.finditer(words):
+        quote, name, call = found.groups()
+        is_proper = name[0].isupper() and _IN_A_SENTENCE.match(
+            words, max(0, found.start() - 2), found.start()
+        )
+        if len(name) > 1 and (quote or call or is_proper or _SPELLED_AS_CODE.search(name)):
+            yield name
+
+
+def _changed_lines(words: str) -> Iterator[tuple[str, str]]:
+    """The first of each hunk of a diff."""
+    path = ""
+    for name, start, unchanged in _DIFF.findall(words):
+        path = name or path
+        if path and start:
+            yield path, str(int(start) + unchanged.count("\n"))
+
+
 def named_places(words: str, excerpts: Excerpts, snapshot: Snapshot) -> list[Location]:
     """Such as `a.py:12` and `File "a.py", line 12`. The last come first, as a trace ends at the fault."""
     places: list[Location] = []
-    for name, number in [*dict.fromkeys(reversed(_PLACE.findall(_MENTION.sub("", words))))][:_MAX_MENTIONS]:
+    named = (*_changed_lines(words), *reversed(_PLACE.findall(_MENTION.sub("", words))))
+    for name, number in [*dict.fromkeys(named)][:_MAX_MENTIONS]:
         path, line = _file_named(name, excerpts, snapshot), int(number) - 1
         if path and 0 <= line < len(lines := excerpts.lines(path)):
             indent = len(lines[line]) - len(lines[line].lstrip())

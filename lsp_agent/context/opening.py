@@ -9,10 +9,11 @@ from lsp_agent.checkers import Checks
 from lsp_agent.context.excerpts import Excerpts
 from lsp_agent.context.git_state import git_state
 from lsp_agent.context.lookups import Lookups, Subject
-from lsp_agent.context.mentions import add_mentions, named_places
+from lsp_agent.context.mentions import add_mentions, add_names, named_places
 from lsp_agent.context.navigator import Navigator
 from lsp_agent.core.checks import Diagnostic
 from lsp_agent.core.draft import Shown
+from lsp_agent.core.entries import Stepped
 from lsp_agent.core.labels import labelled
 from lsp_agent.core.messages import Piece, Segment
 from lsp_agent.core.tasks import Task
@@ -29,6 +30,7 @@ MAX_DIAGNOSTICS = 30
 _MAX_OTHERS = 5
 _MAX_OPEN_FILES = 15
 _MAP_SHARE = 0.25
+_TEST_COMMAND = "the test command, which also runs by itself on your finished draft"
 
 
 @dataclass(frozen=True)
@@ -38,7 +40,13 @@ class Opening:
 
 
 async def gather_opening(
-    snapshot: Snapshot, task: Task, transcript: Transcript, checks: Checks, index: SymbolIndex, budget: int
+    snapshot: Snapshot,
+    task: Task,
+    transcript: Transcript,
+    checks: Checks,
+    index: SymbolIndex,
+    budget: int,
+    test_command: str | None = None,
 ) -> Opening:
     """A fix knows where to look, so only an open task gets the overview of the project."""
     map_budget = 0 if task.targets else int(budget * _MAP_SHARE)
@@ -48,15 +56,22 @@ async def gather_opening(
     live = [found for found in task.diagnostics if may_read(task.contract, found.path)][:MAX_DIAGNOSTICS]
 
     subjects = await asyncio.to_thread(list, _subjects(snapshot, task, excerpts, targets, live))
+    findings = "\n".join(entry.result for entry in transcript.untold if isinstance(entry, Stepped))
+    subjects += map(Subject, await asyncio.to_thread(named_places, findings, excerpts, snapshot))
     await asyncio.to_thread(lookups.add_the_code_itself, subjects)
     mentioned = await asyncio.to_thread(add_mentions, task.objective, excerpts, snapshot, index)
+    await asyncio.to_thread(add_names, task.objective, excerpts, snapshot, index)
     nearby: list[Diagnostic] = []
     with suppress(TimeoutError):
         async with asyncio.timeout(LOOKUP_SECONDS):
             await lookups.add_what_it_depends_on(subjects[:MAX_DIAGNOSTICS])
             nearby = await _others_nearby(snapshot, checks, excerpts, targets)
 
+    if task.selection:
+        await asyncio.to_thread(excerpts.add_if_short, task.selection.path)
     overview: list[Piece] = []
+    if map_budget and test_command and task.contract.editable:
+        overview.append(_once("map", "test_command", labelled("output", test_command, of=_TEST_COMMAND)))
     if map_budget and (state := await git_state(snapshot.root, task.contract)):
         overview.append(_once("map", "git", labelled("git_state", state)))
     if map_budget and "map" not in transcript.sources:  # a follow-up's words say little about where to look
@@ -112,8 +127,8 @@ async def _others_nearby(
     found = (await checks.survey(snapshot, {target.path for target in targets})).diagnostics()
 
     def home(diagnostic: Diagnostic) -> object:
-        around = excerpts.enclosing(Location(diagnostic.path, diagnostic.range))
-        return diagnostic.path, around[-1].range if around else diagnostic.range.start.line
+        around = excerpts.home(Location(diagnostic.path, diagnostic.range))
+        return diagnostic.path, around.range if around else diagnostic.range.start.line
 
     def related() -> list[Diagnostic]:
         places, homes = {target.place for target in targets}, set(map(home, targets))

@@ -24,6 +24,10 @@ def module_name(path: str) -> str:
     return module_parts(path)[-1]
 
 
+def is_test(path: str) -> bool:
+    return bool(_TEST.search(path))
+
+
 @lru_cache(maxsize=2**17)
 def is_secondary(path: str) -> bool:
     """A test, documentation, an example, or someone else's code."""

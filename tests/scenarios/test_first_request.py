@@ -220,3 +220,42 @@ async def test_the_model_can_search_symbols_and_outline_a_file_in_its_draft(agen
 
     for result in model.requests[2].results[1:]:
         assert ("1|def add_vat(cents: int) -> int" in result, "return 1" in result) == (True, False)
+
+
+async def test_an_error_in_a_closure_brings_the_function_around_it_and_its_comment(agent, model, root):
+    source = "# WHY IT IS SO\ndef outer(n: int):\n    doubled = n * 2\n\n    def inner() -> str:\n        return n\n"
+    write(root, {"nested.py": source + "\n    return inner, doubled\n"})
+
+    text = await first_request(agent, model, "nested.py")
+
+    assert "1|# WHY IT IS SO" in text and "8|    return inner, doubled" in text
+
+
+RATES_TEST = "from rates import rate\n\n\ndef test_rate():\n    found = rate()\n    assert found == 19\n"
+RATES_DIFF = "+++ b/rates.py\n@@ -1,3 +1,3 @@\n UNUSED = 1\n \n \n-def rate(n):\n+def rate():\n"
+
+
+@pytest.mark.parametrize(
+    ("words", "sent", "unsent"),
+    [
+        ("Why is Cart.total so slow?", "item.price * item.quantity", "return 20"),
+        ("Give each Item a weight", "quantity: int = 1", "return 20"),
+        ("Is `rate` right?", "return 20", "self.items.append"),
+        ("Item by item, what is the total rate?", "<symbol_map>", "<file"),
+        ("It fails at test_rates.py:6", "return 20", "UNUSED = 1\n2|"),
+        (f"Review <output>\n{RATES_DIFF}</output>", "6|    assert found == 19", "self.items.append"),
+    ],
+    ids=["dotted", "capital", "backticks", "plain words", "a failing test", "a diff"],
+)
+async def test_an_open_task_starts_with_the_code_that_its_words_point_at(
+    agent, model, root, words, sent, unsent
+):
+    write(root, {"rates.py": "UNUSED = 1\n\n\ndef rate():\n    return 20\n", "test_rates.py": RATES_TEST})
+    agent.settings["tests"] = {"command": "make check-it"}
+    model.script(say("So."))
+
+    await agent.run(words)
+
+    text = model.requests[0].text
+    assert sent in text and unsent not in text
+    assert "make check-it" in text
