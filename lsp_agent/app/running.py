@@ -13,7 +13,7 @@ from lsp_agent.app.working_through import work_through
 from lsp_agent.core.commands import CONTINUE, Intent, Run
 from lsp_agent.core.entries import Steered
 from lsp_agent.core.errors import UserError
-from lsp_agent.core.printouts import plain, trimmed
+from lsp_agent.core.printouts import plain, trimmed, without_passes
 from lsp_agent.core.tasks import Attachment, Contract, Targets, Task, TurnState
 from lsp_agent.guidance import plans
 from lsp_agent.transcript import Transcript
@@ -62,7 +62,8 @@ _ACTIONS: dict[Intent, _Action] = {
 
 
 def _trimmed(attachment: Attachment) -> Attachment:
-    return replace(attachment, text=trimmed(plain(attachment.text).strip(), _ATTACHMENT_CHARACTERS))
+    text = without_passes(plain(attachment.text)).strip()
+    return replace(attachment, text=trimmed(text, _ATTACHMENT_CHARACTERS))
 
 
 def title_of(command: Run) -> str:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from itertools import groupby
 
 from lsp_agent.core.labels import capped
 
@@ -10,12 +11,29 @@ _TROUBLE = re.compile(
     r"(?i:\b(?:errors?|fail(?:ed|ure|s)?|fatal|panic(?:ked)?|traceback|not ok|assert\w*)\b)"
     r"|\w(?:Error|Exception)\b|^E  |[✖✗●]"
 )
+_PASSING = re.compile(
+    r"\s*(?:=== (?:RUN|PAUSE|CONT) |--- PASS: )"  # go test
+    r"|\S+::\S.* PASSED\b"  # pytest
+    r"|test.* \.\.\. ok$"  # cargo test and unittest
+    r"|\s+[✓✔√] "  # Jest, Vitest and Mocha
+)
+_LONG_RUN = 6
 
 
 def plain(text: str) -> str:
     """As a terminal would have left it: no colours, and of a line that was rewritten, its last state."""
     lines = _TERMINAL_CODES.sub("", text).split("\n")
     return "\n".join(line.rstrip("\r").rpartition("\r")[2] for line in lines).strip("\n")
+
+
+def without_passes(text: str) -> str:
+    """A verbose runner buries its failures. A run's last line stays: it may name the test that follows."""
+    lines: list[str] = []
+    for is_passing, run in groupby(text.split("\n"), lambda line: bool(_PASSING.match(line))):
+        *most, last = run
+        is_long = is_passing and len(most) >= _LONG_RUN
+        lines += [f"[{len(most):,} lines of passing tests]", last] if is_long else [*most, last]
+    return "\n".join(lines)
 
 
 def trimmed(text: str, characters: int) -> str:

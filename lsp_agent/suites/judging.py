@@ -3,7 +3,7 @@ import re
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
 
-from lsp_agent.core.printouts import trimmed
+from lsp_agent.core.printouts import trimmed, without_passes
 from lsp_agent.core.suites import SuiteRun
 from lsp_agent.suites.reading import Reading, read_output
 from lsp_agent.workspace.snapshot import Snapshot
@@ -28,7 +28,9 @@ async def judge_suite(suite: Suite, snapshot: Snapshot, request: str) -> SuiteRu
     """`request` is all that the user said and attached. The tests that it names are targets."""
     exit_code, output = await suite.run(snapshot)
     reading = await asyncio.to_thread(read_output, output)
-    no_result = SuiteRun("not_run", command=suite.command, output=trimmed(output, _OUTPUT_CHARACTERS))
+    no_result = SuiteRun(
+        "not_run", command=suite.command, output=trimmed(without_passes(output), _OUTPUT_CHARACTERS)
+    )
     if exit_code is None:
         return replace(no_result, detail="they ran out of time (tests.timeout)")
     if reading.nothing_ran:

@@ -11,7 +11,7 @@ from lsp_agent.config.settings import named_paths
 from lsp_agent.core.draft import Change
 from lsp_agent.core.errors import Refusal
 from lsp_agent.core.labels import labelled
-from lsp_agent.core.printouts import plain, trimmed
+from lsp_agent.core.printouts import plain, trimmed, without_passes
 from lsp_agent.core.text import FileText
 from lsp_agent.core.tools import ToolOutcome
 from lsp_agent.core.wishes import Wish
@@ -109,7 +109,7 @@ def _outcome(job: Job, ran: Ran | None, state: str, printed: str, context: Conte
     whole = context.masks.hide(plain(printed))  # before it is cut, which could cut a secret in two
     if ran and ran.root != context.snapshot.root:
         whole = whole.replace(str(ran.root), str(context.snapshot.root))
-    shown = trimmed(whole, min(_SHOWN_CHARACTERS, context.characters))
+    shown = trimmed(without_passes(whole), min(_SHOWN_CHARACTERS, context.characters))
     lines = [labelled("output", shown, state=state, **({"on": job.where} if job.where else {}))]
     changes, left_out = _taken(job, ran, context) if ran else ([], {})
     if listed := [
