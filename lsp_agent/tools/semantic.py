@@ -3,12 +3,14 @@
 import asyncio
 import re
 from collections.abc import Awaitable, Callable, Mapping, Sequence
+from contextlib import suppress
 from typing import Annotated, TypeVar
 
 from pydantic import Field, NonNegativeInt, PositiveInt
 
 from lsp_agent import permissions
 from lsp_agent.checkers.questions import Lookup, Questions
+from lsp_agent.core.draft import with_changes
 from lsp_agent.core.errors import Refusal
 from lsp_agent.core.labels import labelled
 from lsp_agent.core.text import Location, Position, PositionMapper, TextEdit, counted, split_lines
@@ -19,10 +21,15 @@ from lsp_agent.tools.excerpts import quoted
 from lsp_agent.tools.paths import not_found
 from lsp_agent.tools.ripgrep import Hit
 from lsp_agent.tools.search import MAX_LINES, grouped
+from lsp_agent.workspace.snapshot import Snapshot
 
 Answer = TypeVar("Answer")
 Name = Annotated[str, Field(min_length=1, max_length=200, pattern=r"^\S+$")]
 _MAX_FILES_NAMED = 30
+_MAX_LEFTOVERS = 20
+_COMPOUND = re.compile(r"[^\W_]_[^\W_]|[a-z][A-Z]")
+_DOCUMENTS = (".md", ".mdx", ".rst", ".adoc")
+_HISTORY = re.compile(r"change|history|news|release", re.IGNORECASE)
 
 
 class SymbolArguments(Arguments):
@@ -86,13 +93,33 @@ def _renamed(
     snapshot, paths = context.snapshot, sorted(edits)
     for path in paths:
         permissions.require_editable(context.contract, path)
-    changes = (
+    changes = tuple(
         snapshot.change(path, PositionMapper(snapshot.read(path) or "").apply(edits[path])) for path in paths
     )
     size = f"{counted(sum(map(len, edits.values())), 'place')} in {counted(len(paths), 'file')}"
     named = ", ".join(paths[:_MAX_FILES_NAMED]) + ", …" * (len(paths) > _MAX_FILES_NAMED)
-    text = f"Renamed {size}: {named}. Strings and comments may still have the old name."
-    return ToolOutcome(text, tuple(changes), done=arguments.done.strip() or None)
+    text, old_name = f"Renamed {size}: {named}.", arguments.symbol.rpartition(".")[2]
+    if not _COMPOUND.search(old_name):  # a plain word is everywhere in prose
+        text += " Strings and comments may still have the old name."
+    elif left := _leftovers(old_name, snapshot.with_draft(with_changes(snapshot.draft, changes)), context):
+        # Its summary was written before it knew of these, so the turn goes on.
+        listed = grouped(left[:_MAX_LEFTOVERS]) + "\nThere are more." * (len(left) > _MAX_LEFTOVERS)
+        return ToolOutcome(f"{text} The old name is still here. Edit those that mean it:\n{listed}", changes)
+    return ToolOutcome(text, changes, done=arguments.done.strip() or None)
+
+
+def _leftovers(name: str, renamed: Snapshot, context: Context) -> list[Hit]:
+    """In the draft's files and in documents, where no checker would notice it."""
+    word, hits = re.compile(rf"(?<![\w$]){re.escape(name)}(?![\w$])"), []
+    for path in renamed.paths():
+        is_wanted = path in renamed.draft or (path.endswith(_DOCUMENTS) and not _HISTORY.search(path))
+        if is_wanted and permissions.may_edit(context.contract, path):
+            with suppress(Refusal):
+                lines = split_lines(text) if name in (text := renamed.read(path) or "") else []
+                hits += [
+                    Hit(path, n, line.rstrip("\r\n")) for n, line in enumerate(lines) if word.search(line)
+                ]
+    return hits
 
 
 async def _ask(

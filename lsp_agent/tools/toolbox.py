@@ -20,6 +20,7 @@ from lsp_agent.tools.edit import EditArguments, edit
 from lsp_agent.tools.others import AskArguments, DelegateArguments, ask, delegate
 from lsp_agent.tools.read import ReadArguments, read_or_ask
 from lsp_agent.tools.remember import RememberArguments, remember
+from lsp_agent.tools.revert import RevertArguments, revert
 from lsp_agent.tools.search import SearchArguments, search
 from lsp_agent.tools.shell import ShellArguments, shell
 from lsp_agent.tools.skills import SkillArguments, ToolSearchArguments, skill, tool_search
@@ -55,6 +56,7 @@ TOOLS = {
     "references": Tool(semantic.ReferencesArguments, semantic.references, only_reads=True),
     "hover": Tool(semantic.SymbolArguments, semantic.hover, only_reads=True),
     "rename": Tool(semantic.RenameArguments, semantic.rename, only_reads=False),
+    "revert": Tool(RevertArguments, _in_thread(revert), only_reads=False),
     "web_fetch": Tool(web.FetchArguments, web.web_fetch, only_reads=True),
     "web_search": Tool(web.WebSearchArguments, web.web_search, only_reads=True),
     "remember": Tool(RememberArguments, remember, only_reads=False),

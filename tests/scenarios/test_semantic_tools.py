@@ -48,3 +48,29 @@ async def test_the_projects_formatter_runs_on_the_changed_lines_before_the_previ
     result = await agent.run("Add a rate")
     await agent.accept(result)
     assert (result.verdict, agent.text("shop/rates.py")) == ("verified", "low  =  1\n\n\nhigh = [2, 3]\n")
+
+
+async def test_a_rename_lists_where_the_old_name_is_left_and_a_revert_takes_it_back(agent, root, model):
+    write(root, {"README.md": "Call `item_count`.\n", "CHANGELOG.md": "Added item_count.\n"})
+    model.script(
+        use("rename", path="shop/cart.py", line=11, symbol="item_count", new_name="size", done="Too soon."),
+        edit("README.md", "item_count", "size", "Renamed."),
+        calls(use("revert", paths=["shop/item.py"]), use("revert", paths=["README.md"], done="Not there.")),
+        use("revert", done="Dropped."),
+    )
+
+    renamed = await agent.run("Rename it")
+    dropped = await agent.run("No, leave it", session=renamed.session)
+
+    assert renamed.summary == "Renamed."
+    assert "README.md\n1|Call `item_count`." in agent.results[0] and "CHANGELOG" not in agent.results[0]
+    assert "shop/item.py is not in the draft" in agent.results[2]
+    assert agent.results[3].startswith("Took 1 file")
+    assert (dropped.summary, dropped.diff) == ("Dropped.", "")
+
+
+async def test_reverting_either_half_of_a_move_takes_back_both(agent, model):
+    move = call("edit", edits=[{"path": "shop/item.py", "move_to": "shop/thing.py"}])
+    model.script(move, use("revert", paths=["shop/thing.py"], done="It stays."))
+
+    assert not (await agent.run("Move it")).review.files

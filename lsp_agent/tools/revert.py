@@ -1,0 +1,34 @@
+"""`revert`: take files out of the draft, so that a change of mind needs no edits in reverse."""
+
+from typing import Annotated
+
+from pydantic import BeforeValidator
+
+from lsp_agent import permissions
+from lsp_agent.core.errors import Refusal
+from lsp_agent.core.text import counted
+from lsp_agent.core.tools import ToolOutcome
+from lsp_agent.tools.arguments import Arguments, decoded
+from lsp_agent.tools.context import Context
+
+
+class RevertArguments(Arguments):
+    paths: Annotated[tuple[str, ...], BeforeValidator(decoded)] = ()
+    done: str = ""
+
+
+def revert(arguments: RevertArguments, context: Context) -> ToolOutcome:
+    snapshot, contract = context.snapshot, context.contract
+    editable = (path for path in snapshot.draft if permissions.may_edit(contract, path))
+    paths = set(map(snapshot.resolve, arguments.paths) if arguments.paths else editable)
+    if stray := sorted(paths - snapshot.draft.keys()):
+        suggestion = "The status lists the draft's files. What the user has accepted takes an edit."
+        raise Refusal("no_change", f"{stray[0]} is not in the draft.", suggestion, stray[0])
+    if not paths:
+        raise Refusal("no_change", "The draft has nothing that you may revert.", "Go on without it.")
+    paths.update(*(halves for halves in snapshot.renames.items() if not paths.isdisjoint(halves)))
+    for path in paths:
+        permissions.require_editable(contract, path)
+    changes = tuple(snapshot.change(path, snapshot.user_text(path)) for path in sorted(paths))
+    said = f"Took {counted(len(paths), 'file')} out of the draft."
+    return ToolOutcome(said, changes, done=arguments.done.strip() or None)
