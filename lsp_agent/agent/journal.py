@@ -1,7 +1,8 @@
 """A session's log together with its folds, kept in step."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Iterable
+from collections.abc import Awaitable, Callable, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 
 from lsp_agent.core.entries import Checked, Compacted, Entry, Prompted, Record, ToolRan
@@ -27,6 +28,7 @@ class Journal:
         self.ledger = Ledger()
         self.masks = Masks()
         self.emit = emit
+        self._stage = ""
         self.clock = clock
         self.flush = flush
         self._append = append
@@ -41,7 +43,17 @@ class Journal:
         self.emit(Logged(self.session, record))
 
     def report(self, phase: Phase, detail: str = "") -> None:
-        self.emit(Activity(self.session, phase, detail))
+        activity = Activity(self.session, phase, detail)
+        self.emit(Activity(self.session, phase, f"{self._stage}: {activity}") if self._stage else activity)
+
+    @contextmanager
+    def stage(self, name: str) -> Iterator[None]:
+        """Says with each activity how far a long piece of work has come."""
+        self._stage = name
+        try:
+            yield
+        finally:
+            self._stage = ""
 
     def _fold(self, record: Record) -> None:
         self.transcript.add(record.entry)

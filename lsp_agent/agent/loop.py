@@ -39,6 +39,7 @@ async def run_turn(journal: Journal, parts: Parts) -> Ending:
             continue
         if batch.edited:
             is_over = report is None or report.acceptable
+            reminded |= report is not None and report.verdict == "failing"  # that check said: mend or explain
         else:
             report = await _check(journal, parts)
             is_over = report is None or report.verdict != "failing" or reminded

@@ -103,21 +103,19 @@ async def _fix_in_groups(
             continue
         if not targets.foreign and not (await session.project.checks.check(session.view(), targets)).unmet:
             continue  # an earlier group mended their common cause
-        session.journal.report(
-            "working", f"Group {number} of {len(groups)}: {counted(len(group), 'diagnostic')}"
-        )
         limits = replace(task.limits, cost=budget)
-        ending, is_kept = await _fix_group(session, replace(task, targets=targets, limits=limits))
+        with session.journal.stage(f"Group {number} of {len(groups)}"):
+            ending, unmet = await _fix_group(session, replace(task, targets=targets, limits=limits))
         budget -= session.journal.ledger.turn_cost
-        if not is_kept:
-            left += group
-            ending = replace(ending, summary=f"Not fixed in {group[0].path}: {ending.summary}")
+        if unmet:
+            left += unmet
+            ending = replace(ending, summary=f"Not fixed in {unmet[0].path}: {ending.summary}")
         endings.append(ending)
     return endings, left
 
 
-async def _fix_group(session: Session, task: Task) -> tuple[Ending, bool]:
-    """A group has a conversation of its own. One that fails leaves the draft as it found it."""
+async def _fix_group(session: Session, task: Task) -> tuple[Ending, Sequence[Diagnostic]]:
+    """Gives what is left of it. One that does harm, or no good, leaves the draft as it found it."""
     journal, transcript = session.journal, session.transcript
     if transcript.messages:
         journal.record(Restarted("next_group"))
@@ -127,11 +125,16 @@ async def _fix_group(session: Session, task: Task) -> tuple[Ending, bool]:
     except asyncio.CancelledError:  # the groups that were verified are still worth having
         ending = Ending("cancelled", "Cancelled.")
     await session.judge()
-    is_kept = transcript.draft != earlier and transcript.report is not None and transcript.report.acceptable
+    report, confirmed = transcript.report, task.targets.confirmed
+    unmet = [confirmed[index] for index in report.unmet] if report else []
+    is_kept = False
+    if report and transcript.draft != earlier:
+        is_harmless = ending.state is None and not (report.new_errors or report.suppressions)
+        is_kept = report.acceptable or (is_harmless and 0 < len(unmet) < len(confirmed))
     if not is_kept and transcript.draft != earlier:
         journal.record(Drafted(_undoing(transcript.draft, earlier), "Your edits were taken back."))
     journal.record(TurnEnded(ending.state or ("needs_review" if is_kept else "answered"), ending.summary))
-    return ending, is_kept
+    return ending, unmet if is_kept else task.targets.all
 
 
 def _only(targets: Targets, wanted: Collection[Diagnostic]) -> Targets:

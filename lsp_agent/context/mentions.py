@@ -1,4 +1,4 @@
-"""What the user's words point at: `@file`, `@file:10-20`, `@symbol`, names, and lines as in a trace or a diff.
+"""What the user's words point at: `@file`, `@file:10-20`, `@symbol`, names, and lines of a trace or diff.
 
 This reads the disk.
 """

@@ -110,7 +110,7 @@ def _draft(transcript: Transcript) -> Iterator[str]:
     changes = list(transcript.draft.values())
     yield f"Draft, not applied: {_listed([_name(change.path) + _fate(change) for change in changes])}"
     report = transcript.report
-    verdict: str = report.verdict if report else "not checked yet"
+    verdict: str = report.verdict if report else "taken again when you edit or finish"
     if report and report.verdict == "failing":
         verdict += f" ({len(report.remaining)} still there, {len(report.new_errors)} new): mend those first"
     tests = transcript.tests.status if transcript.tests and transcript.is_tested else "not_run"

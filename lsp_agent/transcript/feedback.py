@@ -13,6 +13,7 @@ from lsp_agent.core.tasks import Attachment, Contract
 from lsp_agent.permissions import may_read
 
 MAX_LISTED = 20
+_FEW_FIXED = 5
 
 _NEXT_STEP = {
     "verified": "",
@@ -31,7 +32,7 @@ def report_text(report: Report, contract: Contract) -> str:
     report = replace(report, new=tuple(_as_far_as_readable(found, contract) for found in report.new))
     warnings = [found for found in report.new if found.severity == "warning"]
     sections = {
-        "Fixed": _listed(report.fixed, in_full=False),
+        "Fixed": _fixed(report.fixed),
         "Still there": _listed(report.remaining),
         "New errors": _listed(report.new_errors, more=0 if warnings else report.more_new),
         "New warnings": _listed(warnings, more=report.more_new if warnings else 0),
@@ -66,13 +67,17 @@ def _as_far_as_readable(found: Diagnostic, contract: Contract) -> Diagnostic:
     return replace(found, message="in a file that this task may not read", line_text="", notes="")
 
 
-def _listed(diagnostics: Sequence[Diagnostic], *, in_full: bool = True, more: int = 0) -> str:
+def _fixed(diagnostics: Sequence[Diagnostic]) -> str:
+    """They call for nothing, and every later check would list them again."""
+    if len(diagnostics) > _FEW_FIXED:
+        return f"more than {_FEW_FIXED} diagnostics, by the whole draft"
+    return "\n".join(f"{found.place} {found.code}" for found in diagnostics)
+
+
+def _listed(diagnostics: Sequence[Diagnostic], *, more: int = 0) -> str:
     lines: list[str] = []
     for found in diagnostics[:MAX_LISTED]:
-        if in_full:
-            lines += diagnostics_text([found]), f"{found.range.start.line + 1}|{capped(found.line_text)}"
-        else:
-            lines.append(f"{found.place} {found.code}")
+        lines += diagnostics_text([found]), f"{found.range.start.line + 1}|{capped(found.line_text)}"
     if len(diagnostics) > MAX_LISTED:
         lines.append(f"and {len(diagnostics) - MAX_LISTED + more:,} more")
     return "\n".join(lines)

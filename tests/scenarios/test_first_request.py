@@ -223,7 +223,8 @@ async def test_the_model_can_search_symbols_and_outline_a_file_in_its_draft(agen
 
 
 async def test_an_error_in_a_closure_brings_the_function_around_it_and_its_comment(agent, model, root):
-    source = "# WHY IT IS SO\ndef outer(n: int):\n    doubled = n * 2\n\n    def inner() -> str:\n        return n\n"
+    source = "# WHY IT IS SO\ndef outer(n: int):\n    doubled = n * 2\n\n"
+    source += "    def inner() -> str:\n        return n\n"
     write(root, {"nested.py": source + "\n    return inner, doubled\n"})
 
     text = await first_request(agent, model, "nested.py")

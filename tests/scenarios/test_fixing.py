@@ -6,7 +6,7 @@ import pytest
 
 from lsp_agent.core.checks import Diagnostic
 from lsp_agent.core.commands import Cancel, Scope
-from lsp_agent.core.events import Started
+from lsp_agent.core.events import Activity, Started
 from lsp_agent.core.text import Position, Range
 from tests.support.files import BROKEN, CART, MENDED, contents, write
 from tests.support.model_server import APIS, call, held, say, with_usage
@@ -207,6 +207,19 @@ async def test_verified_groups_are_kept_when_another_fails(agent, model, root):
     assert (result.state, result.verdict) == ("needs_review", "verified")
     assert [found.place for found in result.unfixed] == ["other.py:2:12"]
     assert "other.py" not in model.requests[-1].text
+
+
+async def test_a_group_keeps_what_it_fixed_when_the_model_explains_the_rest(agent, model, root):
+    write(root, {"other.py": "import not_installed\n\na: int = None\nprint(not_installed)\n"})
+    model.script(edit("other.py", "None", "0", done="Zero."), say("Install it."), when="other.py:3")
+    model.script(mend_cart(), when="shop/cart.py:12")
+
+    result = await agent.fix()
+
+    assert [file.path for file in result.review.files] == ["other.py", "shop/cart.py"]
+    assert (result.verdict, [found.place for found in result.unfixed]) == ("verified", ["other.py:1:8"])
+    assert "Not fixed in other.py: Install it." in result.summary
+    assert "Group 2 of 2: Thinking" in [str(event) for event in agent.events if isinstance(event, Activity)]
 
 
 async def test_errors_with_one_cause_share_a_conversation(agent, model, root):
