@@ -114,6 +114,8 @@ def _locate(layout: Layout, spec: CheckerSpec, *, trusted: bool, confined: bool)
     if not (trusted or (confined and spec.kind == "command")) and (hooks := layout.found(hooks_of(spec))):
         through = "" if hooks[0] == "." else f" ({hooks[0].removesuffix('/pyvenv.cfg')})"
         return Absent(spec, f"would run the project's code{through}, and does not {NEEDS_TRUST}")
+    if spec.adopted_by and not layout.found(spec.adopted_by):
+        spec = replace(spec, options=spec.modest_options)
     return replace(spec, program=program)
 
 

@@ -36,7 +36,7 @@ def _changed(spec: CheckerSpec, table: CheckerSettings) -> CheckerSpec:
     if table.pattern:
         spec = replace(spec, output=table.pattern)
     if table.options is not None:
-        spec = replace(spec, configuration=table.options)
+        spec = replace(spec, configuration=table.options, adopted_by=())
     if table.command:
         spec = replace(spec, package=None, min_typescript=0)
     return replace(spec, markers=()) if "enabled" in table.model_fields_set else spec

@@ -61,6 +61,8 @@ class CheckerSpec(Tool):
     # Servers only.
     dialect: Dialect = "unknown"
     options: Json = field(default_factory=dict)  # sent on starting
+    adopted_by: tuple[Sign, ...] = ()  # with none of these the project does not use it, and
+    modest_options: Json = field(default_factory=dict)  # these are sent in place of `options`
     configuration: Json = field(default_factory=dict)  # the answer when it asks for its settings
     skips: str = "(?!)"  # paths that are no part of the program
     disowns: str = "(?!)"  # how it refuses to check a file that is outside the build

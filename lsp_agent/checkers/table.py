@@ -127,6 +127,14 @@ BUILT_IN = (
         settings_files=("pyproject.toml", "ruff.toml", ".ruff.toml"),
         dialect="pull",
         options={"settings": {"logLevel": "warn"}},
+        adopted_by=(
+            Sign("ruff.toml", nested=True),
+            Sign(".ruff.toml", nested=True),
+            Sign("pyproject.toml", r"\bruff\b", nested=True),
+            Sign(".pre-commit-config.yaml", r"\bruff\b"),
+        ),
+        # Its defaults would restyle a project that never chose them. These rules find faults.
+        modest_options={"settings": {"logLevel": "warn", "lint": {"select": ["E9", "F"]}}},
         hears_of_changes=True,
     ),
     replace(_TYPESCRIPT_7, name="typescript", command=("tsc", "--lsp", "--stdio"), min_typescript=7),

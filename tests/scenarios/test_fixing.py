@@ -97,6 +97,16 @@ async def test_a_checkers_own_fix_needs_no_model(agent, model, root):
     assert agent.text("tidy.py") == "import sys\n\nprint(sys.argv)\n"
 
 
+@pytest.mark.parametrize(("settings", "restyled"), [({}, False), ({"ruff.toml": ""}, True)])
+async def test_only_a_project_that_uses_ruff_is_restyled(agent, root, settings, restyled):
+    write(root, {"old.py": "import os\nfrom typing import List\n\nnames: List[str] = []\n", **settings})
+
+    result = await agent.fix("old.py")
+
+    assert "-import os" in result.diff
+    assert ("+names: list[str]" in result.diff) == restyled
+
+
 async def test_own_fixes_tidy_up_after_one_another(agent, root):
     write(root, {"till.py": "import json\nimport sys\n\nprint(sys.argv, half_full)\n"})
 
