@@ -77,6 +77,8 @@ async def run(session: Session, command: Run) -> Outcome:
     named = await extension_named(session.project, command)
     if not named and _goes_on(transcript.workflow_state, command):
         return Outcome(await _resume_workflow(session, command))
+    if command.objective == CONTINUE and not command.attachments and (summary := _only_waits(transcript)):
+        return Outcome(Ending(None, summary))
     is_plan = command.intent == "plan" or (command.intent == "ask" and _is_planning(transcript))
     contract = command.contract or (earlier.contract if earlier else Contract())
     if is_plan or _ACTIONS[command.intent].read_only:
@@ -103,6 +105,16 @@ async def run(session: Session, command: Run) -> Outcome:
         )
     ending = await take_turn(session, task)
     return Outcome(await draft_plan(session, ending) if is_plan else ending)
+
+
+def _only_waits(transcript: Transcript) -> str | None:
+    """The summary of a finished turn whose draft is good. To go on with it needs no model."""
+    ended, report, tests = transcript.ended, transcript.report, transcript.tests
+    is_finished = ended and ended.state == "needs_review" and transcript.draft and not transcript.steering
+    is_good = (not report or report.acceptable) and not (
+        tests and transcript.is_tested and tests.status == "failed"
+    )
+    return ended.summary if ended and is_finished and is_good else None
 
 
 def _goes_on(state: TurnState | None, command: Run) -> bool:

@@ -25,7 +25,7 @@ from lsp_agent.checkers.syntax import is_source
 from lsp_agent.checkers.verdict import Evidence, judge
 from lsp_agent.config.home import Home
 from lsp_agent.config.settings import Settings
-from lsp_agent.core.checks import Report
+from lsp_agent.core.checks import NOT_SOURCE, Report
 from lsp_agent.core.draft import Change
 from lsp_agent.core.tasks import Targets
 from lsp_agent.sandbox import Sandbox
@@ -174,7 +174,7 @@ class Checks:
         linters = {spec.name for spec in lineup.specs if spec.role == "lint"}
         found = [reason for name, reason in silent.items() if name not in linters]
         notes = [reason for name, reason in silent.items() if name in linters]
-        notes += (f"{change.path}: not a source file" for change in changes if not is_source(change.path))
+        notes += (f"{change.path}: {NOT_SOURCE}" for change in changes if not is_source(change.path))
         if changes and not any(is_source(change.path) for change in changes):
             found += notes
         notes += gaps.stand_ins(lineup, paths)

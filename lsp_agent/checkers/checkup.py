@@ -12,7 +12,7 @@ from lsp_agent.checkers.formatting import formatters
 from lsp_agent.checkers.layout import Layout
 from lsp_agent.checkers.python_environment import find_environment
 from lsp_agent.checkers.spec import CheckerSpec
-from lsp_agent.checkers.table import BUILT_IN
+from lsp_agent.checkers.table import BUILT_IN, PYTHON
 from lsp_agent.config.settings import Settings
 from lsp_agent.symbols.languages import language_of
 from lsp_agent.workspace.snapshot import Snapshot
@@ -55,7 +55,8 @@ def _the_rest(lineup: Lineup, snapshot: Snapshot, trusted: bool) -> Iterator[Lin
         trouble = f"does not run {NEEDS_TRUST}" if is_installed else "is not installed"
         does = f"formats {' '.join(tool.extensions)}" if tool.program else trouble
         yield Line("formatter", f"{tool.name} {does}")
-    yield Line("python", f"imports resolve in {find_environment(snapshot.root)}")
+    if any(path.endswith(PYTHON) for path in snapshot.paths()):
+        yield Line("python", f"imports resolve in {find_environment(snapshot.root)}")
     untyped = {found.name: path for path in snapshot.paths() if (found := language_of(path))}
     for language, path in sorted(untyped.items()):
         if not lineup.type_checkers(path) and not any(a.spec.handles(path) for a in lineup.absent):

@@ -115,7 +115,7 @@ class Job:
         else:
             reporting.print_report(result, self._terminal, with_summary=not is_answer)
             if result.diff:
-                advice = "" if self._arguments.apply else " Use --apply, or give the diff to `git apply`."
+                advice = "" if self._arguments.apply else f" {reporting.next_step(result)}"
                 self._terminal.say(
                     "Written." if self._was_written else f"Nothing was written.{advice}", "dim"
                 )

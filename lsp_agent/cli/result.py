@@ -5,13 +5,15 @@ from dataclasses import asdict
 
 from lsp_agent.cli.terminal import Terminal
 from lsp_agent.core.billing import Bill
-from lsp_agent.core.checks import Diagnostic
+from lsp_agent.core.checks import NOT_SOURCE, Diagnostic
 from lsp_agent.core.events import Finished
 from lsp_agent.core.messages import Json
 from lsp_agent.core.review import FileReview
 from lsp_agent.core.text import well_formed
+from lsp_agent.guidance.plans import FOLDER as PLANS
 
 _MAX_LISTED = 30
+_MAX_FIXED = 5  # they call for nothing, and would push the verdict off the screen
 _COLOURS = {"verified": "green", "unchecked": "yellow", "suppressed": "red", "failing": "red"}
 _COLOURS |= {"passed": "green", "failed": "red"}
 
@@ -59,18 +61,39 @@ def print_report(result: Finished, terminal: Terminal, *, with_summary: bool) ->
         terminal.say(result.summary)
     for file in result.review.files:
         terminal.say(f"  {_described(file)}")
-    if report := result.report:
+    is_prose = _is_only_prose(result)
+    if (report := result.report) and not is_prose:
         terminal.say(report.headline, f"bold {_COLOURS[report.verdict]}")
-    if result.review.files:
+    if result.review.files and not (is_prose and result.review.tests.status == "not_run"):
         terminal.say(result.review.tests.headline, _COLOURS.get(result.review.tests.status, "dim"))
     for title, lines in _sections(result):
-        for line in lines[:_MAX_LISTED]:
+        most = _MAX_FIXED if title == "fixed" else _MAX_LISTED
+        for line in lines[:most]:
             terminal.say(f"  {title}: {line}")
-        if len(lines) > _MAX_LISTED:
-            terminal.say(f"  {title}: {len(lines) - _MAX_LISTED:,} more, which --json lists")
+        if len(lines) > most:
+            terminal.say(f"  {title}: {len(lines) - most:,} more, which --json lists")
     if result.state == "needs_input":
         terminal.say(f'Answer with: lsp-agent run --resume {result.session} "YOUR ANSWER"')
     terminal.say(f"{result.bill}. Session {result.session}, {result.state.replace('_', ' ')}.", "dim")
+
+
+def next_step(result: Finished) -> str:
+    """How to have the diff written. Running the command again would pay for it again."""
+    resume = f"lsp-agent run --resume {result.session}"
+    if all(file.path.startswith(f"{PLANS}/") for file in result.review.files):
+        return f"To carry it out: {resume} /approve"
+    if not result.bill.all:
+        return "Use --apply, or give the diff to `git apply`."
+    is_good = result.report and result.report.acceptable and result.review.tests.allows_applying
+    if result.state == "needs_review" and is_good:
+        return f"To write it: {resume} --apply"
+    return f"To go on: {resume}"
+
+
+def _is_only_prose(result: Finished) -> bool:
+    """No checker has anything to say of it, so a verdict would only alarm."""
+    gaps = tuple(f"{file.path}: {NOT_SOURCE}" for file in result.review.files)
+    return bool(result.report and result.verdict == "unchecked" and gaps and result.report.gaps == gaps)
 
 
 def _sections(result: Finished) -> Iterator[tuple[str, Sequence[object]]]:
@@ -80,7 +103,7 @@ def _sections(result: Finished) -> Iterator[tuple[str, Sequence[object]]]:
     if report:
         yield "new", report.new
         yield "silenced", report.suppressions
-        yield "not checked", report.gaps
+        yield "not checked", () if _is_only_prose(result) else report.gaps
     yield "failing test", result.review.tests.failures
 
 

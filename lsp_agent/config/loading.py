@@ -55,11 +55,11 @@ class Loaded:
             return None
         keys = ", ".join(key for key in self.needs_trust if key != PROGRAMS)
         ignored = (
-            keys and f"{PROJECT_FILE}: {keys}",
+            keys and f"{keys} in {PROJECT_FILE}",
             PROGRAMS in self.needs_trust and "the project's own programs",
         )
         what = " and ".join(part for part in ignored if part)
-        return f"{what[0].upper()}{what[1:]} ignored until you run `lsp-agent trust` here."
+        return f"Ignored until you run `lsp-agent trust` here: {what}."
 
 
 def load(

@@ -8,6 +8,7 @@ from lsp_agent.core.text import Location, Range, counted
 Severity = Literal["error", "warning"]
 Verdict = Literal["verified", "failing", "suppressed", "unchecked"]
 BEST_FIRST: tuple[Verdict, ...] = ("verified", "unchecked", "suppressed", "failing")
+NOT_SOURCE = "not a source file"
 FINDINGS_SOURCE = "lsp-agent review"  # of what a model has found, and no checker
 
 

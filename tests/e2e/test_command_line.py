@@ -114,6 +114,25 @@ def test_run_prints_its_answer_and_resumes(shop, model):
     assert "<symbol_map>\nshop/cart.py" in model.requests[0].text, "a small project is indexed in time"
 
 
+def test_the_command_that_the_report_gives_writes_the_draft_with_no_further_request(shop, model):
+    model.script(mend_cart())
+    command = lsp_agent(shop, "fix").err.rpartition("To write it: lsp-agent ")[2]
+
+    written = lsp_agent(shop, *command.split())
+
+    assert (written.code, len(model.requests)) == (0, 1)
+    assert MENDED in (shop / "shop/cart.py").read_text()
+
+
+def test_a_plan_is_reported_without_a_verdict_and_with_the_way_to_approve_it(shop, model):
+    model.script(say("# Tax\n\n## Steps\n- Add it.\n\n## Files\n- `shop/tax.py`"))
+
+    ran = lsp_agent(shop, "run", "--plan", "Add tax")
+
+    assert "To carry it out: lsp-agent run --resume " in ran.err
+    assert "nchecked" not in ran.err and "Tests not run" not in ran.err
+
+
 def test_a_long_attachment_keeps_its_start_and_end(shop, model):
     write(shop, {"ci.log": "FIRST\n" + "noise\n" * 50_000 + "LAST\n"})
     model.script(say("Seen."))
