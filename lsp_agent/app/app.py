@@ -132,7 +132,7 @@ class App:
 
     async def complete(self, root: Path, text: str) -> tuple[str, list[Completion]]:
         project = self._known_project(root)
-        if text.strip() == "/":
+        if text.strip() == "/" or (text.lstrip().startswith("/") and not project.extensions.workflows):
             with suppress(UserError):
                 await (await self._project(root)).load_extensions()
         return await asyncio.to_thread(complete, project, text)

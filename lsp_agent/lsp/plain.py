@@ -133,7 +133,7 @@ def _question(result: Finished) -> str:
         f"{counted(len(review.hunks), 'hunk')} in {where}",
         conflicts and f"{conflicts} in conflict with your typing",
         result.unfixed and f"{counted(len(result.unfixed), 'diagnostic')} left",
-        result.bill.charges and dollars(result.bill.cost),
+        result.bill.all and dollars(result.bill.cost),
     ]
     summary = " ".join(result.summary.split())[:LONGEST_MESSAGE]
     tests = f" {review.tests.headline}" * bool(review.tests.command)

@@ -60,6 +60,7 @@
 ---@field turns lsp_agent.Turn[]
 ---@field plan? string
 ---@field prompt string
+---@field folder? string
 ---@field figures string
 
 ---@class lsp_agent.Span

@@ -103,6 +103,8 @@ end
 function M.continue()
   if state.panel.canContinue then
     M.send({ session = state.panel.session })
+  elseif state.status.phase == 'checking' then
+    text.notify('The draft is still being checked. Try again when that has ended.')
   else
     text.notify('There is nothing to continue.')
   end

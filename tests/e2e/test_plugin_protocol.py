@@ -198,6 +198,7 @@ def test_the_input_completes_files_symbols_and_skills(editor):
 
     editor.change("shop/cart.py", (span(0, 0), "def cart_weight(): ...\n"))
 
+    assert offered("/review")[1] == ["/review", "/review-change"], "also when it is pasted whole"
     assert offered("/ci") == ("/ci", ["/ci-debug"])
     assert offered("/rew") == ("/rew", ["/rewind"])
     assert offered("Look at @car")[1][0] == "@shop/cart.py"

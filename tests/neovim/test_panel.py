@@ -152,3 +152,15 @@ def test_the_end_of_an_answer_stays_in_sight_however_its_lines_wrap(nvim, model)
 
         nvim.sees(f"End{number}")
         nvim.loses("Stop")
+
+
+def test_enter_on_a_cited_line_opens_it_unless_it_is_outside_the_project(nvim, model):
+    model.script(say("See `shop/item.py:6`.\n\nNot ../secret.py:1."))
+    nvim.run("LspAgent ask Where?")
+    nvim.sees("Not ../secret.py:1.")
+
+    nvim.press_on("secret.py")
+    nvim.is_told("There is no ../secret.py in this project.")
+    nvim.press_on("item.py:6")
+
+    assert nvim.name.endswith("item.py") and nvim.api.funcs.line(".") == 6

@@ -162,3 +162,15 @@ def test_settings_and_the_choice_of_effort_reach_the_server(window):
     window.button("Effort: high").click()
     window.pick("default")
     expect(window.button("Effort: default")).to_be_visible()
+
+
+def test_a_cited_line_opens_unless_it_is_outside_the_project(window):
+    window.model.script(say("See `shop/item.py:6`, not ../secret.py:1."))
+    window.send("Where?")
+
+    window.panel.get_by_role("link", name="../secret.py:1").click()
+    expect(window.toasts).to_contain_text("There is no ../secret.py in this project.")
+    window.panel.get_by_role("link", name="shop/item.py:6").click()
+
+    expect(window.tab).to_contain_text("item.py")
+    expect(window.page.locator('[id="status.editor.selection"]')).to_contain_text("Ln 6,")

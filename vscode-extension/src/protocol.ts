@@ -106,6 +106,8 @@ export interface Panel {
   plan: string | null;
   /** What a message would do now, for the empty input. */
   prompt: string;
+  /** The project's URI. A `path:line` in an item starts from it. */
+  folder: string | null;
 }
 
 /** Plain text, with invisible characters spelled out. Offer a yes only once all of it has been shown. */

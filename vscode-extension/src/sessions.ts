@@ -1,6 +1,6 @@
 /** The session that the panel shows, past ones, and what each request held. */
 import * as vscode from "vscode";
-import { notify, reportFailure } from "./notifications";
+import { notify, Problem, reportFailure } from "./notifications";
 import { Owner } from "./owner";
 import { NO_SESSION, updated } from "./panel/messages";
 import { currentPlace } from "./place";
@@ -63,6 +63,17 @@ export class Sessions extends Owner {
     if (!picked) return;
     await this.open(picked.session);
     await vscode.commands.executeCommand("lsp-agent.showPanel");
+  }
+
+  /** The path is the model's word, so it may not leave the project. */
+  async openPlace(path: string, line: number): Promise<void> {
+    const missing = new Problem(`There is no ${path} in this project.`);
+    if (!this.shown.folder || path.split(/[/\\]/).includes("..")) throw missing;
+    const uri = vscode.Uri.joinPath(vscode.Uri.parse(this.shown.folder), path);
+    const document = await vscode.workspace.openTextDocument(uri).then(undefined, () => undefined);
+    if (!document) throw missing;
+    const start = new vscode.Position(Math.max(line - 1, 0), 0);
+    await vscode.window.showTextDocument(document, { selection: new vscode.Range(start, start) });
   }
 
   async openRequest(number: number): Promise<void> {

@@ -3,6 +3,7 @@ import type { Item, Panel } from "../src/protocol";
 import { post } from "./host";
 import { Icon, IconButton, SPINNER, TONE_ICONS } from "./Icon";
 import { Markdown } from "./Markdown";
+import { Places } from "./Places";
 import { Tests } from "./Tests";
 
 const NEAR_THE_END_PIXELS = 40;
@@ -84,7 +85,9 @@ function Entry({ item }: { item: Item }) {
   const listed = lines.length > 0 && (
     <ul class="lines">
       {lines.map((line) => (
-        <li title={line}>{line}</li>
+        <li title={line}>
+          <Places text={line} />
+        </li>
       ))}
     </ul>
   );

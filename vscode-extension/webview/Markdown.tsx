@@ -1,7 +1,8 @@
-/** Markdown as elements, never as HTML. HTML in it stays text, images are not loaded, and only web links are links. */
+/** Markdown as elements, never as HTML. HTML in it stays text, images are not loaded, and only web links and `path:line` are links. */
 import { Lexer, type MarkedToken, type Token, type Tokens } from "marked";
 import type { ComponentChildren } from "preact";
 import { useMemo } from "preact/hooks";
+import { Places } from "./Places";
 
 const ENTITIES: Record<string, string> = {
   "&amp;": "&",
@@ -28,9 +29,11 @@ function element(token: MarkedToken): ComponentChildren {
     case "def":
       return null;
     case "text":
-      return token.tokens
-        ? draw(token.tokens)
-        : token.text.replace(/&\w+;/g, (name) => ENTITIES[name] ?? name);
+      return token.tokens ? (
+        draw(token.tokens)
+      ) : (
+        <Places text={token.text.replace(/&\w+;/g, (name) => ENTITIES[name] ?? name)} />
+      );
     case "escape":
       return token.text;
     case "paragraph":
@@ -44,7 +47,11 @@ function element(token: MarkedToken): ComponentChildren {
     case "del":
       return <del>{draw(token.tokens)}</del>;
     case "codespan":
-      return <code>{token.text}</code>;
+      return (
+        <code>
+          <Places text={token.text} />
+        </code>
+      );
     case "code":
       return <pre tabIndex={0}>{token.text}</pre>;
     case "blockquote":

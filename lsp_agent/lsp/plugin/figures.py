@@ -65,11 +65,13 @@ def turn_views(conversation: Conversation, sent: int) -> Iterator[TurnView]:
 
 
 def status_figures(conversation: Conversation | None) -> str:
-    if not (conversation and conversation.ledger.charges):
+    if not (conversation and (bill := conversation.ledger.bill).all):
         return ""
-    bill = conversation.ledger.bill
+    totals = f"{bill.cached_share:.0%} cached · {dollars(bill.cost)}"
+    if not bill.charges:  # only sub-agents have asked, each with a context of its own
+        return totals
     used = _percent(bill.charges[-1].usage.whole_input / conversation.windows[-1])
-    return f"{used} context · {bill.cached_share:.0%} cached · {dollars(bill.cost)}"
+    return f"{used} context · {totals}"
 
 
 def expired_cache_warning(conversation: Conversation, now: float) -> str | None:

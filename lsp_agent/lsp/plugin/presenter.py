@@ -128,8 +128,9 @@ class PluginPresenter:
             self.show(conversation)
         self._draw()
         summary = _as_message(self.worded(result.summary))
-        if result.summary == INTERRUPTION.summary and not result.review.files:
-            self.notify(Ended(result.session, "message", f"{summary} You can continue.", "normal"))
+        summary += " You can continue." * (is_interrupted := result.summary == INTERRUPTION.summary)
+        if is_interrupted and not result.review.files:
+            self.notify(Ended(result.session, "message", summary, "normal"))
         elif result.state == "needs_input" or (
             conversation.has_only_a_plan and result.state == "needs_review"
         ):
@@ -139,7 +140,7 @@ class PluginPresenter:
             self.notify(Ended(result.session, "review", summary, tone_of(result.review), wanted))
         elif result.state == "failed":
             self.complain(result.summary, result.session)
-        elif not (result.bill.charges or "\n\n" in result.summary) or result.state == "cancelled":
+        elif not (result.bill.all or "\n\n" in result.summary) or result.state == "cancelled":
             self.notify(Ended(result.session, "message", summary, "normal"))
         else:
             is_fine = result.state == "answered" and result.verdict != "failing"
@@ -178,9 +179,10 @@ class PluginPresenter:
             loaded=shown.loaded,
             turns=tuple(figures.turn_views(shown, sent)),
             cost=bill.cost,
-            figures=str(bill) if bill.charges else "",
+            figures=str(bill) if bill.all else "",
             plan=None if phase else shown.transcript.plan,
             prompt=self._prompt(shown),
+            folder=self._server.documents.uri_of(shown.root, "."),
         )
 
     def _worded_item(self, item: Item) -> Item:

@@ -32,8 +32,10 @@ def review_view(pending: ReviewChanged, documents: Documents) -> ReviewView:
     )
     if report is None:
         return ReviewView(pending.session, None, "checking again", "normal", files, tests)
-    verdict = report.verdict + (f": {report.reason}" if report.reason else "")
-    label = " · ".join(filter(None, (verdict, tests_in_brief(pending.review.tests))))
+    # The reason comes last, since a narrow window cuts the label's end.
+    label = " · ".join(filter(None, (report.verdict, tests_in_brief(pending.review.tests))))
+    if report.reason:
+        label += (": " if label == report.verdict else " · ") + report.reason
     return ReviewView(pending.session, report.verdict, label, tone_of(pending.review), files, tests)
 
 

@@ -101,6 +101,7 @@ class Panel:
     figures: Annotated[str, "The session's totals in one line."]
     plan: Annotated[str | None, "The path of a plan that waits. Sending `/approve` carries it out."]
     prompt: Annotated[str, "What a message would do now, for the empty input."]
+    folder: Annotated[str | None, "The project's URI. A `path:line` in an item starts from it."] = None
 
 
 @dataclass(frozen=True)

@@ -107,6 +107,8 @@ local function activate()
   local row = shown[vim.fn.line('.')]
   if row and row.action then
     row.action()
+  else
+    require('lsp-agent.panel.places').open()
   end
 end
 

@@ -46,6 +46,7 @@ export type FromWebview =
   | { type: "takeStep"; index: number }
   | { type: "detach"; index: number }
   | { type: "openRequest"; number: number }
+  | { type: "openPlace"; path: string; line: number }
   | { type: "review"; action: Decision | "show"; session: string; path?: string };
 
 export const NO_SESSION: Panel = {
@@ -63,6 +64,7 @@ export const NO_SESSION: Panel = {
   figures: "",
   plan: null,
   prompt: "",
+  folder: null,
 };
 
 /** The whole panel after an update, which carries only the items and requests that changed. */

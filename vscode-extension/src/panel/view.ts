@@ -124,6 +124,8 @@ export class PanelView extends Owner implements vscode.WebviewViewProvider {
         return;
       case "openRequest":
         return this.parts.sessions.openRequest(message.number);
+      case "openPlace":
+        return this.parts.sessions.openPlace(message.path, message.line);
       case "review":
         return this.review(message);
     }
