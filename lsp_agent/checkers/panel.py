@@ -50,7 +50,7 @@ class Panel:
         self._sandbox = sandbox
         self._consent = consent
         self._shadow = Shadow(setting, cache)
-        # A checker whose program has changed is another one. The old one stops when it has been idle.
+        # A checker whose program or options changed is another one. The old one stops when it has been idle.
         self._servers: dict[object, CheckerServer] = {}
         self._commands: dict[object, CheckerCommand] = {}
         self._matched: dict[str, Findings] = {}  # what each last said of both the project and its copy
@@ -153,7 +153,8 @@ class Panel:
 
     def _server(self, spec: CheckerSpec, setting: Setting) -> CheckerServer:
         spec = replace(spec, role="types") if spec.stands_in else spec
-        return self._servers.setdefault((spec.name, spec.program, setting), CheckerServer(spec, setting))
+        key = (spec.name, spec.program, repr(spec.options), setting)
+        return self._servers.setdefault(key, CheckerServer(spec, setting))
 
     def _command(self, spec: CheckerSpec) -> CheckerCommand:
         fresh = CheckerCommand(spec, self._setting, self._sandbox, self._consent)

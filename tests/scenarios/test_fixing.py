@@ -108,7 +108,7 @@ async def test_only_a_project_that_uses_ruff_is_restyled(agent, root, settings, 
 
 
 async def test_own_fixes_tidy_up_after_one_another(agent, root):
-    write(root, {"till.py": "import json\nimport sys\n\nprint(sys.argv, half_full)\n"})
+    write(root, {"till.py": "import json\nimport sys\n\nprint(sys.argv, half_full)\n", "ruff.toml": ""})
 
     await agent.accept(await agent.fix("till.py"))
 
