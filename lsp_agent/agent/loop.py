@@ -26,6 +26,7 @@ _NOT_FINISHED = "You said that you are finished, but the checkers disagree."
 async def run_turn(journal: Journal, parts: Parts) -> Ending:
     transcript = journal.transcript
     reminded, objections = False, 0
+    invited = False  # by the last check, to explain why its `done` did not hold
     _pass_on_steering(journal)  # what the last turn did not live to hear
     while True:
         if isinstance(reply := await _next_reply(journal, parts), Ending):
@@ -34,15 +35,16 @@ async def run_turn(journal: Journal, parts: Parts) -> Ending:
         report = await _check(journal, parts, tell=batch.last_edit) if batch.edited else None
         if batch.question and not transcript.steering:
             return Ending("needs_input", batch.question)
+        explains, invited = invited, False
         summary = batch.done if reply.calls else reply.text
         if summary is None:
             continue
         if batch.edited:
             is_over = report is None or report.acceptable
-            reminded |= report is not None and report.verdict == "failing"  # that check said: mend or explain
+            invited = report is not None and report.verdict == "failing"
         else:
             report = await _check(journal, parts)
-            is_over = report is None or report.verdict != "failing" or reminded
+            is_over = report is None or report.verdict != "failing" or reminded or explains
             if report and not is_over:
                 reminded = True
                 told = report_text(report, transcript.task.contract)

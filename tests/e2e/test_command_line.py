@@ -72,11 +72,11 @@ def test_apply_keeps_a_files_bytes_outside_the_edit(shop, model):
 
 
 @pytest.mark.parametrize(
-    ("new", "replies", "verdict"),
-    [("return 1.5", 2, "failing"), (f"{BROKEN}  # ty: ignore", 1, "suppressed")],
+    ("new", "verdict"),
+    [("return 1.5", "failing"), (f"{BROKEN}  # ty: ignore", "suppressed")],
 )
-def test_apply_writes_nothing_that_fails_or_is_suppressed(shop, model, new, replies, verdict):
-    model.script(edit("shop/cart.py", BROKEN, new, done="Done."), *[say("That is all.")] * replies)
+def test_apply_writes_nothing_that_fails_or_is_suppressed(shop, model, new, verdict):
+    model.script(edit("shop/cart.py", BROKEN, new, done="Done."), say("That is all."))
 
     ran = lsp_agent(shop, "fix", "--apply", "--json")
 
