@@ -37,3 +37,7 @@ def _causes(found: Diagnostic) -> Iterator[Hashable]:
     names = set(re.findall(r"[`'\"](\w+)[`'\"]", found.message)) - set(dir(builtins))
     if names & set(re.findall(r"\w+", found.line_text)):
         yield found.code, found.message
+    # Go's messages quote nothing, and start with the whole expression.
+    marked = found.line_text[found.range.start.column : found.range.end.column]
+    if not names and marked.isidentifier() and (said := re.search(rf"\b{marked}\b.*", found.message)):
+        yield found.code, said[0]

@@ -97,7 +97,8 @@ class Excerpts:
         A class that is `in_question` shows all its members, since the right one may be named anyhow.
         """
         found = self.defined_at(place)
-        if found and len(found.range.lines) <= _LONGEST_USED and self._add_in(place, found.range.lines):
+        is_short = found and len(found.range.lines) <= _LONGEST_USED
+        if found and is_short and self._add_in(place, found.range.lines) and not in_question:
             return
         self.add_signature(place)
         is_module = not found and place.range.start == place.range.end
@@ -151,7 +152,8 @@ class Excerpts:
         inside = [
             (d.name, d.name_line)
             for d in found
-            if d.depth == owner.depth + 1 and d.name_line in owner.range.lines
+            if (d.depth == owner.depth + 1 and d.name_line in owner.range.lines)
+            or d.qualified_name == f"{owner.qualified_name}.{d.name}"  # in Go and Rust, methods stand apart
         ]
         numbers = reversed(owner.range.lines[: len(lines) - owner.range.start.line])
         fields = {match[1]: number for number in numbers if (match := _OWN_FIELD.match(lines[number]))}
