@@ -4,6 +4,7 @@ import asyncio
 import builtins
 import keyword
 import re
+from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -28,6 +29,7 @@ _OWN_CLASS = ("self", "cls", "this", "super")
 _ABOUT_MEMBERS = re.compile(
     r"attribute|member|property|field|method|\bkey\b|known parameter|not exist", re.IGNORECASE
 )
+_STANDARD_LIBRARY = re.compile(r"node_modules/.*/lib/lib\.[\w.]+\.d\.ts$")  # TypeScript's lies in the project
 _NAME = re.compile(r"[^\W\d]\w*")
 
 
@@ -117,10 +119,11 @@ class Lookups:
         names = await asyncio.to_thread(self._references_in, path, lines)
         # A value's trouble starts above it, so the nearest names there come first.
         names.sort(key=lambda name: (name.position.line > line, abs(name.position.line - line)))
-        found = await self._navigate(path).definitions(_distinct(names))
-        await self._each(self._excerpts.add_signature, chain(*found))
+        defined = await self._navigate(path).definitions(_distinct(names))
+        found = [place for place in chain(*defined) if not _STANDARD_LIBRARY.search(place.path)]
+        await self._each(self._excerpts.add_signature, found)
         if is_test(path) and not subject.message:  # a test's failure lies in the code that it calls
-            tested = (place for place in chain(*found) if not is_test(place.path))
+            tested = (place for place in found if not is_test(place.path))
             await self._each(partial(self._excerpts.add_definition, names=()), tested)
 
     async def _add_callers(self, subject: Subject) -> None:
@@ -129,8 +132,10 @@ class Lookups:
             places = await self._navigate(subject.place.path).callers(home)
             calls = await asyncio.to_thread(lambda: [p for p in places if not self._excerpts.is_import(p)])
             await self._each(self._excerpts.add_use, calls[:_MAX_CALLERS])
-            if not subject.message and (test := next((p for p in calls if is_test(p.path)), None)):
-                # One whole test shows what is expected of it, and how to write another.
+            if not subject.message and (tests := [place for place in calls if is_test(place.path)]):
+                # One whole test shows what is expected of it, and where and how to write another.
+                uses = Counter(place.path for place in tests)
+                test = max(tests, key=lambda place: uses[place.path])
                 await asyncio.to_thread(self.add_the_code_itself, [Subject(test)])
 
     async def _bases(self, places: Sequence[Location]) -> list[Location]:

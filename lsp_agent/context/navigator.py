@@ -22,7 +22,7 @@ _MAX_CALLING_FILES = 6
 class Navigator:
     """For the names in one file."""
 
-    def __init__(self, snapshot: Snapshot, path: str, checks: Checks, index: SymbolIndex) -> None:
+    def __init__(self, snapshot: Snapshot, path: str, checks: Checks | None, index: SymbolIndex) -> None:
         self._snapshot = snapshot
         self._path = path
         self._checks = checks
@@ -56,8 +56,9 @@ class Navigator:
         return await asyncio.to_thread(self._users_in_map, callee.name) if found is None else sorted(found[0])
 
     async def _ask(self, question: Callable[[Questions], Awaitable[Answer]]) -> Answer | None:
-        checker = self._checks.navigator(self._path)
-        return await self._checks.ask(checker, self._snapshot, question) if checker else None
+        if self._checks and (checker := self._checks.navigator(self._path)):
+            return await self._checks.ask(checker, self._snapshot, question)
+        return None
 
     def _in_map(self, name: str) -> Places:
         if nearby := self._defined_in(self._path, name):

@@ -25,7 +25,8 @@ from lsp_agent.transcript import Transcript
 from lsp_agent.transcript.feedback import attachment_piece, diagnostics_text
 from lsp_agent.workspace.snapshot import Snapshot
 
-LOOKUP_SECONDS = 8.0  # the request goes with what has been found by then
+LOOKUP_SECONDS = 8.0  # then the symbol map stands in for a server that is still starting
+_MAP_SECONDS = 2.0
 MAX_DIAGNOSTICS = 30
 _MAX_OTHERS = 5
 _MAX_OPEN_FILES = 15
@@ -62,10 +63,15 @@ async def gather_opening(
     mentioned = await asyncio.to_thread(add_mentions, task.objective, excerpts, snapshot, index)
     await asyncio.to_thread(add_names, task.objective, excerpts, snapshot, index)
     nearby: list[Diagnostic] = []
-    with suppress(TimeoutError):
+    try:
         async with asyncio.timeout(LOOKUP_SECONDS):
             await lookups.add_what_it_depends_on(subjects[:MAX_DIAGNOSTICS])
             nearby = await _others_nearby(snapshot, checks, excerpts, targets)
+    except TimeoutError:
+        by_name = Lookups(excerpts, lambda path: Navigator(snapshot, path, None, index))
+        with suppress(TimeoutError):
+            async with asyncio.timeout(_MAP_SECONDS):
+                await by_name.add_what_it_depends_on(subjects[:MAX_DIAGNOSTICS])
 
     if task.selection:
         await asyncio.to_thread(excerpts.add_if_short, task.selection.path)

@@ -260,3 +260,13 @@ async def test_an_open_task_starts_with_the_code_that_its_words_point_at(
     text = model.requests[0].text
     assert sent in text and unsent not in text
     assert "make check-it" in text
+
+
+async def test_the_map_stands_in_for_a_checker_that_is_out_of_time(agent, model, monkeypatch):
+    monkeypatch.setattr("lsp_agent.context.opening.LOOKUP_SECONDS", 0)
+    monkeypatch.setattr("lsp_agent.context.opening._MAP_SECONDS", 60)
+    model.script(say("It counts."))
+
+    await agent.run("Explain shop/cart.py:11")
+
+    assert "5|    return cart.item_count() > 5" in model.requests[0].text
