@@ -137,9 +137,8 @@ def check_arguments(tool: RemoteTool, arguments: Json) -> None:
     kind = jsonschema.validators.validator_for(tool.schema, jsonschema.Draft202012Validator)
     try:
         kind.check_schema(tool.schema)
-        errors = [
-            *kind(tool.schema, registry=referencing.Registry()).iter_errors(arguments)
-        ]  # which fetches nothing
+        fetching_nothing = kind(tool.schema, registry=referencing.Registry())
+        errors = [*fetching_nothing.iter_errors(arguments)]
     except (jsonschema.SchemaError, referencing.exceptions.Unresolvable, RecursionError):
         return
     if errors:

@@ -12,20 +12,8 @@ from tree_sitter import Language, Node, Parser
 
 _WRAPPERS = {
     *("builtin", "busybox", "chroot", "command", "coproc", "doas", "env", "exec", "flock", "ionice", "nice"),
-    *(
-        "nohup",
-        "parallel",
-        "script",
-        "setsid",
-        "stdbuf",
-        "strace",
-        "sudo",
-        "time",
-        "timeout",
-        "watch",
-        "xargs",
-    ),
-    *("bunx", "npx", "pnpx", "uvx"),
+    *("nohup", "parallel", "script", "setsid", "stdbuf", "strace", "sudo", "time", "timeout", "watch"),
+    *("xargs", "bunx", "npx", "pnpx", "uvx"),
 }
 _WRAPPING_WORDS = {"-exec", "-execdir", "-ok", "-okdir", "exec", "run", "dlx"}  # find -exec, uv run
 _EVALUATORS = {".", "alias", "eval", "source", "trap", "awk", "gawk"}

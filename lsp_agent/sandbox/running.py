@@ -3,7 +3,7 @@
 import asyncio
 import stat
 import tempfile
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -128,22 +128,6 @@ class Sandbox:
                 await to_its_end(each.release)
         printed, errors = ("", "") if output else (stream.take() for stream in streams)
         return Ran(exit_code, printed, errors, staged.view.root, written, left_out)
-
-    async def confine(
-        self,
-        command: Sequence[str],
-        folder: Path,
-        writable: Iterable[Path] = (),
-        readable: Iterable[Path] = (),
-    ) -> list[str] | None:
-        """The command line for a server that works in `folder`. None where there is no sandbox."""
-        way = await self._best_way()
-
-        def line() -> list[str]:
-            shown = [folder, Path(command[0]), *readable, *named_paths(self._settings.readable, self._root)]
-            return way.line(bounds_for(self._root, self._home, shown, writable), folder)
-
-        return [*await asyncio.to_thread(line), *command] if way.jail else None
 
     def _stage(self, way: _Way, lane: lanes.Lane, snapshot: Snapshot, access: Access) -> "_Staged":
         exposed = [*access.exposed, *named_paths(self._settings.readable, self._root)]
