@@ -8,7 +8,6 @@ from itertools import chain, groupby, pairwise, takewhile
 from rapidfuzz import fuzz
 
 from lsp_agent.core.draft import Shown
-from lsp_agent.core.errors import Refusal
 from lsp_agent.core.labels import capped, labelled, numbered
 from lsp_agent.core.messages import Piece
 from lsp_agent.core.tasks import Contract
@@ -39,10 +38,7 @@ class Excerpts:
 
     def text(self, path: str) -> str:
         """Nothing, for a file that the task may not read."""
-        try:
-            return (may_read(self._contract, path) and self._snapshot.read(path)) or ""
-        except Refusal:
-            return ""
+        return self._snapshot.text(path) if may_read(self._contract, path) else ""
 
     def lines(self, path: str) -> list[str]:
         if path not in self._lines:

@@ -6,7 +6,6 @@ from typing import TypeVar
 
 from lsp_agent.checkers import Checks
 from lsp_agent.checkers.questions import Questions
-from lsp_agent.core.errors import Refusal
 from lsp_agent.core.text import Location, Position, Range
 from lsp_agent.symbols.index import SymbolIndex
 from lsp_agent.symbols.outline import Definition, Reference, definitions, references
@@ -70,7 +69,7 @@ class Navigator:
     def _defined_in(self, path: str, name: str) -> list[Location]:
         return [
             place_of(path, name, d.name_position)
-            for d in definitions(path, self._text(path))
+            for d in definitions(path, self._snapshot.text(path))
             if d.name == name
         ]
 
@@ -79,15 +78,9 @@ class Navigator:
         return [
             place_of(p, name, r.position)
             for p in paths
-            for r in references(p, self._text(p))
+            for r in references(p, self._snapshot.text(p))
             if r.name == name
         ]
-
-    def _text(self, path: str) -> str:
-        try:
-            return self._snapshot.read(path) or ""
-        except Refusal:
-            return ""
 
 
 def place_of(path: str, name: str, start: Position) -> Location:

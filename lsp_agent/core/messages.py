@@ -57,15 +57,19 @@ class Call:
     arguments: str  # as the model wrote them, which need not be valid JSON
 
     @property
+    def given(self) -> Json:
+        """The arguments, or none if they are not a JSON object."""
+        try:
+            parsed = json.loads(self.arguments)
+        except (ValueError, RecursionError):
+            return {}
+        return parsed if isinstance(parsed, dict) else {}
+
+    @property
     def subject(self) -> str:
         """What the call is about, for a line of progress: its first argument that is text."""
-        try:
-            values = json.loads(self.arguments).values()
-        except (ValueError, AttributeError, RecursionError):
-            return ""
-        return next(
-            (value.strip().partition("\n")[0][:120] for value in values if isinstance(value, str)), ""
-        )
+        texts = (value for value in self.given.values() if isinstance(value, str))
+        return next(texts, "").strip().partition("\n")[0][:120]
 
 
 @dataclass(frozen=True)
@@ -82,6 +86,11 @@ class Reply:
     calls: tuple[Call, ...] = ()
     reasoning: str = ""  # the readable part, for people
     native: tuple[Json, ...] = ()
+
+    @property
+    def written(self) -> str:
+        """All that takes room in later requests."""
+        return "".join((self.reasoning, self.text, *(call.name + call.arguments for call in self.calls)))
 
 
 @dataclass(frozen=True)

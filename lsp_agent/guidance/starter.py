@@ -8,7 +8,6 @@ from collections.abc import Callable, Iterator
 from pathlib import PurePosixPath
 from typing import Any
 
-from lsp_agent.core.errors import Refusal
 from lsp_agent.core.text import counted
 from lsp_agent.symbols.languages import language_of
 from lsp_agent.workspace.snapshot import Snapshot
@@ -123,10 +122,7 @@ class _Project:
         yield from (f"Follow `{guide}`." for guide in guides if guide in self._paths)
 
     def _text(self, path: str) -> str:
-        try:
-            return (path in self._paths and self._snapshot.read(path)) or ""
-        except Refusal:
-            return ""
+        return self._snapshot.text(path) if path in self._paths else ""
 
     def _parsed(self, path: str, parse: Callable[[str], Any]) -> dict[str, Any]:
         try:

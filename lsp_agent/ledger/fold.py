@@ -122,8 +122,7 @@ class Ledger:
         self.charges.append(charge)
         self.turn_cost += cost or 0
         if isinstance(reply, Reply):
-            written = "".join((reply.reasoning, reply.text, *(c.name + c.arguments for c in reply.calls)))
-            self._estimated["history"] += estimate_tokens(written)
+            self._estimated["history"] += estimate_tokens(reply.written)
 
     def _count(self, total: int) -> dict[Segment, int]:
         """What was counted before keeps its share, so a segment's figure changes only when it does."""

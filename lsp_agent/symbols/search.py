@@ -6,7 +6,6 @@ from itertools import islice
 
 from rapidfuzz import fuzz, process
 
-from lsp_agent.core.errors import Refusal
 from lsp_agent.symbols.corpus import Corpus
 from lsp_agent.symbols.outline import references
 from lsp_agent.symbols.paths import is_secondary, module_parts
@@ -38,17 +37,10 @@ def users_of(corpus: Corpus, snapshot: Snapshot, wanted: str, limit: int) -> lis
     candidates = sorted(
         {*mentioning, *likely}, key=lambda path: (is_secondary(path), path not in likely, path)
     )
-    spelled = ((path, text) for path in candidates if name in (text := _text(snapshot, path)))
+    spelled = ((path, text) for path in candidates if name in (text := snapshot.text(path)))
     checked = islice(spelled, max(limit, _MAX_FILES_CHECKED))
     users = (path for path, text in checked if any(use.name == name for use in references(path, text)))
     return list(islice(users, limit))
-
-
-def _text(snapshot: Snapshot, path: str) -> str:
-    try:
-        return snapshot.read(path) or ""
-    except Refusal:
-        return ""
 
 
 def _precedence(path: str) -> tuple[bool, str]:

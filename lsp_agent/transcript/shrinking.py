@@ -1,11 +1,9 @@
 """Shorter conversations that need no model. None of them parts a call from its result."""
 
-import json
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import pairwise
-from typing import Any
 
 from lsp_agent.core.labels import labelled
 from lsp_agent.core.messages import OBJECTIVE, Call, Message, Piece, Prompt, Reply, Segment, ToolResult
@@ -29,9 +27,8 @@ def weights(messages: Sequence[Message]) -> Counter[Segment]:
             case Prompt(pieces):
                 for piece in pieces:
                     sizes[piece.segment] += estimate_tokens(piece.text)
-            case Reply(_, text, calls, reasoning):
-                written = "".join((reasoning, text, *(call.name + call.arguments for call in calls)))
-                sizes["history"] += estimate_tokens(written)
+            case Reply():
+                sizes["history"] += estimate_tokens(message.written)
             case ToolResult(text=text):
                 sizes["tool_results"] += estimate_tokens(text)
     return sizes
@@ -111,9 +108,7 @@ def _digest(turn: Sequence[Message]) -> str:
         if isinstance(result, ToolResult)
     )
     replies = [message for message in turn if isinstance(message, Reply)]
-    closings = (
-        text for r in replies for text in (r.text, *(_arguments(c).get("done") for c in r.calls)) if text
-    )
+    closings = (text for r in replies for text in (r.text, *(c.given.get("done") for c in r.calls)) if text)
     closing = [f"It closed with: {text}"[:_MAX_CLOSING] for text in closings][-1:]
     return "\n".join([*[*made][-_MAX_CALLS_NAMED:], *closing])
 
@@ -124,20 +119,12 @@ def _calls_of_results(messages: Sequence[Message]) -> dict[int, Call]:
     return {index + n: call for index, reply in replies for n, call in enumerate(reply.calls, 1)}
 
 
-def _arguments(call: Call) -> dict[str, Any]:
-    try:
-        given = json.loads(call.arguments)
-    except (ValueError, RecursionError):
-        return {}
-    return given if isinstance(given, dict) else {}
-
-
 def _path_read(call: Call) -> str | None:
-    return str(_arguments(call).get("path")) if call.name == "read" else None
+    return str(call.given.get("path")) if call.name == "read" else None
 
 
 def _paths_known(call: Call, result: str) -> Iterator[str]:
-    if (path := _path_read(call)) and _arguments(call).keys() == {"path"} and "\nCut here." not in result:
+    if (path := _path_read(call)) and call.given.keys() == {"path"} and "\nCut here." not in result:
         yield path
     elif call.name in ("edit", "apply_patch"):
         lines = (line.partition(" ") for line in result.splitlines())

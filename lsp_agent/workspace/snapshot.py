@@ -74,6 +74,13 @@ class Snapshot:
     def read(self, path: str) -> FileText | None:
         return self.merged(path).text if path in self.draft else self.user_text(path)
 
+    def text(self, path: str) -> str:
+        """Empty for a file that is missing, or cannot be read as text."""
+        try:
+            return self.read(path) or ""
+        except Refusal:
+            return ""
+
     def user_text(self, path: str) -> FileText | None:
         """The file without the draft."""
         return self.buffers[path] if path in self.buffers else self._disk_text(path)

@@ -20,9 +20,18 @@ def test_generated_files_are_fresh():
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
-    targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text("utf-8"))
+    links = re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text("utf-8"))
 
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+    def leads_somewhere(name, heading):
+        file = page.parent / name if name else page
+        return file.exists() and (not heading or heading in headings_of(file))
+
+    assert [link for link in links if not leads_somewhere(*link)] == []
+
+
+def headings_of(page):
+    titles = re.findall(r"(?m)^#+ (.+)", page.read_text("utf-8"))
+    return {re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in titles}
 
 
 def loaded_by(module):
