@@ -4,13 +4,14 @@ import ast
 import warnings
 from collections.abc import Collection, Sequence
 from functools import lru_cache
+from itertools import accumulate
 
 from lsp_agent.checkers.choice import Lineup
 from lsp_agent.core.draft import Change
 from lsp_agent.symbols.syntax import parse, text_of
 
 _MAX_FILES = 20  # from here on, one question about the whole project is quicker
-_REACH_OUT = (ast.Global, ast.Import, ast.ImportFrom)
+_REACH_OUT = (ast.Global, ast.Nonlocal, ast.Import, ast.ImportFrom)
 
 
 def keeps_interfaces(lineup: Lineup, changes: Sequence[Change], paths: Collection[str]) -> bool:
@@ -48,7 +49,11 @@ def _statements(path: str, text: str) -> list[str]:
     # To tree-sitter, a comment goes on past a lone carriage return.
     if not syntax or syntax.root.has_error or "\r" in text.replace("\r\n", ""):
         raise SyntaxError
-    return [text_of(node) for node in syntax.root.named_children if node.type != "comment"]
+    statements = [node for node in syntax.root.named_children if node.type != "comment"]
+    # It also takes a badly indented method for a function of the module, where ty leaves it in its class.
+    if any(node.start_point[1] for node in statements):
+        raise IndentationError
+    return [*map(text_of, statements)]
 
 
 @lru_cache(maxsize=1024)  # most of a long draft is as it was at the last check
@@ -58,7 +63,23 @@ def _statements_alike(one: str, other: str) -> bool:
 
 def _parsed(text: str) -> ast.AST:
     with warnings.catch_warnings(action="ignore"):  # of odd escapes in the user's strings
-        return ast.parse(text)
+        return _Spelling(text).generic_visit(ast.parse(text))
+
+
+class _Spelling(ast.NodeTransformer):
+    """Notes how each expression was typed: to ty, `r"int"` and `Literal[(1, 2)]` are no types."""
+
+    def __init__(self, text: str) -> None:
+        self._text = text.encode()
+        self._starts = [0, 0, *accumulate(map(len, self._text.splitlines(keepends=True)))]
+
+    def visit(self, node: ast.AST) -> ast.AST:
+        if not isinstance(node, ast.expr):
+            return self.generic_visit(node)
+        start = self._starts[node.lineno] + node.col_offset
+        end = self._starts[node.end_lineno or 0] + (node.end_col_offset or 0)
+        vars(node)["spelling"] = self._text[start:end]
+        return node
 
 
 def _alike(old: object, new: object) -> bool:
@@ -69,12 +90,14 @@ def _alike(old: object, new: object) -> bool:
         return len(old) == len(new) and all(map(_alike, old, new))
     if not (isinstance(old, ast.AST) and isinstance(new, ast.AST)):
         return old == new
+    if isinstance(old, ast.expr):
+        return bool(vars(old)["spelling"] == vars(new)["spelling"])
     differing = [name for name in old._fields if not _alike(getattr(old, name), getattr(new, name))]
     return not differing or (differing == ["body"] and _is_sealed(old) and _is_sealed(new))
 
 
 def _is_sealed(node: ast.AST) -> bool:
-    """A body can also declare attributes and globals, make a coroutine a generator, or mark a stub."""
+    """A body can also set attributes and outer names, make a coroutine a generator, or mark a stub."""
     if not (isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef) and node.returns):
         return False
     is_stub = all(

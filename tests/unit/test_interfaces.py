@@ -88,3 +88,29 @@ async def test_a_body_that_other_files_can_see_has_its_dependents_checked(bench,
     ):
         report = await bench.judge({"library.py": LIBRARY.replace(old, new)})
         assert "user.py" in {found.path for found in report.new_errors}, new
+
+
+CLOSURE = """\
+class Box:
+    def __init__(self) -> None:
+        size = 1
+        def clear() -> None:
+            nonlocal size
+            size = {}
+        self.size = size
+box = Box()
+"""
+
+
+async def test_spelling_indentation_and_a_closure_can_break_another_file(bench, root):  # noqa: F811
+    for library, old, new, use in (
+        ("def f() -> {}:\n    return 1\n", 'r"int"', '"int"', "f().upper()"),
+        ("def f() -> {}:\n    return 1\n", '"in" "t"', '"int"', "f().upper()"),
+        ("import typing\nx: typing.Literal[{}] = 1\n", "(1, 2)", "1, 2", "x.upper()"),
+        ("class A:\n    x = 1\n{}y = 2\n", "  ", "", "A.y"),
+        (CLOSURE, "0", "None", "box.size + 1"),
+    ):
+        (root / "library.py").write_text(library.format(old))
+        (root / "user.py").write_text(f"import library\n\nprint(library.{use})\n")
+        report = await bench.judge({"library.py": library.format(new)})
+        assert "user.py" in {found.path for found in report.new_errors}, old
