@@ -116,6 +116,7 @@ class Hooks:
             code = await process.run_as_the_user(
                 hook.command, project.root, sinks, hook.timeout, stdin, variables
             )
+            project.tree.expect_change()
             return read_answer(hook, code, *(stream.take() for stream in streams)), []
         if not await project.sandbox.is_confined():  # it may run what the model wrote
             await Permitting(project, session).permit(Wish(hook.command, confined=False), what="this hook")

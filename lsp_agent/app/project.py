@@ -158,7 +158,8 @@ class Project:
     def masks(self) -> Masks:
         """This reads the disk."""
         known = [*process.secret_variables().values()]
-        for file in (*self.root.glob(".env*"), *_nested_env_files(self.root, self.tree.recent())):
+        near = (*self.root.glob(".env*"), *self.root.glob("*/.env*"))
+        for file in (*near, *_nested_env_files(self.root, self.tree.recent())):
             if is_secret(file.name) and os.access(file, os.R_OK) and file.is_file():
                 known += secrets_of_env_file(file.read_text("utf-8-sig", "replace"))
         return Masks(known)
@@ -185,5 +186,6 @@ class Project:
 
 @lru_cache(maxsize=4)
 def _nested_env_files(root: Path, listing: Listing) -> list[Path]:
+    """Only in listed folders, since a new file in an ignored one leaves the listing as it was."""
     packages = (folder for folder in listing.folders if folder.count("/") == 1)
-    return [*root.glob("*/.env*"), *(file for folder in packages for file in (root / folder).glob(".env*"))]
+    return [file for folder in packages for file in (root / folder).glob(".env*")]

@@ -4,12 +4,13 @@ Changes are found by asking the file system at the moment of use. File events ar
 a verdict must not rest on them.
 """
 
+import math
 import os
 import stat
 import threading
 import time
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypeAlias
@@ -41,6 +42,7 @@ NEAR_DEPTH = 3  # as in packages/core/tsconfig.json
 _SLOW_SECONDS = 0.01
 _STANDS_FOR = 4  # times as long as a slow scan took
 _TICK_NANOSECONDS = 20_000_000  # of the clock that file systems stamp with
+_COARSE_TICK_NANOSECONDS = 2 * 10**9  # of those that keep whole seconds, such as FAT and HFS+
 
 Stamp: TypeAlias = tuple[int, int, int]
 Stamps: TypeAlias = Mapping[str, Stamp]
@@ -88,7 +90,7 @@ class Tree:
         self._near = _Walk(root, NEAR_DEPTH)
         self._listing = Listing({}, {}, {})
         self._by_name: dict[str, list[str]] = {}
-        self._stands_until = 0.0
+        self._stands = (0, 0.0)  # for which count of changes, and until when
         self._changes = 0
 
     def scan(self) -> Listing:
@@ -98,12 +100,12 @@ class Tree:
     def recent(self) -> Listing:
         """In a large tree a scan is old by the time it ends, so one that is little older does as well."""
         with self._whole.lock:
-            return self._listing if time.monotonic() < self._stands_until else self._scan()
+            changes, until = self._stands
+            return self._listing if changes == self._changes and time.monotonic() < until else self._scan()
 
     def expect_change(self) -> None:
         """The next listing will be a fresh one. This never waits."""
         self._changes += 1
-        self._stands_until = 0
 
     def near(self) -> Mapping[str, Sequence[str]]:
         """The paths near the root, by their last name. This is quick in a tree of any size."""
@@ -127,8 +129,8 @@ class Tree:
             kinds = [self._whole.of_kind(kind) for kind in (stat.S_IFREG, stat.S_IFDIR, stat.S_IFLNK)]
             if kinds != [last.files, last.folders, last.links]:
                 self._listing = Listing(kinds[0], kinds[1], kinds[2])
-        if self._whole.seconds > _SLOW_SECONDS and changes == self._changes:
-            self._stands_until = time.monotonic() + _STANDS_FOR * self._whole.seconds
+        if self._whole.seconds > _SLOW_SECONDS:
+            self._stands = changes, time.monotonic() + _STANDS_FOR * self._whole.seconds
         return self._listing
 
 
@@ -143,26 +145,33 @@ class _Walk:
         self._depth = depth
         self._watched: list[str] = []
         self._states: list[tuple[int, Stamp]] = []
-        self._is_settled = False
+        self._rules: dict[str, tuple[int, Stamp]] = {}  # the ignore files, which need not be listed
+        self._good_until = 0.0
 
     def refresh(self) -> bool:
         """Whether anything may have changed."""
-        if self._is_settled:
+        if time.monotonic() < self._good_until and _states(self._rules) == [*self._rules.values()]:
             earlier, self._states = self._states, self._stamp()
             if earlier == self._states:
                 return False
-            both = zip(self._watched, earlier, self._states, strict=True)
-            if not any(old != new and _brings_names(path, old[0], new[0]) for path, old, new in both):
+            both = zip(earlier, self._states, strict=True)
+            if not any(old != new and stat.S_IFDIR in (old[0], new[0]) for old, new in both):
                 return True
-        self._is_settled, began = False, time.time_ns() - _TICK_NANOSECONDS
+        self._good_until, began = 0, time.time_ns()
         self.paths = walk(self._root, self._depth)
-        # Of a tree that is too large only the top is watched, so that it is refused at once from now on.
-        deepest = 0 if len(self.paths) > MAX_PATHS else self._depth and self._depth - 2
+        # Of a tree that is too large only the top is watched, so that for a while it is refused at once.
+        is_too_large = len(self.paths) > MAX_PATHS
+        deepest = 0 if is_too_large else self._depth and self._depth - 2
         self._watched = [p for p in self.paths if deepest is None or p.count("/") <= deepest]
         self._states = self._stamp()
-        # A folder that changed during the walk may have a name that the walk missed.
-        during = range(began, time.time_ns() + _TICK_NANOSECONDS)
-        self._is_settled = not any(max(stamp[:2]) in during for stamp in self.of_kind(stat.S_IFDIR).values())
+        folders = self.of_kind(stat.S_IFDIR)
+        rules = _ignore_files(self._root, folders)
+        self._rules, ended = dict(zip(rules, _states(rules), strict=True)), time.time_ns()
+        # What changed during the walk may bring a name that the walk missed.
+        stamps = (*folders.values(), *(stamp for _, stamp in self._rules.values()))
+        if not any(_may_lie_between(max(stamp[:2]), began, ended) for stamp in stamps):
+            lasts = _STANDS_FOR * (ended - began) / 1e9 if is_too_large else math.inf
+            self._good_until = time.monotonic() + lasts
         return True
 
     def of_kind(self, kind: int) -> dict[str, Stamp]:
@@ -173,21 +182,39 @@ class _Walk:
         }
 
     def _stamp(self) -> list[tuple[int, Stamp]]:
-        began, root, states = time.thread_time(), str(self._root), []
-        for path in self._watched:
-            try:
-                status = os.lstat(f"{root}/{path}")
-                states.append(
-                    (stat.S_IFMT(status.st_mode), (status.st_mtime_ns, status.st_ctime_ns, status.st_size))
-                )
-            except OSError:
-                states.append((0, (0, 0, 0)))
+        began = time.thread_time()
+        states = _states(self._watched, f"{self._root}/")
         self.seconds = time.thread_time() - began
         return states
 
 
-def _brings_names(path: str, old_kind: int, new_kind: int) -> bool:
-    return stat.S_IFDIR in (old_kind, new_kind) or path.endswith(IGNORE_FILES)
+def _states(paths: Iterable[str], prefix: str = "") -> list[tuple[int, Stamp]]:
+    states = []
+    for path in paths:
+        try:
+            status = os.lstat(prefix + path)
+            states.append(
+                (stat.S_IFMT(status.st_mode), (status.st_mtime_ns, status.st_ctime_ns, status.st_size))
+            )
+        except OSError:
+            states.append((0, (0, 0, 0)))
+    return states
+
+
+def _ignore_files(root: Path, folders: Iterable[str]) -> list[str]:
+    """Those that are in these folders, and those that could be in git's own or above the root."""
+    top = git_top(root) or root
+    inside = (f"{root}/{folder}/{name}" for folder in folders for name in IGNORE_FILES)
+    return [
+        *filter(os.path.lexists, inside),
+        *(f"{up}/{name}" for up in root.parents if up.is_relative_to(top) for name in IGNORE_FILES),
+        *(f"{folder}/info/exclude" for folder in git_folders(root)),
+    ]
+
+
+def _may_lie_between(stamped: int, began: int, ended: int) -> bool:
+    tick = _TICK_NANOSECONDS if stamped % 10**9 else _COARSE_TICK_NANOSECONDS
+    return began - tick <= stamped < ended + tick
 
 
 def walk(root: Path, depth: int | None = None) -> list[str]:

@@ -258,3 +258,12 @@ async def test_the_secrets_of_a_monorepos_packages_are_masked(agent, root, model
     model.script(call("read", path="log.txt"), say("Two logins."))
     await agent.run("Who logged in?")
     assert agent.results[0].count("[secret:") == 2
+
+
+async def test_a_new_env_file_in_an_ignored_folder_is_masked(agent, root, model):
+    write(root, {".gitignore": "deploy/\n", "deploy/notes": "", "log.txt": "login Zq81hhTw09\n"})
+    model.script(say("Hello."), call("read", path="log.txt"), say("One login."))
+    await agent.run("Hello")
+    write(root, {"deploy/.env": "DB_PASS=Zq81hhTw09\n"})
+    await agent.run("Who logged in?")
+    assert "[secret:" in agent.results[0]

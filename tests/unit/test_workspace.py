@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from lsp_agent.core.draft import with_changes
-from lsp_agent.core.errors import Refusal
+from lsp_agent.core.errors import Refusal, UserError
 from lsp_agent.core.review import FileEdit
 from lsp_agent.core.text import split_lines
 from lsp_agent.workspace import disk, tree
@@ -258,3 +258,40 @@ def test_a_slow_scan_stands_for_a_moment_unless_a_change_is_expected(root, monke
     assert scanned.recent() is listing
     scanned.expect_change()
     assert "new.py" in scanned.recent().files
+
+
+@pytest.mark.parametrize("rules", [".git/info/exclude", ".gitignore", "app/.ignore", "app/src/.gitignore"])
+def test_a_change_to_an_ignore_file_that_is_not_listed_is_noticed(root, monkeypatch, rules):
+    monkeypatch.setattr(tree, "_TICK_NANOSECONDS", 0)
+    write(root, {".git/HEAD": "", "app/src/a.py": "", rules: ".*ignore\na.py\n"})
+    scanned = Tree(root / "app")
+
+    assert not scanned.scan().files
+    (root / rules).write_text(".*ignore\n")
+    assert [*scanned.scan().files] == ["src/a.py"]
+
+
+def test_a_tree_that_was_too_large_is_looked_at_again(root, monkeypatch):
+    for name, value in (("_TICK_NANOSECONDS", 0), ("_STANDS_FOR", 0), ("MAX_PATHS", 10)):
+        monkeypatch.setattr(tree, name, value)
+    write(root, {f"data/raw/{number}": "" for number in range(20)})
+    scanned = Tree(root)
+
+    with pytest.raises(UserError):
+        scanned.scan()
+    (root / "data/raw/.ignore").write_text("*\n")
+    assert not scanned.scan().files
+
+
+def test_a_new_file_is_found_where_times_are_kept_in_whole_seconds(root, monkeypatch):
+    second = tree.time.time_ns() // 10**9 * 10**9
+    monkeypatch.setattr(tree.time, "time_ns", lambda: second + 10**9 // 2)
+
+    def coarse(*arguments, states=tree._states):
+        return [(kind, (second, second, 0)) for kind, _ in states(*arguments)]
+
+    monkeypatch.setattr(tree, "_states", coarse)
+    (scanned := Tree(root)).scan()
+    (root / "new.py").touch()
+
+    assert [*scanned.scan().files] == ["new.py"]
