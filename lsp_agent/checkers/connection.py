@@ -63,7 +63,7 @@ class Connection:
         self, spec: CheckerSpec, root: Path, child: asyncio.subprocess.Process, timeout: float
     ) -> None:
         assert child.stdin and child.stdout
-        self.capabilities: Json = {}
+        self._capabilities: Json = {}
         self.version = ""
         self.complaint: str | None = None  # an error that it showed, mostly about its settings
         self._child = child
@@ -108,8 +108,8 @@ class Connection:
         except BaseException:
             await connection.close()
             raise
-        connection.capabilities = answer.get("capabilities") or {}
-        connection.version = (answer.get("serverInfo") or {}).get("version", "version unknown")
+        connection._capabilities = answer.get("capabilities") or {}
+        connection.version = (answer.get("serverInfo") or {}).get("version") or "version unknown"
         return connection
 
     @property
@@ -118,8 +118,12 @@ class Connection:
 
     @property
     def encoding(self) -> Encoding:
-        encoding: Encoding = self.capabilities.get("positionEncoding", "utf-16")
+        encoding: Encoding = self._capabilities.get("positionEncoding") or "utf-16"
         return encoding
+
+    def provides(self, feature: str) -> bool:
+        """A server says yes with `true` or with its options, which may be empty."""
+        return self._capabilities.get(f"{feature}Provider") not in (None, False)
 
     def notify(self, method: str, params: Json) -> None:
         if self.alive:

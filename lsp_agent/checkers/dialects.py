@@ -27,9 +27,7 @@ class Diagnoser:
         self._connection = connection
         self._documents = documents
         self._pushes = spec.dialect == "versioned" or (
-            spec.dialect == "unknown"
-            and bool(spec.probe)
-            and "diagnosticProvider" not in connection.capabilities
+            spec.dialect == "unknown" and bool(spec.probe) and not connection.provides("diagnostic")
         )
         self.proves_coverage = self._pushes and spec.dialect == "unknown"  # every answer holds a probe
 

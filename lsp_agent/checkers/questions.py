@@ -34,7 +34,7 @@ class Questions(Surveying):
 
     async def quick_fixes(self, path: str, wanted: Collection[Diagnostic]) -> list[QuickFix]:
         """For each diagnostic, the fix that the checker prefers, where it prefers exactly one."""
-        if not self._connection.capabilities.get("codeActionProvider"):
+        if not self._connection.provides("codeAction"):
             return []
         items = (await self._diagnoser.items(self._overlays, await self._read([path]))).get(path, [])
         found = await asyncio.to_thread(lambda: [self._wire.diagnostic(path, item) for item in items])
@@ -68,7 +68,7 @@ class Questions(Surveying):
 
     async def symbols(self, name: str) -> tuple[Location, ...]:
         """The project's definitions with exactly this name."""
-        if not self._connection.capabilities.get("workspaceSymbolProvider"):
+        if not self._connection.provides("workspaceSymbol"):
             return ()
         await self._show(())
         found = await self._optional("workspace/symbol", {"query": name}) or ()
@@ -90,7 +90,7 @@ class Questions(Surveying):
             await self.in_files(files)
 
     async def _at_each(self, method: str, path: str, positions: Sequence[Position], extra: Json) -> list[Any]:
-        is_able = self._connection.capabilities.get(f"{method}Provider")
+        is_able = self._connection.provides(method)
         if not (positions and is_able and path in await self._show([path])):
             return [None] * len(positions)
         places = await asyncio.to_thread(

@@ -27,6 +27,12 @@ ADDED = (
         r"|\bmypy:\s*(allow|no)[-_]|\bpyright:\s*(basic|standard)|\beslint\s.*:\s*\W?(off|0)\b",
         "comment",
     ),
+    Silencer(  # ty reads these from a script's inline metadata
+        "a checker's setting",
+        r"""^#\s+(\[*\s*tool\.ty\b|["']?(all|[a-z]+(-[a-z]+)+)["']?\s*=\s*["'](ignore|warn)["'])""",
+        "comment",
+        PYTHON,
+    ),
     Silencer("an ignore marker", r"#!?\[(cfg_attr\(.*)?(allow|expect)\(|@SuppressWarnings"),
     Silencer(
         "an ignore marker", r"(#\s*pragma|_Pragma).*(warning[ (]+(disable|suppress)|ignored|system_header)"

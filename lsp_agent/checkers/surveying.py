@@ -13,13 +13,14 @@ from lsp_agent.checkers.documents import Document, Documents, read_documents
 from lsp_agent.checkers.findings import Findings, probed, recall, shows_probe
 from lsp_agent.checkers.includes import with_includers
 from lsp_agent.checkers.spec import CheckerSpec
-from lsp_agent.checkers.wire import Wire
+from lsp_agent.checkers.wire import Wire, sendable_text
 from lsp_agent.core.checks import Diagnostic
 from lsp_agent.core.messages import Json
 from lsp_agent.core.text import FileText
 from lsp_agent.workspace.snapshot import Snapshot
 
 _OPEN_AT_ONCE = 64
+_LEADING_COMMENTS = re.compile(r"(?:\s*#.*)*+")
 
 
 @dataclass
@@ -58,9 +59,12 @@ class Surveying:
         # The listing says nothing of a file that is ignored.
         if not all(path in self._documents.listing.files or path in self._overlays for path in paths):
             return await self._in_files(paths)
-        return await recall(
-            self._memory.surveys, (self._state, *sorted(paths)), lambda: self._in_files(paths)
+        # A file may have been written between the listing and the reading of its text, in either order.
+        asked = sorted(paths)
+        texts = await self._snapshot.once(
+            (hash, *asked), lambda: hash(tuple(sendable_text(self._snapshot, path) for path in asked))
         )
+        return await recall(self._memory.surveys, (self._state, texts, *asked), lambda: self._in_files(paths))
 
     async def _in_files(self, paths: Collection[str]) -> Findings:
         found: list[Diagnostic] = []
@@ -86,8 +90,7 @@ class Surveying:
         covered, passed_over = self._memory.covered, []
         for batch in _batches(paths):
             documents = await self._read(batch)
-            # ty goes by the path. Others also go by what a file says of itself, such as a build tag.
-            marks = {p: 0 if self._spec.dialect == "project" else hash(d.text) for p, d in documents.items()}
+            marks = {path: self._mark(shown.text) for path, shown in documents.items()}
             tried = {path: shown for path, shown in documents.items() if covered.get(path) != marks[path]}
             probes = {p: replace(shown, text=probed(self._spec, shown.text)) for p, shown in tried.items()}
             view = replace(self._snapshot, draft={}, buffers={p: FileText(d.text) for p, d in probes.items()})
@@ -96,6 +99,11 @@ class Surveying:
                     covered[found.path] = marks[found.path]
             passed_over += [path for path in batch if path not in marks or covered.get(path) != marks[path]]
         return passed_over
+
+    def _mark(self, text: str) -> int:
+        """Of what can take a file out of the check. For ty, that is only a comment at its top."""
+        top = _LEADING_COMMENTS.match(text) if self._spec.dialect == "project" else None
+        return hash(top[0] if top else text)
 
     @property
     def _state(self) -> object:

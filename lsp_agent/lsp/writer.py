@@ -77,7 +77,7 @@ class EditorWriter:
             answer = await asyncio.wait_for(self._server.workspace_apply_edit_async(params), ANSWER_SECONDS)
         except (JsonRpcException, TimeoutError) as error:
             raise Refusal(
-                "not_applied", f"The editor did not apply the edit: {error or 'no answer'}"
+                "not_applied", f"The editor did not apply the edit: {str(error) or 'no answer'}"
             ) from error
         if not answer.applied:
             reason = answer.failure_reason or "the file changed meanwhile"

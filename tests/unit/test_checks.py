@@ -4,15 +4,19 @@ import asyncio
 import os
 import signal
 import sys
+from pathlib import Path
 
 import pytest
 
 from lsp_agent import process
 from lsp_agent.checkers import Checks
+from lsp_agent.checkers.connection import Connection
+from lsp_agent.checkers.spec import CheckerSpec
 from lsp_agent.checkers.targets import in_scopes
 from lsp_agent.config.settings import Settings
 from lsp_agent.core.commands import Scope
 from lsp_agent.core.tasks import Targets
+from lsp_agent.workspace.snapshot import Snapshot
 from tests.support.files import BROKEN, CART, MENDED, SHOP, contents, drafting, snapshot_of, write
 
 GOOD_CART = CART.replace(BROKEN, MENDED)
@@ -348,3 +352,47 @@ async def test_the_before_that_was_taken_ahead_is_not_asked_for_again(bench, roo
     survey = await bench.checks.survey(users, ["shop/cart.py"], whole=True)
 
     assert places(survey.found["ty"]) == ["shop/cart.py:12"]
+
+
+async def test_a_file_saved_while_it_is_being_checked_is_checked_again(bench, root):
+    write(root, {"a.py": "x: int = 1\n"})
+    early = snapshot_of(root)
+    early.read("a.py")
+    write(root, {"a.py": "x: int = ''\n"})
+
+    assert not (await bench.checks.survey(early, ["a.py"])).diagnostics()
+    assert (await bench.checks.survey(Snapshot(early.tree), ["a.py"])).diagnostics()
+
+
+async def test_a_warm_checker_notices_that_a_whole_file_is_now_ignored(bench, root):
+    verdicts = []
+    for top, value in (("", "2"), ("# type: ignore\n", "''")):
+        write(root, {"a.py": f"{top}x: int = 1\n"})
+        verdicts.append((await bench.judge({"a.py": f"{top}x: int = {value}\n"})).verdict)
+
+    assert verdicts == ["verified", "unchecked"]
+
+
+async def test_rules_that_a_script_turns_off_in_its_own_header_are_a_suppression(bench, root):
+    script = "# /// script\n# dependencies = []\n{}# ///\nx: int = ''\n"
+    table, rule = "# [tool.ty.rules]\n", '# invalid-assignment = "ignore"\n'
+    for old, new in (("", table + rule.replace("invalid-assignment", "all")), (table, table + rule)):
+        write(root, {"a.py": script.format(old)})
+
+        assert (await bench.judge({"a.py": script.format(new)}, "a.py")).verdict == "suppressed"
+
+
+async def test_a_server_may_offer_a_feature_with_empty_options(root):
+    server = (
+        "import json, sys; sys.stdin.readline(); "
+        "offers = dict(hoverProvider={}, renameProvider=False, positionEncoding=None); "
+        "body = json.dumps(dict(id=1, result=dict(capabilities=offers))); "
+        "sys.stdout.buffer.write(b'Content-Length: %d\\r\\n\\r\\n%b' % (len(body), body.encode())); "
+        "sys.stdout.flush(); sys.stdin.read()"
+    )
+    spec = CheckerSpec("mine", ("python", "-c", server), (".py",))
+    connection = await Connection.start(spec, Path(sys.executable), root, {}, 60)
+    await connection.close()
+
+    assert [*filter(connection.provides, ("hover", "rename", "references"))] == ["hover"]
+    assert connection.encoding == "utf-16"
