@@ -48,6 +48,7 @@ class Documents:
                 _DELETED if path not in listing.files else _CHANGED if path in old.files else _CREATED
             )
         kinds |= dict.fromkeys(sorted(old.folders.keys() - listing.folders.keys()), _DELETED)
+        kinds |= {name: kind for path, kind in kinds.items() for name in listing.other_names(path)}
         self.show({path: document for path, document in self._open.items() if path not in kinds})
         if kinds:
             changes = [{"uri": self.uri(path), "type": kind} for path, kind in kinds.items()]

@@ -178,6 +178,8 @@ def _needs_copy(spec: CheckerSpec, snapshot: Snapshot) -> bool:
     if spec.writes_in_project or any(spec.reads(path) and not spec.handles(path) for path in snapshot.draft):
         return True
     overlays = snapshot.overlays()
+    if spec.links_are_files and any(map(snapshot.listing().other_names, filter(spec.handles, overlays))):
+        return True
     return any(
         overlays[p] is None or not (snapshot.root / p).exists() for p in filter(spec.handles, overlays)
     )

@@ -100,6 +100,7 @@ class CheckerServer:
         is_news = self.spec.is_settings if self.spec.hears_of_changes else self.spec.reads
         return (
             any(map(is_news, changed))
+            or running.documents.listing.aliases != wanted.listing.aliases
             or running.installed != wanted.installed
             or not running.connection.alive
         )

@@ -67,6 +67,7 @@ class CheckerSpec(Tool):
     skips: str = "(?!)"  # paths that are no part of the program
     disowns: str = "(?!)"  # how it refuses to check a file that is outside the build
     trusts_signatures: bool = False  # to other files, a Python function is what its signature says
+    links_are_files: bool = False  # what it finds through a symlink it reads from the disk, as another file
     follows_includes: bool = False  # only the files that include a changed one depend on it
     loads_lazily: bool = False  # it finds references only in files that it was shown
     hears_of_changes: bool = False  # from us; otherwise a change on disk restarts it

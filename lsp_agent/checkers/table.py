@@ -81,6 +81,7 @@ BUILT_IN = (
         hears_of_changes=True,
         judges_settings=True,
         trusts_signatures=True,
+        links_are_files=True,
         unreadable_code="io",
     ),
     replace(

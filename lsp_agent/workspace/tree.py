@@ -12,6 +12,7 @@ import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import accumulate
 from pathlib import Path
 from typing import TypeAlias
 
@@ -55,13 +56,18 @@ class Listing:
     files: Stamps
     folders: Stamps  # the root is ""
     links: Stamps
+    aliases: Mapping[str, Sequence[str]] = field(default_factory=dict)  # the links that lead to each path
     _digests: dict[Callable[[str], bool], str] = field(default_factory=dict)
+
+    def other_names(self, path: str) -> list[str]:
+        """The paths that lead to this one through a link."""
+        steps = accumulate(path.split("/"), "{}/{}".format)
+        return [link + path.removeprefix(step) for step in steps for link in self.aliases.get(step, ())]
 
     def digest(self, matters: Callable[[str], bool]) -> str:
         if matters not in self._digests:
-            self._digests[matters] = digest(
-                repr(sorted(item for item in self.files.items() if matters(item[0])))
-            )
+            files = sorted(item for item in self.files.items() if matters(item[0]))
+            self._digests[matters] = digest(repr([*files, *sorted(self.aliases.items())]))
         return self._digests[matters]
 
 
@@ -128,7 +134,7 @@ class Tree:
         if has_changed:
             kinds = [self._whole.of_kind(kind) for kind in (stat.S_IFREG, stat.S_IFDIR, stat.S_IFLNK)]
             if kinds != [last.files, last.folders, last.links]:
-                self._listing = Listing(kinds[0], kinds[1], kinds[2])
+                self._listing = Listing(kinds[0], kinds[1], kinds[2], _aliases(self.root, kinds[2]))
         if self._whole.seconds > _SLOW_SECONDS:
             self._stands = changes, time.monotonic() + _STANDS_FOR * self._whole.seconds
         return self._listing
@@ -186,6 +192,16 @@ class _Walk:
         states = _states(self._watched, f"{self._root}/")
         self.seconds = time.thread_time() - began
         return states
+
+
+def _aliases(root: Path, links: Iterable[str]) -> dict[str, list[str]]:
+    """A link to a folder above itself is left out: it would give every file there another name."""
+    aliases: dict[str, list[str]] = {}
+    for link in sorted(links):
+        target = Path(os.path.realpath(root / link))
+        if target.is_relative_to(root) and not (root / link).is_relative_to(target):
+            aliases.setdefault(target.relative_to(root).as_posix(), []).append(link)
+    return aliases
 
 
 def _states(paths: Iterable[str], prefix: str = "") -> list[tuple[int, Stamp]]:

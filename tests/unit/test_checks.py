@@ -396,3 +396,16 @@ async def test_a_server_may_offer_a_feature_with_empty_options(root):
 
     assert [*filter(connection.provides, ("hover", "rename", "references"))] == ["hover"]
     assert connection.encoding == "utf-16"
+
+
+@pytest.mark.parametrize(("link", "target", "module"), [("b.py", "pkg/a.py", "b"), ("lib", "pkg", "lib.a")])
+async def test_a_file_that_is_imported_through_a_symlink_breaks_its_user(bench, root, link, target, module):
+    library = "def f({}) -> None:\n    print()\n".format
+    write(root, {"pkg/a.py": library(""), "user.py": f"import {module}\n\n{module}.f()\n"})
+    (root / link).symlink_to(target)
+
+    reports = [await bench.judge({"pkg/a.py": library(each)}) for each in ("x: int = 0", "x: int")]
+    assert [report.verdict for report in reports] == ["verified", "failing"]
+    write(root, {"pkg/a.py": library("x: int")})
+    found = (await bench.checks.survey(snapshot_of(root), ["user.py"], whole=True)).found["ty"]
+    assert "user.py" in {each.path for each in found}
