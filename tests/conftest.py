@@ -15,6 +15,17 @@ settings.register_profile("seeded", derandomize=True, database=None, deadline=No
 settings.load_profile("seeded")
 
 
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_call(item):
+    """A test that finds a program missing half way is skipped, and owes nothing of its script."""
+    try:
+        return (yield)
+    except pytest.skip.Exception:
+        if "model" in item.funcargs:
+            item.funcargs["model"].drop_script()
+        raise
+
+
 @pytest.fixture(autouse=True)
 def scrubbed_environment(monkeypatch, tmp_path_factory):
     home = tmp_path_factory.mktemp("home")

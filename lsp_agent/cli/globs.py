@@ -8,7 +8,7 @@ from pathlib import Path
 from lsp_agent.core.errors import UserError
 from lsp_agent.core.tasks import Contract
 from lsp_agent.permissions.paths import matches
-from lsp_agent.workspace.tree import walk
+from lsp_agent.workspace.walking import walk
 
 _SPECIAL = re.compile(r"[\\\[\]*?]| $")
 

@@ -14,8 +14,8 @@ from lsp_agent.core.review import FileEdit
 from lsp_agent.core.tasks import Contract
 from lsp_agent.core.text import FileText
 from lsp_agent.permissions import may_read
+from lsp_agent.workspace.git_layout import git_top
 from lsp_agent.workspace.snapshot import Snapshot
-from lsp_agent.workspace.tree import git_top
 from lsp_agent.workspace.unified import git_diff
 
 MAX_FILES = 30

@@ -12,8 +12,8 @@ from lsp_agent.core.text import well_formed
 from lsp_agent.guidance import front_matter
 from lsp_agent.guidance.front_matter import Unusable
 from lsp_agent.permissions import is_secret
+from lsp_agent.workspace.git_layout import git_top
 from lsp_agent.workspace.snapshot import Snapshot
-from lsp_agent.workspace.tree import git_top
 
 MAX_CHARACTERS = 64_000
 MAX_IMPORT_HOPS = 4

@@ -11,7 +11,7 @@ from typing import Literal
 from lsp_agent.config.home import installed_plugins
 from lsp_agent.guidance import front_matter
 from lsp_agent.guidance.front_matter import Unusable
-from lsp_agent.workspace.tree import git_top
+from lsp_agent.workspace.git_layout import git_top
 
 MAX_DEPTH = 6
 MAX_FOLDERS = 10_000

@@ -14,7 +14,7 @@ from pathlib import Path, PurePosixPath
 
 from filelock import FileLock, Timeout
 
-from lsp_agent.workspace.tree import Stamp
+from lsp_agent.workspace.walking import Stamp
 
 
 class Lane:

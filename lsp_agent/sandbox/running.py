@@ -24,10 +24,11 @@ from lsp_agent.sandbox.jails import BUBBLEWRAP, SEATBELT, Jail, Mount
 from lsp_agent.sandbox.output import Output
 from lsp_agent.sandbox.overlay import Overlay
 from lsp_agent.workspace import disk
+from lsp_agent.workspace.git_layout import git_folders
 from lsp_agent.workspace.ignoring import Ignoring
 from lsp_agent.workspace.snapshot import Snapshot
 from lsp_agent.workspace.threads import to_its_end
-from lsp_agent.workspace.tree import Stamps, changed_paths, git_folders
+from lsp_agent.workspace.tree import Stamps, changed_paths
 
 
 @dataclass(frozen=True)

@@ -20,7 +20,8 @@ from lsp_agent.symbols.tags import MAX_PARSED_BYTES
 from lsp_agent.symbols.worker import records_of
 from lsp_agent.workspace import disk
 from lsp_agent.workspace.snapshot import Snapshot
-from lsp_agent.workspace.tree import Stamp, Stamps, Tree, changed_paths
+from lsp_agent.workspace.tree import Stamps, Tree, changed_paths
+from lsp_agent.workspace.walking import Stamp
 
 __all__ = ["RankedFile", "Symbol", "SymbolIndex"]
 

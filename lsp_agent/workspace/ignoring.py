@@ -6,8 +6,9 @@ from pathlib import Path, PurePosixPath
 
 from pathspec import GitIgnoreSpec
 
+from lsp_agent.workspace.git_layout import git_top
 from lsp_agent.workspace.snapshot import Snapshot
-from lsp_agent.workspace.tree import ALWAYS_IGNORED, IGNORE_FILES, git_top
+from lsp_agent.workspace.walking import ALWAYS_IGNORED, IGNORE_FILES
 
 # What builds and test runs leave, in a project that has no ignore file to say so.
 _LEFTOVERS = ("*.pyc", "*.egg-info", "*.tsbuildinfo", ".coverage", ".eslintcache", ".hypothesis", "/target")

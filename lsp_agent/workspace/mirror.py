@@ -11,7 +11,8 @@ from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
 from lsp_agent.workspace import disk
-from lsp_agent.workspace.tree import Listing, Stamp, changed_paths
+from lsp_agent.workspace.tree import Listing, changed_paths
+from lsp_agent.workspace.walking import Stamp
 
 _NEVER_LINKED = {".git", ".hg", "__pycache__"}
 

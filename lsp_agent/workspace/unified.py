@@ -9,7 +9,7 @@ from pathlib import Path
 from lsp_agent.core.review import FileEdit, Hunk
 from lsp_agent.workspace.diff import line_hunks
 from lsp_agent.workspace.disk import byte_order_mark
-from lsp_agent.workspace.tree import git_top
+from lsp_agent.workspace.git_layout import git_top
 
 CONTEXT_LINES = 3
 _GIT_LINE = re.compile(r"[^\n]*\n|[^\n]+")  # to git, a lone carriage return ends no line

@@ -8,7 +8,7 @@ import pytest
 from lsp_agent.config.home import Home
 from lsp_agent.core.commands import Scope
 from lsp_agent.core.errors import UserError
-from lsp_agent.workspace import tree
+from lsp_agent.workspace import walking
 from tests.support import files
 from tests.support.files import MENDED, write
 from tests.support.scenario import edit, mend_cart
@@ -17,7 +17,7 @@ LATE_CHECKER = Path(files.__file__).with_name("late_checker.py")
 
 
 async def test_a_tree_past_the_limit_is_refused_until_the_excess_is_ignored(agent, root, model, monkeypatch):
-    monkeypatch.setattr(tree, "MAX_PATHS", 40)
+    monkeypatch.setattr(walking, "MAX_PATHS", 40)
     model.script(mend_cart())
     pending = await agent.fix()
     write(root, {f"data/{number}.csv": "" for number in range(50)})

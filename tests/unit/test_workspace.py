@@ -12,7 +12,7 @@ from lsp_agent.core.draft import with_changes
 from lsp_agent.core.errors import Refusal, UserError
 from lsp_agent.core.review import FileEdit
 from lsp_agent.core.text import split_lines
-from lsp_agent.workspace import disk, tree
+from lsp_agent.workspace import disk, tree, walking
 from lsp_agent.workspace.diff import apply_hunks
 from lsp_agent.workspace.mirror import Mirror
 from lsp_agent.workspace.review import accepting, file_reviews, rejecting
@@ -237,12 +237,12 @@ def test_a_name_that_is_not_utf_8_is_left_out_quietly(root, capfd):
 
 
 def test_a_file_made_during_a_walk_is_found_by_the_next_scan(root, monkeypatch):
-    def walk_and_write(*arguments, walk=tree.walk):
+    def walk_and_write(*arguments, walk=walking.walk):
         paths = walk(*arguments)
         (root / "late.py").touch()
         return paths
 
-    monkeypatch.setattr(tree, "walk", walk_and_write)
+    monkeypatch.setattr(walking, "walk", walk_and_write)
     scanned = Tree(root)
 
     assert [[*scanned.scan().files] for _ in range(2)] == [[], ["late.py"]]
@@ -262,7 +262,7 @@ def test_a_slow_scan_stands_for_a_moment_unless_a_change_is_expected(root, monke
 
 @pytest.mark.parametrize("rules", [".git/info/exclude", ".gitignore", "app/.ignore", "app/src/.gitignore"])
 def test_a_change_to_an_ignore_file_that_is_not_listed_is_noticed(root, monkeypatch, rules):
-    monkeypatch.setattr(tree, "_TICK_NANOSECONDS", 0)
+    monkeypatch.setattr(walking, "_TICK_NANOSECONDS", 0)
     write(root, {".git/HEAD": "", "app/src/a.py": "", rules: ".*ignore\na.py\n"})
     scanned = Tree(root / "app")
 
@@ -272,8 +272,8 @@ def test_a_change_to_an_ignore_file_that_is_not_listed_is_noticed(root, monkeypa
 
 
 def test_a_tree_that_was_too_large_is_looked_at_again(root, monkeypatch):
-    for name, value in (("_TICK_NANOSECONDS", 0), ("_STANDS_FOR", 0), ("MAX_PATHS", 10)):
-        monkeypatch.setattr(tree, name, value)
+    for name, value in (("_TICK_NANOSECONDS", 0), ("_REFUSED_FOR", 0), ("MAX_PATHS", 10)):
+        monkeypatch.setattr(walking, name, value)
     write(root, {f"data/raw/{number}": "" for number in range(20)})
     scanned = Tree(root)
 
@@ -284,13 +284,13 @@ def test_a_tree_that_was_too_large_is_looked_at_again(root, monkeypatch):
 
 
 def test_a_new_file_is_found_where_times_are_kept_in_whole_seconds(root, monkeypatch):
-    second = tree.time.time_ns() // 10**9 * 10**9
-    monkeypatch.setattr(tree.time, "time_ns", lambda: second + 10**9 // 2)
+    second = walking.time.time_ns() // 10**9 * 10**9
+    monkeypatch.setattr(walking.time, "time_ns", lambda: second + 10**9 // 2)
 
-    def coarse(*arguments, states=tree._states):
+    def coarse(*arguments, states=walking._states):
         return [(kind, (second, second, 0)) for kind, _ in states(*arguments)]
 
-    monkeypatch.setattr(tree, "_states", coarse)
+    monkeypatch.setattr(walking, "_states", coarse)
     (scanned := Tree(root)).scan()
     (root / "new.py").touch()
 

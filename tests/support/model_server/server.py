@@ -61,6 +61,10 @@ class ModelServer:
         with self._changed:
             self._queues[when].extend(steps)
 
+    def drop_script(self):
+        with self._changed:
+            self._queues.clear()
+
     def answer_all(self, step):
         """Serves every request that no scripted step does."""
         self._otherwise = step
