@@ -97,7 +97,7 @@ function M.init()
 end
 
 function M.cancel()
-  client.request('lspAgent/stop', {})
+  client.request('lspAgent/cancel', {})
 end
 
 function M.continue()

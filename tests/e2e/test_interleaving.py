@@ -72,7 +72,7 @@ class Day:
             self.random.choice([self.type, self.type, self.save, self.write_from_outside])()
         before = self.files()
         if self.random.random() < 0.2:
-            self.editor.request("lspAgent/stop", {})
+            self.editor.request("lspAgent/cancel", {})
         gate.set()
         self.editor.wait(
             lambda m: m.get("method") == "lspAgent/ended" and m["params"]["session"] == self.shown

@@ -149,7 +149,7 @@ def test_text_streams_until_stop_and_continue_carries_on(editor, model):
     with pytest.raises(Refused, match="must wait"):
         editor.request("lspAgent/send", {"text": "/compact", "session": panel(editor)["session"]})
 
-    editor.request("lspAgent/stop", {})
+    editor.request("lspAgent/cancel", {})
     editor.expect("lspAgent/ended")
     assert (panel(editor)["canContinue"], [item["kind"] for item in panel(editor)["items"]]) == (
         True,
@@ -168,7 +168,7 @@ def test_stop_reaches_a_task_that_the_panel_no_longer_shows(editor, model):
     editor.request("lspAgent/open", {})
 
     for told in ("Cancelled.", "The agent has nothing under way."):
-        editor.request("lspAgent/stop", {})
+        editor.request("lspAgent/cancel", {})
 
         assert editor.expect("lspAgent/ended")["params"]["message"] == told
 

@@ -69,7 +69,7 @@ def test_a_declined_question_waits_for_a_reply_and_a_stop_withdraws_one(editor, 
     assert sent(editor, "status")[-1]["phase"] == "needs_you"
     editor.request("lspAgent/send", {"text": "Blue", "session": question["session"]})
     (approval,) = asked(editor, "approval")
-    editor.request("lspAgent/stop", {})
+    editor.request("lspAgent/cancel", {})
     editor.expect("lspAgent/ended", "Cancelled")
     assert sent(editor, "questions")[-1] == {"questions": []}
     with pytest.raises(Refused, match="no longer open"):
@@ -114,7 +114,7 @@ def test_running_tests_can_be_stopped_and_the_edit_still_accepted(editor, model)
     assert panel(editor)["activity"] == "Running the tests"
     assert sent(editor, "status")[-1]["activity"] == "1 hunk to review · tests running"
 
-    editor.request("lspAgent/stop", {})
+    editor.request("lspAgent/cancel", {})
 
     review = editor.expect("lspAgent/review", "tests not run")["params"]
     assert (review["label"], review["tone"]) == ("verified · tests not run", "warning")

@@ -87,7 +87,7 @@ export function activate(context: vscode.ExtensionContext): void {
       document: () => tasks.startHere("document"),
       init: () => tasks.writeGuidance(),
       attachTerminal: async () => panel.attach(await terminal.last()),
-      stop: () => server.request("lspAgent/stop", {}),
+      cancel: () => server.request("lspAgent/cancel", {}),
       continue: () => tasks.carryOn(),
       goToQuestion: () => panel.focusQuestion(),
       plan: () => tasks.instruct("plan"),

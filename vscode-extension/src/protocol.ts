@@ -267,7 +267,7 @@ export interface TakeBack {
 }
 
 export interface InSession {
-  /** For `open`, null is a new session. Otherwise the one shown or, for `stop`, else the latest at work. */
+  /** For `open`, null is a new session. Otherwise the one shown; for `cancel`, else the latest at work. */
   session?: string | null;
   /** A document in the project. */
   uri?: string | null;
@@ -365,7 +365,7 @@ export interface EditorRequests {
   "lspAgent/send": { params: Send; result: Sent };
   "lspAgent/answer": { params: Respond; result: Done };
   "lspAgent/editPlan": { params: InSession; result: Document };
-  "lspAgent/stop": { params: InSession; result: Done };
+  "lspAgent/cancel": { params: InSession; result: Done };
   "lspAgent/accept": { params: Decide; result: Done };
   "lspAgent/reject": { params: Decide; result: Done };
   "lspAgent/undo": { params: TakeBack; result: Done };

@@ -173,7 +173,7 @@ export function Composer({
         <span class="spacer" />
         <IconButton icon="terminal" label="Attach last terminal output" onClick={command("attachTerminal")} />
         {isWorking ? (
-          <IconButton icon="stop-circle" label="Stop" onClick={command("stop")} />
+          <IconButton icon="stop-circle" label="Stop" onClick={command("cancel")} />
         ) : (
           <IconButton
             icon="checklist"

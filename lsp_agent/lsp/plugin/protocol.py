@@ -88,7 +88,7 @@ class TakeBack:
 class InSession:
     session: Annotated[
         str | None,
-        "For `open`, null is a new session. Otherwise the one shown or, for `stop`, else the latest at work.",
+        "For `open`, null is a new session. Otherwise the one shown; for `cancel`, else the latest at work.",
     ] = None
     uri: Annotated[str | None, "A document in the project."] = None
 
@@ -196,7 +196,7 @@ METHODS = (
     Method("lspAgent/send", "editor", Send, Sent, "Start, follow up or steer a task. It answers at once."),
     Method("lspAgent/answer", "editor", Respond, Done, "Answer an open question."),
     Method("lspAgent/editPlan", "editor", InSession, Document, "Accept the waiting plan, to open its file."),
-    Method("lspAgent/stop", "editor", InSession, Done, "Stop the work or the tests. The draft stays."),
+    Method("lspAgent/cancel", "editor", InSession, Done, "Stop the work or the tests. The draft stays."),
     Method("lspAgent/accept", "editor", Decide, Done, "Answers when the edit has landed."),
     Method("lspAgent/reject", "editor", Decide, Done, "Drop hunks from the draft."),
     Method("lspAgent/undo", "editor", TakeBack, Done, "Take back the latest accept, in all its files."),

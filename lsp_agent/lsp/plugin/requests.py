@@ -84,7 +84,7 @@ class PluginRequests:
             raise UserError("That plan is not under review here. Approve it, or say what to change.")
         return protocol.Document(self._documents.uri_of(meant.root, path))
 
-    async def stop(self, params: protocol.InSession) -> protocol.Done:
+    async def cancel(self, params: protocol.InSession) -> protocol.Done:
         if session := params.session or self._presenter.session_to_stop():
             await self._app.handle(Cancel(session))
         else:

@@ -5,7 +5,7 @@ export type Decision = "accept" | "reject";
 
 /** The only commands that the webview can run. */
 export const PANEL_COMMANDS = [
-  "stop",
+  "cancel",
   "continue",
   "chooseModel",
   "chooseEffort",
