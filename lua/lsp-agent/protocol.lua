@@ -44,6 +44,7 @@
 ---@field title string
 ---@field figures string
 ---@field cacheMiss? string
+---@field keep integer
 ---@field requests lsp_agent.Request[]
 ---@field subAgents string[]
 
