@@ -125,12 +125,17 @@ class Project:
             self._emit(Notice("warning", message))
 
     async def guidance(self) -> Guidance:
-        skills = await asyncio.to_thread(find_skills, self.root, self.home.settings)
-        approved = await asyncio.to_thread(self.settings.approved_folders, self.root)
+        places = self.root, self.home.settings
+        skills, (agents, problems), approved = await asyncio.to_thread(
+            lambda: (
+                find_skills(*places),
+                find_sub_agents(*places),
+                self.settings.approved_folders(self.root),
+            )
+        )
         if skipped := [problem for problem in skills.problems if problem.skipped]:
             others = f" So are {len(skipped) - 1:,} more; see `lsp-agent skills`." if skipped[1:] else ""
             self.warn(f"{skipped[0]}.{others}")
-        agents, problems = await asyncio.to_thread(find_sub_agents, self.root, self.home.settings)
         for problem in problems[:1]:
             self.warn(f"{problem}.")
         servers = {name: server.description for name, server in self.extensions.servers.items()}

@@ -160,8 +160,9 @@ class Checks:
             logger.debug("The diagnostics could not be taken ahead of time", exc_info=True)
 
     async def _compare(self, lineup: Lineup, snapshot: Snapshot, targets: Targets) -> Report:
-        fingerprint = await asyncio.to_thread(self.fingerprint, snapshot)
-        changes = await snapshot.once("changed", snapshot.changed)
+        fingerprint, changes = await asyncio.to_thread(
+            lambda: (self.fingerprint(snapshot), snapshot.changed())
+        )
         paths = {change.path for change in changes} | {found.path for found in targets.confirmed}
         is_local = await asyncio.to_thread(keeps_interfaces, lineup, changes, paths)
         if is_local and self._anticipating:
@@ -182,7 +183,7 @@ class Checks:
         report = await asyncio.to_thread(judge, snapshot, targets, evidence)
         if report.verdict == "failing" or not changes:  # looking further would take time, and change nothing
             return report
-        unseen = await gaps.blind_spots(self._panel, lineup, snapshot, after, paths)
+        unseen = await gaps.blind_spots(self._panel, lineup, snapshot, changes, after, paths)
         verdict = "unchecked" if unseen and report.verdict == "verified" else report.verdict
         gaps_first = (*found, *unseen, *report.gaps)
         return replace(report, verdict=verdict, gaps=tuple(dict.fromkeys(gaps_first)))

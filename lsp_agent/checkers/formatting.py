@@ -77,6 +77,8 @@ def formatters(layout: Layout, *, trusted: bool) -> Iterator[Tool]:
 
 async def formatted(snapshot: Snapshot, *, trusted: bool) -> tuple[Change, ...]:
     tools = await asyncio.to_thread(lambda: [*formatters(Layout(snapshot.on_disk()), trusted=trusted)])
+    if not tools:
+        return ()
     room = asyncio.Semaphore(_AT_ONCE)
 
     async def one(change: Change) -> Change | None:

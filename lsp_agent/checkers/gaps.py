@@ -28,10 +28,14 @@ async def untyped(panel: Panel, lineup: Lineup, snapshot: Snapshot, paths: Colle
 
 
 async def blind_spots(
-    panel: Panel, lineup: Lineup, snapshot: Snapshot, after: Survey, paths: Collection[str]
+    panel: Panel,
+    lineup: Lineup,
+    snapshot: Snapshot,
+    changes: Sequence[Change],
+    after: Survey,
+    paths: Collection[str],
 ) -> list[str]:
     """`paths` are the changed files and those of the targets."""
-    changes = await snapshot.once("changed", snapshot.changed)
     judges = [spec for spec in lineup.concerned(paths) if spec.role == "types" and spec.name in after.found]
     gaps = [after.halted[spec.name] for spec in judges if spec.name in after.halted]
     judges = [spec for spec in judges if spec.name not in after.halted]

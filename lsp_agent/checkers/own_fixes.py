@@ -58,6 +58,8 @@ async def _offered(checks: Checks, snapshot: Snapshot, diagnostics: Sequence[Dia
     for checker, by_path in wanted.items():
         for fix in await checks.ask(checker, snapshot, partial(ask, by_path)) or ():
             offers[fix.path].append(fix)
+    if not offers:
+        return []
     combined = await asyncio.to_thread(
         lambda: [_combined(snapshot, *offer) for offer in sorted(offers.items())]
     )

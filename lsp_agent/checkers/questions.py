@@ -53,7 +53,8 @@ class Questions(Surveying):
             await self._load_users(path, positions)
         answers = await self._at_each(method, path, positions, extra)
         listed = [answer if isinstance(answer, list) else [answer] if answer else [] for answer in answers]
-        return await asyncio.to_thread(list, map(self._wire.locations, listed))
+        located = map(self._wire.locations, listed)
+        return await asyncio.to_thread(list, located) if any(listed) else [*located]
 
     async def describe(self, path: str, positions: Sequence[Position]) -> list[str]:
         """The hover text at each position."""
@@ -93,9 +94,7 @@ class Questions(Surveying):
         is_able = self._connection.provides(method)
         if not (positions and is_able and path in await self._show([path])):
             return [None] * len(positions)
-        places = await asyncio.to_thread(
-            lambda: [self._wire.position(path, position) for position in positions]
-        )
+        places = [self._wire.position(path, position) for position in positions]  # its text has been read
         params = ({"textDocument": self._wire.document(path), "position": place, **extra} for place in places)
         return await asyncio.gather(*(self._optional(f"textDocument/{method}", p) for p in params))
 

@@ -13,7 +13,7 @@ from lsp_agent.checkers.documents import Document, Documents, read_documents
 from lsp_agent.checkers.findings import Findings, probed, recall, shows_probe
 from lsp_agent.checkers.includes import with_includers
 from lsp_agent.checkers.spec import CheckerSpec
-from lsp_agent.checkers.wire import Wire, sendable_text
+from lsp_agent.checkers.wire import Wire
 from lsp_agent.core.checks import Diagnostic
 from lsp_agent.core.messages import Json
 from lsp_agent.core.text import FileText
@@ -61,9 +61,7 @@ class Surveying:
             return await self._in_files(paths)
         # A file may have been written between the listing and the reading of its text, in either order.
         asked = sorted(paths)
-        texts = await self._snapshot.once(
-            (hash, *asked), lambda: hash(tuple(sendable_text(self._snapshot, path) for path in asked))
-        )
+        texts = hash(tuple(document.text for document in (await self._read(asked)).values()))
         return await recall(self._memory.surveys, (self._state, texts, *asked), lambda: self._in_files(paths))
 
     async def _in_files(self, paths: Collection[str]) -> Findings:
@@ -146,8 +144,11 @@ class Surveying:
             path = self._wire.path(report["uri"])
             if path and (path in shown or path in files):
                 key = (report["items"], shown.get(path) or files[path])
-                is_same = path in earlier and earlier[path][0] == key
-                converted[path] = earlier[path] if is_same else (key, self._wire.diagnostics(path, key[0]))
+                if path in earlier and earlier[path][0] == key:
+                    converted[path] = earlier[path]
+                else:
+                    items = key[0] if path in shown else self._wire.without_the_mark(path, key[0])
+                    converted[path] = key, self._wire.diagnostics(path, items)
         self._memory.converted = converted
         return [each for _, found in converted.values() for each in found]
 

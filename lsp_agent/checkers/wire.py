@@ -1,6 +1,6 @@
 """Between a checker's JSON and our values. These calls read files, for their positions."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from pathlib import Path
 
@@ -11,6 +11,7 @@ from lsp_agent.core.checks import Diagnostic, Severity
 from lsp_agent.core.errors import Refusal
 from lsp_agent.core.messages import Json
 from lsp_agent.core.text import Encoding, Location, Position, PositionMapper, Range, TextEdit, well_formed
+from lsp_agent.workspace.disk import byte_order_mark
 from lsp_agent.workspace.snapshot import Snapshot
 
 MAX_NOTES_CHARACTERS = 600
@@ -46,6 +47,21 @@ class Wire:
 
     def diagnostics(self, path: str, items: Iterable[Json]) -> tuple[Diagnostic, ...]:
         return tuple(sorted(filter(None, (self.diagnostic(path, item) for item in items))))
+
+    def without_the_mark(self, path: str, items: Sequence[Json]) -> Sequence[Json]:
+        """A checker that reads a file from disk counts its byte-order mark in the first line."""
+        if all(item["range"]["start"]["line"] for item in items) or not byte_order_mark(
+            self._snapshot.root / path
+        ):
+            return items
+        units = 3 if self._encoding == "utf-8" else 1
+
+        def moved(point: Json) -> Json:
+            return point if point["line"] else point | {"character": max(0, point["character"] - units)}
+
+        return [
+            item | {"range": {end: moved(point) for end, point in item["range"].items()}} for item in items
+        ]
 
     def diagnostic(self, path: str, item: Json) -> Diagnostic | None:
         severity = _SEVERITIES.get(item.get("severity") or 1)

@@ -114,9 +114,7 @@ class Lookups:
 
     async def _add_what_its_definition_uses(self, subject: Subject) -> None:
         path, line = subject.place.path, subject.place.range.start.line
-        home = await asyncio.to_thread(self._excerpts.home, subject.place)
-        lines = home.range.lines if home else range(max(0, line - _MAX_NAMES), line + 1)
-        names = await asyncio.to_thread(self._references_in, path, lines)
+        names = await asyncio.to_thread(self._names_around, subject.place)
         # A value's trouble starts above it, so the nearest names there come first.
         names.sort(key=lambda name: (name.position.line > line, abs(name.position.line - line)))
         defined = await self._navigate(path).definitions(_distinct(names))
@@ -154,7 +152,8 @@ class Lookups:
         return found
 
     async def _each(self, add: Callable[[Location], None], places: Iterable[Location]) -> None:
-        await asyncio.to_thread(list, map(add, dict.fromkeys(places)))
+        if distinct := dict.fromkeys(places):
+            await asyncio.to_thread(list, map(add, distinct))
 
     def _title(self, place: Location) -> str | None:
         found = self._excerpts.defined_at(place)
@@ -170,6 +169,12 @@ class Lookups:
         names = [Reference(m[0], Position(n, m.start())) for n in numbers for m in _NAME.finditer(lines[n])]
         names.sort(key=lambda name: not place.range.start <= name.position < place.range.end)
         return _distinct([name for name in names if not keyword.iskeyword(name.name)])
+
+    def _names_around(self, place: Location) -> list[Reference]:
+        home, line = self._excerpts.home(place), place.range.start.line
+        return self._references_in(
+            place.path, home.range.lines if home else range(max(0, line - _MAX_NAMES), line + 1)
+        )
 
     def _references_in(self, path: str, lines: range) -> list[Reference]:
         return [name for name in references(path, self._excerpts.text(path)) if name.position.line in lines]

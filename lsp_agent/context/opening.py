@@ -56,12 +56,17 @@ async def gather_opening(
     targets = await _targets_now(snapshot, task, transcript, checks)
     live = [found for found in task.diagnostics if may_read(task.contract, found.path)][:MAX_DIAGNOSTICS]
 
-    subjects = await asyncio.to_thread(list, _subjects(snapshot, task, excerpts, targets, live))
     findings = "\n".join(entry.result for entry in transcript.untold if isinstance(entry, Stepped))
-    subjects += map(Subject, await asyncio.to_thread(named_places, findings, excerpts, snapshot))
-    await asyncio.to_thread(lookups.add_the_code_itself, subjects)
-    mentioned = await asyncio.to_thread(add_mentions, task.objective, excerpts, snapshot, index)
-    await asyncio.to_thread(add_names, task.objective, excerpts, snapshot, index)
+
+    def add_what_is_pointed_at() -> tuple[list[Subject], list[str]]:
+        subjects = [*_subjects(snapshot, task, excerpts, targets, live)]
+        subjects += map(Subject, named_places(findings, excerpts, snapshot))
+        lookups.add_the_code_itself(subjects)
+        mentioned = add_mentions(task.objective, excerpts, snapshot, index)
+        add_names(task.objective, excerpts, snapshot, index)
+        return subjects, mentioned
+
+    subjects, mentioned = await asyncio.to_thread(add_what_is_pointed_at)
     nearby: list[Diagnostic] = []
     try:
         async with asyncio.timeout(LOOKUP_SECONDS):

@@ -163,7 +163,9 @@ async def test_keys_are_not_in_the_environment(sh, monkeypatch):
 async def test_the_whole_tree_ends_with_the_command(sh, ending, exit_code):
     mark = f"600.{os.getpid()}"
     assert (await sh(f"sleep {mark} & {ending}", timeout=1)).exit_code == exit_code
-    listing = await asyncio.create_subprocess_exec("ps", "-eo", "args", stdout=asyncio.subprocess.PIPE)
+    listing = await asyncio.create_subprocess_exec(
+        program("ps"), "-eo", "args", stdout=asyncio.subprocess.PIPE
+    )
     assert f"sleep {mark}" not in (await listing.communicate())[0].decode()
 
 

@@ -15,7 +15,7 @@ from lsp_agent.core.wishes import ALWAYS, DENY, ONCE
 from lsp_agent.mcp_client.hub import SIGN_IN
 from tests.support import mcp_server
 from tests.support.editor import Editor
-from tests.support.environment import download, missing
+from tests.support.environment import download, missing, program
 from tests.support.files import git, write
 from tests.support.model_server import APIS, call, calls, say
 from tests.support.scenario import use
@@ -195,7 +195,7 @@ async def test_a_server_that_cannot_be_had_is_one_warning_and_leaves_no_process(
 def still_running(file):
     """Of the processes that the server started and named."""
     deadline = time.monotonic() + 20
-    command = ["ps", "-o", "stat=", "-p", ",".join(file.read_text().split())]
+    command = [program("ps"), "-o", "stat=", "-p", ",".join(file.read_text().split())]
     while (
         states := subprocess.run(command, capture_output=True, text=True, check=False).stdout.split()
     ) and time.monotonic() < deadline:

@@ -172,7 +172,7 @@ async def test_the_panel_names_a_change_of_effort_as_the_cause_of_a_cache_miss(a
     await agent.run("Think harder", session=session)
 
     shown = Conversation(session, root, [e.record for e in agent.events if isinstance(e, Logged)])
-    assert [turn.requests[0].cache_miss for turn in turn_views(shown)] == [None, "the effort changed"]
+    assert [turn.requests[0].cache_miss for turn in turn_views(shown, 0)] == [None, "the effort changed"]
 
 
 async def test_a_big_binary_and_a_huge_line_never_swell_a_request(agent, model, root):
