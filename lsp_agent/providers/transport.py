@@ -6,6 +6,7 @@ over: they repair truncated tool arguments silently, and build their classes on 
 
 import asyncio
 import importlib
+import os
 from collections.abc import AsyncGenerator
 from typing import Any
 
@@ -64,7 +65,9 @@ class Transport:
             events = await self._client.post(
                 path,
                 content=sendable(body),
-                options={"headers": _JSON | self._key_headers() | self._beta_headers(body)},
+                options={
+                    "headers": self._withheld() | _JSON | self._key_headers() | self._beta_headers(body)
+                },
                 cast_to=object,
                 stream=True,
                 stream_cls=self._sdk.AsyncStream[object],
@@ -101,6 +104,14 @@ class Transport:
     def _stalled(self) -> Fault:
         where = hosts.address(self._endpoint)
         return Fault("passing", f"{where} sent nothing for {self._stall_seconds:g} seconds.")
+
+    def _withheld(self) -> dict[str, object]:
+        """Headers that the SDK takes from the environment are for its own provider, and may hold a secret."""
+        if self._endpoint.provider == self._endpoint.api:
+            return {}
+        lines = os.environ.get(f"{self._sdk.__name__.upper()}_CUSTOM_HEADERS", "").splitlines()
+        names = [line.partition(":")[0].strip() for line in lines]
+        return dict.fromkeys([*names, "OpenAI-Organization", "OpenAI-Project"], self._sdk.Omit())
 
     def _key_headers(self) -> dict[str, object]:
         """Set on each request, where they win over any that the SDK took from the environment."""

@@ -74,6 +74,23 @@ async def test_no_key_or_address_is_taken_from_the_environment(server, converse,
     assert "ambient" not in str(headers)
 
 
+@pytest.mark.parametrize("is_named", [False, True])
+async def test_headers_from_the_environment_go_only_to_the_sdks_own_provider(
+    server, converse, api, is_named, monkeypatch
+):
+    for vendor in ("ANTHROPIC", "OPENAI"):
+        monkeypatch.setenv(
+            f"{vendor}_CUSTOM_HEADERS", "X-Gateway-Key: ambient\ncontent-type: application/json\n"
+        )
+    monkeypatch.setenv("OPENAI_ORG_ID", "ambient")
+    server.script(say("Hi"))
+    name = server.model(api).partition(":")[2]
+    await (await converse(api, id=f"{'mine' if is_named else api}:{name}")).send("Hello")
+    headers = server.requests[0].headers
+    assert headers["content-type"] == "application/json"
+    assert ("ambient" in str(headers)) != is_named
+
+
 async def test_a_server_that_wants_a_key_says_where_to_put_one(converse, api):
     fault = (await (await converse(api, api_key=None)).send("Hello")).result
     assert fault.message.endswith("needs a key. Set THE_KEY.")
