@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import islice, product
 from pathlib import Path, PurePosixPath
 
 from pathspec import GitIgnoreSpec
@@ -19,6 +20,7 @@ MAX_CHARACTERS = 64_000
 MAX_IMPORT_HOPS = 4
 MAX_FILES = 100
 
+_MAX_CHOICES = 1000
 _OVERRIDE = "AGENTS.override.md"
 _SHARED = ("AGENTS.md", "CLAUDE.md", ".claude/CLAUDE.md")
 _PERSONAL = "CLAUDE.local.md"
@@ -155,5 +157,9 @@ def _covers(outer: str, inner: str) -> bool:
 
 
 def _expanded(glob: str) -> list[str]:
-    group = re.search(r"\{([^{}]*)\}", glob)
-    return [glob.replace(group[0], choice, 1) for choice in group[1].split(",")] if group else [glob]
+    """Each way to choose from its braces."""
+    choices = (part.split(",") if n % 2 else [part] for n, part in enumerate(re.split(r"\{([^{}]*)\}", glob)))
+    globs = [*map("".join, islice(product(*choices), _MAX_CHOICES + 1))]
+    if len(globs) > _MAX_CHOICES:
+        raise Unusable(f"has paths whose braces give more than {_MAX_CHOICES:,} choices")
+    return globs

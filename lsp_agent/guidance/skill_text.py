@@ -95,7 +95,6 @@ def _fitting(lines: list[str], budget: int) -> list[str]:
 
 
 def _words(text: str) -> set[str]:
-    parted = (
-        f"{text} {re.sub('(?<=[a-z])(?=[A-Z])', ' ', text)}".lower()
-    )  # getIssue is found as get issue too
+    # getIssue is found as get issue too.
+    parted = f"{text} {re.sub('(?<=[a-z])(?=[A-Z])', ' ', text)}".lower()
     return {re.sub(r"(?<=...)(ing|ed|es|e|s)$", "", word) for word in re.findall(r"[^\W_]+", parted)}

@@ -8,6 +8,7 @@ from itertools import chain, pairwise, repeat
 from typing import NamedTuple
 
 from lsp_agent.symbols.languages import Language
+from lsp_agent.symbols.syntax import text_of
 from lsp_agent.symbols.tags import VALUE_KINDS, Tag, Tags, read_tags
 from lsp_agent.symbols.words import IDENTIFIER, words_of
 
@@ -58,7 +59,7 @@ def record_of(language: Language, text: str) -> Record:
     counts = Counter(chain.from_iterable(sections))
     kept = dict(counts.most_common(_MAX_WORDS) if len(counts) > _MAX_WORDS else counts)
     entries = [_entry(tags, tag, words) for tag, words in zip(public, sections[1:], strict=True)]
-    imported = " ".join((node.text or b"").decode() for node in tags.imports)
+    imported = " ".join(map(text_of, tags.imports))
     # A plain word in lower case is most often prose or a local, unless it is called.
     marked = (t.rstrip("(") for t in set(chain.from_iterable(tokens)) if not (t.isalpha() and t.islower()))
     uses = set(filter(str.isidentifier, marked)) - {tag.name for tag in public}

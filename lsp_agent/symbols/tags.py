@@ -13,7 +13,7 @@ from lsp_agent.core.text import well_formed
 from lsp_agent.symbols.languages import Language
 from lsp_agent.symbols.queries import definitions_query
 from lsp_agent.symbols.shapes import Captures, declared, first_attribute, header_end, with_wrappers
-from lsp_agent.symbols.syntax import root_node
+from lsp_agent.symbols.syntax import root_node, text_of
 
 MAX_PARSED_BYTES = 2**20
 MAX_DEFINITIONS = 5000
@@ -153,7 +153,7 @@ def _is_inside(node: Node, outer: Node) -> bool:
 
 
 def _owner_name(node: Node) -> str:
-    return _OWNER_SEPARATOR.sub(".", _TYPE_ARGUMENTS.sub("", (node.text or b"").decode())).lstrip("*")
+    return _OWNER_SEPARATOR.sub(".", _TYPE_ARGUMENTS.sub("", text_of(node))).lstrip("*")
 
 
 def _refined(kind: str, name: str, is_member: bool) -> str:

@@ -1,5 +1,6 @@
 """Against code, a model server and installers that we did not write."""
 
+import re
 import shutil
 import subprocess
 import sys
@@ -32,7 +33,9 @@ def test_a_fix_in_django_is_checked_across_it_and_ignores_its_old_diagnostics(tm
             done="Oops.",
         ),
         edit(
-            "django/utils/text.py", "def camel_case_to_spaces(value, gap)", "def camel_case_to_spaces(value)"
+            "django/utils/text.py",
+            "def camel_case_to_spaces(value, gap)",
+            "def camel_case_to_spaces(value, gap=None)",
         ),
         edit(
             "django/utils/text.py",
@@ -47,7 +50,8 @@ def test_a_fix_in_django_is_checked_across_it_and_ignores_its_old_diagnostics(tm
     assert "django/db/models/options.py" in model.requests[1].tail
     assert "New errors" not in model.requests[2].tail
     assert (ran.code, ran.json["verdict"], len(ran.json["fixed"]), ran.json["new"]) == (0, "verified", 1, [])
-    assert int(ran.err.split("Verified: ")[1].split()[0].replace(",", "")) > 1000, "errors before"
+    before, after = map(int, re.search(r"Verified: (\d+) errors before, (\d+) after", ran.err).groups())
+    assert before - 1 == after > 0
     assert file.read_text() == seeded
 
 

@@ -96,7 +96,7 @@ def test_a_rule_with_paths_waits_for_a_matching_file(governing, root):
         root,
         {
             ".claude/rules/all.md": "all",
-            ".claude/rules/ts.md": '---\npaths:\n  - "src/**/*.{ts,tsx}"\n---\nts',
+            ".claude/rules/ts.md": '---\npaths:\n  - "{lib,src}/**/*.{ts,tsx}"\n---\nts',
         },
     )
 

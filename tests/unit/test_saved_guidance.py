@@ -68,6 +68,12 @@ def test_each_kind_in_another_encoding_is_named_with_the_cause(root, encoding):
     assert all("save it as UTF-8" in problem for problem in problems)
 
 
+def test_a_rule_whose_braces_multiply_without_end_gives_a_warning(root):
+    write(root, {".claude/rules/a.md": f"---\npaths: '{'{a,b}' * 40}'\n---\nText"})
+
+    assert loaded(root)[1] == [".claude/rules/a.md has paths whose braces give more than 1,000 choices"]
+
+
 def test_a_rule_whose_paths_are_no_globs_gives_a_warning(root):
     write(root, {".claude/rules/a.md": "---\npaths: '[z-a]'\n---\nText"})
 
