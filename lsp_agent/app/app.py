@@ -36,7 +36,6 @@ from lsp_agent.core.events import Event, Notice
 from lsp_agent.core.ports import Writer
 from lsp_agent.core.text import FileText
 from lsp_agent.store import SessionBusy
-from lsp_agent.symbols.index import RankedFile
 
 
 class App:
@@ -141,13 +140,6 @@ class App:
         """What our checkers find in one of the user's files."""
         project = await self._project(root)
         return (await project.checks.survey(project.view({}), [path])).diagnostics()
-
-    async def symbol_map(self, root: Path, query: str, limit: int) -> list[RankedFile]:
-        """Unlike a task, this waits for the whole index."""
-        project = self._known_project(root)
-        await project.indexer.start()
-        await asyncio.to_thread(project.tree.recent)  # it raises if there are too many files
-        return await asyncio.to_thread(project.indexer.index.rank, project.view({}), query, (), limit)
 
     def set_buffer(self, file: Path, text: FileText | None) -> None:
         """What the editor holds for a file, by its real path. None when it is closed."""

@@ -1,55 +1,23 @@
-"""The commands that only look: `map`, `skills`, `sessions` and `show`."""
+"""The commands that only look: `skills`, `sessions` and `show`."""
 
 import argparse
-import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from datetime import datetime
 from pathlib import Path
 from typing import get_args
 
-from lsp_agent.app import App
 from lsp_agent.app.history import History, PastSession, prune
-from lsp_agent.cli.job import DiskWriter
 from lsp_agent.cli.result import requests_json
 from lsp_agent.cli.terminal import Terminal
 from lsp_agent.config.home import Home
 from lsp_agent.core.billing import Bill, dollars
 from lsp_agent.core.errors import UserError
-from lsp_agent.core.events import Event, Indexing
 from lsp_agent.core.messages import Json, Segment
 from lsp_agent.guidance.skills import find_skills
-from lsp_agent.symbols.rendering import map_text
 from lsp_agent.transcript.readable import request_text
 
-_TOKENS_PER_FILE = 100
 _REQUESTS_PER_TABLE = 8
-
-
-async def symbol_map(arguments: argparse.Namespace, root: Path, terminal: Terminal) -> int:
-    def show_progress(event: Event) -> None:
-        if isinstance(event, Indexing):
-            terminal.show_status(f"Indexing: {event.done:,} of {event.total:,} files")
-
-    if arguments.limit < 1:
-        raise UserError("--limit must be at least 1.")
-    query = (
-        sys.stdin.buffer.read().decode("utf-8-sig", "replace") if arguments.query == "-" else arguments.query
-    )
-    app = App(show_progress, DiskWriter(), "terminal")
-    try:
-        ranked = await app.symbol_map(root, query, arguments.limit)
-    finally:
-        terminal.clear_status()
-        await app.close()
-    if arguments.json:
-        files = [{"path": file.path, "symbols": [s.qualified_name for s in file.symbols]} for file in ranked]
-        terminal.print_json({"files": files})
-    elif ranked:
-        terminal.print_text(map_text(ranked, arguments.limit * _TOKENS_PER_FILE))
-    else:
-        terminal.say("No source files were found here.")
-    return 0
 
 
 async def skills(arguments: argparse.Namespace, root: Path, terminal: Terminal) -> int:

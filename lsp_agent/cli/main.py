@@ -5,31 +5,33 @@ import asyncio
 import os
 import sys
 from pathlib import Path
+from pkgutil import resolve_name
 
-from lsp_agent.cli import listings, plugins, setup, tasks
 from lsp_agent.cli.terminal import Terminal
 from lsp_agent.config.home import project_root
 from lsp_agent.core.errors import UserError
 
+# By name, so that a command imports only what it needs.
 _COMMANDS = {
-    "fix": tasks.fix,
-    "run": tasks.run,
-    "init": tasks.init,
-    "undo": tasks.undo,
-    "map": listings.symbol_map,
-    "skills": listings.skills,
-    "sessions": listings.sessions,
-    "show": listings.show,
-    "plugin": plugins.plugin,
-    "trust": setup.trust,
-    "doctor": setup.doctor,
+    "fix": "tasks:fix",
+    "run": "tasks:run",
+    "init": "tasks:init",
+    "undo": "tasks:undo",
+    "map": "mapping:symbol_map",
+    "skills": "listings:skills",
+    "sessions": "listings:sessions",
+    "show": "listings:show",
+    "plugin": "plugins:plugin",
+    "trust": "setup:trust",
+    "doctor": "setup:doctor",
 }
 
 
 def run_command(arguments: argparse.Namespace) -> int:
     terminal = Terminal()
     try:
-        return asyncio.run(_COMMANDS[arguments.command](arguments, project_root(Path.cwd()), terminal))
+        command = resolve_name(f"lsp_agent.cli.{_COMMANDS[arguments.command]}")
+        code: int = asyncio.run(command(arguments, project_root(Path.cwd()), terminal))
     except UserError as error:
         terminal.complain(str(error))
         return 2
@@ -38,3 +40,4 @@ def run_command(arguments: argparse.Namespace) -> int:
     except BrokenPipeError:  # as under `| head`; Python would otherwise complain again on exit
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 1
+    return code

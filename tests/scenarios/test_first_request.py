@@ -111,7 +111,7 @@ async def test_with_no_checker_the_map_finds_definitions_and_callers(agent, mode
         "main.ts": 'import { checkout } from "./cart";\n\nconsole.log(checkout());\n',
     }
     write(root, files)
-    await agent.app.symbol_map(root, "", 1)
+    await agent.index()
 
     text = await first_request(agent, model, "cart.ts", diagnostics=[editor_error("cart.ts", 3)])
 
@@ -137,7 +137,7 @@ async def test_an_open_task_starts_from_the_editor_git_and_the_map(agent, model,
     git(root, "init", "-q", "--initial-branch=discounts")
     git(root, "add", "shop", "long.md")
     git(root, "commit", "-qm", "Start")
-    await agent.app.symbol_map(root, "", 1)
+    await agent.index()
     agent.type("shop/report.py", agent.text("shop/report.py"))
     model.script(say("Seen."), say("Again."))
     words = 'Use @find_account, @"my notes.md", @long.md:2 and @item.py; mind the @property and half_full.'
@@ -178,7 +178,7 @@ async def test_a_line_that_the_words_or_an_attachment_name_is_looked_up(agent, m
 
 
 async def test_the_first_request_shows_nothing_outside_the_contract(agent, model, root):
-    await agent.app.symbol_map(root, "", 1)
+    await agent.index()
     model.script(
         calls(call("search", query="Item", symbol=True), call("read", path="shop/item.py", outline=True))
     )
@@ -206,7 +206,7 @@ async def test_git_runs_nothing_that_the_repository_configures(agent, model, roo
 
 
 async def test_the_model_can_search_symbols_and_outline_a_file_in_its_draft(agent, model, root):
-    await agent.app.symbol_map(root, "", 1)
+    await agent.index()
     adding = call(
         "edit",
         edits=[{"path": "tax.py", "old": "", "new": "def add_vat(cents: int) -> int:\n    return 1\n"}],

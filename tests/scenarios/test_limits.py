@@ -1,16 +1,20 @@
 """Too much, or too little: each gives one message, and the work goes on where it can."""
 
+import asyncio
 import sys
 from pathlib import Path
 
 import pytest
 
+from lsp_agent.cli.arguments import parse_arguments
+from lsp_agent.cli.mapping import symbol_map
+from lsp_agent.cli.terminal import Terminal
 from lsp_agent.config.home import Home
 from lsp_agent.core.commands import Scope
 from lsp_agent.core.errors import UserError
 from lsp_agent.workspace import walking
 from tests.support import files
-from tests.support.files import MENDED, write
+from tests.support.files import MENDED, snapshot_of, write
 from tests.support.scenario import edit, mend_cart
 
 LATE_CHECKER = Path(files.__file__).with_name("late_checker.py")
@@ -24,9 +28,10 @@ async def test_a_tree_past_the_limit_is_refused_until_the_excess_is_ignored(agen
 
     result = await agent.fix()
     assert (result.state, "has over 40 files and folders" in result.summary) == ("failed", True)
-    for refused in (agent.accept(pending), agent.app.symbol_map(root, "", 5)):
-        with pytest.raises(UserError, match=r"\.gitignore"):
-            await refused
+    with pytest.raises(UserError, match=r"\.gitignore"):
+        await agent.accept(pending)
+    with pytest.raises(UserError, match=r"\.gitignore"):
+        await asyncio.to_thread(lambda: asyncio.run(symbol_map(parse_arguments(["map"]), root, Terminal())))
 
     write(root, {".gitignore": "data/\n"})
     await agent.accept(pending)
@@ -34,13 +39,13 @@ async def test_a_tree_past_the_limit_is_refused_until_the_excess_is_ignored(agen
 
 
 async def test_a_damaged_symbol_cache_is_rebuilt_with_one_message(agent, root):
-    await agent.app.symbol_map(root, "", 5)
+    await agent.index()
     await agent.restart()
     (file,) = Home.locate().cache.rglob("*.sqlite")
     file.write_bytes(b"not a database" * 500)
 
     for _ in range(2):
-        assert (await agent.app.symbol_map(root, "item_count", 5))[0].path == "shop/cart.py"
+        assert (await agent.index()).rank(snapshot_of(root), "item_count")[0].path == "shop/cart.py"
     assert agent.notices == ["The symbol cache was damaged, and has been built again."]
 
 

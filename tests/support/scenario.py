@@ -73,6 +73,12 @@ class Scenario:
     async def answer(self, asked, text):
         await self.app.handle(Answer(asked.id, text))
 
+    async def index(self):
+        """Waits for the whole symbol index, which a task never does."""
+        indexer = self.app._known_project(self.root).indexer
+        await indexer.start()
+        return indexer.index
+
     async def restart(self):
         await self.app.close()
         self._start()

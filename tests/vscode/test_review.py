@@ -195,6 +195,7 @@ def test_the_panel_names_its_controls_and_keeps_the_focus_through_a_review(windo
         window.button("Rewind to before turn 1"),
         window.panel.locator("summary", has_text="Reasoning"),
         window.panel.locator("summary", has_text="edit shop/cart.py"),
+        window.panel.get_by_role("link", name="shop/cart.py:12"),
         window.button("Edit shop/cart.py, 1 added, 1 removed"),
         *map(window.button, ("Accept shop/cart.py", "Reject shop/cart.py", "Accept All", "Reject All")),
     ]
