@@ -7,7 +7,7 @@ writing the text gives the same bytes back.
 import hashlib
 import re
 from bisect import bisect_right
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import accumulate
 from typing import Literal, NewType
@@ -52,6 +52,10 @@ def estimate_tokens(text: str) -> int:
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}" if number == 1 else f"{number:,} {noun}s"
+
+
+def first_few(items: Sequence[str], limit: int) -> list[str]:
+    return [*items[:limit], f"and {len(items) - limit:,} more"] if len(items) > limit else [*items]
 
 
 @dataclass(frozen=True, order=True)
@@ -136,5 +140,5 @@ class PositionMapper:
 
     def _width(self, character: str) -> int:
         if self._encoding == "utf-8":
-            return len(character.encode("utf-8", "surrogatepass"))
+            return len(character.encode("utf-8", "replace"))  # a surrogate stands for one byte
         return 2 if self._encoding == "utf-16" and character > "\uffff" else 1

@@ -10,16 +10,11 @@ from cattrs import Converter
 from lsprotocol import converters, types
 from pygls.exceptions import JsonRpcException
 from pygls.lsp.server import LanguageServer
-from pygls.protocol import (
-    JsonRPCNotification,
-    JsonRPCRequestMessage,
-    JsonRPCResponseMessage,
-    LanguageServerProtocol,
-    lsp_method,
-)
+from pygls.protocol import JsonRPCNotification, JsonRPCRequestMessage, JsonRPCResponseMessage, lsp_method
 
 from lsp_agent import __version__
 from lsp_agent.core.errors import Refusal, UserError
+from lsp_agent.lsp.answering import AnsweringProtocol
 from lsp_agent.lsp.documents import Document, Documents, file_of
 from lsp_agent.lsp.names import COMMANDS, SETTINGS_SECTION
 from lsp_agent.lsp.plugin.protocol import METHODS, VERSION, Method
@@ -37,7 +32,7 @@ class RequestFailed(JsonRpcException):
     CODE = types.LSPErrorCodes.RequestFailed.value
 
 
-class _Protocol(LanguageServerProtocol):
+class _Protocol(AnsweringProtocol):
     """Hands documents to our own store, in the order in which they arrive."""
 
     _server: "AgentServer"
@@ -62,6 +57,8 @@ class _Protocol(LanguageServerProtocol):
 
 
 class AgentServer(LanguageServer):
+    protocol: _Protocol
+
     def __init__(self) -> None:
         super().__init__("lsp-agent", __version__, protocol_cls=_Protocol, converter_factory=_converter)
         self.documents = Documents()
@@ -225,8 +222,12 @@ def _progress_cancelled(ls: AgentServer, params: types.WorkDoneProgressCancelPar
     ls.with_bridge(lambda bridge: bridge.cancel_progress(params.token))
 
 
-async def _actions(ls: AgentServer, params: types.CodeActionParams) -> list[types.CodeAction]:
-    return await (await ls.bridge()).code_actions(params)
+async def _actions(ls: AgentServer, params: types.CodeActionParams) -> types.CodeActionResult:
+    actions = await (await ls.bridge()).code_actions(params)
+    support = ls.capability("text_document.code_action")
+    if support and not support.code_action_literal_support:
+        return [action.command for action in actions if action.command]
+    return actions
 
 
 def _command_handler(name: str) -> Callable[..., None]:

@@ -5,12 +5,11 @@ import logging
 import os
 import signal
 import sys
-import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from http.client import parse_headers
+from io import BufferedReader
 from typing import BinaryIO, NoReturn
-
-from pygls.io_ import StdinAsyncReader, run_async
 
 from lsp_agent.lsp.server import RequestFailed, create_server
 
@@ -56,13 +55,15 @@ def _is_not_a_refusal(record: logging.LogRecord) -> bool:
 async def _serve(output: _Output) -> int:
     server = create_server()
     server.protocol.set_writer(output)
-    reader = StdinAsyncReader(sys.stdin.buffer, ThreadPoolExecutor(1, thread_name_prefix="stdin"))
+    stdin, reading = os.fdopen(sys.stdin.fileno(), "rb", closefd=False), ThreadPoolExecutor(1, "stdin")
+    loop = asyncio.get_running_loop()
     serving = asyncio.current_task()
     assert serving
     with suppress(NotImplementedError):  # Windows has no such signal
-        asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, serving.cancel)
+        loop.add_signal_handler(signal.SIGTERM, serving.cancel)
     try:
-        await run_async(threading.Event(), reader, server.protocol, error_handler=server.report_server_error)
+        while (body := await loop.run_in_executor(reading, _next_body, stdin)) is not None:
+            server.protocol.receive(body)
     except SystemExit as leaving:  # how pygls answers `exit`
         return int(leaving.code or 0)
     except asyncio.CancelledError:
@@ -71,3 +72,11 @@ async def _serve(output: _Output) -> int:
         await server.close()
         await output.drain()
     return 0
+
+
+def _next_body(stdin: BufferedReader) -> bytes | None:
+    """None at the end of the input."""
+    while stdin.peek(1):
+        if (length := parse_headers(stdin).get("Content-Length", "").strip()).isdecimal():
+            return stdin.read(int(length))
+    return None

@@ -1,6 +1,6 @@
 """An accepted edit as the steps of an LSP workspace edit."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TypeAlias
 
@@ -36,6 +36,20 @@ def steps_of(root: Path, edit: FileEdit, documents: Documents) -> Iterator[Step]
         yield _document_edit(uri, version, changes)
     if edit.moved_from:
         yield types.RenameFile(old_uri=uri, new_uri=documents.uri_of(root, edit.path))
+
+
+def workspace_edit(
+    steps: Sequence[Step], support: types.WorkspaceEditClientCapabilities | None
+) -> types.WorkspaceEdit:
+    """An editor that announces no steps gets the plain form too. One that knows both prefers steps."""
+    if support and (support.document_changes or support.resource_operations):
+        return types.WorkspaceEdit(document_changes=steps)
+    changes = {
+        step.text_document.uri: [edit for edit in step.edits if isinstance(edit, types.TextEdit)]
+        for step in steps
+        if isinstance(step, types.TextDocumentEdit)
+    }
+    return types.WorkspaceEdit(changes=changes, document_changes=steps)
 
 
 def loading(uri: str) -> Step:

@@ -5,14 +5,14 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from lsprotocol import types
-from pygls.exceptions import JsonRpcException
+from pygls.exceptions import JsonRpcException, JsonRpcMethodNotFound
 
 from lsp_agent.core.errors import Refusal
 from lsp_agent.core.review import FileEdit
 from lsp_agent.core.text import FileText, well_formed
 from lsp_agent.lsp.server import AgentServer
-from lsp_agent.lsp.workspace_edits import Step, loading, operation_of, steps_of
-from lsp_agent.workspace.disk import read_text, write_edits
+from lsp_agent.lsp.workspace_edits import Step, loading, operation_of, steps_of, workspace_edit
+from lsp_agent.workspace.disk import read_text, require_writable, write_edits
 from lsp_agent.workspace.merge import merge, same_but_for_line_ends
 
 ANSWER_SECONDS = 120.0  # an editor may ask its user first
@@ -33,6 +33,8 @@ class EditorWriter:
 
     async def write(self, root: Path, edits: Sequence[FileEdit]) -> None:
         quirks = self._documents.quirks
+        # An editor would take the edit, and then fail to save it.
+        await asyncio.to_thread(require_writable, root, edits)
         if quirks.hides_buffers:
             await self._learn_of_buffers(root, edits)
         direct = [edit for edit in edits if not self._editor_can_make(root, edit)]
@@ -70,11 +72,13 @@ class EditorWriter:
             )
 
     async def _apply(self, steps: Sequence[Step]) -> None:
-        params = types.ApplyWorkspaceEditParams(
-            edit=types.WorkspaceEdit(document_changes=steps), label="lsp-agent"
-        )
+        edit = workspace_edit(steps, self._server.capability("workspace.workspace_edit"))
+        params = types.ApplyWorkspaceEditParams(edit=edit, label="lsp-agent")
         try:
             answer = await asyncio.wait_for(self._server.workspace_apply_edit_async(params), ANSWER_SECONDS)
+        except JsonRpcMethodNotFound as error:
+            message = "This editor takes no edits from a server. Close the files, and accept again."
+            raise Refusal("not_applied", message) from error
         except (JsonRpcException, TimeoutError) as error:
             raise Refusal(
                 "not_applied", f"The editor did not apply the edit: {str(error) or 'no answer'}"
@@ -116,6 +120,8 @@ class EditorWriter:
                     "not_applied", f"This editor cannot move or delete {edit.source}. Close it first."
                 )
             return True
+        if not self._server.capability("workspace.apply_edit"):
+            return False
         if self._documents.has_orphan(root / edit.path):  # the editor would add to the text that it had
             return False
         quirks = self._documents.quirks

@@ -6,7 +6,7 @@ import shutil
 import stat
 import uuid
 from collections.abc import Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from lsp_agent.core.errors import Refusal
@@ -50,6 +50,7 @@ def encode(text: str) -> bytes:
 
 def write_edits(root: Path, edits: Sequence[FileEdit]) -> None:
     """Carry out an accept. Every file is staged before any is replaced, so a full disk changes none."""
+    require_writable(root, edits)
     try:
         with ExitStack() as leftovers:
             staged = [(edit, _stage(root, edit, leftovers)) for edit in edits]
@@ -64,6 +65,13 @@ def write_edits(root: Path, edits: Sequence[FileEdit]) -> None:
         raise Refusal("unwritable", f"The edit could not be written: {error}.") from error
 
 
+def require_writable(root: Path, edits: Sequence[FileEdit]) -> None:
+    for path in (edit.source for edit in edits if edit.before is not None):
+        with suppress(OSError):  # reading it will name the trouble
+            if not (root / path).stat().st_mode & stat.S_IWUSR:
+                raise Refusal("read_only", f"{path} is read-only, so nothing was written.", file=path)
+
+
 def _require_unchanged(root: Path, edit: FileEdit) -> None:
     taken = edit.moved_from and (root / edit.path).exists()
     if taken or read_text(root, edit.source) != edit.before:
@@ -72,8 +80,6 @@ def _require_unchanged(root: Path, edit: FileEdit) -> None:
 
 def _stage(root: Path, edit: FileEdit, leftovers: ExitStack) -> Path | None:
     source, target = root / edit.source, root / edit.path
-    if edit.before is not None and source.exists() and not source.stat().st_mode & stat.S_IWUSR:
-        raise Refusal("read_only", f"{edit.source} is read-only, so nothing was written.", file=edit.source)
     if edit.after is None:
         return None
     target.parent.mkdir(parents=True, exist_ok=True)

@@ -16,6 +16,7 @@ TIMEOUT = 60
 CODECS = {"utf-8": ("utf-8", 1), "utf-16": ("utf-16-le", 2), "utf-32": ("utf-32-le", 4)}
 CAPABILITIES = {
     "window": {"workDoneProgress": True, "showDocument": {"support": True}},
+    "textDocument": {"codeAction": {"codeActionLiteralSupport": {"codeActionKind": {"valueSet": []}}}},
     "workspace": {
         "applyEdit": True,
         "workspaceFolders": True,
@@ -45,6 +46,7 @@ class Editor:
         self.encoding = encoding
         self.buffers = {}  # from a file to its version and text
         self.received = []
+        self.is_faulty = False  # the server logs what is wrong with its messages
         self.handlers = {
             "window/workDoneProgress/create": lambda _: None,
             "window/showDocument": lambda _: {"success": True},
@@ -77,7 +79,7 @@ class Editor:
         with self.process:
             errors = self.process.stderr.read().decode()
             self._reader.join()
-        assert "Traceback" not in errors, errors
+        assert self.is_faulty or "Traceback" not in errors, errors
 
     def uri(self, path):
         return (self.root / path).as_uri()
@@ -176,11 +178,13 @@ class Editor:
     def _offset(self, text, position):
         lines = re.findall(r"[^\r\n]*(?:\r\n|\r|\n|\Z)", text)
         codec, width = CODECS[self.encoding]
-        before = lines[position["line"]].encode(codec)[: position["character"] * width].decode(codec)
-        return sum(map(len, lines[: position["line"]])) + len(before)
+        before = lines[position["line"]].encode(codec, "surrogateescape")[: position["character"] * width]
+        return sum(map(len, lines[: position["line"]])) + len(before.decode(codec, "surrogateescape"))
 
     def _send(self, message):
-        body = json.dumps({"jsonrpc": "2.0", **message}).encode()
+        body = json.dumps({"jsonrpc": "2.0", **message}, ensure_ascii=False).encode(
+            "utf-8", "surrogateescape"
+        )
         self.process.stdin.write(b"Content-Length: %d\r\n\r\n%b" % (len(body), body))
         self.process.stdin.flush()
 

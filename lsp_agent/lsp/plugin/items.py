@@ -10,7 +10,7 @@ from lsp_agent.core.entries import Compacted, Delegated, Layer, Reviewed, Steere
 from lsp_agent.core.messages import Call
 from lsp_agent.core.suites import SuiteRun, SuiteStatus
 from lsp_agent.core.tasks import Attachment, Contract, Task
-from lsp_agent.core.text import counted
+from lsp_agent.core.text import counted, first_few
 from lsp_agent.lsp.plugin.views import Item, Tone
 
 VERDICT_TONES: dict[str, Tone] = {
@@ -127,11 +127,7 @@ def _attached(attachments: Iterable[Attachment]) -> tuple[str, ...]:
 
 
 def _some(lines: Iterable[str]) -> tuple[str, ...]:
-    listed = list(lines)
-    return (
-        *listed[:_MAX_LINES],
-        *([f"and {len(listed) - _MAX_LINES:,} more"] if listed[_MAX_LINES:] else []),
-    )
+    return tuple(first_few([*lines], _MAX_LINES))
 
 
 def _cut(text: str) -> str:
