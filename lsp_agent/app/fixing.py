@@ -19,12 +19,12 @@ from lsp_agent.core.draft import Change, Draft, differing_paths
 from lsp_agent.core.entries import Checked, Drafted, Restarted, Retargeted, TurnEnded, TurnStarted
 from lsp_agent.core.events import Notice
 from lsp_agent.core.tasks import FIX_OBJECTIVE, Contract, Targets, Task
-from lsp_agent.core.text import counted
+from lsp_agent.core.text import counted, first_few
 from lsp_agent.permissions import may_edit
 from lsp_agent.permissions.rules import under_rules
 from lsp_agent.workspace.snapshot import Snapshot
 
-_MAX_TITLES = 8
+_MAX_NAMED = 8
 
 
 async def fix(session: Session, command: Fix) -> Outcome:
@@ -37,6 +37,9 @@ async def fix(session: Session, command: Fix) -> Outcome:
         found = await finding.from_editor(project.checks, snapshot, command.diagnostics)
     else:
         found = await finding.in_scopes(project.checks, snapshot, command.scopes)
+    if found.links_out:
+        links = ", ".join(first_few(found.links_out, _MAX_NAMED))
+        session.emit(Notice("info", f"Left out, as symlinks that lead outside the project: {links}."))
     contract = under_rules(Contract(), project.settings.permissions)
     targets = _only(found.targets, {each for each in found.targets.all if may_edit(contract, each.path)})
     if left_out := len(found.targets.all) - len(targets.all):
@@ -78,8 +81,7 @@ async def _make_own_fixes(session: Session, task: Task, snapshot: Snapshot) -> t
     if not own.report:
         return "", list(task.targets.all)
     titles = [title if n == 1 else f"{title} ({n} times)" for title, n in Counter(own.titles).most_common()]
-    more = f"; and {len(titles) - _MAX_TITLES} more" if len(titles) > _MAX_TITLES else ""
-    summary = f"Made the checkers' own fixes: {'; '.join(titles[:_MAX_TITLES])}{more}."
+    summary = f"Made the checkers' own fixes: {'; '.join(first_few(titles, _MAX_NAMED))}."
     for entry in (
         TurnStarted(task),
         Drafted(tuple(own.snapshot.draft.values()), summary),

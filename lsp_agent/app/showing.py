@@ -11,6 +11,7 @@ from lsp_agent.app.session import Session
 from lsp_agent.config.home import Home, installed_plugins
 from lsp_agent.core.entries import TurnStarted
 from lsp_agent.core.tasks import Contract, Task
+from lsp_agent.core.text import first_few
 from lsp_agent.extensions import Extensions
 from lsp_agent.mcp_client import Hub
 
@@ -51,9 +52,4 @@ def _as_code(text: str) -> str:
 
 def _named(topic: str, names: list[str]) -> Iterator[tuple[str, str, bool]]:
     if names:
-        yield (
-            topic,
-            ", ".join(names[:_MAX_NAMED])
-            + f" and {len(names) - _MAX_NAMED:,} more" * bool(names[_MAX_NAMED:]),
-            False,
-        )
+        yield topic, ", ".join(first_few(names, _MAX_NAMED)), False

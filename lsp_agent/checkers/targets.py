@@ -23,6 +23,7 @@ _SAMPLE = 10
 class Found:
     targets: Targets
     gaps: tuple[str, ...] = ()  # why there may be more than was found
+    links_out: tuple[str, ...] = ()  # to code that is no part of the project
 
 
 async def from_editor(checks: Checks, snapshot: Snapshot, diagnostics: Sequence[Diagnostic]) -> Found:
@@ -52,7 +53,8 @@ async def in_scopes(checks: Checks, snapshot: Snapshot, scopes: Sequence[Scope])
     # Reading every one of many files would hold up the fix. A checker complains of those it cannot read.
     suspects = {found.path for found in confirmed} if confirmed and len(paths) >= _MANY_FILES else paths
     gaps += await asyncio.to_thread(list, _unreadable(snapshot, suspects))
-    return Found(await asyncio.to_thread(_targets, snapshot, confirmed, ()), tuple(gaps))
+    links = await asyncio.to_thread(tuple, _links_out(lineup, snapshot, scopes))
+    return Found(await asyncio.to_thread(_targets, snapshot, confirmed, ()), tuple(gaps), links)
 
 
 async def _unchecked(checks: Checks, snapshot: Snapshot, scope: Scope, paths: set[str]) -> list[str]:
@@ -73,6 +75,18 @@ def _unreadable(snapshot: Snapshot, paths: Iterable[str]) -> Iterator[str]:
             yield refusal.message.rstrip(".")
 
 
+def _links_out(lineup: Lineup, snapshot: Snapshot, scopes: Sequence[Scope]) -> Iterator[str]:
+    folders = [scope for scope in scopes if (snapshot.root / scope.path).is_dir()]
+    for link in snapshot.listing().leading_out if folders else ():
+        is_code = any(spec.handles(link) for spec in lineup.specs) or (snapshot.root / link).is_dir()
+        if is_code and any(_is_inside(scope, link) for scope in folders):
+            yield link
+
+
+def _is_inside(folder: Scope, path: str) -> bool:
+    return folder.path == "." or path.startswith(f"{folder.path}/")
+
+
 def _counterparts(theirs: Diagnostic, ours: Iterable[Diagnostic]) -> list[Diagnostic]:
     if theirs.source == FINDINGS_SOURCE:  # it covers its whole line, and may be about anything in it
         return []
@@ -87,7 +101,7 @@ def _files(lineup: Lineup, snapshot: Snapshot, scope: Scope) -> set[str]:
     if (snapshot.root / scope.path).is_dir():
         if scope.lines is not None:
             raise UserError(f"{scope.path} is a folder, so it has no lines.")
-        inside = (path for path in snapshot.paths() if scope.path == "." or path.startswith(f"{scope.path}/"))
+        inside = (path for path in snapshot.paths() if _is_inside(scope, path))
         # Grammars lag behind their languages, so a parse error alone is not sought out as a target.
         return {path for path in inside if any(spec.handles(path) for spec in lineup.specs)}
     try:

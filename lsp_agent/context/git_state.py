@@ -12,7 +12,7 @@ from lsp_agent import process
 from lsp_agent.core.errors import Refusal
 from lsp_agent.core.review import FileEdit
 from lsp_agent.core.tasks import Contract
-from lsp_agent.core.text import FileText
+from lsp_agent.core.text import FileText, first_few
 from lsp_agent.permissions import may_read
 from lsp_agent.workspace.git_layout import git_top
 from lsp_agent.workspace.snapshot import Snapshot
@@ -34,8 +34,7 @@ async def git_state(root: Path, contract: Contract) -> str | None:
     if status is None:
         return None
     changed = [f"{state} {path}" for path, state in status.changed.items()]
-    more = [f"and {len(changed) - MAX_FILES:,} more"] if changed[MAX_FILES:] else []
-    return "\n".join([f"Branch: {status.branch}", *(changed[:MAX_FILES] or ["No changes."]), *more])
+    return "\n".join([f"Branch: {status.branch}", *(first_few(changed, MAX_FILES) or ["No changes."])])
 
 
 async def git_changes(snapshot: Snapshot, contract: Contract) -> str:

@@ -11,7 +11,7 @@ from lsp_agent.core.draft import Change
 from lsp_agent.core.labels import labelled
 from lsp_agent.core.messages import Piece
 from lsp_agent.core.tasks import Contract
-from lsp_agent.core.text import counted, digest
+from lsp_agent.core.text import counted, digest, first_few
 from lsp_agent.ledger import Ledger
 from lsp_agent.transcript import Transcript
 from lsp_agent.transcript.progress import STOP_AFTER, WARN_AFTER
@@ -126,9 +126,7 @@ def _names(paths: Sequence[str]) -> str:
 
 
 def _listed(items: Sequence[str]) -> str:
-    return ", ".join(items[:MAX_FILES]) + (
-        f" and {len(items) - MAX_FILES:,} more" if items[MAX_FILES:] else ""
-    )
+    return ", ".join(first_few(items, MAX_FILES))
 
 
 def _name(path: str) -> str:

@@ -1,7 +1,6 @@
 """`shell`: a command on a view of the draft. What it writes joins the draft."""
 
 import asyncio
-from collections.abc import Iterator
 from typing import Annotated, Self
 
 from pydantic import BeforeValidator, Field, model_validator
@@ -12,7 +11,7 @@ from lsp_agent.core.draft import Change
 from lsp_agent.core.errors import Refusal
 from lsp_agent.core.labels import labelled
 from lsp_agent.core.printouts import plain, trimmed, without_passes
-from lsp_agent.core.text import FileText
+from lsp_agent.core.text import FileText, first_few
 from lsp_agent.core.tools import ToolOutcome
 from lsp_agent.core.wishes import Wish
 from lsp_agent.permissions.masks import adds_a_mask
@@ -112,10 +111,9 @@ def _outcome(job: Job, ran: Ran | None, state: str, printed: str, context: Conte
     shown = trimmed(without_passes(whole), min(_SHOWN_CHARACTERS, context.characters))
     lines = [labelled("output", shown, state=state, **({"on": job.where} if job.where else {}))]
     changes, left_out = _taken(job, ran, context) if ran else ([], {})
-    if listed := [
-        *_some([f"{'Deleted' if c.text is None else 'Wrote'} {c.path}" for c in changes]),
-        *_some([f"Discarded its change to {path}: {why}" for path, why in left_out.items()]),
-    ]:
+    taken = [f"{'Deleted' if c.text is None else 'Wrote'} {c.path}" for c in changes]
+    discarded = [f"Discarded its change to {path}: {why}" for path, why in left_out.items()]
+    if listed := first_few(taken, _MAX_NAMED) + first_few(discarded, _MAX_NAMED):
         lines.append(labelled("output", "\n".join(listed), about="the draft"))
     return ToolOutcome("\n".join(lines), tuple(changes), whole=None if shown == whole else FileText(whole))
 
@@ -138,9 +136,3 @@ def _taken(job: Job, ran: Ran, context: Context) -> tuple[list[Change], dict[str
         except Refusal as refusal:
             left_out[path] = refusal.message
     return changes, left_out
-
-
-def _some(lines: list[str]) -> Iterator[str]:
-    yield from lines[:_MAX_NAMED]
-    if lines[_MAX_NAMED:]:
-        yield f"and {len(lines) - _MAX_NAMED:,} more"

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from lsp_agent.core.labels import labelled
 from lsp_agent.core.messages import Message, Piece, Prompt, ToolResult
-from lsp_agent.core.text import digest
+from lsp_agent.core.text import digest, first_few
 from lsp_agent.permissions import may_read
 from lsp_agent.transcript.feedback import MAX_LISTED, diagnostics_text, report_text
 from lsp_agent.transcript.fold import Transcript
@@ -37,8 +37,7 @@ def state_pieces(transcript: Transcript) -> Iterator[Piece]:
         files = [
             f"{json.dumps(c.path)} {'deleted' if c.text is None else digest(c.text)[:8]}" for c in changes
         ]
-        more = [f"and {len(files) - _MAX_FILES:,} more"] * (len(files) > _MAX_FILES)
-        lines = ["In the draft and not applied, each with its hash:", *files[:_MAX_FILES], *more]
+        lines = ["In the draft and not applied, each with its hash:", *first_few(files, _MAX_FILES)]
         yield Piece("status", labelled("agent_status", "\n".join(lines)))
     if transcript.report:
         yield Piece("diagnostics", report_text(transcript.report, task.contract))

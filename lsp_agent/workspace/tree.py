@@ -35,6 +35,7 @@ class Listing:
     folders: Stamps  # the root is ""
     links: Stamps
     aliases: Mapping[str, Sequence[str]] = field(default_factory=dict)  # the links that lead to each path
+    leading_out: Sequence[str] = ()  # the links to places outside the project
     _digests: dict[Callable[[str], bool], str] = field(default_factory=dict)
 
     def other_names(self, path: str) -> list[str]:
@@ -98,17 +99,20 @@ class Tree:
         if has_changed:
             kinds = [self._whole.of_kind(kind) for kind in (stat.S_IFREG, stat.S_IFDIR, stat.S_IFLNK)]
             if kinds != [last.files, last.folders, last.links]:
-                self._listing = Listing(kinds[0], kinds[1], kinds[2], _aliases(self.root, kinds[2]))
+                self._listing = Listing(kinds[0], kinds[1], kinds[2], *_follow(self.root, kinds[2]))
         if self._whole.seconds > _SLOW_SECONDS:
             self._stands = changes, time.monotonic() + _STANDS_FOR * self._whole.seconds
         return self._listing
 
 
-def _aliases(root: Path, links: Iterable[str]) -> dict[str, list[str]]:
-    """A link to a folder above itself is left out: it would give every file there another name."""
+def _follow(root: Path, links: Iterable[str]) -> tuple[dict[str, list[str]], list[str]]:
+    """A link to a folder above itself is no alias: it would give every file there another name."""
     aliases: dict[str, list[str]] = {}
+    leading_out = []
     for link in sorted(links):
         target = Path(os.path.realpath(root / link))
-        if target.is_relative_to(root) and not (root / link).is_relative_to(target):
+        if not target.is_relative_to(root):
+            leading_out.append(link)
+        elif not (root / link).is_relative_to(target):
             aliases.setdefault(target.relative_to(root).as_posix(), []).append(link)
-    return aliases
+    return aliases, leading_out

@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from tests.support.cli import lsp_agent
-from tests.support.editor import Editor
+from tests.support.editor import Editor, span
 from tests.support.files import contents, git, write
 from tests.support.model_server import call
 
@@ -122,3 +122,51 @@ def test_a_read_only_file_and_one_in_utf_16_are_named_and_left_alone(root, model
     assert (ran.code, contents(root)) == (1, before)
     assert "locked.py is read-only" in ran.err
     assert "wide.py holds NUL bytes: it is binary, or saved as UTF-16" in ran.err
+
+
+@pytest.mark.parametrize("is_open", [True, False])
+def test_an_editor_is_sent_no_edit_to_a_read_only_file_until_it_can_be_saved(root, model, is_open):
+    before = lay_out(root, {"locked.py": CLEAN})
+    (root / "locked.py").chmod(0o444)
+    model.script(mend(["locked.py"]))
+    with Editor(root) as editor:
+        if is_open:
+            editor.open("locked.py")
+        editor.execute("lspAgent.fix")
+        editor.answer(editor.expect("window/showMessageRequest"), "Accept")
+        editor.expect("window/showMessage", "locked.py is read-only")
+        assert not [message for message in editor.received if message.get("method") == "workspace/applyEdit"]
+
+        (root / "locked.py").chmod(0o644)
+        editor.execute("lspAgent.accept")
+        editor.expect("workspace/applyEdit")
+
+        assert editor.text("locked.py").encode() == mended(before)["locked.py"]
+
+
+def test_links_to_code_outside_the_project_are_named_and_left_alone(root, model):
+    outside = root.with_name("outside")
+    before = lay_out(outside, {"far.py": CLEAN, "notes.txt": "Hello\n"})
+    lay_out(root, {"near.py": CLEAN})
+    for link, target in {"far.py": "far.py", "vendor": ".", "notes.txt": "notes.txt"}.items():
+        (root / link).symlink_to(outside / target)
+    model.script(mend(["near.py"]))
+
+    ran = lsp_agent(root, "fix", "--apply")
+
+    assert (ran.code, contents(outside)) == (0, before)
+    assert "symlinks that lead outside the project: far.py, vendor." in ran.err
+
+
+def test_a_buffer_with_undecodable_bytes_is_still_what_the_agent_sees(root, model):
+    lay_out(root, {"latin.py": "COUNT = 1\n"})
+    model.script(mend(["latin.py"]))
+    with Editor(root, encoding="utf-8") as editor:
+        editor.open("latin.py", "# caf\udce9 one\nCOUNT: int = str(1)\n")
+        editor.change("latin.py", (span(0, 7, end=10), "two"))
+        editor.execute("lspAgent.fix")
+        editor.answer(editor.expect("window/showMessageRequest"), "Accept")
+        editor.expect("workspace/applyEdit")
+
+    assert "# caf\ufffd two" in model.requests[0].opening
+    assert editor.text("latin.py") == "# caf\udce9 two\nCOUNT: int = 1 + 1\n"
