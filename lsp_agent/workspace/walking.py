@@ -5,12 +5,15 @@ import os
 import stat
 import threading
 import time
+import zlib
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import TypeAlias
 
 import rignore
 
+from lsp_agent.workspace.disk import MAX_FILE_BYTES
 from lsp_agent.workspace.git_layout import git_folders, git_top
 
 # Left out even where no .gitignore names them.
@@ -93,16 +96,24 @@ class Walk:
 
 
 def _states(paths: Iterable[str], prefix: str = "") -> list[tuple[int, Stamp]]:
-    states = []
+    states, now = [], time.time_ns()
     for path in paths:
         try:
             status = os.lstat(prefix + path)
-            states.append(
-                (stat.S_IFMT(status.st_mode), (status.st_mtime_ns, status.st_ctime_ns, status.st_size))
-            )
+            kind, written, changed = stat.S_IFMT(status.st_mode), status.st_mtime_ns, status.st_ctime_ns
+            # Until a coarse clock ticks, another write of the same size would leave the stamp as it is.
+            if not written % 10**9 and abs(now - written) < _COARSE_TICK_NANOSECONDS and kind == stat.S_IFREG:
+                changed = _checksum(prefix + path)
+            states.append((kind, (written, changed, status.st_size)))
         except OSError:
             states.append((0, (0, 0, 0)))
     return states
+
+
+def _checksum(file: str) -> int:
+    with suppress(OSError), Path(file).open("rb") as stream:
+        return zlib.crc32(stream.read(MAX_FILE_BYTES))
+    return 0
 
 
 def _ignore_files(root: Path, folders: Iterable[str]) -> list[str]:

@@ -3,6 +3,7 @@ import stat
 import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import given, settings
@@ -295,3 +296,22 @@ def test_a_new_file_is_found_where_times_are_kept_in_whole_seconds(root, monkeyp
     (root / "new.py").touch()
 
     assert [*scanned.scan().files] == ["new.py"]
+
+
+def test_a_rewrite_of_the_same_size_is_seen_where_stamps_keep_whole_seconds(root, monkeypatch):
+    def coarse(path, lstat=os.lstat):
+        status = lstat(path)
+        return SimpleNamespace(
+            st_mode=status.st_mode, st_size=status.st_size, st_mtime_ns=10**18, st_ctime_ns=10**18
+        )
+
+    write(root, {"a.py": "x = 1\n"})
+    files = Tree(root)
+    with monkeypatch.context() as patched:
+        patched.setattr(os, "lstat", coarse)
+        patched.setattr(walking.time, "time_ns", lambda: 10**18 + 10**8)
+        first, same = files.scan(), files.scan()
+        write(root, {"a.py": "x = 2\n"})
+        changed = tree.changed_paths(first.files, files.scan().files)
+
+    assert same is first and changed == {"a.py"}
