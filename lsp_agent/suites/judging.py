@@ -16,6 +16,9 @@ _ABOUT_FAILING_TESTS = re.compile(
     re.IGNORECASE,
 )
 _ENDS_AT_A_FAILURE = re.compile(r"(?:test|jest)\b.*&&|failfast|--bail")
+# These may have had further steps to run, and do not say so.
+_OPAQUE_SCRIPT = re.compile(r"(?:^|[\s;&|/])(?:g?make|just|task|(?:ba|z)?sh)(?:\s|$)|\.(?:sh|bat|cmd|ps1)\b")
+_PACKAGE_SCRIPT = re.compile(r"^[>$] .+", re.MULTILINE)  # npm, pnpm and Yarn echo what they run
 
 
 @dataclass(frozen=True)
@@ -67,13 +70,18 @@ async def judge_suite(suite: Suite, snapshot: Snapshot, request: str) -> SuiteRu
     # Each failure that has a name is old. That is a pass only if nothing can be hidden behind them.
     if reading.failed > before.failed or (exit_code and exit_before == 0):
         return replace(failed, old_failures=tuple(old))
-    if reading.stopped_early or not reading.passed or _ENDS_AT_A_FAILURE.search(suite.command):
-        doubt = "not all got past the failures that were there"
+    if reading.stopped_early or not reading.passed or _may_end_at_a_failure(suite.command, output):
+        doubt = "some may not have got past the failures that were there"
     elif reading.passed < before.passed or exit_code not in (0, exit_before):
         doubt = "they did not get as far as without the edit"
     else:
         return SuiteRun("passed", reading.counts, suite.command, old_failures=tuple(old))
     return replace(no_result, detail=doubt, old_failures=tuple(old))
+
+
+def _may_end_at_a_failure(command: str, output: str) -> bool:
+    lines = (command, *_PACKAGE_SCRIPT.findall(output)[:2])
+    return any(_ENDS_AT_A_FAILURE.search(line) or _OPAQUE_SCRIPT.search(line) for line in lines)
 
 
 def _is_clean(exit_code: int | None, reading: Reading) -> bool:

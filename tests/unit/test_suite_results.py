@@ -108,6 +108,10 @@ PYTEST = "FAILED test_a.py::test_a - assert 0\n1 failed, 2 passed in 0.1s\n"
         ("pytest", PYTEST, PYTEST.replace("1 failed", "1 failed, 1 error"), "failed", ()),
         ("pytest", PYTEST, PYTEST.replace("2 passed", "1 passed"), "not_run", ()),
         ("pytest && npm test", PYTEST, PYTEST, "not_run", ()),
+        ("make test", PYTEST, PYTEST, "not_run", ()),
+        ("./scripts/check.sh", PYTEST, PYTEST, "not_run", ()),
+        ("npm test", NODE, "> app@1 test\n> node --test a && node --test b\n" + NODE, "not_run", ()),
+        ("npm test", NODE, "> app@1 test\n> node --test\n" + NODE, "passed", ()),
         ("cd tests && pytest", PYTEST, PYTEST, "passed", ()),
     ],
 )
@@ -117,3 +121,13 @@ async def test_an_old_failure_hides_nothing(root, command, before, after, status
 
     result = await judge_suite(Suite(command, run), drafting(snapshot_of(root), {"a.py": ""}), "")
     assert (result.status, result.failures) == (status, failures)
+
+
+async def test_passing_tests_are_folded_in_what_goes_back_to_the_model(root):
+    async def run(snapshot):
+        passes = "--- PASS: TestA (0.00s)\n" * 30
+        return (1, passes + GO) if snapshot.draft else (0, passes)
+
+    result = await judge_suite(Suite("go test -v", run), drafting(snapshot_of(root), {"a.py": ""}), "")
+
+    assert result.status == "failed" and result.output.startswith("[29 lines of passing tests]")
