@@ -24,6 +24,7 @@ class _Placed:
     edited: bool
     message: str  # without what an edit may change in passing
     place: int  # the hunk's index if edited; otherwise the line's number before the edit
+    beside: int | None  # the first hunk that its lines meet or adjoin
 
     @property
     def rule(self) -> Hashable:
@@ -45,6 +46,10 @@ _SAME: tuple[_Key, ...] = (
     lambda d: (d.spot, d.wording, d.found.line_text.strip()),
     lambda d: (d.wording, d.found.line_text.strip()) if d.edited else None,  # moved, even to another file
     lambda d: (d.spot, d.wording),
+    # A warning about a block, such as the imports, starts elsewhere once a line is put before it.
+    lambda d: (
+        None if d.beside is None or d.found.severity == "error" else (d.found.path, d.beside, d.wording)
+    ),
 )
 _REWORDED: _Key = lambda d: (d.spot, d.rule)  # noqa: E731
 _ELSEWHERE: _Key = lambda d: (d.found.path, d.wording)  # noqa: E731
@@ -88,12 +93,15 @@ def _place(found: Diagnostic, hunks: Sequence[Hunk], renamed: Collection[str], *
     message = _LINE_NUMBER.sub("", found.message)
     if renamed:
         message = re.sub(r"\w+", lambda word: "" if word[0] in renamed else word[0], message)
-    line, shift = found.range.start.line, 0
+    lines, shift, beside = found.range.lines, 0, None
     for index, hunk in enumerate(hunks):
         start = hunk.start + shift
-        if line < start:
+        stop = start + len(hunk.new if is_after else hunk.old)
+        if beside is None and start <= lines.stop and lines.start <= stop:
+            beside = index
+        if lines.start < start:
             break
-        if line < start + len(hunk.new if is_after else hunk.old):
-            return _Placed(found, edited=True, message=message, place=index)
+        if lines.start < stop:
+            return _Placed(found, edited=True, message=message, place=index, beside=beside)
         shift += len(hunk.new) - len(hunk.old) if is_after else 0
-    return _Placed(found, edited=False, message=message, place=line - shift)
+    return _Placed(found, edited=False, message=message, place=lines.start - shift, beside=beside)

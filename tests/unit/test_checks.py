@@ -409,3 +409,13 @@ async def test_a_file_that_is_imported_through_a_symlink_breaks_its_user(bench, 
     write(root, {"pkg/a.py": library("x: int")})
     found = (await bench.checks.survey(snapshot_of(root), ["user.py"], whole=True)).found["ty"]
     assert "user.py" in {each.path for each in found}
+
+
+async def test_a_warning_about_a_block_is_no_news_when_a_line_is_put_before_it(bench, root):
+    source = "import sys\nimport os\n\nprint(os, sys)\n"
+    write(root, {"ruff.toml": 'lint.select = ["I"]', "unsorted.py": source})
+
+    report = await bench.judge({"unsorted.py": f"import time\n{source}print(time)\n"})
+
+    assert (await bench.checks.survey(snapshot_of(root), ["unsorted.py"])).diagnostics()
+    assert (report.verdict, report.fixed, report.new) == ("verified", (), ())
