@@ -7,7 +7,7 @@ from tests.vscode.window import expect
 pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("vscode")]
 
 
-@pytest.mark.parametrize("command", ["Fix Problem at Cursor", "Fix All in File"])
+@pytest.mark.parametrize("command", ["Fix Problem at Cursor", "Fix All in File", "Fix All in Project"])
 def test_a_fix_by_command(window, command):
     window.model.script(mend_cart())
     window.click_line("return str(")

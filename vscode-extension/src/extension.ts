@@ -80,6 +80,7 @@ export function activate(context: vscode.ExtensionContext): void {
       showPanel: () => panel.focus(),
       fix: () => tasks.fixAtCursor(),
       fixFile: () => tasks.fixFile(),
+      fixProject: () => tasks.fixProject(),
       edit: () => tasks.instruct("edit"),
       ask: () => tasks.instruct("ask"),
       explain: () => tasks.startHere("explain"),

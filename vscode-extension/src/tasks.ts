@@ -28,6 +28,13 @@ export class Tasks {
     return this.server.execute("lspAgent.fix", { uri: placeInFile().uri });
   }
 
+  /** With no file in a folder of the workspace, the server takes the first folder. */
+  fixProject(): Promise<void> {
+    const file = vscode.window.activeTextEditor?.document.uri;
+    const folder = file && vscode.workspace.getWorkspaceFolder(file);
+    return this.server.execute("lspAgent.fix", { uri: folder?.uri.toString() });
+  }
+
   writeGuidance(): Promise<void> {
     return this.server.execute("lspAgent.init", { uri: currentPlace().uri });
   }
