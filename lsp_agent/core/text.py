@@ -7,9 +7,9 @@ writing the text gives the same bytes back.
 import hashlib
 import re
 from bisect import bisect_right
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import accumulate
+from itertools import accumulate, product
 from typing import Literal, NewType
 
 FileText = NewType("FileText", str)
@@ -52,6 +52,12 @@ def estimate_tokens(text: str) -> int:
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}" if number == 1 else f"{number:,} {noun}s"
+
+
+def brace_choices(glob: str) -> Iterator[str]:
+    """Each way to choose from a glob's `{a,b}`. There may be very many."""
+    parts = re.split(r"\{([^{}]*,[^{}]*)\}", glob)
+    return map("".join, product(*(part.split(",") if n % 2 else [part] for n, part in enumerate(parts))))
 
 
 def first_few(items: Sequence[str], limit: int) -> list[str]:

@@ -4,12 +4,12 @@ import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice, product
+from itertools import islice
 from pathlib import Path, PurePosixPath
 
 from pathspec import GitIgnoreSpec
 
-from lsp_agent.core.text import well_formed
+from lsp_agent.core.text import brace_choices, well_formed
 from lsp_agent.guidance import front_matter
 from lsp_agent.guidance.front_matter import Unusable
 from lsp_agent.permissions import is_secret
@@ -157,9 +157,7 @@ def _covers(outer: str, inner: str) -> bool:
 
 
 def _expanded(glob: str) -> list[str]:
-    """Each way to choose from its braces."""
-    choices = (part.split(",") if n % 2 else [part] for n, part in enumerate(re.split(r"\{([^{}]*)\}", glob)))
-    globs = [*map("".join, islice(product(*choices), _MAX_CHOICES + 1))]
+    globs = [*islice(brace_choices(glob), _MAX_CHOICES + 1)]
     if len(globs) > _MAX_CHOICES:
         raise Unusable(f"has paths whose braces give more than {_MAX_CHOICES:,} choices")
     return globs

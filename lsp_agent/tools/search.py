@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 from contextlib import aclosing
 from dataclasses import replace
-from itertools import groupby
+from itertools import groupby, islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Annotated
@@ -16,7 +16,7 @@ from pydantic import AfterValidator, Field, NonNegativeInt
 from lsp_agent import permissions
 from lsp_agent.core.errors import Refusal
 from lsp_agent.core.labels import labelled, numbered
-from lsp_agent.core.text import counted
+from lsp_agent.core.text import brace_choices, counted
 from lsp_agent.core.tools import ToolOutcome
 from lsp_agent.tools.arguments import Arguments
 from lsp_agent.tools.context import Context
@@ -31,8 +31,7 @@ MAX_NAMES = 200
 MAX_SYMBOLS = 30
 _MAX_SYMBOLS_SOUGHT = 1000
 TIME_LIMIT = 20.0  # seconds
-_MAX_GLOBS = 100
-_ALTERNATIVES = re.compile(r"\{([^{}]*,[^{}]*)\}")
+_MAX_GLOBS = 1000
 
 
 def _one_line(query: str) -> str:
@@ -102,9 +101,7 @@ def _paths(arguments: SearchArguments, context: Context) -> list[str]:
 
 def _globbed(paths: Sequence[str], glob: str, scope: str) -> list[str]:
     """A glob is read as in a .gitignore file, from the root or from the folder that is searched."""
-    globs = [glob.removeprefix("!").removeprefix("./")]
-    while len(globs) <= _MAX_GLOBS and (group := _ALTERNATIVES.search(globs[0])):
-        globs = [each.replace(group[0], choice, 1) for each in globs for choice in group[1].split(",")]
+    globs = [*islice(brace_choices(glob.removeprefix("!").removeprefix("./")), _MAX_GLOBS)]
     try:
         spec = GitIgnoreSpec.from_lines(globs)
     except (ValueError, re.error) as error:

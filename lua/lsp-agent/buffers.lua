@@ -36,6 +36,15 @@ end
 ---@type integer? The code window from which the user last went to the panel.
 M.left_for_panel = nil
 
+--- Goes to the code window, or a new one, and shows the buffer there. `<C-o>` leads back.
+---@param buffer integer
+function M.visit(buffer)
+  api.nvim_set_current_win(M.code_window() or api.nvim_open_win(buffer, false, { split = 'left', win = -1 }))
+  vim.cmd("normal! m'")
+  api.nvim_win_set_buf(0, buffer)
+  vim.bo[buffer].buflisted = vim.bo[buffer].buftype == ''
+end
+
 --- The file and lines that a task is about. With no lines, the cursor.
 ---@param lines? [integer, integer] From 1, inclusive.
 ---@return lsp_agent.Place

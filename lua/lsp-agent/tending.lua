@@ -19,11 +19,7 @@ end
 
 function M.edit_plan()
   client.request('lspAgent/editPlan', {}, function(document)
-    local buffer = vim.uri_to_bufnr(document.uri)
-    local window = buffers.code_window() or vim.api.nvim_open_win(buffer, false, { split = 'left', win = -1 })
-    vim.bo[buffer].buflisted = true
-    vim.api.nvim_set_current_win(window)
-    vim.api.nvim_win_set_buf(window, buffer)
+    buffers.visit(vim.uri_to_bufnr(document.uri))
   end)
 end
 

@@ -23,12 +23,7 @@ function M.open()
     text.notify(('There is no %s in this project.'):format(path), 'warning')
     return
   end
-  local buffer = vim.fn.bufadd(file)
-  local window = buffers.code_window() or api.nvim_open_win(buffer, false, { split = 'left', win = -1 })
-  api.nvim_set_current_win(window)
-  vim.cmd("normal! m'")
-  api.nvim_win_set_buf(window, buffer)
-  vim.bo[buffer].buflisted = true
+  buffers.visit(vim.fn.bufadd(file))
   vim.fn.cursor(tonumber(line) or 1, 1)
   vim.cmd('normal! ^zvzz')
 end

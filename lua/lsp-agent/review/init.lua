@@ -81,11 +81,7 @@ end
 
 ---@param pending lsp_agent.Pending
 function M.reveal(pending)
-  local buffer = pending_hunks.load(pending)
-  local window = buffers.code_window() or api.nvim_open_win(buffer, false, { split = 'left', win = -1 })
-  api.nvim_set_current_win(window)
-  vim.cmd("normal! m'")
-  api.nvim_win_set_buf(window, buffer)
+  buffers.visit(pending_hunks.load(pending))
   preview.draw()
   vim.fn.cursor((preview.lines_of(pending)), 1)
   vim.cmd('normal! ^zvzz')
