@@ -1,6 +1,7 @@
 """Each built-in checker, for real. A test goes through many drafts: a warm checker is the hard case."""
 
 import re
+import shutil
 
 import pytest
 
@@ -17,6 +18,7 @@ from tests.checkers.projects import (
     each,
     outcome,
 )
+from tests.support.environment import download
 from tests.support.files import contents, git, write
 from tests.support.scenario import edit
 
@@ -117,3 +119,15 @@ async def test_definition_hover_references_and_rename_work_on_the_draft(project,
     renamed = {path: PositionMapper(view.read(path)).apply(its) for path, its in edits.items()}
     assert "Tally(" in renamed[project.cart]
     assert (await bench.judge(renamed)).verdict == "verified"
+
+
+async def test_the_first_request_leaves_out_typescripts_own_library(bench, agent, model, root):
+    source = 'export function count(): number {\n  const word = "two".toUpperCase();\n  return word;\n}\n'
+    bench.lay_out(OLDER_SERVER, {OLDER_SERVER.cart: source})
+    shutil.copytree(download("typescript5/node_modules/typescript"), root / "node_modules/typescript")
+    agent.settings |= bench.settings
+    agent.answers = ["Trust"]
+    model.script(edit(OLDER_SERVER.cart, "return word", "return word.length", done="Mended."))
+
+    assert (await agent.fix(OLDER_SERVER.cart)).verdict == "verified"
+    assert "lib.es5.d.ts" not in model.requests[0].text

@@ -133,6 +133,27 @@ def test_a_plan_is_reported_without_a_verdict_and_with_the_way_to_approve_it(sho
     assert "nchecked" not in ran.err and "Tests not run" not in ran.err
 
 
+def test_a_stopped_run_says_how_to_go_on(shop, model):
+    model.script(mend_cart(done=None))
+
+    assert "To go on: lsp-agent run --resume " in lsp_agent(shop, "run", "Mend it", "--max-steps", "1").err
+
+
+def test_the_report_counts_most_of_what_was_fixed(root):
+    write(root, {f"m{n}.py": "import os\n" for n in range(8)})
+
+    assert "fixed: 3 more, which --json lists" in lsp_agent(root, "fix").err
+
+
+def test_passing_tests_are_folded_in_an_attachment(shop, model):
+    write(shop, {"ci.log": "--- PASS: TestA (0.00s)\n" * 30 + "--- FAIL: TestB (0.00s)\n"})
+    model.script(say("Seen."))
+
+    lsp_agent(shop, "run", "Why?", "--attach", "ci.log")
+
+    assert "[29 lines of passing tests]" in model.requests[0].text
+
+
 def test_a_long_attachment_keeps_its_start_and_end(shop, model):
     write(shop, {"ci.log": "FIRST\n" + "noise\n" * 50_000 + "LAST\n"})
     model.script(say("Seen."))
@@ -232,6 +253,9 @@ def test_doctor_tries_the_checkers_and_asks_no_model(shop, model):
     for part in ("types for .py", "lint for .py", "openai-chat:local-model", "key from OPENAI_API_KEY"):
         assert part in ran.out
     assert model.key not in ran.out
+    assert "imports resolve" in ran.out
+    write(other := shop.with_name("other"), {"package.json": "{}"})
+    assert "imports resolve" not in lsp_agent(other, "doctor").out
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="POSIX signals")

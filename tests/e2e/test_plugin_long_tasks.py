@@ -1,11 +1,13 @@
 """Steering, typed commands, plans, sub-agents and resuming, over the plugin protocol."""
 
+import re
 import threading
 
 import pytest
 
 from tests.support.cli import lsp_agent
 from tests.support.editor import Editor, Refused, span
+from tests.support.files import git
 from tests.support.model_server import call, held, say, with_usage
 from tests.support.plugin import PLUGIN, finish, panel, sent
 from tests.support.scenario import mend_cart
@@ -128,3 +130,25 @@ def test_a_turn_that_the_end_of_the_server_cut_short_comes_back_and_continues(sh
 
         assert finish(editor, session=panel(editor)["session"])["message"] == "Done."
     assert model.requests[2].extends(model.requests[0])
+
+
+def test_a_turn_that_was_cut_short_with_a_draft_says_that_it_can_be_continued(shop, model):
+    model.script(mend_cart(done=None), held(say("Never ended, at all."), threading.Event()))
+    with Editor(shop, capabilities=PLUGIN) as editor:
+        editor.request("lspAgent/send", {"text": "Mend shop/cart.py:12"})
+        model.wait_for_requests(2)
+
+    with Editor(shop, capabilities=PLUGIN) as editor:
+        ended = editor.expect("lspAgent/ended")["params"]
+
+    assert ended["show"] == "review" and "You can continue." in ended["message"]
+
+
+def test_the_status_has_the_cost_when_only_sub_agents_have_asked(editor, model, shop):
+    git(shop, "init", "-q")
+    editor.request("lspAgent/choose", {"model": model.model("openai")})
+    model.script(say("All is well."))
+
+    finish(editor, text="/review")
+
+    assert re.fullmatch(r"\d+% cached · \$0\.0\d+", sent(editor, "status")[-1]["figures"])

@@ -7,7 +7,7 @@ from tests.support.environment import program
 from tests.support.files import BROKEN, MENDED, write
 from tests.support.model_server import say
 from tests.support.plugin import PLUGIN, configure, decide, finish, panel, sent
-from tests.support.scenario import mend_cart
+from tests.support.scenario import edit, mend_cart
 from tests.support.scenes import TESTED_PROJECT, WHICH, counting, on_the_real_tree
 
 
@@ -143,3 +143,12 @@ def test_a_plugin_that_draws_no_questions_gets_them_as_standard_messages(shop, m
 
         editor.expect("lspAgent/ended")
     assert model.requests[1].results == ["The user answered: Red"]
+
+
+def test_a_labels_reason_comes_last_where_a_narrow_window_cuts_it(editor, model):
+    configure(editor, tests={"command": "sleep 600"})
+    model.script(edit("notes.txt", "", "Hello\n", done="Noted."))
+
+    finish(editor, text="Note it")
+
+    assert sent(editor, "review")[-1]["label"] == "unchecked · tests running · notes.txt: not a source file"

@@ -164,3 +164,12 @@ def test_enter_on_a_cited_line_opens_it_unless_it_is_outside_the_project(nvim, m
     nvim.press_on("item.py:6")
 
     assert nvim.name.endswith("item.py") and nvim.api.funcs.line(".") == 6
+
+
+def test_continue_says_why_there_is_nothing_to_do(nvim):
+    nvim.run("LspAgent continue")
+    nvim.is_told("There is nothing to continue.")
+
+    nvim.lua("require('lsp-agent.state').status.phase = 'checking'; vim.cmd('LspAgent continue')")
+
+    nvim.is_told("The draft is still being checked.")

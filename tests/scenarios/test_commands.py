@@ -163,3 +163,13 @@ async def test_a_wrong_file_or_entry_is_named_and_takes_nothing_else_with_it(
 def test_a_wrong_workflow_is_named_with_its_reason(text, reason):
     with pytest.raises(Unusable, match=reason):
         parse_workflow(text)
+
+
+async def test_the_lines_that_a_review_names_come_with_the_next_message(agent, root, model):
+    git(root, "init", "-q")
+    model.script(say("- shop/item.py:6: no unit"), say("Seen."))
+    review = await agent.run("/review")
+
+    await agent.run("Mend that", session=review.session)
+
+    assert '<file path="shop/item.py"' in model.requests[1].text

@@ -270,3 +270,18 @@ async def test_the_map_stands_in_for_a_checker_that_is_out_of_time(agent, model,
     await agent.run("Explain shop/cart.py:11")
 
     assert "5|    return cart.item_count() > 5" in model.requests[0].text
+
+
+async def test_a_selection_brings_its_short_file_and_a_test_from_where_it_is_tested_most(agent, model, root):
+    once = "from rates import rate\n\n\ndef test_other():\n    rate()\n    assert 'ELSEWHERE'\n"
+    twice = RATES_TEST + "\n\ndef test_again():\n    assert rate()\n"
+    source = "FAR = 1\n" + "\n" * 40 + "def rate():\n    return 20\n"
+    write(root, {"rates.py": source, "test_a.py": once, "test_rates.py": twice})
+    model.script(say("So."))
+
+    await agent.run(
+        "", intent="test", selection=Location("rates.py", Range(Position(41, 0), Position(42, 13)))
+    )
+
+    text = model.requests[0].text
+    assert "1|FAR = 1" in text and "assert found == 19" in text and "ELSEWHERE" not in text

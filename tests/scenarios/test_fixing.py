@@ -290,3 +290,23 @@ async def test_a_missed_edit_is_refused_with_the_nearest_lines(agent, model):
     refusal = json.loads(model.requests[1].results[0])
     assert (refusal["file"], refusal["line"]) == ("shop/cart.py", 12)
     assert {"error_type", "message", "suggestion"} <= refusal.keys()
+
+
+async def test_the_model_is_not_told_again_and_again_of_all_that_it_has_fixed(agent, model, root):
+    write(root, {"many.py": "".join(f"v{n}: int = None\n" for n in range(8))})
+    most = "".join(f"v{n}: int = None\n" for n in range(7))
+    model.script(edit("many.py", most, most.replace("None", "0")), edit("many.py", "None", "0", done="All."))
+
+    await agent.fix("many.py")
+
+    report = model.requests[1].results[-1]
+    assert "more than 5 diagnostics" in report and "many.py:1:" not in report
+
+
+async def test_a_warm_ruff_takes_up_its_whole_rules_when_the_project_adopts_it(agent, root):
+    write(root, {"old.py": "from typing import List\n\nnames: List[str] = []\n"})
+    assert (await agent.fix("old.py")).summary == "Nothing to fix."
+
+    write(root, {".pre-commit-config.yaml": "- id: ruff\n"})
+
+    assert "+names: list[str]" in (await agent.fix("old.py")).diff
