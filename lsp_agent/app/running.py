@@ -111,9 +111,8 @@ def _only_waits(transcript: Transcript) -> str | None:
     """The summary of a finished turn whose draft is good. To go on with it needs no model."""
     ended, report, tests = transcript.ended, transcript.report, transcript.tests
     is_finished = ended and ended.state == "needs_review" and transcript.draft and not transcript.steering
-    is_good = (not report or report.acceptable) and not (
-        tests and transcript.is_tested and tests.status == "failed"
-    )
+    tests_failed = tests and transcript.is_tested and tests.status == "failed"
+    is_good = (not report or report.acceptable) and not tests_failed
     return ended.summary if ended and is_finished and is_good else None
 
 

@@ -91,15 +91,9 @@ async def _opening(worker: Worker, task: Task, endpoint: Endpoint, snapshot: Sna
         await project.indexer.catch_up(meanwhile=project.models.get(endpoint))
     room = min(task.limits.context_tokens, endpoint.window or task.limits.context_tokens)
     budget = min(project.settings.first_request_tokens, room // _CONTEXT_SHARE)
-    opening = await gather_opening(
-        snapshot := snapshot or worker.view(),
-        task,
-        worker.transcript,
-        checks,
-        project.indexer.index,
-        budget,
-        project.settings.tests.command,
-    )
+    snapshot = snapshot or worker.view()
+    index, tests = project.indexer.index, project.settings.tests.command
+    opening = await gather_opening(snapshot, task, worker.transcript, checks, index, budget, tests)
     if task.contract.editable:
         checks.anticipate(snapshot, [file.path for file in opening.shown])
     return opening

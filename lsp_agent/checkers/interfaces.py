@@ -27,12 +27,7 @@ def keeps_interfaces(lineup: Lineup, changes: Sequence[Change], paths: Collectio
             and _looks_alike(change.path, change.base, change.text)
             for change in changes
         )
-    except (
-        SyntaxError,
-        ValueError,
-        RecursionError,
-        MemoryError,
-    ):  # also syntax that is newer than our Python
+    except (SyntaxError, ValueError, RecursionError, MemoryError):  # also syntax newer than our Python
         return False
 
 

@@ -30,10 +30,8 @@ def python_escapes(change: Change, *, had_findings: bool) -> tuple[str, ...]:
 def _escapes(change: Change, *, had_findings: bool) -> Iterator[str]:
     if not (change.base and change.text and change.path.endswith((".py", ".pyi"))):
         return
-    before, after = (
-        [*_nodes(change.path, change.base, change.text)],
-        [*_nodes(change.path, change.text, change.base)],
-    )
+    before = [*_nodes(change.path, change.base, change.text)]
+    after = [*_nodes(change.path, change.text, change.base)]
     old, new = ([slot for scope, node in side for slot in _slots(scope, node)] for side in (before, after))
     precise = {s.name for s in old if s.type} - {s.name for s in old if _ANY.search(s.type)}
     # Code without a type is `Any` to a checker.

@@ -50,9 +50,8 @@ class Wire:
 
     def without_the_mark(self, path: str, items: Sequence[Json]) -> Sequence[Json]:
         """A checker that reads a file from disk counts its byte-order mark in the first line."""
-        if all(item["range"]["start"]["line"] for item in items) or not byte_order_mark(
-            self._snapshot.root / path
-        ):
+        is_in_first_line = any(item["range"]["start"]["line"] == 0 for item in items)
+        if not (is_in_first_line and byte_order_mark(self._snapshot.root / path)):
             return items
         units = 3 if self._encoding == "utf-8" else 1
 

@@ -5,7 +5,6 @@ import json
 import sys
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -68,7 +67,7 @@ async def _stdio(
                 if b"\n" in data:
                     *lines, pending = pending.split(b"\n")
                     for line in lines:
-                        with suppress(ValueError):  # many servers print a banner
+                        with suppress(ValueError, RecursionError):  # many servers print a banner
                             await to_us.send(_message(line))
 
     async def send() -> None:
@@ -106,12 +105,9 @@ async def _stdio(
 
 
 def _message(line: bytearray) -> SessionMessage:
-    read = partial(mcp_types.jsonrpc_message_adapter.validate_json, by_name=False)
-    try:
-        return SessionMessage(read(line))
-    except ValueError:  # a Latin-1 byte, or half of an emoji, should not cost the whole answer
-        value = json.loads(line.decode("utf-8", "replace"))
-        return SessionMessage(read(well_formed(json.dumps(value, ensure_ascii=False))))
+    """A Latin-1 byte, or half of an emoji, should not cost the whole answer."""
+    text = well_formed(json.dumps(json.loads(line.decode("utf-8", "replace")), ensure_ascii=False))
+    return SessionMessage(mcp_types.jsonrpc_message_adapter.validate_json(text, by_name=False))
 
 
 @asynccontextmanager

@@ -64,9 +64,8 @@ async def fetch(address: str, permit: Permit, seconds: float) -> Page:
     except TimeoutError as error:
         raise Refusal("timeout", f"{address} took over {seconds:g} seconds.") from error
     except (httpx2.HTTPError, httpx2.InvalidURL, OSError, ValueError, OverflowError) as error:
-        raise Refusal(
-            "unavailable", f"{address} could not be fetched: {error or type(error).__name__}."
-        ) from error
+        why = str(error) or type(error).__name__
+        raise Refusal("unavailable", f"{address} could not be fetched: {why}.") from error
     raise Refusal("unavailable", f"{address} redirects more than {MAX_REDIRECTS} times.")
 
 

@@ -127,8 +127,8 @@ class PluginPresenter:
         elif self.shown is None:
             self.show(conversation)
         self._draw()
-        summary = _as_message(self.worded(result.summary))
-        summary += " You can continue." * (is_interrupted := result.summary == INTERRUPTION.summary)
+        is_interrupted = result.summary == INTERRUPTION.summary
+        summary = _as_message(self.worded(result.summary)) + " You can continue." * is_interrupted
         if is_interrupted and not result.review.files:
             self.notify(Ended(result.session, "message", summary, "normal"))
         elif result.state == "needs_input" or (
