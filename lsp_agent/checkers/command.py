@@ -132,10 +132,11 @@ class CheckerCommand:
             raise NoAnswer(f"failed: {_reason(ran)}") from error
         diagnostics = tuple(filter(None, found))
         has_errors = any(diagnostic.severity == "error" for diagnostic in diagnostics)
-        is_whole = ran.exit_code in (spec.exits or (0, 1))
+        exit_code = 0 if not has_errors and reader.excused(ran.errors) else ran.exit_code
+        is_whole = exit_code in (spec.exits or (0, 1))
         if failure := re.search(reader.failure, both):
             raise NoAnswer(f"failed: {failure[0].strip()}")
-        if ran.exit_code and not (has_errors or (diagnostics and is_whole)):
+        if exit_code and not (has_errors or (diagnostics and is_whole)):
             raise NoAnswer(f"failed: {_reason(ran)}")
         return Findings(diagnostics, halted=not is_whole)
 

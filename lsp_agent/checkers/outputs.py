@@ -19,6 +19,7 @@ _TSC = (
     r"^(?P<path>.+?)\((?P<line>\d+),(?P<column>\d+)\): (?P<severity>\w+) (?P<code>TS\d+): "
     r"(?P<message>.+(?:\n +.+)*)"
 )
+_NEEDS_NIGHTLY = "E0554"
 _SEVERITIES = {
     "error": 1,
     "warning": 2,
@@ -38,6 +39,7 @@ class Reader:
     read: Callable[[str], Iterator[Printed]]
     encoding: Encoding = "utf-32"
     failure: str = "(?!)"  # a line that means that it checked nothing, whatever else it printed
+    excused: Callable[[str], bool] = lambda _: False  # whether its standard error tells of a harmless failure
     from_its_file: bool = False  # paths start at the folder of the file that it was run for
 
 
@@ -87,7 +89,11 @@ def _eslint(text: str) -> Iterator[Printed]:
 
 def _cargo(text: str) -> Iterator[Printed]:
     events = (json.loads(line) for line in text.split("\n") if line.startswith("{"))
-    for said in (event["message"] for event in events if event.get("reason") == "compiler-message"):
+    for event in (event for event in events if event.get("reason") == "compiler-message"):
+        said = event["message"]
+        code = (said["code"] or {}).get("code")
+        if code == _NEEDS_NIGHTLY and event["target"]["kind"] == ["bench"]:
+            continue  # `#[bench]` does. The compiler still checks the rest, and nothing depends on it.
         if span := next((span for span in said["spans"] if span["is_primary"]), None):
             label = span["label"]
             while span["expansion"]:  # the macro's own text may be in a library
@@ -99,10 +105,15 @@ def _cargo(text: str) -> Iterator[Printed]:
                 "end_line": span["line_end"],
                 "end_column": span["column_end"] - 1,
                 "severity": said["level"],
-                "code": (said["code"] or {}).get("code"),
+                "code": code,
                 "message": f"{': '.join(filter(None, (said['message'], label)))}\n\n{notes}",
             }
             yield span["file_name"], _item(parts)
+
+
+def _only_benchmarks_failed(errors: str) -> bool:
+    failures = re.findall(r"(?m)^error\b.*", errors)
+    return bool(failures) and all(re.match(r'error: could not compile \S+ \(bench "', it) for it in failures)
 
 
 _READERS = {
@@ -110,5 +121,5 @@ _READERS = {
     "tsc": Reader(partial(_matches, _TSC), "utf-16", r"(?m)^error TS(?!1800[23]).*"),
     "pyright": Reader(_pyright, "utf-16", r"(?m)^\S.*could not be parsed.*"),
     "eslint": Reader(_eslint, "utf-16"),
-    "cargo": Reader(_cargo, from_its_file=True),
+    "cargo": Reader(_cargo, excused=_only_benchmarks_failed, from_its_file=True),
 }

@@ -118,6 +118,19 @@ async def test_an_old_error_that_stops_the_checker_does_not_hide_a_new_one(bench
     assert "stops early" in report.reason or project.user in report.reason
 
 
+async def test_a_benchmark_that_needs_nightly_rust_is_checked_and_stops_nothing(bench):
+    nightly = "#![feature(test)]\nextern crate test;\n\npub fn n() -> u32 {\n    shop::count()\n}\n"
+    bench.lay_out(RUST, {"shop/benches/speed.rs": nightly})
+
+    right = await bench.judge({RUST.cart: RUST.text(("1 + 1", "2"))})
+    retyped = await bench.judge({RUST.cart: RUST.text(*RUST.retyped)})
+    unstable = await bench.judge({"till/src/lib.rs": nightly})
+
+    assert right.verdict == "verified"
+    assert outcome(retyped) == ("failing", ["shop/benches/speed.rs", RUST.user])
+    assert outcome(unstable) == ("failing", [RUST.user])
+
+
 @each(MYPY, BASEDPYRIGHT)
 @pytest.mark.parametrize("use", ["overlay", "copy"])
 async def test_an_editable_install_leads_to_the_draft(bench, root, project, use):
