@@ -4,7 +4,8 @@ This reads the disk.
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, islice
 
 from lsp_agent.context.excerpts import Excerpts
 from lsp_agent.context.navigator import place_of
@@ -12,6 +13,8 @@ from lsp_agent.core.errors import Refusal
 from lsp_agent.core.text import Location, Position, Range
 from lsp_agent.symbols.index import SymbolIndex
 from lsp_agent.symbols.outline import definitions
+from lsp_agent.symbols.paths import is_secondary
+from lsp_agent.symbols.results import Symbol
 from lsp_agent.workspace.snapshot import Snapshot
 
 _MENTION = re.compile(r"""(?<![\w@`])@(?:"([^"\n]+)"|(\S+))""")
@@ -23,6 +26,7 @@ _SPELLED_AS_CODE = re.compile(r"[_.:]|[a-z][A-Z]")
 _IN_A_SENTENCE = re.compile(r"[\w,] ")
 _DIFF = re.compile(r"^\+\+\+ b/(.+?)\t?$|^@@ -[\d,]+ \+(\d{1,9})\S* @@.*\n((?: .*\n)*)", re.MULTILINE)
 _MAX_NAMES = 6
+_MAX_PLAIN_NAMES = 2
 _LONGEST_NAMED = 60
 _MAX_PLACES = 5
 _MAX_MENTIONS = 30
@@ -40,29 +44,39 @@ def add_mentions(words: str, excerpts: Excerpts, snapshot: Snapshot, index: Symb
 
 
 def add_names(words: str, excerpts: Excerpts, snapshot: Snapshot, index: SymbolIndex) -> None:
-    """The definitions of words that read as code, though they have no `@`."""
-    added = 0
-    for name in [*dict.fromkeys(_code_words(_QUOTED_OUTPUT.sub("", words)))][:_MAX_MENTIONS]:
-        symbols = index.find(snapshot, name, exact=True, limit=_MAX_NAMESAKES + 1)
-        if 0 < len(symbols) <= _MAX_NAMESAKES and (added := added + 1) <= _MAX_NAMES:
-            for symbol in symbols:
-                for found in definitions(symbol.path, excerpts.text(symbol.path)):
-                    if found.qualified_name == symbol.qualified_name:
-                        place = place_of(symbol.path, found.name, found.name_position)
-                        if len(found.range.lines) <= _LONGEST_NAMED:
-                            excerpts.add_around(place)
-                        else:
-                            excerpts.add_definition(place, ())
+    """The definitions of words that have no `@`: those that read as code, and then plain ones."""
+
+    def homes(names: Iterable[str]) -> Iterator[list[Symbol]]:
+        for name in [*dict.fromkeys(names)][:_MAX_MENTIONS]:
+            yield index.find(snapshot, name, exact=True, limit=_MAX_NAMESAKES + 1)
+
+    said = [*_WORD.finditer(_QUOTED_OUTPUT.sub("", words))]
+    as_code = homes(word[2] for word in said if _reads_as_code(word))
+    plain = homes(word[2] for word in said if not _reads_as_code(word))
+    for symbol in chain(
+        *islice((found for found in as_code if 0 < len(found) <= _MAX_NAMESAKES), _MAX_NAMES),
+        *islice(filter(_is_one_function, plain), _MAX_PLAIN_NAMES),
+    ):
+        for found in definitions(symbol.path, excerpts.text(symbol.path)):
+            if found.qualified_name == symbol.qualified_name:
+                place = place_of(symbol.path, found.name, found.name_position)
+                if len(found.range.lines) <= _LONGEST_NAMED:
+                    excerpts.add_around(place)
+                else:
+                    excerpts.add_definition(place, ())
 
 
-def _code_words(words: str) -> Iterator[str]:
-    for found in _WORD.finditer(words):
-        quote, name, call = found.groups()
-        is_proper = name[0].isupper() and _IN_A_SENTENCE.match(
-            words, max(0, found.start() - 2), found.start()
-        )
-        if len(name) > 1 and (quote or call or is_proper or _SPELLED_AS_CODE.search(name)):
-            yield name
+def _reads_as_code(word: re.Match[str]) -> bool:
+    quote, name, call = word.groups()
+    is_proper = name[0].isupper() and _IN_A_SENTENCE.match(
+        word.string, max(0, word.start() - 2), word.start()
+    )
+    return len(name) > 1 and bool(quote or call or is_proper or _SPELLED_AS_CODE.search(name))
+
+
+def _is_one_function(symbols: Sequence[Symbol]) -> bool:
+    """Methods, values and the helpers of tests are too often called by everyday words."""
+    return len(symbols) == 1 and symbols[0].kind == "function" and not is_secondary(symbols[0].path)
 
 
 def _changed_lines(words: str) -> Iterator[tuple[str, str]]:

@@ -242,11 +242,12 @@ RATES_DIFF = "+++ b/rates.py\n@@ -1,3 +1,3 @@\n UNUSED = 1\n \n \n-def rate(n):\
         ("Why is Cart.total so slow?", "item.price * item.quantity", "return 20"),
         ("Give each Item a weight", "quantity: int = 1", "return 20"),
         ("Is `rate` right?", "return 20", "self.items.append"),
-        ("Item by item, what is the total rate?", "<symbol_map>", "<file"),
+        ("Item by item, what is the total?", "<symbol_map>", "<file"),
+        ("Why is rate so high?", "return 20", "self.items.append"),
         ("It fails at test_rates.py:6", "return 20", "UNUSED = 1\n2|"),
         (f"Review <output>\n{RATES_DIFF}</output>", "6|    assert found == 19", "self.items.append"),
     ],
-    ids=["dotted", "capital", "backticks", "plain words", "a failing test", "a diff"],
+    ids=["dotted", "capital", "backticks", "plain words", "a function", "a failing test", "a diff"],
 )
 async def test_an_open_task_starts_with_the_code_that_its_words_point_at(
     agent, model, root, words, sent, unsent
