@@ -19,7 +19,7 @@ from lsp_agent.core.wishes import Wish
 from lsp_agent.permissions import reads_everything
 from lsp_agent.permissions.rules import under_rules
 from lsp_agent.sandbox import Access, Output
-from lsp_agent.suites import Suite, judge_suite
+from lsp_agent.suites import Suite, judge_suite, runner_variables
 from lsp_agent.workspace.snapshot import Snapshot
 
 _TRIES = 3  # typing during a run makes its result stale
@@ -126,7 +126,7 @@ class Testing:
         exposed = await asyncio.to_thread(named_paths, wish.exposed, snapshot.root)
         # The tests need all of the code.
         contract = under_rules(Contract(), settings.permissions)
-        access = Access(contract, wish.network, tuple(exposed), {"CI": "1"}, sees_orphans=False)
+        access = Access(contract, wish.network, tuple(exposed), runner_variables(), sees_orphans=False)
         # What the draft's run left behind could fail again, and make a new failure look old.
         lane = "tests" if snapshot.draft else "tests-before"
         ran = await self._project.sandbox.run(

@@ -42,7 +42,7 @@ async def judge_suite(suite: Suite, snapshot: Snapshot, request: str) -> SuiteRu
         if reading.stopped_early and not reading.passed:
             return replace(no_result, detail="they ended without a result")
         return SuiteRun("passed", reading.counts, suite.command)
-    last_words = (output.strip().rpartition("\n")[2] or f"exit code {exit_code}")[:200]
+    last_words = (output.strip().rpartition("\n")[2].strip(" =") or f"exit code {exit_code}")[:200]
     if exit_code in _CANNOT_START and not reading.failures:
         return replace(no_result, detail=f"they could not start: {last_words}")
 

@@ -1,5 +1,6 @@
 """What a test runner's output says: pytest, unittest, node --test, Jest, Vitest, go test and cargo test."""
 
+import os
 import re
 from collections import Counter
 from collections.abc import Iterator
@@ -49,6 +50,11 @@ class _Total:
     words: str
     passed: int
     failed: int
+
+
+def runner_variables() -> dict[str, str]:
+    # A project's own `-r` option would take the place of pytest's list of failures.
+    return {"CI": "1", "PYTEST_ADDOPTS": f"{os.environ.get('PYTEST_ADDOPTS', '')} -rfE"}
 
 
 def read_output(output: str) -> Reading:

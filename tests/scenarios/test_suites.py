@@ -91,6 +91,16 @@ async def test_an_editable_install_is_tested_as_drafted(agent, root, model, use)
     await fails_then_passes(agent, root, model, "src/calc/__init__.py", "6 != 5")
 
 
+async def test_failures_are_told_apart_where_pytest_is_set_to_list_only_skips(agent, root, model):
+    tests = "def test_old():\n    assert False\n\n\ndef test_sound():\n    assert True\n"
+    write(root, {"pytest.ini": "[pytest]\naddopts = -rxXs\n", "test_two.py": tests})
+    with_tests(agent, f"{sys.executable} -m pytest")
+    agent.settings["sandbox"]["readable"] = [sys.prefix, sys.base_prefix]
+    model.script(mend_cart())
+    await agent.fix()
+    assert (suite(agent).status, suite(agent).old_failures) == ("passed", ("test_two.py::test_old",))
+
+
 async def test_an_old_failure_does_not_count_and_typing_makes_the_result_stale(agent, root, model):
     write(root, SUM)
     with_tests(agent, "node --test")
