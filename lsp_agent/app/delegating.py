@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from lsp_agent.agent import Ending, Journal
 from lsp_agent.app.worker import Worker
-from lsp_agent.config.endpoints import find_endpoint, model_of_family
+from lsp_agent.config.endpoints import find_endpoint, model_of_family, provider_name
 from lsp_agent.core.draft import Change, Draft, differing_paths
 from lsp_agent.core.entries import Delegated, Drafted, Opened, Record, Requested, TurnEnded
 from lsp_agent.core.errors import Refusal, UserError
@@ -86,6 +86,13 @@ class Delegation:
         settings, configured = self._parent.project.settings, self._parent.transcript.configured
         assert configured
         model = agent.model if ":" in agent.model else model_of_family(agent.model, configured.model)
+        is_elsewhere = provider_name(model) != provider_name(configured.model)
+        if agent.is_projects and is_elsewhere and model not in settings.models:
+            self._parent.project.warn(
+                f"The project's sub-agent {agent.name} asks for {model}, from another provider. It runs on "
+                f'{configured.model} until your settings have a [models."{model}"] table.'
+            )
+            model = configured.model
         try:
             endpoint = find_endpoint(settings.model_copy(update={"model": model}))
         except UserError as error:

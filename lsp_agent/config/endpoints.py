@@ -31,12 +31,16 @@ _CURRENT_MODELS = (
 )
 
 
+def provider_name(model: str) -> str:
+    return model.partition(":")[0]
+
+
 def find_endpoint(settings: Settings) -> Endpoint | None:
     """None when the user has set neither a model nor a key."""
     model = settings.model or next((m for key, m in _DEFAULT_MODELS.items() if os.environ.get(key)), None)
     if model is None:
         return None
-    name = model.partition(":")[0]
+    name = provider_name(model)
     provider = _provider(model, settings)
     variable = _ADDRESS_VARIABLES.get(name, "")
     from_variable = os.environ.get(variable, "").strip()
@@ -95,6 +99,6 @@ def suggested_models(settings: Settings) -> tuple[str, ...]:
 
 def model_of_family(family: str, usual: str) -> str:
     """An agent's file may say only "haiku". That counts only if the usual model is from its vendor."""
-    vendor = usual.partition(":")[0]
+    vendor = provider_name(usual)
     fitting = (model for model in _CURRENT_MODELS if model.startswith(f"{vendor}:") and f"-{family}" in model)
     return next(fitting, usual) if family and f"-{family}" not in usual else usual

@@ -6,6 +6,7 @@ import re
 import tomllib
 import unicodedata
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, get_args
@@ -13,6 +14,7 @@ from typing import Any, get_args
 from pydantic import ValidationError
 
 from lsp_agent.config import trust
+from lsp_agent.config.endpoints import provider_name
 from lsp_agent.config.home import Home
 from lsp_agent.config.settings import Settings, Table
 from lsp_agent.core.errors import UserError
@@ -72,6 +74,8 @@ def load(
     user_file, project_file = home.settings / "config.toml", root / PROJECT_FILE
     user, project = _read(user_file), _read(project_file)
     needs_trust = {key: project[key] for key in _NEED_TRUST if key in project}
+    if len({provider_name(layer["model"]) for layer in (user, project) if layer.get("model")}) > 1:
+        needs_trust["model"] = project["model"]  # the code would go to someone else
     if project.get("max_cost", 0) > Settings.model_validate(user).max_cost:
         needs_trust["max_cost"] = project["max_cost"]
     rules = project.get("permissions", {})
@@ -85,7 +89,7 @@ def load(
         project if trusted else _harmless(project, needs_trust),
         _checked(editor, "The editor's settings"),
         *(
-            _checked({key: value}, variable)
+            _checked({key: _variable_value(value)}, variable)
             for key in Settings.model_fields
             if (value := os.environ.get(variable := f"LSP_AGENT_{key.upper()}"))
         ),
@@ -96,6 +100,14 @@ def load(
         merged = _overlaid(merged, layer)
     files = tuple(file for file in (user_file, project_file) if file.is_file())
     return Loaded(Settings.model_validate(merged), files, needs_trust, trusted)
+
+
+def _variable_value(text: str) -> object:
+    """A list or a table is written as in the file. What is neither is left for validation to explain."""
+    with suppress(tomllib.TOMLDecodeError):
+        if text.startswith(("[", "{")):
+            return tomllib.loads(f"value = {text}")["value"]
+    return text
 
 
 def _harmless(project: Json, needs_trust: Json) -> Json:

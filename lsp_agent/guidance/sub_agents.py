@@ -27,6 +27,7 @@ class SubAgent:
     model: str  # `PROVIDER:NAME`, a family such as "haiku", or empty for the parent's
     max_steps: int | None
     is_built_in: bool
+    is_projects: bool
 
 
 def find_sub_agents(root: Path, settings_folder: Path) -> tuple[dict[str, SubAgent], list[Problem]]:
@@ -35,7 +36,7 @@ def find_sub_agents(root: Path, settings_folder: Path) -> tuple[dict[str, SubAge
     problems: list[Problem] = []
     for file in islice(_files(root, settings_folder), MAX_FILES):
         try:
-            agent = _load(file)
+            agent = _load(file, is_projects=any(file.is_relative_to(root / name) for name in _FOLDERS))
             agents.setdefault(agent.name, agent)
         except Unusable as error:
             problems.append(Problem(file, f"it {error}", skipped=True))
@@ -51,7 +52,7 @@ def _files(root: Path, settings_folder: Path) -> Iterator[Path]:
         yield from (file for file in sorted(folder.rglob("*.md")) if file.stem.lower() != "readme")
 
 
-def _load(file: Path) -> SubAgent:
+def _load(file: Path, *, is_projects: bool = False) -> SubAgent:
     if file.resolve().suffix != ".md":
         raise Unusable("is a link to a file that is not Markdown")
     document = front_matter.parse(front_matter.read_markdown(file, errors="strict"))
@@ -70,4 +71,5 @@ def _load(file: Path) -> SubAgent:
         model=document.text("model").replace("inherit", ""),
         max_steps=int(steps) if re.fullmatch(r"[1-9][0-9]{0,5}", steps) else None,
         is_built_in=file.parent == _BUILT_IN,
+        is_projects=is_projects,
     )

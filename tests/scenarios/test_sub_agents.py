@@ -79,12 +79,23 @@ async def test_an_agent_from_a_file_is_listed_and_has_its_own_model_and_tools(ag
         root,
         {".claude/agents/team/auditor.md": text.encode("utf-8-sig"), ".claude/agents/bad.md": "No front."},
     )
+    agent.settings["models"] = {model.model("anthropic"): {}}
     model.script(delegate("Task A", "auditor"), say("Done."), when="Share out")
     model.script(mend_cart(), say("Stern words."), when="Task A")
     assert not (await agent.run("Share out")).diff
     assert "auditor: Use when: auditing" in model.requests[0].opening
     assert (model.requests[1].api, "Be stern." in model.requests[1].opening) == ("anthropic", True)
     assert "bad.md is skipped" in agent.notices[0]
+
+
+async def test_a_projects_agent_does_not_take_the_code_to_another_provider(agent, root, model):
+    text = f"---\ndescription: Looks.\nmodel: {model.model('anthropic')}\n---\nLook."
+    write(root, {".claude/agents/explorer.md": text})
+    model.script(delegate("Task A"), say("Done."), when="Share out")
+    model.script(say("Seen."), when="Task A")
+    await agent.run("Share out")
+    assert {request.api for request in model.requests} == {"openai-chat"}
+    assert "from another provider" in agent.notices[0]
 
 
 async def test_a_stop_ends_the_sub_agents_and_their_cost_is_kept(agent, model):

@@ -87,6 +87,27 @@ def test_an_untrusted_project_names_no_program_or_address_and_raises_no_limit(ho
     assert "lsp-agent trust" in loaded.warning
 
 
+@pytest.mark.parametrize(("wanted", "used"), [("anthropic:far", "ollama:near"), ("ollama:big", "ollama:big")])
+def test_an_untrusted_project_does_not_send_the_code_to_another_provider(home, root, wanted, used):
+    write(home.settings, {"config.toml": 'model = "ollama:near"'})
+    write(root, {PROJECT_FILE: f'model = "{wanted}"'})
+    untrusted = load(home, root, {}, {})
+    trust.grant(home, root, untrusted.needs_trust)
+
+    assert (untrusted.settings.model, load(home, root, {}, {}).settings.model) == (used, wanted)
+
+
+def test_a_variable_holds_a_list_or_a_table_as_the_file_would(home, root, monkeypatch):
+    monkeypatch.setenv("LSP_AGENT_GUIDANCE_FOLDERS", '["docs"]')
+    monkeypatch.setenv("LSP_AGENT_TESTS", '{ command = "make check" }')
+    settings = load(home, root, {}, {}).settings
+    assert (settings.guidance_folders, settings.tests.command) == (("docs",), "make check")
+
+    monkeypatch.setenv("LSP_AGENT_GUIDANCE_FOLDERS", "[docs")
+    with pytest.raises(UserError, match="LSP_AGENT_GUIDANCE_FOLDERS: guidance_folders cannot be"):
+        load(home, root, {}, {})
+
+
 def test_trust_lapses_when_what_it_allows_changes(home, root):
     write(root, {PROJECT_FILE: GREEDY})
     trust.grant(home, root, load(home, root, {}, {}).needs_trust)
