@@ -13,6 +13,7 @@ MIN_CHARACTERS = 8
 
 _NAME = r"(?:passw(?:or)?d|secret|token|api[_-]?key|(?:access|private|secret|signing)[_-]?key)"
 _VALUE = r"[^\s\"'`\\<>{}()\[\]$]"
+_BARE = r"[\w@!%&*+/=-]"
 _PATTERNS = [
     re.compile(pattern)
     for pattern in (
@@ -22,10 +23,13 @@ _PATTERNS = [
         r"\b(eyJ[\w-]{10,4000}\.eyJ[\w-]{10,}\.[\w-]{10,})",
         rf"://[\w.%-]{{0,100}}:((?:(?![@/]){_VALUE}){{6,200}})@",
         r"\b(?:Bearer|Basic) ((?=[\w.=+/-]{0,60}\d)[\w.=+/-]{20,})",
-        # A quoted value in code, and a bare one in a shell or an .ini file. Words alone are no secret.
+        # A quoted value in code, and a bare one in a shell. Words alone are no secret.
         rf"(?i){_NAME}\\?[\"']?(?:: ?\w+)? ?[:=]=? ?\\?[\"']"
         rf"((?={_VALUE}*\d)(?={_VALUE}*[a-z]){_VALUE}{{10,}})\\?[\"']",
         rf"(?:{_NAME.upper()}|_authToken)=((?={_VALUE}*\d){_VALUE}{{10,}})",
+        # A bare one in YAML or an .ini file. Digits amid its letters tell it from a variable's name.
+        rf"(?im){_NAME} *[:=] *((?={_BARE}{{0,200}}\d[a-z]{{1,200}}\d){_BARE}{{10,}})"
+        r"(?= +#| *(?:\r?$|\\[rn]|\"))",
     )
 ]
 _PRIVATE_KEY = re.compile(r"PRIVATE KEY( BLOCK)?-----")

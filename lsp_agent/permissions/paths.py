@@ -54,6 +54,9 @@ def require_readable(contract: Contract, path: str) -> None:
 def require_editable(contract: Contract, path: str) -> None:
     if not contract.editable:
         raise Refusal("not_permitted", "This task is read-only.", "Answer in words.", path)
+    if _is_denied(contract, path):
+        suggestion = "Leave it as it is, and tell the user if it needs a change."
+        raise Refusal("not_permitted", f"The user's rules deny edits to {path}.", suggestion, path)
     if not may_edit(contract, path):
         suggestion = f"Editable paths: {', '.join(contract.editable)}. Tell the user if that is not enough."
         raise Refusal("not_permitted", f"This task may not edit {path}.", suggestion, path)
@@ -70,3 +73,7 @@ def matches(patterns: tuple[str, ...], path: str) -> bool:
 @lru_cache(maxsize=64)
 def _compiled(patterns: tuple[str, ...]) -> GitIgnoreSpec:
     return GitIgnoreSpec.from_lines(patterns)
+
+
+def _is_denied(contract: Contract | None, path: str) -> bool:
+    return contract is not None and (_forbids(contract.uneditable, path) or _is_denied(contract.within, path))

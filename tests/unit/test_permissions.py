@@ -5,11 +5,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from lsp_agent.config.settings import PermissionSettings
+from lsp_agent.core.errors import Refusal
 from lsp_agent.core.printouts import plain, trimmed
 from lsp_agent.core.tasks import Contract
 from lsp_agent.core.wishes import Wish
 from lsp_agent.permissions import may_edit, may_read
 from lsp_agent.permissions.masks import MASK, Masks, secrets_of_env_file
+from lsp_agent.permissions.paths import require_editable
 from lsp_agent.permissions.rules import rule_on, under_rules
 
 TOKEN = "ghp_" + "aB3" * 12
@@ -144,6 +146,8 @@ def test_rules_and_narrowing_only_take_away():
         ".env.test",
     ]
     assert [path for path in paths if may_edit(contract, path)] == ["src/a.py"]
+    with pytest.raises(Refusal, match=r"rules deny edits to uv\.lock"):
+        require_editable(contract, "uv.lock")
 
 
 @pytest.mark.parametrize(
@@ -155,6 +159,9 @@ def test_rules_and_narrowing_only_take_away():
         ('{"apiKey": "0123456789abcdef"}', "0123456789abcdef"),
         ("export API_KEY=0123456789abcdef", "0123456789abcdef"),
         ("-----BEGIN PRIVATE KEY-----\n" + "Ab1/" * 16 + "\n-----END PRIVATE KEY-----", "Ab1/" * 16),
+        ("db:\r\n  password: S3cr3tP@ssw0rd\r\n  port: 1", "S3cr3tP@ssw0rd"),
+        ("[mail]\napi_key = abc123def451  # prod", "abc123def451"),
+        ("API_KEY: abc123def451", "abc123def451"),
         ("connect('Known-Value')", "Known-Value"),
     ],
 )
@@ -172,6 +179,9 @@ def test_a_secret_is_masked_and_comes_back(text, secret):
     [
         'password = os.environ["DB_PASSWORD_2"]',
         'token = "identifier"',
+        "token = sha256_of_base64_text",
+        "token: Sha256Digest",
+        "api_key = b64url2text(raw)",
         "sk-learn-is-a-library-name",
         "postgres://a:${PW}@db",
     ],
