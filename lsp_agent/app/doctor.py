@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 
 from lsp_agent.app.models import Models
 from lsp_agent.app.showing import extension_lines
-from lsp_agent.app.trusting import load_settings
+from lsp_agent.app.trusting import load_settings, without_needless_trust
 from lsp_agent.checkers.checkup import check_up
 from lsp_agent.config.endpoints import HOW_TO_SET_A_MODEL, find_endpoint
 from lsp_agent.config.home import Home
@@ -35,6 +35,8 @@ class Finding:
 async def examine(root: Path) -> list[Finding]:
     home = Home.locate()
     loaded = await asyncio.to_thread(load_settings, home, Tree(root), {}, {})
+    sandbox = Sandbox(root, home, loaded.settings.sandbox)
+    loaded = await without_needless_trust(loaded, sandbox)
     model, checkers = await asyncio.gather(
         _model(loaded.settings), check_up(root, loaded.settings, home.cache, trusted=loaded.trusted)
     )
@@ -48,7 +50,7 @@ async def examine(root: Path) -> list[Finding]:
         ),
         model,
         *(Finding(*line) for line in checkers),
-        await _sandbox(Sandbox(root, home, loaded.settings.sandbox)),
+        await _sandbox(sandbox, loaded.settings),
         Finding("tests", loaded.settings.tests.command or "no command; `lsp-agent init` proposes one"),
         *await asyncio.to_thread(_guidance, root, home, loaded.settings),
         *(Finding(*line) for line in await _extensions(root, home, loaded)),
@@ -66,13 +68,15 @@ async def _extensions(root: Path, home: Home, loaded: Loaded) -> list[tuple[str,
         await hub.use({})
 
 
-async def _sandbox(sandbox: Sandbox) -> Finding:
-    advice = (
-        ""
-        if await sandbox.is_confined()
-        else ", so each command needs approval. On Linux, install bubblewrap."
+async def _sandbox(sandbox: Sandbox, settings: Settings) -> Finding:
+    if await sandbox.is_confined():
+        return Finding("sandbox", await sandbox.describe())
+    cause = (
+        "That is set by sandbox.use"
+        if settings.sandbox.use == "unsandboxed"
+        else "On Linux, install bubblewrap"
     )
-    return Finding("sandbox", await sandbox.describe() + advice)
+    return Finding("sandbox", f"{await sandbox.describe()}, so each command needs approval. {cause}.")
 
 
 def _guidance(root: Path, home: Home, settings: Settings) -> list[Finding]:

@@ -13,7 +13,7 @@ from lsp_agent.app.indexer import Indexer
 from lsp_agent.app.inquiries import Inquiries
 from lsp_agent.app.models import Models
 from lsp_agent.app.rig import Rig
-from lsp_agent.app.trusting import TRUST, load_settings, trust_question
+from lsp_agent.app.trusting import TRUST, load_settings, trust_question, without_needless_trust
 from lsp_agent.checkers import Checks
 from lsp_agent.config import trust
 from lsp_agent.config.endpoints import HOW_TO_SET_A_MODEL, find_endpoint
@@ -98,6 +98,7 @@ class Project:
     async def _load(self, editor: Mapping[str, Any], flags: Mapping[str, Any]) -> Loaded:
         async with self._loading:
             loaded = await asyncio.to_thread(load_settings, self.home, self.tree, editor, flags)
+            loaded = await without_needless_trust(loaded, self._sandbox_for(loaded.settings.sandbox))
         self.settings, self._is_trusted, self._programs = loaded.settings, loaded.trusted, loaded.programs
         self._untrusted = {} if loaded.trusted else loaded.needs_trust
         process.withhold(*filter(None, (each.api_key_env for each in self.settings.providers.values())))
@@ -157,7 +158,9 @@ class Project:
 
     @property
     def sandbox(self) -> Sandbox:
-        settings = self.settings.sandbox
+        return self._sandbox_for(self.settings.sandbox)
+
+    def _sandbox_for(self, settings: SandboxSettings) -> Sandbox:
         return self._sandboxes.setdefault(settings, Sandbox(self.root, self.home, settings))
 
     def masks(self) -> Masks:

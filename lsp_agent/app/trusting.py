@@ -2,15 +2,17 @@
 
 import json
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from lsp_agent.checkers import project_programs
+from lsp_agent.checkers import UNSANDBOXED, project_programs
 from lsp_agent.config import loading
 from lsp_agent.config.home import Home
 from lsp_agent.config.settings import Settings
 from lsp_agent.core.wishes import Question
 from lsp_agent.extensions import project_wants
+from lsp_agent.sandbox import Sandbox
 from lsp_agent.workspace.tree import Tree
 
 TRUST = "Trust"
@@ -23,6 +25,15 @@ def load_settings(
         return [*project_programs(tree, settings), *project_wants(tree.root)]
 
     return loading.load(home, tree.root, editor, flags, programs)
+
+
+async def without_needless_trust(loaded: loading.Loaded, sandbox: Sandbox) -> loading.Loaded:
+    """There is nothing to ask or warn about where the sandbox already lets all of it run."""
+    programs = loaded.needs_trust.get(loading.PROGRAMS, [])
+    is_all = len(loaded.needs_trust) == 1 and programs and all(it.endswith(UNSANDBOXED) for it in programs)
+    if is_all and not loaded.trusted and await sandbox.is_confined():
+        return replace(loaded, needs_trust={})
+    return loaded
 
 
 def trust_question(root: Path, wanted: Mapping[str, Any]) -> Question:

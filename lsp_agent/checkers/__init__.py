@@ -4,6 +4,6 @@ A report names the content that it judged. Silence, a timeout or a crash is neve
 """
 
 from lsp_agent.checkers.checks import Checks
-from lsp_agent.checkers.choice import project_programs
+from lsp_agent.checkers.choice import UNSANDBOXED, project_programs
 
-__all__ = ["Checks", "project_programs"]
+__all__ = ["UNSANDBOXED", "Checks", "project_programs"]

@@ -18,6 +18,7 @@ from lsp_agent.workspace.snapshot import Snapshot
 from lsp_agent.workspace.tree import Tree
 
 NEEDS_TRUST = "until you run `lsp-agent trust`"
+UNSANDBOXED = ", also where there is no sandbox"
 _BUILT_IN = {spec.name for spec in BUILT_IN}
 _ENVIRONMENTS = tuple(Sign(f"{name}/pyvenv.cfg") for name in OWN_ENVIRONMENTS)
 
@@ -94,7 +95,9 @@ def _described(layout: Layout, tool: Tool) -> Iterator[str]:
     # A workspace's members come and go, and allow nothing that its top does not.
     shallowest = [path for path in hooks if path.count("/") == min(other.count("/") for other in hooks)]
     if hooks and (own or layout.users_program(tool)):
-        yield f"{name} with {', '.join(path.removesuffix('/pyvenv.cfg') for path in shallowest)}"
+        code = ", ".join(path.removesuffix("/pyvenv.cfg") for path in shallowest)
+        is_confinable = not own and isinstance(tool, CheckerSpec) and tool.kind == "command"
+        yield f"{name} with {code}{UNSANDBOXED * is_confinable}"
     elif own:
         yield name
 

@@ -74,7 +74,8 @@ def print_report(result: Finished, terminal: Terminal, *, with_summary: bool) ->
             terminal.say(f"  {title}: {len(lines) - most:,} more, which --json lists")
     if result.state == "needs_input":
         terminal.say(f'Answer with: lsp-agent run --resume {result.session} "YOUR ANSWER"')
-    terminal.say(f"{result.bill}. Session {result.session}, {result.state.replace('_', ' ')}.", "dim")
+    if result.bill.all or result.state != "answered":  # one that had nothing to do is not kept
+        terminal.say(f"{result.bill}. Session {result.session}, {result.state.replace('_', ' ')}.", "dim")
 
 
 def next_step(result: Finished) -> str:

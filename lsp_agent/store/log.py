@@ -3,6 +3,7 @@
 import asyncio
 import os
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -67,11 +68,16 @@ class Log:
         return self._failure
 
     async def close(self, *, discard: bool = False) -> None:
-        if discard:
-            self._writer.submit(self.file.unlink)
-        released = self._writer.submit(self._lock.release)
+        released = self._writer.submit(self._discard if discard else self._lock.release)
         self._writer.shutdown(wait=False)
         await asyncio.shield(asyncio.wrap_future(released))
+
+    def _discard(self) -> None:
+        with suppress(OSError):
+            self.file.unlink()
+        self._lock.release()
+        with suppress(OSError):  # on Windows the release has removed it
+            Path(self._lock.lock_file).unlink()
 
     def _write(self, record: Record) -> None:
         if self._failure:  # a log that stops is still a session; one with a hole is not

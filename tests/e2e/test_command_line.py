@@ -1,3 +1,4 @@
+import os
 import signal
 import subprocess
 import sys
@@ -5,7 +6,9 @@ import threading
 
 import pytest
 
+from lsp_agent.config.home import Home
 from tests.support.cli import COMMAND, lsp_agent
+from tests.support.environment import download, program
 from tests.support.files import BROKEN, CART, MENDED, contents, git, write
 from tests.support.model_server import call, calls, held, say, with_usage
 from tests.support.scenario import edit, mend_cart
@@ -244,6 +247,27 @@ def test_a_project_runs_no_program_and_names_no_address_until_it_is_trusted(shop
     assert lsp_agent(shop, "run", "Hello").out == "Hello.\n"
     assert "mine stopped" in lsp_agent(shop, "doctor").out
     assert (shop / "ran").exists()
+
+
+def test_trust_is_not_asked_for_a_checker_that_the_sandbox_confines(shop, monkeypatch):
+    program("bwrap")
+    checker = download("python-checkers/bin/mypy")
+    monkeypatch.setenv("PATH", f"{checker.parent}{os.pathsep}{os.environ['PATH']}")
+    write(shop, {"mypy.ini": "[mypy]\nplugins =\n"})
+    confined = lsp_agent(shop, "doctor").out
+    monkeypatch.setenv("LSP_AGENT_SANDBOX", '{ use = "unsandboxed" }')
+    unconfined = lsp_agent(shop, "doctor").out
+
+    assert "lsp-agent trust" not in confined
+    assert "Ignored until you run `lsp-agent trust`" in unconfined
+    assert "install bubblewrap" not in unconfined
+
+
+def test_a_fix_with_nothing_to_do_names_no_session_and_leaves_none(shop):
+    ran = lsp_agent(shop, "fix", "shop/item.py")
+
+    assert (ran.code, ran.err) == (0, "Nothing to fix.\n")
+    assert not [*(Home.locate().data / "sessions").rglob("*.*")]
 
 
 def test_doctor_tries_the_checkers_and_asks_no_model(shop, model):
