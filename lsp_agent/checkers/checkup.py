@@ -39,7 +39,7 @@ async def _tried(checks: Checks, spec: CheckerSpec, snapshot: Snapshot) -> Line:
     try:
         version = await checks.try_out(spec, snapshot)
     except NoAnswer as trouble:
-        how = f" ({spec.install})" if spec.install else ""
+        how = f" ({spec.install})" if spec.install and spec.kind == "server" else ""  # rustup has stand-ins
         return Line(spec.name, f"{spec.name} {trouble}{how}", is_problem=True)
     origin = "" if spec.package and not str(spec.program).startswith(str(snapshot.root)) else spec.program
     facts = ", ".join(map(str, filter(None, (version, origin))))

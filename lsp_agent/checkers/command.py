@@ -137,7 +137,8 @@ class CheckerCommand:
         if failure := re.search(reader.failure, both):
             raise NoAnswer(f"failed: {failure[0].strip()}")
         if exit_code and not (has_errors or (diagnostics and is_whole)):
-            raise NoAnswer(f"failed: {_reason(ran)}")
+            advice = "".join(f" ({step})" for sign, step in reader.advice.items() if sign in ran.errors)
+            raise NoAnswer(f"failed: {_reason(ran)}{advice}")
         return Findings(diagnostics, halted=not is_whole)
 
 

@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
@@ -40,6 +40,7 @@ class Reader:
     encoding: Encoding = "utf-32"
     failure: str = "(?!)"  # a line that means that it checked nothing, whatever else it printed
     excused: Callable[[str], bool] = lambda _: False  # whether its standard error tells of a harmless failure
+    advice: Mapping[str, str] = field(default_factory=dict)  # for a failure, by a part of its standard error
     from_its_file: bool = False  # paths start at the folder of the file that it was run for
 
 
@@ -121,5 +122,10 @@ _READERS = {
     "tsc": Reader(partial(_matches, _TSC), "utf-16", r"(?m)^error TS(?!1800[23]).*"),
     "pyright": Reader(_pyright, "utf-16", r"(?m)^\S.*could not be parsed.*"),
     "eslint": Reader(_eslint, "utf-16"),
-    "cargo": Reader(_cargo, excused=_only_benchmarks_failed, from_its_file=True),
+    "cargo": Reader(
+        _cargo,
+        excused=_only_benchmarks_failed,
+        advice={"offline": "run `cargo fetch` first"},
+        from_its_file=True,
+    ),
 }

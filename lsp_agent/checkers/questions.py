@@ -38,9 +38,8 @@ class Questions(Surveying):
             return []
         items = (await self._diagnoser.items(self._overlays, await self._read([path]))).get(path, [])
         found = await asyncio.to_thread(lambda: [self._wire.diagnostic(path, item) for item in items])
-        fixes = [
-            await self._quick_fix(path, item) for item, f in zip(items, found, strict=True) if f in wanted
-        ]
+        safe = {each for each in wanted if not re.fullmatch(self._spec.guesses_at, each.code)}
+        fixes = [await self._quick_fix(path, item) for item, f in zip(items, found, strict=True) if f in safe]
         return [fix for fix in fixes if fix]
 
     async def locate(

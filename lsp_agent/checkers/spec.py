@@ -66,6 +66,7 @@ class CheckerSpec(Tool):
     configuration: Json = field(default_factory=dict)  # the answer when it asks for its settings
     skips: str = "(?!)"  # paths that are no part of the program
     disowns: str = "(?!)"  # how it refuses to check a file that is outside the build
+    guesses_at: str = "(?!)"  # the codes of diagnostics for which the fix that it prefers is not safe
     trusts_signatures: bool = False  # to other files, a Python function is what its signature says
     links_are_files: bool = False  # what it finds through a symlink it reads from the disk, as another file
     follows_includes: bool = False  # only the files that include a changed one depend on it

@@ -247,6 +247,8 @@ BUILT_IN = (
         generated=COMPILE_FLAGS,
         probe="\n\nint probe_ = probe_undefined_;\n",
         halting="fatal_too_many_errors",
+        # Adding `static`, or dropping a header that only sets macros, compiles and breaks the program.
+        guesses_at="-W.*|unused-includes",
         dialect="versioned",
         follows_includes=True,
         loads_lazily=True,

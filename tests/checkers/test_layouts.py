@@ -6,6 +6,9 @@ import sys
 
 import pytest
 
+from lsp_agent.checkers.own_fixes import try_own_fixes
+from lsp_agent.checkers.targets import in_scopes
+from lsp_agent.core.commands import Scope
 from tests.checkers.projects import (
     BASEDPYRIGHT,
     CPP,
@@ -129,6 +132,27 @@ async def test_a_benchmark_that_needs_nightly_rust_is_checked_and_stops_nothing(
     assert right.verdict == "verified"
     assert outcome(retyped) == ("failing", ["shop/benches/speed.rs", RUST.user])
     assert outcome(unstable) == ("failing", [RUST.user])
+
+
+async def test_a_crate_that_is_not_downloaded_is_named_with_the_way_to_get_it(bench):
+    bench.lay_out(RUST, {"till/Cargo.toml": RUST.files["till/Cargo.toml"] + 'not-here = "1"\n'})
+
+    report = await bench.judge({RUST.cart: RUST.text(("1 + 1", "2"))})
+
+    assert report.verdict == "unchecked"
+    assert report.reason.endswith("`not-here` found (run `cargo fetch` first)")
+
+
+async def test_clangd_mends_an_error_itself_but_not_a_warning(bench):
+    code = "int shared(int n) {\n  return n\n}\n"
+    flags = "-Werror=missing-prototypes\n"
+    bench.lay_out(CPP, {"build/compile_commands.json": "[]", "lib/compile_flags.txt": flags, "lib/a.c": code})
+    found = await in_scopes(bench.checks, bench.view(), [Scope("lib/a.c")])
+
+    fixes = await try_own_fixes(bench.checks, bench.view(), found.targets)
+
+    assert fixes.snapshot.read("lib/a.c") == code.replace("return n", "return n;")
+    assert [left.code for left in fixes.report.remaining] == ["-Wmissing-prototypes"]
 
 
 @each(MYPY, BASEDPYRIGHT)
