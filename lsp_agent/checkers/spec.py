@@ -70,6 +70,7 @@ class CheckerSpec(Tool):
     trusts_signatures: bool = False  # to other files, a Python function is what its signature says
     links_are_files: bool = False  # what it finds through a symlink it reads from the disk, as another file
     follows_includes: bool = False  # only the files that include a changed one depend on it
+    has_preamble: bool = False  # it skips the function bodies of the headers that a file starts with
     loads_lazily: bool = False  # it finds references only in files that it was shown
     hears_of_changes: bool = False  # from us; otherwise a change on disk restarts it
     judges_settings: bool = False  # it says so when its settings are wrong

@@ -246,11 +246,12 @@ BUILT_IN = (
         settings_files=("compile_commands.json", "compile_flags.txt", ".clangd", ".clang-tidy"),
         generated=COMPILE_FLAGS,
         probe="\n\nint probe_ = probe_undefined_;\n",
-        halting="fatal_too_many_errors",
+        halting="fatal_too_many_errors|pp_file_not_found",
         # Adding `static`, or dropping a header that only sets macros, compiles and breaks the program.
         guesses_at="-W.*|unused-includes",
         dialect="versioned",
         follows_includes=True,
+        has_preamble=True,
         loads_lazily=True,
         hears_of_changes=True,
     ),

@@ -109,8 +109,9 @@ async def test_taking_a_file_out_of_the_build_does_not_fix_it(bench):
         (GO, {"till/other.go": "package till\n\nfunc f( {\n"}),
         (RUST, {"shop/src/lib.rs": RUST.files["shop/src/lib.rs"] + 'pub const N: u8 = "";\n'}),
         (CPP, {"till.cpp": "".join(f"unknown n{i};\n" for i in range(30)) + CPP.files["till.cpp"]}),
+        (CPP, {"till.cpp": "#include <absent.h>\n" + CPP.files["till.cpp"]}),
     ],
-    ids=["mypy", "gopls", "cargo", "clangd"],
+    ids=["mypy", "gopls", "cargo", "clangd", "a missing header"],
 )
 async def test_an_old_error_that_stops_the_checker_does_not_hide_a_new_one(bench, project, old_error):
     bench.lay_out(project, old_error)
@@ -141,6 +142,22 @@ async def test_a_crate_that_is_not_downloaded_is_named_with_the_way_to_get_it(be
 
     assert report.verdict == "unchecked"
     assert report.reason.endswith("`not-here` found (run `cargo fetch` first)")
+
+
+async def test_a_template_in_a_header_is_checked_where_it_is_instantiated(bench):
+    twice = "template <class T> T twice(T t) { return t + t; }\n"
+    till = (
+        "/* Use:\n#include <till.h>\n*/\n#include <twice.h>\n#include <algorithm>\n\nint total = twice(2);\n"
+    )
+    unordered = "struct Item {};\nvoid tidy(Item *items) { std::sort(items, items + 2); }\n"
+    bench.lay_out(CPP, {"include/twice.h": twice, "till.cpp": till})
+
+    right = await bench.judge({"include/twice.h": twice.replace("t + t", "2 * t")})
+    in_the_header = await bench.judge({"include/twice.h": twice.replace("t + t", "t.size()")})
+    in_the_user = await bench.judge({"till.cpp": till + unordered})
+
+    assert right.verdict == "verified"
+    assert outcome(in_the_header) == outcome(in_the_user) == ("failing", ["till.cpp"])
 
 
 async def test_clangd_mends_an_error_itself_but_not_a_warning(bench):
