@@ -13,12 +13,15 @@ from lsp_agent.core.checks import Diagnostic
 from lsp_agent.core.draft import Change
 from lsp_agent.core.text import split_lines
 from lsp_agent.symbols.outline import definitions, imports
+from lsp_agent.symbols.paths import module_name
 from lsp_agent.workspace.snapshot import Snapshot
 
 UNRESOLVED_IMPORT = ("import-not-found", "unresolved-import", "reportMissingImports", "2307", "TS2307")
 _WORD = re.compile(r"\w+")
 _KEYWORDS = {"from", "import", "export", "as", "type", "use", "pub", "include", "const", "require"}
-_STANDS_FOR_OWNER = re.compile(r"__\w+__|constructor|index|mod")
+_STANDS_FOR_OWNER = re.compile(r"__\w+__|constructor")
+_DEFAULT_EXPORT = re.compile(r"(?m)^export default [^{;\n]*")
+_SET_ATTRIBUTE = re.compile(r"\b(?:self|this)\.(\w+)(?: *:[^=\n]+)? *=(?!=)")
 _RE_EXPORT = re.compile(r"(?m)^export\s+(?:type\s+)?\{([^}]*)\}")
 
 
@@ -27,10 +30,12 @@ def altered_names(changes: Iterable[Change]) -> set[str]:
     names: set[str] = set()
     for change in changes:
         old, new = (_interface(change.path, text or "") for text in (change.base, change.text))
-        names |= {name for name, _ in old - new}
-        if change.text is None:
-            file = PurePosixPath(change.path)
-            names.add(file.parent.name if _STANDS_FOR_OWNER.fullmatch(file.stem) else file.stem)
+        own = {name for name, _ in old - new}
+        # A default export is imported under any name, so only its module's tells who uses it.
+        defaults = _DEFAULT_EXPORT.findall(change.base or "")
+        if change.text is None or any(d not in change.text or own & {*_WORD.findall(d)} for d in defaults):
+            own.add(module_name(change.path))
+        names |= own
     return names
 
 
@@ -75,7 +80,7 @@ def _interface(path: str, text: str) -> set[tuple[str, str]]:
             offered[definition.name] += lines[span.start : span.stop]
         if owners and (is_special or definition.kind == "field"):
             offered[owners[-1]] += lines[span.start : span.stop]
-    passed_on = _RE_EXPORT.findall(text)
+    passed_on = _RE_EXPORT.findall(text) + _SET_ATTRIBUTE.findall(text)
     if path.endswith(("__init__.py", "__init__.pyi", ".rs")):
         passed_on += ("".join(lines[span.lines.start : span.lines.stop]) for span in imports(path, text))
     words = {word for part in passed_on for word in _WORD.findall(part)} - _KEYWORDS
