@@ -1,5 +1,6 @@
 """One call's changes to the draft, each bound to the text that the model saw."""
 
+import re
 from collections.abc import Callable
 from typing import TypeAlias
 
@@ -8,7 +9,7 @@ from lsp_agent.core.draft import Change, Shown, with_changes
 from lsp_agent.core.errors import Refusal
 from lsp_agent.core.labels import restored
 from lsp_agent.core.review import Hunk
-from lsp_agent.core.text import FileText, split_lines
+from lsp_agent.core.text import FileText, split_lines, well_formed
 from lsp_agent.core.tools import ToolOutcome
 from lsp_agent.permissions.masks import adds_a_mask
 from lsp_agent.tools.context import Context
@@ -22,6 +23,7 @@ Revision: TypeAlias = Callable[[str, str], str]
 """From a file's path and text to its new text. Refuses with `no_match` if it was meant for another text."""
 
 _MAX_QUOTED_CONFLICTS = 3
+_UTF8_ONLY = re.compile("[^\x00-\x7f\ud800-\udfff]")  # other bytes are held as surrogates
 
 
 class Drafting:
@@ -143,6 +145,7 @@ class Drafting:
         if text and "\0" in text:
             message = f"A NUL character would make {path} a binary file."
             raise Refusal("binary", message, "Write it as an escape of the file's language.", path)
+        _refuse_mixed_encodings(path, self._snapshot.read(path) or "", text or "")
         change = self._changes[path] = self._snapshot.change(path, text, moved_from)
         self._snapshot = self._snapshot.with_draft(with_changes(self._snapshot.draft, [change]))
         self._seen[path] = believed
@@ -162,6 +165,14 @@ class Drafting:
         size = f"+{sum(len(hunk.new) for hunk in hunks)} -{sum(len(hunk.old) for hunk in hunks)}"
         action = f"Renamed {source} to" if source else "Created" if before is None else "Edited"
         return f"{action} {change.path} ({size})"
+
+
+def _refuse_mixed_encodings(path: str, before: str, after: str) -> None:
+    """New text is written as UTF-8, which a file in another encoding would show as nonsense."""
+    if well_formed(before) != before and not _UTF8_ONLY.search(before) and (new := _UTF8_ONLY.search(after)):
+        message = f"{path} is not UTF-8, so {new[0]!r} cannot be written into it."
+        suggestion = "Use an escape of the file's language, or ask the user to save the file as UTF-8."
+        raise Refusal("encoding", message, suggestion, path)
 
 
 def _stale(path: str, seen: str, current: str, conflicts: list[Hunk]) -> Refusal:

@@ -41,6 +41,13 @@ async def test_one_failed_edit_undoes_the_call_and_is_named(project):
     assert (project.draft, project.seen) == ({}, {})
 
 
+async def test_an_accent_is_not_written_as_utf8_into_a_file_of_another_encoding(project):
+    project.write({"latin.py": b'A = "caf\xe9"\nB = "x"\n', "stray.py": b'A = "\xc3\xa9\xff"\nB = "x"\n'})
+    refusal = await project.refused("edit", path="latin.py", old='"x"', new='"thé"')
+    await project.call("edit", path="stray.py", old='"x"', new='"thé"')
+    assert (refusal.error_type, [*project.draft]) == ("encoding", ["stray.py"])
+
+
 async def test_the_mark_and_undecodable_bytes_reach_the_disk_again(project):
     project.write({"a.py": b"\xef\xbb\xbfx = 1\r\n# caf\xe9\r\n"})
     await project.call("edit", path="a.py", old="x = 1\n# caf\ufffd\n", new="x = 2\n# caf\ufffd\n")
