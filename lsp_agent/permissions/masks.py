@@ -13,7 +13,6 @@ MIN_CHARACTERS = 8
 
 _NAME = r"(?:passw(?:or)?d|secret|token|api[_-]?key|(?:access|private|secret|signing)[_-]?key)"
 _VALUE = r"[^\s\"'`\\<>{}()\[\]$]"
-_BARE = r"[\w@!%&*+/=-]"
 _PATTERNS = [
     re.compile(pattern)
     for pattern in (
@@ -27,11 +26,10 @@ _PATTERNS = [
         rf"(?i){_NAME}\\?[\"']?(?:: ?\w+)? ?[:=]=? ?\\?[\"']"
         rf"((?={_VALUE}*\d)(?={_VALUE}*[a-z]){_VALUE}{{10,}})\\?[\"']",
         rf"(?:{_NAME.upper()}|_authToken)=((?={_VALUE}*\d){_VALUE}{{10,}})",
-        # A bare one in YAML or an .ini file. Digits amid its letters tell it from a variable's name.
-        rf"(?im){_NAME} *[:=] *((?={_BARE}{{0,200}}\d[a-z]{{1,200}}\d){_BARE}{{10,}})"
-        r"(?= +#| *(?:\r?$|\\[rn]|\"))",
     )
 ]
+# As in YAML or an .ini file. Code has the same shape, with a name for the value.
+_BARE = re.compile(rf'(?im){_NAME} *[:=] *([\w.#@!%&*+/=-]{{10,200}})(?= +[#;]| *(?:\r?$|\\[rn]|"))')
 _PRIVATE_KEY = re.compile(r"PRIVATE KEY( BLOCK)?-----")
 _KEY_LINE = re.compile(r"(?:\\n|(?<![\\A-Za-z0-9+/]))([A-Za-z0-9+/]{60,}={0,2})")
 _ASSIGNMENT = re.compile(r"^(?:export )?[ \t]*(\w+)[ \t]*=[ \t]*[\"']?([^\s\"'\\]+)", re.MULTILINE)
@@ -61,6 +59,7 @@ class Masks:
         yield from (value for value in self._known if value in text)
         for pattern in _PATTERNS:
             yield from pattern.findall(text)
+        yield from filter(_looks_random, _BARE.findall(text))
         if _PRIVATE_KEY.search(text):
             yield from _KEY_LINE.findall(text)
 
@@ -80,6 +79,12 @@ def _is_like_a_key(value: str) -> bool:
     is_word = value.isdigit() or (value.islower() and value.replace("_", "").isalpha())
     is_plain = value.isprintable() and not re.search(r'^[/~]|["\\]', value)
     return len(value) >= MIN_CHARACTERS and is_plain and not is_word
+
+
+def _looks_random(value: str) -> bool:
+    """Names such as `Secp256k1PrivateKey` have a number or two, beside whole words."""
+    numbers = len(re.findall(r"(?i)[a-z]\d", value))
+    return numbers >= (3 if re.search("[a-z]{4}", value) else 2)
 
 
 def _mask(secret: str) -> str:
