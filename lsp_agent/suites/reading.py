@@ -11,7 +11,7 @@ from lsp_agent.core.text import counted
 
 _WITH_A_PLACE = (
     r"^(?:FAILED|ERROR) (\S[^:\n]*?\.py(?:::.+?)?)(?: - .*)?$",
-    r"^(?:FAIL|ERROR): (\w+ \([\w.]+\))",
+    r"^(?:FAIL|ERROR): (\w+ \([\w.]+\).*)",
     r"^ *FAIL +(\S.* > .+)$",
     r"^ *FAIL +(\S.*) \[ .+ \]$",
 )
