@@ -75,8 +75,9 @@ end
 ---@param expected string
 ---@return boolean
 local function reads(buffer, expected)
-  local lines = vim.split(expected:gsub('\r?\n$', ''), '\r?\n')
-  return vim.deep_equal(api.nvim_buf_get_lines(buffer, 0, -1, true), lines)
+  -- Where line ends are mixed, the buffer's lines keep their carriage returns.
+  local held = table.concat(api.nvim_buf_get_lines(buffer, 0, -1, true), '\n') .. '\n'
+  return held:gsub('\r\n', '\n') == (expected:gsub('\r?\n$', '') .. '\n'):gsub('\r\n', '\n')
 end
 
 --- A buffer in which the user has typed since the accept stays unsaved.

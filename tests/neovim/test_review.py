@@ -114,6 +114,19 @@ def test_new_deleted_and_renamed_files_are_reviewed_in_turn(nvim, model, shop):
     }
 
 
+def test_a_file_with_mixed_line_ends_is_saved_as_it_was(nvim, model, shop):
+    write(shop, {"mixed.txt": b"one\r\ntwo\nthree\r\n"})
+    nvim.open("mixed.txt")
+    model.script(edit("mixed.txt", "two", "TWO", done="Done."))
+    nvim.run("LspAgent edit Shout")
+    nvim.sees("TWO")
+
+    nvim.run("LspAgent accept file")
+
+    nvim.until(lambda: (shop / "mixed.txt").read_bytes() == b"one\r\nTWO\nthree\r\n")
+    assert not nvim.api.eval("&modified")
+
+
 def test_a_rename_does_not_save_the_users_typing(nvim, model, shop):
     write(shop, {"old.txt": "saved\n"})
     nvim.open("old.txt")
