@@ -137,7 +137,7 @@ class CheckerCommand:
         if failure := re.search(reader.failure, both):
             raise NoAnswer(f"failed: {failure[0].strip()}")
         if exit_code and not (has_errors or (diagnostics and is_whole)):
-            advice = "".join(f" ({step})" for sign, step in reader.advice.items() if sign in ran.errors)
+            advice = "".join(f" ({step})" for sign, step in reader.advice.items() if sign in both)
             raise NoAnswer(f"failed: {_reason(ran)}{advice}")
         return Findings(diagnostics, halted=not is_whole)
 

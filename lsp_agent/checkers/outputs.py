@@ -40,7 +40,7 @@ class Reader:
     encoding: Encoding = "utf-32"
     failure: str = "(?!)"  # a line that means that it checked nothing, whatever else it printed
     excused: Callable[[str], bool] = lambda _: False  # whether its standard error tells of a harmless failure
-    advice: Mapping[str, str] = field(default_factory=dict)  # for a failure, by a part of its standard error
+    advice: Mapping[str, str] = field(default_factory=dict)  # for a failure, by a part of what it printed
     from_its_file: bool = False  # paths start at the folder of the file that it was run for
 
 
@@ -118,14 +118,21 @@ def _only_benchmarks_failed(errors: str) -> bool:
 
 
 _READERS = {
-    "mypy": Reader(partial(_matches, _MYPY), "utf-8", r"(?m)^\S+\.(ini|toml|cfg):.*"),
+    "mypy": Reader(
+        partial(_matches, _MYPY),
+        "utf-8",
+        r"(?m)^\S+\.(ini|toml|cfg):.*",
+        advice={
+            "Duplicate module": "name its folders in `files` of its settings, or in checkers.mypy.command"
+        },
+    ),
     "tsc": Reader(partial(_matches, _TSC), "utf-16", r"(?m)^error TS(?!1800[23]).*"),
     "pyright": Reader(_pyright, "utf-16", r"(?m)^\S.*could not be parsed.*"),
     "eslint": Reader(_eslint, "utf-16"),
     "cargo": Reader(
         _cargo,
         excused=_only_benchmarks_failed,
-        advice={"offline": "run `cargo fetch` first"},
+        advice={"--offline": "run `cargo fetch` first"},
         from_its_file=True,
     ),
 }

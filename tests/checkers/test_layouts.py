@@ -135,13 +135,21 @@ async def test_a_benchmark_that_needs_nightly_rust_is_checked_and_stops_nothing(
     assert outcome(unstable) == ("failing", [RUST.user])
 
 
-async def test_a_crate_that_is_not_downloaded_is_named_with_the_way_to_get_it(bench):
-    bench.lay_out(RUST, {"till/Cargo.toml": RUST.files["till/Cargo.toml"] + 'not-here = "1"\n'})
+@pytest.mark.parametrize(
+    ("project", "files", "advice"),
+    [
+        (RUST, {"till/Cargo.toml": RUST.files["till/Cargo.toml"] + 'not-here = "1"\n'}, "`cargo fetch`"),
+        (MYPY, {"mypy.ini": "[mypy]\n", "a/conftest.py": "", "b/conftest.py": ""}, "checkers.mypy.command"),
+    ],
+    ids=["a crate is not downloaded", "two modules have one name"],
+)
+async def test_a_checker_that_cannot_start_on_the_project_says_what_to_do(bench, project, files, advice):
+    bench.lay_out(project, files)
 
-    report = await bench.judge({RUST.cart: RUST.text(("1 + 1", "2"))})
+    report = await bench.judge({project.cart: project.text((project.right, "3"))})
 
     assert report.verdict == "unchecked"
-    assert report.reason.endswith("`not-here` found (run `cargo fetch` first)")
+    assert advice in report.reason
 
 
 async def test_a_template_in_a_header_is_checked_where_it_is_instantiated(bench):
