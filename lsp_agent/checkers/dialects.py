@@ -19,6 +19,7 @@ from lsp_agent.core.messages import Json
 from lsp_agent.core.text import split_lines
 
 _TS_SEVERITIES = {"error": 1, "warning": 2}
+_BEFORE_A_DIRECTIVE = re.compile(r"\A(?:\s|//.*|(?s:/\*.*?\*/))*+(?=#)")
 
 
 class Diagnoser:
@@ -93,7 +94,11 @@ class Diagnoser:
         # While an overlay is being reopened, the others would be checked against its text on disk.
         # One file's probe would show in the files that include it.
         alone = [path for path in asked if path in overlays or self.proves_coverage]
-        found = {path: await self._reopened(path, asked[path]) for path in alone}
+        found = {}
+        for path in alone:
+            found[path] = await self._reopened(path, asked[path])
+            if self._spec.has_preamble:  # navigation needs the text as it is, with a preamble of its own
+                self._documents.reopen(path, asked[path])
         rest = [path for path in asked if path not in found]
         found |= zip(rest, await asyncio.gather(*(self._reopened(p, asked[p]) for p in rest)), strict=True)
         return found
@@ -102,6 +107,8 @@ class Diagnoser:
         uri = self._documents.uri(path)
         self._connection.forget_push(uri)
         if self._spec.dialect == "versioned":
+            if self._spec.has_preamble and not path.endswith(".c"):
+                document = replace(document, text=_without_a_preamble(document.text))
             version = self._documents.reopen(path, document)
             return await self._connection.pushed(uri, lambda push: push.get("version") == version)
 
@@ -120,3 +127,8 @@ class Diagnoser:
         items = await self._connection.pushed(uri, is_final)
         self._documents.change(path, document.text)
         return [item for item in items if item["range"]["start"]["line"] < end]
+
+
+def _without_a_preamble(text: str) -> str:
+    """A comment before the first directive ends it, so that the headers' templates have their bodies."""
+    return _BEFORE_A_DIRECTIVE.sub(r"\g<0>/**/", text)

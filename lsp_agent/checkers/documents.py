@@ -1,6 +1,5 @@
 """Keeps a running checker's picture of the files equal to a snapshot."""
 
-import re
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -8,7 +7,6 @@ from itertools import count
 from pathlib import Path
 
 from lsp_agent.checkers.connection import Connection
-from lsp_agent.checkers.spec import CheckerSpec
 from lsp_agent.checkers.wire import sendable_text
 from lsp_agent.symbols.languages import language_of
 from lsp_agent.workspace.snapshot import Snapshot
@@ -16,7 +14,6 @@ from lsp_agent.workspace.tree import Listing, changed_paths
 
 _CREATED, _CHANGED, _DELETED = 1, 2, 3
 _TURNS = 8
-_BEFORE_A_DIRECTIVE = re.compile(r"\A(?:\s|//.*|(?s:/\*.*?\*/))*+(?=#)")
 
 
 @dataclass(frozen=True)
@@ -32,9 +29,8 @@ def read_documents(snapshot: Snapshot, paths: Iterable[str]) -> dict[str, Docume
 
 
 class Documents:
-    def __init__(self, spec: CheckerSpec, connection: Connection, root: Path, listing: Listing) -> None:
+    def __init__(self, connection: Connection, root: Path, listing: Listing) -> None:
         self.listing = listing
-        self._spec = spec
         self._connection = connection
         self._root = root
         self._open: dict[str, Document] = {}
@@ -95,7 +91,7 @@ class Documents:
             "uri": self.uri(path),
             "languageId": language.name if language else path.rpartition(".")[2],
             "version": version,
-            "text": self._as_sent(path, text),
+            "text": text,
         }
         self._connection.notify("textDocument/didOpen", {"textDocument": item})
         self._open[path] = Document(text, text)
@@ -104,15 +100,9 @@ class Documents:
     def change(self, path: str, text: str) -> None:
         if self._open[path].text != text:
             document = {"uri": self.uri(path), "version": next(self._versions)}
-            change = {"textDocument": document, "contentChanges": [{"text": self._as_sent(path, text)}]}
+            change = {"textDocument": document, "contentChanges": [{"text": text}]}
             self._connection.notify("textDocument/didChange", change)
             self._open[path] = Document(self._open[path].on_disk, text)
-
-    def _as_sent(self, path: str, text: str) -> str:
-        """With a comment before its first directive a file has no preamble, and templates have bodies."""
-        if self._spec.has_preamble and not path.endswith(".c"):
-            return _BEFORE_A_DIRECTIVE.sub(r"\g<0>/**/", text)
-        return text
 
     def uri(self, path: str) -> str:
         return (self._root / path).as_uri()

@@ -112,7 +112,7 @@ class CheckerServer:
         python = await asyncio.to_thread(lambda: python_environment.variables(setting.environment()))
         variables = {**(python if spec.handles(".py") else {}), **spec.variables}
         connection = await Connection.start(spec, self.spec.program, root, variables, setting.timeout)
-        return Running(spec, connection, Documents(spec, connection, root, wanted.listing), wanted.installed)
+        return Running(spec, connection, Documents(connection, root, wanted.listing), wanted.installed)
 
     async def _stop(self) -> None:
         running, self._running = self._running, None

@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from lsp_agent.core.text import PositionMapper
+from lsp_agent.core.text import Position, PositionMapper
 from tests.checkers.projects import (
     ALL,
     BASEDPYRIGHT,
@@ -131,3 +131,15 @@ async def test_the_first_request_leaves_out_typescripts_own_library(bench, agent
 
     assert (await agent.fix(OLDER_SERVER.cart)).verdict == "verified"
     assert "lib.es5.d.ts" not in model.requests[0].text
+
+
+async def test_the_users_of_a_macro_on_a_headers_first_line_are_found(bench):
+    files = {"include/most.h": "#define N 3\n", "till.cpp": "#include <most.h>\nint total = N;\n"}
+    checks = bench.lay_out(CPP, files)
+
+    async def users(asked):
+        return await asked.locate("references", "include/most.h", [Position(0, 8)])
+
+    [found] = await checks.ask("clangd", bench.view(), users)
+
+    assert [(place.path, place.range.start) for place in found] == [("till.cpp", Position(1, 12))]

@@ -154,9 +154,8 @@ async def test_a_checker_that_cannot_start_on_the_project_says_what_to_do(bench,
 
 async def test_a_template_in_a_header_is_checked_where_it_is_instantiated(bench):
     twice = "template <class T> T twice(T t) { return t + t; }\n"
-    till = (
-        "/* Use:\n#include <till.h>\n*/\n#include <twice.h>\n#include <algorithm>\n\nint total = twice(2);\n"
-    )
+    start = "/* Use:\n#include <till.h>\n*/\n#define N \\\n  2\n"
+    till = start + "#include <twice.h>\n#include <algorithm>\n\nint total = twice(2);\n"
     unordered = "struct Item {};\nvoid tidy(Item *items) { std::sort(items, items + 2); }\n"
     bench.lay_out(CPP, {"include/twice.h": twice, "till.cpp": till})
 
