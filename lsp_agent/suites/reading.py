@@ -21,6 +21,7 @@ _WITHOUT_A_PLACE = (
     r"^test (.+?)(?: \(line \d+\))? \.\.\. FAILED$",
     r"^(\S+) --- FAILED$",
 )
+_ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+")  # of an object that names a subtest
 _NODES_RECAP = r"(?s)^✖ failing tests:$.*?(?=^ℹ tests |^> |\Z)"  # up to the next workspace of npm
 _TOTALS = (
     r"^=* ?(\d+ (?:passed|failed|errors?|skipped|deselected|xfailed)\b.*?) in [\d.]+s",
@@ -60,7 +61,8 @@ def runner_variables() -> dict[str, str]:
 def read_output(output: str) -> Reading:
     placed = (name for pattern in _WITH_A_PLACE for name in _all(pattern, output))
     names = (*placed, *_numbered_failures(output), *_jest_failures(output), *_go_failures(output))
-    failures, totals = tuple(dict.fromkeys(map(str.strip, names))), [*_totals(output)]
+    steady = (_ADDRESS.sub("", name).strip() for name in names)
+    failures, totals = tuple(dict.fromkeys(steady)), [*_totals(output)]
     passed, failed = sum(total.passed for total in totals), sum(total.failed for total in totals)
     nothing_ran = not (passed or failed or failures) and bool(totals or _all(_NOTHING_RAN, output))
     counts = ", ".join(total.words for total in totals)[:200]

@@ -54,7 +54,7 @@ async def test_only_new_and_targeted_failures_count(root, after, before, asked, 
 @pytest.mark.parametrize(
     ("output", "failure", "counts"),
     [
-        ("FAIL: test_a (m.T) (i=2)\nRan 2 tests in 0.0s", "test_a (m.T) (i=2)", "Ran 2 tests"),
+        ("FAIL: test_a (m.T) (f=<F at 0x7f>)\nRan 2 tests in 0.0s", "test_a (m.T) (f=<F>)", "Ran 2 tests"),
         ("FAIL: test_a (m.T.test_a)\nRan 2 tests in 0.0s", "test_a (m.T.test_a)", "Ran 2 tests"),
         ("not ok 1 - adds\n# pass 1\n# fail 1", "adds", "pass 1, fail 1"),
         ("✖ adds (1.2ms)\nℹ pass 1\nℹ fail 1\n✖ failing tests:", "adds", "pass 1, fail 1"),
