@@ -19,11 +19,11 @@ from lsp_agent.core.tasks import Attachment
 from lsp_agent.core.tools import ToolContext, ToolOutcome
 from lsp_agent.core.wishes import DENY, ONCE, Question, Wish
 from lsp_agent.extensions.hooks import ON_THE_DRAFT, Hook, HookEvent, Said, read_answer
-from lsp_agent.permissions import may_edit
 from lsp_agent.sandbox import Access, Output
 from lsp_agent.tools import Tools
 from lsp_agent.tools.foreign_names import Use, file_use, uses_of
 from lsp_agent.tools.toolbox import unwrapped
+from lsp_agent.tools.writes import take_writes
 from lsp_agent.workspace.snapshot import Snapshot
 
 _MAX_SAID = 10_000  # characters
@@ -126,12 +126,7 @@ class Hooks:
         ran = await project.sandbox.run(
             snapshot, hook.command, lane="hooks", timeout=hook.timeout, access=access, given=given
         )
-        kept = {
-            p: text for p, text in ran.written.items() if ran.exit_code is not None and may_edit(contract, p)
-        }
-        changes = await asyncio.to_thread(
-            lambda: [snapshot.change(path, text) for path, text in kept.items()]
-        )
+        changes, _ = await asyncio.to_thread(take_writes, ran, snapshot, snapshot, contract)
         return read_answer(hook, ran.exit_code, ran.output, ran.errors), changes
 
 

@@ -213,7 +213,24 @@ class _Staged:
                     written[path] = text
             except Refusal as refusal:
                 left_out[path] = refusal.message
+        for link in self.snapshot.listing().links:
+            if (self.view.files / link).is_file() and not (self.view.files / link).is_symlink():
+                left_out[link] = "it is a symbolic link: change the file that it leads to"
+        for path, place in self._moved_out_of_sight([path for path in written if path in deleted]).items():
+            del written[path]
+            left_out[path] = f"it was moved to {place}, which is ignored and so would never reach the project"
         return written, left_out
+
+    def _moved_out_of_sight(self, deleted: Sequence[str]) -> dict[str, str]:
+        """Those whose text is now in an ignored file, each with that file."""
+        sources = {text: path for path in deleted if (text := self.snapshot.read(path))}
+        sizes = {len(disk.encode(mark + text)) for text in sources for mark in ("", "\ufeff")}
+        moved = {}
+        for path, status in lanes.walk(self.view.files, lambda _: True) if sources else ():
+            if stat.S_ISREG(status.st_mode) and status.st_size in sizes and self.ignoring.file(path):
+                with suppress(Refusal, KeyError):
+                    moved[sources[disk.read_text(self.view.files, path) or FileText("")]] = path
+        return moved
 
 
 def _stamps(view: Overlay | Copy, ignoring: Ignoring) -> Stamps:

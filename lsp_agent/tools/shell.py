@@ -5,24 +5,21 @@ from typing import Annotated, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from lsp_agent import permissions, process
+from lsp_agent import process
 from lsp_agent.config.settings import named_paths
-from lsp_agent.core.draft import Change
 from lsp_agent.core.errors import Refusal
 from lsp_agent.core.labels import labelled
 from lsp_agent.core.printouts import plain, trimmed, without_passes
 from lsp_agent.core.text import FileText, first_few
 from lsp_agent.core.tools import ToolOutcome
 from lsp_agent.core.wishes import Wish
-from lsp_agent.permissions.masks import adds_a_mask
 from lsp_agent.sandbox import Access, Output, Ran
 from lsp_agent.tools.arguments import Arguments, decoded
 from lsp_agent.tools.context import Context
 from lsp_agent.tools.jobs import Job
-from lsp_agent.workspace.merge import merge
+from lsp_agent.tools.writes import take_writes
 
 SECONDS, MAX_SECONDS, POLL_SECONDS = 120, 3600, 10
-MAX_WRITTEN = 500
 _SHOWN_CHARACTERS = 8000
 _KEPT_BYTES = 2**20
 _MAX_NAMED = 20
@@ -110,29 +107,11 @@ def _outcome(job: Job, ran: Ran | None, state: str, printed: str, context: Conte
         whole = whole.replace(str(ran.root), str(context.snapshot.root))
     shown = trimmed(without_passes(whole), min(_SHOWN_CHARACTERS, context.characters))
     lines = [labelled("output", shown, state=state, **({"on": job.where} if job.where else {}))]
-    changes, left_out = _taken(job, ran, context) if ran else ([], {})
+    changes, left_out = (
+        take_writes(ran, job.snapshot, context.snapshot, context.contract) if ran else ([], {})
+    )
     taken = [f"{'Deleted' if c.text is None else 'Wrote'} {c.path}" for c in changes]
     discarded = [f"Discarded its change to {path}: {why}" for path, why in left_out.items()]
     if listed := first_few(taken, _MAX_NAMED) + first_few(discarded, _MAX_NAMED):
         lines.append(labelled("output", "\n".join(listed), about="the draft"))
     return ToolOutcome("\n".join(lines), tuple(changes), whole=None if shown == whole else FileText(whole))
-
-
-def _taken(job: Job, ran: Ran, context: Context) -> tuple[list[Change], dict[str, str]]:
-    """A job's writes were made on the draft as it was at its start."""
-    if ran.exit_code is None or len(ran.written) > MAX_WRITTEN:
-        why = "it did not finish" if ran.exit_code is None else f"it wrote over {MAX_WRITTEN} files"
-        return [], dict.fromkeys(ran.written, why)
-    changes, left_out = [], dict(ran.left_out)
-    for path, text in ran.written.items():
-        try:
-            permissions.require_editable(context.contract, path)
-            merged = merge(before := job.snapshot.read(path), text, context.snapshot.read(path))
-            if merged.conflicts:
-                raise Refusal("stale", "it was edited while the command ran")
-            if adds_a_mask(before, text):
-                raise Refusal("masked", "it would write a secret's mask")
-            changes.append(context.snapshot.change(path, merged.text))
-        except Refusal as refusal:
-            left_out[path] = refusal.message
-    return changes, left_out

@@ -38,7 +38,9 @@ class Ignoring:
     def _ignores(self, path: str, ending: str) -> bool:
         place = self._root / path
         # What is on disk and not listed is ignored, by whichever rule.
-        if place.exists() or self.folder(str(PurePosixPath(path).parent)):
+        if (place.is_dir() if ending else place.exists() and not place.is_dir()) or self.folder(
+            str(PurePosixPath(path).parent)
+        ):
             return True
         for folder in (parent for parent in place.parents if parent.is_relative_to(self._top)):
             said = self._rules(folder).check_file(place.relative_to(folder).as_posix() + ending).include

@@ -111,6 +111,12 @@ class Snapshot:
             moved_from = self.draft[path].moved_from
         return Change(path, self.user_text(path), None if text is None else FileText(text), moved_from)
 
+    def origin_of_move(self, source: str, target: str) -> str | None:
+        """To the user it is a rename only if a file of theirs takes a name that none of theirs has."""
+        earlier = self.draft.get(source)
+        origin = (earlier and earlier.moved_from) or source
+        return origin if self.user_text(origin) is not None and self.user_text(target) is None else None
+
     def overlays(self) -> dict[str, FileText | None]:
         """Each file that does not read as it does on disk."""
         texts = {path: self.read(path) for path in sorted({*self.buffers, *self.draft})}

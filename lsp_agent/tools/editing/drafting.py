@@ -1,6 +1,5 @@
 """One call's changes to the draft, each bound to the text that the model saw."""
 
-import re
 from collections.abc import Callable
 from typing import TypeAlias
 
@@ -9,10 +8,11 @@ from lsp_agent.core.draft import Change, Shown, with_changes
 from lsp_agent.core.errors import Refusal
 from lsp_agent.core.labels import restored
 from lsp_agent.core.review import Hunk
-from lsp_agent.core.text import FileText, split_lines, well_formed
+from lsp_agent.core.text import FileText, split_lines
 from lsp_agent.core.tools import ToolOutcome
 from lsp_agent.permissions.masks import adds_a_mask
 from lsp_agent.tools.context import Context
+from lsp_agent.tools.editing.encodings import refuse_mixed_encodings
 from lsp_agent.tools.editing.placeholders import refuse_placeholders
 from lsp_agent.tools.excerpts import quoted
 from lsp_agent.tools.paths import not_found
@@ -23,7 +23,6 @@ Revision: TypeAlias = Callable[[str, str], str]
 """From a file's path and text to its new text. Refuses with `no_match` if it was meant for another text."""
 
 _MAX_QUOTED_CONFLICTS = 3
-_UTF8_ONLY = re.compile("[^\x00-\x7f\ud800-\udfff]")  # other bytes are held as surrogates
 
 
 class Drafting:
@@ -83,13 +82,10 @@ class Drafting:
         if taken:
             suggestion = "Choose another name, or delete that file first."
             raise Refusal("already_exists", f"{target} already exists.", suggestion, target)
-        earlier = self._snapshot.draft.get(source)
-        origin = (earlier and earlier.moved_from) or source
-        # To the user it is a rename only if a file of theirs takes a name that none of theirs has.
-        is_rename = self._snapshot.user_text(origin) is not None and self._snapshot.user_text(target) is None
+        origin = self._snapshot.origin_of_move(source, target)
         believed = self._seen.get(source) or text
         self._put(source, None, believed=None)
-        self._put(target, text, believed=believed, moved_from=origin if is_rename else None)
+        self._put(target, text, believed=believed, moved_from=origin)
 
     def outcome(self, done: str) -> ToolOutcome:
         summary = done.strip() or None
@@ -145,7 +141,7 @@ class Drafting:
         if text and "\0" in text:
             message = f"A NUL character would make {path} a binary file."
             raise Refusal("binary", message, "Write it as an escape of the file's language.", path)
-        _refuse_mixed_encodings(path, self._snapshot.read(path) or "", text or "")
+        refuse_mixed_encodings(path, self._snapshot.read(path) or "", text or "")
         change = self._changes[path] = self._snapshot.change(path, text, moved_from)
         self._snapshot = self._snapshot.with_draft(with_changes(self._snapshot.draft, [change]))
         self._seen[path] = believed
@@ -165,14 +161,6 @@ class Drafting:
         size = f"+{sum(len(hunk.new) for hunk in hunks)} -{sum(len(hunk.old) for hunk in hunks)}"
         action = f"Renamed {source} to" if source else "Created" if before is None else "Edited"
         return f"{action} {change.path} ({size})"
-
-
-def _refuse_mixed_encodings(path: str, before: str, after: str) -> None:
-    """New text is written as UTF-8, which a file in another encoding would show as nonsense."""
-    if well_formed(before) != before and not _UTF8_ONLY.search(before) and (new := _UTF8_ONLY.search(after)):
-        message = f"{path} is not UTF-8, so {new[0]!r} cannot be written into it."
-        suggestion = "Use an escape of the file's language, or ask the user to save the file as UTF-8."
-        raise Refusal("encoding", message, suggestion, path)
 
 
 def _stale(path: str, seen: str, current: str, conflicts: list[Hunk]) -> Refusal:
