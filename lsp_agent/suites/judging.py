@@ -70,9 +70,10 @@ async def judge_suite(suite: Suite, snapshot: Snapshot, request: str) -> SuiteRu
     # Each failure that has a name is old. That is a pass only if nothing can be hidden behind them.
     if reading.failed > before.failed or (exit_code and exit_before == 0):
         return replace(failed, old_failures=tuple(old))
+    exits_with_its_count = (exit_code, exit_before) == (reading.failed, before.failed)  # as Mocha does
     if reading.stopped_early or not reading.passed or _may_end_at_a_failure(suite.command, output):
         doubt = "some may not have got past the failures that were there"
-    elif reading.passed < before.passed or exit_code not in (0, exit_before):
+    elif reading.passed < before.passed or not (exit_code in (0, exit_before) or exits_with_its_count):
         doubt = "they did not get as far as without the edit"
     else:
         return SuiteRun("passed", reading.counts, suite.command, old_failures=tuple(old))

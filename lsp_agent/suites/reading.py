@@ -1,4 +1,4 @@
-"""What a test runner's output says: pytest, unittest, node --test, Jest, Vitest, go test and cargo test."""
+"""What a test runner's output says. docs/tests.md names the runners."""
 
 import os
 import re
@@ -23,11 +23,14 @@ _WITHOUT_A_PLACE = (
 )
 _ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+")  # of an object that names a subtest
 _NODES_RECAP = r"(?s)^✖ failing tests:$.*?(?=^ℹ tests |^> |\Z)"  # up to the next workspace of npm
+_MOCHAS_RECAP = r"(?s)^  \d+ failing$(.*?)(?=^  \d+ passing |^> |\Z)"
+_MOCHAS_FAILURE = r"\n\n  \d+\) (.+(?:\n {7,}\S.*)*):$"  # a line for each suite around the test
 _TOTALS = (
     r"^=* ?(\d+ (?:passed|failed|errors?|skipped|deselected|xfailed)\b.*?) in [\d.]+s",
     r"^[#ℹ] ((?:pass|fail) \d+|cancelled [1-9]\d*)$",
     r"^ *Tests:? +(\d+ .+)$",
     r"^ +Errors +(\d+ errors?)$",
+    r"^  (\d+ (?:passing(?= \(\w+\)$)|failing$))",
 )
 _NOTHING_RAN = r"no tests ran|No tests? (?:files )?found|\[no test files\]|\[no tests to run\]"
 _STOPPED_EARLY = (
@@ -72,9 +75,15 @@ def read_output(output: str) -> Reading:
 def _numbered_failures(output: str) -> Iterator[str]:
     """These runners give no file, and a name that failed in one must not excuse it in another."""
     once = re.sub(_NODES_RECAP, "", output, flags=re.MULTILINE)
-    for name, times in Counter(n for pattern in _WITHOUT_A_PLACE for n in _all(pattern, once)).items():
+    names = (name for pattern in _WITHOUT_A_PLACE for name in _all(pattern, once))
+    for name, times in Counter((*names, *_mocha_failures(output))).items():
         yield name
         yield from (f"{name} ({number})" for number in range(2, times + 1))
+
+
+def _mocha_failures(output: str) -> list[str]:
+    titles = (title for recap in _all(_MOCHAS_RECAP, output) for title in _all(_MOCHAS_FAILURE, recap))
+    return [re.sub(r"\n +", " › ", title) for title in titles]
 
 
 def _jest_failures(output: str) -> Iterator[str]:
@@ -99,8 +108,8 @@ def _go_failures(output: str) -> Iterator[str]:
 
 def _totals(output: str) -> Iterator[_Total]:
     for words in (found for pattern in _TOTALS for found in _all(pattern, output)):
-        passed = _sum(r"(\d+) passed", words) + _sum(r"^pass (\d+)", words)
-        failed = _sum(r"(\d+) (?:failed|error)", words) + _sum(r"^(?:fail|cancelled) (\d+)", words)
+        passed = _sum(r"(\d+) pass(?:ed|ing)", words) + _sum(r"^pass (\d+)", words)
+        failed = _sum(r"(\d+) (?:failed|failing|error)", words) + _sum(r"^(?:fail|cancelled) (\d+)", words)
         yield _Total(words, passed, failed)
     for words, ran, rest in _all(r"^(Ran (\d+) tests?) in.*(?:\s+(?:OK|FAILED) \((.*)\))?", output):
         failed = _sum(r"(?<!expected )(?:failures|errors|unexpected successes)=(\d+)", rest)
@@ -117,7 +126,10 @@ def _stopped_early(output: str, totals: list[_Total]) -> bool:
     # Cargo leaves out the targets after one that fails. Told not to, it lists the failed ones at its end.
     cargo_gave_up = "failed, to rerun pass" in output and not _all(r"^error: \d+ targets? failed", output)
     pytest_vanished = "= test session starts =" in output and not totals
-    return cargo_gave_up or pytest_vanished or bool(_all(_STOPPED_EARLY, output))
+    # Mocha's settings can make it stop at the first failure, and its output does not tell.
+    failures = _mocha_failures(output)
+    mocha_may_have_bailed = bool(failures) and sum('" hook' not in name for name in failures) <= 1
+    return cargo_gave_up or pytest_vanished or mocha_may_have_bailed or bool(_all(_STOPPED_EARLY, output))
 
 
 def _sum(pattern: str, text: str) -> int:

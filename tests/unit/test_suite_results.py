@@ -11,6 +11,12 @@ def pytest_run(*failing, passed=3):
     return int(bool(failing)), "\n".join([*lines, f"==== {', '.join(counts)} in 0.01s ===="])
 
 
+def mocha_run(*failing, passed=3):
+    recap = [f"\n  {n}) Cart\n       {name}:\n     Error: got:\n" for n, name in enumerate(failing, 1)]
+    totals = [f"  {passed} passing (9ms)"] + [f"  {len(failing)} failing"] * bool(failing)
+    return len(failing), "\n".join([*totals, *recap])
+
+
 UNLOADABLE = 2, "ERROR tests/test_a.py\n!!! Interrupted: 1 error during collection !!!\n1 error in 0.1s"
 
 
@@ -41,6 +47,10 @@ UNLOADABLE = 2, "ERROR tests/test_a.py\n!!! Interrupted: 1 error during collecti
         ((0, "ok 1 - works\nnot ok 2 - later # TODO\n# pass 1\n# fail 0"), None, "", "passed", 0),
         ((0, "=== test session starts ===\ncollected 1 item\n\ntest_a.py "), None, "", "not_run", 0),
         ((0, "1 failed, 1 passed in 0.1s"), pytest_run(), "", "failed", 0),
+        (mocha_run(passed=0), None, "", "not_run", 0),
+        (mocha_run("adds", "adds"), mocha_run("adds"), "", "failed", 1),
+        (mocha_run("adds", "sorts"), mocha_run("adds", "rounds", "sorts"), "Fix rounds", "passed", 0),
+        (mocha_run("adds"), mocha_run("adds"), "", "not_run", 0),
     ],
 )
 async def test_only_new_and_targeted_failures_count(root, after, before, asked, status, failures):
@@ -68,6 +78,7 @@ async def test_only_new_and_targeted_failures_count(root, after, before, asked, 
             "a.test.ts > adds",
             "1 failed | 1 passed (2)",
         ),
+        (mocha_run("adds")[1], "Cart › adds", "3 passing, 1 failing"),
         ("--- FAIL: TestAdd (0.00s)\nok  \tm/b\t0.1s", "TestAdd", "1 package ok"),
         (
             "test t::adds ... FAILED\ntest result: FAILED. 1 passed; 1 failed; 0",
