@@ -98,20 +98,25 @@ class Diagnoser:
         for path in alone:
             found[path] = await self._reopened(path, asked[path])
             if self._spec.has_preamble:  # navigation needs the text as it is, with a preamble of its own
-                self._documents.reopen(path, asked[path])
+                await self._versioned(path, asked[path])  # without this wait, clangd can fall silent
         rest = [path for path in asked if path not in found]
         found |= zip(rest, await asyncio.gather(*(self._reopened(p, asked[p]) for p in rest)), strict=True)
         return found
 
     async def _reopened(self, path: str, document: Document) -> list[Json]:
-        uri = self._documents.uri(path)
-        self._connection.forget_push(uri)
         if self._spec.dialect == "versioned":
             if self._spec.has_preamble and not path.endswith(".c"):
                 document = replace(document, text=_without_a_preamble(document.text))
-            version = self._documents.reopen(path, document)
-            return await self._connection.pushed(uri, lambda push: push.get("version") == version)
+            return await self._versioned(path, document)
+        return await self._probed(path, document)
 
+    async def _versioned(self, path: str, document: Document) -> list[Json]:
+        self._connection.forget_push(uri := self._documents.uri(path))
+        version = self._documents.reopen(path, document)
+        return await self._connection.pushed(uri, lambda push: push.get("version") == version)
+
+    async def _probed(self, path: str, document: Document) -> list[Json]:
+        self._connection.forget_push(uri := self._documents.uri(path))
         # The push that reports the probe is about this text, and comes from the pass that finds such errors.
         # The probe moves down each time, so that no late push about the last one is taken for it.
         end = len(split_lines(document.text))
