@@ -13,7 +13,10 @@ def rebased(changes: Sequence[Change], then: Snapshot, now: Snapshot) -> tuple[C
     carried = []
     for change in changes:
         if now.draft.get(path := change.path) != then.draft.get(path):
-            merged = merge(then.read(path), change.text, now.read(path))
+            # Not `then.read`, which may first look at the disk now, and take a later save for the start.
+            earlier = then.draft.get(path)
+            start = merge(earlier.base, earlier.text, change.base).text if earlier else change.base
+            merged = merge(start, change.text, now.read(path))
             if merged.conflicts:
                 message = f"None of these edits was kept: another call changed the same lines of {path}."
                 raise Refusal("stale", message, "Have that work done again, now that the other is in.", path)

@@ -58,6 +58,23 @@ async def test_workers_edits_merge_and_are_checked_together_and_a_clash_is_refus
     assert '<check verdict="verified">' in model.requests[-1].results[1]
 
 
+async def test_a_line_that_is_saved_while_two_workers_share_its_file_stays(agent, root, model):
+    write(root, {"n.txt": "1\n2\n3\n4\n"})
+    saved = threading.Event()
+
+    def save(_):
+        write(root, {"n.txt": "1\n2\nMine\n3\n4\n"})
+        saved.set()
+        return say("B is done.")
+
+    both = calls(delegate("Task A", "worker"), delegate("Task B", "worker"))
+    model.script(both, say("Done."), when="Share out")
+    model.script(edit("n.txt", "1", "one"), held(say("A is done."), saved), when="Task A")
+    model.script(edit("n.txt", "4", "four"), save, when="Task B")
+    await agent.accept(await agent.run("Share out"))
+    assert agent.text("n.txt") == "one\n2\nMine\n3\nfour\n"
+
+
 async def test_a_sub_agent_has_no_wider_contract_no_sub_agents_and_part_of_the_budget(agent, model):
     agent.settings["max_cost"] = 2
     model.script(delegate("Task A", "worker"), delegate("x", "wroker"), say("Done."), when="Share out")
