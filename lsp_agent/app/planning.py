@@ -10,13 +10,16 @@ from lsp_agent.app.outcomes import Outcome
 from lsp_agent.app.session import Session
 from lsp_agent.app.turns import take_turn
 from lsp_agent.core.commands import Accept
-from lsp_agent.core.draft import Change
+from lsp_agent.core.draft import Change, Shown
 from lsp_agent.core.entries import Drafted
 from lsp_agent.core.errors import Refusal, UserError
 from lsp_agent.core.ports import Writer
 from lsp_agent.core.tasks import Contract, Task
+from lsp_agent.core.text import FileText
 from lsp_agent.guidance import plans
 from lsp_agent.permissions import is_secret
+from lsp_agent.transcript import Transcript
+from lsp_agent.workspace.merge import merge
 from lsp_agent.workspace.snapshot import Snapshot
 
 
@@ -25,15 +28,25 @@ async def draft_plan(session: Session, ending: Ending) -> Ending:
     plan = plans.parse_plan(ending.summary)
     if ending.state or not plan.steps:
         return ending
-    change = await asyncio.to_thread(_as_file, session.view(), session.transcript.plan, plan, ending.summary)
-    session.journal.record(Drafted((change,), f"The plan is drafted as {change.path}.", plan=change.path))
-    return replace(ending, summary=f"Drafted the plan {change.path}. Send /approve to carry it out.")
+    text, transcript = FileText(ending.summary.strip() + "\n"), session.transcript
+    change = await asyncio.to_thread(_as_file, session.view(), transcript, plan, text)
+    path, earlier = change.path, transcript.plan
+    session.journal.record(Drafted((change,), f"The plan is drafted as {path}.", path, (Shown(path, text),)))
+    apart = f" It could not be merged with your {earlier}." * (earlier not in (None, path))
+    return replace(ending, summary=f"Drafted the plan {path}.{apart} Send /approve to carry it out.")
 
 
-def _as_file(snapshot: Snapshot, path: str | None, plan: plans.Plan, text: str) -> Change:
+def _as_file(snapshot: Snapshot, transcript: Transcript, plan: plans.Plan, text: FileText) -> Change:
+    """A revision keeps the user's changes. Where it cannot, it gets a file of its own."""
+    if path := transcript.plan:
+        if snapshot.user_text(path) is None:
+            return snapshot.change(path, text)
+        merged = merge(transcript.seen.get(path), text, snapshot.read(path))
+        if not merged.conflicts:
+            return snapshot.change(path, merged.text)
     names = (f"{plans.FOLDER}/{plan.file_name}{f'-{n}' * (n > 1)}.md" for n in count(1))
-    path = path or next(free for name in names if snapshot.read(free := snapshot.resolve(name)) is None)
-    return snapshot.change(path, text.strip() + "\n")
+    path = next(free for name in names if snapshot.read(free := snapshot.resolve(name)) is None)
+    return snapshot.change(path, text)
 
 
 async def approved_task(session: Session, name: str) -> tuple[str, Task]:

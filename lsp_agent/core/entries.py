@@ -179,6 +179,7 @@ class Drafted:
     changes: tuple[Change, ...]
     summary: str
     plan: str | None = None  # the path of a plan among them, which now waits for approval
+    shown: tuple[Shown, ...] = ()  # the plan as the model wrote it, without the user's changes
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 from pydantic import BeforeValidator, Field
 
 from lsp_agent import permissions
+from lsp_agent.core.draft import Shown
 from lsp_agent.core.errors import Refusal
 from lsp_agent.core.tools import ToolOutcome
 from lsp_agent.core.wishes import Question
@@ -54,5 +55,9 @@ def _draft(arguments: RememberArguments, context: Context) -> ToolOutcome:
             raise not_found(snapshot, context.contract, source)
         rests_on[source] = text
     path = snapshot.resolve(f"{memory.FOLDER}/{arguments.name}.md")
+    if snapshot.user_text(path) is not None and snapshot.read(path) not in (None, context.seen.get(path)):
+        suggestion = "Read it before you replace it, or choose another name."
+        raise Refusal("already_exists", f"{path} has text that you have not seen.", suggestion, path)
     note = memory.note_text(" ".join(arguments.summary.split()), arguments.detail, arguments.kind, rests_on)
-    return ToolOutcome(f"Drafted {path}.", (snapshot.change(path, note),))
+    change = snapshot.change(path, note)
+    return ToolOutcome(f"Drafted {path}.", (change,), (Shown(path, change.text),))

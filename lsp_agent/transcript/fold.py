@@ -154,6 +154,7 @@ class Transcript:
             case entries.Drafted():
                 self._change(entry.changes)
                 self.plan = entry.plan or self.plan
+                self.seen.update((file.path, file.text) for file in entry.shown)
                 self.untold += [entry] * bool(entry.summary)
             case entries.Reviewed():
                 self._review(entry)

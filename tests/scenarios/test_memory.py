@@ -28,6 +28,13 @@ async def test_a_note_is_reviewed_indexed_and_marked_stale_when_its_files_change
     assert "(stale: shop/item.py changed)" in model.requests[4].opening
 
 
+async def test_a_note_is_replaced_only_once_it_has_been_read(agent, root, model):
+    write(root, {(path := ".lsp-agent/memory/cents.md"): "My own long notes.\n"})
+    model.script(NOTE, call("read", path=path), NOTE, say("Noted."))
+    await agent.run("Learn")
+    assert ("text that you have not seen" in agent.results[0], agent.results[2]) == (True, f"Drafted {path}.")
+
+
 async def test_a_preference_goes_to_the_users_own_folder_once_approved(agent, root, model):
     before, preference = (
         contents(root),

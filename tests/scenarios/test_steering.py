@@ -133,6 +133,20 @@ async def test_a_plan_is_drafted_revised_edited_and_then_binds_the_work(agent, r
     assert result.summary.endswith("- It type-checks: ty reports no error.\n- It is fast: not verified")
 
 
+async def test_revising_a_plan_keeps_the_users_changes_to_it(agent, root, model):
+    model.script(*(say(PLAN.replace("Prices.", scope)) for scope in ("Prices.", "Taxes.", "Fees.", "Tips.")))
+    await agent.accept(await agent.run("/plan Mend the count"))
+    agent.type(PATH, PLAN + "Never touch billing.\n")
+    await agent.run("Taxes, not prices", session="last")
+    await agent.accept(await agent.run("Fees, not taxes", session="last"))
+    assert agent.text(PATH) == PLAN.replace("Prices.", "Fees.") + "Never touch billing.\n"
+
+    agent.type(PATH, agent.text(PATH).replace("Fees.", "Fees and rent."))
+    result = await agent.run("Tips, not fees", session="last")
+    assert [file.path for file in result.review.files] == [PATH.replace(".md", "-2.md")]
+    assert f"could not be merged with your {PATH}" in result.summary
+
+
 async def test_approving_saves_the_plan_and_cannot_widen_the_contract(agent, root, model):
     model.script(say(PLAN), mend_cart(), say("I may not."), mend_cart())
     await agent.run("Mend the count", intent="plan", contract=Contract(editable=("/docs",)))
