@@ -3,7 +3,7 @@
 import asyncio
 import os
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
@@ -17,8 +17,9 @@ from lsp_agent.checkers.server import Setting, installed_stamp
 from lsp_agent.checkers.spec import CheckerSpec
 from lsp_agent.checkers.wire import Wire, sendable_text
 from lsp_agent.core.checks import Diagnostic
-from lsp_agent.core.draft import with_changes
+from lsp_agent.core.draft import Change, with_changes
 from lsp_agent.core.errors import Refusal
+from lsp_agent.core.text import FileText
 from lsp_agent.sandbox import Access, Ran, Sandbox
 from lsp_agent.workspace.snapshot import Snapshot
 
@@ -47,9 +48,7 @@ class CheckerCommand:
         left = {path: text for path, text in texts.items() if text is not None}
         # One file's error may stop the command before it comes to the next.
         while left:
-            changes = await asyncio.to_thread(
-                lambda: [snapshot.change(path, probed(self.spec, text)) for path, text in left.items()]
-            )
+            changes = await asyncio.to_thread(lambda: [*self._probes(snapshot, left)])
             view = snapshot.with_draft(with_changes(snapshot.draft, changes))
             findings = await self._findings(view, left, whole=False)
             seen = {d.path for d in findings.found if d.path in left and shows_probe(d, left[d.path])}
@@ -58,6 +57,11 @@ class CheckerCommand:
             if not (seen and findings.halted):
                 break
         return sorted(texts)
+
+    def _probes(self, snapshot: Snapshot, texts: Mapping[str, str]) -> Iterator[Change]:
+        for path, text in texts.items():
+            origin = snapshot.draft[path].moved_from if path in snapshot.draft else None
+            yield Change(path, snapshot.user_text(path), FileText(probed(self.spec, text)), origin)
 
     async def _require_consent(self, snapshot: Snapshot) -> None:
         if not await self._sandbox.is_confined():

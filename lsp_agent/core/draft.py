@@ -15,7 +15,7 @@ class Change:
     path: str
     base: FileText | None  # the user's text that the change was made on
     text: FileText | None
-    moved_from: str | None = None  # set on the new half of a rename; the old half is a deletion
+    moved_from: str | None = None  # the user's file whose text was moved here
 
 
 Draft: TypeAlias = Mapping[str, Change]

@@ -1,7 +1,7 @@
 """What a command's view of the project must hold, and what it must not. These calls block."""
 
 import os
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -25,6 +25,11 @@ class Contents:
     loose: list[str]  # ignored files that lie among the others
     links: list[str]  # the ignored ones too
     environments: list[str]
+    renames: Mapping[str, str]
+
+    def original(self, path: str) -> Path:
+        """The user's file that this one takes its mode from."""
+        return self.root / self.renames.get(path, path)
 
     @property
     def files(self) -> set[str]:
@@ -61,14 +66,16 @@ def contents_of(snapshot: Snapshot, contract: Contract, exposed: Collection[Path
     absent = {path for path, text in overlays.items() if text is None} | {*filter(is_shut, ignored)}
     absent.update(filter(is_hidden, (*listing.files, *overlays, *loose, *deeper)))
     texts = {
-        path: disk.encode(disk.byte_order_mark(root / path) + text)
+        path: disk.encode(disk.byte_order_mark(root / snapshot.renames.get(path, path)) + text)
         for path, text in overlays.items()
         if text is not None and path not in absent
     }
     loose = [path for path in loose if path not in absent]
     linked = {path for path in loose if path not in texts and (root / path).is_symlink()}
     loose = [path for path in loose if path not in linked]
-    return Contents(root, listing, texts, absent, loose, [*listing.links, *linked], environments)
+    return Contents(
+        root, listing, texts, absent, loose, [*listing.links, *linked], environments, snapshot.renames
+    )
 
 
 def _files_below(root: Path, folder: str, depth: int) -> Iterator[str]:

@@ -49,7 +49,7 @@ class Copy:
         for path in wanted:
             place, real = lanes.reach(self.files, path), contents.root / path
             if path in contents.texts:
-                lanes.put(place, contents.texts[path], like=real)
+                lanes.put(place, contents.texts[path], like=contents.original(path))
                 copied[path] = None
             elif not place.exists() or copied.get(path) != [*stamps[path], *lanes.stamp(place.lstat())]:
                 with suppress(FileNotFoundError, PermissionError):  # gone since the scan, or not ours

@@ -47,7 +47,7 @@ class Overlay:
                 os.mknod(place, stat.S_IFCHR, 0)
         for path, data in contents.texts.items():
             if not any(str(folder) in contents.absent for folder in PurePosixPath(path).parents):
-                lanes.put(lanes.reach(self.files, path), data, like=self.root / path)
+                lanes.put(lanes.reach(self.files, path), data, like=contents.original(path))
                 self._put.add(path)
         self._record.write_text(json.dumps([*contents.texts]))
 

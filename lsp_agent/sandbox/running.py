@@ -1,7 +1,6 @@
 """One project's sandbox: the best that this machine offers, found by trying."""
 
 import asyncio
-import stat
 import tempfile
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
@@ -23,12 +22,11 @@ from lsp_agent.sandbox.copy import Copy
 from lsp_agent.sandbox.jails import BUBBLEWRAP, SEATBELT, Jail, Mount
 from lsp_agent.sandbox.output import Output
 from lsp_agent.sandbox.overlay import Overlay
-from lsp_agent.workspace import disk
+from lsp_agent.sandbox.writes import Writes
 from lsp_agent.workspace.git_layout import git_folders
 from lsp_agent.workspace.ignoring import Ignoring
 from lsp_agent.workspace.snapshot import Snapshot
 from lsp_agent.workspace.threads import to_its_end
-from lsp_agent.workspace.tree import Stamps, changed_paths
 
 
 @dataclass(frozen=True)
@@ -46,8 +44,8 @@ class Ran:
     output: str
     errors: str
     root: Path  # the project, as the command saw it
-    written: dict[str, FileText | None]  # of the files that are not ignored
-    left_out: dict[str, str]  # those that cannot join a draft, each with its reason
+    written: dict[str, FileText | None]  # without build output
+    left_out: dict[str, str]  # the files that cannot join a draft, each with its reason
 
 
 @dataclass(frozen=True)
@@ -58,6 +56,14 @@ class _Way:
 
     def line(self, bounds: Bounds, folder: Path, mounts: Sequence[Mount] = ()) -> list[str]:
         return [str(self.program), *self.jail.arguments(bounds, folder, mounts)] if self.jail else []
+
+
+@dataclass(frozen=True)
+class _Staged:
+    root: Path
+    line: list[str]
+    variables: dict[str, str]
+    writes: Writes
 
 
 _IN_A_COPY = (_Way(Copy, BUBBLEWRAP), _Way(Copy, SEATBELT))
@@ -112,25 +118,25 @@ class Sandbox:
         try:
             await to_its_end(lambda: held.append(lanes.Lane(self._lanes, lane)))
             staged = await to_its_end(lambda: self._stage(way, held[0], snapshot, access))
-            stdin, variables = given(staged.view.root)
+            stdin, variables = given(staged.root)
             exit_code = await process.run(
                 [*staged.line, *command],
-                staged.view.root,
+                staged.root,
                 {**staged.variables, **variables},
                 [s.add for s in streams],
                 timeout,
                 stdin,
             )
-            written, left_out = await to_its_end(staged.collect)
+            written, left_out = await to_its_end(staged.writes.collect)
         except OSError as error:
             raise Refusal("not_started", f"The command could not be run: {error}.") from error
         finally:
             for each in held:
                 await to_its_end(each.release)
         printed, errors = ("", "") if output else (stream.take() for stream in streams)
-        return Ran(exit_code, printed, errors, staged.view.root, written, left_out)
+        return Ran(exit_code, printed, errors, staged.root, written, left_out)
 
-    def _stage(self, way: _Way, lane: lanes.Lane, snapshot: Snapshot, access: Access) -> "_Staged":
+    def _stage(self, way: _Way, lane: lanes.Lane, snapshot: Snapshot, access: Access) -> _Staged:
         exposed = [*access.exposed, *named_paths(self._settings.readable, self._root)]
         contents, ignoring = contents_of(snapshot, access.contract, exposed), Ignoring(snapshot)
         view = way.view(lane, contents, ignoring)
@@ -153,9 +159,8 @@ class Sandbox:
         }
         variables = process.for_commands(view.root, {**variables, **view.variables, **access.variables})
         line = way.line(bounds, view.root, [*view.mounts, *covered])
-        return _Staged(
-            snapshot, view, ignoring, contents.listing.files, _stamps(view, ignoring), line, variables
-        )
+        writes = Writes(snapshot, view, ignoring, contents.listing.files, since=scratch.stat().st_ctime_ns)
+        return _Staged(view.root, line, variables, writes)
 
     async def _best_way(self) -> _Way:
         self._way = self._way or await to_its_end(self._find_way)
@@ -185,55 +190,3 @@ class Sandbox:
             )
         finally:
             lanes.remove(folder)
-
-
-@dataclass(frozen=True)
-class _Staged:
-    snapshot: Snapshot
-    view: Overlay | Copy
-    ignoring: Ignoring
-    real: Stamps
-    before: Stamps
-    line: list[str]
-    variables: dict[str, str]
-
-    def collect(self) -> tuple[dict[str, FileText | None], dict[str, str]]:
-        after, deleted = _stamps(self.view, self.ignoring), set(self.view.deleted())
-        saved_since = changed_paths(self.real, self.snapshot.tree.scan().files)
-        written: dict[str, FileText | None] = {}
-        left_out: dict[str, str] = {}
-        for path in sorted(changed_paths(self.before, after) & after.keys() | deleted):
-            try:
-                if path not in deleted and (self.view.files / path).is_symlink():
-                    raise Refusal("symlink", "it is a symbolic link")
-                if path in saved_since:
-                    raise Refusal("stale", "the user changed it while the command ran")
-                text = None if path in deleted else disk.read_text(self.view.files, path)
-                if self.snapshot.resolve(path) == path and text != self.snapshot.read(path):
-                    written[path] = text
-            except Refusal as refusal:
-                left_out[path] = refusal.message
-        for link in self.snapshot.listing().links:
-            if (self.view.files / link).is_file() and not (self.view.files / link).is_symlink():
-                left_out[link] = "it is a symbolic link: change the file that it leads to"
-        for path, place in self._moved_out_of_sight([path for path in written if path in deleted]).items():
-            del written[path]
-            left_out[path] = f"it was moved to {place}, which is ignored and so would never reach the project"
-        return written, left_out
-
-    def _moved_out_of_sight(self, deleted: Sequence[str]) -> dict[str, str]:
-        """Those whose text is now in an ignored file, each with that file."""
-        sources = {text: path for path in deleted if (text := self.snapshot.read(path))}
-        sizes = {len(disk.encode(mark + text)) for text in sources for mark in ("", "\ufeff")}
-        moved = {}
-        for path, status in lanes.walk(self.view.files, lambda _: True) if sources else ():
-            if stat.S_ISREG(status.st_mode) and status.st_size in sizes and self.ignoring.file(path):
-                with suppress(Refusal, KeyError):
-                    moved[sources[disk.read_text(self.view.files, path) or FileText("")]] = path
-        return moved
-
-
-def _stamps(view: Overlay | Copy, ignoring: Ignoring) -> Stamps:
-    found = lanes.walk(view.files, lambda path: not ignoring.folder(path))
-    files = ((path, s) for path, s in found if stat.S_IFMT(s.st_mode) in (stat.S_IFREG, stat.S_IFLNK))
-    return {path: lanes.stamp(status) for path, status in files if not ignoring.file(path)}

@@ -2,7 +2,10 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from pathlib import PurePosixPath
+from itertools import product
+from posixpath import basename
+
+from rapidfuzz.distance import Postfix
 
 from lsp_agent import permissions
 from lsp_agent.core.draft import Change
@@ -12,6 +15,7 @@ from lsp_agent.core.text import FileText, well_formed
 from lsp_agent.permissions.masks import adds_a_mask
 from lsp_agent.sandbox import Ran
 from lsp_agent.tools.editing.encodings import refuse_mixed_encodings
+from lsp_agent.workspace.diff import is_rewritten
 from lsp_agent.workspace.merge import merge
 from lsp_agent.workspace.snapshot import Snapshot
 
@@ -28,19 +32,35 @@ def take_writes(
     changes, left_out = {}, dict(ran.left_out)
     for path, text in ran.written.items():
         try:
-            permissions.require_editable(contract, path)
-            changes[path] = _change(path, text, start, now)
+            if path not in left_out:
+                permissions.require_editable(contract, path)
+                changes[path] = _change(path, text, start, now)
         except Refusal as refusal:
             left_out[path] = refusal.message
+    old = {path: start.text(path) for path in changes}
+    while moved := dict(_moved_to_discarded(ran, old, left_out)):
+        left_out |= moved
+    changes = {path: change for path, change in changes.items() if path not in left_out}
     deleted = {path for path, change in changes.items() if change.text is None}
     for source, target in _moves(changes, now):
         changes[target] = replace(changes[target], moved_from=now.origin_of_move(source, target))
-        deleted.remove(source)
+        deleted.discard(source)
     if lost := next((path for path in left_out if ran.written.get(path, "") is not None), None):
         left_out |= dict.fromkeys(
             sorted(deleted), f"its text may have gone into {lost}, so it is not deleted"
         )
     return [change for path, change in changes.items() if path not in left_out], left_out
+
+
+def _moved_to_discarded(
+    ran: Ran, old: Mapping[str, str], left_out: Mapping[str, str]
+) -> Iterator[tuple[str, str]]:
+    """Files that were moved away and then written anew. An edit that only left a backup is not one."""
+    discarded: dict[str | None, str] = {ran.written.get(path): path for path in left_out}
+    for path, text in old.items():
+        new = ran.written[path]
+        if path not in left_out and new is not None and text in discarded and is_rewritten(text, new):
+            yield path, f"its text went into {discarded[text]}, so it is not replaced"
 
 
 def _change(path: str, text: FileText | None, start: Snapshot, now: Snapshot) -> Change:
@@ -55,12 +75,24 @@ def _change(path: str, text: FileText | None, start: Snapshot, now: Snapshot) ->
 
 
 def _moves(changes: Mapping[str, Change], now: Snapshot) -> Iterator[tuple[str, str]]:
-    """Deleted files, each with a new one of the same text or else name. A rename keeps the file's mode."""
-    gone = {path: now.read(path) for path, change in changes.items() if change.text is None}
-    new = {path: c.text for path, c in changes.items() if c.text is not None and now.read(path) is None}
-    for key in (lambda _, text: text, lambda path, _: PurePosixPath(path).name):
-        targets = {key(path, text): path for path, text in new.items()}
-        for source, text in [*gone.items()]:
-            if target := targets.pop(key(source, text), None):
-                del gone[source], new[target]
-                yield source, target
+    """Each file that lost its text, with one that got it, or else with a new one of the same name."""
+    old = {path: now.read(path) for path in changes}
+    emptied = (
+        path
+        for path, text in old.items()
+        if text is not None
+        and ((new := changes[path].text) is None or new in old.values() or is_rewritten(text, new))
+    )
+    found = []
+    for source, target in product(emptied, (path for path in changes if changes[path].text is not None)):
+        is_same = old[source] == changes[target].text
+        is_rename = changes[source].text is None and old[target] is None
+        if (is_same and source != target) or (is_rename and basename(source) == basename(target)):
+            likeness = Postfix.similarity(source, target)  # it tells a folder's twins apart
+            found.append((not is_same, not is_rename, -likeness, source, target))
+    sources, targets = set[str](), set[str]()
+    for *_, source, target in sorted(found):
+        if source not in sources and target not in targets:
+            sources.add(source)
+            targets.add(target)
+            yield source, target

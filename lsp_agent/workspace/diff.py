@@ -38,6 +38,12 @@ def hunks_between(old: str, new: str) -> list[Hunk]:
     return hunks
 
 
+def is_rewritten(old: str, new: str | None) -> bool:
+    """Whether most of a text's lines are gone."""
+    lines = set(split_lines(old))
+    return 2 * len(lines.intersection(split_lines(new or ""))) < len(lines)
+
+
 def apply_hunks(text: str, hunks: Iterable[Hunk]) -> str:
     lines = split_lines(text)
     for hunk in sorted(hunks, key=lambda hunk: (hunk.start, hunk.end), reverse=True):

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable, Hashable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path, PurePosixPath
@@ -86,36 +87,46 @@ class Snapshot:
         return self.buffers[path] if path in self.buffers else self._disk_text(path)
 
     def merged(self, path: str) -> Merge:
-        change = self.draft[path]
-        try:
-            for new, old in self.renames.items():
-                if path in (new, old):
-                    base, text = self.draft[old].base, self.draft[new].text
-                    return merge_rename(base, text, self.user_text(old), self.user_text(new))[path == new]
-            return merge(change.base, change.text, self.user_text(path))
-        except Refusal:  # it has stopped being a text file since
-            return irreconcilable(change.base, change.text)
+        """A file whose text has moved stays as it is while that text cannot arrive."""
+        if any(self._merged_alone(target).conflicts for target in self._moved_on(path)):
+            change = self.draft[path]
+            return replace(irreconcilable(change.base, change.text), text=self._text_in_conflict(path))
+        return self._merged_alone(path)
+
+    @cached_property
+    def moves(self) -> dict[str, str]:
+        """From each of the user's files whose text has moved, to the file that holds it."""
+        moved = (c for c in self.draft.values() if c.text is not None)
+        return {c.moved_from: c.path for c in moved if c.moved_from and c.moved_from in self.draft}
 
     @cached_property
     def renames(self) -> dict[str, str]:
-        """From each new path to the old one. The two halves stand or fall together."""
-        deleted = {path for path, change in self.draft.items() if change.text is None}
-        moved = ((c.path, c.moved_from) for c in self.draft.values() if c.base is None and c.moved_from)
-        return {new: old for new, old in moved if old in deleted and (self.root / old).exists()}
+        """The moves that free one name and make another, from the new to the old. Each is one decision."""
+        return {
+            new: old
+            for old, new in self.moves.items()
+            if self.draft[old].text is None and self.draft[new].base is None and (self.root / old).exists()
+        }
 
     def change(self, path: str, text: str | None, moved_from: str | None = None) -> Change:
         """The draft's entry for a file that is to read `text`."""
-        if text is not None and self.user_text(path) is None:
+        base = self.user_text(path)
+        if text is not None and base is None:
             self._require_folders(path)
+        if text != base and path in self.moves.values() and self._merged_alone(path).conflicts:
+            message = f"The move to {path} conflicts with the user's changes."
+            raise Refusal("stale", message, "Revert it, and look at the files again.", path)
+        if text not in (None, base) and self.moves.get(path) in self.renames:
+            base = self.draft[path].base  # this ends the rename, so typing no longer moves and must stay here
         if moved_from is None and path in self.draft:
             moved_from = self.draft[path].moved_from
-        return Change(path, self.user_text(path), None if text is None else FileText(text), moved_from)
+        return Change(path, base, None if text is None else FileText(text), moved_from)
 
     def origin_of_move(self, source: str, target: str) -> str | None:
-        """To the user it is a rename only if a file of theirs takes a name that none of theirs has."""
+        """The user's file whose text `source` holds, if there is one."""
         earlier = self.draft.get(source)
-        origin = (earlier and earlier.moved_from) or source
-        return origin if self.user_text(origin) is not None and self.user_text(target) is None else None
+        origin = (earlier and earlier.moved_from) or (None if source in self.moves else source)
+        return origin if origin and origin != target and self.user_text(origin) is not None else None
 
     def overlays(self) -> dict[str, FileText | None]:
         """Each file that does not read as it does on disk."""
@@ -141,6 +152,29 @@ class Snapshot:
         return digest(
             self.listing().digest(matters), *(part for item in sorted(texts.items()) for part in item)
         )
+
+    def _merged_alone(self, path: str) -> Merge:
+        change = self.draft[path]
+        try:
+            if (new := path if path in self.renames else self.moves.get(path, "")) in self.renames:
+                old = self.renames[new]
+                base, text = self.draft[old].base, self.draft[new].text
+                return merge_rename(base, text, self.user_text(old), self.user_text(new))[path == new]
+            return merge(change.base, change.text, self.user_text(path))
+        except Refusal:  # it has stopped being a text file since
+            return irreconcilable(change.base, change.text)
+
+    def _moved_on(self, path: str) -> list[str]:
+        """Where its text went, where that file's own text went, and so on. A swap comes back to `path`."""
+        chain: list[str] = []
+        while (path := self.moves.get(path, "")) and path not in chain:
+            chain.append(path)
+        return chain
+
+    def _text_in_conflict(self, path: str) -> FileText | None:
+        with suppress(Refusal):
+            return self.user_text(path)
+        return None
 
     def _disk_text(self, path: str) -> FileText | None:
         if path not in self.moment.texts:

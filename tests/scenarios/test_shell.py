@@ -46,35 +46,6 @@ async def test_a_command_sees_the_draft_and_its_writes_are_checked_and_reviewed(
     assert (result.verdict, agent.questions, contents(root)) == ("failing", [], before)
 
 
-@pytest.mark.parametrize("use", ["overlay", "copy"])
-@pytest.mark.parametrize(
-    "command",
-    [
-        "mv notes notes.bak",
-        "mv notes elsewhere.txt",
-        "gzip notes",
-        "mv notes t && mkdir notes && mv t notes/index.md",
-        "cat notes > notes.md && printf '\\0' >> notes.md && rm notes",
-    ],
-)
-async def test_a_file_is_not_deleted_when_what_it_became_is_discarded(agent, root, model, use, command):
-    write(root, {".gitignore": "*.bak\n", "notes": "My only copy.\n"})
-    agent.settings |= {"sandbox": {"use": use}, "permissions": {"deny": ["edit(elsewhere.txt)"]}}
-    model.script(sh(command), say("Moved."))
-    result = await agent.run("Move it")
-    assert (result.diff, "Discarded its change to notes: it" in agent.results[0]) == ("", True)
-
-
-async def test_a_file_that_a_command_moves_keeps_its_mode_and_its_mark(agent, root, model):
-    write(root, {"private.txt": b"\xef\xbb\xbfMine.\n", "run.sh": "echo 1\n"})
-    (root / "private.txt").chmod(0o600)
-    (root / "run.sh").chmod(0o755)
-    model.script(sh("mkdir bin; mv private.txt own.txt; mv run.sh bin; echo >> bin/run.sh"), say("Moved."))
-    await agent.accept(await agent.run("Move them"))
-    assert (root / "own.txt").read_bytes() == b"\xef\xbb\xbfMine.\n"
-    assert [(root / path).stat().st_mode & 0o777 for path in ("own.txt", "bin/run.sh")] == [0o600, 0o755]
-
-
 async def test_a_command_may_convert_a_file_but_not_mix_encodings_or_replace_a_link(agent, root, model):
     write(root, {"mixed.txt": b"caf\xe9\n", "whole.txt": b"caf\xe9\n", "target.txt": "a\n"})
     (root / "link.txt").symlink_to("target.txt")

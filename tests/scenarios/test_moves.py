@@ -1,0 +1,134 @@
+"""A file's text survives a move, whatever becomes of either half."""
+
+import pytest
+
+from tests.support.files import write
+from tests.support.model_server import call, say
+from tests.support.scenario import edit, use
+
+pytestmark = pytest.mark.slow
+on_each_view = pytest.mark.parametrize("view", ["overlay", "copy"])
+
+
+def sh(command):
+    return call("shell", command=command)
+
+
+def decided(result):
+    return [(file.action, file.moved_from, file.path) for file in result.review.files]
+
+
+@on_each_view
+@pytest.mark.parametrize(
+    "command",
+    [
+        "mv d/notes d/notes.bak",
+        "mv d/notes elsewhere.txt",
+        "mv d build",
+        "gzip d/notes",
+        "gzip --suffix .bak d/notes",
+        "mv d/notes t && mkdir d/notes && mv t d/notes/index.md",
+        "cat d/notes > notes.md && printf '\\0' >> notes.md && rm d/notes",
+        "mv d/notes elsewhere.txt && echo Fresh. > d/notes",
+        "mv d/notes old.bak && mv other d/notes && echo Fresh. > other",
+    ],
+)
+async def test_a_file_stays_when_what_it_became_is_discarded(agent, root, model, view, command):
+    write(root, {".gitignore": "*.bak\nbuild/\n", "d/notes": "My only copy.\n", "other": "Mine too.\n"})
+    agent.settings |= {"sandbox": {"use": view}, "permissions": {"deny": ["edit(elsewhere.txt)"]}}
+    model.script(sh(command), say("Moved."))
+    result = await agent.run("Move it")
+    assert (result.diff, "Discarded its change to d/notes: it" in agent.results[0]) == ("", True)
+
+
+@on_each_view
+@pytest.mark.parametrize(
+    ("commands", "left"),
+    [
+        (["sed -i.bak s/1/one/ d/a.txt"], ("edit", None, "d/a.txt")),
+        (["mkdir build; cp d/a.txt build", "rm d/a.txt"], ("delete", None, "d/a.txt")),
+        (["mkdir build; cp d/a.txt build; mv d/a.txt b.txt"], ("rename", "d/a.txt", "b.txt")),
+        (["rm -r d"], ("delete", None, "d/a.txt")),
+    ],
+)
+async def test_a_backup_build_output_or_a_picture_holds_nothing_back(
+    agent, root, model, view, commands, left
+):
+    write(root, {".gitignore": "*.bak\nbuild/\n", "d/a.txt": "1\n2\n3\n", "d/logo.png": b"\0"})
+    agent.settings |= {"sandbox": {"use": view}}
+    model.script(*map(sh, commands), say("Done."))
+    assert decided(await agent.run("Tidy up")) == [left]
+
+
+@on_each_view
+async def test_a_moved_file_keeps_its_mode_and_its_mark(agent, root, model, view):
+    write(root, {"private.txt": b"\xef\xbb\xbfMine.\n", "run.sh": "echo 1\n"})
+    (root / "private.txt").chmod(0o600)
+    (root / "run.sh").chmod(0o755)
+    agent.settings |= {"sandbox": {"use": view}}
+    moves = sh("mkdir bin; mv private.txt own.txt; mv run.sh bin; echo >> bin/run.sh")
+    model.script(moves, edit("bin/run.sh", "1", "ran"), sh("bin/run.sh"), say("Moved."))
+    await agent.accept(await agent.run("Move them"))
+    assert agent.results[2].startswith('<output state="exit 0">\nran')
+    assert (root / "own.txt").read_bytes() == b"\xef\xbb\xbfMine.\n"
+    assert [(root / path).stat().st_mode & 0o777 for path in ("own.txt", "bin/run.sh")] == [0o600, 0o755]
+
+
+async def test_twins_in_a_moved_folder_keep_their_places(agent, root, model):
+    write(root, {f"old/{name}/__init__.py": "" for name in ("api", "db")})
+    model.script(sh("mv old new"), say("Moved."))
+    result = await agent.run("Move it")
+    write(root, {"old/api/__init__.py": "API = 1\n"})
+    await agent.accept(result)
+    assert [agent.text(f"new/{name}/__init__.py") for name in ("api", "db")] == ["API = 1\n", ""]
+
+
+@pytest.mark.parametrize(
+    ("command", "typed_in"),
+    [
+        ("mv a.txt b.txt", "b.txt"),
+        ("mv a.txt t; mv b.txt a.txt; mv t b.txt", "b.txt"),
+        ("mv a.txt c.txt; echo New > a.txt", "c.txt"),
+        ("mv b.txt c.txt; mv a.txt b.txt", "c.txt"),
+    ],
+)
+async def test_a_source_stays_while_its_target_conflicts(agent, root, model, command, typed_in):
+    write(root, files := {"a.txt": "A\n", "b.txt": "B\n"})
+    model.script(sh(command), say("Moved."))
+    result = await agent.run("Move it")
+    write(root, files := files | {typed_in: "Mine\n"})
+    await agent.accept(result)
+    assert {path: agent.text(path) for path in files} == files
+
+
+async def test_a_target_that_conflicts_is_reverted_with_its_source_and_not_edited(agent, root, model):
+    write(root, {"a.txt": "A\n", "b.txt": "B\n"})
+    model.script(sh("mv a.txt b.txt"), say("Moved."))
+    await agent.run("Move it")
+    write(root, {"b.txt": "Mine\n"})
+    model.script(sh("echo More >> b.txt"), use("revert", paths=["b.txt"]), say("Left alone."))
+    result = await agent.run("Add to it", session="last")
+    assert (decided(result), "conflicts with the user's changes" in agent.results[1]) == ([], True)
+
+
+async def test_an_edit_is_no_move_to_its_backup(agent, root, model):
+    write(root, {"a.txt": "1\n2\n3\n"})
+    model.script(sh("sed -i.old s/1/one/ a.txt"), use("revert", paths=["a.txt.old"]), say("Done."))
+    assert decided(await agent.run("Spell it out")) == [("edit", None, "a.txt")]
+
+
+async def test_typing_outlasts_a_rename_whose_old_name_is_used_again(agent, root, model):
+    write(root, {"a.txt": "1\n2\n3\n"})
+    model.script(sh("mv a.txt b.txt"), say("Moved."), edit("a.txt", "", "Shim\n", "Added."))
+    await agent.run("Move it")
+    agent.type("a.txt", "1\n2\n3\nMine\n")
+    await agent.accept(await agent.run("Leave a shim", session="last"))
+    assert (agent.text("a.txt"), agent.text("b.txt")) == ("Shim\nMine\n", "1\n2\n3\n")
+
+
+async def test_a_name_that_is_moved_away_twice_is_renamed_once(agent, root, model):
+    write(root, {"a.txt": "A\n"})
+    model.script(*map(sh, ("mv a.txt b.txt", "echo New > a.txt", "mv a.txt c.txt")), say("Moved."))
+    await agent.accept(result := await agent.run("Move it"))
+    assert decided(result) == [("rename", "a.txt", "b.txt"), ("create", None, "c.txt")]
+    assert (agent.text("b.txt"), agent.text("c.txt")) == ("A\n", "New\n")
