@@ -19,6 +19,7 @@ from lsp_agent.core.text import FileText
 from lsp_agent.guidance import plans
 from lsp_agent.permissions import is_secret
 from lsp_agent.transcript import Transcript
+from lsp_agent.workspace.diff import takes_over
 from lsp_agent.workspace.merge import merge
 from lsp_agent.workspace.snapshot import Snapshot
 
@@ -41,7 +42,8 @@ def _as_file(snapshot: Snapshot, transcript: Transcript, plan: plans.Plan, text:
     if path := transcript.plan:
         if snapshot.user_text(path) is None:
             return snapshot.change(path, text)
-        merged = merge(transcript.seen.get(path), text, snapshot.read(path))
+        earlier, current = transcript.plan_text, snapshot.read(path)
+        merged = merge(current if takes_over(text, earlier, current) else earlier, text, current)
         if not merged.conflicts:
             return snapshot.change(path, merged.text)
     names = (f"{plans.FOLDER}/{plan.file_name}{f'-{n}' * (n > 1)}.md" for n in count(1))

@@ -4,6 +4,7 @@ import asyncio
 import os
 import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
@@ -19,7 +20,6 @@ from lsp_agent.checkers.wire import Wire, sendable_text
 from lsp_agent.core.checks import Diagnostic
 from lsp_agent.core.draft import Change, with_changes
 from lsp_agent.core.errors import Refusal
-from lsp_agent.core.text import FileText
 from lsp_agent.sandbox import Access, Ran, Sandbox
 from lsp_agent.workspace.snapshot import Snapshot
 
@@ -60,8 +60,8 @@ class CheckerCommand:
 
     def _probes(self, snapshot: Snapshot, texts: Mapping[str, str]) -> Iterator[Change]:
         for path, text in texts.items():
-            origin = snapshot.draft[path].moved_from if path in snapshot.draft else None
-            yield Change(path, snapshot.user_text(path), FileText(probed(self.spec, text)), origin)
+            with suppress(Refusal):  # it is held by a conflict, and so counts as passed over
+                yield snapshot.change(path, probed(self.spec, text))
 
     async def _require_consent(self, snapshot: Snapshot) -> None:
         if not await self._sandbox.is_confined():

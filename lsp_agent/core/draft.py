@@ -16,6 +16,11 @@ class Change:
     base: FileText | None  # the user's text that the change was made on
     text: FileText | None
     moved_from: str | None = None  # the user's file whose text was moved here
+    moved_base: FileText | None = None  # that file's text when this change was made
+
+    @property
+    def made_on(self) -> FileText | None:
+        return self.moved_base if self.base is None else self.base
 
 
 Draft: TypeAlias = Mapping[str, Change]
@@ -23,7 +28,10 @@ Draft: TypeAlias = Mapping[str, Change]
 
 def with_changes(draft: Draft, changes: Iterable[Change]) -> Draft:
     merged = {**draft, **{change.path: change for change in changes}}
-    return {path: change for path, change in sorted(merged.items()) if change.base != change.text}
+    kept = {path: change for path, change in sorted(merged.items()) if change.base != change.text}
+    # Once its source has been decided on, a moved text is an edit like any other.
+    alone = (change for change in kept.values() if change.moved_from and change.moved_from not in kept)
+    return kept | {change.path: Change(change.path, change.base, change.text) for change in alone}
 
 
 def differing_paths(one: Draft, other: Draft) -> list[str]:

@@ -126,10 +126,15 @@ def _stopped_early(output: str, totals: list[_Total]) -> bool:
     # Cargo leaves out the targets after one that fails. Told not to, it lists the failed ones at its end.
     cargo_gave_up = "failed, to rerun pass" in output and not _all(r"^error: \d+ targets? failed", output)
     pytest_vanished = "= test session starts =" in output and not totals
-    # Mocha's settings can make it stop at the first failure, and its output does not tell.
-    failures = _mocha_failures(output)
-    mocha_may_have_bailed = bool(failures) and sum('" hook' not in name for name in failures) <= 1
-    return cargo_gave_up or pytest_vanished or mocha_may_have_bailed or bool(_all(_STOPPED_EARLY, output))
+    return (
+        cargo_gave_up or pytest_vanished or _mocha_is_in_doubt(output) or bool(_all(_STOPPED_EARLY, output))
+    )
+
+
+def _mocha_is_in_doubt(output: str) -> bool:
+    """Its settings can make it stop at the first failure, and an error's text can hide the next names."""
+    failures, failing = _mocha_failures(output), _sum(r"^  (\d+) failing$", output)
+    return failing > 0 and (len(failures) < failing or sum('" hook' not in name for name in failures) <= 1)
 
 
 def _sum(pattern: str, text: str) -> int:

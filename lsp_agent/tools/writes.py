@@ -1,7 +1,6 @@
 """What a program wrote in the sandbox, as changes to the draft. This reads the disk."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
 from itertools import product
 from posixpath import basename
 
@@ -37,13 +36,13 @@ def take_writes(
                 changes[path] = _change(path, text, start, now)
         except Refusal as refusal:
             left_out[path] = refusal.message
-    old = {path: start.text(path) for path in changes}
+    old = {path: start.text(path) for path in ran.written}
     while moved := dict(_moved_to_discarded(ran, old, left_out)):
         left_out |= moved
     changes = {path: change for path, change in changes.items() if path not in left_out}
     deleted = {path for path, change in changes.items() if change.text is None}
     for source, target in _moves(changes, now):
-        changes[target] = replace(changes[target], moved_from=now.origin_of_move(source, target))
+        changes[target] = now.change(target, changes[target].text, now.origin_of_move(source, target))
         deleted.discard(source)
     if lost := next((path for path in left_out if ran.written.get(path, "") is not None), None):
         left_out |= dict.fromkeys(
@@ -59,8 +58,13 @@ def _moved_to_discarded(
     discarded: dict[str | None, str] = {ran.written.get(path): path for path in left_out}
     for path, text in old.items():
         new = ran.written[path]
-        if path not in left_out and new is not None and text in discarded and is_rewritten(text, new):
+        if path not in left_out and new is not None and text in discarded and _gives_way(text, new, old):
             yield path, f"its text went into {discarded[text]}, so it is not replaced"
+
+
+def _gives_way(text: str, new: str | None, old: Mapping[str, str | None]) -> bool:
+    """Whether a text is deleted, or replaced by another file's or a fresh one, as opposed to edited."""
+    return new is None or (bool(new) and new in old.values()) or is_rewritten(text, new)
 
 
 def _change(path: str, text: FileText | None, start: Snapshot, now: Snapshot) -> Change:
@@ -77,12 +81,7 @@ def _change(path: str, text: FileText | None, start: Snapshot, now: Snapshot) ->
 def _moves(changes: Mapping[str, Change], now: Snapshot) -> Iterator[tuple[str, str]]:
     """Each file that lost its text, with one that got it, or else with a new one of the same name."""
     old = {path: now.read(path) for path in changes}
-    emptied = (
-        path
-        for path, text in old.items()
-        if text is not None
-        and ((new := changes[path].text) is None or new in old.values() or is_rewritten(text, new))
-    )
+    emptied = [p for p, text in old.items() if text is not None and _gives_way(text, changes[p].text, old)]
     found = []
     for source, target in product(emptied, (path for path in changes if changes[path].text is not None)):
         is_same = old[source] == changes[target].text

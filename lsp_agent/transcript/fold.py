@@ -29,7 +29,7 @@ from lsp_agent.transcript.progress import Progress
 
 # What a rewind brings back. The rest is about the user's files, or about the log itself.
 _REWOUND = (
-    *("configured", "draft", "todo", "plan", "results", "answered", "workflow_state", "asked"),
+    *("configured", "draft", "todo", "plan", "plan_text", "results", "answered", "workflow_state", "asked"),
     *("messages", "said", "delivered", "seen", "sources", "touched", "response_id"),
     *("current_task", "ended", "briefed"),
 )
@@ -47,6 +47,7 @@ class Transcript:
     is_tested: bool = False  # the draft has not changed since
     todo: tuple[TodoItem, ...] = ()
     plan: str | None = None  # the path of one that waits for approval
+    plan_text: FileText | None = None  # as the model wrote it
     asked: list[Task] = field(default_factory=list)  # by the user, the earliest first
     outputs: list[FileText] = field(default_factory=list)
     results: dict[str, str] = field(default_factory=dict)  # of the latest workflow, by step
@@ -154,7 +155,8 @@ class Transcript:
             case entries.Drafted():
                 self._change(entry.changes)
                 self.plan = entry.plan or self.plan
-                self.seen.update((file.path, file.text) for file in entry.shown)
+                for file in entry.shown:
+                    self.plan_text = self.seen[file.path] = file.text
                 self.untold += [entry] * bool(entry.summary)
             case entries.Reviewed():
                 self._review(entry)

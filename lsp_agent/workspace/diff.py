@@ -9,6 +9,8 @@ from lsp_agent.core.text import split_lines
 
 # The longest common subsequence reads best, but takes a bit of memory for each pair of lines.
 _MAX_LINE_PAIRS = 10**9
+_SHORT_TEXT = 500
+_ALIKE = 0.6
 
 
 def line_hunks(old: Sequence[str], new: Sequence[str]) -> list[Hunk]:
@@ -39,9 +41,17 @@ def hunks_between(old: str, new: str) -> list[Hunk]:
 
 
 def is_rewritten(old: str, new: str | None) -> bool:
-    """Whether most of a text's lines are gone."""
+    """Whether most of a text is gone. A short one has too few lines to tell by."""
+    if new and max(len(old), len(new)) <= _SHORT_TEXT and Indel.normalized_similarity(old, new) > _ALIKE:
+        return False
     lines = set(split_lines(old))
     return 2 * len(lines.intersection(split_lines(new or ""))) < len(lines)
+
+
+def takes_over(text: str | None, before: str | None, after: str | None) -> bool:
+    """Whether a text has each line that a change added, and none that it removed."""
+    lines, old, new = (set(split_lines(each or "")) for each in (text, before, after))
+    return new - old <= lines and lines.isdisjoint(old - new)
 
 
 def apply_hunks(text: str, hunks: Iterable[Hunk]) -> str:

@@ -15,7 +15,7 @@ def rebased(changes: Sequence[Change], then: Snapshot, now: Snapshot) -> tuple[C
         if now.draft.get(path := change.path) != then.draft.get(path):
             # Not `then.read`, which may first look at the disk now, and take a later save for the start.
             earlier = then.draft.get(path)
-            start = merge(earlier.base, earlier.text, change.base).text if earlier else change.base
+            start = merge(earlier.made_on, earlier.text, change.made_on).text if earlier else change.base
             merged = merge(start, change.text, now.read(path))
             if merged.conflicts:
                 message = f"None of these edits was kept: another call changed the same lines of {path}."

@@ -1,7 +1,7 @@
 """One moment of one project, which every reader goes through."""
 
 import asyncio
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -12,6 +12,7 @@ from lsp_agent.core.draft import Change, Draft
 from lsp_agent.core.errors import Refusal
 from lsp_agent.core.text import FileText, digest
 from lsp_agent.workspace import disk
+from lsp_agent.workspace.diff import takes_over
 from lsp_agent.workspace.merge import Merge, irreconcilable, merge, merge_rename
 from lsp_agent.workspace.tree import Listing, Tree
 
@@ -90,7 +91,7 @@ class Snapshot:
         """A file whose text has moved stays as it is while that text cannot arrive."""
         if any(self._merged_alone(target).conflicts for target in self._moved_on(path)):
             change = self.draft[path]
-            return replace(irreconcilable(change.base, change.text), text=self._text_in_conflict(path))
+            return replace(irreconcilable(change.base, change.text), text=self._users_if_text(path))
         return self._merged_alone(path)
 
     @cached_property
@@ -113,14 +114,21 @@ class Snapshot:
         base = self.user_text(path)
         if text is not None and base is None:
             self._require_folders(path)
-        if text != base and path in self.moves.values() and self._merged_alone(path).conflicts:
-            message = f"The move to {path} conflicts with the user's changes."
-            raise Refusal("stale", message, "Revert it, and look at the files again.", path)
+        if text != base:
+            self._require_no_stuck_move(path)
         if text not in (None, base) and self.moves.get(path) in self.renames:
-            base = self.draft[path].base  # this ends the rename, so typing no longer moves and must stay here
+            # This ends the rename, so typing that has not moved yet must stay here.
+            moved = self._moved_base(path)
+            base = base if takes_over(text, moved, base) else moved
         if moved_from is None and path in self.draft:
             moved_from = self.draft[path].moved_from
-        return Change(path, base, None if text is None else FileText(text), moved_from)
+        moved_base = self._users_if_text(moved_from) if moved_from else None
+        return Change(path, base, None if text is None else FileText(text), moved_from, moved_base)
+
+    def sources_of(self, targets: Iterable[str]) -> set[str]:
+        """The files whose text would be lost if these left the draft and they did not."""
+        leaving = set(targets)
+        return {old for old in self.moves if not leaving.isdisjoint(self._moved_on(old))}
 
     def origin_of_move(self, source: str, target: str) -> str | None:
         """The user's file whose text `source` holds, if there is one."""
@@ -158,11 +166,15 @@ class Snapshot:
         try:
             if (new := path if path in self.renames else self.moves.get(path, "")) in self.renames:
                 old = self.renames[new]
-                base, text = self.draft[old].base, self.draft[new].text
+                base, text = self._moved_base(old), self.draft[new].text
                 return merge_rename(base, text, self.user_text(old), self.user_text(new))[path == new]
             return merge(change.base, change.text, self.user_text(path))
         except Refusal:  # it has stopped being a text file since
             return irreconcilable(change.base, change.text)
+
+    def _moved_base(self, old: str) -> FileText | None:
+        made_on = self.draft[self.moves[old]].made_on
+        return self.draft[old].base if made_on is None else made_on
 
     def _moved_on(self, path: str) -> list[str]:
         """Where its text went, where that file's own text went, and so on. A swap comes back to `path`."""
@@ -171,7 +183,7 @@ class Snapshot:
             chain.append(path)
         return chain
 
-    def _text_in_conflict(self, path: str) -> FileText | None:
+    def _users_if_text(self, path: str) -> FileText | None:
         with suppress(Refusal):
             return self.user_text(path)
         return None
@@ -186,6 +198,12 @@ class Snapshot:
             return self._disk_text(path) == text
         except Refusal:  # the editor can open what we cannot, such as UTF-16
             return False
+
+    def _require_no_stuck_move(self, path: str) -> None:
+        for old, new in self.moves.items():
+            if path in (old, new) and self.merged(old).conflicts:
+                message = f"The move of {old} to {new} conflicts with the user's changes."
+                raise Refusal("stale", message, f"Revert {new}, and look at the files again.", path)
 
     def _require_folders(self, path: str) -> None:
         for folder in map(str, PurePosixPath(path).parents):

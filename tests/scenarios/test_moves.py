@@ -2,6 +2,7 @@
 
 import pytest
 
+from lsp_agent.core.events import ReviewChanged
 from tests.support.files import write
 from tests.support.model_server import call, say
 from tests.support.scenario import edit, use
@@ -46,6 +47,7 @@ async def test_a_file_stays_when_what_it_became_is_discarded(agent, root, model,
     ("commands", "left"),
     [
         (["sed -i.bak s/1/one/ d/a.txt"], ("edit", None, "d/a.txt")),
+        (["sed -i.bak s/$/.0/ d/a.txt"], ("edit", None, "d/a.txt")),
         (["mkdir build; cp d/a.txt build", "rm d/a.txt"], ("delete", None, "d/a.txt")),
         (["mkdir build; cp d/a.txt build; mv d/a.txt b.txt"], ("rename", "d/a.txt", "b.txt")),
         (["rm -r d"], ("delete", None, "d/a.txt")),
@@ -124,6 +126,45 @@ async def test_typing_outlasts_a_rename_whose_old_name_is_used_again(agent, root
     agent.type("a.txt", "1\n2\n3\nMine\n")
     await agent.accept(await agent.run("Leave a shim", session="last"))
     assert (agent.text("a.txt"), agent.text("b.txt")) == ("Shim\nMine\n", "1\n2\n3\n")
+
+
+@pytest.mark.parametrize(
+    ("steps", "path", "text"),
+    [
+        ([edit("b.txt", "two", "Two")], "b.txt", "1\nTwo\nMine\n3\n"),
+        ([edit("b.txt", "Mine", "Ours")], "b.txt", "1\ntwo\nOurs\n3\n"),
+        ([sh("mv b.txt c.txt"), edit("c.txt", "two", "Two")], "c.txt", "1\nTwo\nMine\n3\n"),
+        ([sh("mv b.txt a.txt")], "a.txt", "1\ntwo\nMine\n3\n"),
+    ],
+)
+async def test_typing_that_moved_with_a_rename_arrives_once(agent, root, model, steps, path, text):
+    write(root, {"a.txt": "1\n2\n3\n"})
+    model.script(sh("mv a.txt b.txt"), edit("b.txt", "2", "two", "Moved."))
+    await agent.run("Move it")
+    write(root, {"a.txt": "1\n2\nMine\n3\n"})
+    model.script(call("read", path="b.txt"), *steps, say("Done."))
+    await agent.accept(await agent.run("Go on", session="last"))
+    assert agent.text(path) == text
+
+
+async def test_a_held_source_is_not_edited_and_is_rejected_with_its_target(agent, root, model):
+    write(root, {"a.txt": "A\n", "b.txt": "B\n"})
+    model.script(sh("mv a.txt b.txt"), say("Moved."), edit("a.txt", "A", "Z"), say("I cannot."))
+    await agent.run("Move it")
+    write(root, {"b.txt": "Mine\n"})
+    result = await agent.run("Change it", session="last")
+    assert "conflicts with the user's changes" in agent.results[1]
+    await agent.reject(result, *result.review.files[1].hunks)
+    assert agent.latest(ReviewChanged).review.files == ()
+
+
+async def test_a_move_ends_when_its_source_is_accepted(agent, root, model):
+    write(root, {"a.txt": "A\n"})
+    model.script(sh("mv a.txt b.txt; echo Shim > a.txt"), say("Moved."), sh("rm a.txt"), say("Removed."))
+    result = await agent.run("Move it")
+    await agent.accept(result, *result.review.files[0].hunks)
+    result = await agent.run("Drop the shim", session="last")
+    assert decided(result) == [("delete", None, "a.txt"), ("create", None, "b.txt")]
 
 
 async def test_a_name_that_is_moved_away_twice_is_renamed_once(agent, root, model):

@@ -134,7 +134,8 @@ async def test_a_plan_is_drafted_revised_edited_and_then_binds_the_work(agent, r
 
 
 async def test_revising_a_plan_keeps_the_users_changes_to_it(agent, root, model):
-    model.script(*(say(PLAN.replace("Prices.", scope)) for scope in ("Prices.", "Taxes.", "Fees.", "Tips.")))
+    first, *revised = (say(PLAN.replace("Prices.", s)) for s in ("Prices.", "Taxes.", "Fees.", "Tips."))
+    model.script(first, call("read", path=PATH, end=3), *revised)
     await agent.accept(await agent.run("/plan Mend the count"))
     agent.type(PATH, PLAN + "Never touch billing.\n")
     await agent.run("Taxes, not prices", session="last")

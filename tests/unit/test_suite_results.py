@@ -51,6 +51,7 @@ UNLOADABLE = 2, "ERROR tests/test_a.py\n!!! Interrupted: 1 error during collecti
         (mocha_run("adds", "adds"), mocha_run("adds"), "", "failed", 1),
         (mocha_run("adds", "sorts"), mocha_run("adds", "rounds", "sorts"), "Fix rounds", "passed", 0),
         (mocha_run("adds"), mocha_run("adds"), "", "not_run", 0),
+        (mocha_run("a", "b:\n> 1 | code", "new"), mocha_run("a", "b:\n> 1 | code", "old"), "", "not_run", 0),
     ],
 )
 async def test_only_new_and_targeted_failures_count(root, after, before, asked, status, failures):
