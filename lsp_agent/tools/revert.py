@@ -27,7 +27,7 @@ def revert(arguments: RevertArguments, context: Context) -> ToolOutcome:
     if not paths:
         raise Refusal("no_change", "The draft has nothing that you may revert.", "Go on without it.")
     paths.update(*(halves for halves in snapshot.renames.items() if not paths.isdisjoint(halves)))
-    paths |= snapshot.sources_of(paths)
+    paths |= snapshot.moves.sources_of(paths)
     for path in paths:
         permissions.require_editable(contract, path)
     changes = tuple(snapshot.change(path, snapshot.user_text(path)) for path in sorted(paths))

@@ -37,7 +37,7 @@ def merge(base: FileText | None, proposed: FileText | None, current: FileText | 
         return Merge(current, ())
     if base is None or proposed is None or current is None:
         if not same_but_for_line_ends(current, base):
-            return replace(irreconcilable(base, proposed), text=current)
+            return irreconcilable(base, proposed, current)
         whole = _whole_file(base, proposed)
         return Merge(proposed, (Carried(whole, whole, conflict=False),))
     ours = hunks_between(base, proposed)
@@ -65,9 +65,11 @@ def merge_rename(
     )
 
 
-def irreconcilable(base: FileText | None, proposed: FileText | None) -> Merge:
+def irreconcilable(
+    base: FileText | None, proposed: FileText | None, current: FileText | None = None
+) -> Merge:
     whole = _whole_file(base, proposed)
-    return Merge(None, (Carried(whole, whole, conflict=True),))
+    return Merge(current, (Carried(whole, whole, conflict=True),))
 
 
 def _whole_file(base: str | None, proposed: str | None) -> Hunk:

@@ -48,7 +48,7 @@ def accepting(snapshot: Snapshot, ids: Collection[str] | None = None) -> Decisio
 def rejecting(snapshot: Snapshot, ids: Collection[str] | None = None) -> Decision:
     """A file that a conflict in its move's target has held back is rejected with that conflict."""
     decided = tuple(_chosen(snapshot, ids, with_conflicts=True))
-    if held := snapshot.sources_of(f.path for f in decided if any(hunk.conflict for hunk in f.hunks)):
+    if held := snapshot.moves.sources_of(f.path for f in decided if any(hunk.conflict for hunk in f.hunks)):
         sources = (file for file in file_reviews(snapshot) if (file.moved_from or file.path) in held)
         ids = {hunk.id for file in (*decided, *sources) for hunk in file.hunks}
         decided = tuple(_chosen(snapshot, ids, with_conflicts=True))

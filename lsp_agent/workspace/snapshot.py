@@ -1,7 +1,7 @@
 """One moment of one project, which every reader goes through."""
 
 import asyncio
-from collections.abc import Callable, Hashable, Iterable, Mapping
+from collections.abc import Callable, Hashable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -13,7 +13,8 @@ from lsp_agent.core.errors import Refusal
 from lsp_agent.core.text import FileText, digest
 from lsp_agent.workspace import disk
 from lsp_agent.workspace.diff import takes_over
-from lsp_agent.workspace.merge import Merge, irreconcilable, merge, merge_rename
+from lsp_agent.workspace.merge import Merge, irreconcilable, merge, merge_rename, same_but_for_line_ends
+from lsp_agent.workspace.moves import Moves
 from lsp_agent.workspace.tree import Listing, Tree
 
 Fact = TypeVar("Fact")
@@ -89,23 +90,21 @@ class Snapshot:
 
     def merged(self, path: str) -> Merge:
         """A file whose text has moved stays as it is while that text cannot arrive."""
-        if any(self._merged_alone(target).conflicts for target in self._moved_on(path)):
+        if any(self._merged_alone(target).conflicts for target in self.moves.onward(path)):
             change = self.draft[path]
-            return replace(irreconcilable(change.base, change.text), text=self._users_if_text(path))
+            return irreconcilable(change.base, change.text, self._users_if_text(path))
         return self._merged_alone(path)
 
     @cached_property
-    def moves(self) -> dict[str, str]:
-        """From each of the user's files whose text has moved, to the file that holds it."""
-        moved = (c for c in self.draft.values() if c.text is not None)
-        return {c.moved_from: c.path for c in moved if c.moved_from and c.moved_from in self.draft}
+    def moves(self) -> Moves:
+        return Moves(self.draft)
 
     @cached_property
     def renames(self) -> dict[str, str]:
         """The moves that free one name and make another, from the new to the old. Each is one decision."""
         return {
             new: old
-            for old, new in self.moves.items()
+            for old, new in self.moves.targets.items()
             if self.draft[old].text is None and self.draft[new].base is None and (self.root / old).exists()
         }
 
@@ -116,24 +115,18 @@ class Snapshot:
             self._require_folders(path)
         if text != base:
             self._require_no_stuck_move(path)
-        if text not in (None, base) and self.moves.get(path) in self.renames:
+        if text not in (None, base) and self.moves.targets.get(path) in self.renames:
             # This ends the rename, so typing that has not moved yet must stay here.
-            moved = self._moved_base(path)
+            moved = self.moves.taken_along(path)
             base = base if takes_over(text, moved, base) else moved
         if moved_from is None and path in self.draft:
             moved_from = self.draft[path].moved_from
         moved_base = self._users_if_text(moved_from) if moved_from else None
         return Change(path, base, None if text is None else FileText(text), moved_from, moved_base)
 
-    def sources_of(self, targets: Iterable[str]) -> set[str]:
-        """The files whose text would be lost if these left the draft and they did not."""
-        leaving = set(targets)
-        return {old for old in self.moves if not leaving.isdisjoint(self._moved_on(old))}
-
     def origin_of_move(self, source: str, target: str) -> str | None:
         """The user's file whose text `source` holds, if there is one."""
-        earlier = self.draft.get(source)
-        origin = (earlier and earlier.moved_from) or (None if source in self.moves else source)
+        origin = self.moves.origin(source)
         return origin if origin and origin != target and self.user_text(origin) is not None else None
 
     def overlays(self) -> dict[str, FileText | None]:
@@ -164,24 +157,17 @@ class Snapshot:
     def _merged_alone(self, path: str) -> Merge:
         change = self.draft[path]
         try:
-            if (new := path if path in self.renames else self.moves.get(path, "")) in self.renames:
+            if (new := path if path in self.renames else self.moves.targets.get(path, "")) in self.renames:
                 old = self.renames[new]
-                base, text = self._moved_base(old), self.draft[new].text
+                base, text = self.moves.taken_along(old), self.draft[new].text
                 return merge_rename(base, text, self.user_text(old), self.user_text(new))[path == new]
-            return merge(change.base, change.text, self.user_text(path))
+            current = self.user_text(path)
+            is_moved_over = change.moved_from and change.text not in (None, current)
+            if is_moved_over and not same_but_for_line_ends(current, change.base):
+                return irreconcilable(change.base, change.text, current)  # typing fits no other file's text
+            return merge(change.base, change.text, current)
         except Refusal:  # it has stopped being a text file since
             return irreconcilable(change.base, change.text)
-
-    def _moved_base(self, old: str) -> FileText | None:
-        made_on = self.draft[self.moves[old]].made_on
-        return self.draft[old].base if made_on is None else made_on
-
-    def _moved_on(self, path: str) -> list[str]:
-        """Where its text went, where that file's own text went, and so on. A swap comes back to `path`."""
-        chain: list[str] = []
-        while (path := self.moves.get(path, "")) and path not in chain:
-            chain.append(path)
-        return chain
 
     def _users_if_text(self, path: str) -> FileText | None:
         with suppress(Refusal):
@@ -200,7 +186,7 @@ class Snapshot:
             return False
 
     def _require_no_stuck_move(self, path: str) -> None:
-        for old, new in self.moves.items():
+        for old, new in self.moves.targets.items():
             if path in (old, new) and self.merged(old).conflicts:
                 message = f"The move of {old} to {new} conflicts with the user's changes."
                 raise Refusal("stale", message, f"Revert {new}, and look at the files again.", path)

@@ -98,7 +98,7 @@ async def test_a_source_stays_while_its_target_conflicts(agent, root, model, com
     write(root, files := {"a.txt": "A\n", "b.txt": "B\n"})
     model.script(sh(command), say("Moved."))
     result = await agent.run("Move it")
-    write(root, files := files | {typed_in: "Mine\n"})
+    write(root, files := files | {typed_in: files.get(typed_in, "") + "Mine\n"})
     await agent.accept(result)
     assert {path: agent.text(path) for path in files} == files
 
