@@ -90,6 +90,9 @@ async def use_everything(root: Path, home: Path, model: ModelServer) -> None:
     write(root, {"odd é.txt": b"\xef\xbb\xbfone\r\ncaf\xe9\r\n"})
     model.script(call("read", path="odd é.txt"), edit("odd é.txt", "one", "μ😀", "Changed."))
     await agent.run("Change the odd file")
+    write(root, {"old.txt": "Moved.\n"})
+    model.script(call("edit", edits=[{"path": "old.txt", "move_to": "new.txt"}], done="Renamed."))
+    await agent.run("Rename the old file")
     await agent.app.close()
 
 
