@@ -148,6 +148,17 @@ async def test_revising_a_plan_keeps_the_users_changes_to_it(agent, root, model)
     assert f"could not be merged with your {PATH}" in result.summary
 
 
+@pytest.mark.parametrize("is_read", [False, True])
+@pytest.mark.parametrize("steps", ["- B\n- A\n- C\n", "- C\n- A\n- B\n- C\n", "- A\n- C\n"])
+async def test_revising_a_plan_keeps_steps_that_the_user_moved_or_dropped(agent, model, steps, is_read):
+    first, mine = (f"# Count items\n## Steps\n{each}- Rest.\n" for each in ("- A\n- B\n- C\n", steps))
+    model.script(say(first), say((mine if is_read else first).replace("Rest", "Sleep")))
+    await agent.accept(await agent.run("/plan Mend the count"))
+    agent.type(PATH, mine)
+    await agent.accept(await agent.run("Sleep at the end", session="last"))
+    assert agent.text(PATH) == mine.replace("Rest", "Sleep")
+
+
 async def test_approving_saves_the_plan_and_cannot_widen_the_contract(agent, root, model):
     model.script(say(PLAN), mend_cart(), say("I may not."), mend_cart())
     await agent.run("Mend the count", intent="plan", contract=Contract(editable=("/docs",)))
