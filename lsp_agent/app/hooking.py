@@ -9,7 +9,7 @@ from pathlib import Path
 from lsp_agent import process
 from lsp_agent.app.permitting import Permitting
 from lsp_agent.app.worker import Worker
-from lsp_agent.core.draft import Change, with_changes
+from lsp_agent.core.draft import Change
 from lsp_agent.core.entries import Drafted
 from lsp_agent.core.errors import Refusal
 from lsp_agent.core.labels import labelled
@@ -91,7 +91,7 @@ class Hooks:
                 project.warn(answer.warning)
             said.append(answer)
             changes |= {change.path: change for change in written}
-            snapshot = snapshot.with_draft(with_changes(snapshot.draft, written))
+            snapshot = snapshot.after(written)
         return said, tuple(changes.values())
 
     async def _run(self, hook: Hook, fields: Json, snapshot: Snapshot) -> tuple[Said, list[Change]]:
@@ -155,7 +155,7 @@ class HookedTools:
                 await self._before(call, use, added)
         changes, done = {change.path: change for change in outcome.changes}, outcome.done
         for use in {json.dumps(use.input.get("file_path")): use for use in uses}.values():
-            drafted = snapshot.with_draft(with_changes(snapshot.draft, changes.values()))
+            drafted = snapshot.after(changes.values())
             fields = use.payload | {"tool_response": outcome.text}
             said, written = await self.hooks.fire("PostToolUse", fields, use.names, drafted)
             changes |= {change.path: change for change in written}

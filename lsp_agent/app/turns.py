@@ -14,7 +14,6 @@ from lsp_agent.app.worker import Worker
 from lsp_agent.config.endpoints import edit_format
 from lsp_agent.context import Briefer, Guidance, Opening, gather_opening
 from lsp_agent.core.checks import BEST_FIRST
-from lsp_agent.core.draft import with_changes
 from lsp_agent.core.entries import Checked, Configured, Drafted, TurnStarted
 from lsp_agent.core.messages import Usage
 from lsp_agent.core.models import Endpoint
@@ -153,7 +152,7 @@ async def _format(worker: Worker) -> None:
         change for change in await checks.formatted(snapshot) if may_edit(task.contract, change.path)
     )
     if changes and before:
-        report = await checks.check(snapshot.with_draft(with_changes(snapshot.draft, changes)), task.targets)
+        report = await checks.check(snapshot.after(changes), task.targets)
         if BEST_FIRST.index(report.verdict) <= BEST_FIRST.index(before.verdict):
             paths = ", ".join(change.path for change in changes[:10])
             worker.journal.record(

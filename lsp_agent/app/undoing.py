@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 
 from lsp_agent.app.reviewing import deciding
 from lsp_agent.app.session import Session
@@ -81,7 +82,9 @@ def _reversal(snapshot: Snapshot, made: Sequence[FileEdit]) -> list[FileEdit]:
             texts[edit.source], texts[edit.path] = texts[edit.path], None
             moved_from[edit.source] = moved_from.pop(edit.path, edit.path)
         texts[edit.source] = _without(edit, texts[edit.source])
-    return [*_edits_between(now, texts, moved_from)]
+    traits = {edit.path: edit.traits for edit in reversed(made) if edit.after is None}
+    edits = _edits_between(now, texts, moved_from)
+    return [replace(edit, traits=traits.get(edit.path)) if edit.before is None else edit for edit in edits]
 
 
 def _without(edit: FileEdit, text: FileText | None) -> FileText | None:

@@ -18,7 +18,7 @@ from lsp_agent.checkers.server import Setting, installed_stamp
 from lsp_agent.checkers.spec import CheckerSpec
 from lsp_agent.checkers.wire import Wire, sendable_text
 from lsp_agent.core.checks import Diagnostic
-from lsp_agent.core.draft import Change, with_changes
+from lsp_agent.core.draft import Change
 from lsp_agent.core.errors import Refusal
 from lsp_agent.sandbox import Access, Ran, Sandbox
 from lsp_agent.workspace.snapshot import Snapshot
@@ -49,7 +49,7 @@ class CheckerCommand:
         # One file's error may stop the command before it comes to the next.
         while left:
             changes = await asyncio.to_thread(lambda: [*self._probes(snapshot, left)])
-            view = snapshot.with_draft(with_changes(snapshot.draft, changes))
+            view = snapshot.after(changes)
             findings = await self._findings(view, left, whole=False)
             seen = {d.path for d in findings.found if d.path in left and shows_probe(d, left[d.path])}
             for path in seen:

@@ -12,7 +12,7 @@ from rapidfuzz import fuzz
 from lsp_agent.checkers.checks import Checks
 from lsp_agent.checkers.questions import Questions, QuickFix
 from lsp_agent.core.checks import Diagnostic, Report
-from lsp_agent.core.draft import Change, with_changes
+from lsp_agent.core.draft import Change
 from lsp_agent.core.tasks import Targets
 from lsp_agent.core.text import PositionMapper, TextEdit, well_formed
 from lsp_agent.workspace.snapshot import Snapshot
@@ -98,7 +98,7 @@ async def _keep_harmless(
     """A safe fix can still break another file, as when an unused import is a re-export. Halving finds it."""
     if not fixes:
         return state
-    trial = state.snapshot.with_draft(with_changes(state.snapshot.draft, (fix.change for fix in fixes)))
+    trial = state.snapshot.after(fix.change for fix in fixes)
     report = await checks.check(trial, targets)
     left = _left(state.report) if state.report else (len(targets.confirmed), 0)
     if _left(report) < left and not report.new_errors and not report.suppressions:

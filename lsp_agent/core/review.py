@@ -57,6 +57,14 @@ class Review:
 
 
 @dataclass(frozen=True)
+class Traits:
+    """What a file has beside its text."""
+
+    mode: int
+    mark: str = ""
+
+
+@dataclass(frozen=True)
 class FileEdit:
     """What an accept does to one file. It may be carried out only while the file still holds `before`."""
 
@@ -64,6 +72,7 @@ class FileEdit:
     before: FileText | None
     after: FileText | None
     moved_from: str | None = None
+    traits: Traits | None = None  # those that a deleted file had, or that a new one is to have
 
     @property
     def source(self) -> str:

@@ -124,6 +124,8 @@ class EditorWriter:
             return False
         if self._documents.has_orphan(root / edit.path):  # the editor would add to the text that it had
             return False
+        if edit.before is None and edit.traits:  # an editor cannot be told a new file's mode
+            return False
         quirks = self._documents.quirks
         if edit.before is None:
             return is_able and _is_utf8(edit) and not (quirks.implicit_line_end and _has_odd_line_ends(edit))

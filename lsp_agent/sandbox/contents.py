@@ -25,11 +25,11 @@ class Contents:
     loose: list[str]  # ignored files that lie among the others
     links: list[str]  # the ignored ones too
     environments: list[str]
-    renames: Mapping[str, str]
+    originals: Mapping[str, str]
 
     def original(self, path: str) -> Path:
         """The user's file that this one takes its mode from."""
-        return self.root / self.renames.get(path, path)
+        return self.root / self.originals.get(path, path)
 
     @property
     def files(self) -> set[str]:
@@ -66,7 +66,7 @@ def contents_of(snapshot: Snapshot, contract: Contract, exposed: Collection[Path
     absent = {path for path, text in overlays.items() if text is None} | {*filter(is_shut, ignored)}
     absent.update(filter(is_hidden, (*listing.files, *overlays, *loose, *deeper)))
     texts = {
-        path: disk.encode(disk.byte_order_mark(root / snapshot.renames.get(path, path)) + text)
+        path: disk.encode(disk.byte_order_mark(root / snapshot.originals.get(path, path)) + text)
         for path, text in overlays.items()
         if text is not None and path not in absent
     }
@@ -74,7 +74,7 @@ def contents_of(snapshot: Snapshot, contract: Contract, exposed: Collection[Path
     linked = {path for path in loose if path not in texts and (root / path).is_symlink()}
     loose = [path for path in loose if path not in linked]
     return Contents(
-        root, listing, texts, absent, loose, [*listing.links, *linked], environments, snapshot.renames
+        root, listing, texts, absent, loose, [*listing.links, *linked], environments, snapshot.originals
     )
 
 

@@ -30,9 +30,9 @@ def is_folder(snapshot: Snapshot, path: str) -> bool:
 
 def not_found(snapshot: Snapshot, contract: Contract, path: str) -> Refusal:
     if path in snapshot.draft:
-        moves = (change.path for change in snapshot.draft.values() if change.moved_from == path)
-        fate = next((f"renames it to {target}" for target in moves), "deletes it")
-        return Refusal("not_found", f"{path} does not exist: the draft {fate}.", file=path)
+        target = snapshot.moves.targets.get(path)
+        message = f"{path} does not exist: the draft {f'renames it to {target}' if target else 'deletes it'}."
+        return snapshot.stuck_move(path) or Refusal("not_found", message, file=path)
     near = ", ".join(_near_names(path, readable_paths(snapshot, contract)))
     suggestion = f"Did you mean {well_formed(near)}?" if near else "Use search with a glob to find it."
     return Refusal("not_found", f"{path} does not exist.", suggestion, path)

@@ -26,10 +26,13 @@ def revert(arguments: RevertArguments, context: Context) -> ToolOutcome:
         raise Refusal("no_change", f"{stray[0]} is not in the draft.", suggestion, stray[0])
     if not paths:
         raise Refusal("no_change", "The draft has nothing that you may revert.", "Go on without it.")
+    named = set(paths)
     paths.update(*(halves for halves in snapshot.renames.items() if not paths.isdisjoint(halves)))
     paths |= snapshot.moves.sources_of(paths)
     for path in paths:
         permissions.require_editable(contract, path)
     changes = tuple(snapshot.change(path, snapshot.user_text(path)) for path in sorted(paths))
     said = f"Took {counted(len(paths), 'file')} out of the draft."
+    if others := sorted(paths - named):
+        said += f" These went too, as parts of the same moves: {', '.join(others)}."
     return ToolOutcome(said, changes, done=arguments.done.strip() or None)

@@ -10,7 +10,6 @@ from pydantic import Field, NonNegativeInt, PositiveInt
 
 from lsp_agent import permissions
 from lsp_agent.checkers.questions import Lookup, Questions
-from lsp_agent.core.draft import with_changes
 from lsp_agent.core.errors import Refusal
 from lsp_agent.core.labels import labelled
 from lsp_agent.core.text import Location, Position, PositionMapper, TextEdit, counted, split_lines
@@ -101,7 +100,7 @@ def _renamed(
     text, old_name = f"Renamed {size}: {named}.", arguments.symbol.rpartition(".")[2]
     if not _COMPOUND.search(old_name):  # a plain word is everywhere in prose
         text += " Strings and comments may still have the old name."
-    elif left := _leftovers(old_name, snapshot.with_draft(with_changes(snapshot.draft, changes)), context):
+    elif left := _leftovers(old_name, snapshot.after(changes), context):
         # Its summary was written before it knew of these, so the turn goes on.
         listed = grouped(left[:_MAX_LEFTOVERS]) + "\nThere are more." * (len(left) > _MAX_LEFTOVERS)
         return ToolOutcome(f"{text} The old name is still here. Edit those that mean it:\n{listed}", changes)

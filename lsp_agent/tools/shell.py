@@ -110,7 +110,8 @@ def _outcome(job: Job, ran: Ran | None, state: str, printed: str, context: Conte
     changes, left_out = (
         take_writes(ran, job.snapshot, context.snapshot, context.contract) if ran else ([], {})
     )
-    taken = [f"{'Deleted' if c.text is None else 'Wrote'} {c.path}" for c in changes]
+    written = (change for change in changes if ran and change.path in ran.written)
+    taken = [f"{'Deleted' if c.text is None else 'Wrote'} {c.path}" for c in written]
     discarded = [f"Discarded its change to {path}: {why}" for path, why in left_out.items()]
     if listed := first_few(taken, _MAX_NAMED) + first_few(discarded, _MAX_NAMED):
         lines.append(labelled("output", "\n".join(listed), about="the draft"))

@@ -28,6 +28,11 @@ def take_writes(
     if ran.exit_code is None or len(ran.written) > MAX_WRITTEN:
         why = "it did not finish" if ran.exit_code is None else f"it wrote over {MAX_WRITTEN} files"
         return [], dict.fromkeys(ran.written, why)
+    made_or_gone = [
+        path for path, text in ran.written.items() if text is None or path in now.renames.values()
+    ]
+    carried = {change.path: change for change in now.carrying_typing(made_or_gone)}
+    now = now.after(carried.values())
     changes, left_out = {}, dict(ran.left_out)
     for path, text in ran.written.items():
         try:
@@ -48,7 +53,8 @@ def take_writes(
         left_out |= dict.fromkeys(
             sorted(deleted), f"its text may have gone into {lost}, so it is not deleted"
         )
-    return [change for path, change in changes.items() if path not in left_out], left_out
+    kept = {path: change for path, change in changes.items() if path not in left_out}
+    return [*(carried | kept).values()] if kept else [], left_out
 
 
 def _moved_to_discarded(
@@ -59,7 +65,8 @@ def _moved_to_discarded(
     for path, text in old.items():
         new = ran.written[path]
         if path not in left_out and new is not None and text in discarded and _gives_way(text, new, old):
-            yield path, f"its text went into {discarded[text]}, so it is not replaced"
+            why = f"its text went into {discarded[text]}, so it is not replaced"
+            yield path, f"{why}. If that was only a backup, make none"
 
 
 def _gives_way(text: str, new: str | None, old: Mapping[str, str | None]) -> bool:

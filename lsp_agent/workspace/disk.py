@@ -10,10 +10,11 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from lsp_agent.core.errors import Refusal
-from lsp_agent.core.review import FileEdit
+from lsp_agent.core.review import FileEdit, Traits
 from lsp_agent.core.text import FileText
 
 MAX_FILE_BYTES = 4 * 2**20
+_USUAL_MODES = (0o644, 0o664, 0o666)
 
 
 def read_text(root: Path, path: str) -> FileText | None:
@@ -42,6 +43,15 @@ def byte_order_mark(file: Path) -> str:
         return ""
     with file.open("rb") as stream:
         return "\ufeff" if stream.read(3) == codecs.BOM_UTF8 else ""
+
+
+def unusual_traits(file: Path) -> Traits | None:
+    """None if any new file with its text would do as well."""
+    with suppress(OSError):
+        traits = Traits(stat.S_IMODE(file.stat().st_mode), byte_order_mark(file))
+        if traits.mark or traits.mode not in _USUAL_MODES:
+            return traits
+    return None
 
 
 def encode(text: str) -> bytes:
@@ -86,9 +96,11 @@ def _stage(root: Path, edit: FileEdit, leftovers: ExitStack) -> Path | None:
     temporary = target.with_name(f".lsp-agent-{uuid.uuid4().hex[:12]}")
     leftovers.callback(temporary.unlink, missing_ok=True)
     with temporary.open("xb") as stream:
-        if source.exists():
+        if edit.traits:
+            temporary.chmod(edit.traits.mode)
+        elif source.exists():
             shutil.copymode(source, temporary)
-        stream.write(encode(byte_order_mark(source) + edit.after))
+        stream.write(encode((edit.traits.mark if edit.traits else byte_order_mark(source)) + edit.after))
         stream.flush()
         os.fsync(stream.fileno())
     return temporary

@@ -1,16 +1,18 @@
 """Where in a draft the texts of the user's files have gone. A rename is only the simplest move."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from lsp_agent.core.draft import Draft
 from lsp_agent.core.text import FileText
 
 
 class Moves:
-    def __init__(self, draft: Draft) -> None:
+    def __init__(self, draft: Draft, is_pending: Callable[[str], bool]) -> None:
+        """A move is over once the user's source reads as the draft has it, whoever saw to that."""
         self._draft = draft
-        holders = (change for change in draft.values() if change.text is not None)
-        self.targets = {c.moved_from: c.path for c in holders if c.moved_from and c.moved_from in draft}
+        moved = ((change.moved_from, path) for path, change in draft.items() if change.text is not None)
+        self.sources = {new: old for old, new in moved if old and old in draft and is_pending(old)}
+        self.targets = {old: new for new, old in self.sources.items()}
 
     def onward(self, path: str) -> list[str]:
         """Where its text went, where that file's own text went, and so on. A swap comes back to `path`."""
@@ -26,8 +28,7 @@ class Moves:
 
     def origin(self, path: str) -> str | None:
         """The file whose text this one holds: another, itself, or none if its own has left."""
-        earlier = self._draft.get(path)
-        return (earlier and earlier.moved_from) or (None if path in self.targets else path)
+        return self.sources.get(path) or (None if path in self.targets else path)
 
     def taken_along(self, source: str) -> FileText | None:
         """The user's text that the target was made on. What they typed since is not in it."""

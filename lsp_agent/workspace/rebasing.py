@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from lsp_agent.core.draft import Change
 from lsp_agent.core.errors import Refusal
+from lsp_agent.core.text import FileText
 from lsp_agent.workspace.merge import merge
 from lsp_agent.workspace.snapshot import Snapshot
 
@@ -13,9 +14,7 @@ def rebased(changes: Sequence[Change], then: Snapshot, now: Snapshot) -> tuple[C
     carried = []
     for change in changes:
         if now.draft.get(path := change.path) != then.draft.get(path):
-            # Not `then.read`, which may first look at the disk now, and take a later save for the start.
-            earlier = then.draft.get(path)
-            start = merge(earlier.made_on, earlier.text, change.made_on).text if earlier else change.base
+            start = _start_of(change, then.draft.get(path))
             merged = merge(start, change.text, now.read(path))
             if merged.conflicts:
                 message = f"None of these edits was kept: another call changed the same lines of {path}."
@@ -23,3 +22,12 @@ def rebased(changes: Sequence[Change], then: Snapshot, now: Snapshot) -> tuple[C
             change = now.change(path, merged.text, change.moved_from)
         carried.append(change)
     return tuple(carried)
+
+
+def _start_of(change: Change, earlier: Change | None) -> FileText | None:
+    """Not the snapshot's own `read`, which may first look at the disk now, and take a later save for it."""
+    if earlier is None:
+        return change.base
+    if change.made_on is None:  # no file of the user's lies under it
+        return earlier.text
+    return merge(earlier.made_on, earlier.text, change.made_on).text

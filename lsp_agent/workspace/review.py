@@ -8,6 +8,7 @@ from lsp_agent.core.draft import Change
 from lsp_agent.core.review import FileEdit, FileReview, Hunk, ReviewHunk
 from lsp_agent.core.text import FileText, digest
 from lsp_agent.workspace.diff import apply_hunks, hunks_between
+from lsp_agent.workspace.disk import unusual_traits
 from lsp_agent.workspace.snapshot import Snapshot
 
 
@@ -41,7 +42,9 @@ def accepting(snapshot: Snapshot, ids: Collection[str] | None = None) -> Decisio
         else:
             after = snapshot.read(file.path)
             changes += _dropped(file)
-        edits.append(FileEdit(file.path, before, after, file.moved_from))
+        original = snapshot.root / snapshot.originals.get(file.path, file.path)
+        traits = unusual_traits(original) if file.action in ("create", "delete") else None
+        edits.append(FileEdit(file.path, before, after, file.moved_from, traits))
     return Decision(decided, tuple(changes), tuple(edits))
 
 

@@ -1,18 +1,17 @@
 """One moment of one project, which every reader goes through."""
 
 import asyncio
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Collection, Hashable, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path, PurePosixPath
 from typing import Any, TypeVar, cast
 
-from lsp_agent.core.draft import Change, Draft
+from lsp_agent.core.draft import Change, Draft, with_changes
 from lsp_agent.core.errors import Refusal
 from lsp_agent.core.text import FileText, digest
 from lsp_agent.workspace import disk
-from lsp_agent.workspace.diff import takes_over
 from lsp_agent.workspace.merge import Merge, irreconcilable, merge, merge_rename, same_but_for_line_ends
 from lsp_agent.workspace.moves import Moves
 from lsp_agent.workspace.tree import Listing, Tree
@@ -63,6 +62,9 @@ class Snapshot:
     def with_draft(self, draft: Draft) -> "Snapshot":
         return replace(self, draft=draft) if draft or self.draft else self
 
+    def after(self, changes: Iterable[Change]) -> "Snapshot":
+        return self.with_draft(with_changes(self.draft, changes))
+
     def on_disk(self) -> "Snapshot":
         return replace(self, buffers={}, draft={})
 
@@ -97,7 +99,7 @@ class Snapshot:
 
     @cached_property
     def moves(self) -> Moves:
-        return Moves(self.draft)
+        return Moves(self.draft, self._is_pending)
 
     @cached_property
     def renames(self) -> dict[str, str]:
@@ -108,21 +110,41 @@ class Snapshot:
             if self.draft[old].text is None and self.draft[new].base is None and (self.root / old).exists()
         }
 
+    @cached_property
+    def originals(self) -> dict[str, str]:
+        """For each new name that a text has moved to, the user's file whose mode and mark it takes."""
+        return {new: old for new, old in self.moves.sources.items() if self.draft[new].base is None}
+
+    def carrying_typing(self, paths: Collection[str]) -> list[Change]:
+        """Entries that read the same, but keep the typing that a rename carries even once it has ended."""
+        changes: list[Change] = []
+        for new, old in self.renames.items():
+            if (new in paths or old in paths) and not self.merged(old).conflicts:
+                typed = self.user_text(old)
+                if (self.draft[old].base, self.moves.taken_along(old)) != (typed, typed):
+                    changes += (Change(old, typed, None), Change(new, None, self.read(new), old, typed))
+        return changes
+
     def change(self, path: str, text: str | None, moved_from: str | None = None) -> Change:
         """The draft's entry for a file that is to read `text`."""
         base = self.user_text(path)
         if text is not None and base is None:
             self._require_folders(path)
-        if text != base:
-            self._require_no_stuck_move(path)
+        if text != base and (refusal := self.stuck_move(path)):
+            raise refusal
         if text not in (None, base) and self.moves.targets.get(path) in self.renames:
-            # This ends the rename, so typing that has not moved yet must stay here.
-            moved = self.moves.taken_along(path)
-            base = base if takes_over(text, moved, base) else moved
-        if moved_from is None and path in self.draft:
-            moved_from = self.draft[path].moved_from
+            base = self.moves.taken_along(path)  # this ends the rename: typing that was not carried stays
+        moved_from = moved_from or self.moves.sources.get(path)
         moved_base = self._users_if_text(moved_from) if moved_from else None
         return Change(path, base, None if text is None else FileText(text), moved_from, moved_base)
+
+    def stuck_move(self, path: str) -> Refusal | None:
+        """Why this file cannot be worked on, if it is half of a move that conflicts."""
+        for old, new in self.moves.targets.items():
+            if path in (old, new) and self.merged(old).conflicts:
+                message = f"The move of {old} to {new} conflicts with the user's changes."
+                return Refusal("stale", message, f"Revert {new}, and look at the files again.", path)
+        return None
 
     def origin_of_move(self, source: str, target: str) -> str | None:
         """The user's file whose text `source` holds, if there is one."""
@@ -185,11 +207,11 @@ class Snapshot:
         except Refusal:  # the editor can open what we cannot, such as UTF-16
             return False
 
-    def _require_no_stuck_move(self, path: str) -> None:
-        for old, new in self.moves.targets.items():
-            if path in (old, new) and self.merged(old).conflicts:
-                message = f"The move of {old} to {new} conflicts with the user's changes."
-                raise Refusal("stale", message, f"Revert {new}, and look at the files again.", path)
+    def _is_pending(self, path: str) -> bool:
+        try:
+            return self.user_text(path) != self.draft[path].text
+        except Refusal:  # it has stopped being a text file since
+            return True
 
     def _require_folders(self, path: str) -> None:
         for folder in map(str, PurePosixPath(path).parents):

@@ -42,14 +42,12 @@ def _file_diff(top: Path, root: Path, edit: FileEdit) -> Iterator[str]:
     source = root / edit.source
     old, new = (file.relative_to(top).as_posix() for file in (source, root / edit.path))
     yield f"diff --git {_quoted('a/' + old)} {_quoted('b/' + new)}\n"
-    if edit.before is None:
-        yield "new file mode 100644\n"
-    elif edit.after is None:
-        executable = os.name != "nt" and source.exists() and source.stat().st_mode & stat.S_IXUSR
-        yield f"deleted file mode {100755 if executable else 100644}\n"
+    if edit.before is None or edit.after is None:
+        executable = os.name != "nt" and edit.traits and edit.traits.mode & stat.S_IXUSR
+        yield f"{'new' if edit.before is None else 'deleted'} file mode {100755 if executable else 100644}\n"
     elif edit.moved_from:
         yield f"rename from {_quoted(old)}\nrename to {_quoted(new)}\n"
-    mark = byte_order_mark(source)
+    mark = edit.traits.mark if edit.traits else byte_order_mark(source)
     before, after = ("" if text is None else mark + text for text in (edit.before, edit.after))
     if before != after:
         yield f"--- {'/dev/null' if edit.before is None else _header_name('a/' + old)}\n"

@@ -144,6 +144,19 @@ def test_an_editor_is_sent_no_edit_to_a_read_only_file_until_it_can_be_saved(roo
         assert editor.text("locked.py").encode() == mended(before)["locked.py"]
 
 
+def test_a_deleted_script_comes_back_to_an_editor_with_its_mode_and_its_mark(root, model):
+    before = lay_out(root, {"run.sh": b"\xef\xbb\xbfecho 1\n"})
+    (root / "run.sh").chmod(0o700)
+    model.script(call("edit", edits=[{"path": "run.sh", "delete": True}], done="Gone."))
+    assert lsp_agent(root, "run", "Delete it", "--apply").code == 0 and "run.sh" not in contents(root)
+
+    with Editor(root) as editor:
+        editor.execute("lspAgent.undo")
+        editor.expect("window/showMessage", "run.sh")
+
+    assert (contents(root), stat.S_IMODE((root / "run.sh").stat().st_mode)) == (before, 0o700)
+
+
 def test_links_to_code_outside_the_project_are_named_and_left_alone(root, model):
     outside = root.with_name("outside")
     before = lay_out(outside, {"far.py": CLEAN, "notes.txt": "Hello\n"})

@@ -1,10 +1,12 @@
 """A file's text survives a move, whatever becomes of either half."""
 
+import asyncio
+
 import pytest
 
 from lsp_agent.core.events import ReviewChanged
-from tests.support.files import write
-from tests.support.model_server import call, say
+from tests.support.files import git, write
+from tests.support.model_server import call, calls, say
 from tests.support.scenario import edit, use
 
 pytestmark = pytest.mark.slow
@@ -13,6 +15,10 @@ on_each_view = pytest.mark.parametrize("view", ["overlay", "copy"])
 
 def sh(command):
     return call("shell", command=command)
+
+
+def move(path, to):
+    return call("edit", edits=[{"path": path, "move_to": to}])
 
 
 def decided(result):
@@ -119,13 +125,17 @@ async def test_an_edit_is_no_move_to_its_backup(agent, root, model):
     assert decided(await agent.run("Spell it out")) == [("edit", None, "a.txt")]
 
 
-async def test_typing_outlasts_a_rename_whose_old_name_is_used_again(agent, root, model):
+@pytest.mark.parametrize(
+    "shim", [edit("a.txt", "", "Shim\n"), sh("echo Shim > a.txt")], ids=["edit", "shell"]
+)
+@pytest.mark.parametrize("typed", ["1\nMine\n2\n3\n", "1\n2\n1\n3\n", "2\n1\n3\n", "1\n3\n"])
+async def test_typing_goes_with_a_rename_whose_old_name_is_used_again(agent, root, model, shim, typed):
     write(root, {"a.txt": "1\n2\n3\n"})
-    model.script(sh("mv a.txt b.txt"), say("Moved."), edit("a.txt", "", "Shim\n", "Added."))
+    model.script(move("a.txt", "b.txt"), say("Moved."), shim, edit("b.txt", "3", "three", "Added."))
     await agent.run("Move it")
-    agent.type("a.txt", "1\n2\n3\nMine\n")
+    agent.type("a.txt", typed)
     await agent.accept(await agent.run("Leave a shim", session="last"))
-    assert (agent.text("a.txt"), agent.text("b.txt")) == ("Shim\nMine\n", "1\n2\n3\n")
+    assert (agent.text("a.txt"), agent.text("b.txt")) == ("Shim\n", typed.replace("3", "three"))
 
 
 @pytest.mark.parametrize(
@@ -135,6 +145,7 @@ async def test_typing_outlasts_a_rename_whose_old_name_is_used_again(agent, root
         ([edit("b.txt", "Mine", "Ours")], "b.txt", "1\ntwo\nOurs\n3\n"),
         ([sh("mv b.txt c.txt"), edit("c.txt", "two", "Two")], "c.txt", "1\nTwo\nMine\n3\n"),
         ([sh("mv b.txt a.txt")], "a.txt", "1\ntwo\nMine\n3\n"),
+        ([move("b.txt", "a.txt")], "a.txt", "1\ntwo\nMine\n3\n"),
     ],
 )
 async def test_typing_that_moved_with_a_rename_arrives_once(agent, root, model, steps, path, text):
@@ -173,3 +184,65 @@ async def test_a_name_that_is_moved_away_twice_is_renamed_once(agent, root, mode
     await agent.accept(result := await agent.run("Move it"))
     assert decided(result) == [("rename", "a.txt", "b.txt"), ("create", None, "c.txt")]
     assert (agent.text("b.txt"), agent.text("c.txt")) == ("A\n", "New\n")
+
+
+async def test_a_change_to_every_line_is_no_move_to_its_backup(agent, root, model):
+    write(root, {".gitignore": "*.bak\n", "a.txt": "".join(f"This is line {n}.\n" for n in range(40))})
+    model.script(sh("sed -i.bak 's/^/# /' a.txt"), say("Done."))
+    assert decided(await agent.run("Comment it out")) == [("edit", None, "a.txt")]
+
+
+async def test_a_script_that_leaves_a_shim_keeps_its_mode_and_its_mark(agent, root, model):
+    write(root, {"run.sh": "echo ran\n", "a.txt": b"\xef\xbb\xbfA\n"})
+    (root / "run.sh").chmod(0o755)
+    shims = edit("run.sh", "", "exec ./real.sh\n"), edit("a.txt", "", "See b.txt\n")
+    model.script(move("run.sh", "real.sh"), move("a.txt", "b.txt"), *shims, sh("./run.sh"), say("Moved."))
+    result = await agent.run("Move them")
+    assert agent.results[4].startswith('<output state="exit 0">\nran')
+
+    def traits():
+        return (root / "real.sh").stat().st_mode & 0o100, (root / "b.txt").read_bytes()
+
+    await asyncio.to_thread(git, root, "apply", stdin=result.diff.encode())
+    by_git = traits()
+    await asyncio.to_thread(git, root, "apply", "--reverse", stdin=result.diff.encode())
+    await agent.accept(result)
+    assert by_git == traits() == (0o100, b"\xef\xbb\xbfA\n")
+
+
+@pytest.mark.parametrize("by", ["the user", "an accept that is rewound"])
+async def test_a_rename_that_has_happened_holds_nothing_back(agent, root, model, by):
+    write(root, {"a.txt": "1\n2\n3\n"})
+    model.script(move("a.txt", "b.txt"), say("Moved."), edit("b.txt", "2", "two", "Done."))
+    await agent.run("Move it")
+    if by == "the user":
+        (root / "a.txt").rename(root / "b.txt")
+        await agent.run("Spell two", session="last")
+    else:
+        await agent.accept(await agent.run("Spell two", session="last"))
+        await agent.run("/rewind", session="last")
+    model.script(edit("b.txt", "1", "one", "Done."))
+    result = await agent.run("Spell one", session="last")
+    agent.type("b.txt", agent.text("b.txt") + "Mine\n")
+    await agent.accept(result)
+    assert (decided(result), agent.text("b.txt")) == ([("edit", None, "b.txt")], "one\ntwo\n3\nMine\n")
+
+
+async def test_the_new_name_of_a_rename_in_conflict_says_how_to_go_on(agent, root, model):
+    write(root, {"a.txt": "1\n2\n3\n"})
+    model.script(move("a.txt", "b.txt"), edit("b.txt", "2", "two", "Moved."))
+    await agent.run("Move it")
+    write(root, {"a.txt": "1\nMine\n3\n"})
+    model.script(call("read", path="b.txt"), say("It conflicts."))
+    await agent.run("Go on", session="last")
+    assert "Revert b.txt" in agent.results[-1]
+
+
+async def test_a_worker_cannot_move_a_renamed_file_from_under_another(agent, root, model):
+    write(root, {"a.txt": "1\n2\n3\n"})
+    both = calls(*(call("delegate", task=task, agent="worker") for task in ("Task A", "Task B")))
+    model.script(move("a.txt", "b.txt"), both, say("Done."), when="Share out")
+    model.script(edit("b.txt", "1", "one", "A is done."), when="Task A")
+    model.script(move("b.txt", "c.txt"), say("B is done."), when="Task B")
+    assert decided(await agent.run("Share out")) == [("rename", "a.txt", "b.txt")]
+    assert "another call changed" in agent.results[-1]

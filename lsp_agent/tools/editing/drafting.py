@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import TypeAlias
 
 from lsp_agent import permissions
-from lsp_agent.core.draft import Change, Shown, with_changes
+from lsp_agent.core.draft import Change, Shown
 from lsp_agent.core.errors import Refusal
 from lsp_agent.core.labels import restored
 from lsp_agent.core.review import Hunk
@@ -34,6 +34,7 @@ class Drafting:
         self._before = self._snapshot = context.snapshot
         self._seen = dict(context.seen)
         self._changes: dict[str, Change] = {}
+        self._carried: dict[str, Change] = {}
 
     def create(self, name: str, text: str) -> None:
         path = self._editable(name)
@@ -94,7 +95,8 @@ class Drafting:
             suggestion = "Send an edit that changes something, or none and done if you have finished."
             raise Refusal("no_change", "This call changes nothing.", suggestion)
         shown = tuple(Shown(change.path, self._seen[change.path]) for change in changes)
-        return ToolOutcome(self._report(changes) or "No edits.", tuple(changes), shown, summary)
+        entries = self._carried | {change.path: change for change in changes}
+        return ToolOutcome(self._report(changes) or "No edits.", tuple(entries.values()), shown, summary)
 
     def _revised(self, path: str, text: str, revision: Revision) -> FileText:
         """The model saw masks in place of secrets, so that is the text which it quotes."""
@@ -142,8 +144,12 @@ class Drafting:
             message = f"A NUL character would make {path} a binary file."
             raise Refusal("binary", message, "Write it as an escape of the file's language.", path)
         refuse_mixed_encodings(path, self._snapshot.read(path) or "", text or "")
+        if None in (text, self._snapshot.read(path)):
+            carried = self._snapshot.carrying_typing([path])
+            self._carried |= {change.path: change for change in carried}
+            self._snapshot = self._snapshot.after(carried)
         change = self._changes[path] = self._snapshot.change(path, text, moved_from)
-        self._snapshot = self._snapshot.with_draft(with_changes(self._snapshot.draft, [change]))
+        self._snapshot = self._snapshot.after([change])
         self._seen[path] = believed
 
     def _report(self, changes: list[Change]) -> str:
