@@ -142,6 +142,23 @@ def test_a_rename_does_not_save_the_users_typing(nvim, model, shop):
     assert (shop / "new.txt").read_text() == "saved\n"
 
 
+def test_a_script_that_leaves_a_shim_keeps_its_typing_and_its_mode(nvim, model, shop):
+    write(shop, {"run.sh": "echo saved\n"})
+    (shop / "run.sh").chmod(0o755)
+    nvim.open("run.sh")
+    nvim.type("oecho typed<Esc>")
+    edits = [{"path": "run.sh", "move_to": "real.sh"}, {"path": "run.sh", "old": "", "new": "./real.sh\n"}]
+    model.script(call("edit", edits=edits, done="Moved."))
+    nvim.run("LspAgent edit Move it")
+    nvim.sees("2 hunks to review")
+
+    nvim.run("LspAgent accept all")
+
+    nvim.loses("to review")
+    assert (nvim.text, (shop / "real.sh").read_text()) == ("./real.sh\n", "echo saved\necho typed\n")
+    assert (shop / "real.sh").stat().st_mode & 0o777 == 0o755
+
+
 def test_a_hunk_on_lines_that_the_user_changes_is_a_conflict(nvim, model, shop):
     write(shop, {"a.lua": "local a = 1\nlocal b = 2\n\nreturn a\n"})
     nvim.open("a.lua")
@@ -180,6 +197,7 @@ def test_init_needs_no_open_file_and_the_hint_names_the_users_keys(shop):
 
 def test_undo_takes_back_an_accept_of_every_kind_of_edit_after_a_crash(nvim, model, shop):
     write(shop, {"gone.txt": b"obsolete\r\n", "open.txt": "no line end", "old.txt": "one\ntwo\n"})
+    (shop / "gone.txt").chmod(0o600)
     before = contents(shop)
     edits = [
         {"path": "gone.txt", "delete": True},
@@ -204,6 +222,7 @@ def test_undo_takes_back_an_accept_of_every_kind_of_edit_after_a_crash(nvim, mod
     assert nvim.text == "# typed\n" + CART
     # The file with typing in it is the user's to save.
     nvim.until(lambda: contents(shop) == before | {"shop/cart.py": CART.replace(BROKEN, MENDED).encode()})
+    assert (shop / "gone.txt").stat().st_mode & 0o777 == 0o600
     nvim.run("LspAgent panel")
     nvim.sees("You undid 5 changes.")
     assert "checking" not in nvim.status

@@ -157,25 +157,28 @@ def test_a_crashed_server_restarts_and_the_review_comes_back(window):
 
 
 def test_undo_takes_back_an_accept_of_every_kind_of_edit(window):
-    write(window.root, {"notes.txt": "Keep me.\n"})
+    write(window.root, {"notes.txt": "Keep me.\n", "run.sh": b"\xef\xbb\xbfecho ran\n"})
+    (window.root / "run.sh").chmod(0o755)
     before = contents(window.root)
     edits = [
         {"path": "shop/report.py", "move_to": "shop/summary.py"},
         {"path": "shop/cart.py", "old": BROKEN, "new": MENDED},
         {"path": "shop/tax.py", "old": "", "new": "RATE = 20\n"},
         {"path": "notes.txt", "delete": True},
+        {"path": "run.sh", "delete": True},
     ]
-    window.open("notes.txt")
-    window.open("shop/cart.py")
-    propose(window, call("edit", edits=edits, done="Changed."), "4 hunks")
+    for path in ("notes.txt", "run.sh", "shop/cart.py"):
+        window.open(path)
+    propose(window, call("edit", edits=edits, done="Changed."), "5 hunks")
     window.button("Accept All").click()
     window.until(lambda: window.read("shop/tax.py") and MENDED in window.read("shop/cart.py"))
     expect(window.status).not_to_contain_text("to review")
 
     window.run("LSP Agent: Undo Accept")
 
-    expect(window.panel.get_by_role("log")).to_contain_text("You undid 4 changes.")
+    expect(window.panel.get_by_role("log")).to_contain_text("You undid 5 changes.")
     window.until(lambda: contents(window.root) == before)
+    assert (window.root / "run.sh").stat().st_mode & 0o777 == 0o755
     window.run("LSP Agent: Undo Turn")
     expect(window.toasts.filter(has_text="nothing to undo")).to_be_visible()
 
