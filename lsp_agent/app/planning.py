@@ -19,7 +19,6 @@ from lsp_agent.core.text import FileText
 from lsp_agent.guidance import plans
 from lsp_agent.permissions import is_secret
 from lsp_agent.transcript import Transcript
-from lsp_agent.workspace.diff import takes_over
 from lsp_agent.workspace.merge import merge
 from lsp_agent.workspace.snapshot import Snapshot
 
@@ -38,12 +37,11 @@ async def draft_plan(session: Session, ending: Ending) -> Ending:
 
 
 def _as_file(snapshot: Snapshot, transcript: Transcript, plan: plans.Plan, text: FileText) -> Change:
-    """A revision keeps the user's changes. Where it cannot, it gets a file of its own."""
+    """A revision keeps the changes that the model has not seen. Where it cannot, it gets its own file."""
     if path := transcript.plan:
         if snapshot.user_text(path) is None:
             return snapshot.change(path, text)
-        earlier, current = transcript.plan_text, snapshot.read(path)
-        merged = merge(current if takes_over(text, earlier, current) else earlier, text, current)
+        merged = merge(transcript.plan_text, text, snapshot.read(path))
         if not merged.conflicts:
             return snapshot.change(path, merged.text)
     names = (f"{plans.FOLDER}/{plan.file_name}{f'-{n}' * (n > 1)}.md" for n in count(1))

@@ -59,6 +59,8 @@ async def gather_opening(
     findings = "\n".join(entry.result for entry in transcript.untold if isinstance(entry, Stepped))
 
     def add_what_is_pointed_at() -> tuple[list[Subject], list[str]]:
+        if task.is_plan and (plan := transcript.plan) and excerpts.text(plan) != transcript.seen.get(plan):
+            excerpts.add(plan, range(len(excerpts.lines(plan))))  # so that the user's version is revised
         subjects = [*_subjects(snapshot, task, excerpts, targets, live)]
         subjects += map(Subject, named_places(findings, excerpts, snapshot))
         lookups.add_the_code_itself(subjects)

@@ -47,7 +47,7 @@ class Transcript:
     is_tested: bool = False  # the draft has not changed since
     todo: tuple[TodoItem, ...] = ()
     plan: str | None = None  # the path of one that waits for approval
-    plan_text: FileText | None = None  # as the model wrote it
+    plan_text: FileText | None = None  # as the model last wrote or saw it
     asked: list[Task] = field(default_factory=list)  # by the user, the earliest first
     outputs: list[FileText] = field(default_factory=list)
     results: dict[str, str] = field(default_factory=dict)  # of the latest workflow, by step
@@ -259,6 +259,7 @@ class Transcript:
     def _show(self, shown: Sequence[Shown]) -> None:
         self.seen.update((file.path, file.text) for file in shown)
         self.touched.update(file.path for file in shown)
+        self.plan_text = next((file.text for file in shown if file.path == self.plan), self.plan_text)
 
     def _change(self, changes: tuple[Change, ...]) -> None:
         if changes:

@@ -1,6 +1,7 @@
 """The user's ways into a task: messages, answers, plans and going back."""
 
 import asyncio
+import re
 import threading
 
 import pytest
@@ -9,7 +10,7 @@ from lsp_agent.core.commands import Cancel, Run
 from lsp_agent.core.errors import UserError
 from lsp_agent.core.events import Asked, Started
 from lsp_agent.core.tasks import Contract
-from tests.support.files import BROKEN, MENDED, contents
+from tests.support.files import BROKEN, MENDED, contents, write
 from tests.support.model_server import APIS, call, calls, held, say
 from tests.support.scenario import edit, mend_cart
 
@@ -133,30 +134,38 @@ async def test_a_plan_is_drafted_revised_edited_and_then_binds_the_work(agent, r
     assert result.summary.endswith("- It type-checks: ty reports no error.\n- It is fast: not verified")
 
 
-async def test_revising_a_plan_keeps_the_users_changes_to_it(agent, root, model):
-    first, *revised = (say(PLAN.replace("Prices.", s)) for s in ("Prices.", "Taxes.", "Fees.", "Tips."))
-    model.script(first, call("read", path=PATH, end=3), *revised)
+@pytest.mark.parametrize(
+    ("mine", "revised"), [("BAC", "BACD"), ("AC", "AD"), ("ABDC", "DABC"), ("ACB", "AB"), ("ACB", "CAB")]
+)
+async def test_the_model_revises_a_plan_as_the_user_left_it(agent, model, mine, revised):
+    def plan(steps):
+        return "# Count items\n## Steps\n" + "".join(f"- Step {step}\n" for step in steps)
+
+    model.script(say(plan("ABC")), say(plan(revised)))
     await agent.accept(await agent.run("/plan Mend the count"))
-    agent.type(PATH, PLAN + "Never touch billing.\n")
-    await agent.run("Taxes, not prices", session="last")
-    await agent.accept(await agent.run("Fees, not taxes", session="last"))
+    agent.type(PATH, plan(mine))
+    await agent.accept(await agent.run("Revise it", session="last"))
+    assert re.findall(r"- Step (.)", model.requests[1].tail) == [*mine]
+    assert agent.text(PATH) == plan(revised)
+
+
+async def test_a_revision_keeps_what_the_user_changes_in_the_plan_meanwhile(agent, root, model):
+    def revising(scope, while_saving):
+        def reply(_):
+            write(root, {PATH: while_saving})
+            return say(PLAN.replace("Prices.", scope))
+
+        return reply
+
+    model.script(say(PLAN), revising("Fees.", while_saving=PLAN + "Never touch billing.\n"))
+    await agent.accept(await agent.run("/plan Mend the count"))
+    await agent.accept(await agent.run("Fees, not prices", session="last"))
     assert agent.text(PATH) == PLAN.replace("Prices.", "Fees.") + "Never touch billing.\n"
 
-    agent.type(PATH, agent.text(PATH).replace("Fees.", "Fees and rent."))
+    model.script(revising("Tips.", while_saving=PLAN.replace("Prices.", "Fees and rent.")))
     result = await agent.run("Tips, not fees", session="last")
     assert [file.path for file in result.review.files] == [PATH.replace(".md", "-2.md")]
     assert f"could not be merged with your {PATH}" in result.summary
-
-
-@pytest.mark.parametrize("is_read", [False, True])
-@pytest.mark.parametrize("steps", ["- B\n- A\n- C\n", "- C\n- A\n- B\n- C\n", "- A\n- C\n"])
-async def test_revising_a_plan_keeps_steps_that_the_user_moved_or_dropped(agent, model, steps, is_read):
-    first, mine = (f"# Count items\n## Steps\n{each}- Rest.\n" for each in ("- A\n- B\n- C\n", steps))
-    model.script(say(first), say((mine if is_read else first).replace("Rest", "Sleep")))
-    await agent.accept(await agent.run("/plan Mend the count"))
-    agent.type(PATH, mine)
-    await agent.accept(await agent.run("Sleep at the end", session="last"))
-    assert agent.text(PATH) == mine.replace("Rest", "Sleep")
 
 
 async def test_approving_saves_the_plan_and_cannot_widen_the_contract(agent, root, model):
