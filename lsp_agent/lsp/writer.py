@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from lsprotocol import types
@@ -50,10 +51,16 @@ class EditorWriter:
         was_saved = await asyncio.to_thread(lambda: [e for e in edits if _is_on_disk(root, e)])
         if direct:
             await asyncio.to_thread(write_edits, root, direct)
-        for batch in (
-            steps if quirks.weak_versions else filter(None, [[step for each in steps for step in each]])
-        ):
-            await self._apply(batch)
+        batches = steps if quirks.weak_versions else [[step for each in steps for step in each]]
+        for batch in filter(None, batches):
+            try:
+                await self._apply(batch)
+            except Refusal as refusal:
+                # Once a part has landed, a file written directly may be the only one with a moved text.
+                if refusal.error_type == "declined" and batch is batches[0]:
+                    with suppress(Refusal):
+                        await asyncio.to_thread(write_edits, root, [edit.inverse for edit in direct])
+                raise
         # Neovim also says "applied" of an edit that it skipped. Only the text shows what happened.
         if not await self._until(lambda: all(self._has_landed(root, e) for e in watched), CONFIRM_SECONDS):
             raise Refusal(
@@ -78,14 +85,15 @@ class EditorWriter:
             answer = await asyncio.wait_for(self._server.workspace_apply_edit_async(params), ANSWER_SECONDS)
         except JsonRpcMethodNotFound as error:
             message = "This editor takes no edits from a server. Close the files, and accept again."
-            raise Refusal("not_applied", message) from error
+            raise Refusal("declined", message) from error
         except (JsonRpcException, TimeoutError) as error:
             raise Refusal(
                 "not_applied", f"The editor did not apply the edit: {str(error) or 'no answer'}"
             ) from error
         if not answer.applied:
             reason = answer.failure_reason or "the file changed meanwhile"
-            raise Refusal("not_applied", f"The editor did not apply the edit ({reason}). Try again.")
+            kind = "not_applied" if answer.failed_change else "declined"
+            raise Refusal(kind, f"The editor did not apply the edit ({reason}). Try again.")
 
     async def _until(self, condition: Callable[[], bool], seconds: float) -> bool:
         try:
