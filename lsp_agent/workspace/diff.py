@@ -41,16 +41,12 @@ def hunks_between(old: str, new: str) -> list[Hunk]:
 
 
 def is_rewritten(old: str, new: str | None) -> bool:
-    """Whether most of a text is gone. A short one has too few words to tell by."""
+    """Whether most lines of a text are gone, and most words too. A short one has too few to tell by."""
     if new and max(len(old), len(new)) <= _SHORT_TEXT and Indel.normalized_similarity(old, new) > _ALIKE:
         return False
-    words = set(old.split())
-    return 2 * len(words.intersection((new or "").split())) < len(words)
-
-
-def takes_over(text: str | None, before: str | None, after: str | None) -> bool:
-    """Whether a text has all of a change: then a shortest way from `before` to it leads through `after`."""
-    return _distance(before, after) + _distance(after, text) == _distance(before, text)
+    lines, words = {line for line in split_lines(old) if line.strip()}, set(old.split())
+    lines_left, words_left = lines & {*split_lines(new or "")}, words & {*(new or "").split()}
+    return 2 * len(lines_left) < len(lines) and 2 * sum(map(len, words_left)) < sum(map(len, words))
 
 
 def apply_hunks(text: str, hunks: Iterable[Hunk]) -> str:
@@ -70,10 +66,6 @@ def follow_line(line: int, hunks: Iterable[Hunk]) -> range:
             return range(hunk.start + shift, hunk.start + shift + len(hunk.new))
         shift += len(hunk.new) - len(hunk.old)
     return range(line + shift, line + shift + 1)
-
-
-def _distance(old: str | None, new: str | None) -> int:
-    return Indel.distance(split_lines(old or ""), split_lines(new or ""))
 
 
 def _joined(first: Hunk, second: Hunk, lines: Sequence[str]) -> Hunk:

@@ -192,6 +192,39 @@ async def test_a_change_to_every_line_is_no_move_to_its_backup(agent, root, mode
     assert decided(await agent.run("Comment it out")) == [("edit", None, "a.txt")]
 
 
+async def test_dropping_a_wordy_header_is_no_move_to_its_backup(agent, root, model):
+    header = "# " + " ".join(f"clause{n}" for n in range(80)) + "\n"
+    write(root, {".gitignore": "*.bak\n", "a.txt": header + "".join(f"row {n}\n" for n in range(40))})
+    model.script(sh("sed -i.bak 1d a.txt"), say("Done."))
+    assert decided(await agent.run("Drop the header")) == [("edit", None, "a.txt")]
+
+
+async def test_settings_that_went_to_an_ignored_backup_are_not_replaced_by_a_blank_form(agent, root, model):
+    settings = "".join(f"host_{n} = my-own-{n}.example\n" for n in range(20))
+    write(root, {".gitignore": "*.bak\n", "app.ini": settings})
+    model.script(sh("mv app.ini app.ini.bak && sed 's/=.*/=/' app.ini.bak > app.ini"), say("Done."))
+    assert decided(await agent.run("Start afresh")) == []
+
+
+@pytest.mark.parametrize("moving", [move("a.txt", "b.txt"), sh("mv a.txt b.txt")], ids=["edit", "shell"])
+@pytest.mark.parametrize("is_typed_first", [False, True])
+async def test_a_moved_text_is_not_put_back_from_memory(agent, root, model, moving, is_typed_first):
+    def back(text):
+        return call(
+            "edit", edits=[{"path": "a.txt", "old": "", "new": text}, {"path": "b.txt", "delete": True}]
+        )
+
+    write(root, {"a.txt": "1\n2\n3\n"})
+    steps = (say("Paused."), moving) if is_typed_first else (moving, say("Paused."))
+    model.script(call("read", path="a.txt"), *steps)
+    await agent.run("Look at it")
+    agent.type("a.txt", "1\nMine\n2\n3\n")
+    model.script(back("1\n2\nthree\n"), call("read", path="b.txt"), back("1\nMine\n2\nthree\n"), say("Done."))
+    await agent.accept(await agent.run("Keep the old name, and spell three", session="last"))
+    assert "Read b.txt" in agent.results[2]
+    assert (agent.text("a.txt"), (root / "b.txt").exists()) == ("1\nMine\n2\nthree\n", False)
+
+
 async def test_a_script_that_leaves_a_shim_keeps_its_mode_and_its_mark(agent, root, model):
     write(root, {"run.sh": "echo ran\n", "a.txt": b"\xef\xbb\xbfA\n"})
     (root / "run.sh").chmod(0o755)

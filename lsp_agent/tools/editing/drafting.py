@@ -16,7 +16,7 @@ from lsp_agent.tools.editing.encodings import refuse_mixed_encodings
 from lsp_agent.tools.editing.placeholders import refuse_placeholders
 from lsp_agent.tools.excerpts import quoted
 from lsp_agent.tools.paths import not_found
-from lsp_agent.workspace.diff import follow_line, line_hunks
+from lsp_agent.workspace.diff import follow_line, is_rewritten, line_hunks
 from lsp_agent.workspace.merge import merge
 
 Revision: TypeAlias = Callable[[str, str], str]
@@ -43,6 +43,7 @@ class Drafting:
             raise Refusal("already_exists", f"{path} already exists.", suggestion, path)
         refuse_placeholders(path, self._before.read(path) or self._before.user_text(path) or "", text)
         created = self._unmasked(path, restored(text).removeprefix("\ufeff"), self._before.read(path) or "")
+        self._refuse_stale_copy(path, created)
         self._put(path, created, believed=created)
 
     def revise(self, name: str, revision: Revision) -> None:
@@ -127,6 +128,16 @@ class Drafting:
         if text is None:
             raise not_found(self._snapshot, self._contract, path)
         return text
+
+    def _refuse_stale_copy(self, path: str, text: str) -> None:
+        """A moved text that is written back from memory would lack what the user has typed in it since."""
+        target = self._snapshot.moves.targets.get(path)
+        if not (target and (moved := self._snapshot.read(target))) or is_rewritten(moved, text):
+            return
+        if moved not in (text, self._seen.get(target), self._seen.get(path)):
+            holder = target if self._before.read(target) else path
+            message = f"You have not seen the latest text of {path}, which the draft moves to {target}."
+            raise Refusal("stale", message, f"Read {holder}, then send the edit again.", path)
 
     def _refuse_link(self, name: str) -> None:
         named = self._snapshot.root / name
