@@ -1,6 +1,7 @@
 """What a program wrote in the sandbox, as changes to the draft. This reads the disk."""
 
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from itertools import product
 from posixpath import basename
 
@@ -45,10 +46,9 @@ def take_writes(
     while moved := dict(_moved_to_discarded(ran, old, left_out)):
         left_out |= moved
     changes = {path: change for path, change in changes.items() if path not in left_out}
-    deleted = {path for path, change in changes.items() if change.text is None}
-    for source, target in _moves(changes, now):
-        changes[target] = now.change(target, changes[target].text, now.origin_of_move(source, target))
-        deleted.discard(source)
+    moves = dict(_moves(changes, now))
+    changes |= _linked(changes, moves, now)
+    deleted = {path for path, change in changes.items() if change.text is None and path not in moves}
     if lost := next((path for path in left_out if ran.written.get(path, "") is not None), None):
         left_out |= dict.fromkeys(
             sorted(deleted), f"its text may have gone into {lost}, so it is not deleted"
@@ -83,6 +83,15 @@ def _change(path: str, text: FileText | None, start: Snapshot, now: Snapshot) ->
     if text and well_formed(text) != text:  # otherwise the whole file may have been converted
         refuse_mixed_encodings(path, before or "", text)
     return now.change(path, merged.text)
+
+
+def _linked(changes: Mapping[str, Change], moves: Mapping[str, str], now: Snapshot) -> dict[str, Change]:
+    """A text's link to the user's file goes where the text goes, and does not stay with the name."""
+    linked = {source: replace(changes[source], moved_from=None, moved_base=None) for source in moves}
+    for source, target in moves.items():
+        if origin := now.origin_of_move(source, target):
+            linked[target] = now.change(target, changes[target].text, origin)
+    return linked
 
 
 def _moves(changes: Mapping[str, Change], now: Snapshot) -> Iterator[tuple[str, str]]:

@@ -186,6 +186,13 @@ async def test_a_name_that_is_moved_away_twice_is_renamed_once(agent, root, mode
     assert (agent.text("b.txt"), agent.text("c.txt")) == ("A\n", "New\n")
 
 
+async def test_a_text_that_moves_on_is_no_longer_looked_for_under_the_name_it_left(agent, root, model):
+    write(root, {"a.txt": "1\n2\n3\n"})
+    model.script(move("a.txt", "z.txt"), sh("mv z.txt b.txt; echo Something new > z.txt"), say("Moved."))
+    result = await agent.run("Move it")
+    assert decided(result) == [("rename", "a.txt", "b.txt"), ("create", None, "z.txt")]
+
+
 async def test_a_change_to_every_line_is_no_move_to_its_backup(agent, root, model):
     write(root, {".gitignore": "*.bak\n", "a.txt": "".join(f"This is line {n}.\n" for n in range(40))})
     model.script(sh("sed -i.bak 's/^/# /' a.txt"), say("Done."))
