@@ -78,10 +78,6 @@ class FileEdit:
     def source(self) -> str:
         return self.moved_from or self.path
 
-    @property
-    def inverse(self) -> "FileEdit":
-        return FileEdit(self.source, self.after, self.before, self.moved_from and self.path, self.traits)
-
 
 @dataclass(frozen=True)
 class Accepted:

@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from pathlib import Path
 
 from lsprotocol import types
@@ -10,7 +9,7 @@ from pygls.exceptions import JsonRpcException, JsonRpcMethodNotFound
 
 from lsp_agent.core.errors import Refusal
 from lsp_agent.core.review import FileEdit
-from lsp_agent.core.text import FileText, well_formed
+from lsp_agent.core.text import FileText, first_few, well_formed
 from lsp_agent.lsp.server import AgentServer
 from lsp_agent.lsp.workspace_edits import Step, loading, operation_of, steps_of, workspace_edit
 from lsp_agent.workspace.disk import read_text, require_writable, write_edits
@@ -19,6 +18,7 @@ from lsp_agent.workspace.merge import merge, same_but_for_line_ends
 ANSWER_SECONDS = 120.0  # an editor may ask its user first
 CONFIRM_SECONDS = 3.0
 ATTACH_SECONDS = 1.0
+_MAX_NAMED = 5
 
 
 class EditorWriter:
@@ -52,15 +52,14 @@ class EditorWriter:
         if direct:
             await asyncio.to_thread(write_edits, root, direct)
         batches = steps if quirks.weak_versions else [[step for each in steps for step in each]]
-        for batch in filter(None, batches):
-            try:
+        try:
+            for batch in filter(None, batches):
                 await self._apply(batch)
-            except Refusal as refusal:
-                # Once a part has landed, a file written directly may be the only one with a moved text.
-                if refusal.error_type == "declined" and batch is batches[0]:
-                    with suppress(Refusal):
-                        await asyncio.to_thread(write_edits, root, [edit.inverse for edit in direct])
-                raise
+        except Refusal as refusal:
+            # These stay: the editor may have made a part, and one of them may now hold a moved text.
+            written = ", ".join(first_few([edit.path for edit in direct], _MAX_NAMED))
+            already = f" Already changed on disk: {written}." * bool(direct)
+            raise Refusal(refusal.error_type, refusal.message + already) from refusal
         # Neovim also says "applied" of an edit that it skipped. Only the text shows what happened.
         if not await self._until(lambda: all(self._has_landed(root, e) for e in watched), CONFIRM_SECONDS):
             raise Refusal(
@@ -85,15 +84,14 @@ class EditorWriter:
             answer = await asyncio.wait_for(self._server.workspace_apply_edit_async(params), ANSWER_SECONDS)
         except JsonRpcMethodNotFound as error:
             message = "This editor takes no edits from a server. Close the files, and accept again."
-            raise Refusal("declined", message) from error
+            raise Refusal("not_applied", message) from error
         except (JsonRpcException, TimeoutError) as error:
             raise Refusal(
                 "not_applied", f"The editor did not apply the edit: {str(error) or 'no answer'}"
             ) from error
         if not answer.applied:
             reason = answer.failure_reason or "the file changed meanwhile"
-            kind = "not_applied" if answer.failed_change else "declined"
-            raise Refusal(kind, f"The editor did not apply the edit ({reason}). Try again.")
+            raise Refusal("not_applied", f"The editor did not apply the edit ({reason}). Try again.")
 
     async def _until(self, condition: Callable[[], bool], seconds: float) -> bool:
         try:

@@ -145,24 +145,19 @@ def test_an_edit_that_did_not_land_stays_pending(editor, model, applied):
     assert MENDED in editor.text("shop/cart.py")
 
 
-def test_files_that_were_written_directly_go_back_when_the_editor_refuses_its_part(editor, model, shop):
-    write(shop, {"run.sh": "echo 1\n", "latin.txt": b"caf\xe9\n", "gone.txt": b"\xe9\n"})
+def test_a_file_that_was_written_directly_is_named_when_the_editor_refuses_the_rest(editor, model, shop):
+    write(shop, {"run.sh": "echo 1\n"})
     (shop / "run.sh").chmod(0o755)
     before = contents(shop)
-    edits = [
-        {"path": "run.sh", "move_to": "real.sh"},
-        {"path": "run.sh", "old": "", "new": "./real.sh\n"},
-        {"path": "latin.txt", "move_to": "latin-1.txt"},
-        {"path": "gone.txt", "delete": True},
-    ]
+    edits = [{"path": "run.sh", "move_to": "real.sh"}, {"path": "run.sh", "old": "", "new": "./real.sh\n"}]
     model.script(call("edit", edits=edits, done="Moved."))
     editor.handlers["workspace/applyEdit"] = lambda _: {"applied": False}
-    editor.execute("lspAgent.ask", {"instruction": "Move them"})
+    editor.execute("lspAgent.ask", {"instruction": "Move it"})
 
     editor.answer(editor.expect("window/showMessageRequest"), "Accept")
 
-    editor.expect("window/showMessage", "did not apply")
-    assert contents(shop) == before
+    editor.expect("window/showMessage", "Try again. Already changed on disk: real.sh.")
+    assert contents(shop) == before | {"real.sh": b"echo 1\n"}
 
 
 def test_new_renamed_and_deleted_files_go_through_the_editor(editor, model, shop):
