@@ -28,21 +28,23 @@ async def draft_plan(session: Session, ending: Ending) -> Ending:
     plan = plans.parse_plan(ending.summary)
     if ending.state or not plan.steps:
         return ending
-    text, transcript = FileText(ending.summary.strip() + "\n"), session.transcript
+    transcript = session.transcript
+    answer = ending.summary.strip() + "\n"
+    text = FileText(session.journal.masks.restore(answer, transcript.plan_text or ""))
     change = await asyncio.to_thread(_as_file, session.view(), transcript, plan, text)
     path, earlier = change.path, transcript.plan
+    apart = f" It is kept apart from your {earlier}." * (earlier not in (None, path))
     session.journal.record(Drafted((change,), f"The plan is drafted as {path}.", path, (Shown(path, text),)))
-    apart = f" It could not be merged with your {earlier}." * (earlier not in (None, path))
     return replace(ending, summary=f"Drafted the plan {path}.{apart} Send /approve to carry it out.")
 
 
 def _as_file(snapshot: Snapshot, transcript: Transcript, plan: plans.Plan, text: FileText) -> Change:
-    """A revision keeps the changes that the model has not seen. Where it cannot, it gets its own file."""
+    """A saved plan is revised only under its own title, and keeps changes that the model has not seen."""
     if path := transcript.plan:
         if snapshot.user_text(path) is None:
             return snapshot.change(path, text)
         merged = merge(transcript.plan_text, text, snapshot.read(path))
-        if not merged.conflicts:
+        if not merged.conflicts and plan.file_name == plans.parse_plan(transcript.plan_text or "").file_name:
             return snapshot.change(path, merged.text)
     names = (f"{plans.FOLDER}/{plan.file_name}{f'-{n}' * (n > 1)}.md" for n in count(1))
     path = next(free for name in names if snapshot.read(free := snapshot.resolve(name)) is None)

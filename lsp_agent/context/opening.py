@@ -15,7 +15,7 @@ from lsp_agent.core.checks import Diagnostic
 from lsp_agent.core.draft import Shown
 from lsp_agent.core.entries import Stepped
 from lsp_agent.core.labels import labelled
-from lsp_agent.core.messages import Piece, Segment
+from lsp_agent.core.messages import WHOLE_PLAN, Piece, Segment
 from lsp_agent.core.tasks import Task
 from lsp_agent.core.text import Location, digest
 from lsp_agent.permissions import may_read
@@ -59,8 +59,6 @@ async def gather_opening(
     findings = "\n".join(entry.result for entry in transcript.untold if isinstance(entry, Stepped))
 
     def add_what_is_pointed_at() -> tuple[list[Subject], list[str]]:
-        if task.is_plan and (plan := transcript.plan) and excerpts.text(plan) != transcript.seen.get(plan):
-            excerpts.add(plan, range(len(excerpts.lines(plan))))  # so that the user's version is revised
         subjects = [*_subjects(snapshot, task, excerpts, targets, live)]
         subjects += map(Subject, named_places(findings, excerpts, snapshot))
         lookups.add_the_code_itself(subjects)
@@ -89,9 +87,10 @@ async def gather_opening(
         overview.append(_once("map", "git", labelled("git_state", state)))
     if map_budget and "map" not in transcript.sources:  # a follow-up's words say little about where to look
         overview += await asyncio.to_thread(list, _map(snapshot, task, index, mentioned, map_budget))
-    code = {
-        piece: shown for piece, shown in await asyncio.to_thread(excerpts.render) if not transcript.has(piece)
-    }
+    rendered = await asyncio.to_thread(
+        lambda: [*excerpts.render(), *_plan(snapshot, task, transcript, budget)]
+    )
+    code = {piece: shown for piece, shown in rendered if not transcript.has(piece)}
     pieces = (
         *overview,
         *code,
@@ -150,6 +149,19 @@ async def _others_nearby(
         return [d for d in errors if d.message in messages or home(d) in homes][:_MAX_OTHERS]
 
     return await asyncio.to_thread(related)
+
+
+def _plan(
+    snapshot: Snapshot, task: Task, transcript: Transcript, budget: int
+) -> Iterator[tuple[Piece, Shown]]:
+    """The plan that is being revised, if the model does not know it as the user left it."""
+    if not (task.is_plan and (path := transcript.plan)):
+        return
+    whole = Excerpts(snapshot, task.contract, budget)
+    if path not in transcript.seen or whole.text(path) != transcript.plan_text:
+        whole.add(path, range(len(whole.lines(path))))
+    for piece, shown in whole.render():  # after an undo, a version that was sent before is news again
+        yield replace(piece, source=WHOLE_PLAN, version=digest(piece.text, transcript.plan_text)), shown
 
 
 def _map(

@@ -21,7 +21,7 @@ Segment = Literal[
 
 
 # Sources of pieces that the folds know by name.
-OBJECTIVE, USERS_WORDS, HANDOVER_REQUEST = "objective", "users_words", "handover_request"
+OBJECTIVE, USERS_WORDS, HANDOVER_REQUEST, WHOLE_PLAN = "objective", "users_words", "handover_request", "plan"
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,7 @@ from lsp_agent.core.messages import (
     HANDOVER_REQUEST,
     OBJECTIVE,
     USERS_WORDS,
+    WHOLE_PLAN,
     Call,
     Message,
     Piece,
@@ -47,7 +48,7 @@ class Transcript:
     is_tested: bool = False  # the draft has not changed since
     todo: tuple[TodoItem, ...] = ()
     plan: str | None = None  # the path of one that waits for approval
-    plan_text: FileText | None = None  # as the model last wrote or saw it
+    plan_text: FileText | None = None  # as the model last wrote it, or was sent it whole
     asked: list[Task] = field(default_factory=list)  # by the user, the earliest first
     outputs: list[FileText] = field(default_factory=list)
     results: dict[str, str] = field(default_factory=dict)  # of the latest workflow, by step
@@ -201,6 +202,8 @@ class Transcript:
         self.messages.append(Prompt(pieces))
         self._note_sent(pieces)
         self._show(prompted.shown)
+        if self.plan and any(piece.source == WHOLE_PLAN for piece in pieces):
+            self.plan_text = self.seen.get(self.plan)
         words = [piece.text for piece in pieces if piece.source in (OBJECTIVE, USERS_WORDS)]
         self.said += words
         self.is_handing_over = any(piece.source == HANDOVER_REQUEST for piece in pieces)
@@ -259,7 +262,6 @@ class Transcript:
     def _show(self, shown: Sequence[Shown]) -> None:
         self.seen.update((file.path, file.text) for file in shown)
         self.touched.update(file.path for file in shown)
-        self.plan_text = next((file.text for file in shown if file.path == self.plan), self.plan_text)
 
     def _change(self, changes: tuple[Change, ...]) -> None:
         if changes:

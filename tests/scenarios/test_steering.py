@@ -151,21 +151,46 @@ async def test_the_model_revises_a_plan_as_the_user_left_it(agent, model, mine, 
 
 async def test_a_revision_keeps_what_the_user_changes_in_the_plan_meanwhile(agent, root, model):
     def revising(scope, while_saving):
-        def reply(_):
+        def glance(_):
             write(root, {PATH: while_saving})
-            return say(PLAN.replace("Prices.", scope))
+            return call("read", path=PATH, end=3)
 
-        return reply
+        return glance, say(PLAN.replace("Prices.", scope))
 
-    model.script(say(PLAN), revising("Fees.", while_saving=PLAN + "Never touch billing.\n"))
+    model.script(say(PLAN), *revising("Fees.", while_saving=PLAN + "Never touch billing.\n"))
     await agent.accept(await agent.run("/plan Mend the count"))
     await agent.accept(await agent.run("Fees, not prices", session="last"))
     assert agent.text(PATH) == PLAN.replace("Prices.", "Fees.") + "Never touch billing.\n"
 
-    model.script(revising("Tips.", while_saving=PLAN.replace("Prices.", "Fees and rent.")))
+    model.script(*revising("Tips.", while_saving=PLAN.replace("Prices.", "Fees and rent.")))
     result = await agent.run("Tips, not fees", session="last")
     assert [file.path for file in result.review.files] == [PATH.replace(".md", "-2.md")]
-    assert f"could not be merged with your {PATH}" in result.summary
+    assert f"kept apart from your {PATH}" in result.summary
+
+
+async def test_a_plan_is_sent_again_after_an_undo_and_keeps_its_secret(agent, model):
+    def revising(scope):
+        def reply(request):
+            assert "s3cr3t" not in request.text
+            return say(PLAN.replace("Prices.", scope) + re.search("Test against .*", request.tail)[0])
+
+        return reply
+
+    mine = PLAN + "Test against postgres://shop:s3cr3tPassw0rd9@localhost/shop only.\n"
+    model.script(say(PLAN), revising("Fees."), revising("Tips."))
+    await agent.accept(await agent.run("/plan Mend the count"))
+    for scope in ("Fees.", "Tips."):
+        agent.type(PATH, mine)
+        await agent.accept(await agent.run(f"Leave out: {scope}", session="last"))
+        assert agent.text(PATH) == mine.replace("Prices.", scope)
+
+
+async def test_a_plan_for_something_else_leaves_the_saved_one_alone(agent, model):
+    model.script(say(PLAN), say("# Add coupons\n## Steps\n1. Add a class.\n"))
+    await agent.accept(await agent.run("/plan Mend the count"))
+    agent.type(PATH, mine := PLAN + "Never touch billing.\n")
+    await agent.accept(await agent.run("/plan Add coupons", session="last"))
+    assert (agent.text(PATH), "class" in agent.text(".lsp-agent/plans/add-coupons.md")) == (mine, True)
 
 
 async def test_approving_saves_the_plan_and_cannot_widen_the_contract(agent, root, model):
