@@ -9,7 +9,7 @@ from lsp_agent.core.text import split_lines
 
 # The longest common subsequence reads best, but takes a bit of memory for each pair of lines.
 _MAX_LINE_PAIRS = 10**9
-_SHORT_TEXT = 500
+_SAMPLE = 10_000  # characters: comparing them takes quadratic time
 _ALIKE = 0.6
 
 
@@ -41,12 +41,11 @@ def hunks_between(old: str, new: str) -> list[Hunk]:
 
 
 def is_rewritten(old: str, new: str | None) -> bool:
-    """Whether most lines of a text are gone, and most words too. A short one has too few to tell by."""
-    if new and max(len(old), len(new)) <= _SHORT_TEXT and Indel.normalized_similarity(old, new) > _ALIKE:
+    """Whether most lines of a text are gone, and not merely touched, as by a new indentation."""
+    lines = set(split_lines(old))
+    if 2 * len(lines.intersection(split_lines(new or ""))) >= len(lines):
         return False
-    lines, words = {line for line in split_lines(old) if line.strip()}, set(old.split())
-    lines_left, words_left = lines & {*split_lines(new or "")}, words & {*(new or "").split()}
-    return 2 * len(lines_left) < len(lines) and 2 * sum(map(len, words_left)) < sum(map(len, words))
+    return Indel.normalized_similarity(old[:_SAMPLE], (new or "")[:_SAMPLE]) <= _ALIKE
 
 
 def apply_hunks(text: str, hunks: Iterable[Hunk]) -> str:

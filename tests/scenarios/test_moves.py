@@ -193,17 +193,13 @@ async def test_a_text_that_moves_on_is_no_longer_looked_for_under_the_name_it_le
     assert decided(result) == [("rename", "a.txt", "b.txt"), ("create", None, "z.txt")]
 
 
-async def test_a_change_to_every_line_is_no_move_to_its_backup(agent, root, model):
-    write(root, {".gitignore": "*.bak\n", "a.txt": "".join(f"This is line {n}.\n" for n in range(40))})
-    model.script(sh("sed -i.bak 's/^/# /' a.txt"), say("Done."))
-    assert decided(await agent.run("Comment it out")) == [("edit", None, "a.txt")]
-
-
-async def test_dropping_a_wordy_header_is_no_move_to_its_backup(agent, root, model):
-    header = "# " + " ".join(f"clause{n}" for n in range(80)) + "\n"
-    write(root, {".gitignore": "*.bak\n", "a.txt": header + "".join(f"row {n}\n" for n in range(40))})
-    model.script(sh("sed -i.bak 1d a.txt"), say("Done."))
-    assert decided(await agent.run("Drop the header")) == [("edit", None, "a.txt")]
+@pytest.mark.parametrize("script", ["'s/^/# /'", "s/http:/https:/", "1d"])
+async def test_a_change_to_every_line_or_to_most_words_is_no_move_to_its_backup(agent, root, model, script):
+    header = "# " + " ".join(f"clause{n}" for n in range(200)) + "\n"
+    rows = "".join(f"{n} = http://example.org/{n}/\n" for n in range(40))
+    write(root, {".gitignore": "*.bak\n", "a.txt": header + rows})
+    model.script(sh(f"sed -i.bak {script} a.txt"), say("Done."))
+    assert decided(await agent.run("Change it")) == [("edit", None, "a.txt")]
 
 
 async def test_settings_that_went_to_an_ignored_backup_are_not_replaced_by_a_blank_form(agent, root, model):
@@ -230,6 +226,19 @@ async def test_a_moved_text_is_not_put_back_from_memory(agent, root, model, movi
     await agent.accept(await agent.run("Keep the old name, and spell three", session="last"))
     assert "Read b.txt" in agent.results[2]
     assert (agent.text("a.txt"), (root / "b.txt").exists()) == ("1\nMine\n2\nthree\n", False)
+
+
+@pytest.mark.parametrize("order", [1, -1])
+async def test_much_typing_in_a_file_that_a_command_moved_is_not_deleted_unseen(agent, root, model, order):
+    write(root, {"a.txt": "1\n2\n"})
+    edits = [{"path": "a.txt", "old": "", "new": "1\n2\n"}, {"path": "b.txt", "delete": True}][::order]
+    model.script(call("read", path="a.txt"), sh("mv a.txt b.txt"), say("Moved."))
+    await agent.run("Move it")
+    typed = "1\n2\n" + "".join(f"My line {n}\n" for n in range(9))
+    write(root, {"a.txt": typed})
+    model.script(call("edit", edits=edits), say("It has changed."))
+    await agent.accept(await agent.run("Keep the old name", session="last"))
+    assert ("stale" in agent.results[-1], agent.text("b.txt")) == (True, typed)
 
 
 async def test_a_script_that_leaves_a_shim_keeps_its_mode_and_its_mark(agent, root, model):

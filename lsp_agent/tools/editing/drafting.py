@@ -32,7 +32,7 @@ class Drafting:
         self._contract = context.contract
         self._masks = context.masks
         self._before = self._snapshot = context.snapshot
-        self._seen = dict(context.seen)
+        self._seen_before, self._seen = context.seen, dict(context.seen)
         self._changes: dict[str, Change] = {}
         self._carried: dict[str, Change] = {}
 
@@ -69,7 +69,9 @@ class Drafting:
         path = self._editable(name)
         current = self._existing(path)
         self._refuse_link(name)
-        if merge(self._seen.get(path, current), None, current).text is not None:
+        # A text that a command has moved here was seen under its old name.
+        under_old_name = self._seen_before.get(self._before.moves.sources.get(path, path), current)
+        if merge(self._seen.get(path, under_old_name), None, current).text is not None:
             message = f"{path} changed since you saw it, so it was not deleted."
             raise Refusal("stale", message, "Read it again before you decide.", path)
         self._put(path, None, believed=None)
@@ -132,10 +134,11 @@ class Drafting:
     def _refuse_stale_copy(self, path: str, text: str) -> None:
         """A moved text that is written back from memory would lack what the user has typed in it since."""
         target = self._snapshot.moves.targets.get(path)
-        if not (target and (moved := self._snapshot.read(target))) or is_rewritten(moved, text):
+        if not (target and (moved := self._snapshot.read(target))):
             return
-        if moved not in (text, self._seen.get(target), self._seen.get(path)):
-            holder = target if self._before.read(target) else path
+        known = self._seen.get(target) or self._seen.get(path)
+        if moved not in (text, known) and not is_rewritten(known or moved, text):
+            holder = self._before.moves.targets.get(path, path)
             message = f"You have not seen the latest text of {path}, which the draft moves to {target}."
             raise Refusal("stale", message, f"Read {holder}, then send the edit again.", path)
 
