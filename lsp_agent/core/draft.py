@@ -16,7 +16,7 @@ class Change:
     base: FileText | None  # the user's text that the change was made on
     text: FileText | None
     moved_from: str | None = None  # the user's file whose text was moved here
-    moved_base: FileText | None = None  # that file's text when this change was made
+    moved_base: FileText | None = None  # that file's text, without typing that was not carried here
 
     @property
     def made_on(self) -> FileText | None:

@@ -1,9 +1,17 @@
 """Where in a draft the texts of the user's files have gone. A rename is only the simplest move."""
 
 from collections.abc import Callable, Iterable
+from typing import NamedTuple
 
 from lsp_agent.core.draft import Draft
 from lsp_agent.core.text import FileText
+
+
+class Origin(NamedTuple):
+    """The user's file that a moved text came from, as it read when the text last had all of it."""
+
+    path: str
+    text: FileText | None
 
 
 class Moves:

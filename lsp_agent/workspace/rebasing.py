@@ -19,7 +19,7 @@ def rebased(changes: Sequence[Change], then: Snapshot, now: Snapshot) -> tuple[C
             if merged.conflicts:
                 message = f"None of these edits was kept: another call changed the same lines of {path}."
                 raise Refusal("stale", message, "Have that work done again, now that the other is in.", path)
-            change = now.change(path, merged.text, change.moved_from)
+            change = now.change(path, merged.text, now.origin(change.moved_from))
         carried.append(change)
     return tuple(carried)
 

@@ -13,7 +13,7 @@ from lsp_agent.core.errors import Refusal
 from lsp_agent.core.text import FileText, digest
 from lsp_agent.workspace import disk
 from lsp_agent.workspace.merge import Merge, irreconcilable, merge, merge_rename, same_but_for_line_ends
-from lsp_agent.workspace.moves import Moves
+from lsp_agent.workspace.moves import Moves, Origin
 from lsp_agent.workspace.tree import Listing, Tree
 
 Fact = TypeVar("Fact")
@@ -125,7 +125,7 @@ class Snapshot:
                     changes += (Change(old, typed, None), Change(new, None, self.read(new), old, typed))
         return changes
 
-    def change(self, path: str, text: str | None, moved_from: str | None = None) -> Change:
+    def change(self, path: str, text: str | None, origin: Origin | None = None) -> Change:
         """The draft's entry for a file that is to read `text`."""
         base = self.user_text(path)
         if text is not None and base is None:
@@ -134,8 +134,7 @@ class Snapshot:
             raise refusal
         if text not in (None, base) and self.moves.targets.get(path) in self.renames:
             base = self.moves.taken_along(path)  # this ends the rename: typing that was not carried stays
-        moved_from = moved_from or self.moves.sources.get(path)
-        moved_base = self._users_if_text(moved_from) if moved_from else None
+        moved_from, moved_base = origin or self.origin(self.moves.sources.get(path)) or (None, None)
         return Change(path, base, None if text is None else FileText(text), moved_from, moved_base)
 
     def stuck_move(self, path: str) -> Refusal | None:
@@ -146,10 +145,18 @@ class Snapshot:
                 return Refusal("stale", message, f"Revert {new}, and look at the files again.", path)
         return None
 
-    def origin_of_move(self, source: str, target: str) -> str | None:
+    def origin_of_move(self, source: str, target: str) -> Origin | None:
         """The user's file whose text `source` holds, if there is one."""
-        origin = self.moves.origin(source)
-        return origin if origin and origin != target and self.user_text(origin) is not None else None
+        path = self.moves.origin(source)
+        return self.origin(path) if path and path != target and self.user_text(path) is not None else None
+
+    def origin(self, path: str | None) -> Origin | None:
+        """Only a rename takes later typing along. After any other move, it stays under the old name."""
+        if path is None:
+            return None
+        if (target := self.moves.targets.get(path)) and target not in self.renames:
+            return Origin(path, self.draft[target].moved_base)
+        return Origin(path, self._users_if_text(path))
 
     def overlays(self) -> dict[str, FileText | None]:
         """Each file that does not read as it does on disk."""

@@ -158,6 +158,25 @@ async def test_typing_that_moved_with_a_rename_arrives_once(agent, root, model, 
     assert agent.text(path) == text
 
 
+@pytest.mark.parametrize(
+    ("step", "path"),
+    [
+        (move("b.txt", "d.txt"), "d.txt"),
+        (sh("mv b.txt d.txt"), "d.txt"),
+        (edit("b.txt", "1\n", "1\n0\n"), "b.txt"),
+    ],
+    ids=["move", "shell", "edit"],
+)
+async def test_typing_beside_a_shim_outlives_the_shim(agent, root, model, step, path):
+    write(root, {"a.txt": "1\n2\n3\n"})
+    model.script(move("a.txt", "b.txt"), edit("a.txt", "", "Shim\n", "Moved."))
+    await agent.run("Move it")
+    write(root, {"a.txt": "1\n2\n3\nMine\n"})
+    model.script(step, move("a.txt", "c.txt"), use("revert", paths=["c.txt"]), say("Done."))
+    await agent.accept(await agent.run("Move them on, and drop the shim", session="last"))
+    assert agent.text(path).endswith("2\n3\nMine\n")
+
+
 async def test_a_held_source_is_not_edited_and_is_rejected_with_its_target(agent, root, model):
     write(root, {"a.txt": "A\n", "b.txt": "B\n"})
     model.script(sh("mv a.txt b.txt"), say("Moved."), edit("a.txt", "A", "Z"), say("I cannot."))

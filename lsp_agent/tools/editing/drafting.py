@@ -18,6 +18,7 @@ from lsp_agent.tools.excerpts import quoted
 from lsp_agent.tools.paths import not_found
 from lsp_agent.workspace.diff import follow_line, is_rewritten, line_hunks
 from lsp_agent.workspace.merge import merge
+from lsp_agent.workspace.moves import Origin
 
 Revision: TypeAlias = Callable[[str, str], str]
 """From a file's path and text to its new text. Refuses with `no_match` if it was meant for another text."""
@@ -89,7 +90,7 @@ class Drafting:
         origin = self._snapshot.origin_of_move(source, target)
         believed = self._seen.get(source) or text
         self._put(source, None, believed=None)
-        self._put(target, text, believed=believed, moved_from=origin)
+        self._put(target, text, believed=believed, origin=origin)
 
     def outcome(self, done: str) -> ToolOutcome:
         summary = done.strip() or None
@@ -149,7 +150,7 @@ class Drafting:
             raise Refusal("symlink", message, "Tell the user what to do with the link.", name)
 
     def _put(
-        self, path: str, text: FileText | None, *, believed: FileText | None, moved_from: str | None = None
+        self, path: str, text: FileText | None, *, believed: FileText | None, origin: Origin | None = None
     ) -> None:
         if text == self._snapshot.read(path):
             suggestion = "Leave this edit out, or check that the new text differs from the old."
@@ -162,7 +163,7 @@ class Drafting:
             carried = self._snapshot.carrying_typing([path])
             self._carried |= {change.path: change for change in carried}
             self._snapshot = self._snapshot.after(carried)
-        change = self._changes[path] = self._snapshot.change(path, text, moved_from)
+        change = self._changes[path] = self._snapshot.change(path, text, origin)
         self._snapshot = self._snapshot.after([change])
         self._seen[path] = believed
 
