@@ -71,6 +71,33 @@ def test_the_server_is_found_on_path(window):
     link.unlink()
 
 
+def test_a_server_that_is_written_to_before_its_crash_is_noticed_restarts(window):
+    """The launcher holds the output open, so that a failed write is always the first sign."""
+    launcher = window.server.programs / "launcher"
+    launcher.write_text(f'#!/bin/sh\n"{SERVER}" "$@" || exec sleep 30 <&-\n')
+    launcher.chmod(0o755)
+    first = window.server.agent()[0]
+    window.server.configure({"lspAgent.serverPath": str(launcher)})
+    window.until(lambda: window.server.agent()[0] not in (first, None))
+    expect(window.status).to_have_text("Agent")
+    crashed = window.server.agent()[0]
+
+    def restarts_on_typing():
+        window.press("Space")
+        return window.server.agent()[0] not in (crashed, None)
+
+    window.server.crash_agent()
+    window.until(restarts_on_typing)
+
+    window.model.script(say("Still here."))
+    window.send("Hello")
+    expect(window.panel.locator(".answer")).to_have_text("Still here.")
+    restarted = window.server.agent()[0]
+    window.server.configure()
+    window.until(lambda: window.server.agent()[0] not in (restarted, None))
+    expect(window.status).not_to_contain_text("starting")
+
+
 def use_the_configured_server(window):
     window.server.configure()
     window.until(lambda: str(SERVER) in window.server.agent()[1])

@@ -1,6 +1,12 @@
 import { homedir } from "node:os";
 import type * as vscode from "vscode";
-import { type InitializeParams, LanguageClient, RevealOutputChannelOn } from "vscode-languageclient/node";
+import {
+  ErrorAction,
+  type ErrorHandler,
+  type InitializeParams,
+  LanguageClient,
+  RevealOutputChannelOn,
+} from "vscode-languageclient/node";
 import { VERSION } from "../protocol";
 import { serverSettings } from "./settings";
 
@@ -25,6 +31,17 @@ export class AgentClient extends LanguageClient {
     super.fillInitializeParams(params);
     params.capabilities.experimental = {
       lspAgent: { version: VERSION, storesKeys: true, showsQuestions: true },
+    };
+  }
+
+  /** A write to a server that has just died fails. The library would then stop for good, and not restart it. */
+  override createDefaultErrorHandler(maxRestartCount?: number): ErrorHandler {
+    const usual = super.createDefaultErrorHandler(maxRestartCount);
+    return {
+      // Only a stream's errors have a code. They close the connection, and `closed` decides.
+      error: (error, message, count) =>
+        "code" in error ? { action: ErrorAction.Continue } : usual.error(error, message, count),
+      closed: () => usual.closed(),
     };
   }
 
