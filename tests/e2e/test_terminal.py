@@ -115,6 +115,7 @@ def test_a_plan_is_approved_and_a_stopped_task_resumed(shop, model):
 def test_ctrl_c_reports_the_draft_of_a_turn_that_was_typed_during_the_tests(
     shop, model, scrubbed_environment
 ):
+    program("bwrap")
     settings = '[tests]\ncommand = "sleep 600"\n[permissions]\nallow = ["shell"]\n'
     write(scrubbed_environment, {"lsp-agent/config.toml": settings})
     gate = threading.Event()

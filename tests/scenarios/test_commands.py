@@ -104,6 +104,7 @@ async def test_a_workflow_that_has_failed_is_left_by_a_message_and_not_by_contin
 async def test_words_that_resume_a_workflow_pass_the_hooks_and_reach_no_later_workflow(
     agent, root, model, scrubbed_environment
 ):
+    program("grep")
     hooks = {"UserPromptSubmit": [{"hooks": [{"command": "grep -o Turquoise | tr a-z A-Z"}]}]}
     write(scrubbed_environment, {".claude/settings.json": json.dumps({"hooks": hooks})})
     write(root, {".lsp-agent/workflows/w.yaml": "steps: [{id: a, task: Look}]"})
