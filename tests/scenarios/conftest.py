@@ -5,6 +5,7 @@ import os
 import pytest
 from blockbuster import blockbuster_ctx
 
+from tests.support.environment import program
 from tests.support.files import SHOP, write
 from tests.support.scenario import Scenario
 
@@ -13,6 +14,11 @@ from tests.support.scenario import Scenario
 def api():
     """Parametrise a test on `api` to run it against the others too."""
     return "openai-chat"
+
+
+@pytest.fixture
+def bubblewrap():
+    program("bwrap")
 
 
 @pytest.fixture

@@ -5,18 +5,12 @@ import asyncio
 import pytest
 
 from lsp_agent.core.events import ReviewChanged
-from tests.support.environment import program
 from tests.support.files import git, write
 from tests.support.model_server import call, calls, say
 from tests.support.scenario import edit, use
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("bubblewrap")]
 on_each_view = pytest.mark.parametrize("view", ["overlay", "copy"])
-
-
-@pytest.fixture(autouse=True)
-def bubblewrap():
-    program("bwrap")
 
 
 def sh(command):

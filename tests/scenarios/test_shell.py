@@ -12,18 +12,12 @@ from lsp_agent.core.tasks import Contract
 from lsp_agent.core.text import Location, Position, Range
 from lsp_agent.core.wishes import ALWAYS, DENY, ONCE
 from lsp_agent.permissions.masks import MASK
-from tests.support.environment import program
 from tests.support.files import contents, git, skill_file, write
 from tests.support.model_server import call, calls, held, say
 from tests.support.scenario import edit, mend_cart
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("bubblewrap")]
 TOKEN = "ghp_" + "aB3" * 12
-
-
-@pytest.fixture(autouse=True)
-def bubblewrap():
-    program("bwrap")
 
 
 def sh(command, **options):

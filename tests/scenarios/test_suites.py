@@ -16,7 +16,7 @@ from lsp_agent.core.entries import Tested as Ran
 from lsp_agent.core.events import Finished, ReviewChanged
 from lsp_agent.core.tasks import Contract
 from lsp_agent.core.wishes import ALWAYS
-from tests.support.environment import download, missing, program
+from tests.support.environment import download, missing
 from tests.support.files import contents, write
 from tests.support.model_server import call, say
 from tests.support.scenario import edit, mend_cart
@@ -46,8 +46,7 @@ CALC = {
 
 
 @pytest.fixture(autouse=True)
-def programs():
-    program("bwrap")
+def programs(bubblewrap):
     shutil.which("node") or missing("node")
 
 

@@ -114,6 +114,9 @@ class CodeServer:
         ours = ((int(pid), args) for pid, group, args in rows if int(group) == self._group)
         return next(((pid, args) for pid, args in ours if f"{SERVER.name} serve" in args), (None, ""))
 
+    def has_replaced(self, agent_id):
+        return self.agent()[0] not in (agent_id, None)
+
     def crash_agent(self):
         os.kill(self.agent()[0], signal.SIGKILL)
 

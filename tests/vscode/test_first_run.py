@@ -76,15 +76,13 @@ def test_a_server_that_is_written_to_before_its_crash_is_noticed_restarts(window
     launcher = window.server.programs / "launcher"
     launcher.write_text(f'#!/bin/sh\n"{SERVER}" "$@" || exec sleep 30 <&-\n')
     launcher.chmod(0o755)
-    first = window.server.agent()[0]
-    window.server.configure({"lspAgent.serverPath": str(launcher)})
-    window.until(lambda: window.server.agent()[0] not in (first, None))
+    use_the_configured_server(window, through=launcher)
     expect(window.status).to_have_text("Agent")
     crashed = window.server.agent()[0]
 
     def restarts_on_typing():
         window.press("Space")
-        return window.server.agent()[0] not in (crashed, None)
+        return window.server.has_replaced(crashed)
 
     window.server.crash_agent()
     window.until(restarts_on_typing)
@@ -92,13 +90,11 @@ def test_a_server_that_is_written_to_before_its_crash_is_noticed_restarts(window
     window.model.script(say("Still here."))
     window.send("Hello")
     expect(window.panel.locator(".answer")).to_have_text("Still here.")
-    restarted = window.server.agent()[0]
-    window.server.configure()
-    window.until(lambda: window.server.agent()[0] not in (restarted, None))
-    expect(window.status).not_to_contain_text("starting")
+    use_the_configured_server(window)
 
 
-def use_the_configured_server(window):
-    window.server.configure()
-    window.until(lambda: str(SERVER) in window.server.agent()[1])
+def use_the_configured_server(window, through=SERVER):
+    previous = window.server.agent()[0]
+    window.server.configure({"lspAgent.serverPath": str(through)})
+    window.until(lambda: window.server.has_replaced(previous) and str(SERVER) in window.server.agent()[1])
     expect(window.status).not_to_contain_text("starting")
