@@ -1,7 +1,9 @@
 import asyncio
+import shlex
 import signal
 import subprocess
 import sys
+import time
 from typing import get_args
 
 import pytest
@@ -9,7 +11,9 @@ import pytest
 from lsp_agent.app.history import History, prune
 from lsp_agent.config.home import Home
 from lsp_agent.core.commands import CONTINUE, Restore
-from lsp_agent.core.entries import Entry, Steered, TurnStarted
+from lsp_agent.core.entries import Entry, Requested, Steered, TurnStarted
+from lsp_agent.core.wishes import ONCE
+from lsp_agent.store.log import Log
 from lsp_agent.transcript import Transcript
 from tests.support.environment import REPOSITORY, program
 from tests.support.files import contents, write
@@ -61,6 +65,23 @@ async def test_a_kill_after_any_entry_loses_nothing_and_repeats_nothing(agent, r
     assert all((words in model.requests[-1].text) != is_rewound for words in said)
     if before.open_calls and before.open_calls[0].name in ("shell", "delegate"):
         assert "outcome_unknown" in model.requests[-1].results[-1]
+
+
+async def test_a_command_starts_only_when_a_slow_disk_has_its_call(agent, root, model, monkeypatch):
+    write_now = Log._write
+
+    def write_late(log, record):
+        time.sleep(0.5 * isinstance(record.entry, Requested))
+        write_now(log, record)
+
+    monkeypatch.setattr(Log, "_write", write_late)
+    sessions = shlex.quote(str(Home.locate().data / "sessions"))
+    model.script(
+        call("shell", command=f"cat {sessions}/*/*.jsonl > logged.txt", real_tree=True), say("Done.")
+    )
+    agent.answers = [ONCE]
+    await agent.run("Go")
+    assert "> logged.txt" in (root / "logged.txt").read_text()
 
 
 async def test_pruning_takes_old_sessions_with_their_sub_agents_and_leaves_pending_reviews(

@@ -52,16 +52,17 @@ async def journey(agent):
 
 
 def die_after(kind):
-    write = Log._write
+    append = Log.append
 
-    def write_and_die(log, record):
-        write(log, record)
+    def append_and_die(log, record):
+        append(log, record)
         if type(record.entry).__name__ == kind and "." not in log.file.stem:
+            log._writer.shutdown()  # holds the event loop, so that the session gets no further
             with log.file.open("ab") as stream:
                 stream.write(b'{"kind":"tool_ran","at":17')
             os.kill(os.getpid(), signal.SIGKILL)
 
-    Log._write = write_and_die
+    Log.append = append_and_die
 
 
 async def main(root, model, kind):
