@@ -7,7 +7,7 @@ from rapidfuzz import fuzz
 from lsp_agent import permissions
 from lsp_agent.core.errors import Refusal
 from lsp_agent.core.tasks import Contract
-from lsp_agent.core.text import well_formed
+from lsp_agent.core.text import FileText, well_formed
 from lsp_agent.workspace.snapshot import Snapshot
 
 _MAX_NEAR_NAMES = 3
@@ -18,6 +18,13 @@ def readable_paths(snapshot: Snapshot, contract: Contract, folder: str = ".") ->
     prefix = "" if folder == "." else f"{folder}/"
     inside = (path for path in snapshot.paths() if path.startswith(prefix))
     return [path for path in inside if permissions.may_read(contract, path)]
+
+
+def readable_text(snapshot: Snapshot, contract: Contract, path: str) -> FileText:
+    permissions.require_readable(contract, path)
+    if (text := snapshot.read(path)) is None:
+        raise not_found(snapshot, contract, path)
+    return text
 
 
 def is_folder(snapshot: Snapshot, path: str) -> bool:

@@ -5,7 +5,6 @@ from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, Field
 
-from lsp_agent import permissions
 from lsp_agent.core.draft import Shown
 from lsp_agent.core.errors import Refusal
 from lsp_agent.core.tools import ToolOutcome
@@ -14,7 +13,7 @@ from lsp_agent.guidance import memory
 from lsp_agent.permissions.masks import adds_a_mask
 from lsp_agent.tools.arguments import Arguments, decoded
 from lsp_agent.tools.context import Context
-from lsp_agent.tools.paths import not_found
+from lsp_agent.tools.paths import readable_text
 
 KEEP = "Remember"
 
@@ -48,12 +47,9 @@ async def remember(arguments: RememberArguments, context: Context) -> ToolOutcom
 
 
 def _draft(arguments: RememberArguments, context: Context) -> ToolOutcome:
-    snapshot, rests_on = context.snapshot, {}
-    for source in map(snapshot.resolve, arguments.files):
-        permissions.require_readable(context.contract, source)
-        if (text := snapshot.read(source)) is None:
-            raise not_found(snapshot, context.contract, source)
-        rests_on[source] = text
+    snapshot = context.snapshot
+    sources = map(snapshot.resolve, arguments.files)
+    rests_on = {source: readable_text(snapshot, context.contract, source) for source in sources}
     path = snapshot.resolve(f"{memory.FOLDER}/{arguments.name}.md")
     if snapshot.user_text(path) is not None and snapshot.read(path) not in (None, context.seen.get(path)):
         suggestion = "Read it before you replace it, or choose another name."

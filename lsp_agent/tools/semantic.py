@@ -17,7 +17,7 @@ from lsp_agent.core.tools import ToolOutcome
 from lsp_agent.tools.arguments import Arguments
 from lsp_agent.tools.context import Context
 from lsp_agent.tools.excerpts import quoted
-from lsp_agent.tools.paths import not_found
+from lsp_agent.tools.paths import readable_text
 from lsp_agent.tools.ripgrep import Hit
 from lsp_agent.tools.search import MAX_LINES, grouped
 from lsp_agent.workspace.snapshot import Snapshot
@@ -140,9 +140,7 @@ async def _ask(
 
 def _place(arguments: SymbolArguments, context: Context) -> tuple[str, Position]:
     path = context.snapshot.resolve(arguments.path)
-    permissions.require_readable(context.contract, path)
-    if (text := context.snapshot.read(path)) is None:
-        raise not_found(context.snapshot, context.contract, path)
+    text = readable_text(context.snapshot, context.contract, path)
     number, (owner, dot, name) = arguments.line - 1, arguments.symbol.rpartition(".")
     line = PositionMapper(text).line(number)
     for before in (owner + dot, ""):  # Cart.total may be the dotted name, or its definition
