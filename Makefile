@@ -13,9 +13,11 @@ $(INSTALLED): pyproject.toml constraints.txt
 	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[dev]'
 	touch $@
 
-# With no model set, so that it never spends anything.
+# With no model set, so that it never spends anything. An activated .venv is left out: it offers the
+# example's modules under a second name, and a choice between two imports needs a model.
 demo: install
 	cd examples/shop && ANTHROPIC_API_KEY= OPENAI_API_KEY= LSP_AGENT_MODEL= \
+		VIRTUAL_ENV= PATH="$(subst $(CURDIR)/$(BIN):,,$(PATH))" \
 		LSP_AGENT_HOME="$(CURDIR)/.venv/demo-home" ../../$(BIN)/lsp-agent fix
 
 # VS Code and its browser get the machine to themselves.

@@ -3,11 +3,12 @@
 import ipaddress
 import os
 import socket
+from pathlib import Path
 
 import pytest
 from hypothesis import settings
 
-from tests.support.environment import KEPT_VARIABLES
+from tests.support.environment import KEPT_VARIABLES, REPOSITORY
 from tests.support.files import SHOP, write
 from tests.support.model_server import ModelServer
 
@@ -31,6 +32,9 @@ def scrubbed_environment(monkeypatch, tmp_path_factory):
     home = tmp_path_factory.mktemp("home")
     for name in os.environ.keys() - KEPT_VARIABLES:
         monkeypatch.delenv(name)
+    # Were our .venv active, the checkers would resolve each test project's imports in it.
+    folders = (folder for folder in os.get_exec_path() if Path(folder).parent != REPOSITORY / ".venv")
+    monkeypatch.setenv("PATH", os.pathsep.join(folders))
     monkeypatch.setenv("HOME", str(home))
     monkeypatch.setenv("USERPROFILE", str(home))
     monkeypatch.setenv("LSP_AGENT_HOME", str(home / "lsp-agent"))
