@@ -34,7 +34,13 @@ class Bounds:
 
 
 def bounds_for(
-    root: Path, home: Home, readable: Iterable[Path], writable: Iterable[Path], *, network: bool = False
+    root: Path,
+    home: Home,
+    readable: Iterable[Path],
+    writable: Iterable[Path],
+    *,
+    environments: Iterable[Path] = (),
+    network: bool = False,
 ) -> Bounds:
     """The project itself is hidden too: a caller shows what it wants seen of it."""
     private = (
@@ -46,9 +52,10 @@ def bounds_for(
         *map(Path, (tempfile.gettempdir(), *_SHARED)),
     )
     hidden = {folder for folder in _existing(private) if folder != folder.parent}
+    named = [*_toolchains(root, environments)]
     toolchains = [
         folder
-        for folder in _existing(_toolchains(root))
+        for folder in _existing(named)
         if not folder.is_relative_to(root) and not any(other.is_relative_to(folder) for other in hidden)
     ]
     asked = _existing([*(readable := [*readable]), *[Path("/etc/resolv.conf")] * network])
@@ -63,7 +70,7 @@ def bounds_for(
     shown, written = (*covered, *asked), tuple(_existing(writable))
     links = {
         link: link.resolve()
-        for link in _links_among([*_toolchains(root), *readable])
+        for link in _links_among([*named, *readable])
         if any(map(link.is_relative_to, hidden))
         and not any(map(link.is_relative_to, (root, *shown, *written)))
     }
@@ -75,14 +82,27 @@ def _links_among(paths: Iterable[Path]) -> set[Path]:
     return {step.parent.resolve() / step.name for step in steps if os.path.islink(step)}  # noqa: PTH114
 
 
-def _toolchains(root: Path) -> Iterator[Path]:
+def is_python(environment: Path) -> bool:
+    """Whether a folder is a virtual environment or a conda one."""
+    return bool(_existing([environment / "pyvenv.cfg", environment / "conda-meta"]))
+
+
+def activated(environment: Path, path: str) -> dict[str, str]:
+    """The variables that an environment's activation script would set."""
+    programs = environment / ("Scripts" if os.name == "nt" else "bin")
+    name = "VIRTUAL_ENV" if (environment / "pyvenv.cfg").is_file() else "CONDA_PREFIX"
+    return {name: str(environment), "PATH": os.pathsep.join([str(programs), path])}
+
+
+def _toolchains(root: Path, environments: Iterable[Path]) -> Iterator[Path]:
     yield from (Path.home() / name for name in _TOOLCHAINS)
     yield from (Path(os.environ[name]) for name in _TOOLCHAIN_VARIABLES if name in os.environ)
     yield from (parent / "node_modules" for parent in root.parents)
     # The project's links can lead anywhere, so what they lead to must itself be a Python.
-    own = [root / name for name in (".venv", "venv", "env")]
-    yield from (folder for folder in own if _existing([folder / "pyvenv.cfg"]))
-    interpreters = filter(_is_python, _existing(folder / "bin" / "python" for folder in own))
+    own = [*(root / name for name in (".venv", "venv", "env")), *environments]
+    yield from filter(is_python, own)
+    steps = (step for folder in own for step in _link_chain(folder / "bin" / "python"))
+    interpreters = filter(_is_interpreter, steps)
     for folder in (*map(Path, os.get_exec_path()), *(python.parent for python in interpreters)):
         yield folder
         # A whole installation, unless it is ~/.local, where programs keep their data too.
@@ -90,7 +110,18 @@ def _toolchains(root: Path) -> Iterator[Path]:
             yield folder.parent
 
 
-def _is_python(file: Path) -> bool:
+def _link_chain(file: Path) -> Iterator[Path]:
+    """Each place on the way from a link to its file. uv reaches its Pythons through a linked folder."""
+    if not _existing([file]):
+        return
+    yield file.resolve()
+    while file.is_symlink():
+        file = Path(os.path.normpath(file.parent.resolve() / file.readlink()))
+        if _is_interpreter(file.resolve()):
+            yield file
+
+
+def _is_interpreter(file: Path) -> bool:
     return file.parent.name == "bin" and file.name.startswith(("python", "pypy"))
 
 

@@ -25,7 +25,7 @@ _PYTHONS = (
 
 
 class Copy:
-    def __init__(self, lane: lanes.Lane, contents: Contents, ignoring: Ignoring) -> None:
+    def __init__(self, lane: lanes.Lane, contents: Contents, ignoring: Ignoring, pythons: list[Path]) -> None:
         self.files = self.root = lane.own(f"copy/{contents.root.name or 'root'}")
         self.readable = [contents.root / path for path in contents.environments]
         self.writable = [self.root]
@@ -35,6 +35,7 @@ class Copy:
             "GIT_CEILING_DIRECTORIES": str(self.root.parent),
         }
         self._contents = contents
+        self._pythons = pythons
         self._ignoring = ignoring
         self._record = lane.folder / "copied.json"
 
@@ -114,7 +115,7 @@ class Copy:
 
     def _editable_installs(self) -> Iterator[Path]:
         """They name the real project, and would lead imports past the draft."""
-        for environment in dict.fromkeys((*self.readable, *_outside_environments())):
+        for environment in dict.fromkeys((*self._pythons, *self.readable, *_outside_environments())):
             with suppress(OSError):  # not ours to read, so not one that the command can use
                 yield from filter(None, map(self._in_copy, _installed_folders(environment)))
 

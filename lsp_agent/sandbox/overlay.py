@@ -19,7 +19,7 @@ _FRESH_SECONDS = 2
 
 
 class Overlay:
-    def __init__(self, lane: lanes.Lane, contents: Contents, ignoring: Ignoring) -> None:
+    def __init__(self, lane: lanes.Lane, contents: Contents, ignoring: Ignoring, pythons: list[Path]) -> None:
         self.files = lane.own("upper")
         self.root = contents.root
         self.readable: list[Path] = []

@@ -16,7 +16,7 @@ from lsp_agent.core.text import FileText, digest
 from lsp_agent.permissions import reads_everything
 from lsp_agent.permissions.paths import readable_side
 from lsp_agent.sandbox import lanes
-from lsp_agent.sandbox.bounds import Bounds, bounds_for
+from lsp_agent.sandbox.bounds import Bounds, activated, bounds_for, is_python
 from lsp_agent.sandbox.contents import contents_of
 from lsp_agent.sandbox.copy import Copy
 from lsp_agent.sandbox.jails import BUBBLEWRAP, SEATBELT, Jail, Mount
@@ -36,6 +36,9 @@ class Access:
     exposed: tuple[Path, ...] = ()  # readable, though hidden otherwise
     variables: Mapping[str, str] = field(default_factory=dict)
     sees_orphans: bool = True  # ignored files that may have been built from a file that is gone since
+    folder: str = "."  # the working directory, from the root
+    environment: Path | None = None  # the Python environment to activate, wherever it lies
+    collects_writes: bool = True
 
 
 @dataclass(frozen=True)
@@ -63,7 +66,7 @@ class _Staged:
     root: Path
     line: list[str]
     variables: dict[str, str]
-    writes: Writes
+    writes: Writes | None
 
 
 _IN_A_COPY = (_Way(Copy, BUBBLEWRAP), _Way(Copy, SEATBELT))
@@ -121,13 +124,13 @@ class Sandbox:
             stdin, variables = given(staged.root)
             exit_code = await process.run(
                 [*staged.line, *command],
-                staged.root,
+                staged.root / access.folder,
                 {**staged.variables, **variables},
                 [s.add for s in streams],
                 timeout,
                 stdin,
             )
-            written, left_out = await to_its_end(staged.writes.collect)
+            written, left_out = await to_its_end(staged.writes.collect) if staged.writes else ({}, {})
         except OSError as error:
             raise Refusal("not_started", f"The command could not be run: {error}.") from error
         finally:
@@ -139,7 +142,8 @@ class Sandbox:
     def _stage(self, way: _Way, lane: lanes.Lane, snapshot: Snapshot, access: Access) -> _Staged:
         exposed = [*access.exposed, *named_paths(self._settings.readable, self._root)]
         contents, ignoring = contents_of(snapshot, access.contract, exposed), Ignoring(snapshot)
-        view = way.view(lane, contents, ignoring)
+        environments = [access.environment] if access.environment and is_python(access.environment) else []
+        view = way.view(lane, contents, ignoring, environments)
         if not access.sees_orphans:
             lanes.drop_orphans(lane, view.files, contents.files)
         view.prepare()
@@ -150,7 +154,12 @@ class Sandbox:
         outside = [path for path in exposed if not path.is_relative_to(self._root)]
         readable = [*view.readable, *outside, *history * shows_history]
         bounds = bounds_for(
-            self._root, self._home, readable, [*view.writable, cache, scratch], network=access.network
+            self._root,
+            self._home,
+            readable,
+            [*view.writable, cache, scratch],
+            environments=environments,
+            network=access.network,
         )
         covered = [(path, ("--tmpfs", path)) for path in history if path.is_dir() and not shows_history]
         variables = {
@@ -158,8 +167,13 @@ class Sandbox:
             **({"TMPDIR": str(scratch)} if way.jail is SEATBELT else {}),
         }
         variables = process.for_commands(view.root, {**variables, **view.variables, **access.variables})
-        line = way.line(bounds, view.root, [*view.mounts, *covered])
-        writes = Writes(snapshot, view, ignoring, contents.listing.files, since=scratch.stat().st_ctime_ns)
+        for environment in environments:
+            variables = {**variables, **activated(environment, variables["PATH"]), **access.variables}
+        line = way.line(bounds, view.root / access.folder, [*view.mounts, *covered])
+        writes = None
+        if access.collects_writes:
+            started = scratch.stat().st_ctime_ns
+            writes = Writes(snapshot, view, ignoring, contents.listing.files, since=started)
         return _Staged(view.root, line, variables, writes)
 
     async def _best_way(self) -> _Way:

@@ -301,3 +301,19 @@ async def test_two_saves_within_a_second_are_told_apart(sh, root):
         os.utime(root / "m.py", (second + number / 10,) * 2)
         seen.append((await sh(f"{PYTHON} -c 'import m; print(m.x)'")).output)
     assert seen == ["1\n", "2\n", "3\n"]
+
+
+@everywhere
+async def test_a_command_runs_in_its_folder_with_its_environment(sh, root, scrubbed_environment):
+    write(root, {"src/calc.py": "print('saved')\n"})
+    venv.create(environment := scrubbed_environment / "envs/shop", symlinks=True)
+    (next(environment.glob("lib/*/site-packages")) / "calc.pth").write_text(f"{root / 'src'}\n")
+    command, draft = "python -c 'import calc'; cat b.txt; echo n > n", {"src/calc.py": "print('drafted')\n"}
+    ran = await sh(command, draft, folder="pkg", environment=environment, collects_writes=False)
+    assert (ran.output, ran.written) == ("drafted\nb\n", {})
+
+
+@confined
+async def test_a_folder_that_is_no_environment_stays_hidden(sh, scrubbed_environment):
+    write(scrubbed_environment, {"notes/diary": "private\n"})
+    assert (await sh("cat ~/notes/diary", environment=scrubbed_environment / "notes")).output == ""
