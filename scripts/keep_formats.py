@@ -16,6 +16,7 @@ from lsp_agent.cli import setup
 from lsp_agent.cli.terminal import Terminal
 from lsp_agent.config.home import project_key
 from lsp_agent.core.wishes import ALWAYS
+from scripts.public_names import public_names
 from tests.support.environment import KEPT_VARIABLES, REPOSITORY
 from tests.support.files import write
 from tests.support.journey import FILES, journey, model_side
@@ -122,6 +123,7 @@ def main(name: str) -> None:
         for folder in (home, root):
             shutil.rmtree(folder)
         (target / "observed.json").write_text(json.dumps(observed(target, root), indent=1) + "\n")
+        (target / "names.txt").write_text("\n".join(public_names()) + "\n")
 
 
 if __name__ == "__main__":

@@ -2,7 +2,6 @@
 
 import argparse
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict
 from datetime import datetime
 from pathlib import Path
 from typing import get_args
@@ -13,6 +12,7 @@ from lsp_agent.cli.terminal import Terminal
 from lsp_agent.config.home import Home
 from lsp_agent.core.billing import Bill, dollars
 from lsp_agent.core.errors import UserError
+from lsp_agent.core.json_names import MESSAGE_KINDS, as_json
 from lsp_agent.core.messages import Json, Segment
 from lsp_agent.guidance.skills import find_skills
 from lsp_agent.transcript.readable import request_text
@@ -69,9 +69,9 @@ async def show(arguments: argparse.Namespace, root: Path, terminal: Terminal) ->
         request = history.request(arguments.session, arguments.request)
         if arguments.json:
             messages = [
-                {"kind": type(message).__name__.lower(), **asdict(message)} for message in request.messages
+                {"kind": MESSAGE_KINDS[type(message)], **as_json(message)} for message in request.messages
             ]
-            terminal.print_json(asdict(request) | {"messages": messages})
+            terminal.print_json(as_json(request) | {"messages": messages})
         else:
             terminal.print_text(request_text(request))
         return 0

@@ -2,7 +2,7 @@
 
 import argparse
 import asyncio
-from dataclasses import asdict, replace
+from dataclasses import replace
 from pathlib import Path
 
 from lsp_agent.cli.keyboard import someone_is_there
@@ -32,7 +32,7 @@ async def plugin(arguments: argparse.Namespace, root: Path, terminal: Terminal) 
             case _ if arguments.json:
                 listed = plugins.installed(folder)
                 terminal.print_json(
-                    [{"name": p.name, "path": str(p.folder), **asdict(p.origin)} for p in listed]
+                    [{"name": p.name, "path": str(p.folder), **p.origin.as_json()} for p in listed]
                 )
             case _:
                 terminal.print_text(

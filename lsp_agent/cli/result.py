@@ -1,9 +1,9 @@
 """How a task ended: as a report for people, as JSON, and as an exit code."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict
 
 from lsp_agent.cli.terminal import Terminal
+from lsp_agent.core import json_names
 from lsp_agent.core.billing import Bill
 from lsp_agent.core.checks import NOT_SOURCE, Diagnostic
 from lsp_agent.core.events import Finished
@@ -37,7 +37,9 @@ def as_json(result: Finished) -> Json:
         "verdict": result.verdict,
         "tests": tests.status,
         "test_run": {
-            name: value for name, value in asdict(tests).items() if name not in ("status", "judged")
+            name: value
+            for name, value in json_names.as_json(tests).items()
+            if name not in ("status", "judged")
         },
         "summary": well_formed(result.summary),
         "diff": result.diff,
@@ -53,7 +55,10 @@ def as_json(result: Finished) -> Json:
 
 
 def requests_json(bill: Bill) -> list[Json]:
-    return [asdict(charge) | {"delegated": n >= len(bill.charges)} for n, charge in enumerate(bill.all)]
+    return [
+        json_names.as_json(charge) | {"delegated": n >= len(bill.charges)}
+        for n, charge in enumerate(bill.all)
+    ]
 
 
 def print_report(result: Finished, terminal: Terminal, *, with_summary: bool) -> None:

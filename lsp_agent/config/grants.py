@@ -1,11 +1,11 @@
 """The commands that the user has allowed for good, in one project. These calls block."""
 
 import json
-from dataclasses import asdict
 from pathlib import Path
 
 from lsp_agent.config.home import Home, project_key
 from lsp_agent.core.errors import UserError
+from lsp_agent.core.json_names import as_json
 from lsp_agent.core.wishes import Wish
 
 FORMAT = 1
@@ -36,7 +36,7 @@ def remember(home: Home, root: Path, wish: Wish) -> None:
     file = _file(home, root)
     file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     with file.open("a", encoding="utf-8") as stream:
-        stream.write(json.dumps({"format": FORMAT, **asdict(wish)}) + "\n")
+        stream.write(json.dumps({"format": FORMAT, **as_json(wish)}) + "\n")
 
 
 def forget(home: Home, root: Path) -> None:

@@ -1,6 +1,6 @@
 """What a session's log holds. The request, the draft, the status and the cost are all folded from these.
 
-The names of these classes and of their fields are the stored format: add to them, with defaults.
+`json_names.py` maps them to the stored format. A new field needs a default, so that old logs still open.
 """
 
 from dataclasses import dataclass

@@ -7,7 +7,7 @@ import shutil
 import tempfile
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 
 from lsp_agent import process
@@ -37,6 +37,9 @@ class Origin:
     entry: str = ""  # its name in the marketplace there
     ref: str = ""
     commit: str = ""
+
+    def as_json(self) -> dict[str, str]:
+        return {"source": self.source, "entry": self.entry, "ref": self.ref, "commit": self.commit}
 
 
 @dataclass(frozen=True)
@@ -150,7 +153,9 @@ def _copied(top: Path, copy: Path, origin: Origin) -> Plugin:
         ]
 
     shutil.copytree(folder, copy, ignore=left_out, ignore_dangling_symlinks=True)
-    (copy / _RECORD).write_text(json.dumps({"format": FORMAT, **asdict(origin)}, indent=2), encoding="utf-8")
+    (copy / _RECORD).write_text(
+        json.dumps({"format": FORMAT, **origin.as_json()}, indent=2), encoding="utf-8"
+    )
     plugin = Plugin(name.replace(":", "-"), copy, origin)
     if not (name and plugin.described()):
         raise UserError(f"{origin.source} holds no skills, agents, commands, hooks or MCP servers.")

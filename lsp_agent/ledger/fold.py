@@ -1,7 +1,7 @@
 import json
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 
 from lsp_agent.core.billing import Bill, Charge
 from lsp_agent.core.entries import (
@@ -17,6 +17,7 @@ from lsp_agent.core.entries import (
     ToolRan,
     TurnStarted,
 )
+from lsp_agent.core.json_names import as_json
 from lsp_agent.core.messages import Reply, Segment, Usage
 from lsp_agent.core.text import estimate_tokens
 from lsp_agent.ledger.cache import CacheWatch
@@ -75,7 +76,7 @@ class Ledger:
                 self._model = model
                 self._estimate_again()
                 self._estimated["system"] = estimate_tokens(system)
-                schemas = json.dumps([asdict(tool) for tool in tools], separators=(",", ":"))
+                schemas = json.dumps(as_json(tools), separators=(",", ":"))
                 self._estimated["tools"] = estimate_tokens(schemas)
             case Restarted() | Compacted() as reset:
                 self._estimate_again()

@@ -1,27 +1,40 @@
 """Records to lines of JSON and back. docs/sessions.md describes the format."""
 
 import json
-import re
 from collections.abc import Iterable, Iterator
 from contextvars import ContextVar
-from typing import Any, get_args
+from typing import Any
 
 from cattrs import BaseValidationError, Converter
+from cattrs.gen import make_dict_structure_fn, make_dict_unstructure_fn, override
 
-from lsp_agent.core.entries import Entry, Opened, Record
+from lsp_agent.core.entries import Opened, Record
+from lsp_agent.core.json_names import ENTRY_KINDS, KEYS
 from lsp_agent.core.messages import Json
 from lsp_agent.core.text import FileText, digest
 
 FORMAT = 1
 
-_KINDS = {re.sub("(?<=.)(?=[A-Z])", "_", kind.__name__).lower(): kind for kind in get_args(Entry)}
-_NAMES = {kind: name for name, kind in _KINDS.items()}
+_NAMES = {kind: name for name, kind in ENTRY_KINDS.items()}
 
 # All logs share one converter, which takes longer to warm up than a fix does.
 _CODEC = ContextVar["Codec"]("codec")
 _CONVERTER = Converter(omit_if_default=True)
 _CONVERTER.register_unstructure_hook(FileText, lambda text: _CODEC.get().text_id(text))
 _CONVERTER.register_structure_hook(FileText, lambda name, _: _CODEC.get().texts[name])
+
+
+def _renames(kind: type) -> dict[str, Any]:
+    return {attribute: override(rename=key) for key, attribute in KEYS[kind].items()}
+
+
+_CONVERTER.register_unstructure_hook_factory(
+    lambda kind: kind in KEYS,
+    lambda kind: make_dict_unstructure_fn(kind, _CONVERTER, _cattrs_omit_if_default=True, **_renames(kind)),
+)
+_CONVERTER.register_structure_hook_factory(
+    lambda kind: kind in KEYS, lambda kind: make_dict_structure_fn(kind, _CONVERTER, **_renames(kind))
+)
 
 
 class Unreadable(Exception):
@@ -58,7 +71,7 @@ class Codec:
     def _record(self, fields: dict[str, Any]) -> Record | None:
         if fields.get("format", FORMAT) > FORMAT:
             raise Unreadable(f"it has format {fields['format']}, from a newer lsp-agent; upgrade to open it")
-        if fields["kind"] not in (*_KINDS, "text"):
+        if fields["kind"] not in (*ENTRY_KINDS, "text"):
             raise Unreadable(
                 f"it has the entry {fields['kind']!r}, from a newer lsp-agent; upgrade to open it"
             )
@@ -66,7 +79,7 @@ class Codec:
             self.texts[fields["id"]] = FileText(fields["text"])
             return None
         _CODEC.set(self)
-        return Record(fields["at"], _CONVERTER.structure(fields, _KINDS[fields["kind"]]))
+        return Record(fields["at"], _CONVERTER.structure(fields, ENTRY_KINDS[fields["kind"]]))
 
     def text_id(self, text: FileText) -> str:
         name = digest(text)

@@ -2,11 +2,12 @@
 
 import json
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, replace
+from dataclasses import replace
 
 from lsp_agent.core.checks import Diagnostic, Report
 from lsp_agent.core.entries import Steered
 from lsp_agent.core.errors import Refusal
+from lsp_agent.core.json_names import as_json
 from lsp_agent.core.labels import capped, labelled
 from lsp_agent.core.messages import USERS_WORDS, Piece
 from lsp_agent.core.tasks import Attachment, Contract
@@ -24,7 +25,7 @@ _NEXT_STEP = {
 
 
 def refusal_text(refusal: Refusal) -> str:
-    fields = {name: value for name, value in asdict(refusal).items() if value or name == "suggestion"}
+    fields = {name: value for name, value in as_json(refusal).items() if value or name == "suggestion"}
     return json.dumps(fields, ensure_ascii=False)
 
 

@@ -2,17 +2,15 @@
 
 import asyncio
 import json
-from typing import get_args
 
 import pytest
 
 from lsp_agent.config.home import Home
 from lsp_agent.core.commands import Restore
-from lsp_agent.core.entries import Entry
 from lsp_agent.core.errors import UserError
 from lsp_agent.core.events import Finished
 from tests.support.environment import REPOSITORY
-from tests.support.kept import observed
+from tests.support.kept import ENTRY_NAMES, observed
 from tests.support.model_server import say
 from tests.support.scenario import Scenario
 
@@ -35,9 +33,7 @@ def test_sessions_settings_trust_approvals_notes_and_plans_read_as_they_did(root
 
 def test_every_kind_of_entry_is_in_some_kept_session():
     sessions = (session for file in KEPT for session in json.loads(file.read_text())["sessions"].values())
-    assert {kind for session in sessions for kind in session["entries"]} == {
-        k.__name__ for k in get_args(Entry)
-    }
+    assert {kind for session in sessions for kind in session["entries"]} == set(ENTRY_NAMES.values())
 
 
 @each_release

@@ -7,6 +7,7 @@ from lsp_agent.app.history import History
 from lsp_agent.app.trusting import load_settings
 from lsp_agent.config import grants
 from lsp_agent.config.home import Home, project_key
+from lsp_agent.core.json_names import ENTRY_KINDS
 from lsp_agent.core.text import digest
 from lsp_agent.extensions import find_extensions
 from lsp_agent.guidance import memory, plans
@@ -14,6 +15,9 @@ from lsp_agent.transcript import Transcript
 from tests.support.files import contents, snapshot_of, write
 
 PROJECT = "PROJECT"  # stands for the name that a project has in the home folder
+ENTRY_NAMES = {
+    kind: name.title().replace("_", "") for name, kind in ENTRY_KINDS.items()
+}  # as in observed.json
 
 
 def observed(kept, root):
@@ -51,7 +55,7 @@ def _session(history, name):
         "title": past.title,
         "state": past.state,
         "cost": past.bill.cost,
-        "entries": [type(record.entry).__name__ for record in records],
+        "entries": [ENTRY_NAMES[type(record.entry)] for record in records],
         "draft": {path: change.text for path, change in transcript.draft.items()},
         "model": request.model,
         "prefix": digest(request.system, *(tool.description for tool in request.tools)),

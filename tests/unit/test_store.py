@@ -1,4 +1,5 @@
 import json
+from dataclasses import dataclass
 
 import pytest
 from hypothesis import given
@@ -8,8 +9,10 @@ from lsp_agent.config.home import Home
 from lsp_agent.core.draft import Change, Shown
 from lsp_agent.core.entries import Opened, Record, Requested, ToolRan
 from lsp_agent.core.errors import UserError
+from lsp_agent.core.json_names import ENTRY_KINDS, KEYS
 from lsp_agent.core.messages import Attempt, Call, Fault, Reply, ToolResult
 from lsp_agent.store import Store
+from lsp_agent.store import codec as codec_module
 from lsp_agent.store.codec import Codec
 
 TEXT = st.text(st.sampled_from('a\n\r"\\😀\u2028\udce9'), max_size=6)
@@ -65,3 +68,20 @@ async def test_a_session_is_found_only_by_a_known_id(root):
 
     with pytest.raises(UserError, match="no session"):
         store.reopen("../elsewhere")
+
+
+def test_a_renamed_field_keeps_its_stored_key(monkeypatch):
+    @dataclass(frozen=True)
+    class Renamed:
+        content: str
+        outcome: Reply | Fault
+
+    monkeypatch.setitem(KEYS, Renamed, {"text": "content", "result": "outcome"})
+    monkeypatch.setitem(ENTRY_KINDS, "steered", Renamed)
+    monkeypatch.setitem(codec_module._NAMES, Renamed, "steered")
+    record = Record(0, Renamed("hi", Reply("m")))
+
+    line = Codec().encode(record)
+
+    assert json.loads(line) == {"kind": "steered", "at": 0, "text": "hi", "result": {"model": "m"}}
+    assert list(Codec().decode([line])) == [record]

@@ -1,0 +1,130 @@
+"""The names that our values have in JSON: in the log, in stored approvals and on the command line.
+
+These names are public and never change. To rename a field, keep its key: `_keys("path", text="content")`
+writes the attribute `content` under the key `text`. A new field needs a key here, and a default.
+"""
+
+from dataclasses import is_dataclass
+from typing import Any
+
+from lsp_agent.core import entries
+from lsp_agent.core.billing import Charge
+from lsp_agent.core.checks import Diagnostic, Report
+from lsp_agent.core.draft import Change, Shown
+from lsp_agent.core.errors import Refusal
+from lsp_agent.core.messages import (
+    Attempt,
+    Call,
+    Fault,
+    Piece,
+    Prompt,
+    Reply,
+    Request,
+    ToolResult,
+    ToolSpec,
+    Usage,
+)
+from lsp_agent.core.review import FileEdit, Traits
+from lsp_agent.core.suites import SuiteRun
+from lsp_agent.core.tasks import Attachment, Contract, Limits, Targets, Task, TodoItem
+from lsp_agent.core.text import Location, Position, Range
+from lsp_agent.core.wishes import Wish
+
+
+def _keys(same: str, /, **renamed: str) -> dict[str, str]:
+    """Map each JSON key to its attribute. `same` lists the keys that are named like theirs."""
+    return {name: name for name in same.split()} | renamed
+
+
+ENTRY_KINDS: dict[str, type] = {
+    "opened": entries.Opened,
+    "configured": entries.Configured,
+    "restarted": entries.Restarted,
+    "compacted": entries.Compacted,
+    "rewound": entries.Rewound,
+    "steered": entries.Steered,
+    "delegated": entries.Delegated,
+    "turn_started": entries.TurnStarted,
+    "retargeted": entries.Retargeted,
+    "prompted": entries.Prompted,
+    "requested": entries.Requested,
+    "tool_ran": entries.ToolRan,
+    "checked": entries.Checked,
+    "stepped": entries.Stepped,
+    "tested": entries.Tested,
+    "narrowed": entries.Narrowed,
+    "drafted": entries.Drafted,
+    "reviewed": entries.Reviewed,
+    "undone": entries.Undone,
+    "turn_ended": entries.TurnEnded,
+}
+MESSAGE_KINDS: dict[type, str] = {Prompt: "prompt", Reply: "reply", ToolResult: "toolresult"}
+
+KEYS: dict[type, dict[str, str]] = {
+    entries.Opened: _keys("session root client"),
+    entries.Configured: _keys("model effort system tools window provider_compacts"),
+    entries.Restarted: _keys("reason"),
+    entries.Compacted: _keys("layer messages tokens tokens_before"),
+    entries.Rewound: _keys("turn"),
+    entries.Steered: _keys("text attachments caption"),
+    entries.Delegated: _keys("call_id agent session charge calls"),
+    entries.TurnStarted: _keys("task"),
+    entries.Retargeted: _keys("targets"),
+    entries.Prompted: _keys("pieces shown aside"),
+    entries.Requested: _keys("attempt cost cost_without_cache seconds first_token_seconds estimated"),
+    entries.ToolRan: _keys("result changes shown held_back todo delivered whole said"),
+    entries.Checked: _keys("report call_id told"),
+    entries.Stepped: _keys("step result changes by_user"),
+    entries.Tested: _keys("run"),
+    entries.Narrowed: _keys("contract readable editable"),
+    entries.Drafted: _keys("changes summary plan shown"),
+    entries.Reviewed: _keys("accepted hunks changes note edits by_user"),
+    entries.Undone: _keys("accepts hunks"),
+    entries.TurnEnded: _keys("state summary"),
+    # Values inside entries.
+    Charge: _keys("turn model usage segments cost saved cache_miss seconds first_token_seconds estimated"),
+    Diagnostic: _keys("path range severity source code message line_text notes related"),
+    Report: _keys(
+        "verdict judged fixed unmet remaining new suppressions gaps checkers errors_before "
+        "errors_after more_new"
+    ),
+    Shown: _keys("path text"),
+    Change: _keys("path base text moved_from moved_base"),
+    ToolSpec: _keys("name description parameters"),
+    Prompt: _keys("pieces"),
+    Piece: _keys("segment text source version"),
+    Reply: _keys("model text calls reasoning native"),
+    Call: _keys("id name arguments"),
+    ToolResult: _keys("call_id text failed"),
+    Usage: _keys("input cache_read cache_write output"),
+    Attempt: _keys("result usage response_id cache_diagnosis"),
+    Fault: _keys("kind message retry_after"),
+    FileEdit: _keys("path before after moved_from traits"),
+    Traits: _keys("mode mark"),
+    SuiteRun: _keys("status detail command judged failures old_failures output"),
+    Attachment: _keys("name text"),
+    Task: _keys(
+        "objective contract limits targets selection diagnostics open_files attachments caption "
+        "by_user is_plan criteria steps workflow arguments"
+    ),
+    Contract: _keys("readable editable unreadable uneditable unlocked within"),
+    Limits: _keys("steps cost context_tokens"),
+    Targets: _keys("confirmed foreign texts"),
+    TodoItem: _keys("text status"),
+    Range: _keys("start end"),
+    Position: _keys("line column"),
+    Location: _keys("path range"),
+    # Values that are not in the log.
+    Request: _keys("model system tools messages effort previous_response_id compact_at"),
+    Wish: _keys("command network exposed real_tree confined kind"),
+    Refusal: _keys("error_type message suggestion file line column"),
+}
+
+
+def as_json(value: Any) -> Any:
+    """Convert a value to plain JSON data, with all of its fields."""
+    if is_dataclass(value):
+        return {key: as_json(getattr(value, attribute)) for key, attribute in KEYS[type(value)].items()}
+    if isinstance(value, tuple | list):
+        return [as_json(item) for item in value]
+    return value
