@@ -10,6 +10,7 @@ from functools import partial
 from rapidfuzz import fuzz
 
 from lsp_agent.checkers.checks import Checks
+from lsp_agent.checkers.python_imports import keeps_imports
 from lsp_agent.checkers.questions import Questions, QuickFix
 from lsp_agent.core.checks import Diagnostic, Report
 from lsp_agent.core.draft import Change
@@ -86,10 +87,15 @@ def _combined(snapshot: Snapshot, path: str, fixes: Sequence[QuickFix]) -> _File
             mapper.text[mapper.offset(e.range.start) : mapper.offset(e.range.end)] for e in fix.edits
         )
         # The checker was shown U+FFFD for any byte that is not UTF-8, and would write that back.
-        if not overlaps and well_formed(replaced) == replaced:
+        is_intact = well_formed(replaced) == replaced
+        if not overlaps and is_intact and _keeps_behaviour(snapshot, path, mapper.apply(fix.edits)):
             edits += fix.edits
             titles.append(fix.title)
     return _FileFix(snapshot.change(path, mapper.apply(edits)), tuple(titles))
+
+
+def _keeps_behaviour(snapshot: Snapshot, path: str, fixed: str) -> bool:
+    return not path.endswith(".py") or keeps_imports(snapshot, path, fixed)
 
 
 async def _keep_harmless(
