@@ -24,6 +24,8 @@ PROJECT_FILE = ".lsp-agent/config.toml"
 _NEED_TRUST = (
     "providers",
     "checkers",
+    "packages",
+    "python",
     "models",
     "guidance_folders",
     "sandbox",

@@ -85,6 +85,31 @@ class CheckerSettings(Table):
         return pattern
 
 
+Formatter = Literal["black", "ruff format", "biome", "prettier", "gofmt", "rustfmt", "clang-format"]
+
+
+class PackageSettings(Table):
+    """Each key that is set replaces what was found. `lsp-agent doctor` shows the result."""
+
+    enabled: bool = Field(default=True, description="`false` makes the folder part of the package above it.")
+    language: Literal["python", "typescript", "go", "rust", "c"] | None = Field(
+        default=None, description="Makes the folder a package, or picks one of several in it."
+    )
+    environment: str | None = Field(
+        default=None, description="Its Python environment or interpreter, from its folder."
+    )
+    checkers: tuple[str, ...] | None = Field(
+        default=None, description='Its commands for built-in checkers, as in `["mypy --strict app"]`.'
+    )
+    formatters: tuple[Formatter, ...] | None = Field(
+        default=None, description='Its formatters, as in `["ruff format"]`.'
+    )
+    tests: str | None = Field(default=None, description='Its test command. `""` is none.')
+    depends_on: tuple[str, ...] | None = Field(
+        default=None, description="The folders of the packages that it uses, from the root."
+    )
+
+
 class SandboxSettings(Table):
     use: Literal["overlay", "copy", "unsandboxed"] = Field(
         default="overlay", description="Where commands run. If that does not work here, the next is tried."
@@ -204,6 +229,12 @@ class Settings(Table):
     )
     checkers: dict[str, CheckerSettings] = Field(
         default={}, description="Checkers to add or change, by name."
+    )
+    packages: dict[str, PackageSettings] = Field(
+        default={}, description="Corrections to the packages that were found, by folder."
+    )
+    python: str | None = Field(
+        default=None, description="The interpreter for a Python package that has no environment of its own."
     )
 
     @property

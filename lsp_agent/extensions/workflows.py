@@ -8,7 +8,7 @@ from typing import Self
 import yaml
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
-from lsp_agent.guidance import plain_yaml
+from lsp_agent.core import plain_yaml
 from lsp_agent.guidance.front_matter import Unusable
 
 BUILT_IN_VALUES = ("arguments", "diff", "git_changes")

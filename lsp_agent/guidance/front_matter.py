@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 import yaml
 
-from lsp_agent.guidance import plain_yaml
+from lsp_agent.core import plain_yaml
 
 MAX_FILE_BYTES = 2**20
 LOST_CHARACTERS = "has characters that cannot be read: save it as UTF-8"

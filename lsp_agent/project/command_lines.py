@@ -1,0 +1,160 @@
+"""Finds the runs of checkers and formatters in a line of shell, and sorts their arguments."""
+
+import re
+import shlex
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from lsp_agent.project.files import ProjectFiles, is_outside, join
+from lsp_agent.project.model import Check, FileSet, is_glob
+
+PROGRAMS = (
+    *("mypy", "dmypy", "pyright", "basedpyright", "pyrefly", "ty", "ruff", "black"),
+    *("tsc", "tsgo", "vue-tsc", "svelte-check", "eslint", "biome", "go", "cargo"),
+)
+NAMES_A_PROGRAM = re.compile(rf"\b({'|'.join(PROGRAMS)})\b")
+_RUNNER = re.compile(
+    r"uvx?|poetry|pdm|hatch|pipenv|pipx|pixi|conda|(micro)?mamba|python[\d.]*|np[mx]|pnp[mx]|yarn|bunx?"
+    r"|cross-env|env|time|exec|\w+=.*|.*[${].*"
+)
+_NO_RUN = {"install", "add", "remove", "sync", "show", "update", "upgrade", "pip", "i", "why", "list", "tox"}
+_RUNNER_OPTIONS = {
+    "--with",
+    "--from",
+    "--group",
+    "--only-group",
+    "--extra",
+    "--package",
+    "--filter",
+    "-e",
+    "-n",
+}
+_FOLDER_OPTIONS = {"--directory", "--dir", "-C", "--cwd"}
+
+
+@dataclass(frozen=True)
+class CommandLine:
+    """One run of a program that we know, as some file of the project writes it."""
+
+    program: str
+    words: tuple[str, ...]
+    folder: str
+    source: str
+    passed_files: FileSet | None = None  # what pre-commit adds to the words
+
+
+@dataclass(frozen=True)
+class Flags:
+    """A program's flags, as regular expressions for their names."""
+
+    kept: str  # those that bear on the result; the rest are about output, caches and fixing
+    with_a_value: str
+
+
+def commands_in(script: str, folder: str, source: str) -> Iterator[CommandLine]:
+    """The runs in a shell script, less those whose failure it ignores."""
+    for line in re.sub(r"\\\r?\n", " ", script).splitlines():
+        if not NAMES_A_PROGRAM.search(line) and "cd " not in line:
+            continue
+        outer = folder
+        for words, ending in _simple_commands(line):
+            if words[0] in ("cd", "pushd") and len(words) > 1:
+                folder = join(folder, words[1]) if "$" not in words[1] else folder
+            elif ending != ["||", "true"] and (command := command_of(words, folder, source)):
+                yield command
+        if line.lstrip().startswith("("):
+            folder = outer
+
+
+def command_of(words: Sequence[str], folder: str, source: str) -> CommandLine | None:
+    """Looks through `uv run`, `python -m`, `npx` and their like to the program that is run."""
+    previous = ""
+    for index, word in enumerate(words):
+        name = re.split(r"[/\\})]", word)[-1].partition("@")[0]
+        if previous in _FOLDER_OPTIONS:
+            folder = join(folder, word)
+        elif name in PROGRAMS and previous not in _RUNNER_OPTIONS:
+            return None if is_outside(folder) else CommandLine(name, (*words[index + 1 :],), folder, source)
+        elif word in _NO_RUN or (index == 0 and not (_RUNNER.fullmatch(name) or _RUNNER.fullmatch(word))):
+            return None
+        previous = word
+    return None
+
+
+def sort_words(words: Iterable[str], flags: Flags) -> tuple[list[str], list[str]]:
+    """The flags to keep, each joined to its value with `=`, and the words that are no flags."""
+    kept: list[str] = []
+    others: list[str] = []
+    remaining = iter(words)
+    for word in remaining:
+        name = word.partition("=")[0]
+        if not word.startswith("-"):
+            others.append(word)
+            continue
+        if word == name and re.fullmatch(flags.with_a_value, name):
+            word = f"{name}={next(remaining, '')}"
+        if re.fullmatch(flags.kept, name) and not _is_unresolved(word):
+            kept.append(word)
+    return kept, others
+
+
+def value_of(arguments: Iterable[str], *names: str) -> str | None:
+    values = (word.partition("=")[2] for word in arguments if word.partition("=")[0] in names)
+    return next(values, None)
+
+
+def check_of(files: ProjectFiles, command: CommandLine, flags: Flags) -> Check | None:
+    """None for a command that checks nothing of ours, or whose files cannot be told without running it."""
+    if {"--version", "--help", "--init"} & set(command.words) or not files.exists(command.folder):
+        return None
+    arguments, names = sort_words(command.words, flags)
+    paths = [join(command.folder, name) for name in names if not _is_unresolved(name)]
+    paths = [path for path in paths if files.exists(path) or (is_glob(path) and not is_outside(path))]
+    check = Check(command.program, command.folder, arguments=tuple(arguments), source=command.source)
+    if paths:
+        return replace(check, files=FileSet(tuple(paths)), names_files=True)
+    if command.passed_files:
+        return replace(check, files=command.passed_files, names_files=True)
+    return None if names else replace(check, files=FileSet((command.folder,)))
+
+
+def without_repeats(checks: Collection[Check]) -> list[Check]:
+    """Drops each check that another includes. Of equal ones the first stays."""
+
+    def includes(one: Check, other: Check) -> bool:
+        return (
+            (one.checker, one.folder, one.settings) == (other.checker, other.folder, other.settings)
+            and set(one.arguments) == set(other.arguments)
+            and one.warnings_fail >= other.warnings_fail
+            and one.files.holds_all_of(other.files)
+        )
+
+    kept: list[Check] = []
+    for check in checks:
+        if not any(includes(earlier, check) for earlier in kept):
+            kept = [earlier for earlier in kept if not includes(check, earlier)]
+            kept.append(check)
+    return kept
+
+
+def _is_unresolved(word: str) -> bool:
+    return bool(re.search(r"\$[\w({@*]|\{\{|\{[^,}]*\}|`", word))
+
+
+def _simple_commands(line: str) -> Iterator[tuple[list[str], list[str]]]:
+    """Each command of a chain, with the two tokens that follow it."""
+    lexer = shlex.shlex(line, posix=True, punctuation_chars=True)
+    lexer.whitespace_split = True
+    try:
+        tokens = [*lexer, ";"]
+    except ValueError:  # a quote that the next line closes
+        return
+    words: list[str] = []
+    for index, token in enumerate(tokens):
+        if token.strip("();<>|&"):
+            words.append(token)
+        elif words:
+            # In `2>&1`, the number belongs to the redirection.
+            is_redirected = token.startswith(">") and len(words) > 1 and words[-1] in ("1", "2")
+            yield words[:-1] if is_redirected else words, tokens[index : index + 2]
+            words = []

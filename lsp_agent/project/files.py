@@ -1,0 +1,135 @@
+"""Reads a project's manifests and settings. A file that is missing or malformed reads as empty."""
+
+import configparser
+import fnmatch
+import json
+import os
+import posixpath
+import re
+import tomllib
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from functools import cached_property, lru_cache
+from typing import Any
+
+import yaml
+
+from lsp_agent.core import plain_yaml
+from lsp_agent.core.messages import Json
+from lsp_agent.workspace.snapshot import Snapshot
+
+_STRING_OR_COMMENT = re.compile(r'("(?:\\.|[^"\\])*")|//[^\n]*|/\*.*?\*/', re.DOTALL)
+_STRING_OR_LAST_COMMA = re.compile(r'("(?:\\.|[^"\\])*")|,(?=\s*[\]}])')
+
+
+class ProjectFiles:
+    def __init__(self, snapshot: Snapshot) -> None:
+        self.root = snapshot.root
+        self.snapshot = snapshot
+        self._entries: dict[str, list[str]] = {}
+
+    def named(self, *globs: str) -> list[str]:
+        """The files with such a name, at any depth. Ignored ones are left out."""
+        names = {name for glob in globs for name in fnmatch.filter(self._by_name, glob)}
+        return sorted(path for name in names for path in self._by_name[name])
+
+    def folders_with(self, *globs: str) -> set[str]:
+        return {folder_of(path) for path in self.named(*globs)}
+
+    def inside(self, folder: str, *globs: str) -> list[str]:
+        """What a folder itself holds under such names, ignored or not, in the order of the globs."""
+        if folder not in self._entries:
+            try:
+                self._entries[folder] = sorted(os.listdir(self.root / folder))  # noqa: PTH208
+            except OSError:
+                self._entries[folder] = []
+        return [join(folder, name) for glob in globs for name in fnmatch.filter(self._entries[folder], glob)]
+
+    def above(self, folder: str, *globs: str) -> list[str]:
+        """The same for a folder and those above it, the nearest first."""
+        return [path for parent in upwards(folder) for path in self.inside(parent, *globs)]
+
+    def exists(self, path: str) -> bool:
+        return not is_outside(path) and os.path.exists(self.root / path)  # noqa: PTH110 (it takes any name)
+
+    def text(self, path: str) -> str:
+        return "" if is_outside(path) or "\0" in path else self.snapshot.text(path)
+
+    def toml(self, path: str) -> Json:
+        return _parsed(tomllib.loads, self.text(path))
+
+    def json(self, path: str) -> Json:
+        return _parsed(loads_jsonc, self.text(path))
+
+    def yaml(self, path: str) -> Json:
+        return _parsed(plain_yaml.load, self.text(path))
+
+    def ini(self, path: str) -> Json:
+        return _parsed(_loads_ini, self.text(path))
+
+    @cached_property
+    def _by_name(self) -> dict[str, list[str]]:
+        by_name = defaultdict(list)
+        for path in self.snapshot.listing().files:
+            by_name[path.rpartition("/")[2]].append(path)
+        return dict(by_name)
+
+
+def table(value: object, *keys: str) -> Json:
+    """The table at these keys. Any other kind of value counts as an empty one."""
+    for key in keys:
+        value = value.get(key) if isinstance(value, dict) else None
+    return value if isinstance(value, dict) else {}
+
+
+def tables(value: object) -> list[Json]:
+    return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
+
+
+def strings(value: object) -> list[str]:
+    """A string, or the strings of a list."""
+    return [item for item in (value if isinstance(value, list) else [value]) if isinstance(item, str)]
+
+
+def string(value: object) -> str:
+    return value if isinstance(value, str) else ""
+
+
+def join(folder: str, path: str) -> str:
+    return posixpath.normpath(posixpath.join(folder, path.replace("\\", "/")))
+
+
+def folder_of(path: str) -> str:
+    return path.rpartition("/")[0] or "."
+
+
+def is_outside(path: str) -> bool:
+    return path.startswith(("/", "../")) or path == ".." or path[1:3] == ":/"
+
+
+def upwards(folder: str) -> Iterator[str]:
+    while folder != ".":
+        yield folder
+        folder = folder_of(folder)
+    yield "."
+
+
+def loads_jsonc(text: str) -> object:
+    """JSON with comments and trailing commas. The json5 library takes seconds over a monorepo's files."""
+    for pattern in (_STRING_OR_COMMENT, _STRING_OR_LAST_COMMA):
+        text = pattern.sub(lambda found: found[1] or "", text)
+    return json.loads(text, strict=False)
+
+
+def _loads_ini(text: str) -> Json:
+    parser = configparser.ConfigParser(interpolation=None, strict=False, allow_no_value=True)
+    parser.read_string(text)
+    return {section: dict(parser[section]) for section in parser.sections()}
+
+
+@lru_cache(maxsize=2048)
+def _parsed(parse: Callable[[str], Any], text: str) -> Json:
+    try:
+        return table(parse(text)) if text else {}
+    except (ValueError, RecursionError, configparser.Error, yaml.YAMLError):
+        return {}

@@ -1,0 +1,195 @@
+"""TypeScript and JavaScript packages, in npm, pnpm, Yarn and Bun workspaces or on their own."""
+
+import os
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from lsp_agent.core.messages import Json
+from lsp_agent.project.command_lines import CommandLine, Flags, check_of, sort_words, value_of
+from lsp_agent.project.ecosystem import Ecosystem
+from lsp_agent.project.files import folder_of, join, string, table, upwards
+from lsp_agent.project.model import Check, FileSet, Package, is_within, relative
+from lsp_agent.project.tsconfig import TsConfig, config_at, read_tsconfig, with_references
+from lsp_agent.workspace.git_layout import git_top
+
+COMPILERS = ("tsc", "vue-tsc", "svelte-check")
+DEPENDENCY_KEYS = ("dependencies", "devDependencies", "peerDependencies", "optionalDependencies")
+LINTER_SETTINGS = {"eslint": ("eslint.config.*", ".eslintrc*"), "biome": ("biome.json", "biome.jsonc")}
+PRETTIER_SETTINGS = (".prettierrc*", "prettier.config.*")
+_COMPILER_FLAGS = Flags(
+    r"-p|--project|--tsconfig|--(strict\w*|no(Unused|Implicit|Unchecked|Fallthrough|Property)\w+|checkJs"
+    r"|allowJs|skipLibCheck|exactOptionalPropertyTypes|isolatedModules|fail-on-warnings)",
+    r"-[pmt]|--(project|tsconfig|out\w+|\w+Dir|module\w*|target|lib|jsx|types|tsBuildInfoFile|output|threshold"
+    r"|workspace|ignore|compiler-warnings|diagnostic-sources)",
+)
+_LINTER_FLAGS = {
+    "eslint": Flags(
+        r"-c|--(config|max-warnings|quiet|rule|ignore-pattern|ignore-path|report-unused-disable-directives)",
+        r"-[cfo]|--(config|max-warnings|rule|ignore-\w+|ext|format|cache-\w+|output-file|flag|concurrency)",
+    ),
+    "biome": Flags(r"--(error-on-warnings|only|skip)", r"--(only|skip|config-path|reporter|max-diagnostics)"),
+}
+_MANAGERS = {"pnpm-lock.yaml": "pnpm", "yarn.lock": "yarn", "bun.lock": "bun", "bun.lockb": "bun"}
+_TEST_SCRIPTS = ("test:unit", "test:lib", "test:spec", "test")
+# End-to-end suites, npm's placeholder, and scripts that only start those of other packages.
+_NO_UNIT_TESTS = re.compile(
+    r"playwright|cypress|no test specified|--filter|--workspaces| -r |\b(nx|turbo|lerna) "
+)
+
+
+class Node(Ecosystem):
+    language = "typescript"
+
+    def folders(self) -> set[str]:
+        settings = (glob for globs in LINTER_SETTINGS.values() for glob in globs)
+        in_the_root = {"."} if self.files.inside(".", *settings, *PRETTIER_SETTINGS) else set()
+        return self.files.folders_with("package.json", "tsconfig.json", "jsconfig.json") | in_the_root
+
+    def checks_from(self, command: CommandLine) -> Iterator[Check]:
+        name = "tsc" if command.program == "tsgo" else command.program
+        if name in COMPILERS:
+            yield from self._compiler_checks(replace(command, program=name))
+        elif name == "biome" and command.words[:1] in (("lint",), ("check",), ("ci",)):
+            yield from self._linter_check(replace(command, words=command.words[1:]))
+        elif name == "eslint":
+            yield from self._linter_check(command)
+
+    def configured_checks(self, folder: str, commanded: Sequence[Check]) -> Iterator[Check]:
+        compiled = {folder_of(check.settings) for check in commanded if check.checker in COMPILERS}
+        configs = self.files.inside(folder, "tsconfig.json", "jsconfig.json")[:1]
+        configs += self.files.inside(folder, "tsconfig.app.json", "tsconfig.node.json")
+        for path in configs if folder not in compiled else ():
+            for config in with_references(self.files, path):
+                if folder_of(config.path) not in compiled:
+                    yield from _compiler_check(self._compiler(folder_of(config.path)), config, config.path)
+        for name, globs in LINTER_SETTINGS.items():
+            is_run = any(
+                check.checker == name and (is_within(check.folder, folder) or is_within(folder, check.folder))
+                for check in commanded
+            )
+            for path in self.files.inside(folder, *globs)[:1] if not is_run else ():
+                yield Check(name, folder, FileSet((folder,)), settings=path, source=path)
+
+    def package(self, folder: str, commands: Sequence[CommandLine]) -> Package:
+        return Package(
+            folder,
+            self.language,
+            string(self._manifest(folder).get("name")),
+            environment=next(filter(Path.is_dir, module_folders(self.files.root, folder)), None),
+            formatters=self._formatters(folder),
+            tests=self._tests(folder),
+        )
+
+    def dependencies(self, package: Package, others: Sequence[Package]) -> Iterator[Package]:
+        manifest = self._manifest(package.path)
+        wanted = {name: version for key in DEPENDENCY_KEYS for name, version in table(manifest, key).items()}
+        reached: list[str] = []
+        for check in package.checks:
+            if check.checker in COMPILERS:
+                config = read_tsconfig(self.files, check.settings)
+                reached += FileSet((*config.aliases, *config.references)).folders
+        holders = {_nearest(path, (package, *others)) for path in reached}
+        for other in others:
+            if other in holders or (
+                other.name in wanted and self._is_linked(package, other, wanted[other.name])
+            ):
+                yield other
+
+    def _is_linked(self, package: Package, other: Package, version: object) -> bool:
+        """A package of the same name may just as well come from the registry, as in an example."""
+        for modules in module_folders(self.files.root, package.path):
+            if os.path.lexists(modules / other.name):
+                return (modules / other.name).resolve() == self.files.root / other.path
+        return string(version).startswith(("workspace:", "file:", "link:", "portal:", "*"))
+
+    def _manifest(self, folder: str) -> Json:
+        return self.files.json(join(folder, "package.json"))
+
+    def _compiler(self, folder: str) -> str:
+        """tsc takes the import of a component for an error, so a package with components has its own."""
+        for parent in upwards(folder):
+            manifest = self._manifest(parent)
+            names = {name for key in DEPENDENCY_KEYS for name in table(manifest, key)}
+            for compiler, ending in (("vue-tsc", "*.vue"), ("svelte-check", "*.svelte")):
+                if compiler in names and any(is_within(path, folder) for path in self.files.named(ending)):
+                    return compiler
+        return "tsc"
+
+    def _compiler_checks(self, command: CommandLine) -> Iterator[Check]:
+        words = [word for word in command.words if word not in ("true", "false")]
+        flags, names = sort_words(words, _COMPILER_FLAGS)
+        builds = bool({"-b", "--build"} & set(words))
+        if {"--init", "--version", "-v", "--clean"} & set(words) or (names and not builds):
+            return
+        names = names or [value_of(flags, "-p", "--project", "--tsconfig") or "."]
+        flags = [flag for flag in flags if "=" not in flag and "false" not in command.words]
+        for path in (config_at(join(command.folder, name)) for name in names):
+            configs = with_references(self.files, path)
+            # A config that only lists others checks nothing by itself, which nobody means.
+            if configs and configs[0].file_set.include and not builds:
+                configs = configs[:1]
+            for config in configs:
+                yield from _compiler_check(command.program, config, command.source, flags)
+
+    def _linter_check(self, command: CommandLine) -> Iterator[Check]:
+        if check := check_of(self.files, command, _LINTER_FLAGS[command.program]):
+            settings = self.files.above(check.folder, *LINTER_SETTINGS[command.program])
+            is_strict = value_of(check.arguments, "--max-warnings") == "0"
+            warnings_fail = is_strict or "--error-on-warnings" in check.arguments
+            kept = tuple(word for word in check.arguments if not word.startswith("--max-warnings"))
+            yield replace(
+                check, arguments=kept, settings=next(iter(settings), ""), warnings_fail=warnings_fail
+            )
+
+    def _formatters(self, folder: str) -> tuple[str, ...]:
+        for parent in upwards(folder):
+            for path in self.files.inside(parent, *LINTER_SETTINGS["biome"]):
+                if table(self.files.json(path), "formatter").get("enabled") is not False:
+                    return ("biome",)
+            manifest = self._manifest(parent)
+            names_it = "prettier" in manifest or any(
+                "prettier" in table(manifest, k) for k in DEPENDENCY_KEYS
+            )
+            if names_it or self.files.inside(parent, *PRETTIER_SETTINGS):
+                return ("prettier",)
+        return ()
+
+    def _tests(self, folder: str) -> str | None:
+        scripts = table(self._manifest(folder), "scripts")
+        locks = self.files.above(folder, *_MANAGERS)
+        manager = _MANAGERS[locks[0].rpartition("/")[2]] if locks else "npm"
+        for name in _TEST_SCRIPTS:
+            if string(scripts.get(name)) and not _NO_UNIT_TESTS.search(scripts[name]):
+                return f"{manager} run {name}"
+        return None
+
+
+def module_folders(root: Path, folder: str) -> Iterator[Path]:
+    """Where Node looks for packages from a folder, the nearest first, as far up as the repository goes."""
+    top = git_top(root) or root
+    place = root / folder
+    return (parent / "node_modules" for parent in (place, *place.parents) if parent.is_relative_to(top))
+
+
+def _compiler_check(name: str, config: TsConfig, source: str, flags: Sequence[str] = ()) -> Iterator[Check]:
+    if config.file_set.include:
+        folder = folder_of(config.path)
+        # A referenced project is seen through its declarations, which only a build brings up to date.
+        mode = "--tsconfig" if name == "svelte-check" else "--build" if config.references else "--project"
+        yield Check(
+            name,
+            folder,
+            config.file_set,
+            (mode, relative(config.path, folder), *(flags if mode != "--build" else ())),
+            settings=config.path,
+            source=source,
+            warnings_fail="--fail-on-warnings" in flags,
+            options=config.options,
+        )
+
+
+def _nearest(path: str, packages: Sequence[Package]) -> Package | None:
+    holding = (package for package in packages if is_within(path, package.path))
+    return max(holding, key=lambda package: len(package.path.removeprefix(".")), default=None)

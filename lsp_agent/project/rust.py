@@ -1,0 +1,82 @@
+"""Cargo packages, on their own or in a workspace."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from lsp_agent.core.messages import Json
+from lsp_agent.project.command_lines import CommandLine
+from lsp_agent.project.ecosystem import Ecosystem
+from lsp_agent.project.files import join, string, strings, table, upwards
+from lsp_agent.project.model import Check, FileSet, Package, is_within, relative
+
+_DEPENDENCY_KEYS = ("dependencies", "dev-dependencies", "build-dependencies")
+_KEPT_FLAGS = ("--all-targets", "--all-features", "--no-default-features", "--tests")
+_LINT_LEVEL = re.compile(r"(-[DWAF]|--(?:deny|warn|allow|forbid))[ =]?([\w:-]+)")
+
+
+class Rust(Ecosystem):
+    language = "rust"
+
+    def folders(self) -> set[str]:
+        """A workspace's own folder is no package unless it has one. A broken manifest still marks one."""
+        manifests = {folder: self._manifest(folder) for folder in self.files.folders_with("Cargo.toml")}
+        return {
+            folder for folder, found in manifests.items() if "package" in found or "workspace" not in found
+        }
+
+    def checks_from(self, command: CommandLine) -> Iterator[Check]:
+        words = [word for word in command.words if not word.startswith("+")]
+        if command.program != "cargo" or words[:1] != ["clippy"] or "--target" in words:
+            return
+        ours, _, lints = " ".join(words).partition(" -- ")
+        flags = [word for word in ours.split() if word in _KEPT_FLAGS]
+        levels = [word for level in _LINT_LEVEL.findall(lints) for word in level]
+        is_for_all = bool({"--workspace", "--all"} & set(words)) or command.folder not in self.folders()
+        for folder in sorted(self.folders()):
+            if folder == command.folder or (is_for_all and self._workspace_of(folder) == command.folder):
+                yield self._check("clippy", folder, (*flags, "--", *levels), command.source)
+
+    def configured_checks(self, folder: str, commanded: Sequence[Check]) -> Iterator[Check]:
+        yield self._check("cargo", folder, ("--all-targets",), join(folder, "Cargo.toml"))
+
+    def package(self, folder: str, commands: Sequence[CommandLine]) -> Package:
+        name = string(table(self._manifest(folder), "package").get("name"))
+        return Package(folder, self.language, name, formatters=("rustfmt",), tests="cargo test")
+
+    def dependencies(self, package: Package, others: Sequence[Package]) -> Iterator[Package]:
+        manifest, top = self._manifest(package.path), self._workspace_of(package.path)
+        shared = table(self._manifest(top), "workspace", "dependencies")
+        patched = table(self._manifest(top), "patch", "crates-io")
+        paths = set()
+        for holder in (manifest, *table(manifest, "target").values()):
+            for name, wanted in (item for key in _DEPENDENCY_KEYS for item in table(holder, key).items()):
+                paths |= {join(package.path, path) for path in strings(table(wanted).get("path"))}
+                paths |= {join(top, path) for path in strings(table(patched | shared, name).get("path"))}
+        return (other for other in others if other.path in paths)
+
+    def _manifest(self, folder: str) -> Json:
+        return self.files.toml(join(folder, "Cargo.toml"))
+
+    def _workspace_of(self, folder: str) -> str:
+        for parent in upwards(folder):
+            if "workspace" in (manifest := self._manifest(parent)):
+                excluded = (
+                    join(parent, path) for path in strings(table(manifest, "workspace").get("exclude"))
+                )
+                return folder if any(is_within(folder, path) for path in excluded) else parent
+        return folder
+
+    def _check(self, name: str, folder: str, flags: Sequence[str], source: str) -> Check:
+        """It runs in the workspace's folder, from which cargo names files."""
+        manifest, top = join(folder, "Cargo.toml"), self._workspace_of(folder)
+        workflows = map(self.files.text, self.files.inside(".github/workflows", "*.y*ml"))
+        return Check(
+            name,
+            top,
+            FileSet((folder,)),
+            (f"--manifest-path={relative(manifest, top)}", *flags),
+            settings=manifest,
+            source=source,
+            warnings_fail=any(re.search(r"\bRUSTFLAGS\b.*-D ?warnings", text) for text in workflows),
+            options=self._manifest(folder),
+        )
