@@ -1,0 +1,131 @@
+"""Private environments: a draft's dependencies, installed in our cache. These calls block."""
+
+import json
+import os
+import shutil
+import tempfile
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from lsp_agent.config.home import project_key
+from lsp_agent.core.text import digest
+from lsp_agent.project.environments import site_packages
+from lsp_agent.project.files import upwards
+from lsp_agent.project.model import Package, Workspace
+from lsp_agent.project.sites import Site, content_key, manifests_by_site
+from lsp_agent.workspace.snapshot import Snapshot
+
+
+@dataclass(frozen=True)
+class Installation:
+    """One finished install."""
+
+    folder: Path  # a virtual environment, or a tree that has node_modules folders where the project does
+    replaces: tuple[str, ...]  # the project's folders that it stands in for
+    locks: Mapping[str, tuple[str, str]]  # for each lock file that it changed: the old digest, the new text
+
+
+@dataclass(frozen=True)
+class Private:
+    """The private environments that are in effect for one snapshot."""
+
+    root: Path
+    installations: Mapping[Site, Installation] = field(default_factory=dict)
+
+    @property
+    def key(self) -> str:
+        """Empty if there are none. It changes with every install."""
+        return " ".join(sorted(str(each.folder) for each in self.installations.values()))
+
+    @property
+    def replaced(self) -> dict[str, Path]:
+        """Map each of the project's folders that is replaced, such as `.venv`, to the private one."""
+        return {
+            path: each.folder if site.language == "python" else each.folder / path
+            for site, each in self.installations.items()
+            for path in each.replaces
+        }
+
+    def environment(self, package: Package) -> Path | None:
+        """The package's private environment, or else the user's."""
+        if package.language == "python" and package.environment:
+            found = self.installations.get(Site("python", package.environment))
+            return found.folder if found else package.environment
+        if package.language == "typescript" and (replaced := self.replaced):
+            for folder in upwards(package.path):
+                path = f"{folder}/node_modules".removeprefix("./")
+                if path in replaced:
+                    return replaced[path]
+                if package.environment == self.root / path:
+                    break
+        return package.environment
+
+
+class PrivateEnvironments:
+    """One project's installs. Each has a folder, and a record for each set of manifests that leads to it."""
+
+    def __init__(self, root: Path, cache: Path) -> None:
+        self.folder = cache / "environments" / project_key(root)
+
+    def find(self, snapshot: Snapshot, workspace: Workspace) -> Private:
+        """Find the installs for a snapshot's manifests.
+
+        One stays in effect after the manifests are accepted, until the user's own environment changes.
+        """
+        if not any(self.folder.glob("*.json")):
+            return Private(snapshot.root)
+        found = {}
+        for site, manifests in manifests_by_site(snapshot, workspace).items():
+            key = content_key(snapshot, site, manifests)
+            with suppress(OSError, ValueError, KeyError, TypeError):
+                file = self.folder / f"{key}.json"
+                record = json.loads(file.read_bytes())
+                is_drafted = key != content_key(snapshot.with_draft({}), site, manifests)
+                folder = self.folder.resolve() / record["folder"]
+                if (is_drafted or record["users"] == _stamp(site)) and folder.is_dir():
+                    locks = {path: (old, new) for path, (old, new) in record["locks"].items()}
+                    found[site] = Installation(folder, tuple(record["replaces"]), locks)
+                    os.utime(file)  # so that it is not pruned
+        return Private(snapshot.root, found)
+
+    def new_folder(self) -> Path:
+        self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        return Path(tempfile.mkdtemp(prefix="install-", dir=self.folder)).resolve()
+
+    def add(self, site: Site, keys: set[str], installation: Installation) -> None:
+        record = {
+            "folder": installation.folder.name,
+            "replaces": installation.replaces,
+            "locks": installation.locks,
+            "users": _stamp(site),
+        }
+        for key in keys:
+            unfinished = self.folder / f"{key}.{installation.folder.name}.part"
+            unfinished.write_text(json.dumps(record))
+            unfinished.replace(self.folder / f"{key}.json")
+
+    def prune(self, before: float) -> None:
+        """Delete the installs and the download caches that have not been used since then."""
+        used = set()
+        for file in self.folder.glob("*.json"):
+            with suppress(OSError, ValueError, KeyError):
+                if file.stat().st_mtime < before:
+                    file.unlink()
+                else:
+                    used.add(json.loads(file.read_bytes())["folder"])
+        for folder in self.folder.glob("*/"):
+            with suppress(OSError):
+                if folder.name not in used and folder.stat().st_mtime < before:
+                    shutil.rmtree(folder)
+
+
+def _stamp(site: Site) -> str:
+    """Summarise the user's environment, so that an install or a removal there changes the result."""
+    if site.language == "python":
+        names = (file.name for folder in site_packages(site.place) for file in folder.glob("*-info"))
+        return digest(*sorted(names))
+    modules = site.place / "node_modules"
+    records = (modules / ".package-lock.json", modules / ".modules.yaml")
+    return digest(*(str(file.stat().st_mtime_ns) for file in records if file.is_file()))
