@@ -1,0 +1,109 @@
+"""The benchmark's command line, and its course through the clones."""
+
+import argparse
+import json
+import shlex
+import signal
+import sys
+from collections.abc import Callable
+from dataclasses import asdict
+from itertools import islice
+from pathlib import Path
+
+from benchmarks import replay as package
+from benchmarks.replay import isolation, report, repositories
+from benchmarks.replay.cases import Case, replay
+from benchmarks.replay.clone import Clone, UnusableCloneError
+from benchmarks.replay.oracle import Oracle
+from benchmarks.replay.repositories import Repository
+
+PROGRAM = "python -m benchmarks.replay"
+
+
+def main() -> int:
+    """Returns 0 when the run is complete, whatever it found."""
+    parser = _parser()
+    options = parser.parse_args()
+    known = repositories.load([*repositories.KNOWN, *options.repositories])
+    clones = [Clone(folder.resolve()) for folder in options.clones]
+    for clone in clones:
+        if clone.root.name not in known:
+            parser.error(f"No commands are written down for {clone.root.name}. Known: {', '.join(known)}.")
+        if known[clone.root.name].needs_prepare and not clone.prepare_hook.exists():
+            parser.error(f"The checks of {clone.root.name} read build output: provide {clone.prepare_hook}.")
+    isolation.restart_isolated()
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+
+    cases: list[Case] = []
+    options.cache.mkdir(parents=True, exist_ok=True)
+    results_file = options.results or options.cache / "results.jsonl"
+    with results_file.open("a", encoding="utf-8") as results, isolation.temporary_home() as scratch:
+
+        def record(clone: Clone, case: Case) -> None:
+            cases.append(case)
+            print(json.dumps({"outcome": case.outcome, **asdict(case)}), file=results, flush=True)
+            print(f"{case.repository} {case.commit[:10]} {case.kind}: {case.outcome}", file=sys.stderr)
+            if report.is_odd(case):
+                print(report.describe(case, _rerun_command(options, clone)), flush=True)
+
+        try:
+            for clone in clones:
+                _replay_clone(known[clone.root.name], clone, options, scratch / clone.root.name, record)
+        except KeyboardInterrupt:
+            print("Interrupted.", file=sys.stderr)
+            return 130
+        except UnusableCloneError as error:
+            print(error, file=sys.stderr)
+            return 1
+        finally:
+            print("\n".join(report.tables(cases)))
+    if not cases:
+        print("No chosen commit matches.", file=sys.stderr)
+        return 1
+    return 0
+
+
+def _replay_clone(
+    repository: Repository,
+    clone: Clone,
+    options: argparse.Namespace,
+    scratch: Path,
+    record: Callable[[Clone, Case], None],
+) -> None:
+    oracle = Oracle(repository, clone, options.cache / repository.name, scratch / "oracle-home")
+    product_cache = None if options.oracle_only else scratch / "product-cache"
+    with clone.borrowed():
+        commits = clone.latest_commits(repository.head, repository.is_source)
+        for commit in islice(commits, options.commits or repository.commits):
+            if commit.id.startswith(options.only):
+                for case in replay(repository, clone, oracle, commit, options.seed, product_cache):
+                    record(clone, case)
+
+
+def _rerun_command(options: argparse.Namespace, clone: Clone) -> str:
+    words = [clone.root, "--cache", options.cache, "--seed", options.seed]
+    for file in options.repositories:
+        words += ["--repositories", file]
+    if options.commits:
+        words += ["--commits", options.commits]
+    if options.oracle_only:
+        words.append("--oracle-only")
+    return f"{PROGRAM} {shlex.join(map(str, words))}"
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog=PROGRAM, description=package.__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    add = parser.add_argument
+    add("clones", nargs="+", type=Path, metavar="CLONE")
+    add("--cache", type=Path, required=True, metavar="FOLDER", help="keeps the oracle's results between runs")
+    add("--results", type=Path, metavar="FILE", help="appends JSON lines here, not to FOLDER/results.jsonl")
+    add("--commits", type=int, metavar="N", help="replays this many of each clone, not its recorded number")
+    add("--only", default="", metavar="COMMIT", help="replays just this one of the chosen commits")
+    add("--oracle-only", action="store_true", help="fills the cache, and does not run the product")
+    add("--seed", type=int, default=1, help="chooses the breaks")
+    add(
+        "--repositories", type=Path, action="append", default=[], metavar="TOML", help="describes more clones"
+    )
+    return parser
