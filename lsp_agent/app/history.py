@@ -14,6 +14,7 @@ from lsp_agent.core.messages import Request
 from lsp_agent.core.tasks import TurnState
 from lsp_agent.core.text import counted
 from lsp_agent.ledger import Ledger
+from lsp_agent.project.private import PrivateEnvironments
 from lsp_agent.sandbox import Sandbox
 from lsp_agent.store import Store
 from lsp_agent.transcript import Transcript
@@ -69,6 +70,7 @@ def prune(root: Path, days: int) -> str:
     home, before = Home.locate(), time.time() - days * 24 * 3600
     deleted = Store(home, root).prune(before)
     Sandbox(root, home, SandboxSettings()).prune(before)
+    PrivateEnvironments(root, home.cache).prune(before)
     for file in (home.cache / "shown").glob("*"):  # diffs and answers that an editor with no plugin opened
         if file.stat().st_mtime < before:
             file.unlink(missing_ok=True)

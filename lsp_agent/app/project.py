@@ -34,6 +34,7 @@ from lsp_agent.guidance.sub_agents import find_sub_agents
 from lsp_agent.mcp_client import Hub
 from lsp_agent.permissions import is_secret
 from lsp_agent.permissions.masks import Masks, secrets_of_env_file
+from lsp_agent.project.private import PrivateEnvironments
 from lsp_agent.sandbox import Sandbox
 from lsp_agent.store import Store
 from lsp_agent.workspace.snapshot import Snapshot
@@ -65,6 +66,7 @@ class Project:
         self.allowed_for_now: set[tuple[str, Wish]] = set()  # each with its session
         self.asking_about: WeakValueDictionary[tuple[str, Wish], asyncio.Lock] = WeakValueDictionary()
         self.tree = Tree(root)
+        self.private = PrivateEnvironments(root, home.cache, lambda: self.settings)
         self._is_trusted = False
         self._untrusted: Json = {}  # what it would run if it were trusted
         self._declined: Json = {}
@@ -161,7 +163,7 @@ class Project:
         return self._sandbox_for(self.settings.sandbox)
 
     def _sandbox_for(self, settings: SandboxSettings) -> Sandbox:
-        return self._sandboxes.setdefault(settings, Sandbox(self.root, self.home, settings))
+        return self._sandboxes.setdefault(settings, Sandbox(self.root, self.home, settings, self.private))
 
     def masks(self) -> Masks:
         """This reads the disk."""

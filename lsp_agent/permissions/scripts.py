@@ -1,5 +1,6 @@
 """What a shell command would run, as far as its text says."""
 
+import posixpath
 import re
 import shlex
 from collections.abc import Iterator
@@ -65,6 +66,13 @@ def parse_script(text: str, depth: int = 0) -> Script:
                 hidden += (*inner.written, *inner.hidden)
     is_plain = not root.has_error and _is_plain(root) and all(None not in each.words for each in written)
     return Script(tuple(written), tuple(hidden), is_plain, is_opaque)
+
+
+def starting_folder(text: str, folder: str = ".") -> str:
+    """Find the project's folder that a command changes to first, as in `cd backend && pytest`."""
+    found = re.match(r"""\s*cd\s+(["']?)([\w.@][\w./@ -]*?)\1\s*(&&|;|\n)""", text)
+    changed_to = posixpath.normpath(f"{folder}/{found[2]}") if found else folder
+    return folder if changed_to.split("/")[0] == ".." else changed_to
 
 
 @cache

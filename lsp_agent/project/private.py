@@ -4,13 +4,17 @@ import json
 import os
 import shutil
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
+from weakref import WeakKeyDictionary
 
 from lsp_agent.config.home import project_key
+from lsp_agent.config.settings import Settings
 from lsp_agent.core.text import digest
+from lsp_agent.project.discovery import workspace_of
 from lsp_agent.project.environments import site_packages
 from lsp_agent.project.files import upwards
 from lsp_agent.project.model import Package, Workspace
@@ -31,7 +35,7 @@ class Installation:
 class Private:
     """The private environments that are in effect for one snapshot."""
 
-    root: Path
+    workspace: Workspace
     installations: Mapping[Site, Installation] = field(default_factory=dict)
 
     @property
@@ -39,7 +43,7 @@ class Private:
         """Empty if there are none. It changes with every install."""
         return " ".join(sorted(str(each.folder) for each in self.installations.values()))
 
-    @property
+    @cached_property
     def replaced(self) -> dict[str, Path]:
         """Map each of the project's folders that is replaced, such as `.venv`, to the private one."""
         return {
@@ -58,7 +62,7 @@ class Private:
                 path = f"{folder}/node_modules".removeprefix("./")
                 if path in replaced:
                     return replaced[path]
-                if package.environment == self.root / path:
+                if package.environment == self.workspace.root / path:
                     break
         return package.environment
 
@@ -66,16 +70,24 @@ class Private:
 class PrivateEnvironments:
     """One project's installs. Each has a folder, and a record for each set of manifests that leads to it."""
 
-    def __init__(self, root: Path, cache: Path) -> None:
+    def __init__(self, root: Path, cache: Path, settings: Callable[[], Settings] = Settings) -> None:
         self.folder = cache / "environments" / project_key(root)
+        self._settings = settings
+        self._found: WeakKeyDictionary[Snapshot, Private] = WeakKeyDictionary()
 
-    def find(self, snapshot: Snapshot, workspace: Workspace) -> Private:
+    def find(self, snapshot: Snapshot) -> Private:
         """Find the installs for a snapshot's manifests.
 
         One stays in effect after the manifests are accepted, until the user's own environment changes.
         """
+        found = self._found
+        if snapshot not in found:
+            found[snapshot] = self._look_up(snapshot, workspace_of(snapshot, self._settings()))
+        return found[snapshot]
+
+    def _look_up(self, snapshot: Snapshot, workspace: Workspace) -> Private:
         if not any(self.folder.glob("*.json")):
-            return Private(snapshot.root)
+            return Private(workspace)
         found = {}
         for site, manifests in manifests_by_site(snapshot, workspace).items():
             key = content_key(snapshot, site, manifests)
@@ -88,7 +100,7 @@ class PrivateEnvironments:
                     locks = {path: (old, new) for path, (old, new) in record["locks"].items()}
                     found[site] = Installation(folder, tuple(record["replaces"]), locks)
                     os.utime(file)  # so that it is not pruned
-        return Private(snapshot.root, found)
+        return Private(workspace, found)
 
     def new_folder(self) -> Path:
         self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -105,6 +117,7 @@ class PrivateEnvironments:
             unfinished = self.folder / f"{key}.{installation.folder.name}.part"
             unfinished.write_text(json.dumps(record))
             unfinished.replace(self.folder / f"{key}.json")
+        self._found = WeakKeyDictionary()
 
     def prune(self, before: float) -> None:
         """Delete the installs and the download caches that have not been used since then."""
@@ -119,6 +132,10 @@ class PrivateEnvironments:
             with suppress(OSError):
                 if folder.name not in used and folder.stat().st_mtime < before:
                     shutil.rmtree(folder)
+
+
+def programs_folder(environment: Path) -> Path:
+    return environment / ("Scripts" if os.name == "nt" else "bin")
 
 
 def _stamp(site: Site) -> str:

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from lsp_agent.config.home import Home
+from lsp_agent.project.environments import is_environment
 
 # In the user's home, which is hidden otherwise. Compilers and their packages, but no credentials.
 _TOOLCHAINS = (
@@ -82,25 +83,13 @@ def _links_among(paths: Iterable[Path]) -> set[Path]:
     return {step.parent.resolve() / step.name for step in steps if os.path.islink(step)}  # noqa: PTH114
 
 
-def is_python(environment: Path) -> bool:
-    """Whether a folder is a virtual environment or a conda one."""
-    return bool(_existing([environment / "pyvenv.cfg", environment / "conda-meta"]))
-
-
-def activated(environment: Path, path: str) -> dict[str, str]:
-    """The variables that an environment's activation script would set."""
-    programs = environment / ("Scripts" if os.name == "nt" else "bin")
-    name = "VIRTUAL_ENV" if (environment / "pyvenv.cfg").is_file() else "CONDA_PREFIX"
-    return {name: str(environment), "PATH": os.pathsep.join([str(programs), path])}
-
-
 def _toolchains(root: Path, environments: Iterable[Path]) -> Iterator[Path]:
     yield from (Path.home() / name for name in _TOOLCHAINS)
     yield from (Path(os.environ[name]) for name in _TOOLCHAIN_VARIABLES if name in os.environ)
     yield from (parent / "node_modules" for parent in root.parents)
     # The project's links can lead anywhere, so what they lead to must itself be a Python.
     own = [*(root / name for name in (".venv", "venv", "env")), *environments]
-    yield from filter(is_python, own)
+    yield from filter(is_environment, own)
     steps = (step for folder in own for step in _link_chain(folder / "bin" / "python"))
     interpreters = filter(_is_interpreter, steps)
     for folder in (*map(Path, os.get_exec_path()), *(python.parent for python in interpreters)):

@@ -1,81 +1,143 @@
 """What a command's view of the project must hold, and what it must not. These calls block."""
 
 import os
+import threading
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
+from weakref import WeakKeyDictionary
 
 from lsp_agent.core.tasks import Contract
 from lsp_agent.permissions import may_read
 from lsp_agent.workspace import disk
-from lsp_agent.workspace.ignoring import is_environment
+from lsp_agent.workspace.checkout import Layout, stamp, unlisted
+from lsp_agent.workspace.ignoring import Ignoring, is_environment
 from lsp_agent.workspace.snapshot import Snapshot
 from lsp_agent.workspace.tree import Listing
 
 _IGNORED_DEPTH = 2  # how far ignored folders are searched for key files
+_MAX_LOOSE_BYTES = 2**26
+_FOUND: WeakKeyDictionary[Snapshot, dict[object, "Contents"]] = WeakKeyDictionary()
+_FINDING = threading.Lock()  # checkers start together, and would each do the same work
 
 
 @dataclass(frozen=True)
 class Contents:
     root: Path
     listing: Listing
+    ignoring: Ignoring
     texts: dict[str, bytes]  # what differs from the disk
     absent: set[str]  # deleted in the draft, or not readable
     loose: list[str]  # ignored files that lie among the others
     links: list[str]  # the ignored ones too
     environments: list[str]
+    replaced: Mapping[str, Path]  # the environments that private ones stand in for
     originals: Mapping[str, str]
 
     def original(self, path: str) -> Path:
         """The user's file that this one takes its mode from."""
         return self.root / self.originals.get(path, path)
 
-    @property
+    @cached_property
     def files(self) -> set[str]:
         return {*self.listing.files, *self.texts} - self.absent
 
+    @cached_property
+    def layout(self) -> Layout:
+        """The contents as a copy holds them."""
+        copied = dict(self.listing.files)
+        for path in self.loose:
+            with suppress(FileNotFoundError):
+                status = (self.root / path).lstat()
+                if status.st_size <= _MAX_LOOSE_BYTES:
+                    copied[path] = stamp(status)
+        layout = Layout(self.root, copied, self.texts, self.absent, self.originals)
+        for path in (*self.replaced, *self.environments, *self.links):
+            layout.link(path, self.replaced.get(path))
+        layout.add_folders(self.listing.folders)
+        return layout
 
-def contents_of(snapshot: Snapshot, contract: Contract, exposed: Collection[Path]) -> Contents:
-    root, listing, overlays = snapshot.root, snapshot.listing(), snapshot.overlays()
-    loose: list[str] = []
-    environments: list[str] = []
-    ignored: list[str] = []
-    for folder in listing.folders:
-        for path, is_folder in _entries(root, folder):
-            # A link's own name says nothing of what it would open.
-            if is_environment(root / path) and is_environment((root / path).resolve()):
-                environments.append(path)
-            elif is_folder and path not in listing.folders:
-                ignored.append(path)
-            elif not (is_folder or path in listing.files or path in listing.links):
-                loose.append(path)
+    def without_environments(self) -> "Contents":
+        return replace(self, environments=[], replaced={})
 
-    def is_hidden(path: str) -> bool:
-        return not may_read(contract, path) and not any(map((root / path).is_relative_to, exposed))
 
-    def is_shut(folder: str) -> bool:
-        return is_hidden(f"{folder}/any file") and not any(e.is_relative_to(root / folder) for e in exposed)
+@dataclass(frozen=True)
+class _Disk:
+    """The part of the contents that no draft changes."""
 
-    deeper = (
-        path
-        for folder in ignored
-        if not is_shut(folder)
-        for path in _files_below(root, folder, _IGNORED_DEPTH)
-    )
-    absent = {path for path, text in overlays.items() if text is None} | {*filter(is_shut, ignored)}
-    absent.update(filter(is_hidden, (*listing.files, *overlays, *loose, *deeper)))
+    hidden: set[str]
+    loose: list[str]
+    links: list[str]
+    environments: list[str]
+
+
+def contents_of(
+    snapshot: Snapshot, contract: Contract, exposed: Collection[Path], replaced: Mapping[str, Path]
+) -> Contents:
+    """The result is shared between all commands on one snapshot."""
+    key = (contract, *exposed, *replaced.items())
+    with _FINDING:
+        found = _FOUND.setdefault(snapshot, {})
+        if key not in found:
+            found[key] = _contents(snapshot, contract, exposed, replaced)
+        return found[key]
+
+
+def _contents(
+    snapshot: Snapshot, contract: Contract, exposed: Collection[Path], replaced: Mapping[str, Path]
+) -> Contents:
+    root, overlays, once = snapshot.root, snapshot.overlays(), snapshot.moment.once
+    on_disk = once((_Disk, contract, *exposed), lambda: _survey(snapshot, contract, exposed))
+    absent = on_disk.hidden | {
+        path for path, text in overlays.items() if text is None or _is_hidden(root, path, contract, exposed)
+    }
     texts = {
         path: disk.encode(disk.byte_order_mark(root / snapshot.originals.get(path, path)) + text)
         for path, text in overlays.items()
         if text is not None and path not in absent
     }
-    loose = [path for path in loose if path not in absent]
-    linked = {path for path in loose if path not in texts and (root / path).is_symlink()}
-    loose = [path for path in loose if path not in linked]
     return Contents(
-        root, listing, texts, absent, loose, [*listing.links, *linked], environments, snapshot.originals
+        root=root,
+        listing=snapshot.listing(),
+        ignoring=once(Ignoring, lambda: Ignoring(snapshot)),
+        texts=texts,
+        absent=absent,
+        loose=[path for path in on_disk.loose if path not in absent],
+        links=on_disk.links,
+        environments=on_disk.environments,
+        replaced=replaced,
+        originals=snapshot.originals,
     )
+
+
+def _survey(snapshot: Snapshot, contract: Contract, exposed: Collection[Path]) -> _Disk:
+    root, listing = snapshot.root, snapshot.listing()
+    found = _Disk(set(), [], [], [])
+    files = [*listing.files]
+    for path in unlisted(root, listing):
+        place = root / path
+        # A link's own name says nothing of what it would open.
+        if is_environment(place) and is_environment(place.resolve()):
+            found.environments.append(path)
+        elif path in listing.links:
+            found.links.append(path)
+        elif place.is_symlink() or not place.is_dir():
+            (found.links if place.is_symlink() else found.loose).append(path)
+            files.append(path)
+        elif _is_hidden(root, f"{path}/any file", contract, exposed) and not any(
+            shown.is_relative_to(place) for shown in exposed
+        ):
+            found.hidden.add(path)
+        else:
+            files += _files_below(root, path, _IGNORED_DEPTH)
+    found.hidden.update(path for path in files if _is_hidden(root, path, contract, exposed))
+    return found
+
+
+def _is_hidden(root: Path, path: str, contract: Contract, exposed: Collection[Path]) -> bool:
+    return not may_read(contract, path) and not any(map((root / path).is_relative_to, exposed))
 
 
 def _files_below(root: Path, folder: str, depth: int) -> Iterator[str]:

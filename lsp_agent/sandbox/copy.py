@@ -3,20 +3,17 @@
 Environments are linked, and other ignored folders are left for the build to make. These calls block.
 """
 
-import json
 import os
 import re
-import stat
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from lsp_agent.sandbox import lanes
 from lsp_agent.sandbox.contents import Contents
 from lsp_agent.sandbox.jails import Mount
-from lsp_agent.workspace.ignoring import Ignoring
+from lsp_agent.sandbox.lanes import Lane
+from lsp_agent.workspace.checkout import Checkout
 
-_MAX_LOOSE_BYTES = 2**26
 # In the user's home. A shim or a tool such as Poetry picks among these, so PATH does not name them.
 _PYTHONS = (
     *(".local", ".pyenv/versions/*", ".local/share/virtualenvs/*"),
@@ -25,9 +22,12 @@ _PYTHONS = (
 
 
 class Copy:
-    def __init__(self, lane: lanes.Lane, contents: Contents, ignoring: Ignoring, pythons: list[Path]) -> None:
-        self.files = self.root = lane.own(f"copy/{contents.root.name or 'root'}")
-        self.readable = [contents.root / path for path in contents.environments]
+    def __init__(
+        self, lane: Lane, contents: Contents, pythons: list[Path], place: Path | None = None
+    ) -> None:
+        self.files = self.root = place or lane.own(f"copy/{contents.root.name or 'root'}")
+        inside = [python for python in pythons if python.is_relative_to(contents.root)]
+        self.readable = [*(contents.root / path for path in contents.environments), *inside]
         self.writable = [self.root]
         self.mounts: list[Mount] = []
         self.variables = {
@@ -36,72 +36,18 @@ class Copy:
         }
         self._contents = contents
         self._pythons = pythons
-        self._ignoring = ignoring
         self._record = lane.folder / "copied.json"
 
     def prepare(self) -> None:
-        contents = self._contents
-        copied = json.loads(self._record.read_bytes() or "{}") if self._record.exists() else {}
-        loose = {p: lanes.stamp((contents.root / p).lstat()) for p in contents.loose}
-        stamps = {**contents.listing.files, **{p: s for p, s in loose.items() if s[2] <= _MAX_LOOSE_BYTES}}
-        wanted = {*stamps, *contents.texts} - contents.absent
-        self._record.write_text(json.dumps(dict.fromkeys({*copied, *wanted})))
-        self._remove_all_but(wanted, {*copied, *contents.absent})
-        for path in wanted:
-            place, real = lanes.reach(self.files, path), contents.root / path
-            if path in contents.texts:
-                lanes.put(place, contents.texts[path], like=contents.original(path))
-                copied[path] = None
-            elif not place.exists() or copied.get(path) != [*stamps[path], *lanes.stamp(place.lstat())]:
-                with suppress(FileNotFoundError, PermissionError):  # gone since the scan, or not ours
-                    lanes.put(place, real.read_bytes() if real.is_file() else b"", like=real)
-                    copied[path] = [*stamps[path], *lanes.stamp(place.lstat())]
-        for folder in contents.listing.folders:
-            lanes.reach(self.files, f"{folder or '.'}/file")
-        for path in contents.links:
-            self._link(path)
-        for path in contents.environments:
-            self._link_environment(path)
+        Checkout(self.root).restore(self._contents.layout, self._record, self._contents.ignoring)
         if folders := [*self._python_path(), *self._editable_installs()]:
             self.variables["PYTHONPATH"] = os.pathsep.join(map(str, dict.fromkeys(folders)))
-        self._record.write_text(json.dumps({path: copied.get(path) for path in wanted}))
 
     def deleted(self) -> Iterator[str]:
         gone = (path for path in self._contents.files if not (self.files / path).is_file())
         return (
             path for path in gone if path in self._contents.texts or _is_readable(self._contents.root / path)
         )
-
-    def _remove_all_but(self, wanted: set[str], ours: set[str]) -> None:
-        folders: list[Path] = []
-        for path, status in lanes.walk(self.files, lambda path: not self._ignoring.folder(path)):
-            if stat.S_ISDIR(status.st_mode):
-                folders.append(self.files / path)
-            elif path not in wanted and not self._ignoring.file(path):
-                (self.files / path).unlink()
-        for path in ours - wanted:
-            if os.path.lexists(self.files / path):
-                lanes.remove(lanes.reach(self.files, path))
-        for folder in reversed(folders):
-            with suppress(OSError):
-                folder.rmdir()
-
-    def _link_environment(self, path: str) -> None:
-        """node_modules is linked package by package: those of a workspace lead back into the project."""
-        real = self._contents.root / path
-        if real.name != "node_modules" and not real.name.startswith("@"):
-            self._link(path)
-            return
-        for package in real.iterdir():
-            if package.name not in (".cache", ".vite", ".vite-temp"):
-                self._link_environment(f"{path}/{package.name}")
-
-    def _link(self, path: str) -> None:
-        place, target = lanes.reach(self.files, path), Path(os.path.realpath(self._contents.root / path))
-        target = self._in_copy(target) or target
-        lanes.remove(place)
-        with suppress(OSError):  # Windows may refuse, and then the command says what it misses
-            place.symlink_to(target, (self._contents.root / path).is_dir())
 
     def _in_copy(self, real: Path) -> Path | None:
         root = self._contents.root

@@ -1,20 +1,14 @@
-"""Folders that last from one command to the next, so that builds stay warm. These calls block.
-
-A command may have left anything in its lane, links out of it too. Nothing here follows one.
-"""
+"""Folders that last from one command to the next, so that builds stay warm. These calls block."""
 
 import os
-import shutil
-import stat
-import time
-from collections.abc import Callable, Iterator, Set
+from collections.abc import Set
 from contextlib import suppress
 from itertools import count
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from lsp_agent.workspace.walking import Stamp
+from lsp_agent.workspace.checkout import remove
 
 
 class Lane:
@@ -37,63 +31,6 @@ class Lane:
 
     def release(self) -> None:
         self._lock.release()
-
-
-def walk(top: Path, enters: Callable[[str], bool], folder: str = "") -> Iterator[tuple[str, os.stat_result]]:
-    """Each folder comes before what it holds. The caller may remove an entry when it gets it."""
-    for name in sorted(os.listdir(top / folder)):  # noqa: PTH208
-        path = f"{folder}/{name}" if folder else name
-        status = (top / path).lstat()
-        if is_folder := stat.S_ISDIR(status.st_mode):
-            _open_up(top / path, status)
-        yield path, status
-        if is_folder and enters(path) and (top / path).is_dir():
-            yield from walk(top, enters, path)
-
-
-def stamp(status: os.stat_result) -> Stamp:
-    return status.st_mtime_ns, status.st_ctime_ns, status.st_size
-
-
-def reach(top: Path, path: str) -> Path:
-    """The place of a path, with every step to it made a real folder."""
-    place = top
-    for name in PurePosixPath(path).parent.parts:
-        place /= name
-        if place.is_symlink() or not place.is_dir():
-            place.unlink(missing_ok=True)
-            place.mkdir()
-    return place / PurePosixPath(path).name
-
-
-def remove(place: Path) -> None:
-    if place.is_dir() and not place.is_symlink():
-        _open_up(place, place.lstat())
-        for _ in walk(place, lambda _: True):
-            pass
-        shutil.rmtree(place)
-    else:
-        place.unlink(missing_ok=True)
-
-
-def put(place: Path, data: bytes, like: Path) -> None:
-    """A file that holds the data already keeps its time, and so is not built again."""
-    is_file = place.is_file() and not place.is_symlink()
-    if not (is_file and os.access(place, os.R_OK) and place.read_bytes() == data):
-        # Python tells two versions of one size apart by whole seconds.
-        taken = {int(file.stat().st_mtime) for file in [place] * is_file + [like] * like.is_file()}
-        now = time.time()
-        moment = max(now, max((second + 1 for second in taken if second < now + 60), default=0))
-        remove(place)
-        place.write_bytes(data)
-        os.utime(place, (moment, moment))
-    if like.is_file():
-        place.chmod(stat.S_IMODE(like.stat().st_mode) | stat.S_IRUSR)
-
-
-def _open_up(folder: Path, status: os.stat_result) -> None:
-    if status.st_mode & stat.S_IRWXU != stat.S_IRWXU:
-        folder.chmod(status.st_mode | stat.S_IRWXU)
 
 
 def remove_unused(parent: Path, before: float) -> None:

@@ -12,14 +12,14 @@ from pathlib import Path, PurePosixPath
 from lsp_agent.sandbox import lanes
 from lsp_agent.sandbox.contents import Contents
 from lsp_agent.sandbox.jails import Mount
-from lsp_agent.workspace.ignoring import Ignoring
+from lsp_agent.workspace import checkout
 
 _OPAQUE = "user.overlay.opaque"  # marks a folder that was removed and made again
 _FRESH_SECONDS = 2
 
 
 class Overlay:
-    def __init__(self, lane: lanes.Lane, contents: Contents, ignoring: Ignoring, pythons: list[Path]) -> None:
+    def __init__(self, lane: lanes.Lane, contents: Contents) -> None:
         self.files = lane.own("upper")
         self.root = contents.root
         self.readable: list[Path] = []
@@ -28,8 +28,12 @@ class Overlay:
         self.mounts: list[Mount] = [
             (self.root, ("--overlay-src", self.root, "--overlay", self.files, lane.own("work"), self.root))
         ]
+        for path, private in contents.replaced.items():  # tools keep their caches in node_modules
+            self.mounts.append(
+                (self.root / path, ("--overlay-src", private, "--tmp-overlay", self.root / path))
+            )
         self._contents = contents
-        self._ignoring = ignoring
+        self._ignoring = contents.ignoring
         self._put: set[str] = set()
         self._record = lane.folder / "placed.json"
 
@@ -39,20 +43,22 @@ class Overlay:
         self._record.write_text(json.dumps([*placed, *contents.texts]))
         if self._forget_earlier_runs(set(placed)):
             for path in contents.texts:  # they must be newer than what the user built without them
-                lanes.remove(lanes.reach(self.files, path))
+                checkout.remove(checkout.reach(self.files, path))
         self._hold_fresh_files()
         for path in contents.absent:
-            lanes.remove(place := lanes.reach(self.files, path))
+            checkout.remove(place := checkout.reach(self.files, path))
             if sys.platform == "linux" and os.path.lexists(self.root / path):
                 os.mknod(place, stat.S_IFCHR, 0)
         for path, data in contents.texts.items():
             if not any(str(folder) in contents.absent for folder in PurePosixPath(path).parents):
-                lanes.put(lanes.reach(self.files, path), data, like=contents.original(path))
+                checkout.put(checkout.reach(self.files, path), data, like=contents.original(path))
                 self._put.add(path)
+        for path in contents.replaced:  # the mount needs a real folder, where the user may have a link
+            checkout.reach(self.files, f"{path}/file")
         self._record.write_text(json.dumps([*contents.texts]))
 
     def deleted(self) -> Iterator[str]:
-        found = dict(lanes.walk(self.files, lambda path: not self._ignoring.folder(path)))
+        found = dict(checkout.walk(self.files, lambda path: not self._ignoring.folder(path)))
         covers = {path for path, s in found.items() if not stat.S_ISDIR(s.st_mode) or self._is_opaque(path)}
         for path in self._contents.files:
             if path in found:
@@ -71,7 +77,7 @@ class Overlay:
             if abs(now - changed_ns / 1e9) < _FRESH_SECONDS and path not in contents.texts:
                 with suppress(FileNotFoundError, PermissionError):  # gone since the scan, or not ours
                     data = (self.root / path).read_bytes()
-                    lanes.put(lanes.reach(self.files, path), data, like=self.root / path)
+                    checkout.put(checkout.reach(self.files, path), data, like=self.root / path)
 
     def _forget_earlier_runs(self, placed: set[str]) -> bool:
         """Of all that they left, only ignored files stay, and those only until the user's are newer.
@@ -87,12 +93,12 @@ class Overlay:
         def enters(path: str) -> bool:
             return path in holding or (self.root / path).is_dir() or not self._ignoring.folder(path)
 
-        for path, status in lanes.walk(self.files, enters):
+        for path, status in checkout.walk(self.files, enters):
             place, real = self.files / path, self.root / path
             if stat.S_ISDIR(status.st_mode):
                 folders.append(place)
                 if real.is_symlink() or real.is_file():
-                    lanes.remove(place)
+                    checkout.remove(place)
                 elif sys.platform == "linux" and self._is_opaque(path):
                     os.removexattr(place, _OPAQUE)
             elif path in contents.texts:
@@ -101,7 +107,7 @@ class Overlay:
                 place.unlink()
             elif path in contents.listing.files and int(real.stat().st_mtime) <= int(status.st_mtime):
                 # Going back to an older time would let a build keep what it made of the other text.
-                lanes.put(place, real.read_bytes(), like=real)
+                checkout.put(place, real.read_bytes(), like=real)
             elif path in placed or not self._ignoring.file(path):
                 place.unlink()
             elif _is_newer(real, status):

@@ -15,16 +15,24 @@ from lsp_agent.core.tasks import Contract
 from lsp_agent.core.text import FileText, digest
 from lsp_agent.permissions import reads_everything
 from lsp_agent.permissions.paths import readable_side
+from lsp_agent.permissions.scripts import starting_folder
+from lsp_agent.project.private import PrivateEnvironments
 from lsp_agent.sandbox import lanes
-from lsp_agent.sandbox.bounds import Bounds, activated, bounds_for, is_python
+from lsp_agent.sandbox.activation import (
+    activated,
+    cache_variables,
+    for_a_new_environment,
+    python_environments,
+)
+from lsp_agent.sandbox.bounds import Bounds, bounds_for
 from lsp_agent.sandbox.contents import contents_of
 from lsp_agent.sandbox.copy import Copy
 from lsp_agent.sandbox.jails import BUBBLEWRAP, SEATBELT, Jail, Mount
 from lsp_agent.sandbox.output import Output
 from lsp_agent.sandbox.overlay import Overlay
 from lsp_agent.sandbox.writes import Writes
+from lsp_agent.workspace import checkout
 from lsp_agent.workspace.git_layout import git_folders
-from lsp_agent.workspace.ignoring import Ignoring
 from lsp_agent.workspace.snapshot import Snapshot
 from lsp_agent.workspace.threads import to_its_end
 
@@ -39,6 +47,10 @@ class Access:
     folder: str = "."  # the working directory, from the root
     environment: Path | None = None  # the Python environment to activate, wherever it lies
     collects_writes: bool = True
+    # These are for installs.
+    readable: tuple[Path, ...] = ()  # outside the project
+    writable: tuple[Path, ...] = ()
+    fresh_copy: Path | None = None  # run in a copy in this folder, which has none of the user's environments
 
 
 @dataclass(frozen=True)
@@ -76,7 +88,10 @@ _WAYS = {"overlay": (_Way(Overlay, BUBBLEWRAP), *_IN_A_COPY), "copy": _IN_A_COPY
 class Sandbox:
     """Ignored files and the folder that XDG_CACHE_HOME names last, for each name of a lane."""
 
-    def __init__(self, root: Path, home: Home, settings: SandboxSettings) -> None:
+    def __init__(
+        self, root: Path, home: Home, settings: SandboxSettings, private: PrivateEnvironments | None = None
+    ) -> None:
+        self.private = private or PrivateEnvironments(root, home.cache)
         self._root = root
         self._home = home
         self._settings = settings
@@ -89,6 +104,9 @@ class Sandbox:
 
     async def is_confined(self) -> bool:
         return (await self._best_way()).jail is not None
+
+    async def has_overlay(self) -> bool:
+        return (await self._best_way()).view is Overlay
 
     async def describe(self) -> str:
         way = await self._best_way()
@@ -112,7 +130,9 @@ class Sandbox:
         `given` makes its standard input and further variables, from the root as it will see it.
         """
         way, held, access = await self._best_way(), [], access or Access()
+        start = access.folder
         if isinstance(command, str):
+            start = starting_folder(command, start)
             command = await asyncio.to_thread(process.shell_line, command)
         if access.exposed or not reads_everything(access.contract):
             # What one command has built from the files that it could read must not reach one that cannot.
@@ -120,7 +140,7 @@ class Sandbox:
         streams = (output, output) if output else (Output(), Output())
         try:
             await to_its_end(lambda: held.append(lanes.Lane(self._lanes, lane)))
-            staged = await to_its_end(lambda: self._stage(way, held[0], snapshot, access))
+            staged = await to_its_end(lambda: self._stage(way, held[0], snapshot, access, start))
             stdin, variables = given(staged.root)
             exit_code = await process.run(
                 [*staged.line, *command],
@@ -139,42 +159,48 @@ class Sandbox:
         printed, errors = ("", "") if output else (stream.take() for stream in streams)
         return Ran(exit_code, printed, errors, staged.root, written, left_out)
 
-    def _stage(self, way: _Way, lane: lanes.Lane, snapshot: Snapshot, access: Access) -> _Staged:
+    def _stage(self, way: _Way, lane: lanes.Lane, snapshot: Snapshot, access: Access, start: str) -> _Staged:
+        """Lay out the view. `start` is the folder whose environment the command is to have."""
         exposed = [*access.exposed, *named_paths(self._settings.readable, self._root)]
-        contents, ignoring = contents_of(snapshot, access.contract, exposed), Ignoring(snapshot)
-        environments = [access.environment] if access.environment and is_python(access.environment) else []
-        view = way.view(lane, contents, ignoring, environments)
+        private = self.private.find(snapshot)
+        contents = contents_of(snapshot, access.contract, exposed, private.replaced)
+        pythons = python_environments(private, start, access.environment)
+        view: Overlay | Copy
+        if access.fresh_copy:
+            contents = contents.without_environments()
+            view = Copy(lane, contents, pythons, access.fresh_copy)
+        else:
+            view = Overlay(lane, contents) if way.view is Overlay else Copy(lane, contents, pythons)
         if not access.sees_orphans:
             lanes.drop_orphans(lane, view.files, contents.files)
         view.prepare()
-        lanes.remove(lane.folder / "tmp")
+        checkout.remove(lane.folder / "tmp")
         cache, scratch = lane.own("cache"), lane.own("tmp")
-        history = git_folders(self._root) if way.view is Overlay else []
+
+        history = git_folders(self._root) if isinstance(view, Overlay) else []
         shows_history = reads_everything(access.contract)  # git holds the unreadable files too
-        outside = [path for path in exposed if not path.is_relative_to(self._root)]
-        readable = [*view.readable, *outside, *history * shows_history]
+        readable = [*view.readable, *(path for path in exposed if not path.is_relative_to(self._root))]
+        readable += [*access.readable, *(each.folder for each in private.installations.values())]
+        readable += history if shows_history else []
+        writable = [*view.writable, *access.writable, cache, scratch]
         bounds = bounds_for(
-            self._root,
-            self._home,
-            readable,
-            [*view.writable, cache, scratch],
-            environments=environments,
-            network=access.network,
+            self._root, self._home, readable, writable, environments=pythons, network=access.network
         )
         covered = [(path, ("--tmpfs", path)) for path in history if path.is_dir() and not shows_history]
-        variables = {
-            "XDG_CACHE_HOME": str(cache),
-            **({"TMPDIR": str(scratch)} if way.jail is SEATBELT else {}),
-        }
-        variables = process.for_commands(view.root, {**variables, **view.variables, **access.variables})
-        for environment in environments:
-            variables = {**variables, **activated(environment, variables["PATH"]), **access.variables}
         line = way.line(bounds, view.root / access.folder, [*view.mounts, *covered])
+
+        variables = process.for_commands(view.root, cache_variables(cache) | view.variables)
+        if way.jail is SEATBELT:
+            variables["TMPDIR"] = str(scratch)
+        if access.fresh_copy:
+            variables |= for_a_new_environment(view.root / start, variables["PATH"])
+        else:
+            variables |= activated(private, pythons, view.root, start, variables["PATH"])
         writes = None
         if access.collects_writes:
             started = scratch.stat().st_ctime_ns
-            writes = Writes(snapshot, view, ignoring, contents.listing.files, since=started)
-        return _Staged(view.root, line, variables, writes)
+            writes = Writes(snapshot, view, contents.ignoring, contents.listing.files, since=started)
+        return _Staged(view.root, line, {**variables, **access.variables}, writes)
 
     async def _best_way(self) -> _Way:
         self._way = self._way or await to_its_end(self._find_way)
@@ -203,4 +229,4 @@ class Sandbox:
                 real.iterdir()
             )
         finally:
-            lanes.remove(folder)
+            checkout.remove(folder)

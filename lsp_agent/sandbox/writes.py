@@ -8,10 +8,9 @@ from contextlib import suppress
 
 from lsp_agent.core.errors import Refusal
 from lsp_agent.core.text import FileText
-from lsp_agent.sandbox import lanes
 from lsp_agent.sandbox.copy import Copy
 from lsp_agent.sandbox.overlay import Overlay
-from lsp_agent.workspace import disk
+from lsp_agent.workspace import checkout, disk
 from lsp_agent.workspace.diff import is_rewritten
 from lsp_agent.workspace.ignoring import Ignoring
 from lsp_agent.workspace.snapshot import Snapshot
@@ -77,7 +76,7 @@ class Writes:
 
     def _new_ignored_files(self) -> Iterator[tuple[str, os.stat_result]]:
         new_folders: set[str] = set()  # moving a folder leaves the times of its files alone
-        for path, status in lanes.walk(self._view.files, lambda _: True):
+        for path, status in checkout.walk(self._view.files, lambda _: True):
             # On Windows a move leaves no trace in this time.
             is_changed = status.st_ctime_ns >= self._since or sys.platform == "win32"
             if not (is_changed or path.rpartition("/")[0] in new_folders):
@@ -88,6 +87,6 @@ class Writes:
                 yield path, status
 
     def _stamps(self) -> Stamps:
-        found = lanes.walk(self._view.files, lambda path: not self._ignoring.folder(path))
+        found = checkout.walk(self._view.files, lambda path: not self._ignoring.folder(path))
         files = ((path, s) for path, s in found if stat.S_IFMT(s.st_mode) in (stat.S_IFREG, stat.S_IFLNK))
-        return {path: lanes.stamp(status) for path, status in files if not self._ignoring.file(path)}
+        return {path: checkout.stamp(status) for path, status in files if not self._ignoring.file(path)}

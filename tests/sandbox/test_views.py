@@ -317,3 +317,25 @@ async def test_a_command_runs_in_its_folder_with_its_environment(sh, root, scrub
 async def test_a_folder_that_is_no_environment_stays_hidden(sh, scrubbed_environment):
     write(scrubbed_environment, {"notes/diary": "private\n"})
     assert (await sh("cat ~/notes/diary", environment=scrubbed_environment / "notes")).output == ""
+
+
+@everywhere
+async def test_each_package_has_its_own_environment(sh, root):
+    for name in ("api", "apps/worker"):
+        write(root, {f"{name}/pyproject.toml": "", f"{name}/.venv/pyvenv.cfg": ""})
+        write(root, {f"{name}/.venv/bin/tool": f"#!/bin/sh\necho {name}\n"})
+        (root / name / ".venv/bin/tool").chmod(0o755)
+    assert (await sh("tool", folder="apps/worker")).output == "apps/worker\n"
+    assert (await sh("tool")).output == "api\n"
+
+
+@everywhere
+async def test_a_deep_node_modules_leads_to_its_store_and_to_the_draft(sh, root):
+    write(root, {"node_modules/.pnpm/dep@1/node_modules/dep/index.js": "dep\n", "a/b/c/package.json": "{}"})
+    (modules := root / "a/b/c/node_modules").mkdir()
+    (modules / "dep").symlink_to("../../../../node_modules/.pnpm/dep@1/node_modules/dep")
+    (modules / "pkg").symlink_to("../../../../pkg")
+    ran = await sh(
+        "cat node_modules/dep/index.js node_modules/pkg/b.txt", {"pkg/b.txt": "B\n"}, folder="a/b/c"
+    )
+    assert ran.output == "dep\nB\n"

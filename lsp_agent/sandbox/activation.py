@@ -1,0 +1,51 @@
+"""The variables that give a command its packages' environments, and keep it out of the user's caches."""
+
+import os
+from pathlib import Path
+
+from lsp_agent.project.environments import is_environment
+from lsp_agent.project.files import upwards
+from lsp_agent.project.private import Private, programs_folder
+
+
+def python_environments(private: Private, folder: str, named: Path | None) -> list[Path]:
+    """List the environments that a command may use, starting with that of its own package."""
+    if named:
+        return [named] if is_environment(named) else []
+    workspace = private.workspace
+    packages = [workspace.package_of(folder, "python"), *workspace.packages]
+    found = (private.environment(each) for each in packages if each and each.language == "python")
+    return [each for each in dict.fromkeys(found) if each and is_environment(each)]
+
+
+def activated(private: Private, pythons: list[Path], view: Path, folder: str, path: str) -> dict[str, str]:
+    """Activate the first environment, and put the programs of the others on PATH behind it."""
+    modules = [view / parent / "node_modules/.bin" for parent in upwards(folder)]
+    programs = [*map(programs_folder, pythons), *modules]
+    variables = {"PATH": os.pathsep.join([*map(str, programs), path])}
+    if pythons:
+        variables["VIRTUAL_ENV" if (pythons[0] / "pyvenv.cfg").is_file() else "CONDA_PREFIX"] = str(
+            pythons[0]
+        )
+        variables["UV_NO_SYNC"] = "1"  # or `uv run` would install the view into the environment
+        if any(each.folder == pythons[0] for each in private.installations.values()):
+            variables["UV_PROJECT_ENVIRONMENT"] = str(pythons[0])
+    return variables
+
+
+def for_a_new_environment(folder: Path, path: str) -> dict[str, str]:
+    """Put the programs on PATH that a command is about to install in a folder."""
+    programs = [programs_folder(folder / ".venv"), folder / "node_modules/.bin"]
+    return {"PATH": os.pathsep.join([*map(str, programs), path]), "VIRTUAL_ENV": str(folder / ".venv")}
+
+
+def cache_variables(cache: Path) -> dict[str, str]:
+    """Package managers look at XDG_CACHE_HOME only on some systems, and after their own variables."""
+    return {
+        "XDG_CACHE_HOME": str(cache),
+        "UV_CACHE_DIR": str(cache / "uv"),
+        "PIP_CACHE_DIR": str(cache / "pip"),
+        "npm_config_cache": str(cache / "npm"),
+        "YARN_CACHE_FOLDER": str(cache / "yarn"),
+        "pnpm_config_verify_deps_before_run": "false",  # or `pnpm run` may install
+    }

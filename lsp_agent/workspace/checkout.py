@@ -1,0 +1,234 @@
+"""Puts a snapshot on disk, for programs that look only there. These calls block.
+
+A `Layout` says what a folder should hold, and a `Checkout` makes it so. A command may have left anything in
+the folder, links out of it too. Nothing is ever written through a link.
+"""
+
+import json
+import os
+import shutil
+import stat
+import time
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from contextlib import suppress
+from functools import lru_cache
+from pathlib import Path, PurePosixPath
+from typing import TypeAlias
+
+from lsp_agent.workspace.ignoring import Ignoring, is_environment
+from lsp_agent.workspace.tree import Listing, Stamps
+from lsp_agent.workspace.walking import Stamp
+
+# A copy of the source's file, a file with these bytes, a link, or a folder.
+# A link's target is absolute, or starts at the checkout's root.
+Entry: TypeAlias = Stamp | bytes | Path | None
+
+_NEVER_LINKED = (".git", ".hg", "__pycache__")
+_BUILD_CACHES = (".cache", ".vite", ".vite-temp")  # in node_modules
+_UNKNOWN: Stamp = (-1, -1, -1)
+
+
+class Layout:
+    """Starts with the copied and the drafted files. Callers add the links that they need."""
+
+    def __init__(
+        self,
+        source: Path,
+        copied: Stamps,
+        texts: Mapping[str, bytes],
+        absent: Collection[str],
+        originals: Mapping[str, str] | None = None,
+    ) -> None:
+        self.source = source
+        self.originals = originals or {}  # for a moved file, the one that it takes its mode from
+        self.entries: dict[str, Entry] = {**copied, **texts}
+        for path in absent:
+            self.entries.pop(path, None)
+        self.absent = absent
+        self._drafted_folders = _folders_above([*texts, *absent])
+
+    def add_folders(self, folders: Iterable[str]) -> None:
+        for folder in filter(None, folders):
+            self.entries.setdefault(folder, None)
+
+    def link(self, path: str, replacement: Path | None = None) -> None:
+        """Link to the source's file or folder, or to one that stands in for it."""
+        place = replacement or self.source / path
+        # A private node_modules lies in a tree that is shaped like the project.
+        is_in_a_tree = replacement and replacement.as_posix().endswith(f"/{path}")
+        top = place.parents[path.count("/")] if is_in_a_tree else self.source
+        self._link(path, place, Path(os.path.realpath(place)), top)
+
+    def _link(self, path: str, place: Path, target: Path, top: Path) -> None:
+        if path in self.entries or path in self.absent:
+            return
+        inside = target.relative_to(top) if target != place and target.is_relative_to(top) else None
+        if inside and "node_modules" not in inside.parts and not is_environment(target):
+            self.entries[path] = inside  # as to a workspace's own package: the real one lacks the draft
+        elif (path in self._drafted_folders or _holds_packages(target)) and target.is_dir():
+            self.entries[path] = None
+            for child, its_target in _children(target, stamp(target.stat())):
+                if not (target.name == "node_modules" and child.name in _BUILD_CACHES):
+                    self._link(f"{path}/{child.name}", child, its_target, top)
+        else:
+            self.entries[path] = target
+
+
+class Checkout:
+    """A folder that follows one layout after another. Only what differs is written."""
+
+    def __init__(self, root: Path) -> None:
+        self.root = root
+        self._placed: dict[str, Entry] = {}
+
+    def sync(self, layout: Layout) -> None:
+        wanted = _with_folders(layout.entries)
+        self.root.mkdir(parents=True, exist_ok=True)
+        for path in sorted(self._placed.keys() - wanted.keys(), reverse=True):
+            place = reach(self.root, path)
+            if self._placed.pop(path) is None and place.is_dir() and not place.is_symlink():
+                with suppress(OSError):  # it holds what a build has left
+                    place.rmdir()
+            else:
+                remove(place)
+        for path in sorted(path for path in wanted if self._placed.get(path, _UNKNOWN) != wanted[path]):
+            self._place(path, wanted[path], layout.source / layout.originals.get(path, path))
+            self._placed[path] = wanted[path]
+
+    def restore(self, layout: Layout, record: Path, ignoring: Ignoring) -> None:
+        """Sync a folder in which commands have run. Of what they left, only ignored files stay.
+
+        `record` names our files from one process to the next. It is believed only where the disk agrees.
+        """
+        wanted = _with_folders(layout.entries)
+        known = json.loads(record.read_bytes() or "{}") if record.exists() else {}
+        ours = [path for path, entry in wanted.items() if entry is not None]
+        record.write_text(json.dumps(dict.fromkeys({*known, *ours})))
+        self._placed = dict.fromkeys(known, _UNKNOWN)
+        for path, status in walk(self.root, lambda path: path in wanted or not ignoring.folder(path)):
+            entry = wanted.get(path)
+            if stat.S_ISDIR(status.st_mode):
+                self._placed[path] = _UNKNOWN if path in known else None
+            elif isinstance(entry, tuple) and known.get(path) == [*entry, *stamp(status)]:
+                self._placed[path] = entry
+            elif path not in wanted and (path in layout.absent or not ignoring.file(path)):
+                self._placed[path] = _UNKNOWN
+        self.sync(layout)
+        known = dict.fromkeys(ours)
+        for path, entry in wanted.items():
+            if isinstance(entry, tuple):
+                with suppress(FileNotFoundError):
+                    known[path] = [*entry, *stamp(os.lstat(f"{self.root}/{path}"))]
+        record.write_text(json.dumps(known))
+
+    def _place(self, path: str, entry: Entry, original: Path) -> None:
+        place = self.root / path
+        if entry is None:
+            reach(self.root, f"{path}/file")
+        elif isinstance(entry, Path):
+            target = self.root / entry
+            if not (place.is_symlink() and place.readlink() == target):
+                remove(place)
+                with suppress(OSError):  # Windows may refuse, and then the program says what it misses
+                    place.symlink_to(target, original.is_dir() or target.is_dir())
+        elif isinstance(entry, bytes):
+            put(place, entry, like=original)
+        else:
+            try:
+                put(place, original.read_bytes() if original.is_file() else b"", like=original)
+            except (FileNotFoundError, PermissionError):  # gone since the scan, or not ours to read
+                remove(place)
+
+
+def unlisted(root: Path, listing: Listing) -> list[str]:
+    """Find the ignored files and folders that lie among the listed ones, and all links there."""
+    found = []
+    for folder in listing.folders:
+        with suppress(OSError):
+            names = os.listdir(f"{root}/{folder}")  # noqa: PTH208
+            found += [f"{folder}/{name}".removeprefix("/") for name in names if name not in _NEVER_LINKED]
+    return [path for path in found if path not in listing.files and path not in listing.folders]
+
+
+def _holds_packages(folder: Path) -> bool:
+    is_scope = folder.name.startswith("@") or folder.name == ".bin"
+    return folder.name == "node_modules" or (is_scope and folder.parent.name == "node_modules")
+
+
+@lru_cache(maxsize=4096)
+def _children(folder: Path, _stamp: Stamp) -> list[tuple[Path, Path]]:
+    """List a folder's entries, each with its real path. A monorepo has thousands of such links."""
+    with suppress(OSError):
+        return [(child, Path(os.path.realpath(child))) for child in folder.iterdir()]
+    return []
+
+
+def _folders_above(paths: Iterable[str]) -> set[str]:
+    folders: set[str] = set()
+    for path in paths:
+        folder = path.rpartition("/")[0]
+        while folder and folder not in folders:
+            folders.add(folder)
+            folder = folder.rpartition("/")[0]
+    return folders
+
+
+def _with_folders(entries: Mapping[str, Entry]) -> dict[str, Entry]:
+    return {**entries, **dict.fromkeys(_folders_above(entries))}
+
+
+def walk(top: Path, enters: Callable[[str], bool], folder: str = "") -> Iterator[tuple[str, os.stat_result]]:
+    """Each folder comes before what it holds. The caller may remove an entry when it gets it."""
+    for name in sorted(os.listdir(top / folder)):  # noqa: PTH208
+        path = f"{folder}/{name}" if folder else name
+        status = (top / path).lstat()
+        if is_folder := stat.S_ISDIR(status.st_mode):
+            _open_up(top / path, status)
+        yield path, status
+        if is_folder and enters(path) and (top / path).is_dir():
+            yield from walk(top, enters, path)
+
+
+def stamp(status: os.stat_result) -> Stamp:
+    return status.st_mtime_ns, status.st_ctime_ns, status.st_size
+
+
+def reach(top: Path, path: str) -> Path:
+    """The place of a path, with every step to it made a real folder."""
+    place = top
+    for name in PurePosixPath(path).parent.parts:
+        place /= name
+        if place.is_symlink() or not place.is_dir():
+            place.unlink(missing_ok=True)
+            place.mkdir()
+    return place / PurePosixPath(path).name
+
+
+def remove(place: Path) -> None:
+    if place.is_dir() and not place.is_symlink():
+        _open_up(place, place.lstat())
+        for _ in walk(place, lambda _: True):
+            pass
+        shutil.rmtree(place)
+    else:
+        place.unlink(missing_ok=True)
+
+
+def put(place: Path, data: bytes, like: Path) -> None:
+    """A file that holds the data already keeps its time, and so is not built again."""
+    is_file = place.is_file() and not place.is_symlink()
+    if not (is_file and os.access(place, os.R_OK) and place.read_bytes() == data):
+        # Python tells two versions of one size apart by whole seconds.
+        taken = {int(file.stat().st_mtime) for file in [place] * is_file + [like] * like.is_file()}
+        now = time.time()
+        moment = max(now, max((second + 1 for second in taken if second < now + 60), default=0))
+        remove(place)
+        place.write_bytes(data)
+        os.utime(place, (moment, moment))
+    if like.is_file():
+        place.chmod(stat.S_IMODE(like.stat().st_mode) | stat.S_IRUSR)
+
+
+def _open_up(folder: Path, status: os.stat_result) -> None:
+    if status.st_mode & stat.S_IRWXU != stat.S_IRWXU:
+        folder.chmod(status.st_mode | stat.S_IRWXU)
