@@ -48,6 +48,7 @@ PARSERS: dict[str, Parser] = {
     "pyright": _lines(r"^ +(\S+?):(\d+):\d+ - error: (.+)"),
     "ruff": _lines(r"^(\S+?):(?:cell \d+:)?(\d+):\d+: (.+)"),
     "svelte-check": _lines(r'^\d+ ERROR "(.+?)" (\d+):\d+ (.+)'),
-    "tsc": _lines(r"^(\S+?)\((\d+),\d+\): error (.+)"),
+    # After an error in its settings, tsc checks no types. That counts as a command that cannot run.
+    "tsc": _lines(r"^(\S+?)(?<!\.json)\((\d+),\d+\): error (.+)"),
     "ty": _lines(r"^(\S+?):(\d+):\d+: ((?:error|warning).+)"),
 }

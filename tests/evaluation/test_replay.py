@@ -95,3 +95,8 @@ def test_each_kind_of_break_has_a_site_in_each_language(path):
 def test_each_recorded_command_has_a_parser():
     known = repositories.load(repositories.KNOWN).values()
     assert {command.format for repository in known for command in repository.commands} <= PARSERS.keys()
+
+
+def test_an_error_in_the_settings_of_tsc_is_not_taken_for_a_finding():
+    output = "tsconfig.json(3,5): error TS5101: Deprecated.\nsrc/a.ts(1,2): error TS2304: No such name.\n"
+    assert [error.path for error in PARSERS["tsc"](output)] == ["src/a.ts"]
