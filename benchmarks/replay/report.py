@@ -70,7 +70,8 @@ def _row(cases: Sequence[Case]) -> dict[str, str]:
         return row
     verdicts = Counter(answer.verdict for answer in answers)
     outcomes = Counter(case.outcome for case in cases)
-    covered = [case.outcome for case in cases if case.covered]
+    # Where the repository's own command cannot run, `unchecked` is the right verdict.
+    covered = [case.outcome for case in cases if case.covered and case.oracle.answer != "unknown"]
     return row | {
         "Our median": f"{statistics.median(answer.seconds for answer in answers):.1f} s",
         **{verdict.capitalize(): str(verdicts[verdict]) for verdict in _VERDICTS},
