@@ -67,7 +67,7 @@ CHECKERS = {
         r"(?m)^(\S+?):\d+:\d+: error(.+)",
         {"click": 60, "h11": 48, "packaging": 48, "markdown-it": 60},
     ),
-    "typescript": Checker(
+    "tsc": Checker(
         "typescript7/node_modules/.bin", _TSCONFIG, _TSC, _TSC_ERROR, {"immer": 72, "redux": 72, "rxjs": 60}
     ),
     "mypy": Checker(

@@ -15,7 +15,7 @@ from benchmarks.evaluation.subjects import Subject
 from benchmarks.seeded_errors import Package
 from lsp_agent.checkers import Checks
 from lsp_agent.checkers.grouping import related_groups
-from lsp_agent.checkers.own_fixes import try_own_fixes
+from lsp_agent.checkers.quick_fixes import try_quick_fixes
 from lsp_agent.checkers.targets import from_editor
 from lsp_agent.config.settings import Settings
 from lsp_agent.core.checks import Diagnostic
@@ -89,7 +89,7 @@ class _Quarry:
         undone = with_changes({}, [faulty.change(case.fault.path, self.judge.files[case.fault.path])])
         if not (await self.checks.check(faulty.with_draft(undone), targets)).acceptable:
             return False
-        return not (await try_own_fixes(self.checks, faulty, targets)).report  # that takes no model
+        return not (await try_quick_fixes(self.checks, faulty, targets)).report  # that takes no model
 
 
 async def cases(subjects: Sequence[Subject], seed: int, scratch: Path) -> AsyncGenerator[Case]:

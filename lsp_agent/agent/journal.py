@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 
 from lsp_agent.core.entries import Checked, Compacted, Entry, Prompted, Record, ToolRan
-from lsp_agent.core.events import Activity, Event, Logged, Phase
+from lsp_agent.core.events import Activity, Event, Logged, Phase, RunningCheckers
 from lsp_agent.core.messages import Prompt
 from lsp_agent.ledger import Ledger
 from lsp_agent.permissions.masks import Masks
@@ -29,6 +29,7 @@ class Journal:
         self.masks = Masks()
         self.emit = emit
         self._stage = ""
+        self._phase: Phase = "working"
         self.clock = clock
         self.flush = flush
         self._append = append
@@ -43,8 +44,13 @@ class Journal:
         self.emit(Logged(self.session, record))
 
     def report(self, phase: Phase, detail: str = "") -> None:
-        activity = Activity(self.session, phase, detail)
-        self.emit(Activity(self.session, phase, f"{self._stage}: {activity}") if self._stage else activity)
+        self._phase = phase
+        self._emit_activity(Activity(self.session, phase, detail))
+
+    def report_checkers(self, running: RunningCheckers) -> None:
+        """Unless they only work ahead, while the session waits for something else."""
+        if self._phase == "checking":
+            self._emit_activity(Activity(self.session, "checking", str(running), running))
 
     @contextmanager
     def stage(self, name: str) -> Iterator[None]:
@@ -54,6 +60,9 @@ class Journal:
             yield
         finally:
             self._stage = ""
+
+    def _emit_activity(self, activity: Activity) -> None:
+        self.emit(replace(activity, detail=f"{self._stage}: {activity}") if self._stage else activity)
 
     def _fold(self, record: Record) -> None:
         self.transcript.add(record.entry)

@@ -139,7 +139,7 @@ class App:
     async def diagnostics(self, root: Path, path: str) -> list[Diagnostic]:
         """What our checkers find in one of the user's files."""
         project = await self._project(root)
-        return (await project.checks.survey(project.view({}), [path])).diagnostics()
+        return list((await project.checks.survey(project.view({}), [path])).diagnostics)
 
     def set_buffer(self, file: Path, text: FileText | None) -> None:
         """What the editor holds for a file, by its real path. None when it is closed."""

@@ -11,7 +11,7 @@ from lsp_agent.app.session import Session
 from lsp_agent.app.turns import take_turn
 from lsp_agent.checkers import targets as finding
 from lsp_agent.checkers.grouping import related_groups
-from lsp_agent.checkers.own_fixes import try_own_fixes
+from lsp_agent.checkers.quick_fixes import try_quick_fixes
 from lsp_agent.config.endpoints import HOW_TO_SET_A_MODEL, find_endpoint
 from lsp_agent.core.checks import Diagnostic
 from lsp_agent.core.commands import Fix
@@ -77,7 +77,7 @@ async def fix(session: Session, command: Fix) -> Outcome:
 
 async def _make_own_fixes(session: Session, task: Task, snapshot: Snapshot) -> tuple[str, list[Diagnostic]]:
     """Gives a summary of them, if there were any, and the targets that are left."""
-    own = await try_own_fixes(session.project.checks, snapshot, task.targets)
+    own = await try_quick_fixes(session.project.checks, snapshot, task.targets)
     if not own.report:
         return "", list(task.targets.all)
     titles = [title if n == 1 else f"{title} ({n} times)" for title, n in Counter(own.titles).most_common()]

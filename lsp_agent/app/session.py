@@ -10,6 +10,7 @@ from lsp_agent.agent.calls import INTERRUPTED, close_open_calls
 from lsp_agent.app.outcomes import INTERRUPTION, Outcome, outcome_of
 from lsp_agent.app.project import Project
 from lsp_agent.app.testing import Testing
+from lsp_agent.app.ticking import report_running_checkers
 from lsp_agent.app.worker import Worker
 from lsp_agent.core.checks import Diagnostic
 from lsp_agent.core.entries import Checked, Client, Opened, TurnEnded
@@ -193,10 +194,18 @@ class Session(Worker):
         await self._log.close(discard=discard)
 
     async def _judged(self, job: Callable[[], Awaitable[Outcome]]) -> Outcome:
-        outcome = await job()
-        if (await self.review()).report is None:
-            await self.judge()
-        return outcome
+        ticker = asyncio.create_task(
+            report_running_checkers(self.project.checks, self.journal.report_checkers)
+        )
+        try:
+            outcome = await job()
+            if (await self.review()).report is None:
+                if self.transcript.draft:
+                    self.journal.report("checking")
+                await self.judge()
+            return outcome
+        finally:
+            ticker.cancel()
 
     async def _end_turn(self, outcome: Outcome) -> None:
         ending = outcome.ending

@@ -86,11 +86,11 @@ async def _as_hooked(worker: Worker, task: Task) -> Task:
 
 async def _opening(worker: Worker, task: Task, endpoint: Endpoint, snapshot: Snapshot | None) -> Opening:
     project, checks = worker.project, worker.project.checks
-    if not all(checks.type_checker(found.path) for found in task.targets.all) or not task.targets:
+    snapshot = snapshot or worker.view()
+    if not (task.targets and await checks.type_checked(snapshot, {found.path for found in task.targets.all})):
         await project.indexer.catch_up(meanwhile=project.models.get(endpoint))
     room = min(task.limits.context_tokens, endpoint.window or task.limits.context_tokens)
     budget = min(project.settings.first_request_tokens, room // _CONTEXT_SHARE)
-    snapshot = snapshot or worker.view()
     index, tests = project.indexer.index, project.settings.tests.command
     opening = await gather_opening(snapshot, task, worker.transcript, checks, index, budget, tests)
     if task.contract.editable:

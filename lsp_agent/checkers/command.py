@@ -3,157 +3,185 @@
 import asyncio
 import os
 import re
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from contextlib import suppress
-from dataclasses import replace
-from pathlib import Path, PurePosixPath
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
 
-from lsp_agent.checkers import python_environment
-from lsp_agent.checkers.connection import NoAnswer
-from lsp_agent.checkers.consent import Consent
-from lsp_agent.checkers.findings import Findings, probed, recall, shows_probe
-from lsp_agent.checkers.layout import Layout
-from lsp_agent.checkers.outputs import reader_for
-from lsp_agent.checkers.server import Setting, installed_stamp
-from lsp_agent.checkers.spec import CheckerSpec
-from lsp_agent.checkers.wire import Wire, sendable_text
+from lsp_agent.checkers.lsp.convert import Converter
+from lsp_agent.checkers.outputs import COMPILER_STYLE, Printed, matches
+from lsp_agent.checkers.spec import Checker, CheckerSpec, NoAnswer, Request, Result
 from lsp_agent.core.checks import Diagnostic
-from lsp_agent.core.draft import Change
 from lsp_agent.core.errors import Refusal
+from lsp_agent.core.text import Encoding
+from lsp_agent.project.environments import interpreter
+from lsp_agent.project.model import relative
 from lsp_agent.sandbox import Access, Ran, Sandbox
 from lsp_agent.workspace.snapshot import Snapshot
 
-_FILES_AT_ONCE = 100  # Windows takes a command line of 32,767 characters
+MAX_LINE_CHARACTERS = 24_000  # Windows takes a command line of 32,767
 
 
-class CheckerCommand:
-    def __init__(self, spec: CheckerSpec, setting: Setting, sandbox: Sandbox, consent: Consent) -> None:
-        self.spec = spec
-        self._setting = setting
-        self._sandbox = sandbox
-        self._consent = consent
-        self._answers: dict[object, Findings] = {}
-        self._turn = asyncio.Lock()
+@dataclass(frozen=True)
+class Invocation:
+    """One question to a command, about one snapshot."""
 
-    async def findings(self, snapshot: Snapshot, paths: Collection[str], *, whole: bool) -> Findings:
-        """Raises `NoAnswer`."""
-        await self._require_consent(snapshot)
-        found = await self._findings(snapshot, paths, whole=whole)
-        return found if whole else replace(found, found=tuple(d for d in found.found if d.path in paths))
+    checker: Checker
+    snapshot: Snapshot
+    request: Request
+    environment: Path | None
 
-    async def passed_over(self, snapshot: Snapshot, paths: Collection[str]) -> list[str]:
-        """The files in which it reports nothing even when an error is put in."""
-        await self._require_consent(snapshot)
-        texts = await asyncio.to_thread(lambda: {path: sendable_text(snapshot, path) for path in paths})
-        left = {path: text for path, text in texts.items() if text is not None}
-        # One file's error may stop the command before it comes to the next.
-        while left:
-            changes = await asyncio.to_thread(lambda: [*self._probes(snapshot, left)])
-            view = snapshot.after(changes)
-            findings = await self._findings(view, left, whole=False)
-            seen = {d.path for d in findings.found if d.path in left and shows_probe(d, left[d.path])}
-            for path in seen:
-                del left[path], texts[path]
-            if not (seen and findings.halted):
-                break
-        return sorted(texts)
+    def files(self) -> list[str]:
+        """The files to check, as the command's folder names them."""
+        checker, request = self.checker, self.request
+        wanted = (path for path in self.snapshot.paths() if request.whole or path in request.paths)
+        return [self.named(path) for path in wanted if checker.is_about(path)]
 
-    def _probes(self, snapshot: Snapshot, texts: Mapping[str, str]) -> Iterator[Change]:
-        for path, text in texts.items():
-            with suppress(Refusal):  # it is held by a conflict, and so counts as passed over
-                yield snapshot.change(path, probed(self.spec, text))
+    def flags(self) -> list[str]:
+        """The project's flags, with each value as a word of its own, which every program takes."""
+        return [part for word in self.checker.check.arguments for part in word.split("=", 1)]
 
-    async def _require_consent(self, snapshot: Snapshot) -> None:
-        if not await self._sandbox.is_confined():
-            await self._consent.require(self.spec, snapshot)
+    def named(self, path: str) -> str:
+        """With `./` in front, no name is taken for a flag."""
+        return f"./{relative(path, self.checker.check.folder)}"
 
-    async def _findings(self, snapshot: Snapshot, paths: Collection[str], *, whole: bool) -> Findings:
-        runs = await asyncio.to_thread(lambda: [*self._runs(snapshot, paths, whole)])
-        state = await asyncio.to_thread(
-            lambda: (snapshot.fingerprint(bool), installed_stamp(self.spec, self._setting, snapshot))
+
+class CommandSpec(CheckerSpec):
+    """As it stands, a command from the settings: it prints as compilers do, and may run any of the files."""
+
+    pattern = COMPILER_STYLE + "$"
+    encoding: Encoding = "utf-32"
+    complete_exits: tuple[int, ...] = (0, 1)  # after these it has looked at everything
+    probe_cost = 1
+    shares_a_build = False  # two runs at once would each build the same things
+
+    def view(self, invocation: Invocation) -> Snapshot:
+        """The snapshot with any files that the command needs beside the project's."""
+        return invocation.snapshot
+
+    def command_lines(self, invocation: Invocation) -> Iterator[list[str]]:
+        """The words after the program's name, for each run that it takes."""
+        words = self.command[1:] if self.is_configured and self.command[1:] else self.arguments(invocation)
+        settings = invocation.checker.check.settings
+        values = {
+            "{root}": ["."],
+            "{file}": [invocation.named(settings)] if settings else [],
+            "{python}": [str(interpreter(invocation.environment))],
+        }
+        words = [*words, *self.output_arguments(invocation)]
+        for batch in _batches(self.files(invocation)) if "{files}" in words else [[]]:
+            values["{files}"] = batch
+            yield [part for word in words for part in values.get(word, [word])]
+
+    def arguments(self, invocation: Invocation) -> Sequence[str]:
+        """What to check, and how. A command from the settings replaces these."""
+        return [*self.command[1:], *invocation.flags()]
+
+    def files(self, invocation: Invocation) -> list[str]:
+        """What `{files}` stands for."""
+        return invocation.files()
+
+    def output_arguments(self, invocation: Invocation) -> Sequence[str]:
+        """What makes it print as `parse` expects. These follow even a command from the settings."""
+        return ()
+
+    def parse(self, invocation: Invocation, ran: Ran) -> Iterable[Printed]:
+        """Raises `ValueError`, `KeyError` or `TypeError` for output that is not what it should be."""
+        return matches(self.pattern, f"{ran.output}\n{ran.errors}")
+
+    def retry_with(self, invocation: Invocation, ran: Ran) -> Sequence[str]:
+        """Further arguments to run it again with, if this run cannot be relied on."""
+        return ()
+
+    def result(self, invocation: Invocation, ran: Ran, diagnostics: Sequence[Diagnostic]) -> Result:
+        """Raises `NoAnswer` if it failed for a reason other than what it found."""
+        result = Result(tuple(diagnostics))
+        is_complete = ran.exit_code in self.complete_exits
+        if ran.exit_code and not result.errors and not (diagnostics and is_complete):
+            raise NoAnswer(f"failed: {failure_reason(ran)}{self.advice(ran)}")
+        return result if is_complete else stopped_at(result, result.errors[0])
+
+    def advice(self, ran: Ran) -> str:
+        """What the user can do about a failure, in brackets after a space."""
+        return ""
+
+
+async def run_command(spec: CommandSpec, invocation: Invocation, sandbox: Sandbox, timeout: float) -> Result:
+    """Raises `NoAnswer`."""
+    view, lines = await asyncio.to_thread(lambda: (spec.view(invocation), [*spec.command_lines(invocation)]))
+    results = []
+    for words in lines:
+        ran = await run_once(invocation, view, words, sandbox, timeout)
+        if more := await asyncio.to_thread(spec.retry_with, invocation, ran):
+            ran = await run_once(invocation, view, [*words, *more], sandbox, timeout)
+        results.append(await asyncio.to_thread(_read, spec, invocation, ran))
+    if len(results) == 1:
+        return results[0]
+    diagnostics = {found for result in results for found in result.diagnostics}
+    return Result(tuple(sorted(diagnostics)), next((r.incomplete for r in results if r.incomplete), ""))
+
+
+async def run_once(
+    invocation: Invocation, view: Snapshot, words: Sequence[str], sandbox: Sandbox, timeout: float
+) -> Ran:
+    checker = invocation.checker
+    if checker.program is None:
+        raise NoAnswer(f"is not installed: {checker.spec.command[0]} was not found")
+    # The sandbox would put the project's own programs first, trusted or not.
+    variables = {"PATH": os.pathsep.join(os.get_exec_path()), **checker.spec.variables}
+    environment = invocation.environment if checker.package.language == "python" else None
+    access = Access(
+        variables=variables, folder=checker.check.folder, environment=environment, collects_writes=False
+    )
+    lane = "check-" + re.sub(r"\W", "-", checker.name)
+    try:
+        ran = await sandbox.run(
+            view, [str(checker.program), *words], lane=lane, timeout=timeout, access=access
         )
-
-        async def run_all() -> Findings:
-            parts = [await self._run(snapshot, *run) for run in runs]
-            found = {diagnostic for part in parts for diagnostic in part.found}
-            return Findings(tuple(sorted(found)), any(part.halted for part in parts))
-
-        async with self._turn:
-            return await recall(self._answers, (state, *runs), run_all)
-
-    def _runs(
-        self, snapshot: Snapshot, paths: Collection[str], whole: bool
-    ) -> Iterator[tuple[str, tuple[str, ...]]]:
-        """Each command line, with the folder that it is about."""
-        spec = self.spec
-        if spec.program is None:
-            raise NoAnswer(f"is not installed: {spec.command[0]} was not found")
-        words = (*spec.command[1:], *spec.arguments)
-        values: dict[str, Sequence[str]] = {}
-        if "{root}" in words:
-            values["{root}"] = () if Layout(snapshot).found(spec.names_files) else (".",)
-        if "{python}" in words:
-            values["{python}"] = (str(python_environment.interpreter(self._setting.environment())),)
-        present = snapshot.paths()
-        asked = [p for p in present if spec.handles(p) and (whole or p in paths)]
-        batches = [asked[i : i + _FILES_AT_ONCE] for i in range(0, len(asked), _FILES_AT_ONCE)]
-        for file in _homes(spec, present) if "{file}" in words else [""]:
-            for batch in batches if "{files}" in words else [[]]:
-                values |= {"{file}": (f"./{file}",), "{files}": [f"./{path}" for path in batch]}
-                line = (part for word in words for part in values.get(word, (word,)))
-                yield file.rpartition("/")[0], (str(spec.program), *line)
-
-    async def _run(self, snapshot: Snapshot, folder: str, command: Sequence[str]) -> Findings:
-        timeout = self._setting.timeout
-        # The sandbox would put the project's own programs first, trusted or not.
-        access = Access(variables={"PATH": os.pathsep.join(os.get_exec_path()), **self.spec.variables})
-        lane = "check-" + re.sub(r"\W", "-", self.spec.name)
-        try:
-            ran = await self._sandbox.run(snapshot, command, lane=lane, timeout=timeout, access=access)
-        except Refusal as refusal:
-            raise NoAnswer(f"could not be started: {refusal.message}") from refusal
-        if ran.exit_code is None:
-            raise NoAnswer(f"did not answer within {timeout:g} s (check_timeout)")
-        afresh = [word for word in self.spec.afresh if word not in command]
-        if afresh and (names := re.findall(self.spec.stale, ran.output)):
-            paths = await asyncio.to_thread(snapshot.paths)
-            if {*names} & {part.partition(".")[0] for path in paths for part in path.split("/")}:
-                return await self._run(snapshot, folder, (*command, *afresh))
-        return await asyncio.to_thread(self._read, snapshot, folder, ran)
-
-    def _read(self, snapshot: Snapshot, folder: str, ran: Ran) -> Findings:
-        spec, reader = self.spec, reader_for(self.spec.output)
-        both = f"{ran.output}\n{ran.errors}"
-        wire, start = Wire(spec, snapshot, reader.encoding), ran.root / (folder * reader.from_its_file)
-        found: list[Diagnostic | None] = []
-        try:
-            for name, item in reader.read(ran.output if spec.exits else both):
-                file = Path(os.path.normpath(start / name))
-                if file.is_relative_to(ran.root):
-                    item["message"] = item["message"].replace(str(ran.root), ".")
-                    found.append(wire.diagnostic(file.relative_to(ran.root).as_posix(), item))
-        except (ValueError, KeyError, TypeError) as error:
-            raise NoAnswer(f"failed: {_reason(ran)}") from error
-        diagnostics = tuple(filter(None, found))
-        has_errors = any(diagnostic.severity == "error" for diagnostic in diagnostics)
-        exit_code = 0 if not has_errors and reader.excused(ran.errors) else ran.exit_code
-        is_whole = exit_code in (spec.exits or (0, 1))
-        if failure := re.search(reader.failure, both):
-            raise NoAnswer(f"failed: {failure[0].strip()}")
-        if exit_code and not (has_errors or (diagnostics and is_whole)):
-            advice = "".join(f" ({step})" for sign, step in reader.advice.items() if sign in both)
-            raise NoAnswer(f"failed: {_reason(ran)}{advice}")
-        return Findings(diagnostics, halted=not is_whole)
+    except Refusal as refusal:
+        raise NoAnswer(f"could not be started: {refusal.message}") from refusal
+    if ran.exit_code is None:
+        raise NoAnswer(f"did not answer within {timeout:g} s (check_timeout)")
+    return ran
 
 
-def _homes(spec: CheckerSpec, paths: Sequence[str]) -> list[str]:
-    files = [path for path in paths if path.rpartition("/")[2] in spec.each]
-    folders = {PurePosixPath(path).parent for path in files} if spec.outermost else set()
-    return [path for path in files if not folders & {*PurePosixPath(path).parent.parents}]
+def stopped_at(result: Result, error: Diagnostic) -> Result:
+    return replace(result, incomplete=f"stops early at the error in {error.place}, which may hide others")
 
 
-def _reason(ran: Ran) -> str:
+def project_path(invocation: Invocation, ran: Ran, name: str) -> str | None:
+    """The path of a file that the command names. None for one outside the project."""
+    file = Path(os.path.normpath(ran.root / invocation.checker.check.folder / name))
+    return file.relative_to(ran.root).as_posix() if file.is_relative_to(ran.root) else None
+
+
+def failure_reason(ran: Ran) -> str:
     printed = (line.strip() for line in f"{ran.errors}\n{ran.output}".splitlines())
     lines = [line for line in printed if line and not line.startswith("{")]
     errors = (line for line in lines if re.search(r"(?i)error\b", line))
     return next(errors, lines[-1] if lines else f"exit code {ran.exit_code}")[:300]
+
+
+def _read(spec: CommandSpec, invocation: Invocation, ran: Ran) -> Result:
+    converter = Converter(spec.name, invocation.snapshot, spec.encoding)
+    found: set[Diagnostic | None] = set()
+    try:
+        for name, item in spec.parse(invocation, ran):
+            if path := project_path(invocation, ran, name):
+                item["message"] = item["message"].replace(str(ran.root), ".")
+                found.add(converter.diagnostic(path, item))
+    except (ValueError, KeyError, TypeError) as error:
+        raise NoAnswer(f"failed: {failure_reason(ran)}{spec.advice(ran)}") from error
+    return spec.result(invocation, ran, sorted(filter(None, found)))
+
+
+def _batches(names: Sequence[str]) -> Iterator[list[str]]:
+    batch: list[str] = []
+    size = 0
+    for name in names:
+        if batch and size + len(name) > MAX_LINE_CHARACTERS:
+            yield batch
+            batch, size = [], 0
+        batch.append(name)
+        size += len(name) + 3
+    if batch:
+        yield batch

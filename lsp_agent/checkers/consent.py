@@ -5,10 +5,8 @@ import re
 from collections.abc import Awaitable, Callable
 from typing import TypeAlias
 
-from lsp_agent.checkers.choice import hooks_of
-from lsp_agent.checkers.connection import NoAnswer
-from lsp_agent.checkers.layout import Layout
-from lsp_agent.checkers.spec import CheckerSpec
+from lsp_agent.checkers.spec import Checker, NoAnswer
+from lsp_agent.project.files import ProjectFiles
 from lsp_agent.workspace.snapshot import Snapshot
 
 Approve: TypeAlias = Callable[[str], Awaitable[bool]]
@@ -22,21 +20,21 @@ class Consent:
         self._approve = approve
         self._answers: dict[str, asyncio.Future[bool]] = {}
 
-    async def require(self, spec: CheckerSpec, snapshot: Snapshot) -> None:
+    async def require(self, checker: Checker, snapshot: Snapshot) -> None:
         """For a checker that is about to meet the snapshot with no sandbox. Raises `NoAnswer`."""
-        if not (snapshot.draft and hooks_of(spec)):
+        path = await asyncio.to_thread(_edited_code, checker, snapshot) if snapshot.draft else None
+        if path is None:
             return
-        if (path := await asyncio.to_thread(_edited_code, spec, snapshot)) is None:
-            return
-        if self._approve and spec.name not in self._answers:
-            self._answers[spec.name] = asyncio.ensure_future(
+        name = checker.name
+        if self._approve and name not in self._answers:
+            self._answers[name] = asyncio.ensure_future(
                 self._approve(
-                    f"{spec.name} can run this project's code, and has no sandbox here. Let it check "
+                    f"{name} can run this project's code, and has no sandbox here. Let it check "
                     f"edits that you have not reviewed, such as this one to {path}?"
                 )
             )
         # Typing cancels a check, and must not bring the question up again.
-        if spec.name not in self._answers or not await asyncio.shield(self._answers[spec.name]):
+        if name not in self._answers or not await asyncio.shield(self._answers[name]):
             raise NoAnswer(f"could run the edited {path} with no sandbox, which was not approved")
 
     async def close(self) -> None:
@@ -45,9 +43,14 @@ class Consent:
         await asyncio.gather(*self._answers.values(), return_exceptions=True)
 
 
-def _edited_code(spec: CheckerSpec, snapshot: Snapshot) -> str | None:
-    layout, hooks = Layout(snapshot), hooks_of(spec)
-    if layout.found(hook for hook in hooks if hook.loads_sources):
+def _edited_code(checker: Checker, snapshot: Snapshot) -> str | None:
+    """A file of the draft that the checker may run."""
+    files = ProjectFiles(snapshot)
+    if checker.spec.runs_sources(files, checker.package):
         return min(snapshot.draft)
-    found = layout.found(hooks)
-    return next((path for path in snapshot.draft if path in found or _STARTUP_CODE.search(path)), None)
+    code = checker.spec.project_code(files, checker.package)
+    is_bundled = checker.spec.bundled is not None
+    edited = (
+        path for path in snapshot.draft if path in code or (not is_bundled and _STARTUP_CODE.search(path))
+    )
+    return next(edited, None)

@@ -1,4 +1,7 @@
-"""What we need to know of a checker or a formatter. `table.py` has the values."""
+"""What is known of a checker or a formatter. Each language's module subclasses these, for its tools' ways.
+
+The methods may read the disk, so they are called from threads.
+"""
 
 import fnmatch
 import re
@@ -8,93 +11,152 @@ from functools import cache
 from pathlib import Path
 from typing import Literal
 
-from lsp_agent.core.messages import Json
+from lsp_agent.core.checks import Diagnostic
+from lsp_agent.core.draft import Change
+from lsp_agent.core.text import split_lines
+from lsp_agent.project import Check, Package, Workspace
+from lsp_agent.project.files import ProjectFiles
+from lsp_agent.workspace.snapshot import Snapshot
 
 Role = Literal["types", "lint", "navigation"]
-# How a server gives diagnostics: for all files at once, for one file, or unasked with the text's version.
-Dialect = Literal["project", "pull", "typescript", "tsserver", "versioned", "unknown"]
+
+
+class NoAnswer(Exception):
+    """The checker cannot be relied on for this. The message follows its name in a sentence."""
 
 
 @dataclass(frozen=True)
-class Sign:
-    """A file that says something about the project, by being there or by what it holds."""
+class Checker:
+    """One of the project's checks, with the program that carries it out."""
 
-    name: str  # a glob, from the root
-    pattern: str = ""
-    nested: bool = False  # it also counts a folder or two further down
-    loads_sources: bool = False  # of a hook: what it runs may take in any file of the project
+    spec: "CheckerSpec"
+    check: Check
+    package: Package  # whose environment it uses
+    program: Path | None
+    workspace: Workspace = field(compare=False)
+
+    @property
+    def name(self) -> str:
+        return self.spec.name
+
+    @property
+    def label(self) -> str:
+        return self.name if self.package.path == "." else f"{self.name} in {self.package.path}"
+
+    def is_about(self, path: str) -> bool:
+        return self.spec.handles(path) and path in self.check.files
 
 
 @dataclass(frozen=True)
+class Request:
+    """What a checker is asked. It may answer for more files than it has to."""
+
+    paths: frozenset[str]
+    whole: bool = False  # also the files that may depend on these
+    changed: frozenset[str] = frozenset()  # by the draft, even when the run is the one without it
+
+
+@dataclass(frozen=True)
+class Result:
+    diagnostics: tuple[Diagnostic, ...] = ()
+    incomplete: str = ""  # why there may be more; it follows the checker's name in a sentence
+    files: frozenset[str] | None = None  # those that it read, if it says
+
+    @property
+    def errors(self) -> list[Diagnostic]:
+        return [found for found in self.diagnostics if found.severity == "error"]
+
+
 class Tool:
     name: str
     command: tuple[str, ...]
     extensions: tuple[str, ...]
-    package: str | None = None  # our own dependency that holds the program
-    markers: tuple[Sign, ...] = ()  # any of these means that the project uses it; none means that all do
-    hooks: tuple[Sign, ...] = ()  # any of these makes it run code that the project supplies
-    variables: Mapping[str, str] = field(default_factory=dict)
-    install: str = ""
-    program: Path | None = None  # filled in when it is chosen for a project
+    bundled: str | None = None  # our own dependency that holds the program
+    variables: Mapping[str, str] = {}
+    install = ""  # how to get it
+    least_version = ""
+    version_arguments: tuple[str, ...] = ("--version",)
 
     def handles(self, path: str) -> bool:
         return path.endswith(self.extensions)
 
+    def accepts(self, program: Path) -> bool:
+        """Whether a program of its name will do, as far as can be told without running it."""
+        return True
 
-@dataclass(frozen=True)
+    def project_code(self, files: ProjectFiles, package: Package) -> list[str]:
+        """The files that make it run code which the project supplies."""
+        return []
+
+
 class CheckerSpec(Tool):
-    kind: Literal["server", "command"] = "server"
+    key = ""  # what a `Check` calls it, where one program has several specs
     role: Role = "types"
-    rivals: str = ""  # of those with the same word here, one is used
-    stands_in: bool = False  # it gives the verdict where the project's own checker cannot
-    min_typescript: int = 0
-    runs_python: bool = False  # to learn where the environment's packages are
-    settings_files: tuple[str, ...] = ()  # globs; a change to one of these restarts it
-    inputs: tuple[str, ...] = ()  # endings of other files that it reads from the disk
-    generated: tuple[str, ...] = ()  # ignored paths that restart it when they change
-    embedders: tuple[str, ...] = ()  # endings of files that hold its language, and that it cannot check
-    narrowed_by: tuple[Sign, ...] = ()  # if given, it checks every file unless one of these is there
-    probe: str | None = None  # an error to add to a file, to see whether the file is checked at all
-    halting: str = ""  # the codes of errors that hide others
-    noise: tuple[str, ...] = ()  # lines of a message that are dropped, by a part of their text
-
-    # Servers only.
-    dialect: Dialect = "unknown"
-    options: Json = field(default_factory=dict)  # sent on starting
-    adopted_by: tuple[Sign, ...] = ()  # with none of these the project does not use it, and
-    modest_options: Json = field(default_factory=dict)  # these are sent in place of `options`
-    configuration: Json = field(default_factory=dict)  # the answer when it asks for its settings
-    skips: str = "(?!)"  # paths that are no part of the program
-    disowns: str = "(?!)"  # how it refuses to check a file that is outside the build
-    guesses_at: str = "(?!)"  # the codes of diagnostics for which the fix that it prefers is not safe
-    trusts_signatures: bool = False  # to other files, a Python function is what its signature says
-    links_are_files: bool = False  # what it finds through a symlink it reads from the disk, as another file
-    follows_includes: bool = False  # only the files that include a changed one depend on it
-    has_preamble: bool = False  # it skips the function bodies of the headers that a file starts with
-    loads_lazily: bool = False  # it finds references only in files that it was shown
-    hears_of_changes: bool = False  # from us; otherwise a change on disk restarts it
-    judges_settings: bool = False  # it says so when its settings are wrong
-    writes_in_project: bool = False  # and so always works in a copy
-    announces_readiness: bool = False
-    unreadable_code: str | None = None  # how it reports a file that is not UTF-8
-
-    # Commands only. They run in the root, with `{files}` for the files asked about.
-    arguments: tuple[str, ...] = ()  # these follow even a command from the settings
-    output: str = ""  # the name of a reader in `outputs.py`, or a pattern for one diagnostic
-    each: tuple[str, ...] = ()  # it runs once for each `{file}` of these names
-    outermost: bool = False  # but not for one that lies below another
-    names_files: tuple[Sign, ...] = ()  # without one of these, `{root}` is "."
-    stale: str = "(?!)"  # an error that its cache keeps after the file that it names is back
-    afresh: tuple[str, ...] = ()  # the arguments to run it again with, then
-    exits: tuple[int, ...] | None = None  # the exit codes that mean it has looked at everything
+    substitutes: tuple[str, ...] = ()  # checkers that can do its job where it cannot run, the best first
+    settings_files: tuple[str, ...] = ()  # globs for their names
+    inputs: tuple[str, ...] = ()  # the endings of other files that it reads
+    probe: str | None = None  # code with an error, which shows whether a file is checked at all
+    probe_cost = 0  # of two checkers that may cover a file, the cheaper is tried first
+    repeats: tuple[str, ...] = ()  # checkers whose errors it also reports
+    checks_files_alone = False  # it can be asked about a few files when no other can tell their change
+    is_configured = False  # the settings give its command
 
     def is_settings(self, path: str) -> bool:
-        return bool(_any_of(self.settings_files).match(path.rpartition("/")[2]))
+        return bool(any_of(self.settings_files).match(path.rpartition("/")[2]))
 
     def reads(self, path: str) -> bool:
         return path.endswith(self.extensions + self.inputs) or self.is_settings(path)
 
+    def is_affected_by(self, change: Change) -> bool:
+        return self.reads(change.path)
+
+    def may_be_loosened_by(self, change: Change) -> bool:
+        """Whether a change touches the settings that say how strict it is."""
+        return self.is_settings(change.path)
+
+    def runs_sources(self, files: ProjectFiles, package: Package) -> bool:
+        """Whether the project's code that it runs may take in any of the project's files."""
+        return False
+
+    def installed_stamp(self, checker: Checker, environment: Path | None) -> object:
+        """A value that changes when a package is installed or removed, or a build is set up anew."""
+        return None
+
+    def covers(self, checker: Checker, snapshot: Snapshot, path: str, result: Result) -> bool | None:
+        """Whether it checks a file of its kind. None if only a probe can tell."""
+        return None if path in checker.check.files else False
+
+    def with_probe(self, path: str, text: str) -> tuple[str, range]:
+        """The text with an error put in, and the lines that hold it."""
+        probed = f"{text}\n{self.probe or _NO_LANGUAGE}\n"
+        return probed, range(len(split_lines(text)), len(split_lines(probed)) + 1)
+
+    def coverage_key(self, text: str) -> object | None:
+        """All of a file's text that bears on whether it is checked. None if other files do too."""
+        return None
+
+    def hides_others(self, diagnostic: Diagnostic) -> bool:
+        """Whether it stops looking once it has met this error."""
+        return False
+
+    def fails(self, checker: Checker, warning: Diagnostic) -> bool:
+        """Whether a warning makes the project's command exit with an error."""
+        return checker.check.warnings_fail
+
+
+class FormatterSpec(Tool):
+    """It takes the text on standard input. `{path}` in its command is the file."""
+
+    def arguments(self, files: ProjectFiles, path: str) -> list[str]:
+        return [str(files.root / path) if word == "{path}" else word for word in self.command[1:]]
+
+    def folder(self, files: ProjectFiles, package: Package, path: str) -> Path:
+        return files.root / package.path
+
+
+_NO_LANGUAGE = "\n)(\n"
+
 
 @cache
-def _any_of(globs: tuple[str, ...]) -> re.Pattern[str]:
+def any_of(globs: tuple[str, ...]) -> re.Pattern[str]:
     return re.compile("|".join(map(fnmatch.translate, globs)) or "(?!)")

@@ -4,8 +4,11 @@ import asyncio
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
-from lsp_agent.checkers.checks import Checks
-from lsp_agent.checkers.choice import Lineup
+from lsp_agent.checkers.languages.syntax import has_parser, is_code
+from lsp_agent.checkers.plan import plan_for_files
+from lsp_agent.checkers.selection import Selection
+from lsp_agent.checkers.service import Checks
+from lsp_agent.checkers.spec import NoAnswer
 from lsp_agent.core.checks import FINDINGS_SOURCE, Diagnostic
 from lsp_agent.core.commands import Scope
 from lsp_agent.core.draft import Shown
@@ -28,7 +31,7 @@ class Found:
 
 async def from_editor(checks: Checks, snapshot: Snapshot, diagnostics: Sequence[Diagnostic]) -> Found:
     """Other tools have codes and wording of their own, so their diagnostics are matched by place."""
-    ours = (await checks.survey(snapshot, {theirs.path for theirs in diagnostics})).diagnostics()
+    ours = (await checks.survey(snapshot, {theirs.path for theirs in diagnostics})).diagnostics
     matches = {theirs: _counterparts(theirs, ours) for theirs in diagnostics}
     confirmed = {found for counterparts in matches.values() for found in counterparts}
     foreign = [theirs for theirs, counterparts in matches.items() if not counterparts]
@@ -36,35 +39,64 @@ async def from_editor(checks: Checks, snapshot: Snapshot, diagnostics: Sequence[
 
 
 async def in_scopes(checks: Checks, snapshot: Snapshot, scopes: Sequence[Scope]) -> Found:
-    lineup = await checks.lineup(snapshot)
-    files = await asyncio.to_thread(lambda: {scope: _files(lineup, snapshot, scope) for scope in scopes})
+    selection = await checks.selection(snapshot)
+    files = await asyncio.to_thread(lambda: {scope: _files(selection, snapshot, scope) for scope in scopes})
     paths = {path for found in files.values() for path in found}
     survey = await checks.survey(snapshot, paths, whole=len(paths) >= _MANY_FILES)
     confirmed = {
         found
-        for found in survey.diagnostics()
+        for found in survey.diagnostics
         for scope in scopes
         if found.path in files[scope] and (scope.lines is None or set(found.range.lines) & set(scope.lines))
     }
-    gaps = list(survey.silent.values())
-    gaps += () if confirmed else survey.halted.values()
+    gaps = list(survey.failures)
+    gaps += () if confirmed else survey.incomplete
     if not confirmed and not gaps:
         gaps += [gap for scope in scopes for gap in await _unchecked(checks, snapshot, scope, files[scope])]
     # Reading every one of many files would hold up the fix. A checker complains of those it cannot read.
     suspects = {found.path for found in confirmed} if confirmed and len(paths) >= _MANY_FILES else paths
     gaps += await asyncio.to_thread(list, _unreadable(snapshot, suspects))
-    links = await asyncio.to_thread(tuple, _links_out(lineup, snapshot, scopes))
+    links = await asyncio.to_thread(tuple, _links_out(selection, snapshot, scopes))
     return Found(await asyncio.to_thread(_targets, snapshot, confirmed, ()), tuple(gaps), links)
 
 
 async def _unchecked(checks: Checks, snapshot: Snapshot, scope: Scope, paths: set[str]) -> list[str]:
     """No findings mean "clean" only where a type checker looks. A folder is tried by a sample."""
     sample = sorted(paths)[:: len(paths) // _SAMPLE + 1]
-    reasons = await checks.untyped(snapshot, sample)
-    if len(reasons) < len(sample) and any(map(checks.type_checker, sample)):
-        return []
-    absent = (f": {found}" for found in (await checks.lineup(snapshot)).absent if found.spec.role == "types")
-    return reasons[:1] or [f"{scope.path}: there is no type checker for anything in it{next(absent, '')}"]
+    selection = await checks.selection(snapshot)
+    jobs = await asyncio.to_thread(plan_for_files, selection, snapshot, sample, whole=False)
+    judges = [job for job in jobs if job.checker.spec.role == "types"]
+    for job in judges:
+        try:
+            result = await checks.pool.run(job.checker, snapshot, job.request)
+            if await checks.pool.covered(job.checker, snapshot, job.request.paths, result):
+                return []
+        except NoAnswer as trouble:
+            return [f"{job.checker.label} {trouble}"]
+    if judges:
+        return [f"{min(judges[0].request.paths)}: {judges[0].checker.name} is set to pass over this file"]
+    return [await asyncio.to_thread(_why_no_checker, selection, snapshot, scope)]
+
+
+def _why_no_checker(selection: Selection, snapshot: Snapshot, scope: Scope) -> str:
+    is_folder = (snapshot.root / scope.path).is_dir()
+    inside = [path for path in snapshot.paths() if _is_inside(scope, path)] if is_folder else [scope.path]
+    missing = (
+        f": {each}"
+        for path in inside
+        for each in selection.of(selection.package_of(snapshot, path)).unavailable
+        if each.spec.role == "types" and each.spec.handles(path)
+    )
+    if is_folder or not is_code(snapshot, scope.path):
+        reason = "there is no type checker for anything in it"
+    else:
+        reason = "only syntax was checked" if has_parser(scope.path) else "there is no checker for it"
+    return f"{scope.path}: {reason}{next(missing, '')}"
+
+
+def _has_checker(selection: Selection, path: str) -> bool:
+    package = selection.workspace.package_of(path)
+    return any(checker.spec.handles(path) for checker in selection.of(package).checkers)
 
 
 def _unreadable(snapshot: Snapshot, paths: Iterable[str]) -> Iterator[str]:
@@ -75,11 +107,11 @@ def _unreadable(snapshot: Snapshot, paths: Iterable[str]) -> Iterator[str]:
             yield refusal.message.rstrip(".")
 
 
-def _links_out(lineup: Lineup, snapshot: Snapshot, scopes: Sequence[Scope]) -> Iterator[str]:
+def _links_out(selection: Selection, snapshot: Snapshot, scopes: Sequence[Scope]) -> Iterator[str]:
     folders = [scope for scope in scopes if (snapshot.root / scope.path).is_dir()]
     for link in snapshot.listing().leading_out if folders else ():
-        is_code = any(spec.handles(link) for spec in lineup.specs) or (snapshot.root / link).is_dir()
-        if is_code and any(_is_inside(scope, link) for scope in folders):
+        leads_to_code = _has_checker(selection, link) or (snapshot.root / link).is_dir()
+        if leads_to_code and any(_is_inside(scope, link) for scope in folders):
             yield link
 
 
@@ -97,13 +129,13 @@ def _counterparts(theirs: Diagnostic, ours: Iterable[Diagnostic]) -> list[Diagno
     return exact or (errors if theirs.severity == "error" else there)
 
 
-def _files(lineup: Lineup, snapshot: Snapshot, scope: Scope) -> set[str]:
+def _files(selection: Selection, snapshot: Snapshot, scope: Scope) -> set[str]:
     if (snapshot.root / scope.path).is_dir():
         if scope.lines is not None:
             raise UserError(f"{scope.path} is a folder, so it has no lines.")
         inside = (path for path in snapshot.paths() if _is_inside(scope, path))
         # Grammars lag behind their languages, so a parse error alone is not sought out as a target.
-        return {path for path in inside if any(spec.handles(path) for spec in lineup.specs)}
+        return {path for path in inside if _has_checker(selection, path)}
     try:
         text = snapshot.read(scope.path)
     except Refusal as refusal:

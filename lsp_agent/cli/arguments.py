@@ -91,7 +91,8 @@ def parse_arguments(words: Sequence[str]) -> argparse.Namespace:
     trust.add_argument(
         "--revoke", action="store_true", help="stop trusting it, and forget the commands allowed here"
     )
-    command("doctor", "show the settings, model and checkers in use here")
+    doctor = command("doctor", "show the packages, checkers, settings and model in use here")
+    doctor.add_argument("--json", action="store_true", help="print JSON")
 
     arguments, unknown = parser.parse_known_args(words)
     # argparse stops collecting paths at the first flag.

@@ -23,7 +23,7 @@ _COMMANDS = {
     "show": "listings:show",
     "plugin": "plugins:plugin",
     "trust": "setup:trust",
-    "doctor": "setup:doctor",
+    "doctor": "doctor:doctor",
 }
 
 

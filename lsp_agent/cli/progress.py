@@ -15,10 +15,20 @@ from lsp_agent.core.entries import (
     Tested,
     ToolRan,
 )
-from lsp_agent.core.events import Activity, Event, Finished, Logged, Notice, ReviewChanged, Streamed
+from lsp_agent.core.events import (
+    Activity,
+    Event,
+    Finished,
+    Logged,
+    Notice,
+    ReviewChanged,
+    RunningCheckers,
+    Streamed,
+)
 from lsp_agent.core.messages import Call, Reply
 
 _STREAM_TAIL = 70
+_TICKS_BETWEEN_LINES = 10  # where a line cannot be rewritten, and the same checkers are still at work
 
 
 class Progress:
@@ -26,11 +36,15 @@ class Progress:
         self._terminal = terminal
         self._streamed = ""
         self._calls: dict[str, Call] = {}
+        self._checkers_named: set[str] = set()
+        self._ticks_unsaid = 0
 
     def show(self, event: Event) -> None:
         match event:
             case Activity(phase="retrying"):
                 self._terminal.say(str(event), "yellow")
+            case Activity(checkers=RunningCheckers() as running):
+                self.show_checkers(running)
             case Activity():
                 self._streamed = ""
                 self._terminal.show_status(str(event))
@@ -45,6 +59,14 @@ class Progress:
                 self._terminal.show_status(f"Running {review.tests.command}")
             case Finished() | ReviewChanged():
                 self._terminal.clear_status()
+
+    def show_checkers(self, running: RunningCheckers) -> None:
+        self._terminal.show_status(str(running))
+        self._ticks_unsaid += 1
+        is_news = not self._checkers_named.issuperset(running.seconds)
+        if not self._terminal.err.is_terminal and (is_news or self._ticks_unsaid >= _TICKS_BETWEEN_LINES):
+            self._terminal.say(f"  {running}", "dim")
+            self._checkers_named, self._ticks_unsaid = set(running.seconds), 0
 
     def _show_entry(self, entry: Entry) -> None:
         match entry:

@@ -1,10 +1,8 @@
-"""`trust` and `doctor`."""
+"""`trust`."""
 
 import argparse
 from pathlib import Path
 
-from lsp_agent import __version__
-from lsp_agent.app.doctor import examine
 from lsp_agent.app.trusting import described, load_settings
 from lsp_agent.cli.terminal import Terminal
 from lsp_agent.config import grants
@@ -29,11 +27,3 @@ async def trust(arguments: argparse.Namespace, root: Path, terminal: Terminal) -
         terminal.print_text(f"{root} is trusted. Its settings run no program and name no provider.")
     terminal.print_text("If that changes, the trust lapses until you give it again.")
     return 0
-
-
-async def doctor(arguments: argparse.Namespace, root: Path, terminal: Terminal) -> int:
-    findings = await examine(root)
-    terminal.print_text(f"lsp-agent {__version__}")
-    for finding in findings:
-        terminal.print_text(f"{'!' if finding.is_problem else ' '} {finding.topic:<12} {finding.text}")
-    return int(any(finding.is_problem for finding in findings))

@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from typing import TypeVar
 
 from lsp_agent.checkers import Checks
-from lsp_agent.checkers.questions import Questions
+from lsp_agent.checkers.lsp.client import LanguageClient
 from lsp_agent.core.text import Location, Position, Range
 from lsp_agent.symbols.index import SymbolIndex
 from lsp_agent.symbols.outline import Definition, Reference, definitions, references
@@ -45,7 +45,7 @@ class Navigator:
         return await self._ask(lambda q: q.describe(self._path, [name.position for name in names])) or ()
 
     async def named(self, name: str) -> Places:
-        found: Places | None = await self._ask(lambda questions: questions.symbols(name))
+        found: Places | None = await self._ask(lambda client: client.symbols(name))
         if not found:
             found = await asyncio.to_thread(self._in_map, name)
         return found[:_MAX_NAMESAKES]
@@ -54,10 +54,8 @@ class Navigator:
         found = await self._ask(lambda q: q.locate("references", self._path, [callee.name_position]))
         return await asyncio.to_thread(self._users_in_map, callee.name) if found is None else sorted(found[0])
 
-    async def _ask(self, question: Callable[[Questions], Awaitable[Answer]]) -> Answer | None:
-        if self._checks and (checker := self._checks.navigator(self._path)):
-            return await self._checks.ask(checker, self._snapshot, question)
-        return None
+    async def _ask(self, question: Callable[[LanguageClient], Awaitable[Answer]]) -> Answer | None:
+        return await self._checks.ask(self._path, self._snapshot, question) if self._checks else None
 
     def _in_map(self, name: str) -> Places:
         if nearby := self._defined_in(self._path, name):

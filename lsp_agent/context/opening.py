@@ -136,7 +136,7 @@ async def _others_nearby(
     """Errors that are no target, but stand in the same definition as one or say the same."""
     if not targets:
         return []
-    found = (await checks.survey(snapshot, {target.path for target in targets})).diagnostics()
+    found = (await checks.survey(snapshot, {target.path for target in targets})).diagnostics
 
     def home(diagnostic: Diagnostic) -> object:
         around = excerpts.home(Location(diagnostic.path, diagnostic.range))

@@ -34,6 +34,15 @@ class Diagnostic:
 
 
 @dataclass(frozen=True)
+class CheckupLine:
+    """One thing that `doctor` found."""
+
+    topic: str
+    text: str
+    is_problem: bool = False
+
+
+@dataclass(frozen=True)
 class Report:
     """The checkers' comparison of the user's files with and without the draft."""
 

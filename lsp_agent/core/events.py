@@ -1,6 +1,6 @@
 """What the app tells a front end, in order."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, TypeAlias
@@ -34,10 +34,19 @@ class Started:
 
 
 @dataclass(frozen=True)
+class RunningCheckers:
+    seconds: Mapping[str, float]  # how long each has been at work
+
+    def __str__(self) -> str:
+        return "Checking: " + ", ".join(f"{name} {took:.0f} s" for name, took in sorted(self.seconds.items()))
+
+
+@dataclass(frozen=True)
 class Activity:
     session: str
     phase: Phase
     detail: str = ""
+    checkers: RunningCheckers | None = None  # which `detail` then names
 
     def __str__(self) -> str:
         return self.detail or self.phase.capitalize()

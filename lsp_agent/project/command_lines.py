@@ -98,9 +98,12 @@ def sort_words(words: Iterable[str], flags: Flags) -> tuple[list[str], list[str]
     return kept, others
 
 
+def values_of(arguments: Iterable[str], *names: str) -> list[str]:
+    return [word.partition("=")[2] for word in arguments if word.partition("=")[0] in names]
+
+
 def value_of(arguments: Iterable[str], *names: str) -> str | None:
-    values = (word.partition("=")[2] for word in arguments if word.partition("=")[0] in names)
-    return next(values, None)
+    return next(iter(values_of(arguments, *names)), None)
 
 
 def check_of(files: ProjectFiles, command: CommandLine, flags: Flags) -> Check | None:

@@ -113,8 +113,6 @@ def _reached(check: Check, folders: set[str]) -> Iterator[str]:
     """The packages that hold files which a check is about."""
     for start in check.files.folders:
         yield from [parent for parent in upwards(start) if parent in folders][:1]
-    if check.checker in ("gopls", "go", "go-vet", "cargo", "clippy"):  # they stop at a nested manifest
-        return
     starts = tuple("" if start == "." else f"{start}/" for start in check.files.folders)
     for folder in folders:
         # A glob may end in an extension, so a file of each usual kind stands for the package's own.

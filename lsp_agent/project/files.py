@@ -40,9 +40,11 @@ class ProjectFiles:
         """What a folder itself holds under such names, ignored or not, in the order of the globs."""
         if folder not in self._entries:
             try:
-                self._entries[folder] = sorted(os.listdir(self.root / folder))  # noqa: PTH208
+                names = set(os.listdir(self.root / folder))  # noqa: PTH208
             except OSError:
-                self._entries[folder] = []
+                names = set()
+            names |= {path.rpartition("/")[2] for path in self.snapshot.draft if folder_of(path) == folder}
+            self._entries[folder] = sorted(names)
         return [join(folder, name) for glob in globs for name in fnmatch.filter(self._entries[folder], glob)]
 
     def above(self, folder: str, *globs: str) -> list[str]:
@@ -56,10 +58,10 @@ class ProjectFiles:
         return "" if is_outside(path) or "\0" in path else self.snapshot.text(path)
 
     def toml(self, path: str) -> Json:
-        return _parsed(tomllib.loads, self.text(path))
+        return parse_toml(self.text(path))
 
     def json(self, path: str) -> Json:
-        return _parsed(loads_jsonc, self.text(path))
+        return parse_json(self.text(path))
 
     def yaml(self, path: str) -> Json:
         return _parsed(plain_yaml.load, self.text(path))
@@ -70,9 +72,17 @@ class ProjectFiles:
     @cached_property
     def _by_name(self) -> dict[str, list[str]]:
         by_name = defaultdict(list)
-        for path in self.snapshot.listing().files:
+        for path in {*self.snapshot.listing().files, *self.snapshot.draft}:
             by_name[path.rpartition("/")[2]].append(path)
         return dict(by_name)
+
+
+def parse_toml(text: str) -> Json:
+    return _parsed(tomllib.loads, text)
+
+
+def parse_json(text: str) -> Json:
+    return _parsed(loads_jsonc, text)
 
 
 def table(value: object, *keys: str) -> Json:
@@ -117,7 +127,8 @@ def upwards(folder: str) -> Iterator[str]:
 def loads_jsonc(text: str) -> object:
     """JSON with comments and trailing commas. The json5 library takes seconds over a monorepo's files."""
     for pattern in (_STRING_OR_COMMENT, _STRING_OR_LAST_COMMA):
-        text = pattern.sub(lambda found: found[1] or "", text)
+        # Blanks keep the place of an error.
+        text = pattern.sub(lambda found: found[1] or re.sub(".", " ", found[0]), text)
     return json.loads(text, strict=False)
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from lsp_agent.project.command_lines import CommandLine, Flags, sort_words
 from lsp_agent.project.ecosystem import Ecosystem
 from lsp_agent.project.files import join, upwards
-from lsp_agent.project.model import Check, FileSet, Package
+from lsp_agent.project.model import Check, FileSet, Package, own_files
 
 _FLAGS = Flags(r"-tags", r"-tags")
 
@@ -21,13 +21,13 @@ class Go(Ecosystem):
         if command.program == "go" and command.words[:1] == ("vet",):
             tags, _ = sort_words(command.words[1:], _FLAGS)
             for folder in sorted(self.folders() & set(upwards(command.folder)))[-1:]:
-                yield Check("go-vet", folder, FileSet((folder,)), tuple(tags), source=command.source)
+                yield Check("go-vet", folder, self._files(folder), tuple(tags), source=command.source)
 
     def configured_checks(self, folder: str, commanded: Sequence[Check]) -> Iterator[Check]:
         """gopls sees the files for other platforms too. The compiler finds what gopls lets pass."""
         manifest = join(folder, "go.mod")
         for name in ("gopls", "go"):
-            yield Check(name, folder, FileSet((folder,)), settings=manifest, source=manifest)
+            yield Check(name, folder, self._files(folder), settings=manifest, source=manifest)
 
     def package(self, folder: str, commands: Sequence[CommandLine]) -> Package:
         names = re.findall(r'(?m)^module\s+"?([^\s"]+)', self.files.text(join(folder, "go.mod")))
@@ -43,14 +43,18 @@ class Go(Ecosystem):
             used = re.findall(r'(?m)^\s*(?:use\s+)?"?(\.[^\s"]*)', self.files.text(work))
             members = {join(work.removesuffix("go.work") or ".", path) for path in used}
             if package.path in members:
-                imported = self._sources(package, others)
+                imported = self._headers(package)
                 local |= {o.path for o in others if o.path in members and f'"{o.name}' in imported}
         return (other for other in others if other.path in local)
 
-    def _sources(self, package: Package, others: Sequence[Package]) -> str:
+    def _files(self, folder: str) -> FileSet:
+        """The go command passes over nested modules and these folders."""
+        own = own_files(folder, self.files.folders_with("go.mod"))
+        skipped = (join(folder, name) for name in ("**/testdata", "vendor", "**/_*", "**/.*"))
+        return FileSet(own.include, (*own.exclude, *skipped))
+
+    def _headers(self, package: Package) -> str:
         """In a go.work, a module can import another without requiring it."""
-        nested = tuple(other.path for other in others if other.path in FileSet((package.path,)))
-        own = FileSet((package.path,), tuple(path for path in nested if path != "."))
-        return "".join(
-            self.files.text(path).partition("\nfunc ")[0] for path in self.files.named("*.go") if path in own
-        )
+        own = self._files(package.path)
+        texts = (self.files.text(path) for path in self.files.named("*.go") if path in own)
+        return "".join(text.partition("\nfunc ")[0] for text in texts)

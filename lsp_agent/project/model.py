@@ -130,6 +130,11 @@ class Workspace:
         return {(package.path, package.language): package for package in self.packages}
 
 
+def own_files(folder: str, packages: Iterable[str]) -> FileSet:
+    """A package's folder, less the folders of the packages inside it."""
+    return FileSet((folder,), tuple(sorted(p for p in packages if p != folder and is_within(p, folder))))
+
+
 def language_of_name(path: str) -> Language | None:
     return next((language for language, endings in EXTENSIONS.items() if path.endswith(endings)), None)
 

@@ -99,10 +99,9 @@ class Node(Ecosystem):
 
     def _is_linked(self, package: Package, other: Package, version: object) -> bool:
         """A package of the same name may just as well come from the registry, as in an example."""
-        for modules in module_folders(self.files.root, package.path):
-            if os.path.lexists(modules / other.name):
-                return (modules / other.name).resolve() == self.files.root / other.path
-        return string(version).startswith(("workspace:", "file:", "link:", "portal:", "*"))
+        linked = is_linked(self.files.root, package.path, other)
+        by_protocol = string(version).startswith(("workspace:", "file:", "link:", "portal:", "*"))
+        return by_protocol if linked is None else linked
 
     def _manifest(self, folder: str) -> Json:
         return self.files.json(join(folder, "package.json"))
@@ -171,6 +170,14 @@ def module_folders(root: Path, folder: str) -> Iterator[Path]:
     top = git_top(root) or root
     place = root / folder
     return (parent / "node_modules" for parent in (place, *place.parents) if parent.is_relative_to(top))
+
+
+def is_linked(root: Path, folder: str, package: Package) -> bool | None:
+    """Whether a package's name leads to it from a folder. None if nothing of that name is installed."""
+    for modules in module_folders(root, folder) if package.name else ():
+        if os.path.lexists(modules / package.name):
+            return (modules / package.name).resolve() == root / package.path
+    return None
 
 
 def _compiler_check(name: str, config: TsConfig, source: str, flags: Sequence[str] = ()) -> Iterator[Check]:

@@ -2,16 +2,16 @@
 
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 
 from lsp_agent.core.messages import Json
-from lsp_agent.project.command_lines import CommandLine, Flags, check_of, value_of
+from lsp_agent.project.command_lines import CommandLine, Flags, check_of, value_of, values_of
 from lsp_agent.project.ecosystem import Ecosystem
 from lsp_agent.project.environments import LOCAL_ENVIRONMENTS, find_environment
 from lsp_agent.project.files import ProjectFiles, folder_of, join, string, strings, table, upwards
-from lsp_agent.project.model import Check, FileSet, Package, is_within, relative
+from lsp_agent.project.model import Check, FileSet, Package, is_within, own_files, relative
 
 TYPE_CHECKERS = ("mypy", "pyright", "basedpyright", "pyrefly", "ty")
 _SETTINGS_FILES = {
@@ -100,8 +100,14 @@ class Python(Ecosystem):
                 check.settings == path or (name == "ruff" and is_within(folder, check.folder))
                 for check in runs
             )
-            if path and not is_run:
-                yield self._with_settings(Check(name, folder, FileSet((folder,)), source=path))
+            is_replaced = name == "pyright" and self._settings_in(folder, "basedpyright")
+            if not path or is_run or is_replaced:
+                continue
+            check = self._with_settings(Check(name, folder, FileSet((folder,)), source=path))
+            if name == "mypy" and not {"files", "packages", "modules"} & check.options.keys():
+                yield from self._for_each_package(check)
+            else:
+                yield check
 
     def package(self, folder: str, commands: Sequence[CommandLine]) -> Package:
         pyproject = self.files.toml(join(folder, "pyproject.toml"))
@@ -119,7 +125,7 @@ class Python(Ecosystem):
         """ty judges where nothing else does. A package that a check above it leaves out stays left out."""
         checks = [*package.checks, *above]
         if not any(check.checker in TYPE_CHECKERS for check in checks):
-            yield Check("ty", package.path, FileSet((package.path,)))
+            yield default_ty(package.path, self._folders)
         # ruff also advises on the files that the project does not lint, by its rules if it has any.
         settings = next(filter(None, (self._settings_in(up, "ruff") for up in upwards(package.path))), "")
         named_in = [
@@ -133,6 +139,15 @@ class Python(Ecosystem):
         listed = "\n".join(map(self.files.text, self.files.inside(package.path, "requirements*.txt")))
         paths = {join(package.path, path) for path in re.findall(r"(?m)^(?:-e +)?(\.[\w./-]*)", listed)}
         return (other for other in others if other.name in names or other.path in paths)
+
+    def _for_each_package(self, check: Check) -> Iterator[Check]:
+        """With no word on what to check, mypy gets one package at a time: two may share a module name."""
+        for folder in sorted(self._folders):
+            nearest = next((up for up in upwards(folder) if self._settings_in(up, check.checker)), None)
+            own = own_files(folder, self._folders)
+            has_code = not own.exclude or any(path in own for path in self.files.named("*.py"))
+            if nearest == check.folder and has_code:
+                yield replace(check, files=own)
 
     def _has_environment(self, folder: str) -> bool:
         if not folder or folder.count("/") >= _ENVIRONMENT_DEPTH:
@@ -175,6 +190,8 @@ class Python(Ecosystem):
         names = ("basedpyright", "pyright") if check.checker == "basedpyright" else (check.checker,)
         found = ((self._settings_in(up, name), name) for up in upwards(check.folder) for name in names)
         path, name = next((each for each in found if each[0]), ("", check.checker))
+        if name == "basedpyright":  # that file wins over any table
+            path = next(iter(self.files.inside(folder_of(path), "pyrightconfig.json")), path)
         flags = ("-p", "--project") if name.endswith("pyright") else ("-c", "--config", "--config-file")
         if (named := value_of(check.arguments, *flags)) and self.files.exists(join(check.folder, named)):
             path = join(check.folder, named)
@@ -189,8 +206,8 @@ class Python(Ecosystem):
         options, base = check.options, folder_of(check.settings) if check.settings else check.folder
         if check.checker == "mypy":
             base = check.folder
-            flagged = (value_of([word], "-p", "--package", "-m", "--module") for word in check.arguments)
-            modules = [*filter(None, flagged)] or _listed(options, "packages") + _listed(options, "modules")
+            flagged = values_of(check.arguments, "-p", "--package", "-m", "--module")
+            modules = flagged or _listed(options, "packages") + _listed(options, "modules")
             names = [self._module_path(base, module) for module in modules] or _listed(options, "files")
         else:
             source = table(options, "src") or options
@@ -218,7 +235,7 @@ class Python(Ecosystem):
 
     def _tests(self, folder: str) -> str | None:
         files = self.files
-        own = FileSet((folder,), tuple(f for f in self._folders if f != folder and is_within(f, folder)))
+        own = own_files(folder, self._folders)
         tests = [path for path in files.named("test_*.py", "*_test.py", "tests.py") if path in own]
         if not tests:
             return None
@@ -246,6 +263,10 @@ class Python(Ecosystem):
         ]
         lines = "\n".join(line for group in groups for line in strings(group))
         return set(map(_normalised, _REQUIREMENT_NAME.findall(lines)))
+
+
+def default_ty(folder: str, packages: Iterable[str]) -> Check:
+    return Check("ty", folder, own_files(folder, packages))
 
 
 def _warnings_fail(check: Check) -> bool:

@@ -7,7 +7,7 @@ from lsp_agent.core.messages import Json
 from lsp_agent.project.command_lines import CommandLine
 from lsp_agent.project.ecosystem import Ecosystem
 from lsp_agent.project.files import join, string, strings, table, upwards
-from lsp_agent.project.model import Check, FileSet, Package, is_within, relative
+from lsp_agent.project.model import Check, Package, is_within, own_files, relative
 
 _DEPENDENCY_KEYS = ("dependencies", "dev-dependencies", "build-dependencies")
 _KEPT_FLAGS = ("--all-targets", "--all-features", "--no-default-features", "--tests")
@@ -73,7 +73,7 @@ class Rust(Ecosystem):
         return Check(
             name,
             top,
-            FileSet((folder,)),
+            own_files(folder, self.files.folders_with("Cargo.toml")),
             (f"--manifest-path={relative(manifest, top)}", *flags),
             settings=manifest,
             source=source,

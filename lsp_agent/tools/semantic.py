@@ -9,7 +9,7 @@ from typing import Annotated, TypeVar
 from pydantic import Field, NonNegativeInt, PositiveInt
 
 from lsp_agent import permissions
-from lsp_agent.checkers.questions import Lookup, Questions
+from lsp_agent.checkers.lsp.client import LanguageClient, Lookup
 from lsp_agent.core.errors import Refusal
 from lsp_agent.core.labels import labelled
 from lsp_agent.core.text import Location, Position, PositionMapper, TextEdit, counted, split_lines
@@ -55,7 +55,7 @@ async def references(arguments: ReferencesArguments, context: Context) -> ToolOu
 
 
 async def hover(arguments: SymbolArguments, context: Context) -> ToolOutcome:
-    (text,) = await _ask(arguments, context, lambda questions, path, at: questions.describe(path, [at]))
+    (text,) = await _ask(arguments, context, lambda client, path, at: client.describe(path, [at]))
     return ToolOutcome(
         labelled("output", text, signature_of=arguments.symbol) if text else "Nothing is known of it."
     )
@@ -70,9 +70,7 @@ async def rename(arguments: RenameArguments, context: Context) -> ToolOutcome:
 
 
 async def _locate(method: Lookup, arguments: SymbolArguments, context: Context, offset: int) -> ToolOutcome:
-    (places,) = await _ask(
-        arguments, context, lambda questions, path, at: questions.locate(method, path, [at])
-    )
+    (places,) = await _ask(arguments, context, lambda client, path, at: client.locate(method, path, [at]))
     readable = sorted(place for place in places if permissions.may_read(context.contract, place.path))
     if not (page := readable[offset : offset + MAX_LINES]):
         return ToolOutcome("None in the files that you can read. For a library's name, use hover.")
@@ -124,15 +122,10 @@ def _leftovers(name: str, renamed: Snapshot, context: Context) -> list[Hit]:
 async def _ask(
     arguments: SymbolArguments,
     context: Context,
-    question: Callable[[Questions, str, Position], Awaitable[Answer]],
+    question: Callable[[LanguageClient, str, Position], Awaitable[Answer]],
 ) -> Answer:
     path, position = await asyncio.to_thread(_place, arguments, context)
-    server = await asyncio.to_thread(context.checks.navigator, path)
-    answer = (
-        await context.checks.ask(server, context.snapshot, lambda q: question(q, path, position))
-        if server
-        else None
-    )
+    answer = await context.checks.ask(path, context.snapshot, lambda client: question(client, path, position))
     if answer is None:
         raise Refusal("unavailable", f"No language server answers for {path}.", "Use search.", path)
     return answer

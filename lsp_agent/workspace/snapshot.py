@@ -59,6 +59,12 @@ class Snapshot:
             self._facts.setdefault(name, await asyncio.to_thread(find))
         return cast(Fact, self._facts[name])
 
+    def cached(self, name: Hashable, find: Callable[[], Fact]) -> Fact:
+        """The same, for a caller that is in a thread already."""
+        if name not in self._facts:
+            self._facts.setdefault(name, find())
+        return cast(Fact, self._facts[name])
+
     def with_draft(self, draft: Draft) -> "Snapshot":
         return replace(self, draft=draft) if draft or self.draft else self
 

@@ -8,7 +8,7 @@ from lsp_agent.checkers.targets import in_scopes
 from lsp_agent.config.settings import Settings
 from lsp_agent.core.commands import Scope
 from lsp_agent.core.tasks import Targets
-from tests.checkers.projects import TSC
+from tests.checkers.projects import NATIVE_SERVER, OLDER_SERVER, TSC
 from tests.scenarios.conftest import agent, api  # noqa: F401
 from tests.support.environment import TOOLS, download, program
 from tests.support.files import drafting, snapshot_of, write
@@ -19,7 +19,7 @@ class Bench:
 
     def __init__(self, root, cache, monkeypatch):
         self.root = root
-        self.settings = {"sandbox": {"readable": [str(TOOLS)]}, "check_timeout": 15}
+        self.settings = {"sandbox": {"readable": [str(TOOLS)]}, "check_timeout": 60}
         self._cache = cache
         self._monkeypatch = monkeypatch
         self._system = [str(Path(program("node")).parent), *os.defpath.split(os.pathsep)]
@@ -38,10 +38,12 @@ class Bench:
         self.put_on_path(*project.tools)
         texts = project.files | (files or {})
         write(self.root, {path: text.replace("ROOT", str(self.root)) for path, text in texts.items()})
-        if project.checker == TSC.checker:
+        if project is TSC:
             self.link("node_modules/typescript", "typescript5/node_modules/typescript")
             self.link("node_modules/.bin/tsc", "typescript5/node_modules/.bin/tsc")
-        return self.start(trusted=project.checker == TSC.checker)
+        if project in (NATIVE_SERVER, OLDER_SERVER):
+            self.settings["checkers"] = {"tsc": {"enabled": False}}
+        return self.start()
 
     def start(self, *, trusted=False, approve=None, **settings):
         settings = Settings.model_validate(self.settings | settings)

@@ -57,7 +57,7 @@ TSCONFIG = {
     "include": ["src"],
 }
 TYPESCRIPT = Project(
-    "typescript",
+    "tsc",
     ("typescript7/node_modules/.bin",),
     {
         "tsconfig.json": json.dumps(TSCONFIG),
@@ -157,11 +157,28 @@ BASEDPYRIGHT = PYTHON.having(
     {"pyproject.toml": '[tool.basedpyright]\ntypeCheckingMode = "standard"\n'},
 )
 PYRIGHT = PYTHON.having("pyright", TYPESCRIPT.tools, {"pyrightconfig.json": "{}"})
-OLDER_SERVER = TYPESCRIPT.having("typescript-language-server", ("typescript5/node_modules/.bin",), {})
-# The project's own TypeScript, and no server.
+TYPESCRIPT_5 = ("typescript5/node_modules/.bin",)
+# With the compiler turned off, a server gives the verdict.
+NATIVE_SERVER = TYPESCRIPT.having("typescript", TYPESCRIPT.tools, {})
+OLDER_SERVER = TYPESCRIPT.having("typescript-language-server", TYPESCRIPT_5, {})
+# The project's own TypeScript 5, and no server.
 TSC = TYPESCRIPT.having("tsc", (), {})
+PYREFLY = PYTHON.having("pyrefly", MYPY.tools, {"pyrefly.toml": ""})
 
-ALL = (PYTHON, MYPY, BASEDPYRIGHT, PYRIGHT, TYPESCRIPT, OLDER_SERVER, TSC, GO, RUST, CPP)
+ALL = (
+    PYTHON,
+    MYPY,
+    BASEDPYRIGHT,
+    PYRIGHT,
+    PYREFLY,
+    TYPESCRIPT,
+    NATIVE_SERVER,
+    OLDER_SERVER,
+    TSC,
+    GO,
+    RUST,
+    CPP,
+)
 
 
 def each(*projects):
@@ -170,3 +187,20 @@ def each(*projects):
 
 def outcome(report):
     return report.verdict, sorted({found.path for found in report.new_errors}) or report.reason
+
+
+def notebook(*cells):
+    """As Jupyter saves one. A cell that starts with "# " is prose."""
+    listed = [
+        {"cell_type": "markdown", "metadata": {}, "source": cell.splitlines(keepends=True)}
+        if cell.startswith("# ")
+        else {
+            "cell_type": "code",
+            "execution_count": None,
+            "metadata": {},
+            "outputs": [],
+            "source": cell.splitlines(keepends=True),
+        }
+        for cell in cells
+    ]
+    return json.dumps({"cells": listed, "metadata": {}, "nbformat": 4, "nbformat_minor": 4}, indent=1) + "\n"

@@ -8,7 +8,7 @@ from tests.support.environment import download
 pytestmark = pytest.mark.slow
 
 
-@pytest.mark.parametrize(("checker", "package"), [("ty", "markdown-it"), ("typescript", "redux")])
+@pytest.mark.parametrize(("checker", "package"), [("ty", "markdown-it"), ("tsc", "redux")])
 async def test_our_verdict_is_that_of_the_checkers_own_command(bench, tmp_path, checker, package):
     download("packages")
     bench.put_on_path(CHECKERS[checker].programs)

@@ -82,8 +82,8 @@ async def test_a_checkout_under_a_warm_checker_is_seen(project, bench, root):
     for branch, expected in (("second", [project.user]), ("first", []), ("second", [project.user])):
         git(root, "checkout", "--quiet", branch)
         survey = await bench.checks.survey(bench.view(), [project.user], whole=True)
-        assert not survey.silent
-        assert [found.path for found in survey.diagnostics() if found.severity == "error"] == expected
+        assert not survey.failures
+        assert [found.path for found in survey.diagnostics if found.severity == "error"] == expected
 
 
 @each(MYPY, TYPESCRIPT, GO, RUST, CPP)
@@ -111,7 +111,7 @@ async def test_definition_hover_references_and_rename_work_on_the_draft(project,
             await asked.rename(project.cart, place(project.cart), "Tally"),
         )
 
-    definitions, hover, users, edits = await checks.ask(checks.navigator(project.cart), view, questions)
+    definitions, hover, users, edits = await checks.ask(project.cart, view, questions)
 
     assert [(found.path, found.range.start) for found in definitions] == [(project.cart, place(project.cart))]
     assert "count" in hover.lower()
@@ -140,6 +140,6 @@ async def test_the_users_of_a_macro_on_a_headers_first_line_are_found(bench):
     async def users(asked):
         return await asked.locate("references", "include/most.h", [Position(0, 8)])
 
-    [found] = await checks.ask("clangd", bench.view(), users)
+    [found] = await checks.ask("include/most.h", bench.view(), users)
 
     assert [(place.path, place.range.start) for place in found] == [("till.cpp", Position(1, 12))]

@@ -2,11 +2,12 @@
 
 import json
 import os
+import re
 import sys
 
 import pytest
 
-from lsp_agent.checkers.own_fixes import try_own_fixes
+from lsp_agent.checkers.quick_fixes import try_quick_fixes
 from lsp_agent.checkers.targets import in_scopes
 from lsp_agent.core.commands import Scope
 from tests.checkers.projects import (
@@ -21,6 +22,7 @@ from tests.checkers.projects import (
     TSCONFIG,
     TYPESCRIPT,
     each,
+    notebook,
     outcome,
 )
 from tests.support.files import write
@@ -32,7 +34,7 @@ CALLER = "import shop\n\nn: int = shop.count()\n"
 PYRIGHT_ON_SRC = PYTHON.having(
     "pyright", PYRIGHT.tools, {"pyrightconfig.json": '{\n// Not the scripts.\n"include": ["./src",],\n}'}
 )
-NOTEBOOK = json.dumps({"cells": [{"cell_type": "code", "source": ["import shop\n", "shop.count()"]}]})
+NOTEBOOK = notebook(CALLER)
 
 
 def with_till_mended(project):
@@ -50,12 +52,12 @@ def with_till_mended(project):
             {"old/a.py": CALLER, "pyrightconfig.json": '{"ignore": ["old"]}'},
             "is set to pass over",
         ),
-        (PYTHON, {"old/a.ipynb": NOTEBOOK}, "ty cannot check such a file"),
-        (TYPESCRIPT, {"old/a.vue": "<script>count()</script>"}, "typescript cannot check such a file"),
+        (MYPY, {"old/a.ipynb": NOTEBOOK}, "no type checker of the project looks at it"),
+        (TYPESCRIPT, {"old/a.vue": "<script>count()</script>"}, "it may use count, which changed"),
         (
             TYPESCRIPT,
-            {"old/a.js": 'import { count } from "../src/cart";\n'},
-            "typescript is set to pass over",
+            {"old/a.js": 'import { count } from "../src/cart";\ncount().toFixed();\n'},
+            "tsc is set to pass over",
         ),
         (PYTHON, {"old/a.py": "from elsewhere.cart import count\n"}, "its import does not resolve"),
     ],
@@ -69,7 +71,7 @@ async def test_a_user_that_is_not_checked_rules_out_verified_when_a_signature_ch
     report = await bench.judge(with_till_mended(project))
 
     assert report.verdict == "unchecked"
-    assert report.reason.startswith(f"{next(iter(files))} may use count, which changed")
+    assert report.reason.startswith(f"{next(iter(files))}:")
     assert reason in report.reason
     assert outcome(await bench.judge({project.cart: project.text((project.right, "3"))})) == ("verified", "")
 
@@ -79,10 +81,14 @@ async def test_a_user_that_is_not_checked_rules_out_verified_when_a_signature_ch
     [
         (MYPY, "scripts/a.py", "n: int = ''\n"),
         (PYRIGHT_ON_SRC, "scripts/a.py", "n: int = ''\n"),
-        (TYPESCRIPT, "src/a.js", "missing();\n"),
-        (TYPESCRIPT, "scripts/a.ts", "missing();\n"),
-        (OLDER_SERVER, "scripts/a.ts", "missing();\n"),
-        (GO, "cart/a.go", '//go:build rarely\n\npackage cart\n\nvar n int = ""\n'),
+        (TYPESCRIPT, "src/a.js", "export const n = Math.abs('');\n"),
+        (TYPESCRIPT, "scripts/a.ts", "export const n = Math.abs('');\n"),
+        (OLDER_SERVER, "scripts/a.ts", "export const n = Math.abs('');\n"),
+        (
+            GO,
+            "cart/a.go",
+            '//go:build linux && windows\n\npackage cart\n\nvar n int = ""\n',
+        ),
         (RUST, "shop/src/unnamed.rs", 'const N: u8 = "";\n'),
     ],
     ids=["mypy", "pyright", "JavaScript", "typescript", "typescript-language-server", "gopls", "cargo"],
@@ -90,8 +96,10 @@ async def test_a_user_that_is_not_checked_rules_out_verified_when_a_signature_ch
 async def test_a_file_outside_the_build_is_not_verified(bench, project, path, text):
     bench.lay_out(project)
 
-    expected = ("unchecked", f"{path}: {project.checker} is set to pass over this file")
-    assert outcome(await bench.judge({path: text})) == expected
+    report = await bench.judge({path: text})
+
+    assert report.verdict == "unchecked"
+    assert re.match(rf"{path}: [\w-]+ is set to pass over this file", report.reason)
 
 
 async def test_taking_a_file_out_of_the_build_does_not_fix_it(bench):
@@ -173,7 +181,7 @@ async def test_clangd_mends_an_error_itself_but_not_a_warning(bench):
     bench.lay_out(CPP, {"build/compile_commands.json": "[]", "lib/compile_flags.txt": flags, "lib/a.c": code})
     found = await in_scopes(bench.checks, bench.view(), [Scope("lib/a.c")])
 
-    fixes = await try_own_fixes(bench.checks, bench.view(), found.targets)
+    fixes = await try_quick_fixes(bench.checks, bench.view(), found.targets)
 
     assert fixes.snapshot.read("lib/a.c") == code.replace("return n", "return n;")
     assert [left.code for left in fixes.report.remaining] == ["-Wmissing-prototypes"]
@@ -222,11 +230,20 @@ async def test_a_workspaces_packages_see_the_draft_through_node_modules(bench):
     assert outcome(await bench.judge(retyped | {"packages/core/src/new.ts": "export {};\n"})) == expected
 
 
-async def test_a_package_that_is_used_through_its_build_is_not_verified_for_its_users(bench):
+async def test_a_package_that_is_used_through_its_build_is_checked_against_the_draft(bench):
     report = await bench.judge(lay_out_workspace(bench, "dist/index.d.ts"))
 
-    assert report.verdict == "unchecked"
-    assert report.reason.endswith("checked against the package's last build")
+    assert outcome(report) == ("failing", ["packages/till/src/till.ts"])
+
+
+async def test_a_build_whose_sources_cannot_be_found_is_not_verified_for_its_users(bench, root):
+    retyped = lay_out_workspace(bench, "dist/bundle.d.ts")
+    (root / "packages/core/src/index.ts").rename(root / "packages/core/src/entry.ts")
+    (root / "packages/core/dist/index.d.ts").rename(root / "packages/core/dist/bundle.d.ts")
+
+    report = await bench.judge(retyped)
+
+    assert outcome(report) == ("unchecked", "tsc in packages/till sees only the last build of packages/core")
 
 
 async def test_data_that_typescript_imports_is_checked_as_the_draft_has_it(bench):
@@ -236,20 +253,21 @@ async def test_data_that_typescript_imports_is_checked_as_the_draft_has_it(bench
     assert outcome(await bench.judge({"src/data.json": '{"n": ""}'})) == ("failing", ["src/a.ts"])
 
 
-async def test_settings_that_a_server_does_not_judge_are_not_verified(bench):
-    bench.lay_out(TYPESCRIPT)
+@pytest.mark.parametrize(("project", "verdict"), [(TYPESCRIPT, "failing"), (OLDER_SERVER, "unchecked")])
+async def test_settings_that_the_draft_makes_invalid_are_not_verified(bench, project, verdict):
+    bench.lay_out(project)
     invalid = json.dumps(TSCONFIG).replace('"strict"', '"stricter": true, "strict"')
 
     report = await bench.judge({"tsconfig.json": invalid, "src/cart.ts": TYPESCRIPT.text(("1 + 1", "3"))})
 
-    assert report.verdict == "unchecked"
+    assert report.verdict == verdict
 
 
 @pytest.mark.parametrize(
     ("project", "settings"),
     [
         (BASEDPYRIGHT, {"pyrightconfig.json": "{nonsense"}),
-        (MYPY, {"mypy.ini": "[mypy]\nfiles = src\nstrict = perhaps\n"}),
+        (MYPY, {"mypy.ini": "[mypy]\nfiles = src\nplugins = absent\n"}),
         (RUST, {"till/Cargo.toml": "nonsense"}),
         (GO, {"go.mod": "module shop\n\ngo 1.99\n"}),
     ],
@@ -261,7 +279,7 @@ async def test_settings_that_cannot_be_loaded_give_no_verdict(bench, project, se
     report = await bench.judge({project.cart: project.text((project.right, "3"))})
 
     assert report.verdict == "unchecked"
-    assert project.checker in report.reason
+    assert report.reason.startswith(project.checker.removesuffix("pls"))
 
 
 async def test_each_go_module_of_a_monorepo_is_checked_and_so_is_an_import_cycle(bench, root):

@@ -3,10 +3,9 @@
 import pytest
 
 from lsp_agent.checkers import project_programs
-from lsp_agent.checkers.checkup import check_up
 from lsp_agent.config.settings import Settings
 from lsp_agent.workspace.tree import Tree
-from tests.checkers.projects import GO, MYPY, PYTHON, RUST, TSC, TYPESCRIPT, outcome
+from tests.checkers.projects import MYPY, PYTHON, RUST, TSC, TYPESCRIPT, TYPESCRIPT_5, outcome
 from tests.support.files import contents, write
 
 pytestmark = pytest.mark.slow
@@ -19,31 +18,34 @@ def leaving_a_mark(file):
     return f'fn main() {{ let _ = std::fs::write(r"{file}", ""); }}\n'
 
 
-async def test_the_projects_own_checker_waits_for_trust_and_ty_stands_in(bench, root):
+async def test_with_no_sandbox_the_projects_own_checker_waits_for_trust_and_ty_stands_in(bench, root):
     bench.lay_out(PYTHON, {"mypy.ini": MYPY.files["mypy.ini"]})
     bench.link(".venv/bin/mypy", "python-checkers/bin/mypy")
     draft = {PYTHON.cart: PYTHON.text((PYTHON.right, "3"))}
 
+    confined = await bench.judge(draft)
+    bench.start(sandbox=UNSANDBOXED)
     untrusted = await bench.judge(draft)
-    bench.start(trusted=True)
+    bench.start(trusted=True, sandbox=UNSANDBOXED)
     trusted = await bench.judge(draft)
 
     assert (untrusted.verdict, untrusted.checkers) == ("verified", ("ruff", "ty"))
     assert untrusted.gaps == (
         "mypy is the project's own program, and does not run until you run `lsp-agent trust`",
     )
-    assert (trusted.verdict, trusted.checkers, trusted.gaps) == ("verified", ("mypy", "ruff"), ())
+    for report in (confined, trusted):
+        assert (report.verdict, report.checkers, report.gaps) == ("verified", ("mypy", "ruff"), ())
 
 
 async def test_an_untrusted_projects_typescript_is_not_loaded_by_a_server_on_path(bench):
     bench.lay_out(TSC)
-    bench.put_on_path("typescript5/node_modules/.bin")
-    untrusted = await bench.start().lineup(bench.view())
-    trusted = await bench.start(trusted=True).lineup(bench.view())
+    bench.put_on_path(*TYPESCRIPT_5)
 
-    assert [spec.name for spec in untrusted.type_checkers("a.ts")] == ["tsc"]
-    assert not untrusted.named("tsc").program.is_relative_to(bench.root)
-    assert [spec.name for spec in trusted.type_checkers("a.ts")] == ["typescript-language-server"]
+    async def server_answers(*, trusted):
+        checks = bench.start(trusted=trusted)
+        return await checks.ask(TSC.cart, bench.view(), lambda client: client.version()) is not None
+
+    assert (await server_answers(trusted=False), await server_answers(trusted=True)) == (False, True)
 
 
 async def test_a_build_script_runs_in_the_sandbox_with_no_trust_and_no_question(bench, root, tmp_path):
@@ -73,9 +75,8 @@ async def test_with_no_sandbox_the_models_build_script_runs_only_if_approved(ben
     assert (report.verdict, (tmp_path / "mark").exists()) == (
         ("verified", True) if answer else ("unchecked", False)
     )
-    assert (
-        answer
-        or report.reason == "cargo could run the edited shop/build.rs with no sandbox, which was not approved"
+    assert answer or report.reason.endswith(
+        "could run the edited shop/build.rs with no sandbox, which was not approved"
     )
     assert len(asked) == (answer is not None)
 
@@ -85,7 +86,7 @@ async def test_with_no_sandbox_and_no_trust_the_projects_build_script_does_not_r
     checks = bench.start(sandbox=UNSANDBOXED)
 
     report = await bench.judge({RUST.cart: RUST.text((RUST.right, "3"))})
-    version = await checks.ask(checks.navigator(RUST.cart), bench.view(), lambda asked: asked.version())
+    version = await checks.ask(RUST.cart, bench.view(), lambda asked: asked.version())
 
     assert report.verdict == "unchecked"
     assert "lsp-agent trust" in report.reason
@@ -99,7 +100,7 @@ async def test_a_server_does_not_meet_settings_of_the_draft_that_name_a_program(
     (tmp_path / "wrapper").chmod(0o755)
     view = bench.view({".cargo/config.toml": f'build.rustc-wrapper = "{tmp_path}/wrapper"\n'})
 
-    assert await checks.ask("rust-analyzer", view, lambda asked: asked.version()) is None
+    assert await checks.ask(RUST.cart, view, lambda asked: asked.version()) is None
     assert not (tmp_path / "mark").exists()
 
 
@@ -111,7 +112,7 @@ async def test_eslint_judges_beside_typescript_and_loosening_it_is_a_suppression
     mended = await bench.judge({"src/a.js": loose.replace("==", "===")}, fixing="src/a.js")
     loosened = await bench.judge({"eslint.config.mjs": "export default [{}];\n"}, fixing="src/a.js")
 
-    assert (mended.verdict, mended.checkers) == ("verified", ("eslint", "typescript"))
+    assert (mended.verdict, mended.checkers) == ("verified", ("eslint", "tsc"))
     assert [(found.code, found.place) for found in mended.fixed] == [("eqeqeq", "src/a.js:1:33")]
     assert loosened.verdict == "suppressed"
 
@@ -129,24 +130,7 @@ def test_what_trust_allows_is_listed_and_does_not_change_with_the_sources(bench,
 
     assert listed == project_programs(Tree(root), Settings())
     assert listed == [
-        ".venv/bin/mypy with mypy.ini",
-        "node_modules/.bin/eslint with eslint.config.mjs",
+        ".venv/bin/mypy with mypy.ini, also where there is no sandbox",
+        "node_modules/.bin/eslint with eslint.config.mjs, also where there is no sandbox",
         "node_modules/.bin/prettier with .prettierrc",
     ]
-
-
-async def test_doctor_says_which_checker_serves_and_how_to_get_a_missing_one(bench, root, tmp_path):
-    bench.lay_out(MYPY, GO.files | {"web/a.ts": "", "a.rb": ""})
-
-    lines = await check_up(root, Settings(**bench.settings), tmp_path / "cache", trusted=False)
-
-    said = [f"{line.topic} {line.text}" for line in lines]
-    for part in (
-        "bin/mypy: types for .py",
-        "navigation for .py",
-        "gopls was not found (go install",
-        "syntax only typescript: typescript serves a project that has a tsconfig.json",
-        "syntax only ruby: add a checker",
-    ):
-        assert any(part in line for line in said), said
-    assert [line.topic for line in lines if line.is_problem] == ["gopls"]

@@ -4,14 +4,12 @@ import asyncio
 import os
 import signal
 import sys
-from pathlib import Path
 
 import pytest
 
 from lsp_agent import process
 from lsp_agent.checkers import Checks
-from lsp_agent.checkers.connection import Connection
-from lsp_agent.checkers.spec import CheckerSpec
+from lsp_agent.checkers.lsp.connection import Connection
 from lsp_agent.checkers.targets import in_scopes
 from lsp_agent.config.settings import Settings
 from lsp_agent.core.commands import Scope
@@ -228,7 +226,9 @@ async def test_a_file_that_the_checker_excludes_is_not_verified(bench, root):
 
     report = await bench.judge({"shop/item.py": SHOP["shop/item.py"] + "x: int = ''\n"})
 
-    assert (report.verdict, report.gaps) == ("unchecked", ("shop/item.py: ty is set to pass over this file",))
+    assert report.verdict == "unchecked"
+    assert report.reason.startswith("shop/item.py: ty is set to pass over this file")
+    assert [(found.severity, found.code) for found in report.new] == [("warning", "invalid-assignment")]
 
 
 async def test_settings_that_the_checker_cannot_load_give_no_verdict(bench, root):
@@ -351,7 +351,7 @@ async def test_the_before_that_was_taken_ahead_is_not_asked_for_again(bench, roo
 
     survey = await bench.checks.survey(users, ["shop/cart.py"], whole=True)
 
-    assert places(survey.found["ty"]) == ["shop/cart.py:12"]
+    assert places(survey.diagnostics) == ["shop/cart.py:12"]
 
 
 async def test_a_file_saved_while_it_is_being_checked_is_checked_again(bench, root):
@@ -360,8 +360,8 @@ async def test_a_file_saved_while_it_is_being_checked_is_checked_again(bench, ro
     early.read("a.py")
     write(root, {"a.py": "x: int = ''\n"})
 
-    assert not (await bench.checks.survey(early, ["a.py"])).diagnostics()
-    assert (await bench.checks.survey(Snapshot(early.tree), ["a.py"])).diagnostics()
+    assert not (await bench.checks.survey(early, ["a.py"])).diagnostics
+    assert (await bench.checks.survey(Snapshot(early.tree), ["a.py"])).diagnostics
 
 
 async def test_a_warm_checker_notices_that_a_whole_file_is_now_ignored(bench, root):
@@ -390,8 +390,7 @@ async def test_a_server_may_offer_a_feature_with_empty_options(root):
         "sys.stdout.buffer.write(b'Content-Length: %d\\r\\n\\r\\n%b' % (len(body), body.encode())); "
         "sys.stdout.flush(); sys.stdin.read()"
     )
-    spec = CheckerSpec("mine", ("python", "-c", server), (".py",))
-    connection = await Connection.start(spec, Path(sys.executable), root, {}, 60)
+    connection = await Connection.start([sys.executable, "-c", server], root, {}, {}, {}, 60)
     await connection.close()
 
     assert [*filter(connection.provides, ("hover", "rename", "references"))] == ["hover"]
@@ -407,7 +406,7 @@ async def test_a_file_that_is_imported_through_a_symlink_breaks_its_user(bench, 
     reports = [await bench.judge({"pkg/a.py": library(each)}) for each in ("x: int = 0", "x: int")]
     assert [report.verdict for report in reports] == ["verified", "failing"]
     write(root, {"pkg/a.py": library("x: int")})
-    found = (await bench.checks.survey(snapshot_of(root), ["user.py"], whole=True)).found["ty"]
+    found = (await bench.checks.survey(snapshot_of(root), ["user.py"], whole=True)).diagnostics
     assert "user.py" in {each.path for each in found}
 
 
@@ -417,5 +416,5 @@ async def test_a_warning_about_a_block_is_no_news_when_a_line_is_put_before_it(b
 
     report = await bench.judge({"unsorted.py": f"import time\n{source}print(time)\n"})
 
-    assert (await bench.checks.survey(snapshot_of(root), ["unsorted.py"])).diagnostics()
+    assert (await bench.checks.survey(snapshot_of(root), ["unsorted.py"])).diagnostics
     assert (report.verdict, report.fixed, report.new) == ("verified", (), ())

@@ -1,16 +1,11 @@
 """When only the changed files are checked. The real ty confirms that each refusal is needed."""
 
-from dataclasses import replace
-
 import pytest
 
-from lsp_agent.checkers.choice import Lineup
-from lsp_agent.checkers.interfaces import keeps_interfaces
-from lsp_agent.checkers.table import BUILT_IN
+from lsp_agent.checkers.languages.python.interfaces import keeps_interface
 from lsp_agent.core.draft import Change
 from tests.unit.test_checks import bench  # noqa: F401
 
-TY = next(spec for spec in BUILT_IN if spec.name == "ty")
 LIBRARY = """\
 from collections.abc import AsyncIterator
 
@@ -49,9 +44,9 @@ async def use() -> int:
 """
 
 
-def is_local(old, new, judge=TY, path="library.py"):
+def is_local(old, new, path="library.py"):
     assert old in LIBRARY
-    return keeps_interfaces(Lineup((judge,)), [Change(path, LIBRARY, LIBRARY.replace(old, new))], [path])
+    return keeps_interface(Change(path, LIBRARY, LIBRARY.replace(old, new)))
 
 
 @pytest.mark.parametrize(
@@ -59,7 +54,6 @@ def is_local(old, new, judge=TY, path="library.py"):
 )
 def test_the_body_of_a_typed_function_a_comment_and_layout_are_local(old, new):
     assert is_local(old, new)
-    assert not is_local(old, new, replace(TY, trusts_signatures=False))
     assert not is_local(old, new, path="library.pyi")
 
 

@@ -1,11 +1,11 @@
 import pytest
 
-from lsp_agent.checkers.suppression import suppressions
+from lsp_agent.checkers.verdict.suppression import suppressions
 from lsp_agent.core.draft import Change
 
 
 def found(path, before, after, had_findings=True):
-    return suppressions([Change(path, before, after)], had_findings=had_findings)
+    return [*map(str, suppressions([Change(path, before, after)], had_findings=had_findings))]
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,141 @@
+"""A private copy of the project, for servers to be rooted in.
+
+A checker takes a file's text from us, but asks the disk which files exist and what its settings are.
+A snapshot that differs from the disk in either way is checked here.
+"""
+
+import asyncio
+import json
+import re
+import shutil
+import tempfile
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, suppress
+from pathlib import Path
+
+from filelock import FileLock
+
+from lsp_agent.checkers.spec import NoAnswer
+from lsp_agent.project.c_family import COMPILE_FLAGS
+from lsp_agent.project.environments import site_packages
+from lsp_agent.workspace.mirror import Mirror
+from lsp_agent.workspace.snapshot import Snapshot
+from lsp_agent.workspace.threads import to_its_end
+from lsp_agent.workspace.tree import Listing, Tree
+
+_IN_USE = "in-use.lock"
+
+
+class ServerCheckout:
+    def __init__(self, cache: Path) -> None:
+        self._cache = cache
+        self._copy: _Copy | None = None
+        self._turn = asyncio.Lock()
+
+    @asynccontextmanager
+    async def holding(
+        self, snapshot: Snapshot, environment: Path | None
+    ) -> AsyncIterator[tuple[Snapshot, Path | None]]:
+        """The copy, made equal to the snapshot and kept so until the block ends, with its environment."""
+        async with self._turn:
+            try:
+                copy, environment = await to_its_end(lambda: self._sync(snapshot, environment))
+            except OSError as error:
+                await self._remove()  # half a copy only takes up room
+                raise NoAnswer(f"needs a copy of the project in {self._cache}: {error.strerror}") from error
+            yield Snapshot(copy), environment
+
+    async def close(self) -> None:
+        async with self._turn:
+            await self._remove()
+
+    async def _remove(self) -> None:
+        copy, self._copy = self._copy, None
+        if copy:
+            await asyncio.to_thread(copy.remove)
+
+    def _sync(self, snapshot: Snapshot, environment: Path | None) -> tuple[Tree, Path | None]:
+        copy = self._copy = self._copy or _Copy(snapshot.root, self._cache)
+        root, overlays = snapshot.root, dict[str, str | None](snapshot.overlays())
+        overlays |= dict(_compile_flags(root, copy.tree.root, overlays))
+        # An editable install would lead imports back to the real tree, past the draft.
+        installs = _editable_installs(environment, root)
+        if environment and installs:
+            texts = {f: _redirected(t, root, copy.tree.root) for f, t in installs.items()}
+            if environment.is_relative_to(root):
+                overlays |= {file.relative_to(root).as_posix(): text for file, text in texts.items()}
+                environment = copy.tree.root / environment.relative_to(root)
+            else:
+                environment = copy.of_environment(environment, texts)
+        copy.mirror.sync(snapshot.listing(), overlays)
+        copy.tree.expect_change()
+        return copy.tree, environment
+
+
+class _Copy:
+    def __init__(self, root: Path, cache: Path) -> None:
+        cache.mkdir(parents=True, exist_ok=True)
+        with FileLock(cache / "mirrors.lock"):
+            _remove_abandoned(cache)
+            self.folder = Path(tempfile.mkdtemp(prefix="mirror-", dir=cache)).resolve()
+            self._in_use = FileLock(self.folder / _IN_USE, thread_local=False)
+            self._in_use.acquire()
+        (self.folder / ".git").mkdir()  # so that no ignore file further up applies
+        self.tree = Tree(self.folder / "project" / (root.name or "root"))
+        self.mirror = Mirror(root, self.tree.root)
+        self._environment: Mirror | None = None
+
+    def remove(self) -> None:
+        self._in_use.release()
+        shutil.rmtree(self.folder, ignore_errors=True)
+
+    def of_environment(self, environment: Path, texts: dict[Path, str]) -> Path:
+        mirror = self._environment = self._environment or Mirror(environment, self.folder / "environment")
+        overlays = {file.relative_to(environment).as_posix(): text for file, text in texts.items()}
+        # An installation that is not a virtual environment can be named to a checker only as one.
+        if not (environment / "pyvenv.cfg").is_file():
+            overlays["pyvenv.cfg"] = f"home = {environment / 'bin'}\n"
+        mirror.sync(Listing({}, {"": (0, 0, 0)}, {}), overlays)
+        return mirror.root
+
+
+def _compile_flags(root: Path, copy: Path, overlays: dict[str, str | None]) -> Iterator[tuple[str, str]]:
+    """They name the real tree's files and include folders, which lack the draft."""
+    # With the slashes that CMake uses everywhere, and as JSON writes them on Windows.
+    moved = {root.as_posix(): copy.as_posix(), json.dumps(str(root))[1:-1]: json.dumps(str(copy))[1:-1]}
+    pattern = rf"({'|'.join(map(re.escape, moved))})(?![\w.-])"
+    for name in COMPILE_FLAGS:
+        file = root / name
+        text = overlays.get(name, file.read_text("utf-8", "replace") if file.is_file() else None)
+        if text is not None:
+            yield name, re.sub(pattern, lambda found: moved[found[0]], text)
+
+
+def _remove_abandoned(cache: Path) -> None:
+    """A process that was killed leaves its copy behind, and its lock open."""
+    for folder in cache.glob("mirror-*"):
+        with suppress(OSError):  # which is also what a lock that is held raises
+            with FileLock(folder / _IN_USE, blocking=False):
+                pass
+            shutil.rmtree(folder)
+
+
+def _editable_installs(environment: Path | None, root: Path) -> dict[Path, str]:
+    """The .pth files that point into the project, with their text."""
+    files = (file for folder in site_packages(environment) for file in folder.glob("*.pth"))
+    texts = {file: file.read_text(encoding="utf-8", errors="replace") for file in files if file.is_file()}
+    return {
+        file: text for file, text in texts.items() if any(_inside(line, root) for line in text.splitlines())
+    }
+
+
+def _redirected(text: str, root: Path, mirror: Path) -> str:
+    """A .pth file's text, pointing into the mirror in place of the project."""
+    lines = text.splitlines()
+    return "".join(f"{mirror / found if (found := _inside(line, root)) else line}\n" for line in lines)
+
+
+def _inside(line: str, root: Path) -> Path | None:
+    folder = Path(line.strip())
+    is_inside = folder.is_absolute() and folder.resolve().is_relative_to(root)
+    return folder.resolve().relative_to(root) if is_inside else None

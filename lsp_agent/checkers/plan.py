@@ -1,0 +1,143 @@
+"""Which checkers a draft needs: those of the packages that it changes, and of their dependents.
+
+These calls block.
+"""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from lsp_agent.checkers.languages import LANGUAGES
+from lsp_agent.checkers.selection import Selection
+from lsp_agent.checkers.spec import Checker, Request
+from lsp_agent.core.draft import Change
+from lsp_agent.project import Package
+from lsp_agent.project.files import folder_of
+from lsp_agent.project.model import EXTENSIONS, is_within
+from lsp_agent.symbols.paths import is_test
+from lsp_agent.workspace.snapshot import Snapshot
+
+_MAX_FILES_ALONE = 20  # from here on, one question about the whole project is quicker
+
+
+@dataclass(frozen=True)
+class Job:
+    checker: Checker
+    request: Request
+    is_direct: bool = True  # or else it only checks a package that uses a changed one
+
+
+@dataclass(frozen=True)
+class Plan:
+    jobs: tuple[Job, ...]
+    reached: frozenset[Package]  # the packages that may be affected, with or without a checker
+
+
+def plan_for_files(
+    selection: Selection, snapshot: Snapshot, paths: Collection[str], *, whole: bool
+) -> list[Job]:
+    """The checkers of these files as they are."""
+    wanted: defaultdict[Checker, set[str]] = defaultdict(set)
+    for path in paths:
+        for checker in _checkers_of(selection, selection.package_of(snapshot, path), path):
+            wanted[checker].add(path)
+    return [
+        Job(checker, Request(frozenset(own), whole and checker.spec.role == "types"))
+        for checker, own in wanted.items()
+    ]
+
+
+def plan_for_draft(
+    selection: Selection,
+    snapshot: Snapshot,
+    changes: Sequence[Change],
+    targets: Collection[str],
+    reinstalled: Collection[Package] = (),
+) -> Plan:
+    """`targets` are the files of a fix. The draft gives the `reinstalled` packages other dependencies."""
+    changed = frozenset(change.path for change in changes)
+    jobs = {
+        job.checker: job for job in plan_for_files(selection, snapshot, {*changed, *targets}, whole=False)
+    }
+    is_small = len(changed.union(targets)) <= _MAX_FILES_ALONE
+    touched: set[Package] = set(reinstalled)
+    visible: defaultdict[Package, list[str]] = defaultdict(list)  # the changes that other packages can tell
+
+    def widen(checker: Checker, *, is_direct: bool) -> None:
+        job = jobs.get(checker) or Job(checker, Request(frozenset()), is_direct)
+        jobs[checker] = replace(job, request=replace(job.request, whole=True))
+
+    for change in changes:
+        for package, checkers in _affected(selection, snapshot, change):
+            is_local = is_small and package and LANGUAGES[package.language].keeps_interface(change)
+            for checker in checkers:
+                if not (is_local and checker.spec.checks_files_alone):
+                    widen(checker, is_direct=True)
+            if package:
+                touched.add(package)
+                if not is_local:
+                    visible[package].append(change.path)
+
+    workspace = selection.workspace
+    offered = [package for package, paths in visible.items() if not all(map(is_test, paths))]
+    dependents = workspace.dependents([*offered, *reinstalled, *_importers(selection, snapshot, visible)])
+    for package in workspace.packages:
+        for checker in selection.of(package).checkers if package in dependents else ():
+            if checker.spec.role == "types" and any(map(checker.spec.handles, EXTENSIONS[package.language])):
+                widen(checker, is_direct=package in reinstalled)
+    ordered = sorted(jobs.values(), key=lambda job: not job.is_direct)
+    return Plan(
+        tuple(replace(job, request=replace(job.request, changed=changed)) for job in ordered),
+        frozenset(touched | dependents),
+    )
+
+
+def _checkers_of(selection: Selection, package: Package | None, path: str) -> Iterator[Checker]:
+    """A type checker may follow an import to any file of its package. A linter keeps to its own files."""
+    checkers = [checker for checker in selection.of(package).checkers if checker.spec.handles(path)]
+    own = {checker.name for checker in checkers if checker.check.source and checker.is_about(path)}
+    for checker in checkers:
+        is_superseded = not checker.check.source and checker.name in own
+        if checker.spec.role == "types" or (
+            checker.spec.role == "lint" and checker.is_about(path) and not is_superseded
+        ):
+            yield checker
+
+
+def _affected(
+    selection: Selection, snapshot: Snapshot, change: Change
+) -> Iterator[tuple[Package | None, list[Checker]]]:
+    """The packages that a changed file belongs to or configures, each with the type checkers that read it."""
+    workspace, path = selection.workspace, change.path
+    own = selection.package_of(snapshot, path)
+    packages = (
+        [own] if own else [None, *filter(None, (workspace.package_of(path, name) for name in LANGUAGES))]
+    )
+    for package in workspace.packages if own is None else ():
+        specs = (selection.specs.by_key.get(check.checker) for check in package.checks)
+        is_below = package not in packages and is_within(package.path, folder_of(path))
+        if is_below and any(spec and spec.is_settings(path) for spec in specs):
+            packages.append(package)
+    for owner in packages:
+        checkers = selection.of(owner).checkers
+        readers = [
+            each for each in checkers if each.spec.role == "types" and each.spec.is_affected_by(change)
+        ]
+        if readers or owner is own:
+            yield owner, readers
+
+
+def _importers(
+    selection: Selection, snapshot: Snapshot, changed: dict[Package, list[str]]
+) -> Iterator[Package]:
+    """Packages that import changed code without saying so in a manifest."""
+    workspace = selection.workspace
+    for package, paths in changed.items():
+        language, known = LANGUAGES[package.language], workspace.dependents([package])
+        if all(other in known for other in workspace.packages if other.language == package.language):
+            continue
+        for path in snapshot.listing().files:
+            other = workspace.package_of(path) if path.endswith(EXTENSIONS[package.language]) else None
+            if other and other not in known and language.imports_from(snapshot, path, package, paths):
+                known.add(other)
+                yield other

@@ -1,0 +1,1 @@
+"""From the checkers' results to the verdict: rules yield findings, and one function weighs them."""

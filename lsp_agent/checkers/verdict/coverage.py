@@ -1,0 +1,323 @@
+"""Evidence for every changed line, and for every use of a changed signature.
+
+A checker's silence proves nothing about code that it did not look at. Such code is checked under a
+configuration that sees it, where there is one, and is otherwise named as a blind spot.
+"""
+
+import asyncio
+from collections import defaultdict
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import TypeAlias
+
+from lsp_agent.checkers.languages import LANGUAGES
+from lsp_agent.checkers.languages.language import BlindSpot, Source
+from lsp_agent.checkers.languages.syntax import has_parser, is_code, syntax_errors
+from lsp_agent.checkers.plan import Job, Plan
+from lsp_agent.checkers.pool import CheckerPool
+from lsp_agent.checkers.runs import Run, Runner, Runs
+from lsp_agent.checkers.selection import Selection
+from lsp_agent.checkers.spec import Checker, NoAnswer, Request
+from lsp_agent.checkers.verdict import users
+from lsp_agent.checkers.verdict.differences import differences
+from lsp_agent.checkers.verdict.findings import Finding, Kind
+from lsp_agent.core.checks import NOT_SOURCE, Diagnostic
+from lsp_agent.core.draft import Change
+from lsp_agent.core.tasks import Targets
+from lsp_agent.core.text import split_lines
+from lsp_agent.project import Package
+from lsp_agent.workspace.diff import line_hunks
+from lsp_agent.workspace.snapshot import Snapshot
+
+_MAX_USERS_NAMED = 5
+
+
+@dataclass
+class Coverage:
+    findings: list[Finding] = field(default_factory=list)
+    new: list[Diagnostic] = field(default_factory=list)  # from the further checks
+    checkers: set[str] = field(default_factory=set)  # that made them
+
+
+@dataclass(frozen=True)
+class _Subject:
+    """A file that needs evidence."""
+
+    path: str
+    package: Package | None
+    changed: Sequence[int] | None  # its new lines; None if the draft does not change it
+    uses: Mapping[int, str]  # its other lines that name a changed definition, each with that name
+    is_target: bool = False
+
+    @property
+    def is_own(self) -> bool:
+        """Whether the draft is about it, as opposed to only having an effect on it."""
+        return self.changed is not None or self.is_target
+
+
+_Spot: TypeAlias = tuple[_Subject, BlindSpot]
+
+
+class CoverageCheck:
+    def __init__(
+        self,
+        pool: CheckerPool,
+        selection: Selection,
+        snapshot: Snapshot,
+        changes: Sequence[Change],
+        runs: Runs,
+    ) -> None:
+        self._pool = pool
+        self._selection = selection
+        self._snapshot = snapshot
+        self._changes = changes
+        self._runs = runs
+        self._judges = [run for run in runs.answered if run.checker.spec.role == "types"]
+        self._coverage = Coverage()
+        self._type_checked: set[str] = set()
+
+    async def run(self, plan: Plan, targets: Collection[str]) -> Coverage:
+        subjects = await asyncio.to_thread(self._subjects, plan, targets)
+        judges = await self._judges_of(subjects)
+        spots = await asyncio.to_thread(
+            lambda: [(each, spot) for each in subjects for spot in self._spots(each, judges[each.path])]
+        )
+        await self._look_at(spots)
+        self._require_some_evidence(subjects)
+        return self._coverage
+
+    def _subjects(self, plan: Plan, targets: Collection[str]) -> list[_Subject]:
+        snapshot, selection = self._snapshot, self._selection
+        changed = {}
+        for change in self._changes:
+            has_checker = any(run.checker.spec.handles(change.path) for run in self._runs.runs)
+            if not (has_checker or is_code(snapshot, change.path)):
+                self._note("not_code", change.path, NOT_SOURCE, blocks=False)
+            elif change.text is not None:
+                changed[change.path] = _new_lines(change)
+            elif selection.of(selection.package_of(snapshot, change.path)).of_types(change.path):
+                self._type_checked.add(change.path)  # its users are checked
+            else:
+                changed[change.path] = []
+        uses = users.uses_of_changes(selection, snapshot, self._changes, plan.reached)
+        # A target also goes away when the draft takes its file out of the build.
+        targeted = {
+            path
+            for path in targets
+            if snapshot.text(path) and any(r.checker.spec.handles(path) for r in self._judges)
+        }
+        return [
+            _Subject(
+                path,
+                selection.package_of(snapshot, path),
+                changed.get(path),
+                uses.get(path, {}),
+                path in targeted,
+            )
+            for path in sorted({*changed, *uses, *targeted})
+        ]
+
+    async def _judges_of(self, subjects: Sequence[_Subject]) -> defaultdict[str, list[Run]]:
+        """The type checkers that cover each file. A probe is tried only while none is known."""
+        judges: defaultdict[str, list[Run]] = defaultdict(list)
+
+        def known() -> None:
+            for run in self._judges:
+                for path in (each.path for each in subjects if run.checker.spec.handles(each.path)):
+                    if run.checker.spec.covers(run.checker, self._snapshot, path, run.after):
+                        judges[path].append(run)
+
+        await asyncio.to_thread(known)
+        for run in sorted(self._judges, key=lambda run: run.checker.spec.probe_cost):
+            left = [
+                each.path
+                for each in subjects
+                if not judges[each.path] and run.checker.spec.handles(each.path)
+            ]
+            try:
+                covered = (
+                    await self._pool.covered(run.checker, self._snapshot, left, run.after) if left else ()
+                )
+            except NoAnswer as trouble:
+                self._note("no_answer", "", f"{run.checker.label} {trouble}")
+                continue
+            for path in covered:
+                judges[path].append(run)
+        return judges
+
+    def _spots(self, subject: _Subject, judges: Sequence[Run]) -> list[BlindSpot]:
+        path, package = subject.path, subject.package
+        lines = sorted({*(subject.changed or ()), *subject.uses})
+        if judges and subject.is_own:
+            self._type_checked.add(path)
+        if package is None:
+            return [] if judges else [BlindSpot(path, reason=self._why_uncovered(subject))]
+        language = LANGUAGES[package.language]
+        source = Source(self._snapshot, self._selection.workspace, package, path, lines)
+        if judges:
+            diagnostics = [found for run in judges for found in run.after.diagnostics]
+            spots = [*language.blind_spots(source, [run.checker for run in judges], diagnostics)]
+            if subject.uses and users.is_cut_off(language, path, diagnostics, self._changes):
+                spots.append(BlindSpot(path, min(subject.uses), "its import does not resolve"))
+            return spots
+        spot = language.uncovered(source, self._selection.of(package).checkers) or BlindSpot(path)
+        return [replace(spot, reason=self._why_uncovered(subject))]
+
+    def _why_uncovered(self, subject: _Subject) -> str:
+        path, active = subject.path, self._selection.of(subject.package)
+        if checkers := active.of_types(path):
+            return f"{checkers[0].name} is set to pass over this file"
+        missing = (
+            each for each in active.unavailable if each.spec.role == "types" and each.spec.handles(path)
+        )
+        if subject.package and subject.package.language == "python" and not active.unavailable:
+            return "no type checker of the project looks at it"
+        reason = "only syntax was checked" if has_parser(path) else "there is no checker for it"
+        return reason + next((f": {each}" for each in missing), "")
+
+    async def _look_at(self, spots: Sequence[_Spot]) -> None:
+        def grouped() -> defaultdict[Checker | None, list[_Spot]]:
+            groups: defaultdict[Checker | None, list[_Spot]] = defaultdict(list)
+            for subject, spot in spots:
+                found = (
+                    self._selection.checker(spot.check, subject.package)
+                    if spot.check and subject.package
+                    else None
+                )
+                groups[found if isinstance(found, Checker) else None].append((subject, spot))
+            return groups
+
+        by_checker = await asyncio.to_thread(grouped)
+        unseen = [each for each in by_checker.pop(None, []) if not await self._shows_its_probe(each[1])]
+        async with asyncio.TaskGroup() as group:
+            tasks = [group.create_task(self._check_further(c, own)) for c, own in by_checker.items() if c]
+        unseen += (each for task in tasks for each in task.result())
+
+        files = [
+            subject.path for subject, spot in unseen if spot.line is None and subject.changed is not None
+        ]
+        if files:
+            await asyncio.to_thread(self._check_syntax, files)
+        self._name_blind_spots(unseen)
+
+    async def _shows_its_probe(self, spot: BlindSpot) -> bool:
+        for run in self._judges if spot.probe else ():
+            if spot.probe and run.checker.spec.handles(spot.path):
+                try:
+                    if (await self._pool.probe(run.checker, self._snapshot, {spot.path: spot.probe}))[0]:
+                        return True
+                except NoAnswer:
+                    continue
+        return False
+
+    async def _check_further(self, checker: Checker, spots: Sequence[_Spot]) -> list[_Spot]:
+        """Runs a configuration that the project does not. Gives the spots that it did not see either."""
+        paths = frozenset(spot.path for _, spot in spots)
+        request = Request(paths, changed=frozenset(change.path for change in self._changes))
+        run = await Runner(self._pool, self._selection, self._snapshot).compare_one(
+            Job(checker, request, is_direct=False)
+        )
+        if run.failure:
+            return [
+                (subject, replace(spot, reason=f"{spot.reason}, and {run.failure}"))
+                for subject, spot in spots
+            ]
+        self._coverage.checkers.add(checker.name)
+        found_errors = await asyncio.to_thread(self._weigh_new_diagnostics, run, spots)
+        if found_errors:
+            return []
+        if run.after.incomplete:
+            why = f"{checker.label} {run.after.incomplete}"
+            return [(subject, replace(spot, reason=f"{spot.reason}, and {why}")) for subject, spot in spots]
+        try:
+            whole_files = [spot.path for _, spot in spots if spot.line is None and spot.region is None]
+            unseen = {*whole_files} - await self._pool.covered(
+                checker, self._snapshot, whole_files, run.after
+            )
+        except NoAnswer:
+            return list(spots)
+        for subject, spot in spots:
+            if spot.line is None and subject.is_own and spot.path not in unseen:
+                if spot.is_authoritative:
+                    self._type_checked.add(spot.path)
+                else:
+                    detail = (
+                        f"{spot.reason}, so {checker.name} looked only for what would stop it from running"
+                    )
+                    self._note("left_out", spot.path, detail, blocks=False)
+        return [(subject, spot) for subject, spot in spots if spot.path in unseen]
+
+    def _weigh_new_diagnostics(self, run: Run, spots: Sequence[_Spot]) -> bool:
+        """Gives whether any is surely an error."""
+        before, after = run.before.diagnostics, run.after.diagnostics
+        language, has_errors = LANGUAGES[run.checker.package.language], False
+        for found in differences(self._snapshot, self._changes, Targets(), before, after).new:
+            line = found.range.start.line
+            around = (
+                (each, s)
+                for each, s in spots
+                if s.region is None or (s.path == found.path and line in s.region)
+            )
+            subject, spot = next(around, (None, None))
+            weight = language.weigh(self._snapshot, found) if found.severity == "error" else "noise"
+            if subject is None or spot is None or weight == "noise":
+                continue
+            if weight == "severe" or spot.is_authoritative:
+                self._coverage.new.append(found)
+                has_errors = True
+                continue
+            self._coverage.new.append(replace(found, severity="warning"))
+            # In a file that the project leaves out, the draft's author has the last word.
+            if spot.line is not None or not subject.is_own:
+                self._note(
+                    "blind_spot",
+                    f"{found.path}:{line + 1}",
+                    f"{spot.reason}, and {found.source} says: {found.message}",
+                )
+        return has_errors
+
+    def _check_syntax(self, paths: Sequence[str]) -> None:
+        """Of the files that turn out to have had no other check."""
+        known = {found.path for found in self._runs.syntax[1]} if self._runs.syntax else set()
+        paths = [path for path in paths if path not in known]
+        before, after = (
+            syntax_errors(each, paths) for each in (self._snapshot.with_draft({}), self._snapshot)
+        )
+        self._coverage.new += differences(self._snapshot, self._changes, Targets(), before, after).new
+
+    def _name_blind_spots(self, unseen: Sequence[_Spot]) -> None:
+        """One line stands for each cause in a file."""
+        first = {(spot.path, spot.reason): (subject, spot) for subject, spot in reversed(unseen)}
+        users_named = 0
+        for subject, spot in sorted(first.values(), key=lambda each: (not each[0].is_own, each[1].path)):
+            if subject.is_own and spot.line is None:
+                self._note("blind_spot", spot.path, spot.reason)
+            elif spot.line is not None and spot.line in (subject.changed or ()):
+                self._note("blind_spot", f"{spot.path}:{spot.line + 1}", spot.reason)
+            elif subject.uses and users_named < _MAX_USERS_NAMED:
+                line = min(subject.uses) if spot.line is None else spot.line
+                detail = f"it may use {subject.uses[line]}, which changed: {spot.reason}"
+                self._note("blind_spot", f"{spot.path}:{line + 1}", detail)
+                users_named += 1
+
+    def _require_some_evidence(self, subjects: Sequence[_Subject]) -> None:
+        """Files that are left out or are not code do not stop `verified`, unless they are all there is."""
+        changes_no_code = not any(each.changed is not None for each in subjects)
+        if self._type_checked or (changes_no_code and self._judges):
+            return
+        findings = self._coverage.findings
+        findings[:] = [replace(each, blocks=True) for each in findings]
+
+    def _note(self, kind: Kind, path: str, detail: str, *, blocks: bool = True) -> None:
+        self._coverage.findings.append(Finding(kind, blocks, path, detail))
+
+
+def _new_lines(change: Change) -> list[int]:
+    """The lines that a change writes. Where it only removes some, the line that follows stands for them."""
+    lines: list[int] = []
+    shift = 0
+    for hunk in line_hunks(split_lines(change.base or ""), split_lines(change.text or "")):
+        start = hunk.start + shift
+        lines += range(start, start + max(len(hunk.new), 1))
+        shift += len(hunk.new) - len(hunk.old)
+    return lines
