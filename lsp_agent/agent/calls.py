@@ -56,6 +56,8 @@ async def run_calls(journal: Journal, parts: Parts, calls: Sequence[Call]) -> Ba
             if batch.question:
                 close_open_calls(journal, _UNANSWERED)
                 break
+            if any(call.name == "shell" for call in together):
+                await parts.install()  # an earlier call of this reply may have changed a manifest
             journal.report("working", f"Running {', '.join(dict.fromkeys(call.name for call in together))}")
             if any(map(_acts_outside, together)):
                 await journal.flush()  # so that after a crash it is known to have been made

@@ -32,12 +32,13 @@ async def run_turn(journal: Journal, parts: Parts) -> Ending:
         if isinstance(reply := await _next_reply(journal, parts), Ending):
             return reply
         batch = await run_calls(journal, parts, reply.calls)
+        install_failed = await parts.install()
         report = await _check(journal, parts, tell=batch.last_edit) if batch.edited else None
         if batch.question and not transcript.steering:
             return Ending("needs_input", batch.question)
         explains, invited = invited, False
         summary = batch.done if reply.calls else reply.text
-        if summary is None:
+        if summary is None or install_failed:
             continue
         if batch.edited:
             is_over = report is None or report.acceptable

@@ -1,6 +1,6 @@
 """What the loop works with, and how it ends."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Awaitable, Callable, Collection
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -58,3 +58,4 @@ class Parts:
     max_retries: int
     hooks: Hooks
     warn: Callable[[str], None]  # tells the user, once
+    install: Callable[[], Awaitable[bool]]  # the draft's dependencies; gives whether an install failed

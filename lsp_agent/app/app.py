@@ -9,6 +9,7 @@ from lsp_agent.app import reviewing, undoing
 from lsp_agent.app.completing import Completion, complete
 from lsp_agent.app.fixing import fix
 from lsp_agent.app.inquiries import Inquiries
+from lsp_agent.app.installing import offer_sync
 from lsp_agent.app.messaging import Messaging
 from lsp_agent.app.models import Models
 from lsp_agent.app.project import Project
@@ -35,6 +36,7 @@ from lsp_agent.core.errors import UserError
 from lsp_agent.core.events import Event, Notice
 from lsp_agent.core.ports import Writer
 from lsp_agent.core.text import FileText
+from lsp_agent.project.manifests import manifest_language
 from lsp_agent.store import SessionBusy
 
 
@@ -54,6 +56,8 @@ class App:
         self.chosen = dict(flags or {})  # by flags or in the panel; these beat every other setting
         self._editor_settings = editor_settings
         self._emit = emit
+        self._client = client
+        self._offering: set[asyncio.Task[None]] = set()
         self._writer = writer
         self._home = Home.locate()
         self._models = Models()
@@ -98,6 +102,21 @@ class App:
                 await self._restore(command.root)
             case _:
                 assert_never(command)
+        if self._client == "editor" and any(each.accepted_manifests for each in self._projects.values()):
+            # The editor may wait for the end of its accept before it saves the files.
+            offering = asyncio.create_task(self.offer_syncs())
+            self._offering.add(offering)
+            offering.add_done_callback(self._offering.discard)
+
+    async def offer_syncs(self) -> None:
+        """Offer to install accepted manifests. That waits while a draft still changes one, or a lock file."""
+        for project in tuple(self._projects.values()):
+            sessions = (each for each in self._sessions.open.values() if each.project is project)
+            is_pending = any(manifest_language(path) for each in sessions for path in each.transcript.draft)
+            if project.accepted_manifests and not is_pending:
+                earlier, project.accepted_manifests = project.accepted_manifests, {}
+                await offer_sync(project, earlier, self._emit)
+                self.files_changed(project.root)
 
     async def expect_a_task(self, root: Path) -> None:
         """Load the model's SDK while the user makes up their mind."""
@@ -160,7 +179,10 @@ class App:
 
     async def stop_sessions(self) -> None:
         """Cancel all work, and leave the pending reviews for the next start."""
+        for offering in self._offering:
+            offering.cancel()
         self._inquiries.close()
+        await asyncio.gather(*self._offering, return_exceptions=True)
         await asyncio.gather(*(session.close() for session in tuple(self._sessions.open.values())))
 
     async def close(self) -> None:

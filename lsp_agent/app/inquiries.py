@@ -13,12 +13,12 @@ class Inquiries:
     def __init__(self, emit: Callable[[Event], None], *, can_ask: bool, offers_trust: bool) -> None:
         self.offers_trust = can_ask and offers_trust
         self._emit = emit
-        self._can_ask = can_ask
+        self.can_ask = can_ask
         self._open: dict[str, tuple[Asked, asyncio.Future[str | None]]] = {}
 
     async def ask(self, question: Question, session: str | None) -> str | None:
         """None when nobody answers."""
-        if not self._can_ask:
+        if not self.can_ask:
             return None
         asked = Asked(secrets.token_hex(4), session, question)
         answer: asyncio.Future[str | None] = asyncio.get_running_loop().create_future()
@@ -46,6 +46,6 @@ class Inquiries:
         return next((asked.id for asked in theirs if asked.question.kind == "question"), None)
 
     def close(self) -> None:
-        self._can_ask = False
+        self.can_ask = False
         for name in tuple(self._open):
             self.answer(name, None)

@@ -15,6 +15,7 @@ from lsp_agent.core.events import Notice
 from lsp_agent.core.ports import Writer
 from lsp_agent.core.tasks import Targets
 from lsp_agent.core.text import counted
+from lsp_agent.project.manifests import manifest_language
 from lsp_agent.workspace.review import Decision, accepting, file_reviews, rejecting
 from lsp_agent.workspace.snapshot import Snapshot
 
@@ -49,6 +50,9 @@ async def _accept(session: Session, command: Accept, writer: Writer) -> list[str
         alone = await _judge_alone(session, snapshot, decision) if is_partial else None
         await writer.write(session.project.root, decision.edits)
         session.project.tree.expect_change()
+        for edit in decision.edits:
+            if manifest_language(edit.source):
+                session.project.accepted_manifests.setdefault(edit.source, edit.before)
         if alone and alone.new_errors:
             session.emit(
                 Notice("warning", f"Without the other hunks, what you accepted is failing: {alone.reason}")

@@ -7,6 +7,7 @@ from typing import Any
 
 from lsp_agent.agent import Journal
 from lsp_agent.agent.calls import INTERRUPTED, close_open_calls
+from lsp_agent.app.installing import install_dependencies
 from lsp_agent.app.outcomes import INTERRUPTION, Outcome, outcome_of
 from lsp_agent.app.project import Project
 from lsp_agent.app.testing import Testing
@@ -199,6 +200,8 @@ class Session(Worker):
         )
         try:
             outcome = await job()
+            if outcome.ending.state is None and self.transcript.current_task:
+                await install_dependencies(self)  # a resumed draft, or one that a workflow changed
             if (await self.review()).report is None:
                 if self.transcript.draft:
                     self.journal.report("checking")

@@ -8,6 +8,7 @@ from functools import partial
 from lsp_agent.agent import Ending, Journal, Parts, run_turn, system_prompt
 from lsp_agent.app.delegating import Delegation
 from lsp_agent.app.hooking import HookedTools, Hooks
+from lsp_agent.app.installing import approve_like, install_dependencies
 from lsp_agent.app.permitting import Permitting
 from lsp_agent.app.searching import search
 from lsp_agent.app.worker import Worker
@@ -116,7 +117,15 @@ async def _with_parts(
     )
     tools = HookedTools(Tools(workshop), hooks := Hooks(worker))
     parts = Parts(
-        model, tools, project.checks, briefer, project.view, project.settings.max_retries, hooks, project.warn
+        model,
+        tools,
+        project.checks,
+        briefer,
+        project.view,
+        project.settings.max_retries,
+        hooks,
+        project.warn,
+        partial(install_dependencies, worker),
     )
     try:
         return await job(journal, project.rig.parts(parts))
@@ -138,6 +147,7 @@ def _workshop(worker: Worker, guidance: Guidance, endpoint: Endpoint) -> Worksho
         jobs=Jobs(),
         delegate=None if worker.parent else Delegation(worker, guidance.agents, take_turn),
         personal_notes=memory.personal_folder(project.home.settings) if project.settings.memory else None,
+        approve_install=partial(approve_like, worker),
         mcp=project.mcp,
         search_url=project.settings.search_url,
         hosted_search=None if endpoint.api == "openai-chat" else partial(search, worker, endpoint),

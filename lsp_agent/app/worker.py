@@ -18,6 +18,8 @@ class Worker:
         self.parent = parent
         self.children: set[Worker] = set()
         self.listening = asyncio.Event()  # set while its loop will still pass a message on
+        self.approved_installs: set[str] = set()  # the keys of the manifests
+        self.install_attempts: set[str] = set()
 
     def view(self) -> Snapshot:
         return self.project.view(self.transcript.draft)

@@ -57,6 +57,7 @@ class Job:
                 self._result = replace(self._result, state="cancelled", review=review)
             written = await self._apply() if self._arguments.apply else True
             self._print(self._result, is_fix=isinstance(command, Fix))
+            await self._app.offer_syncs()
             return reporting.exit_code(self._result, is_fix=isinstance(command, Fix)) or int(not written)
         finally:
             self._terminal.clear_status()

@@ -7,6 +7,7 @@ from lsp_agent.core.entries import (
     Checked,
     Compacted,
     Delegated,
+    Drafted,
     Entry,
     Narrowed,
     Requested,
@@ -90,6 +91,9 @@ class Progress:
                 self._terminal.say(f"  compacted {before:,} tokens ({layer})", "dim")
             case Stepped(step, result) if result:
                 self._terminal.say(f"  step {step} is done", "dim")
+            case Drafted(summary=summary, install=install) if install:
+                for line in summary.splitlines():
+                    self._terminal.say(f"  {line}", "dim" if install == "done" else "yellow")
             case Steered():
                 self._terminal.say("  your message goes with the next step", "dim")
             case Narrowed():

@@ -180,6 +180,8 @@ class Drafted:
     summary: str
     plan: str | None = None  # the path of a plan among them, which now waits for approval
     shown: tuple[Shown, ...] = ()  # the plan as the model wrote it, without the user's changes
+    install: Literal["done", "failed", "refused"] | None = None  # of the draft's dependencies
+    refused: tuple[str, ...] = ()  # the keys of the manifests, so that the user is not asked again
 
 
 @dataclass(frozen=True)

@@ -77,7 +77,7 @@ KEYS: dict[type, dict[str, str]] = {
     entries.Stepped: _keys("step result changes by_user"),
     entries.Tested: _keys("run"),
     entries.Narrowed: _keys("contract readable editable"),
-    entries.Drafted: _keys("changes summary plan shown"),
+    entries.Drafted: _keys("changes summary plan shown install refused"),
     entries.Reviewed: _keys("accepted hunks changes note edits by_user"),
     entries.Undone: _keys("accepts hunks"),
     entries.TurnEnded: _keys("state summary"),

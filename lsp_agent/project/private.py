@@ -106,6 +106,14 @@ class PrivateEnvironments:
         self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         return Path(tempfile.mkdtemp(prefix="install-", dir=self.folder)).resolve()
 
+    def downloads(self) -> Path:
+        """A cache for the managers that keep theirs in the user's home."""
+        self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        folder = self.folder.resolve() / "downloads"
+        folder.mkdir(exist_ok=True)
+        os.utime(folder)
+        return folder
+
     def add(self, site: Site, keys: set[str], installation: Installation) -> None:
         record = {
             "folder": installation.folder.name,

@@ -20,7 +20,7 @@ from lsp_agent.workspace.snapshot import Snapshot
 class User(Protocol):
     async def ask(self, question: Question) -> str | None: ...
 
-    async def permit(self, wish: Wish, detail: str = "") -> None:
+    async def permit(self, wish: Wish, detail: str = "", what: str = "this command") -> None:
         """Raises `Refusal` unless a rule or the user allows it."""
 
     def has_named(self, host: str) -> bool:
@@ -45,6 +45,8 @@ class Workshop:
     # From a task and a sub-agent's name to its report. A sub-agent has none itself.
     delegate: Callable[[str, str, ToolContext[Snapshot]], Awaitable[ToolOutcome]] | None = None
     personal_notes: Path | None = None  # None while memory is off
+    # Called with the manifests that an approved command has installed, as they read in a snapshot.
+    approve_install: Callable[[Snapshot, list[str]], Awaitable[None]] | None = None
     mcp: Hub | None = None
     search_url: str | None = None
     # From a query and the call's id.

@@ -16,6 +16,7 @@ from lsp_agent.core.wishes import Wish
 from lsp_agent.sandbox import Access, Output, Ran
 from lsp_agent.tools.arguments import Arguments, decoded
 from lsp_agent.tools.context import Context
+from lsp_agent.tools.install_commands import install_command, run_install
 from lsp_agent.tools.jobs import Job
 from lsp_agent.tools.writes import take_writes
 
@@ -68,7 +69,11 @@ async def _start(arguments: ShellArguments, context: Context) -> Job:
     context.jobs.require_room()
     is_confined = not is_real and await context.sandbox.is_confined()
     wish = Wish(arguments.command, arguments.network and is_confined, arguments.expose, is_real, is_confined)
-    await context.user.permit(wish)
+    install = None if is_real else await install_command(wish.command, context, network=wish.network)
+    if install and install.is_alone and wish.network:
+        await context.user.permit(wish, what="this install, with the settings of your package index")
+    else:
+        await context.user.permit(wish)
     output = Output(_KEPT_BYTES)
     timeout = arguments.timeout or (MAX_SECONDS if arguments.background else SECONDS)
 
@@ -79,11 +84,15 @@ async def _start(arguments: ShellArguments, context: Context) -> Job:
     async def on_the_draft() -> Ran:
         exposed = await asyncio.to_thread(named_paths, wish.exposed, snapshot.root)
         access = Access(contract, wish.network, tuple(exposed))
+        if install:
+            return await run_install(install, context, access, timeout, output)
         return await context.sandbox.run(
             snapshot, wish.command, lane="shell", timeout=timeout, access=access, output=output
         )
 
     where = "real files, without your draft" if is_real else "" if is_confined else "unsandboxed"
+    if install and install.needs_a_copy:
+        where = "a scratch copy: only what the manifests name stays installed"
     return context.jobs.start(on_the_real_tree() if is_real else on_the_draft(), output, snapshot, where)
 
 

@@ -57,6 +57,7 @@ class Transcript:
     turns: int = 0
     accepts: list[Accepted] = field(default_factory=list)
     undone: set[int] = field(default_factory=set)  # the numbers of the accepts that were taken back
+    refused_installs: set[str] = field(default_factory=set)
 
     # The conversation since the last restart.
     messages: list[Message] = field(default_factory=list)
@@ -155,6 +156,7 @@ class Transcript:
                 self.tests, self.is_tested = run, True
             case entries.Drafted():
                 self._change(entry.changes)
+                self.refused_installs.update(entry.refused)
                 self.plan = entry.plan or self.plan
                 for file in entry.shown:
                     self.plan_text = self.seen[file.path] = file.text

@@ -24,9 +24,9 @@ def web_server(page):
                 for name, value in {**headers, "Content-Length": len(data)}.items():
                     self.send_header(name, value)
                 self.end_headers()
-                self.wfile.write(data)
+                self.wfile.write(b"" if self.command == "HEAD" else data)
 
-        do_POST = do_DELETE = do_GET
+        do_HEAD = do_POST = do_DELETE = do_GET
 
         def log_message(self, *_):
             pass

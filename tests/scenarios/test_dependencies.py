@@ -1,0 +1,245 @@
+"""A draft's dependencies, installed by the real uv, pip, npm and pnpm from an index on loopback."""
+
+import asyncio
+import json
+import shutil
+import sys
+
+import pytest
+
+from lsp_agent.app.history import prune
+from lsp_agent.app.installing import NOT_NOW, SYNC
+from lsp_agent.config.home import Home
+from lsp_agent.core.entries import Drafted
+from lsp_agent.core.events import Notice
+from lsp_agent.core.tasks import Contract
+from lsp_agent.core.wishes import DENY, ONCE
+from tests.support.files import contents, write
+from tests.support.model_server import call, say
+from tests.support.package_index import as_the_user, package_index, uv_project
+from tests.support.scenario import edit
+
+pytestmark = pytest.mark.slow
+everywhere = pytest.mark.parametrize("use", ["overlay", "copy", "unsandboxed"])
+BUMP = edit("pyproject.toml", "netlib==1.0", "netlib==2.0")
+MEND = edit("src/app/__init__.py", ", proxies=None", "")
+
+
+@pytest.fixture(autouse=True)
+def index(bubblewrap, agent, root, scrubbed_environment, monkeypatch):
+    shutil.rmtree(root / "shop")
+    with package_index(scrubbed_environment, monkeypatch) as server:
+        yield server
+
+
+@pytest.fixture
+def users_files(root, scrubbed_environment):
+    """Gives their project with its environments, and their home with its caches."""
+
+    def read():
+        home = contents(scrubbed_environment)
+        return contents(root), {
+            path: home[path] for path in home if not path.startswith(("lsp-agent/", ".cache/ty/"))
+        }
+
+    return read
+
+
+def sandboxed(agent, use):
+    """Only the install needs an approval."""
+    commands = ("python", "node", "tool", "cd", "uv run", ".venv/bin/tool")
+    allow = [f"shell({command} *)" for command in commands]
+    agent.settings |= {"sandbox": {"use": use}, "permissions": {"allow": allow}}
+    agent.answers = [ONCE]
+
+
+def shell(command, **options):
+    return call("shell", command=command, **options)
+
+
+def drafted(result):
+    return sorted(file.path for file in result.review.files)
+
+
+def installs(agent):
+    return [entry.install for entry in agent.entries(Drafted) if entry.install]
+
+
+async def synced(agent, result):
+    agent.answers = [SYNC]
+    await agent.accept(result)
+    notice = await agent.until(lambda event: isinstance(event, Notice) and "Running" not in event.message)
+    assert notice.message == "Your environment is up to date."
+    return agent.questions[-1].detail
+
+
+@everywhere
+async def test_a_bump_is_installed_once_for_commands_and_tests(agent, root, model, use, users_files):
+    uv_project(root, '[project.optional-dependencies]\ncli = ["tool"]\n')
+    before = users_files()
+    sandboxed(agent, use)
+    agent.settings["tests"] = {"command": "python -c 'import app; assert app.PAGE == \"2.0\"'"}
+    commands = "uv run python -c 'import app; print(app.PAGE)'; tool; .venv/bin/tool"
+    agent.answers += [ONCE] * (use == "unsandboxed") * 2
+    model.script(BUMP, MEND, shell(commands), say("Upgraded."))
+
+    result = await agent.run("Upgrade netlib")
+
+    assert (
+        agent.questions[0].detail == "uv sync --extra=cli\n\npyproject.toml: netlib ==2.0 (1.0 is installed)"
+    )
+    assert sum("install" in question.text for question in agent.questions) == 1
+    assert "2.0\n2.0\n2.0\n" in agent.results[-1]
+    assert drafted(result) == ["pyproject.toml", "src/app/__init__.py", "uv.lock"]
+    assert (await agent.app._sessions.open[result.session].review()).tests.status == "passed"
+    assert users_files() == before
+
+    assert await synced(agent, result) == "uv sync --extra=cli"
+    assert as_the_user(root, root / ".venv/bin/tool") == "2.0\n"
+
+
+@everywhere
+async def test_an_approved_uv_add_needs_no_second_approval(agent, root, model, use, users_files):
+    uv_project(root)
+    before = users_files()
+    sandboxed(agent, use)
+    model.script(shell("uv add slugs", network=True), say("Added."))
+
+    result = await agent.run("Add slugs")
+
+    assert [question.detail for question in agent.questions] == ["uv add slugs"]
+    assert (installs(agent), drafted(result)) == (
+        ["done"],
+        ["pyproject.toml", "uv.lock"],
+    )
+    assert users_files() == before
+
+
+async def test_pip_keeps_what_the_user_installed_and_removes_what_the_draft_does(
+    agent, root, model, users_files
+):
+    write(root, {"api/requirements.txt": "netlib==1.0\nslugs\n", "api/a.py": ""})
+    as_the_user(root / "api", sys.executable, "-m", "venv", ".venv")
+    as_the_user(root / "api", ".venv/bin/pip", "install", "-r", "requirements.txt", "tool")
+    before = users_files()
+    sandboxed(agent, "unsandboxed")
+    change = edit("api/requirements.txt", "netlib==1.0\nslugs\n", "netlib==2.0\n")
+    model.script(change, shell("cd api; tool; python -m slugs"), shell("pip install slugs"), say("Done."))
+
+    result = await agent.run("Upgrade")
+
+    assert "2.0\n" in agent.results[1]
+    assert "No module named slugs" in agent.results[1]
+    assert "would change the user's own environment" in agent.results[2]
+    assert users_files() == before
+    assert (await synced(agent, result)).splitlines() == [
+        ".venv/bin/python -m pip install -r requirements.txt (in api)",
+        "api/.venv/bin/python -m pip uninstall -y slugs",
+    ]
+
+
+def node_workspace(root, manager):
+    own = "workspace:*" if manager == "pnpm" else "*"
+    web = {"name": "web", "dependencies": {"pad": "1.0.0", "lib": own}}
+    files = {
+        "package.json": json.dumps({"private": True, "workspaces": ["packages/*"]}),
+        "packages/web/package.json": json.dumps(web),
+        "packages/lib/package.json": json.dumps({"name": "lib", "version": "1.0.0"}),
+        "packages/lib/index.js": "exports.word = 'saved';\n",
+    }
+    write(root, files | ({"pnpm-workspace.yaml": "packages: [packages/*]\n"} if manager == "pnpm" else {}))
+    as_the_user(root, manager, "install")
+
+
+@pytest.mark.parametrize(
+    ("manager", "use", "command"),
+    [
+        ("npm", "copy", None),
+        ("pnpm", "overlay", None),
+        ("npm", "overlay", "npm install pad@2.0.0 -w web"),
+        ("npm", "unsandboxed", "npm install pad@2.0.0 -w web"),
+        ("pnpm", "copy", "cd packages/web && pnpm add pad@2.0.0"),
+    ],
+)
+async def test_a_node_workspace_gets_its_own_modules(agent, root, model, manager, use, command, users_files):
+    node_workspace(root, manager)
+    before = users_files()
+    sandboxed(agent, use)
+    agent.answers += [ONCE]  # inline code is never covered by a rule
+    model.script(
+        shell(command, network=True) if command else edit("packages/web/package.json", "1.0.0", "2.0.0"),
+        edit("packages/lib/index.js", "saved", "drafted"),
+        shell("""cd packages/web && node -p 'require("pad").pad() + require("lib").word'"""),
+        say("Upgraded."),
+    )
+
+    result = await agent.run("Upgrade pad")
+
+    lock = "pnpm-lock.yaml" if manager == "pnpm" else "package-lock.json"
+    assert "2.0.0drafted" in agent.results[-1]
+    assert (installs(agent), lock in drafted(result)) == (["done"], True)
+    assert sum("node -p" not in question.detail for question in agent.questions) == 1
+    assert users_files() == before
+
+
+async def test_a_refusal_holds_for_the_same_manifests_until_a_rule_allows_them(agent, root, model, index):
+    uv_project(root)
+    agent.answers, asked_of_the_index = [DENY], len(index.paths)
+    model.script(BUMP, MEND, say("Upgraded."), say("Still."), say("Now."))
+    session = (await agent.run("Upgrade netlib")).session
+    await agent.restart()
+    await agent.run("Go on", session=session)
+    assert (len(agent.questions), installs(agent), len(index.paths)) == (1, ["refused"], asked_of_the_index)
+
+    agent.settings["permissions"] = {"allow": ["network(uv sync *)"]}
+    await agent.run("Go on", session=session)
+
+    assert (len(agent.questions), installs(agent)) == (1, ["refused", "done"])
+
+
+async def test_a_resumed_session_finds_its_environment_until_it_is_pruned(agent, root, model):
+    uv_project(root)
+    agent.answers = [ONCE]
+    own_bump = edit("pyproject.toml", 'version = "1"', 'version = "2"')
+    model.script(BUMP, MEND, say("Upgraded."), own_bump, shell("ls .venv/lib/*/site-packages"), say("Seen."))
+    session = (await agent.run("Upgrade netlib")).session
+    await agent.restart()
+
+    result = await agent.run("Look", session=session)
+
+    assert ("netlib-2.0" in agent.results[-1], installs(agent)) == (True, ["done"])
+    agent.answers = [NOT_NOW]
+    await agent.accept(result)
+    notice = await agent.until(lambda event: isinstance(event, Notice))
+    assert notice.message == "To update your own environment, run: uv sync"
+    await asyncio.to_thread(prune, root, 1)
+    assert [*Home.locate().cache.glob("environments/*/install-*")]
+    await asyncio.to_thread(prune, root, 0)
+    assert not [*Home.locate().cache.glob("environments/*/*")]
+
+
+async def test_the_model_hears_of_a_failed_install_before_its_turn_ends(agent, root, model):
+    uv_project(root)
+    agent.answers = [ONCE]
+    model.script(edit("pyproject.toml", "==1.0", "==9.9", done="Upgraded."), say("There is no such version."))
+
+    result = await agent.run("Upgrade netlib")
+
+    assert (installs(agent), result.summary) == (["failed"], "There is no such version.")
+    assert "netlib==9.9" in agent.entries(Drafted)[0].summary
+    assert not [*Home.locate().cache.glob("environments/*/install-*")]
+
+
+async def test_an_install_gets_no_other_key_and_keeps_to_the_tasks_paths(agent, root, model, monkeypatch):
+    monkeypatch.setenv("GITHUB_TOKEN", "dummy-other-token")
+    script = 'test -z "$GITHUB_TOKEN$OPENAI_API_KEY$ANTHROPIC_API_KEY"'
+    write(root, {"package.json": json.dumps({"dependencies": {}, "scripts": {"postinstall": script}})})
+    write(root, {".npmrc": "; ${OPENAI_API_KEY}\n"})
+    as_the_user(root, "npm", "install", "--ignore-scripts")
+    agent.answers = [ONCE]
+    model.script(edit("package.json", "{}", '{"trim": "1"}', done="Added."))
+
+    result = await agent.run("Add trim", contract=Contract(editable=("/package.json",)))
+
+    assert (installs(agent), drafted(result)) == (["done"], ["package.json"])
+    assert "package-lock.json is now out of date" in agent.entries(Drafted)[0].summary
