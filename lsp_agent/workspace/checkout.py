@@ -109,16 +109,16 @@ class Checkout:
             entry = wanted.get(path)
             if stat.S_ISDIR(status.st_mode):
                 self._placed[path] = _UNKNOWN if path in known else None
-            elif isinstance(entry, tuple) and known.get(path) == [*entry, *stamp(status)]:
+            elif isinstance(entry, tuple | Path) and known.get(path) == _signature(entry, status):
                 self._placed[path] = entry
             elif path not in wanted and (path in layout.absent or not ignoring.file(path)):
                 self._placed[path] = _UNKNOWN
         self.sync(layout)
         known = dict.fromkeys(ours)
         for path, entry in wanted.items():
-            if isinstance(entry, tuple):
+            if isinstance(entry, tuple | Path):
                 with suppress(FileNotFoundError):
-                    known[path] = [*entry, *stamp(os.lstat(f"{self.root}/{path}"))]
+                    known[path] = _signature(entry, os.lstat(f"{self.root}/{path}"))
         record.write_text(json.dumps(known))
 
     def _place(self, path: str, entry: Entry, original: Path) -> None:
@@ -148,6 +148,10 @@ def unlisted(root: Path, listing: Listing) -> list[str]:
             names = os.listdir(f"{root}/{folder}")  # noqa: PTH208
             found += [f"{folder}/{name}".removeprefix("/") for name in names if name not in _NEVER_LINKED]
     return [path for path in found if path not in listing.files and path not in listing.folders]
+
+
+def _signature(entry: Stamp | Path, placed: os.stat_result) -> str:
+    return f"{entry} {stamp(placed)}"
 
 
 def _holds_packages(folder: Path) -> bool:
@@ -181,7 +185,7 @@ def walk(top: Path, enters: Callable[[str], bool], folder: str = "") -> Iterator
     """Each folder comes before what it holds. The caller may remove an entry when it gets it."""
     for name in sorted(os.listdir(top / folder)):  # noqa: PTH208
         path = f"{folder}/{name}" if folder else name
-        status = (top / path).lstat()
+        status = os.lstat(f"{top}/{path}")
         if is_folder := stat.S_ISDIR(status.st_mode):
             _open_up(top / path, status)
         yield path, status

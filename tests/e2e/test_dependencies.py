@@ -9,7 +9,7 @@ from tests.support.environment import program
 from tests.support.files import write
 from tests.support.model_server import say
 from tests.support.package_index import package_index, uv_project
-from tests.support.plugin import PLUGIN, panel
+from tests.support.plugin import PLUGIN, decide, panel, sent
 from tests.support.scenario import edit
 
 pytestmark = pytest.mark.slow
@@ -44,7 +44,11 @@ def test_an_editor_is_asked_to_install_and_then_to_sync(root):
             "uv.lock joins the draft" in item["text"] + item["title"] for item in panel(editor)["items"]
         )
 
-        editor.request("lspAgent/accept", {"session": panel(editor)["session"], "hunks": None})
+        decide(
+            editor,
+            "accept",
+            *(hunk for file in sent(editor, "review")[-1]["files"] for hunk in file["hunks"]),
+        )
         answer(editor, "Update your own environment?", "Run it")
         (question,) = editor.expect("lspAgent/questions", "Save pyproject.toml")["params"]["questions"]
         assert installed(root) == ["netlib-1.0.dist-info"]
