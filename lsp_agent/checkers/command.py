@@ -129,8 +129,14 @@ async def run_once(
     # The sandbox would put the project's own programs first, trusted or not.
     variables = {"PATH": os.pathsep.join(os.get_exec_path()), **checker.spec.variables}
     environment = invocation.environment if checker.package.language == "python" else None
+    # Ours may be installed anywhere, also in a folder that the sandbox hides.
+    is_ours = checker.spec.bundled and not checker.program.is_relative_to(view.root)
     access = Access(
-        variables=variables, folder=checker.check.folder, environment=environment, collects_writes=False
+        exposed=(checker.program,) if is_ours else (),
+        variables=variables,
+        folder=checker.check.folder,
+        environment=environment,
+        collects_writes=False,
     )
     lane = "check-" + re.sub(r"\W", "-", checker.name)
     try:

@@ -75,7 +75,8 @@ def plan_for_draft(
                     widen(checker, is_direct=True)
             if package:
                 touched.add(package)
-                if not is_local:
+                only_lints = checkers and all(checker.spec.role == "lint" for checker in checkers)
+                if not (is_local or only_lints):
                     visible[package].append(change.path)
 
     workspace = selection.workspace
@@ -107,7 +108,7 @@ def _checkers_of(selection: Selection, package: Package | None, path: str) -> It
 def _affected(
     selection: Selection, snapshot: Snapshot, change: Change
 ) -> Iterator[tuple[Package | None, list[Checker]]]:
-    """The packages that a changed file belongs to or configures, each with the type checkers that read it."""
+    """The packages that a changed file belongs to or configures, each with the checkers that read it."""
     workspace, path = selection.workspace, change.path
     own = selection.package_of(snapshot, path)
     packages = (
@@ -120,11 +121,16 @@ def _affected(
             packages.append(package)
     for owner in packages:
         checkers = selection.of(owner).checkers
-        readers = [
-            each for each in checkers if each.spec.role == "types" and each.spec.is_affected_by(change)
-        ]
+        readers = [each for each in checkers if _looks_further(each, change)]
         if readers or owner is own:
             yield owner, readers
+
+
+def _looks_further(checker: Checker, change: Change) -> bool:
+    """A linter that the project runs does so only for new settings, which can make any of its files fail."""
+    spec = checker.spec
+    is_relevant = spec.role == "types" or (checker.check.source and spec.is_settings(change.path))
+    return bool(is_relevant) and spec.role != "navigation" and spec.is_affected_by(change)
 
 
 def _importers(

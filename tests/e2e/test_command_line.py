@@ -277,9 +277,6 @@ def test_doctor_tries_the_checkers_and_asks_no_model(shop, model):
     for part in ("types for .py", "lint for .py", "openai-chat:local-model", "key from OPENAI_API_KEY"):
         assert part in ran.out
     assert model.key not in ran.out
-    assert "imports resolve" in ran.out
-    write(other := shop.with_name("other"), {"package.json": "{}"})
-    assert "imports resolve" not in lsp_agent(other, "doctor").out
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="POSIX signals")

@@ -25,6 +25,7 @@ _QUOTED = re.compile(r"""'"?([^'"]+)""")
 _MODULE_NOT_FOUND = ("2307", "2792")
 _NO_SUCH_EXPORT = ("2305", "2459", "2460", "2614", "2724", "1192")
 _UNDEFINED_NAME = ("2304", "2552")
+_MISSING_GLOBAL_TYPES = ("2580", "2581", "2582", "2583", "2584", "2591", "2592", "2593", "2867", "2868")
 # Test runners and runtimes define these, in ways that a file outside every tsconfig does not show.
 _GLOBALS = re.compile(
     r"(before|after)\w*|x?(describe|it|test)|expect\w*|assert\w*|suite|context|vi|jest|cy|Cypress|jasmine|spyOn"
@@ -121,6 +122,8 @@ class TypeScript(Language):
     def weigh(self, snapshot: Snapshot, diagnostic: Diagnostic) -> Literal["severe", "likely", "noise"]:
         code, quoted = diagnostic.code.removeprefix("TS"), _QUOTED.search(diagnostic.message)
         name = quoted[1] if quoted else ""
+        if code in _MISSING_GLOBAL_TYPES:
+            return "noise"
         if code in _UNDEFINED_NAME:
             return "noise" if _GLOBALS.fullmatch(name) else "severe"
         if code in _MODULE_NOT_FOUND:

@@ -1,0 +1,211 @@
+"""The project's own commands decide scope, flags and severity."""
+
+import json
+
+import pytest
+
+from tests.checkers.projects import BASEDPYRIGHT, GO, MYPY, PYTHON, RUST, TSC, TSCONFIG, TYPESCRIPT, outcome
+
+pytestmark = pytest.mark.slow
+
+UNTYPED = "def two(x):\n    return x\n"
+CLEAN_EDIT = {PYTHON.cart: PYTHON.text((PYTHON.right, "3"))}
+STRICT = {"mypy.ini": "[mypy]\nstrict = True\n"}
+
+
+def scripts(**lines):
+    return {"package.json": json.dumps({"scripts": lines})}
+
+
+async def test_strict_mypy_keeps_to_the_files_that_the_makefile_names(bench):
+    bench.lay_out(MYPY, STRICT | {"Makefile": "lint:\n\tmypy src\n"})
+
+    assert outcome(await bench.judge(CLEAN_EDIT | {"tests/test_cart.py": UNTYPED})) == ("verified", "")
+    assert outcome(await bench.judge({"src/shop/two.py": UNTYPED})) == ("failing", ["src/shop/two.py"])
+
+
+async def test_a_checker_that_only_ci_names_runs_with_its_flags(bench):
+    step = {"run": "uv run mypy --disallow-untyped-defs -p shop", "working-directory": "src"}
+    workflow = json.dumps({"jobs": {"lint": {"steps": [step]}}})
+    bench.lay_out(PYTHON.having("mypy", MYPY.tools, {".github/workflows/ci.yml": workflow}))
+
+    assert outcome(await bench.judge({"src/shop/two.py": UNTYPED})) == ("failing", ["src/shop/two.py"])
+
+
+async def test_a_pre_commit_hook_gives_the_files(bench):
+    hook = "repos:\n- repo: local\n  hooks:\n  - id: types\n    entry: mypy\n    exclude: ^src/shop/old_\n"
+    bench.lay_out(MYPY, STRICT | {".pre-commit-config.yaml": hook})
+
+    assert (await bench.judge(CLEAN_EDIT | {"src/shop/old_two.py": UNTYPED})).verdict == "verified"
+    assert (await bench.judge({"src/shop/two.py": UNTYPED})).verdict == "failing"
+
+
+async def test_mypy_that_warns_of_its_settings_and_goes_on_is_believed(bench):
+    bench.lay_out(MYPY, {"mypy.ini": "[mypy]\nfiles = src\npython_version = 3.6\n"})
+
+    assert outcome(await bench.judge(CLEAN_EDIT)) == ("verified", "")
+    assert [each.source for each in (await bench.judge({PYTHON.cart: PYTHON.text(*PYTHON.retyped)})).new] == [
+        "mypy"
+    ]
+
+
+@pytest.mark.parametrize(
+    ("files", "verdict"),
+    [
+        ({}, "verified"),
+        ({"ruff.toml": 'lint.select = ["F"]'}, "failing"),
+        ({"Makefile": "lint:\n\truff check src\n"}, "failing"),
+        ({"Makefile": "lint:\n\truff check tests\n", "tests/a.py": "", "ruff.toml": ""}, "verified"),
+        ({"Makefile": "lint:\n\truff check --ignore F401 src\n"}, "verified"),
+        ({"Makefile": "lint:\n\truff check src || true\n"}, "verified"),
+    ],
+    ids=["not adopted", "settings", "a command", "other files", "a flag", "allowed to fail"],
+)
+async def test_a_lint_finding_fails_where_it_would_fail_the_projects_command(bench, files, verdict):
+    bench.lay_out(PYTHON, files)
+
+    assert (await bench.judge({PYTHON.cart: "import os\n\n\n" + PYTHON.text()})).verdict == verdict
+
+
+async def test_new_settings_are_held_against_files_that_the_draft_leaves_alone(bench):
+    settings = '[project]\nname = "shop"\nrequires-python = ">=3.{}"\n[tool.ruff.lint]\nselect = ["UP"]\n'
+    old_style = "from typing import Union\n\n\ndef f(n: Union[int, str]) -> None: ...\n"
+    bench.lay_out(PYTHON, {"pyproject.toml": settings.format(9), "src/shop/old.py": old_style})
+
+    report = await bench.judge(CLEAN_EDIT | {"pyproject.toml": settings.format(11)})
+
+    assert outcome(report) == ("failing", ["src/shop/old.py"])
+
+
+async def test_a_rule_that_the_projects_ruff_may_not_have_by_default_only_warns(bench):
+    bench.lay_out(PYTHON, {"ruff.toml": "line-length = 100\n"})
+
+    report = await bench.judge({"src/shop/a.py": "import sys\nimport os\n\nprint(os, sys)\n"})
+
+    assert (report.verdict, [found.code for found in report.new]) == ("verified", ["I001"])
+
+
+@pytest.mark.parametrize(
+    ("project", "files", "verdict"),
+    [
+        (PYTHON, {}, "verified"),
+        (PYTHON, {"ty.toml": ""}, "failing"),
+        (PYTHON, {"ty.toml": "terminal.error-on-warning = false"}, "verified"),
+        (PYTHON, {"justfile": "types:\n    ty check --ignore deprecated\n"}, "verified"),
+        (BASEDPYRIGHT, {"pyproject.toml": "[tool.basedpyright]\n"}, "failing"),
+    ],
+    ids=["our ty", "the project's ty", "lenient", "a flag", "basedpyright"],
+)
+async def test_a_type_checkers_warning_fails_where_it_would_fail_the_projects_command(
+    bench, project, files, verdict
+):
+    old = "from typing_extensions import deprecated\n\n\n@deprecated('no')\ndef old() -> None: ...\n"
+    bench.lay_out(project, files | {"src/shop/old.py": old})
+
+    assert (await bench.judge({"src/shop/old.py": f"{old}\n\nold()\n"})).verdict == verdict
+
+
+@pytest.mark.parametrize("project", [TYPESCRIPT, TSC], ids=["7", "5"])
+async def test_an_unused_local_fails_as_it_does_for_tsc(bench, project):
+    config = TSCONFIG | {"compilerOptions": TSCONFIG["compilerOptions"] | {"noUnusedLocals": True}}
+    bench.lay_out(project, {"tsconfig.json": json.dumps(config)})
+
+    report = await bench.judge({TSC.cart: TSC.text(("  return", "  const idle = 1;\n  return"))})
+
+    assert outcome(report) == ("failing", [TSC.cart])
+
+
+@pytest.mark.parametrize(
+    "commands", [{}, scripts(build="tsc -b"), scripts(check="tsc")], ids=["none", "-b", "bare"]
+)
+async def test_a_file_that_two_tsconfigs_share_must_suit_both(bench, commands):
+    def config(*libraries):
+        return json.dumps(
+            TSCONFIG | {"compilerOptions": TSCONFIG["compilerOptions"] | {"lib": libraries, "noEmit": True}}
+        )
+
+    solution = {
+        "files": [],
+        "references": [{"path": "./tsconfig.web.json"}, {"path": "./tsconfig.server.json"}],
+    }
+    configs = {"tsconfig.web.json": config("es5", "dom"), "tsconfig.server.json": config("es5")}
+    bench.lay_out(TYPESCRIPT, commands | configs | {"tsconfig.json": json.dumps(solution)})
+
+    assert outcome(await bench.judge({TSC.cart: TSC.text((TSC.right, "window.length"))})) == (
+        "failing",
+        [TSC.cart],
+    )
+    assert outcome(await bench.judge({TSC.cart: TSC.text((TSC.right, "3"))})) == ("verified", "")
+
+
+async def test_the_script_picks_the_tsconfig(bench):
+    narrower = json.dumps({"extends": "./tsconfig.json", "exclude": ["src/*.test.ts"]})
+    bench.lay_out(
+        TYPESCRIPT,
+        scripts(build="tsc -p tsconfig.build.json && vite build") | {"tsconfig.build.json": narrower},
+    )
+    draft = {TSC.cart: TSC.text((TSC.right, "3")), "src/cart.test.ts": "export const n: string = 1;\n"}
+
+    assert (await bench.judge(draft)).verdict == "verified"
+
+
+@pytest.mark.parametrize(
+    ("files", "verdict"),
+    [
+        (scripts(lint="eslint ."), "verified"),
+        (scripts(lint="eslint . --max-warnings 0"), "failing"),
+        (scripts(lint="eslint scripts --max-warnings=0") | {"scripts/a.js": ""}, "verified"),
+    ],
+)
+async def test_eslints_warnings_fail_where_the_script_allows_none(bench, files, verdict):
+    settings = 'export default [{ files: ["**/*.{js,ts}"], rules: { "no-debugger": "warn" } }];\n'
+    bench.lay_out(TYPESCRIPT, files | {"eslint.config.mjs": settings})
+
+    assert (await bench.judge({"src/a.ts": "debugger;\nexport {};\n"})).verdict == verdict
+
+
+async def test_biome_lints(bench):
+    bench.lay_out(TYPESCRIPT, {"biome.json": "{}"})
+
+    clean, broken = [
+        await bench.judge({"src/a.ts": f"export const same = 1 {sign} Date.now();\n"})
+        for sign in ("===", "==")
+    ]
+
+    assert (clean.verdict, clean.checkers) == ("verified", ("biome", "tsc"))
+    assert [(found.code, found.place) for found in broken.new_errors] == [
+        ("suspicious/noDoubleEquals", "src/a.ts:1:23")
+    ]
+
+
+async def test_clippy_judges_where_the_project_denies_its_warnings(bench):
+    bench.lay_out(RUST, {"Makefile": "lint:\n\tcargo clippy --workspace -- -D warnings\n"})
+
+    report = await bench.judge({RUST.cart: RUST.text((RUST.right, "return 2;"))})
+
+    assert [(found.source, found.code) for found in report.new_errors] == [
+        ("clippy", "clippy::needless_return")
+    ]
+
+
+async def test_go_vet_judges_where_the_project_runs_it(bench):
+    bench.lay_out(GO, {"Makefile": "lint:\n\tgo vet ./...\n"})
+
+    report = await bench.judge({GO.cart: GO.text(("\treturn", "\tn := 1\n\tn = n\n\treturn"))})
+
+    assert [found.source for found in report.new_errors] == ["go-vet"]
+
+
+async def test_a_setting_replaces_the_commands_that_were_found(bench):
+    bench.lay_out(MYPY, STRICT | {"Makefile": "lint:\n\tmypy src\n"})
+    bench.start(packages={".": {"checkers": ["mypy ."]}})
+
+    assert (await bench.judge(CLEAN_EDIT | {"tests/test_cart.py": UNTYPED})).verdict == "failing"
+
+
+async def test_a_command_from_the_settings_runs_in_the_root(bench):
+    bench.lay_out(MYPY, STRICT)
+    bench.start(checkers={"mypy": {"command": ["mypy", "src"]}})
+
+    assert (await bench.judge(CLEAN_EDIT | {"tests/test_cart.py": UNTYPED})).verdict == "verified"
+    assert (await bench.judge({"src/shop/two.py": UNTYPED})).verdict == "failing"
