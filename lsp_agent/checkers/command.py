@@ -139,10 +139,10 @@ async def run_once(
         collects_writes=False,
     )
     lane = "check-" + re.sub(r"\W", "-", checker.name)
+    private = await asyncio.to_thread(sandbox.private.find, view)
+    executable = await asyncio.to_thread(private.program, checker.program)
     try:
-        ran = await sandbox.run(
-            view, [str(checker.program), *words], lane=lane, timeout=timeout, access=access
-        )
+        ran = await sandbox.run(view, [str(executable), *words], lane=lane, timeout=timeout, access=access)
     except Refusal as refusal:
         raise NoAnswer(f"could not be started: {refusal.message}") from refusal
     if ran.exit_code is None:

@@ -49,8 +49,8 @@ class CheckerPool:
         self._settings = settings
         self._sandbox = sandbox
         self._consent = consent
-        self._environment_of = environment_of
-        self._checkout = ServerCheckout(cache)
+        self.environment_of = environment_of
+        self._checkout = ServerCheckout(cache, sandbox.private)
         self._baselines = BaselineCache(cache / "baselines" / project_key(root))
         # A server whose program or options changed is another one. The old one stops when it has been idle.
         self._servers: dict[object, ManagedServer] = {}
@@ -129,9 +129,9 @@ class CheckerPool:
     async def is_faithful(self, checker: Checker, snapshot: Snapshot, request: Request) -> bool:
         """A checkout is a sound stand-in only if, without the draft, a server says the same of both."""
         spec, users = checker.spec, snapshot.with_draft({})
-        if not isinstance(spec, ServerSpec) or not await _needs_checkout(spec, snapshot):
+        if not isinstance(spec, ServerSpec) or not await self._needs_checkout(checker, snapshot):
             return True
-        if await _needs_checkout(spec, users):
+        if await self._needs_checkout(checker, users):
             return True
         question = partial(LanguageClient.diagnose, request=replace(request, whole=True))
         try:
@@ -166,7 +166,7 @@ class CheckerPool:
     async def _require_consent(self, checker: Checker, snapshot: Snapshot) -> None:
         """A server sees more of a draft than its open documents only in a checkout."""
         if isinstance(checker.spec, ServerSpec):
-            is_exposed = await _needs_checkout(checker.spec, snapshot)
+            is_exposed = await self._needs_checkout(checker, snapshot)
         else:
             is_exposed = not await self._sandbox.is_confined()
         if is_exposed:
@@ -210,7 +210,7 @@ class CheckerPool:
         """With the key that its result is remembered under."""
         spec = checker.spec
         assert isinstance(spec, CommandSpec)
-        invocation = Invocation(checker, snapshot, request, self._environment_of(snapshot, checker.package))
+        invocation = Invocation(checker, snapshot, request, self.environment_of(snapshot, checker.package))
         lines = repr([*spec.command_lines(invocation)])
         installed = spec.installed_stamp(checker, invocation.environment)
         return invocation, (spec.view(invocation).fingerprint(bool), installed, lines)
@@ -218,7 +218,7 @@ class CheckerPool:
     async def _ask(self, checker: Checker, snapshot: Snapshot, question: Question[Answer]) -> Answer:
         spec = checker.spec
         assert isinstance(spec, ServerSpec)
-        if await _needs_checkout(spec, snapshot):
+        if await self._needs_checkout(checker, snapshot):
             return await self._ask_in_checkout(spec, checker, snapshot, question)
         environment, key = await self._server_key(spec, checker, snapshot)
         return await self._server(spec, key).ask(checker, View(snapshot, environment), question)
@@ -231,6 +231,17 @@ class CheckerPool:
             view = View(copy, its_environment, opened=(*snapshot.draft, *snapshot.buffers))
             return await self._server(spec, (key, "in the checkout")).ask(checker, view, question)
 
+    async def _needs_checkout(self, checker: Checker, snapshot: Snapshot) -> bool:
+        """In the real tree, a type checker would find the user's dependencies and not the draft's."""
+        spec = checker.spec
+        assert isinstance(spec, ServerSpec)
+
+        def needs_one() -> bool:
+            is_private = self.environment_of(snapshot, checker.package) != checker.package.environment
+            return (is_private and spec.role == "types") or spec.needs_checkout(snapshot)
+
+        return await snapshot.once((self, spec, checker.package), needs_one)
+
     async def _server_key(
         self, spec: ServerSpec, checker: Checker, snapshot: Snapshot
     ) -> tuple[Path | None, object]:
@@ -238,9 +249,10 @@ class CheckerPool:
 
         def find() -> tuple[Path | None, object]:
             is_python = checker.package.language == "python"
-            environment = self._environment_of(snapshot, checker.package) if is_python else None
+            environment = self.environment_of(snapshot, checker.package) if is_python else None
             options = repr((spec.initialization_options(checker), spec.environment_variables(environment)))
-            return environment, (spec.name, checker.program, spec.folder(checker), options)
+            installs = self._sandbox.private.key(snapshot) if spec.role == "types" else ""
+            return environment, (spec.name, checker.program, spec.folder(checker), options, installs)
 
         return await snapshot.once((self, checker), find)
 
@@ -272,10 +284,6 @@ def _as_the_project_sees_it(checker: Checker, result: Result) -> Result:
         result = replace(result, diagnostics=diagnostics)
     hiding = next(filter(spec.hides_others, result.errors), None)
     return stopped_at(result, hiding) if hiding and not result.incomplete else result
-
-
-async def _needs_checkout(spec: ServerSpec, snapshot: Snapshot) -> bool:
-    return await snapshot.once((_needs_checkout, spec), lambda: spec.needs_checkout(snapshot))
 
 
 def _probes(checker: Checker, snapshot: Snapshot, paths: Collection[str]) -> dict[str, tuple[str, range]]:

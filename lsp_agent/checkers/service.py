@@ -22,8 +22,10 @@ from lsp_agent.config.settings import Settings
 from lsp_agent.core.checks import Diagnostic, Report
 from lsp_agent.core.draft import Change
 from lsp_agent.core.tasks import Targets
+from lsp_agent.core.text import digest
 from lsp_agent.project import Package, Workspace, workspace_of
 from lsp_agent.project.dependencies import Uninstalled, uninstalled
+from lsp_agent.project.private import PrivateEnvironments
 from lsp_agent.sandbox import Sandbox
 from lsp_agent.workspace.snapshot import Snapshot
 
@@ -55,7 +57,12 @@ class Checks:
         self._settings = settings
         self._specs = checker_specs(settings.checkers)
         self._trusted = trusted
-        self._sandbox = sandbox or Sandbox(root, replace(Home.locate(), cache=cache), settings.sandbox)
+        self._sandbox = sandbox or Sandbox(
+            root,
+            replace(Home.locate(), cache=cache),
+            settings.sandbox,
+            PrivateEnvironments(root, cache, lambda: settings),
+        )
         self._consent = Consent(approve)
         self.pool = CheckerPool(root, settings, cache, self._sandbox, self._consent, self._environment)
         self._anticipating: asyncio.Task[None] | None = None
@@ -142,7 +149,9 @@ class Checks:
 
     def fingerprint(self, snapshot: Snapshot) -> str:
         """A report holds for as long as this equals its `judged`. It reads the disk."""
-        return snapshot.fingerprint(self._specs.reads)
+        files = snapshot.fingerprint(self._specs.reads)
+        installs = self._sandbox.private.key(snapshot)
+        return digest(files, installs) if installs else files
 
     async def close(self) -> None:
         if self._anticipating:
@@ -170,10 +179,10 @@ class Checks:
 
     def _environment(self, snapshot: Snapshot, package: Package) -> Path | None:
         """Where a package's dependencies are installed, for this draft. This blocks."""
-        return package.environment
+        return self._sandbox.private.find(snapshot).environment(package)
 
     def _uninstalled(self, snapshot: Snapshot, workspace: Workspace) -> list[Uninstalled]:
-        return uninstalled(snapshot, workspace)
+        return uninstalled(snapshot, workspace, self._sandbox.private.find(snapshot))
 
     async def _take_baseline(self, users: Snapshot, paths: Collection[str]) -> None:
         await asyncio.sleep(_HEAD_START_SECONDS)

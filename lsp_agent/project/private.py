@@ -38,11 +38,6 @@ class Private:
     workspace: Workspace
     installations: Mapping[Site, Installation] = field(default_factory=dict)
 
-    @property
-    def key(self) -> str:
-        """Empty if there are none. It changes with every install."""
-        return " ".join(sorted(str(each.folder) for each in self.installations.values()))
-
     @cached_property
     def replaced(self) -> dict[str, Path]:
         """Map each of the project's folders that is replaced, such as `.venv`, to the private one."""
@@ -51,6 +46,14 @@ class Private:
             for site, each in self.installations.items()
             for path in each.replaces
         }
+
+    def program(self, users: Path) -> Path:
+        """The private copy of one of the project's programs, which the draft may have upgraded."""
+        for path, folder in self.replaced.items():
+            place = self.workspace.root / path
+            if users.is_relative_to(place) and (folder / users.relative_to(place)).exists():
+                return folder / users.relative_to(place)
+        return users
 
     def environment(self, package: Package) -> Path | None:
         """The package's private environment, or else the user's."""
@@ -85,8 +88,16 @@ class PrivateEnvironments:
             found[snapshot] = self._look_up(snapshot, workspace_of(snapshot, self._settings()))
         return found[snapshot]
 
+    def key(self, snapshot: Snapshot) -> str:
+        """Name the installs in effect. If the project has none at all, this needs no model of it."""
+        installations = self.find(snapshot).installations if self._has_any() else {}
+        return " ".join(sorted(each.folder.name for each in installations.values()))
+
+    def _has_any(self) -> bool:
+        return any(self.folder.glob("*.json"))
+
     def _look_up(self, snapshot: Snapshot, workspace: Workspace) -> Private:
-        if not any(self.folder.glob("*.json")):
+        if not self._has_any():
             return Private(workspace)
         found = {}
         for site, manifests in manifests_by_site(snapshot, workspace).items():

@@ -45,7 +45,7 @@ class Layout:
         for path in absent:
             self.entries.pop(path, None)
         self.absent = absent
-        self._drafted_folders = _folders_above([*texts, *absent])
+        self.drafted_folders = _folders_above([*texts, *absent])
 
     def add_folders(self, folders: Iterable[str]) -> None:
         for folder in filter(None, folders):
@@ -63,13 +63,13 @@ class Layout:
         if path in self.entries or path in self.absent:
             return
         inside = target.relative_to(top) if target != place and target.is_relative_to(top) else None
-        if inside and "node_modules" not in inside.parts and not is_environment(target):
-            self.entries[path] = inside  # as to a workspace's own package: the real one lacks the draft
-        elif (path in self._drafted_folders or _holds_packages(target)) and target.is_dir():
+        if (path in self.drafted_folders or _holds_packages(target)) and target.is_dir():
             self.entries[path] = None
             for child, its_target in _children(target, stamp(target.stat())):
                 if not (target.name == "node_modules" and child.name in _BUILD_CACHES):
                     self._link(f"{path}/{child.name}", child, its_target, top)
+        elif inside and "node_modules" not in inside.parts and not is_environment(target):
+            self.entries[path] = inside  # as to a workspace's own package: the real one lacks the draft
         else:
             self.entries[path] = target
 

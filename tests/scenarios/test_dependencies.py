@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import os
 import shutil
 import sys
 
@@ -10,10 +11,11 @@ import pytest
 from lsp_agent.app.history import prune
 from lsp_agent.app.installing import NOT_NOW, SYNC
 from lsp_agent.config.home import Home
-from lsp_agent.core.entries import Drafted
+from lsp_agent.core.entries import Checked, Drafted
 from lsp_agent.core.events import Notice
 from lsp_agent.core.tasks import Contract
 from lsp_agent.core.wishes import DENY, ONCE
+from tests.support.environment import TOOLS, download
 from tests.support.files import contents, write
 from tests.support.model_server import call, say
 from tests.support.package_index import as_the_user, package_index, uv_project
@@ -74,7 +76,7 @@ async def synced(agent, result):
 
 
 @everywhere
-async def test_a_bump_is_installed_once_for_commands_and_tests(agent, root, model, use, users_files):
+async def test_a_bump_is_installed_once_for_checkers_commands_and_tests(agent, root, model, use, users_files):
     uv_project(root, '[project.optional-dependencies]\ncli = ["tool"]\n')
     before = users_files()
     sandboxed(agent, use)
@@ -89,6 +91,7 @@ async def test_a_bump_is_installed_once_for_commands_and_tests(agent, root, mode
         agent.questions[0].detail == "uv sync --extra=cli\n\npyproject.toml: netlib ==2.0 (1.0 is installed)"
     )
     assert sum("install" in question.text for question in agent.questions) == 1
+    assert [checked.report.verdict for checked in agent.entries(Checked)][:2] == ["failing", "verified"]
     assert "2.0\n2.0\n2.0\n" in agent.results[-1]
     assert drafted(result) == ["pyproject.toml", "src/app/__init__.py", "uv.lock"]
     assert (await agent.app._sessions.open[result.session].review()).tests.status == "passed"
@@ -103,14 +106,16 @@ async def test_an_approved_uv_add_needs_no_second_approval(agent, root, model, u
     uv_project(root)
     before = users_files()
     sandboxed(agent, use)
-    model.script(shell("uv add slugs", network=True), say("Added."))
+    uses_it = edit("src/app/__init__.py", "\n\nPAGE", '\nimport slugs\n\nNAME = slugs.slug("A")\nPAGE')
+    model.script(shell("uv add slugs", network=True), uses_it, say("Added."))
 
     result = await agent.run("Add slugs")
 
     assert [question.detail for question in agent.questions] == ["uv add slugs"]
+    assert result.verdict == "verified"
     assert (installs(agent), drafted(result)) == (
         ["done"],
-        ["pyproject.toml", "uv.lock"],
+        ["pyproject.toml", "src/app/__init__.py", "uv.lock"],
     )
     assert users_files() == before
 
@@ -182,19 +187,53 @@ async def test_a_node_workspace_gets_its_own_modules(agent, root, model, manager
     assert users_files() == before
 
 
+@pytest.mark.parametrize(
+    ("checker", "use"), [("mypy", "copy"), ("pyright", "overlay"), ("tsc", "overlay"), ("tsc", "copy")]
+)
+async def test_the_projects_own_checker_judges_by_the_new_version(
+    agent, root, model, monkeypatch, checker, use
+):
+    programs = download("python-checkers/bin" if checker == "mypy" else "typescript7/node_modules/.bin")
+    monkeypatch.setenv("PATH", os.pathsep.join([os.environ["PATH"], str(programs.resolve())]))
+    if checker == "tsc":
+        write(
+            root,
+            {
+                "packages/web/tsconfig.json": "{}",
+                "packages/web/a.ts": 'import { pad } from "pad";\npad("a", 1);\n',
+            },
+        )
+        node_workspace(root, "pnpm")
+        steps = edit("packages/web/package.json", "1.0.0", "2.0.0"), edit("packages/web/a.ts", ", 1", "")
+    else:
+        uv_project(
+            root, "[tool.mypy]\n" if checker == "mypy" else '[tool.pyright]\nvenvPath = "."\nvenv = ".venv"\n'
+        )
+        steps = BUMP, MEND
+    agent.settings["sandbox"] = {"use": use, "readable": [str(TOOLS.resolve())]}
+    agent.answers = [ONCE]
+    model.script(*steps, say("Upgraded."))
+
+    result = await agent.run("Upgrade")
+
+    assert [checked.report.verdict for checked in agent.entries(Checked)][:2] == ["failing", "verified"]
+    assert checker in " ".join(result.report.checkers)
+
+
 async def test_a_refusal_holds_for_the_same_manifests_until_a_rule_allows_them(agent, root, model, index):
     uv_project(root)
     agent.answers, asked_of_the_index = [DENY], len(index.paths)
     model.script(BUMP, MEND, say("Upgraded."), say("Still."), say("Now."))
     session = (await agent.run("Upgrade netlib")).session
     await agent.restart()
-    await agent.run("Go on", session=session)
+    result = await agent.run("Go on", session=session)
+    assert (result.verdict, "1.0 is installed" in result.report.reason) == ("unchecked", True)
     assert (len(agent.questions), installs(agent), len(index.paths)) == (1, ["refused"], asked_of_the_index)
 
     agent.settings["permissions"] = {"allow": ["network(uv sync *)"]}
-    await agent.run("Go on", session=session)
+    result = await agent.run("Go on", session=session)
 
-    assert (len(agent.questions), installs(agent)) == (1, ["refused", "done"])
+    assert (len(agent.questions), installs(agent), result.verdict) == (1, ["refused", "done"], "verified")
 
 
 async def test_a_resumed_session_finds_its_environment_until_it_is_pruned(agent, root, model):

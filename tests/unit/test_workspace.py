@@ -14,8 +14,8 @@ from lsp_agent.core.errors import Refusal, UserError
 from lsp_agent.core.review import FileEdit
 from lsp_agent.core.text import split_lines
 from lsp_agent.workspace import disk, tree, walking
+from lsp_agent.workspace.checkout import Checkout, Layout, unlisted
 from lsp_agent.workspace.diff import apply_hunks
-from lsp_agent.workspace.mirror import Mirror
 from lsp_agent.workspace.review import accepting, file_reviews, rejecting
 from lsp_agent.workspace.tree import Tree
 from lsp_agent.workspace.unified import git_diff
@@ -208,26 +208,24 @@ def test_the_tree_leaves_out_ignored_files_and_notices_every_change(root):
     assert sorted(tree.scan().files) == [".gitignore", "build/a"]
 
 
-def test_a_mirror_follows_the_overlays_and_never_writes_through_a_link(root, tmp_path):
-    write(
-        root, {".gitignore": "gen/\n", "a.py": "a\n", "pkg/b.py": "b\n", "gen/c.py": "c\n", "gen/d.py": "d\n"}
-    )
-    before, tree, mirror = contents(root), Tree(root), Mirror(root, tmp_path / "mirror")
+def test_a_checkout_follows_its_layouts_and_never_writes_through_a_link(root, tmp_path):
+    write(root, {".gitignore": "gen/\n", "a.py": "a\n", "pkg/b.py": "b\n"})
+    write(root, {"gen/c.py": "c\n", "gen/d.py": "d\n", "gen/e.py": "e\n"})
+    before, listing, checkout = contents(root), Tree(root).scan(), Checkout(tmp_path / "checkout")
 
-    mirror.sync(
-        tree.scan(), {"a.py": "A\n", "pkg/b.py": None, "gen/c.py": "C\n", "gen/d.py": None, "n/e.py": ""}
-    )
+    def synced(texts, absent):
+        layout = Layout(root, listing.files, texts, absent)
+        for path in unlisted(root, listing):
+            layout.link(path)
+        checkout.sync(layout)
+        paths = (path for path in {*before, "n/f.py"} if (checkout.root / path).exists())
+        return {path: (checkout.root / path).read_bytes() for path in paths}
 
-    assert contents(mirror.root) == {
-        ".gitignore": b"gen/\n",
-        "a.py": b"A\n",
-        "gen/c.py": b"C\n",
-        "n/e.py": b"",
-    }
-    assert not (mirror.root / "pkg").exists()
-    assert contents(root) == before
-    mirror.sync(tree.scan(), {})
-    assert contents(mirror.root) == before
+    assert synced({}, ()) == before
+    texts = {"a.py": b"A\n", "gen/c.py": b"C\n", "n/f.py": b""}
+    assert synced(texts, {"pkg/b.py", "gen/d.py"}) == {**texts, ".gitignore": b"gen/\n", "gen/e.py": b"e\n"}
+    assert not (checkout.root / "pkg").exists()
+    assert synced({}, ()) == contents(root) == before
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="others allow no such name")

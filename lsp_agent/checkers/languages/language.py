@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Literal
 
 from lsp_agent.checkers.spec import Checker, CheckerSpec, FormatterSpec
@@ -46,6 +47,7 @@ class Source:
     package: Package
     path: str
     lines: Sequence[int]
+    environment: Path | None  # the package's, for this draft
 
     @property
     def text(self) -> str:

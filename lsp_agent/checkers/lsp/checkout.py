@@ -9,7 +9,7 @@ import json
 import re
 import shutil
 import tempfile
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Iterator, Mapping
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 
@@ -18,17 +18,20 @@ from filelock import FileLock
 from lsp_agent.checkers.spec import NoAnswer
 from lsp_agent.project.c_family import COMPILE_FLAGS
 from lsp_agent.project.environments import site_packages
-from lsp_agent.workspace.mirror import Mirror
+from lsp_agent.project.private import PrivateEnvironments
+from lsp_agent.workspace import disk
+from lsp_agent.workspace.checkout import Checkout, Layout, unlisted
 from lsp_agent.workspace.snapshot import Snapshot
 from lsp_agent.workspace.threads import to_its_end
-from lsp_agent.workspace.tree import Listing, Tree
+from lsp_agent.workspace.tree import Stamps, Tree
 
 _IN_USE = "in-use.lock"
 
 
 class ServerCheckout:
-    def __init__(self, cache: Path) -> None:
+    def __init__(self, cache: Path, private: PrivateEnvironments) -> None:
         self._cache = cache
+        self._private = private
         self._copy: _Copy | None = None
         self._turn = asyncio.Lock()
 
@@ -58,17 +61,21 @@ class ServerCheckout:
         copy = self._copy = self._copy or _Copy(snapshot.root, self._cache)
         root, overlays = snapshot.root, dict[str, str | None](snapshot.overlays())
         overlays |= dict(_compile_flags(root, copy.tree.root, overlays))
-        # An editable install would lead imports back to the real tree, past the draft.
-        installs = _editable_installs(environment, root)
-        if environment and installs:
-            texts = {f: _redirected(t, root, copy.tree.root) for f, t in installs.items()}
-            if environment.is_relative_to(root):
-                overlays |= {file.relative_to(root).as_posix(): text for file, text in texts.items()}
-                environment = copy.tree.root / environment.relative_to(root)
+        replaced = self._private.find(snapshot).replaced
+        if environment and (installs := _editable_installs(environment, root)):
+            # They would lead imports back to the real tree, past the draft.
+            texts = {
+                file.relative_to(environment).as_posix(): _redirected(text, root, copy.tree.root)
+                for file, text in installs.items()
+            }
+            place = next((root / path for path in replaced if replaced[path] == environment), environment)
+            if place.is_relative_to(root):
+                inside = place.relative_to(root)
+                overlays |= {(inside / path).as_posix(): text for path, text in texts.items()}
+                environment = copy.tree.root / inside
             else:
                 environment = copy.of_environment(environment, texts)
-        copy.mirror.sync(snapshot.listing(), overlays)
-        copy.tree.expect_change()
+        copy.sync(snapshot, overlays, replaced)
         return copy.tree, environment
 
 
@@ -82,21 +89,42 @@ class _Copy:
             self._in_use.acquire()
         (self.folder / ".git").mkdir()  # so that no ignore file further up applies
         self.tree = Tree(self.folder / "project" / (root.name or "root"))
-        self.mirror = Mirror(root, self.tree.root)
-        self._environment: Mirror | None = None
+        self._project = Checkout(self.tree.root)
+        self._environments: dict[Path, Checkout] = {}
+        self._unlisted: tuple[Stamps, list[str]] = {}, []  # for these stamps of the folders
 
     def remove(self) -> None:
         self._in_use.release()
         shutil.rmtree(self.folder, ignore_errors=True)
 
-    def of_environment(self, environment: Path, texts: dict[Path, str]) -> Path:
-        mirror = self._environment = self._environment or Mirror(environment, self.folder / "environment")
-        overlays = {file.relative_to(environment).as_posix(): text for file, text in texts.items()}
+    def sync(
+        self, snapshot: Snapshot, overlays: Mapping[str, str | None], replaced: Mapping[str, Path]
+    ) -> None:
+        """Copy the listed files, and link to the ignored ones."""
+        listing = snapshot.listing()
+        if self._unlisted[0] != listing.folders:
+            self._unlisted = listing.folders, unlisted(snapshot.root, listing)
+        texts = {path: disk.encode(text) for path, text in overlays.items() if text is not None}
+        layout = Layout(snapshot.root, listing.files, texts, overlays.keys() - texts.keys())
+        for path in (*replaced, *self._unlisted[1]):
+            layout.link(path, replaced.get(path))
+        # A folder that the draft leaves empty would still import, as a namespace package.
+        layout.add_folders(listing.folders.keys() - layout.drafted_folders)
+        self._project.sync(layout)
+        self.tree.expect_change()
+
+    def of_environment(self, environment: Path, texts: dict[str, str]) -> Path:
+        """Link to an environment outside the project, except for these files."""
         # An installation that is not a virtual environment can be named to a checker only as one.
         if not (environment / "pyvenv.cfg").is_file():
-            overlays["pyvenv.cfg"] = f"home = {environment / 'bin'}\n"
-        mirror.sync(Listing({}, {"": (0, 0, 0)}, {}), overlays)
-        return mirror.root
+            texts["pyvenv.cfg"] = f"home = {environment / 'bin'}\n"
+        layout = Layout(environment, {}, {path: disk.encode(text) for path, text in texts.items()}, ())
+        for child in environment.iterdir():
+            layout.link(child.name)
+        place = self.folder / f"environment-{len(self._environments)}"
+        checkout = self._environments.setdefault(environment, Checkout(place))
+        checkout.sync(layout)
+        return checkout.root
 
 
 def _compile_flags(root: Path, copy: Path, overlays: dict[str, str | None]) -> Iterator[tuple[str, str]]:
@@ -129,10 +157,10 @@ def _editable_installs(environment: Path | None, root: Path) -> dict[Path, str]:
     }
 
 
-def _redirected(text: str, root: Path, mirror: Path) -> str:
-    """A .pth file's text, pointing into the mirror in place of the project."""
+def _redirected(text: str, root: Path, copy: Path) -> str:
+    """A .pth file's text, pointing into the copy in place of the project."""
     lines = text.splitlines()
-    return "".join(f"{mirror / found if (found := _inside(line, root)) else line}\n" for line in lines)
+    return "".join(f"{copy / found if (found := _inside(line, root)) else line}\n" for line in lines)
 
 
 def _inside(line: str, root: Path) -> Path | None:

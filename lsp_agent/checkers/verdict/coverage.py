@@ -153,7 +153,8 @@ class CoverageCheck:
         if package is None:
             return [] if judges else [BlindSpot(path, reason=self._why_uncovered(subject))]
         language = LANGUAGES[package.language]
-        source = Source(self._snapshot, self._selection.workspace, package, path, lines)
+        environment = self._pool.environment_of(self._snapshot, package)
+        source = Source(self._snapshot, self._selection.workspace, package, path, lines, environment)
         if judges:
             diagnostics = [found for run in judges for found in run.after.diagnostics]
             spots = [*language.blind_spots(source, [run.checker for run in judges], diagnostics)]

@@ -117,13 +117,12 @@ def _unresolved_names(
     is_hidden = all(_HIDES_MISSING_IMPORTS.search(repr((j.check.options, j.check.arguments))) for j in judges)
     if not (missing or lines or is_hidden):
         return {}
-    environment = judges[0].package.environment
     return {
         name: module
         for name, module, line in bound_names(syntax.root)
         if line in lines
         or (module in missing and judges[0].name == "mypy")
-        or (is_hidden and not is_findable(source.snapshot, environment, module))
+        or (is_hidden and not is_findable(source.snapshot, source.environment, module))
     }
 
 
