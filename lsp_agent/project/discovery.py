@@ -100,13 +100,20 @@ def _packages(
         package = ecosystem.package(folder, commands)
         package = replace(package, checks=tuple(check for check in checks if folder in reaches[check]))
         table = corrections.get(folder)
-        above = [check for check in checks if is_within(folder, check.folder)]
+        above = [check for check in checks if _could_include(check, package)]
         if table and table.language in (None, ecosystem.language):
             package = _corrected(ecosystem, package, table)
             above = above if table.checkers is None else []
         defaults = ecosystem.default_checks(package, above)
         packages[folder] = replace(package, checks=(*package.checks, *defaults))
     return list(packages.values())
+
+
+def _could_include(check: Check, package: Package) -> bool:
+    """Whether a check runs above a package, or is written down in a root that only holds loose files."""
+    is_loose = package.path == "." and not package.name
+    is_from_the_root = "/" not in check.source or check.source.startswith(".github/")
+    return is_within(package.path, check.folder) or (is_loose and is_from_the_root)
 
 
 def _reached(check: Check, folders: set[str]) -> Iterator[str]:

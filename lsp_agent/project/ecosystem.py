@@ -30,7 +30,7 @@ class Ecosystem:
         raise NotImplementedError
 
     def default_checks(self, package: Package, above: Sequence[Check]) -> Iterable[Check]:
-        """What we add to a package's checks. `above` are those that run in its folder or a higher one."""
+        """What we add to a package's checks. `above` are those that could have included it."""
         return ()
 
     def dependencies(self, package: Package, others: Sequence[Package]) -> Iterable[Package]:

@@ -5,6 +5,7 @@ import json
 import pytest
 
 from tests.checkers.projects import BASEDPYRIGHT, GO, MYPY, PYTHON, RUST, TSC, TSCONFIG, TYPESCRIPT, outcome
+from tests.support.files import write
 
 pytestmark = pytest.mark.slow
 
@@ -30,6 +31,16 @@ async def test_a_checker_that_only_ci_names_runs_with_its_flags(bench):
     bench.lay_out(PYTHON.having("mypy", MYPY.tools, {".github/workflows/ci.yml": workflow}))
 
     assert outcome(await bench.judge({"src/shop/two.py": UNTYPED})) == ("failing", ["src/shop/two.py"])
+
+
+async def test_loose_scripts_that_the_roots_commands_leave_out_are_left_out(bench, root):
+    write(root / "backend", MYPY.files)
+    write(root, {"Makefile": "lint:\n\tmypy backend/src\n"})
+    bench.put_on_path(*MYPY.tools)
+    bench.start()
+    draft = {f"backend/{PYTHON.cart}": CLEAN_EDIT[PYTHON.cart], "scripts/release.py": "n: int = ''\n"}
+
+    assert outcome(await bench.judge(draft)) == ("verified", "")
 
 
 async def test_a_pre_commit_hook_gives_the_files(bench):

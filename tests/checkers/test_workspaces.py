@@ -26,6 +26,7 @@ RIGHT_CALL = FETCH.format(", None")
 def index(bench, scrubbed_environment, monkeypatch):
     bench.put_on_path(*MYPY.tools, *TYPESCRIPT.tools)
     with package_index(scrubbed_environment, monkeypatch) as server:
+        monkeypatch.delenv("UV_PYTHON")  # under Hatch, uv would install into that Python itself
         yield server
 
 
@@ -62,7 +63,12 @@ def with_poetry(folder, url):
 def with_pdm(folder, url):
     source = f'[tool.pdm]\ndistribution = false\n[[tool.pdm.source]]\nname = "pypi"\nurl = "{url}/simple"\n'
     write(folder, {"pyproject.toml": pyproject("app", "netlib==1.0", rest=source)})
-    for key, value in (("check_update", "false"), ("venv.in_project", "false"), ("pypi.password", PASSWORD)):
+    for key, value in (
+        ("check_update", "false"),
+        ("venv.in_project", "false"),
+        ("pypi.username", "me"),
+        ("pypi.password", PASSWORD),
+    ):
         as_the_user(folder, manager("pdm"), "config", key, value)
     as_the_user(folder, manager("pdm"), "venv", "create", "--name", "own", os.path.realpath(sys.executable))
     as_the_user(folder, manager("pdm"), "use", "--venv", "own")
