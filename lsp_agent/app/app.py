@@ -1,13 +1,15 @@
 import asyncio
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, assert_never
 
 from lsp_agent.app import reviewing, undoing
 from lsp_agent.app.completing import Completion, complete
 from lsp_agent.app.fixing import fix
+from lsp_agent.app.history import History
 from lsp_agent.app.inquiries import Inquiries
 from lsp_agent.app.installing import offer_sync
 from lsp_agent.app.messaging import Messaging
@@ -52,9 +54,12 @@ class App:
         *,
         can_ask: bool = False,
         rig: Rig | None = None,
+        starts: Callable[[], Sequence[Path]] = list,
     ) -> None:
+        """`starts` gives the folders that the user works from, such as a terminal's current one."""
         self.chosen = dict(flags or {})  # by flags or in the panel; these beat every other setting
         self._editor_settings = editor_settings
+        self._starts = starts
         self._emit = emit
         self._client = client
         self._offering: set[asyncio.Task[None]] = set()
@@ -77,9 +82,10 @@ class App:
                 session = await self._sessions.new(await self._project(command.root, for_a_task=True))
                 await self._messaging.carry_out(session, "Fix", lambda: fix(session, command))
             case Run():
-                project = await self._project(command.root, for_a_task=True)
-                await self._messaging.require_ready(project, command)
-                await self._messaging.deliver(project, command)
+                run = await self._in_its_root(command)
+                project = await self._project(run.root, for_a_task=True)
+                await self._messaging.require_ready(project, run)
+                await self._messaging.deliver(project, run)
             case Init():
                 session = await self._sessions.new(await self._project(command.root))
                 await session.work("Draft AGENTS.md", lambda: init(session))
@@ -99,7 +105,8 @@ class App:
                     await self._undo(command)
             case Restore():
                 self._known_project(command.root).indexer.start()
-                await self._restore(command.root)
+                for store in await asyncio.to_thread(History(command.root).stores):
+                    await self._restore(store.root)
             case _:
                 assert_never(command)
         if self._client == "editor" and any(each.accepted_manifests for each in self._projects.values()):
@@ -125,6 +132,7 @@ class App:
 
     async def require_ready(self, command: Run) -> None:
         """Raises `UserError` if the task could not begin, so that a front end can keep what was typed."""
+        command = await self._in_its_root(command)
         await self._messaging.require_ready(await self._project(command.root), command)
 
     async def model_in_use(self, root: Path) -> tuple[Settings, str | None, str | None]:
@@ -200,14 +208,30 @@ class App:
     def _known_project(self, root: Path) -> Project:
         if root not in self._projects:
             self._projects[root] = Project(
-                root, self._home, self._buffers, self._models, self._inquiries, self._emit, self._rig
+                root,
+                self._home,
+                self._buffers,
+                self._models,
+                self._inquiries,
+                self._emit,
+                self._rig,
+                self._starts,
             )
         return self._projects[root]
 
+    async def _in_its_root(self, command: Run) -> Run:
+        """A stored session goes on in the folder that its paths start from, which may be a member's."""
+        if command.session is None:
+            return command
+        if session := self._sessions.open.get(command.session):
+            return replace(command, root=session.project.root)
+        return replace(command, root=await asyncio.to_thread(History(command.root).root_of, command.session))
+
     async def _undo(self, command: Undo) -> None:
-        project, name = await self._project(command.root), command.session
+        history, name = History(command.root), command.session
         if name == "last":
-            name = await asyncio.to_thread(undoing.last_with_an_accept, project.store)
+            name = await asyncio.to_thread(history.last_with_an_accept)
+        project = await self._project(await asyncio.to_thread(history.root_of, name))
         was_closed = name not in self._sessions.open
         await undoing.undo(
             await self._sessions.reopen(project, name), command, self._writer, then_close=was_closed

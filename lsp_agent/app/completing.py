@@ -45,7 +45,7 @@ def _skills(project: Project, typed: str) -> Iterator[Completion]:
         if name.startswith(typed):
             yield Completion(f"/{name}", "command", ": ".join(filter(None, (slash.usage, slash.summary))))
     yield from (found for found in _extensions(project) if typed in found.insert.lower())
-    for skill in find_skills(project.root, project.home.settings).skills:
+    for skill in find_skills(project.root, project.home.settings, project.members).skills:
         if skill.for_user and typed in skill.name:
             yield Completion(f"/{skill.name}", "skill", skill.description[:200])
 

@@ -31,7 +31,7 @@ async def extension_named(project: Project, command: Run) -> tuple[str, str] | N
         name = name.lower()
     elif not (":" in name and name.partition(":")[0] in extensions.servers):
         return None
-    skills = await asyncio.to_thread(find_skills, project.root, project.home.settings)
+    skills = await asyncio.to_thread(find_skills, project.root, project.home.settings, project.members)
     return None if skills.named(found[1]) else (name, (found[2] or "").strip())
 
 

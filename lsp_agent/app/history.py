@@ -8,15 +8,16 @@ from pathlib import Path
 from lsp_agent.config.home import Home
 from lsp_agent.config.settings import SandboxSettings
 from lsp_agent.core.billing import Bill
-from lsp_agent.core.entries import Delegated, Record, Requested, TurnEnded, TurnStarted
+from lsp_agent.core.entries import Delegated, Record, Requested, Reviewed, TurnEnded, TurnStarted
 from lsp_agent.core.errors import UserError
 from lsp_agent.core.messages import Request
 from lsp_agent.core.tasks import TurnState
 from lsp_agent.core.text import counted
 from lsp_agent.ledger import Ledger
 from lsp_agent.project.private import PrivateEnvironments
+from lsp_agent.project.root import find_root
 from lsp_agent.sandbox import Sandbox
-from lsp_agent.store import Store
+from lsp_agent.store import Store, stored_roots
 from lsp_agent.transcript import Transcript
 
 
@@ -31,26 +32,46 @@ class PastSession:
 
 
 class History:
+    """A project's sessions. Some may have begun in a member's folder, and their paths start there."""
+
     def __init__(self, root: Path) -> None:
-        self._store = Store(Home.locate(), root)
+        self._root = root
+
+    def stores(self) -> list[Store]:
+        """The root's first."""
+        home = Home.locate()
+        members = (folder for folder in stored_roots(home) if self._root in folder.parents)
+        return [Store(home, self._root), *(Store(home, m) for m in members if find_root(m) == self._root)]
 
     def sessions(self) -> Iterator[PastSession | UserError]:
         """The latest first. One that cannot be read gives its reason."""
-        for name in self._store.sessions():
+        for name, store in self._by_name().items():
             try:
-                yield _summary(name, self._store.read(name))
+                yield _summary(name, store.read(name))
             except UserError as error:
                 yield error
 
+    def root_of(self, name: str) -> Path:
+        """The folder that a session's paths start from. For an unknown one, the project's root."""
+        return self._store_of(name).root
+
     def find(self, name: str) -> str:
-        return self._store.find(name)
+        return self._store_of(name).find(name)
 
     def records(self, name: str) -> list[Record]:
-        return self._store.read(self.find(name))
+        store = self._store_of(name)
+        return store.read(store.find(name))
 
     def session(self, name: str) -> PastSession:
-        name = self._store.find(name)
-        return _summary(name, self._store.read(name))
+        name = self.find(name)
+        return _summary(name, self.records(name))
+
+    def last_with_an_accept(self) -> str:
+        """A question that was asked since the accept is a newer session, but not the one that is meant."""
+        for name, store in self._by_name().items():
+            if any(isinstance(each.entry, Reviewed) and each.entry.accepted for each in store.read(name)):
+                return name
+        raise UserError("There is nothing to undo: no edit has been accepted in this project.")
 
     def request(self, name: str, number: int) -> Request:
         """What a request held, counting the billed ones from 1."""
@@ -65,10 +86,21 @@ class History:
             transcript.add(record.entry)
         raise UserError(f"There is no request {number}: that session has {counted(count, 'request')}.")
 
+    def _by_name(self) -> dict[str, Store]:
+        """The most recently used first."""
+        found = [(name, store) for store in self.stores() for name in store.sessions()]
+        return dict(sorted(found, key=lambda each: each[1].last_used(each[0]), reverse=True))
+
+    def _store_of(self, name: str) -> Store:
+        """A sub-agent's log is named after its parent's, and lies beside it."""
+        stores = self._by_name()
+        store = next(iter(stores.values()), None) if name == "last" else stores.get(name.partition(".")[0])
+        return store or Store(Home.locate(), self._root)
+
 
 def prune(root: Path, days: int) -> str:
     home, before = Home.locate(), time.time() - days * 24 * 3600
-    deleted = Store(home, root).prune(before)
+    deleted = sum(store.prune(before) for store in History(root).stores())
     Sandbox(root, home, SandboxSettings()).prune(before)
     PrivateEnvironments(root, home.cache).prune(before)
     for file in (home.cache / "shown").glob("*"):  # diffs and answers that an editor with no plugin opened

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import shlex
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -97,10 +98,12 @@ class Hooks:
     async def _run(self, hook: Hook, fields: Json, snapshot: Snapshot) -> tuple[Said, list[Change]]:
         project, session = self.worker.project, (self.worker.parent or self.worker).id
         log = project.store.folder / f"{self.worker.id}.jsonl"
+        folder = hook.member or project.root
+        below = folder.relative_to(project.root)
         payload = {
             "session_id": session,
             "transcript_path": str(log),
-            "cwd": str(project.root),
+            "cwd": str(folder),
             "hook_event_name": hook.event,
             **fields,
         }
@@ -108,14 +111,12 @@ class Hooks:
 
         def given(root: Path) -> tuple[bytes, dict[str, str]]:
             text = json.dumps(payload).replace(json.dumps(str(project.root))[:-1], json.dumps(str(root))[:-1])
-            return text.encode(), {"CLAUDE_PROJECT_DIR": str(root), **plugin}
+            return text.encode(), {"CLAUDE_PROJECT_DIR": str(root / below), **plugin}
 
         if hook.event not in ON_THE_DRAFT:
             (stdin, variables), streams = given(project.root), (Output(_KEPT_BYTES), Output(_KEPT_BYTES))
             sinks = [stream.add for stream in streams]
-            code = await process.run_as_the_user(
-                hook.command, project.root, sinks, hook.timeout, stdin, variables
-            )
+            code = await process.run_as_the_user(hook.command, folder, sinks, hook.timeout, stdin, variables)
             project.tree.expect_change()
             return read_answer(hook, code, *(stream.take() for stream in streams)), []
         if not await project.sandbox.is_confined():  # it may run what the model wrote
@@ -123,8 +124,11 @@ class Hooks:
         own = hook.plugin or hook.file.with_name("hooks")  # where its scripts are
         contract = self.worker.transcript.task.contract
         access = Access(contract, exposed=() if own.is_relative_to(project.root) else (own,))
+        command = (
+            f"cd {shlex.quote(below.as_posix())} || exit\n{hook.command}" if hook.member else hook.command
+        )
         ran = await project.sandbox.run(
-            snapshot, hook.command, lane="hooks", timeout=hook.timeout, access=access, given=given
+            snapshot, command, lane="hooks", timeout=hook.timeout, access=access, given=given
         )
         changes, _ = await asyncio.to_thread(take_writes, ran, snapshot, snapshot, contract)
         return read_answer(hook, ran.exit_code, ran.output, ran.errors), changes

@@ -29,7 +29,7 @@ class Permitting:
             allowed = [each for session, each in project.allowed_for_now if session == self.session]
             home, root, rules = project.home, project.root, project.settings.permissions
             ruling = await asyncio.to_thread(
-                lambda: rule_on(wish, rules, [*allowed, *grants.remembered(home, root)])
+                lambda: rule_on(wish, rules, [*allowed, *grants.remembered(home, root, project.members)])
             )
             why = " and ".join(ruling.reasons)
             if ruling.action == "deny":

@@ -2,7 +2,7 @@
 
 import asyncio
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -13,9 +13,8 @@ from lsp_agent.app.indexer import Indexer
 from lsp_agent.app.inquiries import Inquiries
 from lsp_agent.app.models import Models
 from lsp_agent.app.rig import Rig
-from lsp_agent.app.trusting import TRUST, load_settings, trust_question, without_needless_trust
+from lsp_agent.app.trusting import TRUST, grant, load_settings, trust_question, without_needless_trust
 from lsp_agent.checkers import Checks
-from lsp_agent.config import trust
 from lsp_agent.config.endpoints import HOW_TO_SET_A_MODEL, find_endpoint
 from lsp_agent.config.home import Home
 from lsp_agent.config.loading import Loaded
@@ -35,6 +34,7 @@ from lsp_agent.mcp_client import Hub
 from lsp_agent.permissions import is_secret
 from lsp_agent.permissions.masks import Masks, secrets_of_env_file
 from lsp_agent.project.private import PrivateEnvironments
+from lsp_agent.project.root import member_folders
 from lsp_agent.sandbox import Sandbox
 from lsp_agent.store import Store
 from lsp_agent.workspace.snapshot import Snapshot
@@ -51,8 +51,10 @@ class Project:
         inquiries: Inquiries,
         emit: Callable[[Event], None],
         rig: Rig,
+        starts: Callable[[], Sequence[Path]],
     ) -> None:
         self.root = root
+        self.members: list[Path] = []  # the folders below the root that the user works from
         self.home = home
         self.models = models
         self.inquiries = inquiries
@@ -69,12 +71,13 @@ class Project:
         self.tree = Tree(root)
         self.private = PrivateEnvironments(root, home.cache, lambda: self.settings)
         self._is_trusted = False
-        self._untrusted: Json = {}  # what it would run if it were trusted
+        self._untrusted: Json = {}  # all that it wants trust for, if any of that is ignored
         self._declined: Json = {}
         self._offering_trust = asyncio.Lock()
-        self._programs: list[str] = []  # of its own, that may run
+        self._programs: Sequence[str] = []  # of its own, that may run
         self._loading = asyncio.Lock()  # an earlier reading must not replace a later one
         self._sandboxes: dict[SandboxSettings, Sandbox] = {}
+        self._starts = starts
         self._buffers = buffers
         self._emit = emit
         self._warned: set[str] = set()
@@ -93,23 +96,24 @@ class Project:
                 if self.awaits_trust:
                     self._declined = wanted = self._untrusted
                     if await self.inquiries.ask(trust_question(self.root, wanted), None) == TRUST:
-                        await asyncio.to_thread(trust.grant, self.home, self.root, wanted)
+                        await asyncio.to_thread(grant, self.home, self.root, wanted)
                         self._declined, loaded = {}, await self._load(editor, flags)
         if loaded.warning and not (self.awaits_trust or self._offering_trust.locked()):
             self.warn(loaded.warning)
 
     async def _load(self, editor: Mapping[str, Any], flags: Mapping[str, Any]) -> Loaded:
         async with self._loading:
-            loaded = await asyncio.to_thread(load_settings, self.home, self.tree, editor, flags)
+            self.members = await asyncio.to_thread(member_folders, self.root, self._starts())
+            loaded = await asyncio.to_thread(load_settings, self.home, self.tree, editor, flags, self.members)
             loaded = await without_needless_trust(loaded, self._sandbox_for(loaded.settings.sandbox))
         self.settings, self._is_trusted, self._programs = loaded.settings, loaded.trusted, loaded.programs
-        self._untrusted = {} if loaded.trusted else loaded.needs_trust
+        self._untrusted = loaded.needs_trust if loaded.untrusted else {}
         process.withhold(*filter(None, (each.api_key_env for each in self.settings.providers.values())))
         return loaded
 
     async def load_extensions(self, *, start_servers: bool = False) -> None:
         self.extensions = await asyncio.to_thread(
-            find_extensions, self.root, self.home.settings, self.settings, self._programs
+            find_extensions, self.root, self.home.settings, self.settings, self._programs, self.members
         )
         if start_servers:
             if problems := self.extensions.problems:
@@ -129,7 +133,7 @@ class Project:
             self._emit(Notice("warning", message))
 
     async def guidance(self) -> Guidance:
-        places = self.root, self.home.settings
+        places = self.root, self.home.settings, self.members
         skills, (agents, problems), approved = await asyncio.to_thread(
             lambda: (
                 find_skills(*places),
@@ -143,7 +147,9 @@ class Project:
         for problem in problems[:1]:
             self.warn(f"{problem}.")
         servers = {name: server.description for name, server in self.extensions.servers.items()}
-        return Guidance(skills, self.home.settings, approved, agents, self.settings.memory, servers)
+        return Guidance(
+            skills, self.home.settings, approved, agents, self.settings.memory, servers, self.members
+        )
 
     @property
     def checks(self) -> Checks:

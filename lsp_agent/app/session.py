@@ -247,4 +247,4 @@ class Session(Worker):
             fingerprint = self.project.checks.fingerprint(snapshot)
         report = report if report and report.judged == fingerprint else None
         review = Review(file_reviews(snapshot), report, self.testing.current(fingerprint))
-        return review, git_diff(snapshot.root, accepting(snapshot).edits)
+        return review, git_diff(snapshot.root, accepting(snapshot).edits, self.project.members)

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from lsp_agent.agent import Ending
 from lsp_agent.app.outcomes import Outcome
 from lsp_agent.app.session import Session
-from lsp_agent.config.loading import PROJECT_FILE
+from lsp_agent.config.home import PROJECT_FILE
 from lsp_agent.core.draft import Change
 from lsp_agent.core.entries import Drafted, TurnStarted
 from lsp_agent.core.errors import UserError

@@ -112,7 +112,7 @@ class Testing:
         await Permitting(project, self._journal.session).permit(
             Wish(command, confined=is_confined), what="the tests"
         )
-        remembered = await asyncio.to_thread(grants.remembered, project.home, project.root)
+        remembered = await asyncio.to_thread(grants.remembered, project.home, project.root, project.members)
         wishes = [
             Wish(command, settings.network, settings.expose),
             *(w for w in remembered if w.command == command),

@@ -7,24 +7,15 @@ from dataclasses import replace
 from lsp_agent.app.reviewing import deciding
 from lsp_agent.app.session import Session
 from lsp_agent.core.commands import Undo
-from lsp_agent.core.entries import Reviewed, Undone
+from lsp_agent.core.entries import Undone
 from lsp_agent.core.errors import Refusal, UserError
 from lsp_agent.core.events import Notice
 from lsp_agent.core.ports import Writer
 from lsp_agent.core.review import Accepted, FileEdit
 from lsp_agent.core.text import FileText, counted
-from lsp_agent.store import Store
 from lsp_agent.transcript import Transcript
 from lsp_agent.workspace.merge import merge
 from lsp_agent.workspace.snapshot import Snapshot
-
-
-def last_with_an_accept(store: Store) -> str:
-    """A question that was asked since the accept is a newer session, but not the one that is meant."""
-    for name in store.sessions():
-        if any(isinstance(record.entry, Reviewed) and record.entry.accepted for record in store.read(name)):
-            return name
-    raise UserError("There is nothing to undo: no edit has been accepted in this project.")
 
 
 async def undo(session: Session, command: Undo, writer: Writer, *, then_close: bool) -> None:

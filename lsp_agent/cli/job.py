@@ -23,6 +23,10 @@ from lsp_agent.core.suites import SuiteRun
 from lsp_agent.workspace.disk import write_edits
 
 
+def current_folder() -> list[Path]:
+    return [Path.cwd()]
+
+
 class DiskWriter:
     async def write(self, root: Path, edits: Sequence[FileEdit]) -> None:
         await asyncio.to_thread(write_edits, root, edits)
@@ -42,7 +46,14 @@ class Job:
         self._keyboard = Keyboard(terminal, self._typed) if someone_is_there() else None
         self._sending: set[asyncio.Task[None]] = set()
         self._was_interrupted = False
-        self._app = App(self._on_event, DiskWriter(), "terminal", flags, can_ask=bool(self._keyboard))
+        self._app = App(
+            self._on_event,
+            DiskWriter(),
+            "terminal",
+            flags,
+            can_ask=bool(self._keyboard),
+            starts=current_folder,
+        )
 
     async def carry_out(self, command: Command) -> int:
         try:
@@ -120,6 +131,10 @@ class Job:
                 self._terminal.say(
                     "Written." if self._was_written else f"Nothing was written.{advice}", "dim"
                 )
+                if not self._was_written and reporting.leaves_folder(result, Path.cwd()):
+                    self._terminal.say(
+                        f"The diff reaches outside this folder. `git apply` it in {result.root}."
+                    )
 
     def _typed(self, typed: Answer | str) -> None:
         async def send(command: Command) -> None:

@@ -15,13 +15,14 @@ from lsp_agent.core.errors import UserError
 from lsp_agent.core.json_names import MESSAGE_KINDS, as_json
 from lsp_agent.core.messages import Json, Segment
 from lsp_agent.guidance.skills import find_skills
+from lsp_agent.project.root import member_folders
 from lsp_agent.transcript.readable import request_text
 
 _REQUESTS_PER_TABLE = 8
 
 
 async def skills(arguments: argparse.Namespace, root: Path, terminal: Terminal) -> int:
-    library = find_skills(root, Home.locate().settings)
+    library = find_skills(root, Home.locate().settings, member_folders(root, [Path.cwd()]))
     for problem in library.problems:
         terminal.say(f"{problem}.", "yellow")
     if arguments.json:

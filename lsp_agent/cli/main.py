@@ -8,8 +8,8 @@ from pathlib import Path
 from pkgutil import resolve_name
 
 from lsp_agent.cli.terminal import Terminal
-from lsp_agent.config.home import project_root
 from lsp_agent.core.errors import UserError
+from lsp_agent.project.root import find_root
 
 # By name, so that a command imports only what it needs.
 _COMMANDS = {
@@ -31,7 +31,7 @@ def run_command(arguments: argparse.Namespace) -> int:
     terminal = Terminal()
     try:
         command = resolve_name(f"lsp_agent.cli.{_COMMANDS[arguments.command]}")
-        code: int = asyncio.run(command(arguments, project_root(Path.cwd()), terminal))
+        code: int = asyncio.run(command(arguments, find_root(Path.cwd()), terminal))
     except UserError as error:
         terminal.complain(str(error))
         return 2

@@ -1,6 +1,7 @@
 """How a task ended: as a report for people, as JSON, and as an exit code."""
 
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 
 from lsp_agent.cli.terminal import Terminal
 from lsp_agent.core import json_names
@@ -94,6 +95,14 @@ def next_step(result: Finished) -> str:
     if result.state == "needs_review" and is_good:
         return f"To write it: {resume} --apply"
     return f"To go on: {resume}"
+
+
+def leaves_folder(result: Finished, folder: Path) -> bool:
+    """Whether `git apply` in a folder of the project would silently pass over part of the diff."""
+    files = (
+        result.root / path for file in result.review.files for path in (file.path, file.moved_from) if path
+    )
+    return folder.is_relative_to(result.root) and not all(file.is_relative_to(folder) for file in files)
 
 
 def _is_only_prose(result: Finished) -> bool:

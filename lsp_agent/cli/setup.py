@@ -3,23 +3,21 @@
 import argparse
 from pathlib import Path
 
-from lsp_agent.app.trusting import described, load_settings
+from lsp_agent.app.trusting import described, grant, load_settings, revoke
 from lsp_agent.cli.terminal import Terminal
-from lsp_agent.config import grants
-from lsp_agent.config import trust as trust_store
 from lsp_agent.config.home import Home
+from lsp_agent.project.root import member_folders
 from lsp_agent.workspace.tree import Tree
 
 
 async def trust(arguments: argparse.Namespace, root: Path, terminal: Terminal) -> int:
     home = Home.locate()
     if arguments.revoke:
-        trust_store.revoke(home, root)
-        grants.forget(home, root)
+        revoke(home, Tree(root))
         terminal.print_text(f"{root} is not trusted, and the commands that you allowed here are forgotten.")
         return 0
-    wanted = load_settings(home, Tree(root), {}, {}).needs_trust
-    trust_store.grant(home, root, wanted)
+    wanted = load_settings(home, Tree(root), {}, {}, member_folders(root, [Path.cwd()])).needs_trust
+    grant(home, root, wanted)
     if wanted:
         terminal.print_text(f"{root} is trusted. That allows:")
         terminal.print_text("\n".join(f"  {line}" for line in described(wanted)))

@@ -10,14 +10,16 @@ from dataclasses import replace
 from pathlib import Path
 
 from lsp_agent.app import App
+from lsp_agent.app.history import History
 from lsp_agent.cli.globs import contract_of, unmatched
-from lsp_agent.cli.job import DiskWriter, Job
+from lsp_agent.cli.job import DiskWriter, Job, current_folder
 from lsp_agent.cli.progress import Progress
 from lsp_agent.cli.terminal import Terminal
-from lsp_agent.config.home import project_root
 from lsp_agent.core.commands import CONTINUE, Fix, Init, Run, Scope, Undo
 from lsp_agent.core.errors import UserError
 from lsp_agent.core.tasks import Attachment
+from lsp_agent.project.root import find_root, package_folder
+from lsp_agent.workspace.git_layout import nested_repository
 
 _PLACE = re.compile(r"(.+?):(\d+)(?::\d+)?:?")  # as compilers print it, with or without a column
 
@@ -27,6 +29,8 @@ async def fix(arguments: argparse.Namespace, root: Path, terminal: Terminal) -> 
 
 
 async def run(arguments: argparse.Namespace, root: Path, terminal: Terminal) -> int:
+    if arguments.resume:
+        root = await asyncio.to_thread(History(root).root_of, arguments.resume)
     contract = None
     if arguments.read or arguments.edit:
         read, edit = arguments.read or (), arguments.edit or ()
@@ -50,7 +54,7 @@ async def init(arguments: argparse.Namespace, root: Path, terminal: Terminal) ->
 
 
 async def undo(arguments: argparse.Namespace, root: Path, terminal: Terminal) -> int:
-    app = App(Progress(terminal).show, DiskWriter(), "terminal")
+    app = App(Progress(terminal).show, DiskWriter(), "terminal", starts=current_folder)
     try:
         await app.handle(Undo(root, arguments.session, arguments.turn))
     finally:
@@ -59,13 +63,17 @@ async def undo(arguments: argparse.Namespace, root: Path, terminal: Terminal) ->
 
 
 def _fix_of(names: Sequence[str], root: Path) -> Fix:
-    places = [*map(_place, names)] or [(root, None)]
+    places = [*map(_place, names)] or [(package_folder(Path.cwd()), None)]
     first = places[0][0]
-    if not first.is_relative_to(root):
-        root = project_root(first if first.is_dir() else first.parent)
-    if stray := next((file for file, _ in places if not file.is_relative_to(root)), None):
+    if not _belongs_to(root, first):
+        root = find_root(first if first.is_dir() else first.parent)
+    if stray := next((file for file, _ in places if not _belongs_to(root, file)), None):
         raise UserError(f"{stray} is outside the project, {root}. Fix one project at a time.")
     return Fix(root, tuple(Scope(file.relative_to(root).as_posix(), lines) for file, lines in places))
+
+
+def _belongs_to(root: Path, file: Path) -> bool:
+    return file.is_relative_to(root) and not nested_repository(root, file)
 
 
 def _place(place: str) -> tuple[Path, range | None]:

@@ -1,6 +1,11 @@
 """The commands that the user has allowed for good, in one project. These calls block."""
 
 import json
+import os
+import re
+import shlex
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from lsp_agent.config.home import Home, project_key
@@ -9,10 +14,40 @@ from lsp_agent.core.json_names import as_json
 from lsp_agent.core.wishes import Wish
 
 FORMAT = 1
+# What these do is written in a file of the folder that they run in.
+_TASK_RUNNERS = {"make", "just", "task", "npm", "pnpm", "yarn", "bun", "tox", "nox", "poe", "pdm", "hatch"}
 
 
-def remembered(home: Home, root: Path) -> list[Wish]:
-    file = _file(home, root)
+def remembered(home: Home, root: Path, members: Sequence[Path] = ()) -> list[Wish]:
+    """The root's approvals, and those that are stored under the members' folders that the user works from."""
+    wishes = _read(_file(home, root))
+    for member in members:
+        for wish in _read(_file(home, member)):
+            wishes += _from_the_root(wish, root, member)
+    return wishes
+
+
+def folders_with_grants(home: Home, folders: Iterable[Path]) -> list[Path]:
+    files = set((home.data / "grants").glob("*.jsonl"))
+    return [folder for folder in folders if _file(home, folder) in files]
+
+
+def _from_the_root(wish: Wish, root: Path, member: Path) -> Iterator[Wish]:
+    """The wishes that mean, from the root, the same as one that was allowed in a member's folder."""
+    if wish.kind != "shell":
+        yield wish
+        return
+    folder = member.relative_to(root).as_posix()
+    exposed = (p if p.startswith("~") or Path(p).is_absolute() else f"{folder}/{p}" for p in wish.exposed)
+    wish = replace(wish, exposed=tuple(exposed))
+    yield replace(wish, command=f"cd {shlex.quote(folder)} && {wish.command}")
+    words = re.findall(r"""[^\s'"=;&|<>()]+""", wish.command)
+    names_a_file = any(not Path(word).is_absolute() and os.path.lexists(root / word) for word in words)
+    if not names_a_file and _TASK_RUNNERS.isdisjoint(words):
+        yield wish
+
+
+def _read(file: Path) -> list[Wish]:
     try:
         lines = [json.loads(line) for line in file.read_text("utf-8-sig").splitlines() if line.strip()]
         return [

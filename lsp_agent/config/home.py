@@ -9,14 +9,7 @@ import platformdirs
 from lsp_agent.core.text import digest
 
 PLUGINS = "plugins"
-_PROJECT_MARKERS = (
-    ".lsp-agent/config.toml",
-    ".git",
-    "pyproject.toml",
-    "package.json",
-    "go.mod",
-    "Cargo.toml",
-)
+PROJECT_FILE = ".lsp-agent/config.toml"
 
 
 @dataclass(frozen=True)
@@ -41,11 +34,3 @@ def installed_plugins(settings_folder: Path) -> list[Path]:
 def project_key(root: Path) -> str:
     """Names a project's files in the home folder."""
     return f"{root.name[:40]}-{digest(str(root))[:12]}"
-
-
-def project_root(folder: Path) -> Path:
-    """The nearest folder upwards that looks like a project. The user's home does not count as one."""
-    folder = folder.resolve()
-    home = Path.home().resolve()
-    candidates = (parent for parent in (folder, *folder.parents) if not home.is_relative_to(parent))
-    return next((c for c in candidates if any((c / name).exists() for name in _PROJECT_MARKERS)), folder)

@@ -5,7 +5,7 @@ import os
 import re
 import tomllib
 import unicodedata
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,12 +15,12 @@ from pydantic import ValidationError
 
 from lsp_agent.config import trust
 from lsp_agent.config.endpoints import provider_name
-from lsp_agent.config.home import Home
+from lsp_agent.config.home import PROJECT_FILE, Home
 from lsp_agent.config.settings import Settings, Table
+from lsp_agent.config.trust import PROGRAMS
 from lsp_agent.core.errors import UserError
 from lsp_agent.core.messages import Json
 
-PROJECT_FILE = ".lsp-agent/config.toml"
 _NEED_TRUST = (
     "providers",
     "checkers",
@@ -38,7 +38,16 @@ _PLAINER = {
     "tuple_type": "It is a list, in square brackets",
     **dict.fromkeys(("model_type", "dict_type"), "It is a table"),
 }
-PROGRAMS = "programs"  # beside the settings, in what a project wants trust for
+
+
+@dataclass(frozen=True)
+class Programs:
+    """The project's own programs, a line for each, held against what the user has trusted."""
+
+    wanted: Sequence[str] = ()
+    allowed: Sequence[str] = ()
+    allows_checkers: bool = True  # and formatters, all of them
+    has_changed: bool = False  # a hook or a server of the root is new, so the root's trust has lapsed
 
 
 @dataclass(frozen=True)
@@ -46,21 +55,18 @@ class Loaded:
     settings: Settings
     files: tuple[Path, ...]  # those that exist, weakest first
     needs_trust: Json  # the project's settings that could run a program, redirect a key or raise the bill
-    trusted: bool
-
-    @property
-    def programs(self) -> list[str]:
-        """Those of the project's own that may run."""
-        return self.needs_trust.get(PROGRAMS, []) if self.trusted else []
+    untrusted: Json  # the part of that which is ignored
+    trusted: bool  # checkers and formatters may run the project's own programs and code
+    programs: Sequence[str]  # those of the project's own that may run
 
     @property
     def warning(self) -> str | None:
-        if self.trusted or not self.needs_trust:
+        if not self.untrusted:
             return None
-        keys = ", ".join(key for key in self.needs_trust if key != PROGRAMS)
+        keys = ", ".join(key for key in self.untrusted if key != PROGRAMS)
         ignored = (
             keys and f"{keys} in {PROJECT_FILE}",
-            PROGRAMS in self.needs_trust and "the project's own programs",
+            PROGRAMS in self.untrusted and "the project's own programs",
         )
         what = " and ".join(part for part in ignored if part)
         return f"Ignored until you run `lsp-agent trust` here: {what}."
@@ -71,8 +77,9 @@ def load(
     root: Path,
     editor: Mapping[str, Any],
     flags: Mapping[str, Any],
-    programs: Callable[[Settings], list[str]] = lambda _: [],
+    find_programs: Callable[[Settings, trust.Record | None], Programs] = lambda *_: Programs(),
 ) -> Loaded:
+    """`find_programs` is given the root's record of trust, if the settings are still those that it names."""
     user_file, project_file = home.settings / "config.toml", root / PROJECT_FILE
     user, project = _read(user_file), _read(project_file)
     needs_trust = {key: project[key] for key in _NEED_TRUST if key in project}
@@ -83,12 +90,15 @@ def load(
     rules = project.get("permissions", {})
     if rules.get("allow"):
         needs_trust["permissions"] = {"allow": rules["allow"]}
-    if own_programs := programs(Settings.model_validate(_overlaid(user, project))):
-        needs_trust[PROGRAMS] = own_programs
-    trusted = trust.is_trusted(home, root, needs_trust)
+    record = trust.read(home, root)
+    if record and record.settings != needs_trust:
+        record = None
+    programs = find_programs(Settings.model_validate(_overlaid(user, project)), record)
+    untrusted = {} if record and not programs.has_changed else dict(needs_trust)
+    trusted = programs.allows_checkers and not untrusted and bool(record or programs.allowed)
     layers = (
         user,
-        project if trusted else _harmless(project, needs_trust),
+        _harmless(project, untrusted) if untrusted else project,
         _checked(editor, "The editor's settings"),
         *(
             _checked({key: _variable_value(value)}, variable)
@@ -101,7 +111,11 @@ def load(
     for layer in layers:
         merged = _overlaid(merged, layer)
     files = tuple(file for file in (user_file, project_file) if file.is_file())
-    return Loaded(Settings.model_validate(merged), files, needs_trust, trusted)
+    if programs.wanted:
+        needs_trust[PROGRAMS] = list(programs.wanted)
+    if refused := [line for line in programs.wanted if line not in programs.allowed]:
+        untrusted[PROGRAMS] = refused
+    return Loaded(Settings.model_validate(merged), files, needs_trust, untrusted, trusted, programs.allowed)
 
 
 def _variable_value(text: str) -> object:

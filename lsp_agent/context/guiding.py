@@ -32,12 +32,13 @@ class Guidance:
     agents: Mapping[str, SubAgent] = field(default_factory=dict)
     has_memory: bool = False
     servers: Mapping[str, str] = field(default_factory=dict)  # of MCP, each with its description
+    members: Sequence[Path] = ()  # the folders below the root that the user works from
 
     def instructions(
         self, snapshot: Snapshot, transcript: Transcript, paths: Collection[str]
     ) -> tuple[list[Piece], list[str]]:
         """What the model has yet to be told for these files and those touched so far, and any warnings."""
-        finder = InstructionFinder(snapshot, self.settings_folder, self.approved_folders)
+        finder = InstructionFinder(snapshot, self.settings_folder, self.approved_folders, self.members)
         governing = {
             _INSTRUCTIONS + found.name: found for found in finder.governing({*transcript.touched, *paths})
         }
@@ -78,7 +79,9 @@ class Guidance:
                 "mcp_servers", "\n".join(lines), about="find their tools with tool_search"
             )
         is_readable = partial(may_read, transcript.task.contract)
-        if notes := self.has_memory and memory.index(snapshot, self.settings_folder, is_readable):
+        if notes := self.has_memory and memory.index(
+            snapshot, self.settings_folder, is_readable, self.members
+        ):
             texts["memory"] = labelled(
                 "memory", "\n".join(notes), about="notes from earlier sessions; read one for more"
             )

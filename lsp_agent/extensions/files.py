@@ -14,6 +14,7 @@ class Source:
     file: Path
     content: Json
     plugin: Path | None = None  # its folder
+    member: Path | None = None  # the folder below the root that it belongs to, where its programs run
 
     def table(self, key: str) -> Json:
         """Raises `Unusable`."""

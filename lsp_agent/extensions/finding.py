@@ -3,8 +3,8 @@
 import json
 import os
 import re
-from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from itertools import islice
 from pathlib import Path
 
@@ -14,13 +14,14 @@ from lsp_agent.core.messages import Json
 from lsp_agent.extensions.commands import UserCommand, load_command
 from lsp_agent.extensions.files import Source, read_json
 from lsp_agent.extensions.hooks import Hook, hooks_of
-from lsp_agent.extensions.servers import expanded, server_entries, server_of
+from lsp_agent.extensions.servers import expanded, server_entries, server_of, started_in
 from lsp_agent.extensions.workflows import parse_workflow
 from lsp_agent.guidance.front_matter import Unusable, read_markdown
 from lsp_agent.guidance.skills import tidy_name
 
 MANIFEST = ".claude-plugin/plugin.json"
 MAX_FILES = 2000
+MEMBER_LINE = re.compile(r"in .+?/: ")  # how `in_member` starts a line
 _SHARED_FILES = (".lsp-agent/hooks.json", ".claude/settings.json", ".codex/hooks.json")
 _PROJECT_FILES = (".vscode/mcp.json", ".mcp.json", *_SHARED_FILES, ".claude/settings.local.json")
 _BUILT_IN = Path(__file__).with_name("workflows_built_in")
@@ -37,17 +38,24 @@ class Extensions:
 
 
 def find_extensions(
-    root: Path, settings_folder: Path, settings: Settings, trusted: Collection[str]
+    root: Path,
+    settings_folder: Path,
+    settings: Settings,
+    trusted: Collection[str],
+    members: Sequence[Path] = (),
 ) -> Extensions:
-    """Of two with one name, the project's beats the user's, and that beats a plugin's."""
+    """Of two with one name, a member's wins, then the root's, the user's and a plugin's."""
     found, plugins = Extensions(), installed_plugins(settings_folder)
     users = (settings_folder / "hooks.json", *map(Path.home().joinpath, _SHARED_FILES))
     sources = [source for plugin in plugins for source in plugin_sources(plugin, found.problems)]
     sources += _read(users, None, found.problems)
     # Held against what was trusted, since an accept or a checkout may have changed them a moment ago.
-    projects = _read([root / name for name in _PROJECT_FILES], None, found.problems)
-    found.awaits_trust = not set(what_runs(projects)) <= set(trusted)
-    sources += [] if found.awaits_trust else projects
+    for folder in (root, *reversed(members)):
+        projects = _read([folder / name for name in _PROJECT_FILES], None, found.problems)
+        if set(in_member(root, folder, what_runs(projects))) <= set(trusted):
+            sources += (replace(source, member=None if folder == root else folder) for source in projects)
+        else:
+            found.awaits_trust = True
     own = {name: server.model_dump(exclude_unset=True) for name, server in settings.mcp.items()}
     for source in sources:
         try:
@@ -64,11 +72,10 @@ def find_extensions(
     for source in sources:
         if source.content.get("disableAllHooks") is True and not source.plugin:
             # A project cannot turn off the user's own guards.
-            found.hooks = (
-                [] if source.file in users else [h for h in found.hooks if h.plugin or h.file in users]
-            )
-    found.hooks = [*{(h.event, h.matcher, h.command, h.plugin): h for h in found.hooks}.values()]
-    _add_commands(found, root, settings_folder, plugins)
+            kept = (h for h in found.hooks if h.plugin or h.file in users or h.member != source.member)
+            found.hooks = [] if source.file in users else list(kept)
+    found.hooks = [*{(h.event, h.matcher, h.command, h.plugin, h.member): h for h in found.hooks}.values()]
+    _add_commands(found, (*members, root), settings_folder, plugins)
     found.problems = [problem.removeprefix(f"{root}{os.sep}") for problem in found.problems]
     return found
 
@@ -84,6 +91,12 @@ def _require_its_key(source: Source) -> None:
 
 def project_wants(root: Path) -> list[str]:
     return what_runs(_read([root / name for name in _PROJECT_FILES], None, []))
+
+
+def in_member(root: Path, folder: Path, lines: Iterable[str]) -> list[str]:
+    """The lines of `what_runs` with their folder in front, since the same command runs another file there."""
+    prefix = "" if folder == root else f"in {folder.relative_to(root).as_posix()}/: "
+    return [prefix + line for line in lines]
 
 
 def what_runs(sources: Sequence[Source]) -> list[str]:
@@ -136,18 +149,20 @@ def _add_servers(found: Extensions, entries: Json, source: Source | None, root: 
         found.servers.pop(name := re.sub(r"[^\w-]+|__+", "-", given)[:64].strip("-_"), None)
         try:
             server = server_of(entry) if source else McpSettings.model_validate(entry)
-            if server.enabled:
+            if server.enabled and source and source.member:
+                found.servers[name] = started_in(source.member, expanded(server, source.member, None))
+            elif server.enabled:
                 found.servers[name] = expanded(server, root, source.plugin if source else None)
         except Unusable as error:
             where = f"{source.file}: " if source else ""
             found.problems.append(f"{where}The MCP server {name} is skipped: it {error}")
 
 
-def _add_commands(found: Extensions, root: Path, settings_folder: Path, plugins: Sequence[Path]) -> None:
-    tops = [
-        (folder, "")
-        for folder in (root / ".lsp-agent", root / ".claude", settings_folder, Path.home() / ".claude")
-    ]
+def _add_commands(
+    found: Extensions, folders: Sequence[Path], settings_folder: Path, plugins: Sequence[Path]
+) -> None:
+    projects = (folder / name for folder in folders for name in (".lsp-agent", ".claude"))
+    tops = [(folder, "") for folder in (*projects, settings_folder, Path.home() / ".claude")]
     tops += ((plugin, plugin.name) for plugin in plugins)
     places = [(top / kind, prefix) for top, prefix in tops for kind in ("commands", "workflows")]
     for file, names in islice(_named_files([*dict.fromkeys(places), (_BUILT_IN, "")]), MAX_FILES):

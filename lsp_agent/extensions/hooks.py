@@ -52,6 +52,7 @@ class Hook:
     timeout: float
     file: Path
     plugin: Path | None
+    member: Path | None = None  # where it runs, if not in the root
 
     def matches(self, names: Collection[str]) -> bool:
         """An event that has no names is matched by every hook."""
@@ -98,7 +99,9 @@ def hooks_of(source: Source, problems: list[str]) -> Iterator[Hook]:
             for action in group.hooks:
                 if action.type == "command" and action.command:
                     seconds = min(action.timeout, _MAX_SECONDS)
-                    yield Hook(event, matcher, action.line, seconds, source.file, source.plugin)
+                    yield Hook(
+                        event, matcher, action.line, seconds, source.file, source.plugin, source.member
+                    )
                     its = f"{source.file}: a {event} hook's"
                     if action.condition:
                         problems.append(f'{its} "if" is not read, so it runs whenever its matcher fits')

@@ -65,6 +65,15 @@ def expanded(server: McpSettings, root: Path, plugin: Path | None) -> McpSetting
     return server.model_copy(update={**texts, **tables, "args": tuple(map(fill, server.args))})
 
 
+def started_in(folder: Path, server: McpSettings) -> McpSettings:
+    """The server with its relative paths starting from a folder other than the root."""
+    if not server.command:
+        return server
+    is_on_path = Path(server.command).name == server.command
+    command = server.command if is_on_path else str(folder / server.command)
+    return server.model_copy(update={"command": command, "cwd": str(folder / (server.cwd or "."))})
+
+
 def _value(found: re.Match[str], places: Mapping[str, str]) -> str:
     kind, name, default = found.groups()
     if not kind and name in places:

@@ -39,9 +39,16 @@ class Instructions:
 class InstructionFinder:
     """For one moment. The user's unsaved text counts; the draft does not, since a model wrote it."""
 
-    def __init__(self, snapshot: Snapshot, settings_folder: Path, approved: Sequence[Path]) -> None:
+    def __init__(
+        self,
+        snapshot: Snapshot,
+        settings_folder: Path,
+        approved: Sequence[Path],
+        members: Sequence[Path] = (),
+    ) -> None:
         self.warnings: list[str] = []
         self._root = snapshot.root
+        self._members = members
         self._buffers = snapshot.buffers
         self._settings_folder = settings_folder
         self._top = git_top(self._root) or self._root
@@ -56,23 +63,34 @@ class InstructionFinder:
         for file in [*filter(self._exists, users)][:1]:
             self._load(file, "all", is_users=True)
         above = [folder for folder in reversed(self._root.parents) if folder.is_relative_to(self._top)]
-        at_root = (
-            self._in_folder(self._root) or [*filter(self._exists, map(self._root.joinpath, _OTHER_TOOLS))][:1]
-        )
-        for file in (*(file for folder in above for file in self._in_folder(folder)), *at_root):
+        for file in (file for folder in above for file in self._in_folder(folder)):
             self._load(file, "all")
-        for file in sorted((self._root / ".claude/rules").rglob("*.md")):
-            self._load_rule(file, paths)
+        self._load_project(self._root, paths)
+        for member in sorted(self._members):
+            self._load_project(member, paths)
         for folder in sorted({folder for path in paths for folder in PurePosixPath(path).parents[:-1]}):
             for file in self._in_folder(self._root / folder):
                 self._load(file, f"{folder}/")
         return [found for found in self._found.values() if found.text]
 
+    def _load_project(self, folder: Path, paths: Sequence[str]) -> None:
+        """Loads the files of the root, or of a member that the user works from and the folders above it."""
+        prefix = "" if folder == self._root else f"{self._name(folder)}/"
+        for parent in reversed(folder.parents):
+            for file in self._in_folder(parent) if self._root in parent.parents else ():
+                self._load(file, f"{self._name(parent)}/")
+        others = [*filter(self._exists, map(folder.joinpath, _OTHER_TOOLS))]
+        for file in self._in_folder(folder) or others[:1]:
+            self._load(file, prefix or "all")
+        inside = [path.removeprefix(prefix) for path in paths if path.startswith(prefix)]
+        for file in sorted((folder / ".claude/rules").rglob("*.md")):
+            self._load_rule(file, inside, prefix)
+
     def _in_folder(self, folder: Path) -> list[Path]:
         names = (_OVERRIDE,) if self._has_text(folder / _OVERRIDE) else _SHARED
         return [*filter(self._exists, map(folder.joinpath, (*names, _PERSONAL)))]
 
-    def _load_rule(self, file: Path, paths: Sequence[str]) -> None:
+    def _load_rule(self, file: Path, paths: Sequence[str], prefix: str) -> None:
         """A rule with `paths` in its front matter waits for a file that matches."""
         try:
             rule = front_matter.parse(self._read(_real(file), is_users=False))
@@ -82,7 +100,7 @@ class InstructionFinder:
                 for glob in _expanded(listed)
             ]
             if not any(globs) or any(map(GitIgnoreSpec.from_lines(globs).match_file, paths)):
-                self._load(file, rule.text("paths") or "all")
+                self._load(file, prefix + rule.text("paths") or "all")
         except Unusable as error:
             self.warnings.append(f"{self._name(file)} {error}")
         except (ValueError, re.error) as error:

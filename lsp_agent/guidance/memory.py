@@ -4,7 +4,7 @@ This reads the disk.
 """
 
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -33,9 +33,12 @@ def personal_folder(settings_folder: Path) -> Path:
     return settings_folder / "memory"
 
 
-def index(snapshot: Snapshot, settings_folder: Path, may_read: Callable[[str], bool]) -> list[str]:
+def index(
+    snapshot: Snapshot, settings_folder: Path, may_read: Callable[[str], bool], members: Sequence[Path] = ()
+) -> list[str]:
     """A line for each note. The user's own are short enough to be whole."""
-    on_disk = (file.relative_to(snapshot.root).as_posix() for file in (snapshot.root / FOLDER).glob("*.md"))
+    files = (file for folder in (snapshot.root, *members) for file in (folder / FOLDER).glob("*.md"))
+    on_disk = (file.relative_to(snapshot.root).as_posix() for file in files)
     drafted = (path for path in snapshot.draft if re.fullmatch(rf"{re.escape(FOLDER)}/[^/]+\.md", path))
     lines: list[str] = []
     for file in sorted(personal_folder(settings_folder).glob("*.md")):
@@ -45,7 +48,8 @@ def index(snapshot: Snapshot, settings_folder: Path, may_read: Callable[[str], b
         with suppress(Unusable, Refusal):
             if may_read(real := snapshot.resolve(path)) and (text := snapshot.read(real)):
                 note = front_matter.parse(text)
-                stale = ", ".join(_changed(snapshot, note.fields.get("rests_on"), may_read))
+                prefix = path.rpartition(FOLDER)[0]
+                stale = ", ".join(_changed(snapshot, prefix, note.fields.get("rests_on"), may_read))
                 lines.append(f"{path}: {_summary(note)}{stale and f' (stale: {stale} changed)'}")
     return lines[:MAX_NOTES] + [f"{len(lines) - MAX_NOTES:,} more are in {FOLDER}."] * (
         len(lines) > MAX_NOTES
@@ -56,10 +60,12 @@ def _summary(note: front_matter.Document) -> str:
     return (note.text("description") or " ".join(note.body.split()))[:MAX_LINE]
 
 
-def _changed(snapshot: Snapshot, rests_on: object, may_read: Callable[[str], bool]) -> Iterator[str]:
+def _changed(
+    snapshot: Snapshot, prefix: str, rests_on: object, may_read: Callable[[str], bool]
+) -> Iterator[str]:
     for name, recorded in rests_on.items() if isinstance(rests_on, dict) else ():
         try:
-            text = snapshot.read(path) if may_read(path := snapshot.resolve(str(name))) else ""
+            text = snapshot.read(path) if may_read(path := snapshot.resolve(f"{prefix}{name}")) else ""
             if text is None or (may_read(path) and _hash(text) != recorded):
                 yield path
         except Refusal:

@@ -62,9 +62,9 @@ class Library:
         return next((skill for skill in self.skills if skill.name == tidy_name(name)), None)
 
 
-def find_skills(root: Path, settings_folder: Path) -> Library:
-    """Of two with one name, the project's beats the user's, and that beats the package's."""
-    projects = dict.fromkeys((root, git_top(root) or root))
+def find_skills(root: Path, settings_folder: Path, members: Sequence[Path] = ()) -> Library:
+    """Of two with one name, a member's wins, then the root's, the user's and the built-in one."""
+    projects = dict.fromkeys((*members, root, git_top(root) or root))
     places: list[tuple[Path, Origin]] = [
         (folder / name, "project") for folder in projects for name in _FOLDERS
     ]

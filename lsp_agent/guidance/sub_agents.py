@@ -1,7 +1,7 @@
 """The sub-agents for `delegate`: the package's, the user's and the project's. This reads the disk."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -30,13 +30,16 @@ class SubAgent:
     is_projects: bool
 
 
-def find_sub_agents(root: Path, settings_folder: Path) -> tuple[dict[str, SubAgent], list[Problem]]:
+def find_sub_agents(
+    root: Path, settings_folder: Path, members: Sequence[Path] = ()
+) -> tuple[dict[str, SubAgent], list[Problem]]:
     """Of two with one name, the project's beats the user's, and that beats the package's."""
     agents: dict[str, SubAgent] = {}
     problems: list[Problem] = []
-    for file in islice(_files(root, settings_folder), MAX_FILES):
+    projects = [folder / name for folder in (*members, root) for name in _FOLDERS]
+    for file in islice(_files(projects, settings_folder), MAX_FILES):
         try:
-            agent = _load(file, is_projects=any(file.is_relative_to(root / name) for name in _FOLDERS))
+            agent = _load(file, is_projects=any(map(file.is_relative_to, projects)))
             agents.setdefault(agent.name, agent)
         except Unusable as error:
             problems.append(Problem(file, f"it {error}", skipped=True))
@@ -45,10 +48,10 @@ def find_sub_agents(root: Path, settings_folder: Path) -> tuple[dict[str, SubAge
     return agents, problems
 
 
-def _files(root: Path, settings_folder: Path) -> Iterator[Path]:
+def _files(projects: Sequence[Path], settings_folder: Path) -> Iterator[Path]:
     users = (settings_folder / "agents", *map(Path.home().joinpath, _FOLDERS))
     plugins = (plugin / "agents" for plugin in installed_plugins(settings_folder))
-    for folder in dict.fromkeys((*map(root.joinpath, _FOLDERS), *users, *plugins)):
+    for folder in dict.fromkeys((*projects, *users, *plugins)):
         yield from (file for file in sorted(folder.rglob("*.md")) if file.stem.lower() != "readme")
 
 

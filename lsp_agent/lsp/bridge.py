@@ -37,8 +37,10 @@ from lsp_agent.lsp.plugin.reviews import review_view
 from lsp_agent.lsp.plugin.views import FileToSave, Save
 from lsp_agent.lsp.progress import ProgressBars
 from lsp_agent.lsp.questions import OpenQuestions
+from lsp_agent.lsp.roots import is_project, start_of
 from lsp_agent.lsp.server import AgentServer
 from lsp_agent.lsp.writer import EditorWriter
+from lsp_agent.project.root import find_root, marked_root
 
 _MESSAGE_TYPES = {
     "info": types.MessageType.Info,
@@ -61,9 +63,16 @@ class Bridge:
         self._presenter = PlainPresenter(server, self._reviews, self._send)
         self._asker = PlainQuestions(server, self._presenter, self._questions, self._send)
         self._roots: dict[str, Path] = {}  # of each session, for a follow-up
+        self._starts: dict[Path, None] = {}  # the folders that opened files have led to
+        self._restored: set[Path] = set()
         self._is_closing = False
         self.app = App(
-            self._on_event, self._writer, "editor", editor_settings=lambda: server.settings, can_ask=True
+            self._on_event,
+            self._writer,
+            "editor",
+            editor_settings=lambda: server.settings,
+            can_ask=True,
+            starts=lambda: [*self._documents.folders, *self._starts],
         )
         self._offering = Offering(server, self.app, self._findings)
         self.plugin = PluginPresenter(server, self._reviews, self._questions)
@@ -104,11 +113,21 @@ class Bridge:
             offered[:0] = actions.question_actions(self._questions.by_id.values(), self._asker.seen)
         return actions.of_kinds(offered, params.context.only)
 
-    async def restore(self, roots: Iterable[Path]) -> None:
+    async def restore(self, folders: Iterable[Path]) -> None:
         if self._server.has_plugin:
             self.plugin.show(self.plugin.shown)
-        for root in roots:
-            await self.app.handle(Restore(root))
+        for folder in folders:
+            marked = await asyncio.to_thread(marked_root, folder)
+            if marked or not self._documents.folders_are_hints:
+                await self._restore_once(folder)
+
+    async def document_opened(self, file: Path) -> None:
+        """A file may belong to a project that no folder has led to, such as a nested clone."""
+        start = await asyncio.to_thread(start_of, file, self._documents)
+        if start in self._starts or not await asyncio.to_thread(is_project, start, self._documents):
+            return
+        self._starts[start] = None
+        await self._restore_once(start)
 
     async def cancel_progress(self, token: types.ProgressToken) -> None:
         if session := self._progress.sessions.get(token):
@@ -128,6 +147,12 @@ class Bridge:
     async def stop_sessions(self) -> None:
         self._is_closing = True
         await self.app.stop_sessions()
+
+    async def _restore_once(self, folder: Path) -> None:
+        root = await asyncio.to_thread(find_root, folder)
+        if root not in self._restored:
+            self._restored.add(root)
+            await self.app.handle(Restore(root))
 
     async def _send(self, command: Command) -> None:
         await self.app.handle(command)

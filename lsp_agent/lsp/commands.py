@@ -6,12 +6,15 @@ from pathlib import Path
 
 from lsprotocol import types
 
+from lsp_agent.app.history import History
 from lsp_agent.core.checks import Diagnostic, Verdict
 from lsp_agent.core.commands import Accept, Cancel, Command, Fix, Init, Intent, Reject, Run, Scope, Undo
 from lsp_agent.core.errors import Refusal, UserError
 from lsp_agent.core.text import Location, PositionMapper
 from lsp_agent.lsp import names
 from lsp_agent.lsp.documents import Documents, file_of, from_diagnostics, from_range
+from lsp_agent.lsp.roots import start_of
+from lsp_agent.project.root import find_root
 from lsp_agent.workspace.disk import read_text
 
 _INTENTS: dict[str, Intent] = {
@@ -37,6 +40,7 @@ class Argument:
     verdict: Verdict | None = None
     turn: int | None = None
     whole_turn: bool = False
+    package: bool = False  # a fix is for all of the package that holds the file
     question: str = ""
     answer: str | None = None
 
@@ -61,6 +65,8 @@ def task_command(name: str, argument: Argument, documents: Documents, root: Path
     if name == names.INIT:
         return Init(root)
     path = _path_in(root, argument.uri)
+    if argument.package or not argument.uri:
+        path = _start_for(argument.uri, documents).relative_to(root).as_posix()
     if path is None or (root / path).is_dir():
         return Fix(root, (Scope(path or "."),))
     mapper = _mapper(root, path, documents)
@@ -72,6 +78,8 @@ def task_command(name: str, argument: Argument, documents: Documents, root: Path
 
 def run_command(intent: Intent, argument: Argument, documents: Documents, root: Path | None) -> Run:
     root = root or root_for(argument.uri, documents)
+    if argument.session:
+        root = History(root).root_of(argument.session)
     selection, given = None, tuple[Diagnostic, ...]()
     if path := _path_in(root, argument.uri):
         mapper = _mapper(root, path, documents)
@@ -83,12 +91,16 @@ def run_command(intent: Intent, argument: Argument, documents: Documents, root: 
 
 
 def root_for(uri: str | None, documents: Documents) -> Path:
+    return find_root(_start_for(uri, documents))
+
+
+def _start_for(uri: str | None, documents: Documents) -> Path:
     if file := file_of(uri) if uri else None:
-        return documents.root_of(file)
-    if root := next(iter(documents.roots), None):
-        return root
+        return start_of(file, documents)
+    if documents.folders:
+        return start_of(documents.folders[0], documents)
     if opened := documents.all():
-        return documents.root_of(opened[-1].file)
+        return start_of(opened[-1].file, documents)
     raise UserError("Open a folder or a file first.")
 
 

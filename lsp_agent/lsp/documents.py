@@ -7,7 +7,6 @@ from pathlib import Path
 from lsprotocol import types
 from pygls.uris import to_fs_path
 
-from lsp_agent.config.home import project_root
 from lsp_agent.core.checks import Diagnostic
 from lsp_agent.core.text import Encoding, FileText, Position, PositionMapper, Range, TextEdit
 from lsp_agent.lsp.quirks import Quirks
@@ -33,12 +32,13 @@ class Documents:
     def __init__(self) -> None:
         self.encoding: Encoding = "utf-16"
         self.quirks = Quirks()
+        self.folders_are_hints = False  # they are working directories, and not opened projects
         self._open: dict[str, Document] = {}
         self._live: dict[Path, list[types.Diagnostic]] = {}
         self._folders: dict[Path, Path] = {}  # from the real path to the editor's name for it
 
     @property
-    def roots(self) -> list[Path]:
+    def folders(self) -> list[Path]:
         return list(self._folders)
 
     def all(self) -> list[Document]:
@@ -53,13 +53,9 @@ class Documents:
     def remove_folder(self, uri: str) -> None:
         self._folders = {root: name for root, name in self._folders.items() if root != file_of(uri)}
 
-    def root_of(self, file: Path) -> Path:
-        holding = [root for root in self._folders if file.is_relative_to(root)]
-        return (
-            max(holding, key=lambda root: len(root.parts))
-            if holding
-            else project_root(file if file.is_dir() else file.parent)
-        )
+    def folder_holding(self, file: Path) -> Path | None:
+        holding = [folder for folder in self.folders if file.is_relative_to(folder)]
+        return max(holding, key=lambda folder: len(folder.parts), default=None)
 
     def open(self, item: types.TextDocumentItem) -> Document | None:
         file = file_of(item.uri)
@@ -108,7 +104,12 @@ class Documents:
     def uri_of(self, root: Path, path: str) -> str:
         """As the editor knows the file, so that it opens no second copy."""
         document = self.find(root / path)
-        return document.uri if document else (self._folders.get(root, root) / path).as_uri()
+        if document:
+            return document.uri
+        folder = self.folder_holding(root / path)
+        if folder is None:
+            return (root / path).as_uri()
+        return (self._folders[folder] / (root / path).relative_to(folder)).as_uri()
 
     def mapper(self, text: str) -> PositionMapper:
         return PositionMapper(text, self.encoding)

@@ -12,6 +12,7 @@ from lsp_agent.core.errors import Refusal
 from lsp_agent.lsp import actions
 from lsp_agent.lsp.documents import findings
 from lsp_agent.lsp.findings import ShownFindings
+from lsp_agent.lsp.roots import root_of
 from lsp_agent.lsp.server import AgentServer
 from lsp_agent.workspace.disk import read_text
 
@@ -45,14 +46,14 @@ class Offering:
         return offered
 
     async def _expect_a_task(self, file: Path) -> None:
-        await self._app.expect_a_task(await asyncio.to_thread(self._documents.root_of, file))
+        await self._app.expect_a_task(await asyncio.to_thread(root_of, file, self._documents))
 
     async def _diagnose(self, file: Path) -> Sequence[Diagnostic] | None:
         """None if the checkers are slow to answer. They go on starting, for the fix that may follow."""
         found: list[Diagnostic] = []
 
         async def look() -> None:
-            root = await asyncio.to_thread(self._documents.root_of, file)
+            root = await asyncio.to_thread(root_of, file, self._documents)
             found.extend(await self._app.diagnostics(root, file.relative_to(root).as_posix()))
 
         _, pending = await asyncio.wait([self._server.in_background(look())], timeout=DIAGNOSE_SECONDS)

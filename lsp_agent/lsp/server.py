@@ -45,7 +45,9 @@ class _Protocol(AnsweringProtocol):
 
     @lsp_method(types.TEXT_DOCUMENT_DID_OPEN)
     def lsp_text_document__did_open(self, params: types.DidOpenTextDocumentParams) -> None:
-        self._server.document_changed(self._server.documents.open(params.text_document))
+        if document := self._server.documents.open(params.text_document):
+            self._server.document_changed(document)
+            self._server.with_bridge(lambda bridge: bridge.document_opened(document.file))
 
     @lsp_method(types.TEXT_DOCUMENT_DID_CHANGE)
     def lsp_text_document__did_change(self, params: types.DidChangeTextDocumentParams) -> None:
@@ -177,12 +179,13 @@ def _initialize(ls: AgentServer, params: types.InitializeParams) -> None:
     if isinstance(experimental, dict) and isinstance(announced := experimental.get(SETTINGS_SECTION), dict):
         ls.plugin_stores_keys = bool(announced.get("storesKeys"))
         ls.plugin_shows_questions = bool(announced.get("showsQuestions"))
+        ls.documents.folders_are_hints = bool(announced.get("foldersAreHints"))
     if isinstance(options := params.initialization_options, dict):
         ls.settings = options.get("settings") or {}
 
 
 def _initialized(ls: AgentServer, _: types.InitializedParams) -> None:
-    ls.with_bridge(lambda bridge: bridge.restore(ls.documents.roots))
+    ls.with_bridge(lambda bridge: bridge.restore(ls.documents.folders))
     if ls.capability("workspace.did_change_watched_files.dynamic_registration"):
         ls.in_background(_watch_files(ls))
 

@@ -1,7 +1,9 @@
 """A project's sessions. These calls block."""
 
+import json
 import secrets
 import time
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -14,8 +16,20 @@ from lsp_agent.store.codec import Codec
 from lsp_agent.store.log import Log, read_records
 
 
+def stored_roots(home: Home) -> Iterator[Path]:
+    """Each folder that has sessions. The first entry of a log names it."""
+    for folder in sorted((home.data / "sessions").glob("*")):
+        for file in folder.glob("*.jsonl"):
+            with suppress(OSError, ValueError, KeyError, TypeError), file.open("rb") as stream:
+                root = Path(json.loads(stream.readline())["root"])
+                if project_key(root) == folder.name:
+                    yield root
+                    break
+
+
 class Store:
     def __init__(self, home: Home, root: Path) -> None:
+        self.root = root
         self.folder = home.data / "sessions" / project_key(root)
 
     def create(self, parent: str | None = None) -> Log:
@@ -35,6 +49,9 @@ class Store:
         """The most recently used first."""
         files = sorted(self.folder.glob("*.jsonl"), key=lambda file: file.stat().st_mtime_ns, reverse=True)
         return [file.stem for file in files if "." not in file.stem]
+
+    def last_used(self, session: str) -> int:
+        return (self.folder / f"{session}.jsonl").stat().st_mtime_ns
 
     def pending(self) -> list[str]:
         return sorted(marker.stem for marker in self.folder.glob("*.pending"))

@@ -2,7 +2,7 @@
 
 import asyncio
 import re
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from typing import Annotated, TypeVar
 
@@ -63,6 +63,7 @@ async def hover(arguments: SymbolArguments, context: Context) -> ToolOutcome:
 
 async def rename(arguments: RenameArguments, context: Context) -> ToolOutcome:
     edits = await _ask(arguments, context, lambda q, path, at: q.rename(path, at, arguments.new_name))
+    edits = {path: edits[path] for path in await asyncio.to_thread(_own, edits, context)}
     if not edits:
         message = f"The language server will not rename {arguments.symbol} to {arguments.new_name}."
         raise Refusal("no_change", message, "Use references, then edit.", arguments.path, arguments.line)
@@ -71,11 +72,19 @@ async def rename(arguments: RenameArguments, context: Context) -> ToolOutcome:
 
 async def _locate(method: Lookup, arguments: SymbolArguments, context: Context, offset: int) -> ToolOutcome:
     (places,) = await _ask(arguments, context, lambda client, path, at: client.locate(method, path, [at]))
-    readable = sorted(place for place in places if permissions.may_read(context.contract, place.path))
+    own = await asyncio.to_thread(_own, {place.path for place in places}, context)
+    readable = sorted(
+        place for place in places if place.path in own and permissions.may_read(context.contract, place.path)
+    )
     if not (page := readable[offset : offset + MAX_LINES]):
         return ToolOutcome("None in the files that you can read. For a library's name, use hover.")
     more = f"\nThere are {len(readable):,}. Go on with offset={offset + MAX_LINES}."
     return ToolOutcome(await asyncio.to_thread(_listed, page, context) + more * (page[-1] != readable[-1]))
+
+
+def _own(paths: Iterable[str], context: Context) -> set[str]:
+    """A language server also finds the name in nested worktrees and clones."""
+    return {path for path in paths if not context.snapshot.other_project(path)}
 
 
 def _listed(places: Sequence[Location], context: Context) -> str:

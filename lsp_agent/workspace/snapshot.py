@@ -12,6 +12,7 @@ from lsp_agent.core.draft import Change, Draft, with_changes
 from lsp_agent.core.errors import Refusal
 from lsp_agent.core.text import FileText, digest
 from lsp_agent.workspace import disk
+from lsp_agent.workspace.git_layout import nested_repository
 from lsp_agent.workspace.merge import Merge, irreconcilable, merge, merge_rename, same_but_for_line_ends
 from lsp_agent.workspace.moves import Moves, Origin
 from lsp_agent.workspace.tree import Listing, Tree
@@ -82,6 +83,14 @@ class Snapshot:
             message = f"{name} does not lead to a place inside the project."
             raise Refusal("outside_project", message, "Give a path from the project's root.", name) from error
 
+    def other_project(self, path: str) -> str | None:
+        """The nested worktree or clone that holds a path, if one does."""
+        folder = path.rpartition("/")[0]
+        other = self.moment.once(
+            (nested_repository, folder), lambda: nested_repository(self.root, self.root / folder)
+        )
+        return other.relative_to(self.root).as_posix() if other else None
+
     def read(self, path: str) -> FileText | None:
         return self.merged(path).text if path in self.draft else self.user_text(path)
 
@@ -133,6 +142,9 @@ class Snapshot:
 
     def change(self, path: str, text: str | None, origin: Origin | None = None) -> Change:
         """The draft's entry for a file that is to read `text`."""
+        if other := self.other_project(path):
+            message = f"{path} is in another project: {other} is a git worktree or clone of its own."
+            raise Refusal("outside_project", message, "Leave it alone, and edit this project's files.", path)
         base = self.user_text(path)
         if text is not None and base is None:
             self._require_folders(path)
@@ -176,7 +188,7 @@ class Snapshot:
 
     def paths(self) -> list[str]:
         """Every file that is not ignored, and every file that exists only in a buffer or the draft."""
-        overlays = self.overlays()
+        overlays = {path: text for path, text in self.overlays().items() if not self.other_project(path)}
         return sorted(
             path for path in {*self.listing().files, *overlays} if overlays.get(path, "") is not None
         )

@@ -16,9 +16,15 @@ _GIT_LINE = re.compile(r"[^\n]*\n|[^\n]+")  # to git, a lone carriage return end
 _NEEDS_ESCAPE = re.compile(r'["\\\x00-\x1f\x7f]')
 
 
-def git_diff(root: Path, edits: Iterable[FileEdit]) -> str:
-    """Paths run from the top of the git repository, because `git apply` reads them so in any folder."""
-    top = git_top(root) or root
+def git_diff(root: Path, edits: Iterable[FileEdit], members: Sequence[Path] = ()) -> str:
+    """Paths run from the top of the git repository, because `git apply` reads them so in any folder.
+
+    With no repository it reads them from its own folder, so they start at a member that holds them all.
+    """
+    edits = list(edits)
+    files = [root / path for edit in edits for path in (edit.source, edit.path)]
+    holding = (member for member in members if all(file.is_relative_to(member) for file in files))
+    top = git_top(root) or next(holding, root)
     return "".join(line for edit in edits for line in _file_diff(top, root, edit))
 
 

@@ -14,7 +14,7 @@ from typing import TypeAlias
 import rignore
 
 from lsp_agent.workspace.disk import MAX_FILE_BYTES
-from lsp_agent.workspace.git_layout import git_folders, git_top
+from lsp_agent.workspace.git_layout import git_folders, git_top, is_other_repository
 
 # Left out even where no .gitignore names them.
 ALWAYS_IGNORED = (
@@ -133,7 +133,7 @@ def _may_lie_between(stamped: int, began: int, ended: int) -> bool:
 
 
 def walk(root: Path, depth: int | None = None) -> list[str]:
-    """It stops one past the limit."""
+    """Nested worktrees and clones are left out. It stops one past the limit."""
     in_git = git_top(root) is not None
     entries = rignore.walk(
         root,
@@ -145,11 +145,17 @@ def walk(root: Path, depth: int | None = None) -> list[str]:
     )
     paths: list[str] = []
     prefix = len(os.path.join(root, ""))  # noqa: PTH118
+    other_project: tuple[str, ...] = ()
     while len(paths) <= MAX_PATHS:
         try:
-            paths.append(str(next(entries))[prefix:].replace(os.sep, "/"))
+            path = str(next(entries))[prefix:].replace(os.sep, "/")
         except StopIteration:
             break
         except (OSError, ValueError):  # a folder that we may not list, or a name that is not UTF-8
             continue
+        # A folder's entries come straight after it, which tells it from a file without asking the disk.
+        if paths and path.startswith(f"{paths[-1]}/") and is_other_repository(root, root / paths[-1]):
+            other_project = (f"{paths.pop()}/",)
+        if not path.startswith(other_project):
+            paths.append(path)
     return paths

@@ -1,7 +1,6 @@
 --- Owns the one server: starts it, attaches buffers, restarts it, and carries requests.
 local buffers = require('lsp-agent.buffers')
 local config = require('lsp-agent.config')
-local project = require('lsp-agent.project')
 local state = require('lsp-agent.state')
 local text = require('lsp-agent.text')
 
@@ -102,8 +101,13 @@ local function handlers()
   return all
 end
 
----@param root string?
-local function start(root)
+--- The server finds each file's project. This is only for files that lie in none.
+---@return string
+local function working_directory()
+  return vim.fs.normalize(vim.fn.getcwd(), { expand_env = false })
+end
+
+local function start()
   local cmd = config.options.cmd
   tried_cmd = cmd
   if vim.fn.executable(cmd[1]) == 0 then
@@ -111,12 +115,12 @@ local function start(root)
     return
   end
   local capabilities = vim.lsp.protocol.make_client_capabilities()
-  capabilities.experimental = { lspAgent = { version = 1, showsQuestions = true } }
+  capabilities.experimental = { lspAgent = { version = 1, showsQuestions = true, foldersAreHints = true } }
   capabilities.general.positionEncodings = { 'utf-8' } -- so that every column is a byte, as in the API
   client_id = vim.lsp.start({
     name = 'lsp-agent',
     cmd = cmd,
-    root_dir = root,
+    root_dir = working_directory(),
     capabilities = capabilities,
     init_options = { settings = settings() },
     handlers = handlers(),
@@ -155,14 +159,12 @@ function M.attach(buffer)
   if not (buffers.is_file(buffer) and vim.api.nvim_buf_is_loaded(buffer)) or state.server_problem then
     return
   end
-  local client, root = M.get(), project.root_of(vim.api.nvim_buf_get_name(buffer))
+  local client = M.get()
   if client then
-    if root then
-      add_folder(client, root)
-    end
+    add_folder(client, working_directory())
     vim.lsp.buf_attach_client(buffer, client.id)
   elseif not client_id then
-    start(root)
+    start()
   end
 end
 
@@ -212,9 +214,8 @@ function M.when_ready(work)
   end
   table.insert(waiting, work)
   if not client_id then
-    local uri = buffers.place().uri
     state.server_problem = nil
-    start(uri and project.root_of(vim.uri_to_fname(uri)) or project.current())
+    start()
   end
 end
 

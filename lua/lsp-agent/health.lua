@@ -47,7 +47,7 @@ local function check_server()
   end
   vim.health.ok(('Version %s is running: %s'):format(running.server_info.version, vim.fn.exepath(program)))
   for _, folder in ipairs(running.workspace_folders or {}) do
-    vim.health.info('Project: ' .. text.printable(folder.name))
+    vim.health.info('Working directory: ' .. text.printable(folder.name))
   end
 
   vim.health.start('Model')

@@ -2,7 +2,6 @@
 local attachments = require('lsp-agent.attachments')
 local buffers = require('lsp-agent.buffers')
 local client = require('lsp-agent.client')
-local project = require('lsp-agent.project')
 local state = require('lsp-agent.state')
 local text = require('lsp-agent.text')
 
@@ -63,20 +62,10 @@ function M.begin(intent, words, lines)
 end
 
 ---@param command string
----@param argument lsp_agent.Place
+---@param argument table
 local function execute(command, argument)
   local arguments = { next(argument) and argument or vim.empty_dict() }
   client.request('workspace/executeCommand', { command = command, arguments = arguments })
-end
-
---- With no URI the server takes its first folder, so any other has to be named.
----@param uri? string A file in the project.
-local function fix_project(uri)
-  local root = uri and project.root_of(vim.uri_to_fname(uri)) or project.current()
-  client.when_ready(function(server)
-    local is_first = root == vim.tbl_get(server, 'workspace_folders', 1, 'name')
-    execute('lspAgent.fix', { uri = not is_first and root and vim.uri_from_fname(root) or nil })
-  end)
 end
 
 ---@param scope string
@@ -84,7 +73,7 @@ end
 function M.fix(scope, lines)
   local place = buffers.place(lines)
   if scope == 'project' then
-    fix_project(place.uri)
+    execute('lspAgent.fix', { uri = place.uri or vim.uri_from_fname(vim.fn.getcwd()), package = true })
   elseif place.uri then
     execute('lspAgent.fix', { uri = place.uri, range = scope ~= 'file' and place.range or nil })
   else

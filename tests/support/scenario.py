@@ -47,6 +47,7 @@ class Scenario:
         self.settings = {"model": model.model(api)}
         self.buffers = {}
         self.answers = []  # to the questions to come; then nobody answers. None leaves them open.
+        self.starts = []  # the folders that the user works from
         self.time_shift = 0
         self._news = asyncio.Event()
         self._start()
@@ -193,6 +194,7 @@ class Scenario:
             editor_settings=lambda: self.settings,
             clock=lambda: time.time() + self.time_shift,
             can_ask=True,
+            starts=lambda: self.starts,
         )
         for path, text in self.buffers.items():
             self.app.set_buffer(self.root / path, text)

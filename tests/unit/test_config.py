@@ -2,7 +2,7 @@ import pytest
 
 from lsp_agent.config import trust
 from lsp_agent.config.endpoints import find_endpoint
-from lsp_agent.config.home import Home, project_root
+from lsp_agent.config.home import Home
 from lsp_agent.config.loading import PROJECT_FILE, load
 from lsp_agent.config.settings import Settings
 from lsp_agent.core.errors import UserError
@@ -147,11 +147,3 @@ def test_a_named_provider_gets_no_other_providers_key(monkeypatch):
 def test_a_model_that_cannot_be_used_says_why(model, message):
     with pytest.raises(UserError, match=message):
         find_endpoint(Settings(model=model))
-
-
-def test_the_project_is_the_nearest_marked_folder_below_home(scrubbed_environment):
-    home = scrubbed_environment.resolve()
-    write(home, {"package.json": "", "app/pyproject.toml": "", "app/src/a.py": "", "loose/a.py": ""})
-
-    assert project_root(home / "app/src") == home / "app"
-    assert project_root(home / "loose") == home / "loose"

@@ -23,6 +23,7 @@ from lsp_agent.lsp.plugin.figures import expired_cache_warning
 from lsp_agent.lsp.plugin.keys import key_variables
 from lsp_agent.lsp.plugin.presenter import PluginPresenter
 from lsp_agent.lsp.server import AgentServer
+from lsp_agent.project.root import find_root
 from lsp_agent.transcript.readable import request_text
 
 _MAX_SESSIONS = 50
@@ -175,9 +176,10 @@ class PluginRequests:
         def read() -> Conversation:
             """After a restart, the cursor may be in another of the workspace's folders than the session."""
             here = self._root(uri)
-            root = next((root for root in (here, *self._documents.roots) if _has(root, session)), here)
-            history = History(root)
-            return Conversation(name := history.find(session), root, history.records(name))
+            others = map(find_root, self._documents.folders)
+            history = History(next((root for root in (here, *others) if _has(root, session)), here))
+            name = history.find(session)
+            return Conversation(name, history.root_of(name), history.records(name))
 
         found = self._presenter.conversations.get(session) or await asyncio.to_thread(read)
         # It may have been restored meanwhile, and only that one follows the log.
@@ -185,7 +187,7 @@ class PluginRequests:
 
     def _root(self, uri: str | None) -> Path:
         shown = self._presenter.shown
-        return shown.root if shown and uri is None else commands.root_for(uri, self._documents)
+        return find_root(shown.root) if shown and uri is None else commands.root_for(uri, self._documents)
 
 
 def _makes_a_request(command: Run) -> bool:
