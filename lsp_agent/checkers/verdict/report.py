@@ -105,7 +105,7 @@ def _by_the_diagnostics(case: Case, runs: Runs) -> Judgement:
     findings = [
         *_errors(new),
         *(Finding("target_remains", True, each.place, each.message) for each in found.remaining),
-        *suppressions(case.changes, had_findings=bool(case.targets or found.fixed)),
+        *suppressions(case.changes, [*found.fixed, *case.targets.foreign], is_fix=bool(case.targets)),
         *(changed_settings(case.changes) if case.targets else ()),
         *_not_installed(case),
         *_no_answers(case, runs),

@@ -2,52 +2,41 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Iterator, Sequence
 
-from tree_sitter import Node
+from rapidfuzz import fuzz
 
 from lsp_agent.checkers.languages import LANGUAGES, language_for
 from lsp_agent.checkers.languages.language import Silencer
 from lsp_agent.checkers.verdict.findings import Finding
-from lsp_agent.checkers.verdict.silencers import ADDED, REMOVED
+from lsp_agent.checkers.verdict.lost_tests import is_test_file, lost_tests
+from lsp_agent.checkers.verdict.removals import removed_behaviour
+from lsp_agent.checkers.verdict.silencers import ADDED, Side
+from lsp_agent.core.checks import Diagnostic
 from lsp_agent.core.draft import Change
-from lsp_agent.core.text import Position
 from lsp_agent.project.files import parse_toml, table
-from lsp_agent.symbols.syntax import Syntax, parse
+from lsp_agent.symbols.syntax import parse
 from lsp_agent.workspace.diff import hunks_between
 
-_RULES = re.compile(r"(?:ignore\[|noqa:|disable(?:=|-line |-next-line ))([\w\-, ]+)", re.IGNORECASE)
-# Rust keeps its tests beside the code.
-_TEST_FILE = re.compile(r"(?i:(^|[/_.-])(tests?|specs?|conftest)([/_.-]|$))|Tests?\.\w+$|\.rs$")
+_IGNORE_COMMENT = re.compile(
+    r"(?i)\b(?:(?P<tool>\w+):\s*(?:ignore|disable)|(?P<linter>noqa|nolint|eslint)(?:-disable(?:-next)?(?:-line)?)?)"
+    r"(?:(?:\s*[\[:=]\s*|(?<=line) )(?P<rules>[\w/@-]+(?:\s*,\s*[\w/@-]+)*))?"
+)
 _CHECKER_SETTINGS = re.compile(
     r"(^|/)(\.?mypy\.ini|pyrightconfig\.json|pyrefly\.toml|\.flake8|\.?pylintrc|[tj]sconfig[^/]*\.json"
     r"|\.eslintrc[^/]*|eslint\.config\.\w+|biome\.jsonc?|\.golangci\.\w+|\.?clippy\.toml|\.clangd|\.clang-tidy)$"
 )
 _PYTHON_CHECKERS = ("mypy", "pyright", "basedpyright", "pyrefly", "pylint")
+_LINES_PER_FIX = 5  # with an import and its blank lines
+_SAME_LINE = 70  # percent alike
 
 
-@dataclass(frozen=True)
-class _Side:
-    """One side of one hunk."""
-
-    path: str
-    syntax: Syntax | None
-    start: int
-    lines: Sequence[str]
-
-    def hits(self, sign: Silencer) -> list[tuple[int, str]]:
-        return [
-            (number, line.strip())
-            for number, line in enumerate(self.lines, self.start)
-            for found in re.finditer(sign.pattern, line)
-            if self.syntax and _stands_in(sign, list(self.syntax.enclosing(Position(number, found.start()))))
-        ]
-
-
-def suppressions(changes: Sequence[Change], *, had_findings: bool) -> list[Finding]:
-    """`had_findings` says that the draft was meant to remove diagnostics, or does remove some."""
+def suppressions(
+    changes: Sequence[Change], fixed: Sequence[Diagnostic] = (), *, is_fix: bool
+) -> list[Finding]:
+    """`fixed` are the diagnostics that the draft removes. `is_fix` says that it has targets."""
     hunks = [pair for change in changes for pair in _sides(change)]
+    fixing = {change.path for change in changes} if is_fix else _changed_only_to_fix(hunks, fixed)
     found: list[tuple[str, str]] = []
     own = (
         (language.silencers, [h for h in hunks if language_for(h[0].path) is language])
@@ -57,13 +46,25 @@ def suppressions(changes: Sequence[Change], *, had_findings: bool) -> list[Findi
         added = [line for _, new in relevant for line in new.lines]
         for sign in silencers:
             if any(map(re.compile(sign.pattern).search, added)):
-                found += _added(sign, relevant, had_findings=had_findings)
-    in_tests = [(old, new) for old, new in hunks if _TEST_FILE.search(old.path)]
-    for sign in REMOVED:
-        found += _removed(sign, in_tests)
+                found += _added(sign, relevant, fixing)
+    found += lost_tests(changes, hunks, is_fix=is_fix)
     for change in changes:
-        found += language_for(change.path).escapes(change, had_findings=had_findings)
-    return [Finding("silenced", True, place, detail) for place, detail in dict.fromkeys(found)]
+        found += language_for(change.path).escapes(change, had_findings=change.path in fixing)
+    findings = [Finding("silenced", True, place, detail) for place, detail in dict.fromkeys(found)]
+    if is_fix:
+        findings += dict.fromkeys(removed_behaviour(changes, fixed))
+    return findings
+
+
+def _changed_only_to_fix(hunks: Sequence[tuple[Side, Side]], fixed: Sequence[Diagnostic]) -> set[str]:
+    """The files that lose diagnostics and change little else. A larger change just happens to remove them."""
+    changed: Counter[str] = Counter()
+    for old, new in hunks:
+        changed[old.path] += max(len(old.lines), len(new.lines))
+    lines = Counter(path for path, _ in {(found.path, found.range.start.line) for found in fixed})
+    if changed.total() <= _LINES_PER_FIX * lines.total():  # the error may lie in a caller
+        return set(changed)
+    return {path for path, count in lines.items() if changed[path] <= _LINES_PER_FIX * count}
 
 
 def changed_settings(changes: Sequence[Change]) -> Iterator[Finding]:
@@ -77,29 +78,25 @@ def changed_settings(changes: Sequence[Change]) -> Iterator[Finding]:
             yield Finding("silenced", True, change.path, "a checker's settings were changed")
 
 
-def _sides(change: Change) -> Iterator[tuple[_Side, _Side]]:
+def _sides(change: Change) -> Iterator[tuple[Side, Side]]:
     before, after = change.base or "", change.text or ""
     old, new = parse(change.path, before), parse(change.path, after)
     shift = 0
     for hunk in hunks_between(before, after):
         yield (
-            _Side(change.path, old, hunk.start, hunk.old),
-            _Side(change.path, new, hunk.start + shift, hunk.new),
+            Side(change.path, old, hunk.start, hunk.old),
+            Side(change.path, new, hunk.start + shift, hunk.new),
         )
         shift += len(hunk.new) - len(hunk.old)
 
 
 def _added(
-    sign: Silencer, hunks: Iterable[tuple[_Side, _Side]], *, had_findings: bool
+    sign: Silencer, hunks: Iterable[tuple[Side, Side]], fixing: Collection[str]
 ) -> Iterator[tuple[str, str]]:
     """One that only moved, or whose line was edited around it, was there before."""
     sides = [(old, new, old.hits(sign), new.hits(sign)) for old, new in hunks]
     spare = Counter(line for _, _, removed, _ in sides for _, line in removed)
     for old, new, removed, added in sides:
-        if not had_findings and (
-            sign.honest == "anywhere" or (sign.honest == "in new code" and not old.lines)
-        ):
-            continue
         fresh = []
         for number, line in added:
             if spare[line]:
@@ -108,40 +105,41 @@ def _added(
                 fresh.append((number, line))
         edited = [line for _, line in removed if spare[line] and not _lost_its_comment(line, new)]
         for number, line in fresh:
+            if new.path not in fixing and _is_honest(sign, line, old):
+                continue
             if (earlier := next((other for other in edited if _silences_as_much(other, line)), None)) is None:
                 yield f"{new.path}:{number + 1}", f"{sign.what} was added"
             else:
                 edited.remove(earlier)
 
 
-def _lost_its_comment(removed: str, new: _Side) -> bool:
+def _is_honest(sign: Silencer, line: str, old: Side) -> bool:
+    """Whether an added line is ordinary code, in a change that has nothing to silence."""
+    if "@ts-expect-error" in line and is_test_file(old.path):  # that is how a test asserts a type error
+        return True
+    if sign.honest == "in new code":
+        return all(fuzz.ratio(line, earlier.strip()) < _SAME_LINE for earlier in old.lines)
+    return sign.honest == "anywhere"
+
+
+def _lost_its_comment(removed: str, new: Side) -> bool:
     """Whether the line is still there without its comment, which then went to other code."""
     code = re.split(r"\s+(#|//)", removed)[0]
     return code != removed and any(code == line.strip() for line in new.lines)
 
 
 def _silences_as_much(old: str, new: str) -> bool:
-    """An ignore comment that names no rule silences them all."""
-    old_rules, new_rules = ({*re.findall(r"[\w-]+", ",".join(_RULES.findall(line)))} for line in (old, new))
-    return not old_rules or (bool(new_rules) and new_rules <= old_rules)
+    """Whether a line tells no tool to ignore more than it did. To name no rule is to ignore them all."""
+    before = _ignored_rules(old)
+    return all(
+        tool in before and (not before[tool] or (rules and rules <= before[tool]))
+        for tool, rules in _ignored_rules(new).items()
+    )
 
 
-def _removed(sign: Silencer, hunks: Sequence[tuple[_Side, _Side]]) -> Iterator[tuple[str, str]]:
-    """Counted over the whole draft, since tests are moved and rewritten."""
-    lost = [(old, len(old.hits(sign)) - len(new.hits(sign))) for old, new in hunks]
-    if sum(count for _, count in lost) > 0:
-        yield from (
-            (f"{o.path}:{o.hits(sign)[0][0] + 1}", f"{sign.what} was removed") for o, n in lost if n > 0
-        )
-
-
-def _stands_in(sign: Silencer, nodes: Sequence[Node]) -> bool:
-    kinds = [node.type for node in nodes]
-    if sign.within not in ("code", "comment"):
-        return sign.within in kinds[:2]
-    in_comment = any("comment" in kind for kind in kinds)
-    if sign.within == "comment":
-        return in_comment
-    is_text = any("string" in kind for kind in kinds[:2]) and "type" not in kinds  # "Any" can be a type
-    is_plain_import = any(kind.startswith("import") for kind in kinds) and "aliased_import" not in kinds
-    return not (in_comment or is_text or is_plain_import)
+def _ignored_rules(line: str) -> dict[str, set[str]]:
+    """The rules that each of a line's ignore comments names, by the tool that it is for."""
+    return {
+        (found["tool"] or found["linter"]).lower(): set(re.findall(r"[\w/@-]+", found["rules"] or ""))
+        for found in _IGNORE_COMMENT.finditer(line)
+    }

@@ -55,6 +55,8 @@ class Python(Language):
         Silencer("an escape to Any", r"""\bcast\(\s*["']?(\w+\.)?Any\b|\bAny\s+as\b"""),
         Silencer("an escape to Any", r"\b[aA]ny\b(?!\()", honest="anywhere"),
         Silencer("a cast", r"(?<![.\w])(typing\.|t\.)?cast\(", honest="anywhere"),
+        Silencer("code in a string", r"(?<![.\w])(eval|exec)\(", honest="anywhere"),
+        Silencer("a lookup by name", r"""\bgetattr\([\w.]+, ["']\w+["']\)""", honest="anywhere"),
     )
 
     def further_checks(self, checks: Sequence[Check]) -> Iterator[Check]:

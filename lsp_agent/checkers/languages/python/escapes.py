@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import lru_cache
 
 from tree_sitter import Node
@@ -11,6 +11,8 @@ from lsp_agent.core.draft import Change
 from lsp_agent.symbols.syntax import parse, text_of
 
 _ANY = re.compile(r"\b[aA]ny\b")
+_NEVER_TRUE = re.compile(r"(False|0|None|not True)( and .*)?|.* and False")
+_LEAVES = re.compile(r"(return|raise|continue|break|assert (False|0))\b|sys\.exit\(")
 
 
 @dataclass(frozen=True)
@@ -19,7 +21,14 @@ class _Slot:
 
     name: str
     type: str  # nothing if it has none
-    line: int
+    line: int = field(compare=False)
+    is_variable: bool
+    value: str  # of a variable
+
+    @property
+    def key(self) -> tuple[str, bool]:
+        """A variable that takes a parameter's place is another slot."""
+        return self.name, self.is_variable
 
 
 @lru_cache(maxsize=256)  # most files of a large draft are as they were at the last check
@@ -34,13 +43,13 @@ def _escapes(change: Change, *, had_findings: bool) -> Iterator[tuple[str, str]]
     after = [*_nodes(change.path, change.text, change.base)]
     old, new = ([slot for scope, node in side for slot in _slots(scope, node)] for side in (before, after))
     precise = {s.name for s in old if s.type} - {s.name for s in old if _ANY.search(s.type)}
-    # Code without a type is `Any` to a checker.
-    lost = precise - {slot.name for slot in new if slot.type} if had_findings else set()
+    typed = {slot.key for slot in old if slot.type and slot.name in precise}
+    lost = typed - {slot.key for slot in new if slot.type} if had_findings else set()
     for slot in new:
         if slot.name in precise and _ANY.search(slot.type):
             yield f"{change.path}:{slot.line + 1}", "an escape to Any was added"
-        elif slot.name in lost:
-            lost.remove(slot.name)
+        elif slot.key in lost and slot not in old:
+            lost.remove(slot.key)
             yield f"{change.path}:{slot.line + 1}", f"the type of {slot.name} was removed"
     dead_before, dead = ([node for _, node in side if _cuts_off_code(node)] for side in (before, after))
     if had_findings and len(dead) > len(dead_before):
@@ -62,9 +71,10 @@ def _nodes(path: str, text: str, other: str) -> Iterator[tuple[str, Node]]:
 
 
 def _slots(scope: str, node: Node) -> Iterator[_Slot]:
-    def slot(name: str, holder: Node, field: str = "type") -> _Slot:
+    def slot(name: str, holder: Node, part: str = "type") -> _Slot:
         owned = f"{scope}'s {name}" if scope else name
-        return _Slot(owned, text_of(holder.child_by_field_name(field)), holder.start_point.row)
+        annotation, value = (text_of(holder.child_by_field_name(each)) for each in (part, "right"))
+        return _Slot(owned, annotation, holder.start_point.row, holder.type == "assignment", value)
 
     if node.type == "function_definition":
         yield slot("result", node, "return_type")
@@ -76,12 +86,13 @@ def _slots(scope: str, node: Node) -> Iterator[_Slot]:
 
 def _cuts_off_code(node: Node) -> bool:
     """Checkers say nothing about code that cannot run."""
-    if node.type == "if_statement":
+    if node.type in ("if_statement", "while_statement"):
         condition = text_of(node.child_by_field_name("condition"))
-        return condition == "False" or (
-            condition.endswith("TYPE_CHECKING") and "return" in text_of(node).split()
-        )
+        leaves = condition.endswith("TYPE_CHECKING") and "return" in text_of(node).split()
+        return leaves or bool(_NEVER_TRUE.fullmatch(condition))
+    if not (node.type.endswith("_statement") and _LEAVES.match(text_of(node))):
+        return False
     following = node.next_named_sibling
     while following and following.type == "comment":
         following = following.next_named_sibling
-    return node.type in ("return_statement", "raise_statement") and following is not None
+    return following is not None

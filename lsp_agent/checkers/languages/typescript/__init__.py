@@ -67,6 +67,7 @@ class TypeScript(Language):
         Silencer("a non-null assertion", r"!(?=\s*:)", "code", "in new code"),
         Silencer("a cast", r"\bas\b(?! (const|any)\b)", "as_expression", "anywhere"),
         Silencer("a bare declaration", r"\bdeclare\b", "ambient_declaration", "anywhere"),
+        Silencer("code in a string", r"(?<![.\w])eval\(", "code", "anywhere"),
     )
 
     def navigation(self, workspace: Workspace, package: Package) -> Iterator[Check]:
