@@ -16,7 +16,7 @@ from lsp_agent.core.wishes import Question
 from lsp_agent.extensions import MEMBER_LINE, in_member, project_wants
 from lsp_agent.project.root import find_root
 from lsp_agent.sandbox import Sandbox
-from lsp_agent.workspace.tree import Tree
+from lsp_agent.workspace.tree import Tree, TreeTooLargeError
 
 TRUST = "Trust"
 
@@ -39,7 +39,10 @@ def load_settings(
                 named.update(in_member(root, folder, own.programs))
         extensions += (line for member in members for line in in_member(root, member, project_wants(member)))
 
-        checkers = ProjectPrograms(tree, settings)
+        try:
+            checkers = ProjectPrograms(tree, settings)
+        except TreeTooLargeError:  # a task will say so, and the commands that need no files still work
+            return loading.Programs(extensions, allows_checkers=False, has_changed=has_changed)
         allowed = checkers.allowed_by(records)
         return loading.Programs(
             wanted=[*checkers.lines, *extensions],

@@ -102,14 +102,36 @@ async def _keep_harmless(
     """A safe fix can still break another file, as when an unused import is a re-export. Halving finds it."""
     if not fixes:
         return state
-    trial = state.snapshot.after(fix.change for fix in fixes)
-    report = await checks.check(trial, targets)
+    trial = await _with_follow_ups(checks, state, targets, fixes)
+    report = trial.report
+    assert report
     left = _left(state.report) if state.report else (len(targets.confirmed), 0)
     if _left(report) < left and not report.new_errors and not report.suppressions:
-        return QuickFixes(trial, (*state.titles, *(title for fix in fixes for title in fix.titles)), report)
+        return trial
     if len(fixes) > 1:
         for half in (fixes[: len(fixes) // 2], fixes[len(fixes) // 2 :]):
             state = await _keep_harmless(checks, state, targets, half)
+    return state
+
+
+async def _with_follow_ups(
+    checks: Checks, state: QuickFixes, targets: Targets, fixes: Sequence[_FileFix]
+) -> QuickFixes:
+    """Applies fixes, and then those for the errors that they cause in the same files.
+
+    Replacing `List` with `list` leaves an unused import, which fails a project that lints for it.
+    """
+    paths = {fix.change.path for fix in fixes}
+    for _ in range(_ROUNDS):
+        snapshot = state.snapshot.after(fix.change for fix in fixes)
+        report = await checks.check(snapshot, targets)
+        titles = (title for fix in fixes for title in fix.titles)
+        state = QuickFixes(snapshot, (*state.titles, *titles), report)
+        fixes = await _offered(
+            checks, snapshot, [found for found in report.new_errors if found.path in paths]
+        )
+        if not fixes:
+            break
     return state
 
 

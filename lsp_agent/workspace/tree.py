@@ -54,6 +54,10 @@ def changed_paths(before: Stamps, after: Stamps) -> set[str]:
     return set() if before is after else {path for path, _ in before.items() ^ after.items()}
 
 
+class TreeTooLargeError(UserError):
+    """The project has more files than can be listed."""
+
+
 class Tree:
     def __init__(self, root: Path) -> None:
         self.root = root
@@ -92,7 +96,7 @@ class Tree:
         changes, last = self._changes, self._listing
         has_changed = self._whole.refresh()
         if len(self._whole.paths) > walking.MAX_PATHS:
-            raise UserError(
+            raise TreeTooLargeError(
                 f"{self.root} has over {walking.MAX_PATHS:,} files and folders. "
                 "Open a folder inside it, or name the large ones in its .gitignore or .ignore."
             )

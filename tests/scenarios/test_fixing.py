@@ -307,6 +307,6 @@ async def test_a_warm_ruff_takes_up_its_whole_rules_when_the_project_adopts_it(a
     write(root, {"old.py": "from typing import List\n\nnames: List[str] = []\n"})
     assert (await agent.fix("old.py")).summary == "Nothing to fix."
 
-    write(root, {".pre-commit-config.yaml": "- id: ruff\n"})
+    write(root, {".pre-commit-config.yaml": "repos:\n- repo: ruff-pre-commit\n  hooks:\n  - id: ruff\n"})
 
     assert "+names: list[str]" in (await agent.fix("old.py")).diff
