@@ -39,9 +39,8 @@ async def check_up(checks: Checks, snapshot: Snapshot, *, trusted: bool) -> Asyn
     """Each line comes as soon as it is known."""
     selection = await checks.selection(snapshot)
     packages = await asyncio.to_thread(packages_in_use, selection, snapshot)
-    for line in await asyncio.to_thread(
-        lambda: [*dict.fromkeys(_without_trying(selection, snapshot, packages, trusted))]
-    ):
+    known = await asyncio.to_thread(list, _without_trying(selection, snapshot, packages, trusted))
+    for line in dict.fromkeys(known):
         yield line
     trials = await asyncio.to_thread(_trials, selection, snapshot, packages)
     tasks = [asyncio.create_task(_tried(checks, snapshot, trial)) for trial in trials]
@@ -59,13 +58,11 @@ def _trials(selection: Selection, snapshot: Snapshot, packages: list[Package]) -
     trials: dict[object, _Trial] = {}
     paths = snapshot.paths()
     for package in (*packages, None):
-        navigators = [
-            (each, "navigation") for each in selection.navigators(package) if isinstance(each, Checker)
-        ]
-        for checker, role in (
-            *((each, each.spec.role) for each in selection.of(package).checkers),
-            *navigators[:1],
-        ):
+        roles: list[tuple[Checker, str]] = [(each, each.spec.role) for each in selection.of(package).checkers]
+        navigators = [each for each in selection.navigators(package) if isinstance(each, Checker)]
+        if navigators:
+            roles.append((navigators[0], "navigation"))
+        for checker, role in roles:
             is_python = checker.package.language == "python"
             key = (checker.name, checker.program, checker.package.environment if is_python else None)
             if key not in trials and (sample := next(filter(checker.is_about, paths), None)):
@@ -104,9 +101,10 @@ def _without_trying(
         for missing in selection.of(package).unavailable:
             yield CheckupLine(missing.spec.name, str(missing), is_problem=True)
         navigators = [*selection.navigators(package)]
-        if navigators and all(isinstance(each, Unavailable) for each in navigators):
-            waiting = (each for each in navigators if NEEDS_TRUST in str(each))
-            yield CheckupLine("navigation", str(next(waiting, navigators[-1])))
+        unavailable = [each for each in navigators if isinstance(each, Unavailable)]
+        if unavailable and unavailable == navigators:
+            waiting = (each for each in unavailable if each.needs_trust)
+            yield CheckupLine("navigation", str(next(waiting, unavailable[-1])))
         for spec in (FORMATTERS[name] for name in package.formatters):
             if formatter_program(selection, spec, package, trusted=trusted):
                 does = f"formats {' '.join(spec.extensions)}"
@@ -131,9 +129,8 @@ def _syntax_only(selection: Selection, snapshot: Snapshot) -> Iterator[CheckupLi
             examples[language.name] = path
     for name in sorted(name for name, is_served in served.items() if not is_served):
         marker = _MARKERS.get(language_of_name(examples[name]) or "")
-        yield CheckupLine(
-            "syntax only", f"{name}: {f'add a {marker}' if marker else 'add a checker in the settings'}"
-        )
+        remedy = f"add a {marker}" if marker else "add a checker in the settings"
+        yield CheckupLine("syntax only", f"{name}: {remedy}")
 
 
 def _version_in(text: str) -> str:

@@ -56,9 +56,8 @@ def plan_for_draft(
 ) -> Plan:
     """`targets` are the files of a fix. The draft gives the `reinstalled` packages other dependencies."""
     changed = frozenset(change.path for change in changes)
-    jobs = {
-        job.checker: job for job in plan_for_files(selection, snapshot, {*changed, *targets}, whole=False)
-    }
+    on_files = plan_for_files(selection, snapshot, {*changed, *targets}, whole=False)
+    jobs = {job.checker: job for job in on_files}
     is_small = len(changed.union(targets)) <= _MAX_FILES_ALONE
     touched: set[Package] = set(reinstalled)
     visible: defaultdict[Package, list[str]] = defaultdict(list)  # the changes that other packages can tell
@@ -82,8 +81,8 @@ def plan_for_draft(
     workspace = selection.workspace
     offered = [package for package, paths in visible.items() if not all(map(is_test, paths))]
     dependents = workspace.dependents([*offered, *reinstalled, *_importers(selection, snapshot, visible)])
-    for package in workspace.packages:
-        for checker in selection.of(package).checkers if package in dependents else ():
+    for package in (each for each in workspace.packages if each in dependents):
+        for checker in selection.of(package).checkers:
             if checker.spec.role == "types" and any(map(checker.spec.handles, EXTENSIONS[package.language])):
                 widen(checker, is_direct=package in reinstalled)
     ordered = sorted(jobs.values(), key=lambda job: not job.is_direct)
@@ -98,10 +97,9 @@ def _checkers_of(selection: Selection, package: Package | None, path: str) -> It
     checkers = [checker for checker in selection.of(package).checkers if checker.spec.handles(path)]
     own = {checker.name for checker in checkers if checker.check.source and checker.is_about(path)}
     for checker in checkers:
-        is_superseded = not checker.check.source and checker.name in own
-        if checker.spec.role == "types" or (
-            checker.spec.role == "lint" and checker.is_about(path) and not is_superseded
-        ):
+        is_superseded = not checker.check.source and checker.name in own  # our default, by the project's
+        lints_it = checker.spec.role == "lint" and checker.is_about(path) and not is_superseded
+        if checker.spec.role == "types" or lints_it:
             yield checker
 
 
@@ -109,28 +107,31 @@ def _affected(
     selection: Selection, snapshot: Snapshot, change: Change
 ) -> Iterator[tuple[Package | None, list[Checker]]]:
     """The packages that a changed file belongs to or configures, each with the checkers that read it."""
-    workspace, path = selection.workspace, change.path
-    own = selection.package_of(snapshot, path)
-    packages = (
-        [own] if own else [None, *filter(None, (workspace.package_of(path, name) for name in LANGUAGES))]
-    )
-    for package in workspace.packages if own is None else ():
-        specs = (selection.specs.by_key.get(check.checker) for check in package.checks)
-        is_below = package not in packages and is_within(package.path, folder_of(path))
-        if is_below and any(spec and spec.is_settings(path) for spec in specs):
-            packages.append(package)
-    for owner in packages:
-        checkers = selection.of(owner).checkers
-        readers = [each for each in checkers if _looks_further(each, change)]
-        if readers or owner is own:
-            yield owner, readers
+    own = selection.package_of(snapshot, change.path)
+    for package in [own] if own else [None, *_configured_by(selection, change.path)]:
+        readers = [each for each in selection.of(package).checkers if _looks_further(each, change)]
+        if readers or package is own:
+            yield package, readers
+
+
+def _configured_by(selection: Selection, path: str) -> list[Package]:
+    """For a file that is not code: the packages that hold it, and those below that have it as settings."""
+    workspace = selection.workspace
+    packages = [package for name in LANGUAGES if (package := workspace.package_of(path, name))]
+    for package in workspace.packages:
+        if package not in packages and is_within(package.path, folder_of(path)):
+            specs = (selection.specs.by_key.get(check.checker) for check in package.checks)
+            if any(spec and spec.is_settings(path) for spec in specs):
+                packages.append(package)
+    return packages
 
 
 def _looks_further(checker: Checker, change: Change) -> bool:
     """A linter that the project runs does so only for new settings, which can make any of its files fail."""
     spec = checker.spec
-    is_relevant = spec.role == "types" or (checker.check.source and spec.is_settings(change.path))
-    return bool(is_relevant) and spec.role != "navigation" and spec.is_affected_by(change)
+    if spec.role == "lint":
+        return bool(checker.check.source) and spec.is_settings(change.path) and spec.is_affected_by(change)
+    return spec.role == "types" and spec.is_affected_by(change)
 
 
 def _importers(

@@ -122,9 +122,8 @@ class CheckerPool:
         paths = frozenset(probes)
         result = await self._run(checker, view, Request(paths, changed=frozenset(snapshot.draft)))
         own = (found for found in result.diagnostics if found.path in probes)
-        return {
-            found.path for found in own if found.range.end.line in probes[found.path][1]
-        }, not result.incomplete
+        reported = {found.path for found in own if found.range.end.line in probes[found.path][1]}
+        return reported, not result.incomplete
 
     async def is_faithful(self, checker: Checker, snapshot: Snapshot, request: Request) -> bool:
         """A checkout is a sound stand-in only if, without the draft, a server says the same of both."""

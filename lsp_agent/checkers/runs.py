@@ -60,21 +60,16 @@ class Runs:
     def _merged(self, results: Sequence[Result], more: Sequence[Diagnostic]) -> list[Diagnostic]:
         """Two checks can report one diagnostic, and two checkers one error."""
         found = [*dict.fromkeys(chain(more, *(result.diagnostics for result in results)))]
-        repeats = {
-            run.checker.name: run.checker.spec.repeats for run in self.answered if run.checker.spec.repeats
-        }
-        if not repeats:
+        repeats = {run.checker.name: run.checker.spec.repeats for run in self.answered}
+        if not any(repeats.values()):
             return found
-        errors = {
-            (each.source, each.path, each.range.start.line) for each in found if each.severity == "error"
-        }
-        return [
-            each
-            for each in found
-            if not any(
-                (other, each.path, each.range.start.line) in errors for other in repeats.get(each.source, ())
-            )
-        ]
+        errors = {(it.source, it.path, it.range.start.line) for it in found if it.severity == "error"}
+
+        def is_a_repeat(diagnostic: Diagnostic) -> bool:
+            others = repeats.get(diagnostic.source, ())
+            return any((other, diagnostic.path, diagnostic.range.start.line) in errors for other in others)
+
+        return [each for each in found if not is_a_repeat(each)]
 
 
 class Runner:
@@ -129,11 +124,8 @@ class Runner:
             elif before is None:
                 before = await pool.run(checker, self._users, request) if after.diagnostics else after
         except NoAnswer as trouble:
-            return Run(
-                job,
-                failure=f"{checker.label} {trouble}",
-                failed_on_the_draft=await self._has_baseline(job, before),
-            )
+            has_baseline = await self._has_baseline(job, before)
+            return Run(job, failure=f"{checker.label} {trouble}", failed_on_the_draft=has_baseline)
         return Run(job, before, after)
 
     async def _has_baseline(self, job: Job, before: Result | None) -> bool:
@@ -152,10 +144,9 @@ class Runner:
         earlier: Snapshot,
     ) -> Runs:
         """Where a file's type checkers gave no answer, a stand-in looks at it, or else a parser."""
-        stand_ins = (
-            await asyncio.to_thread(self._stand_ins, runs, paths) if any(r.failure for r in runs) else []
-        )
-        runs = [*runs, *await _all_of(run, stand_ins)]
+        if any(each.failure for each in runs):
+            stand_ins = await asyncio.to_thread(self._stand_ins, runs, paths)
+            runs = [*runs, *await _all_of(run, stand_ins)]
         left = [path for path in _unanswered(runs, paths) if has_parser(path)]
         if not left:
             return Runs(tuple(runs))
@@ -194,7 +185,6 @@ def _kinds(result: Result) -> Counter[tuple[str, str, str]]:
 def _breaks_its_own_files(run: Run) -> bool:
     """Whether a changed file surely has a new error: it has more than before."""
     changed = run.job.request.changed
-    before, after = (
-        sum(found.path in changed for found in result.errors) for result in (run.before, run.after)
-    )
+    before = sum(found.path in changed for found in run.before.errors)
+    after = sum(found.path in changed for found in run.after.errors)
     return after > before

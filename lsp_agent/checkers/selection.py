@@ -1,6 +1,6 @@
 """Which of a project's checks can run here, and with which program. These calls block."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -23,6 +23,7 @@ class Unavailable:
     spec: CheckerSpec
     check: Check
     reason: str  # it follows the checker's name in a sentence
+    needs_trust: bool = False
 
     def __str__(self) -> str:
         return f"{self.spec.name} {self.reason}"
@@ -63,7 +64,7 @@ class Selection:
     def of(self, package: Package | None) -> ActiveCheckers:
         """A file that is in no package has only the checkers that the settings demand."""
         if package is None:
-            return self._of_the_root
+            return self._from_settings
         if package not in self._active:
             self._active[package] = self._select(package)
         return self._active[package]
@@ -75,12 +76,11 @@ class Selection:
         found = self._locate(spec, check, home) if spec else None
         if isinstance(found, Checker):
             return found
-        known = {kind.name: kind for kind in LANGUAGES[package.language].checkers if not kind.key}
-        for name in known[check.checker].substitutes if check.checker in known else ():
-            substitute = self.specs.by_key.get(name)
-            other = self._locate(substitute, replace(check, checker=name), home) if substitute else None
-            if isinstance(other, Checker):
-                return other
+        for name in _substitutes(package, check.checker):
+            if substitute := self.specs.by_key.get(name):
+                other = self._locate(substitute, replace(check, checker=name), home)
+                if isinstance(other, Checker):
+                    return other
         return found
 
     def stand_in(self, package: Package) -> Checker | None:
@@ -94,61 +94,58 @@ class Selection:
         return next((each for each in found if isinstance(each, Checker) and each.spec.handles(path)), None)
 
     def navigators(self, package: Package | None) -> Iterator[Checker | Unavailable]:
-        for check in LANGUAGES[package.language].navigation(self.workspace, package) if package else ():
-            assert package
-            if found := self.checker(check, package):
-                yield found
-        for checker in self._of_the_root.checkers:
+        if package:
+            for check in LANGUAGES[package.language].navigation(self.workspace, package):
+                if found := self.checker(check, package):
+                    yield found
+        for checker in self._from_settings.checkers:
             if isinstance(checker.spec, ServerSpec) and checker.spec.role != "lint":
                 yield checker
 
     def _select(self, package: Package) -> ActiveCheckers:
-        language, in_the_root = LANGUAGES[package.language], self._of_the_root
+        language = LANGUAGES[package.language]
+        from_settings = self._from_settings
+        type_checkers = {kind.name for kind in language.checkers if kind.role == "types"}
         checks = [check for check in package.checks if check.checker not in self.specs.in_the_root]
-        built_in = {kind.name for kind in language.checkers if kind.role == "types"}
-        if any(checker.name in built_in for checker in in_the_root.checkers):
-            checks = [check for check in checks if check.source or check.checker not in built_in]
-        found = [self.checker(check, package) for check in checks]
-        checkers = [*(each for each in found if isinstance(each, Checker)), *in_the_root.checkers]
-        unavailable = [*(each for each in found if isinstance(each, Unavailable)), *in_the_root.unavailable]
+        if any(checker.name in type_checkers for checker in from_settings.checkers):
+            # The user's choice replaces our default, but not what the project runs.
+            checks = [check for check in checks if check.source or check.checker not in type_checkers]
+        own = _sorted_out(self.checker(check, package) for check in checks)
+        checkers = [*own.checkers, *from_settings.checkers]
+        unavailable = (*own.unavailable, *from_settings.unavailable)
 
-        own = [*(each.check for each in unavailable), *package.checks]
-        has_a_judge = any(checker.name in built_in for checker in checkers)
-        if not has_a_judge and any(check.checker in built_in for check in own):
+        wanted = {check.checker for check in package.checks} | {each.check.checker for each in unavailable}
+        running = {checker.name for checker in checkers}
+        if wanted & type_checkers and not running & type_checkers:
             checkers += filter(None, [self.stand_in(package)])
-        further = (
-            self.checker(check, package) for check in language.further_checks([c.check for c in checkers])
-        )
-        checkers += (each for each in further if isinstance(each, Checker))
-        return ActiveCheckers(tuple(dict.fromkeys(checkers)), tuple(unavailable))
+        further = language.further_checks([checker.check for checker in checkers])
+        checkers += _sorted_out(self.checker(check, package) for check in further).checkers
+        return ActiveCheckers(tuple(dict.fromkeys(checkers)), unavailable)
 
     @cached_property
-    def _of_the_root(self) -> ActiveCheckers:
-        """The checkers from the settings, which run in the root on all files of their kind."""
-        found: list[Checker | Unavailable] = []
-        for name in dict.fromkeys((*self.specs.demanded, *self.specs.in_the_root)):
-            spec = self.specs.by_key[name]
-            users = [
-                p
-                for p in self.workspace.packages
-                for check in p.checks
-                if check.checker == name and check.source
-            ]
-            is_demanded = name in self.specs.demanded
-            if (name in self.specs.in_the_root and (users or is_demanded)) or (is_demanded and not users):
-                check = Check(name, source=_SETTINGS)
-                located = self._locate(spec, check, users[0] if users else self._root)
-                # One that the user named must not be missed quietly. It stays, and gives no answer.
-                is_missing = (
-                    is_demanded and isinstance(located, Unavailable) and NEEDS_TRUST not in located.reason
-                )
-                found.append(
-                    Checker(spec, check, self._root, None, self.workspace) if is_missing else located
-                )
-        return ActiveCheckers(
-            tuple(each for each in found if isinstance(each, Checker)),
-            tuple(each for each in found if isinstance(each, Unavailable)),
-        )
+    def _from_settings(self) -> ActiveCheckers:
+        """The checkers that the settings name. They run in the root, on all files of their kind."""
+        names = dict.fromkeys((*self.specs.demanded, *self.specs.in_the_root))
+        return _sorted_out(map(self._configured, names))
+
+    def _configured(self, name: str) -> Checker | Unavailable | None:
+        """None if the packages' own checks already run it as the settings ask, or if nobody uses it."""
+        users = [
+            package
+            for package in self.workspace.packages
+            if any(check.checker == name and check.source for check in package.checks)
+        ]
+        is_demanded = name in self.specs.demanded
+        is_wanted = name in self.specs.in_the_root if users else is_demanded
+        if not is_wanted:
+            return None
+        spec = self.specs.by_key[name]
+        check = Check(name, source=_SETTINGS)
+        located = self._locate(spec, check, users[0] if users else self._root)
+        if is_demanded and isinstance(located, Unavailable) and not located.needs_trust:
+            # One that the user named must not be missed quietly. It stays, and gives no answer.
+            return Checker(spec, check, self._root, None, self.workspace)
+        return located
 
     def _locate(self, spec: CheckerSpec, check: Check, package: Package) -> Checker | Unavailable:
         may_run_code = self._trusted or (self._confined and isinstance(spec, CommandSpec))
@@ -157,13 +154,29 @@ class Selection:
         prefers_own = self._trusted or (may_run_code and not spec.bundled)
         program = (own if prefers_own else None) or self.locator.users_program(spec, package)
         if own and not program:
-            return Unavailable(spec, check, f"is the project's own program, and does not run {NEEDS_TRUST}")
+            reason = f"is the project's own program, and does not run {NEEDS_TRUST}"
+            return Unavailable(spec, check, reason, needs_trust=True)
         if not program:
             how = f" ({spec.install})" if spec.install else ""
             return Unavailable(spec, check, f"is not installed: {spec.command[0]} was not found{how}")
         if not may_run_code and (code := spec.project_code(self.files, package)):
             through = "" if code[0] == "." else f" ({code[0]})"
-            return Unavailable(
-                spec, check, f"would run the project's code{through}, and does not {NEEDS_TRUST}"
-            )
+            reason = f"would run the project's code{through}, and does not {NEEDS_TRUST}"
+            return Unavailable(spec, check, reason, needs_trust=True)
         return Checker(spec, check, package, program, self.workspace)
+
+
+def _substitutes(package: Package, name: str) -> tuple[str, ...]:
+    """They are built in, so they hold even when the settings turn the checker itself off."""
+    for kind in LANGUAGES[package.language].checkers:
+        if kind.name == name and not kind.key:
+            return kind.substitutes
+    return ()
+
+
+def _sorted_out(results: Iterable[Checker | Unavailable | None]) -> ActiveCheckers:
+    found = list(results)
+    return ActiveCheckers(
+        tuple(each for each in found if isinstance(each, Checker)),
+        tuple(each for each in found if isinstance(each, Unavailable)),
+    )

@@ -18,17 +18,7 @@ _RUNNER = re.compile(
     r"|cross-env|env|time|exec|\w+=.*|.*[${].*"
 )
 _NO_RUN = {"install", "add", "remove", "sync", "show", "update", "upgrade", "pip", "i", "why", "list", "tox"}
-_RUNNER_OPTIONS = {
-    "--with",
-    "--from",
-    "--group",
-    "--only-group",
-    "--extra",
-    "--package",
-    "--filter",
-    "-e",
-    "-n",
-}
+_RUNNER_OPTIONS = re.compile(r"--(with|from|group|only-group|extra|package|filter)|-[en]")  # each has a value
 _FOLDER_OPTIONS = {"--directory", "--dir", "-C", "--cwd"}
 
 
@@ -73,7 +63,7 @@ def command_of(words: Sequence[str], folder: str, source: str) -> CommandLine | 
         name = re.split(r"[/\\})]", word)[-1].partition("@")[0]
         if previous in _FOLDER_OPTIONS:
             folder = join(folder, word)
-        elif name in PROGRAMS and previous not in _RUNNER_OPTIONS:
+        elif name in PROGRAMS and not _RUNNER_OPTIONS.fullmatch(previous):
             return None if is_outside(folder) else CommandLine(name, (*words[index + 1 :],), folder, source)
         elif word in _NO_RUN or (index == 0 and not (_RUNNER.fullmatch(name) or _RUNNER.fullmatch(word))):
             return None

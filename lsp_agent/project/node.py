@@ -60,8 +60,8 @@ class Node(Ecosystem):
         compiled = {folder_of(check.settings) for check in commanded if check.checker in COMPILERS}
         configs = self.files.inside(folder, "tsconfig.json", "jsconfig.json")[:1]
         configs += self.files.inside(folder, "tsconfig.app.json", "tsconfig.node.json")
-        for path in configs if folder not in compiled else ():
-            for config in with_references(self.files, path):
+        if folder not in compiled:
+            for config in (each for path in configs for each in with_references(self.files, path)):
                 if folder_of(config.path) not in compiled:
                     yield from _compiler_check(self._compiler(folder_of(config.path)), config, config.path)
         for name, globs in LINTER_SETTINGS.items():
@@ -69,8 +69,9 @@ class Node(Ecosystem):
                 check.checker == name and (is_within(check.folder, folder) or is_within(folder, check.folder))
                 for check in commanded
             )
-            for path in self.files.inside(folder, *globs)[:1] if not is_run else ():
-                yield Check(name, folder, FileSet((folder,)), settings=path, source=path)
+            settings = self.files.inside(folder, *globs)
+            if settings and not is_run:
+                yield Check(name, folder, FileSet((folder,)), settings=settings[0], source=settings[0])
 
     def package(self, folder: str, commands: Sequence[CommandLine]) -> Package:
         return Package(
@@ -174,7 +175,9 @@ def module_folders(root: Path, folder: str) -> Iterator[Path]:
 
 def is_linked(root: Path, folder: str, package: Package) -> bool | None:
     """Whether a package's name leads to it from a folder. None if nothing of that name is installed."""
-    for modules in module_folders(root, folder) if package.name else ():
+    if not package.name:
+        return None
+    for modules in module_folders(root, folder):
         if os.path.lexists(modules / package.name):
             return (modules / package.name).resolve() == root / package.path
     return None

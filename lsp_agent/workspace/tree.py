@@ -7,7 +7,6 @@ a verdict must not rest on them.
 import os
 import stat
 import time
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import accumulate
@@ -18,8 +17,6 @@ from lsp_agent.core.errors import UserError
 from lsp_agent.core.text import digest
 from lsp_agent.workspace import walking
 from lsp_agent.workspace.walking import Stamp, Walk
-
-NEAR_DEPTH = 3  # as in packages/core/tsconfig.json
 
 _SLOW_SECONDS = 0.01
 _STANDS_FOR = 4  # times as long as a slow scan took
@@ -61,20 +58,18 @@ class TreeTooLargeError(UserError):
 class Tree:
     def __init__(self, root: Path) -> None:
         self.root = root
-        self._whole = Walk(root, None)
-        self._near = Walk(root, NEAR_DEPTH)
+        self._walk = Walk(root)
         self._listing = Listing({}, {}, {})
-        self._by_name: dict[str, list[str]] = {}
         self._stands = (0, 0.0)  # for which count of changes, and until when
         self._changes = 0
 
     def scan(self) -> Listing:
-        with self._whole.lock:
+        with self._walk.lock:
             return self._scan()
 
     def recent(self) -> Listing:
         """In a large tree a scan is old by the time it ends, so one that is little older does as well."""
-        with self._whole.lock:
+        with self._walk.lock:
             changes, until = self._stands
             return self._listing if changes == self._changes and time.monotonic() < until else self._scan()
 
@@ -82,30 +77,20 @@ class Tree:
         """The next listing will be a fresh one. This never waits."""
         self._changes += 1
 
-    def near(self) -> Mapping[str, Sequence[str]]:
-        """The paths near the root, by their last name. This is quick in a tree of any size."""
-        with self._near.lock:
-            if self._near.refresh():
-                by_name = defaultdict(list)
-                for path in self._near.paths:
-                    by_name[path.rpartition("/")[2]].append(path)
-                self._by_name = dict(by_name)
-            return self._by_name
-
     def _scan(self) -> Listing:
         changes, last = self._changes, self._listing
-        has_changed = self._whole.refresh()
-        if len(self._whole.paths) > walking.MAX_PATHS:
+        has_changed = self._walk.refresh()
+        if len(self._walk.paths) > walking.MAX_PATHS:
             raise TreeTooLargeError(
                 f"{self.root} has over {walking.MAX_PATHS:,} files and folders. "
                 "Open a folder inside it, or name the large ones in its .gitignore or .ignore."
             )
         if has_changed:
-            kinds = [self._whole.of_kind(kind) for kind in (stat.S_IFREG, stat.S_IFDIR, stat.S_IFLNK)]
+            kinds = [self._walk.of_kind(kind) for kind in (stat.S_IFREG, stat.S_IFDIR, stat.S_IFLNK)]
             if kinds != [last.files, last.folders, last.links]:
                 self._listing = Listing(kinds[0], kinds[1], kinds[2], *_follow(self.root, kinds[2]))
-        if self._whole.seconds > _SLOW_SECONDS:
-            self._stands = changes, time.monotonic() + _STANDS_FOR * self._whole.seconds
+        if self._walk.seconds > _SLOW_SECONDS:
+            self._stands = changes, time.monotonic() + _STANDS_FOR * self._walk.seconds
         return self._listing
 
 

@@ -44,12 +44,11 @@ Stamp: TypeAlias = tuple[int, int, int]
 class Walk:
     """The paths under a root. They are listed again only when a folder or an ignore file has changed."""
 
-    def __init__(self, root: Path, depth: int | None) -> None:
+    def __init__(self, root: Path) -> None:
         self.lock = threading.Lock()
         self.paths: list[str] = []
         self.seconds = 0.0  # of this thread's work, in the last round of stamps
         self._root = root
-        self._depth = depth
         self._watched: list[str] = []
         self._states: list[tuple[int, Stamp]] = []
         self._rules: dict[str, tuple[int, Stamp]] = {}  # the ignore files, which need not be listed
@@ -65,11 +64,10 @@ class Walk:
             if not any(old != new and stat.S_IFDIR in (old[0], new[0]) for old, new in both):
                 return True
         self._good_until, began = 0, time.time_ns()
-        self.paths = walk(self._root, self._depth)
+        self.paths = walk(self._root)
         # Of a tree that is too large only the top is watched, so that for a while it is refused at once.
         is_too_large = len(self.paths) > MAX_PATHS
-        deepest = 0 if is_too_large else self._depth and self._depth - 2
-        self._watched = [p for p in self.paths if deepest is None or p.count("/") <= deepest]
+        self._watched = [path for path in self.paths if not (is_too_large and "/" in path)]
         self._states = self._stamp()
         folders = self.of_kind(stat.S_IFDIR)
         rules = _ignore_files(self._root, folders)

@@ -198,8 +198,9 @@ class Rust(Language):
     ) -> Iterator[BlindSpot]:
         own = _cargo_check(source.package)
         syntax = parse(source.path, source.text) if own and "cfg" in source.text else None
-        for line in source.lines if syntax else ():
-            assert syntax and own
+        if not (own and syntax):
+            return
+        for line in source.lines:
             conditions = [*_conditions(nodes_at(syntax, line))]
             if _all_hold(conditions, _default_features(own)):
                 continue

@@ -19,56 +19,10 @@ from lsp_agent.symbols.syntax import Syntax, parse
 from lsp_agent.workspace.snapshot import Snapshot
 
 SYNTAX = "syntax"  # the name that it has among the checkers
-_CODE_WITHOUT_A_GRAMMAR = (
-    *(
-        ".kt",
-        ".kts",
-        ".scala",
-        ".groovy",
-        ".clj",
-        ".cljs",
-        ".swift",
-        ".m",
-        ".mm",
-        ".dart",
-        ".zig",
-        ".nim",
-        ".d",
-    ),
-    *(".ex", ".exs", ".erl", ".hs", ".ml", ".mli", ".fs", ".vb", ".elm", ".gleam", ".res", ".purs", ".lisp"),
-    *(
-        ".el",
-        ".scm",
-        ".rkt",
-        ".pl",
-        ".pm",
-        ".r",
-        ".jl",
-        ".cr",
-        ".v",
-        ".sv",
-        ".vhd",
-        ".sol",
-        ".cu",
-        ".s",
-        ".asm",
-    ),
-    *(
-        ".f",
-        ".f90",
-        ".pas",
-        ".adb",
-        ".pyx",
-        ".pxd",
-        ".pyw",
-        ".coffee",
-        ".vim",
-        ".gd",
-        ".tcl",
-        ".mojo",
-        ".nix",
-    ),
-    *(".inc", ".inl", ".ipp", ".tpp", ".tf"),
+_CODE_WITHOUT_A_GRAMMAR = re.compile(
+    r"(?i)\.(kts?|scala|groovy|cljs?|swift|mm?|dart|zig|nim|d|exs?|erl|hs|mli?|fs|vb|elm|gleam|res|purs|lisp"
+    r"|el|scm|rkt|p[lm]|r|jl|cr|s?v|vhd|sol|cu|s|asm|f|f90|pas|adb|pyx|pxd|pyw|coffee|vim|gd|tcl|mojo|nix"
+    r"|inc|inl|[it]pp|tf)$"
 )
 _SHELLS = ("sh", "bash", "zsh", "dash", "ksh", "fish")
 _COMPONENTS = (".vue", ".svelte", ".astro")
@@ -96,7 +50,7 @@ def is_code(snapshot: Snapshot, path: str) -> bool:
     """Whether a file is of a kind that has types to check. Shell scripts are not."""
     if path.endswith((".sh", ".bash")):
         return False
-    if language_of_name(path) or language_of(path) or path.lower().endswith(_CODE_WITHOUT_A_GRAMMAR):
+    if language_of_name(path) or language_of(path) or _CODE_WITHOUT_A_GRAMMAR.search(path):
         return True
     return interpreter_of(snapshot, path) not in ("", *_SHELLS)
 

@@ -7,6 +7,7 @@ configuration that sees it, where there is one, and is otherwise named as a blin
 import asyncio
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import TypeAlias
 
@@ -101,48 +102,38 @@ class CoverageCheck:
                 changed[change.path] = []
         uses = users.uses_of_changes(selection, snapshot, self._changes, plan.reached)
         # A target also goes away when the draft takes its file out of the build.
-        targeted = {
-            path
-            for path in targets
-            if snapshot.text(path) and any(r.checker.spec.handles(path) for r in self._judges)
-        }
-        return [
-            _Subject(
-                path,
-                selection.package_of(snapshot, path),
-                changed.get(path),
-                uses.get(path, {}),
-                path in targeted,
-            )
-            for path in sorted({*changed, *uses, *targeted})
-        ]
+        targeted = {path for path in targets if snapshot.text(path) and self._judges_for(path)}
+        subjects = []
+        for path in sorted({*changed, *uses, *targeted}):
+            package = selection.package_of(snapshot, path)
+            subjects.append(_Subject(path, package, changed.get(path), uses.get(path, {}), path in targeted))
+        return subjects
+
+    def _judges_for(self, path: str) -> list[Run]:
+        """The type checkers that take files of its kind."""
+        return [run for run in self._judges if run.checker.spec.handles(path)]
 
     async def _judges_of(self, subjects: Sequence[_Subject]) -> defaultdict[str, list[Run]]:
         """The type checkers that cover each file. A probe is tried only while none is known."""
         judges: defaultdict[str, list[Run]] = defaultdict(list)
 
         def known() -> None:
-            for run in self._judges:
-                for path in (each.path for each in subjects if run.checker.spec.handles(each.path)):
+            for path in paths:
+                for run in self._judges_for(path):
                     if run.checker.spec.covers(run.checker, self._snapshot, path, run.after):
                         judges[path].append(run)
 
+        paths = [subject.path for subject in subjects]
         await asyncio.to_thread(known)
         for run in sorted(self._judges, key=lambda run: run.checker.spec.probe_cost):
-            left = [
-                each.path
-                for each in subjects
-                if not judges[each.path] and run.checker.spec.handles(each.path)
-            ]
+            left = [path for path in paths if not judges[path] and run.checker.spec.handles(path)]
+            if not left:
+                continue
             try:
-                covered = (
-                    await self._pool.covered(run.checker, self._snapshot, left, run.after) if left else ()
-                )
+                for path in await self._pool.covered(run.checker, self._snapshot, left, run.after):
+                    judges[path].append(run)
             except NoAnswer as trouble:
                 self._note("no_answer", "", f"{run.checker.label} {trouble}")
-                continue
-            for path in covered:
-                judges[path].append(run)
         return judges
 
     def _spots(self, subject: _Subject, judges: Sequence[Run]) -> list[BlindSpot]:
@@ -168,100 +159,92 @@ class CoverageCheck:
         path, active = subject.path, self._selection.of(subject.package)
         if checkers := active.of_types(path):
             return f"{checkers[0].name} is set to pass over this file"
-        missing = (
-            each for each in active.unavailable if each.spec.role == "types" and each.spec.handles(path)
-        )
         if subject.package and subject.package.language == "python" and not active.unavailable:
             return "no type checker of the project looks at it"
         reason = "only syntax was checked" if has_parser(path) else "there is no checker for it"
-        return reason + next((f": {each}" for each in missing), "")
+        for missing in active.unavailable:
+            if missing.spec.role == "types" and missing.spec.handles(path):
+                return f"{reason}: {missing}"
+        return reason
 
     async def _look_at(self, spots: Sequence[_Spot]) -> None:
-        def grouped() -> defaultdict[Checker | None, list[_Spot]]:
-            groups: defaultdict[Checker | None, list[_Spot]] = defaultdict(list)
-            for subject, spot in spots:
-                found = (
-                    self._selection.checker(spot.check, subject.package)
-                    if spot.check and subject.package
-                    else None
-                )
-                groups[found if isinstance(found, Checker) else None].append((subject, spot))
-            return groups
-
-        by_checker = await asyncio.to_thread(grouped)
-        unseen = [each for each in by_checker.pop(None, []) if not await self._shows_its_probe(each[1])]
+        """Checks each spot in whatever way there is, and names those that stay unseen."""
+        by_checker, others = await asyncio.to_thread(self._by_further_checker, spots)
+        unseen = [(subject, spot) for subject, spot in others if not await self._shows_its_probe(spot)]
         async with asyncio.TaskGroup() as group:
-            tasks = [group.create_task(self._check_further(c, own)) for c, own in by_checker.items() if c]
-        unseen += (each for task in tasks for each in task.result())
+            tasks = [group.create_task(self._check_further(*item)) for item in by_checker.items()]
+        for task in tasks:
+            unseen += task.result()
 
-        files = [
-            subject.path for subject, spot in unseen if spot.line is None and subject.changed is not None
-        ]
+        files = [spot.path for subject, spot in unseen if spot.line is None and subject.changed is not None]
         if files:
             await asyncio.to_thread(self._check_syntax, files)
         self._name_blind_spots(unseen)
 
+    def _by_further_checker(self, spots: Sequence[_Spot]) -> tuple[dict[Checker, list[_Spot]], list[_Spot]]:
+        """The spots that each checker can look at, and those that none can."""
+        by_checker: defaultdict[Checker, list[_Spot]] = defaultdict(list)
+        others = []
+        for subject, spot in spots:
+            checker = None
+            if spot.check and subject.package:
+                checker = self._selection.checker(spot.check, subject.package)
+            if isinstance(checker, Checker):
+                by_checker[checker].append((subject, spot))
+            else:
+                others.append((subject, spot))
+        return by_checker, others
+
     async def _shows_its_probe(self, spot: BlindSpot) -> bool:
-        for run in self._judges if spot.probe else ():
-            if spot.probe and run.checker.spec.handles(spot.path):
-                try:
-                    if (await self._pool.probe(run.checker, self._snapshot, {spot.path: spot.probe}))[0]:
-                        return True
-                except NoAnswer:
-                    continue
+        if spot.probe is None:
+            return False
+        for run in self._judges_for(spot.path):
+            with suppress(NoAnswer):
+                reported, _ = await self._pool.probe(run.checker, self._snapshot, {spot.path: spot.probe})
+                if reported:
+                    return True
         return False
 
     async def _check_further(self, checker: Checker, spots: Sequence[_Spot]) -> list[_Spot]:
-        """Runs a configuration that the project does not. Gives the spots that it did not see either."""
+        """Runs a configuration that the project does not. Returns the spots that it did not see either."""
         paths = frozenset(spot.path for _, spot in spots)
         request = Request(paths, changed=frozenset(change.path for change in self._changes))
-        run = await Runner(self._pool, self._selection, self._snapshot).compare_one(
-            Job(checker, request, is_direct=False)
-        )
+        runner = Runner(self._pool, self._selection, self._snapshot)
+        run = await runner.compare_one(Job(checker, request, is_direct=False))
         if run.failure:
-            return [
-                (subject, replace(spot, reason=f"{spot.reason}, and {run.failure}"))
-                for subject, spot in spots
-            ]
+            return _with_further_reason(spots, run.failure)
         self._coverage.checkers.add(checker.name)
-        found_errors = await asyncio.to_thread(self._weigh_new_diagnostics, run, spots)
-        if found_errors:
+        if await asyncio.to_thread(self._weigh_new_diagnostics, run, spots):
             return []
         if run.after.incomplete:
-            why = f"{checker.label} {run.after.incomplete}"
-            return [(subject, replace(spot, reason=f"{spot.reason}, and {why}")) for subject, spot in spots]
+            return _with_further_reason(spots, f"{checker.label} {run.after.incomplete}")
+
+        in_doubt = {spot.path for _, spot in spots if spot.line is None and spot.region is None}
         try:
-            whole_files = [spot.path for _, spot in spots if spot.line is None and spot.region is None]
-            unseen = {*whole_files} - await self._pool.covered(
-                checker, self._snapshot, whole_files, run.after
-            )
+            unseen = in_doubt - await self._pool.covered(checker, self._snapshot, in_doubt, run.after)
         except NoAnswer:
             return list(spots)
         for subject, spot in spots:
-            if spot.line is None and subject.is_own and spot.path not in unseen:
-                if spot.is_authoritative:
-                    self._type_checked.add(spot.path)
-                else:
-                    detail = (
-                        f"{spot.reason}, so {checker.name} looked only for what would stop it from running"
-                    )
-                    self._note("left_out", spot.path, detail, blocks=False)
+            if spot.line is not None or not subject.is_own or spot.path in unseen:
+                continue
+            if spot.is_authoritative:
+                self._type_checked.add(spot.path)
+            else:
+                detail = f"{spot.reason}, so {checker.name} looked only for what would stop it from running"
+                self._note("left_out", spot.path, detail, blocks=False)
         return [(subject, spot) for subject, spot in spots if spot.path in unseen]
 
     def _weigh_new_diagnostics(self, run: Run, spots: Sequence[_Spot]) -> bool:
-        """Gives whether any is surely an error."""
-        before, after = run.before.diagnostics, run.after.diagnostics
-        language, has_errors = LANGUAGES[run.checker.package.language], False
-        for found in differences(self._snapshot, self._changes, Targets(), before, after).new:
-            line = found.range.start.line
-            around = (
-                (each, s)
-                for each, s in spots
-                if s.region is None or (s.path == found.path and line in s.region)
-            )
-            subject, spot = next(around, (None, None))
-            weight = language.weigh(self._snapshot, found) if found.severity == "error" else "noise"
-            if subject is None or spot is None or weight == "noise":
+        """Records what a further check found in the spots. Returns whether any of it is surely an error."""
+        language = LANGUAGES[run.checker.package.language]
+        has_errors = False
+        for found in self._new(run.before.diagnostics, run.after.diagnostics):
+            around = _spot_around(found, spots)
+            if around is None or found.severity != "error":
+                continue
+            subject, spot = around
+            weight = language.weigh(self._snapshot, found)
+            if weight == "noise":
                 continue
             if weight == "severe" or spot.is_authoritative:
                 self._coverage.new.append(found)
@@ -270,21 +253,19 @@ class CoverageCheck:
             self._coverage.new.append(replace(found, severity="warning"))
             # In a file that the project leaves out, the draft's author has the last word.
             if spot.line is not None or not subject.is_own:
-                self._note(
-                    "blind_spot",
-                    f"{found.path}:{line + 1}",
-                    f"{spot.reason}, and {found.source} says: {found.message}",
-                )
+                detail = f"{spot.reason}, and {found.source} says: {found.message}"
+                self._note("blind_spot", f"{found.path}:{found.range.start.line + 1}", detail)
         return has_errors
+
+    def _new(self, before: Sequence[Diagnostic], after: Sequence[Diagnostic]) -> Sequence[Diagnostic]:
+        return differences(self._snapshot, self._changes, Targets(), before, after).new
 
     def _check_syntax(self, paths: Sequence[str]) -> None:
         """Of the files that turn out to have had no other check."""
         known = {found.path for found in self._runs.syntax[1]} if self._runs.syntax else set()
         paths = [path for path in paths if path not in known]
-        before, after = (
-            syntax_errors(each, paths) for each in (self._snapshot.with_draft({}), self._snapshot)
-        )
-        self._coverage.new += differences(self._snapshot, self._changes, Targets(), before, after).new
+        before = syntax_errors(self._snapshot.with_draft({}), paths)
+        self._coverage.new += self._new(before, syntax_errors(self._snapshot, paths))
 
     def _name_blind_spots(self, unseen: Sequence[_Spot]) -> None:
         """One line stands for each cause in a file."""
@@ -311,6 +292,17 @@ class CoverageCheck:
 
     def _note(self, kind: Kind, path: str, detail: str, *, blocks: bool = True) -> None:
         self._coverage.findings.append(Finding(kind, blocks, path, detail))
+
+
+def _with_further_reason(spots: Sequence[_Spot], reason: str) -> list[_Spot]:
+    return [(subject, replace(spot, reason=f"{spot.reason}, and {reason}")) for subject, spot in spots]
+
+
+def _spot_around(found: Diagnostic, spots: Sequence[_Spot]) -> _Spot | None:
+    for subject, spot in spots:
+        if spot.region is None or (spot.path == found.path and found.range.start.line in spot.region):
+            return subject, spot
+    return None
 
 
 def _new_lines(change: Change) -> list[int]:

@@ -48,8 +48,10 @@ def uses_of_changes(
     for language in {package.language for package in packages}:
         endings = EXTENSIONS[language]
         names = altered_names(change for change in changes if change.path.endswith(endings))
+        if not names:
+            continue
         pattern = re.compile(rf"\b({'|'.join(map(re.escape, sorted(names)))})\b")
-        for path in snapshot.paths() if names else ():
+        for path in snapshot.paths():
             may_be_a_script = language == "python" and "." not in path.rpartition("/")[2]
             text = _text(snapshot, path) if path.endswith(endings) or may_be_a_script else ""
             package = selection.package_of(snapshot, path) if any(name in text for name in names) else None

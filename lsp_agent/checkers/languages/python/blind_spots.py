@@ -68,8 +68,10 @@ def blind_spots(
     yield from unresolved_uses(source, _unresolved_names(source, syntax, judges, diagnostics))
     has_guards = _STATIC.search(source.text)
     skips_untyped = all(map(_skips_untyped_functions, judges))
+    if not (has_guards or skips_untyped):
+        return
     aliases = dict(_ALIAS.findall(source.text)) if has_guards else {}
-    for line in source.lines if has_guards or skips_untyped else ():
+    for line in source.lines:
         nodes = nodes_at(syntax, line)
         untyped = _untyped_function(nodes, line) if skips_untyped else None
         guards = [*_guards(nodes, line, aliases)] if has_guards else []
@@ -133,11 +135,10 @@ def _skips_untyped_functions(judge: Checker) -> bool:
     if judge.name != "mypy":
         return False
     said = repr(options).lower()
-    is_on = re.search(r"'(strict|check_untyped_defs)': '?true", said) or {
-        "--strict",
-        "--check-untyped-defs",
-    } & {*arguments}
-    return not is_on or bool(re.search(r"'check_untyped_defs': '?false", said))
+    if re.search(r"'check_untyped_defs': '?false", said):  # perhaps only for some modules
+        return True
+    is_flagged = "--strict" in arguments or "--check-untyped-defs" in arguments
+    return not (is_flagged or re.search(r"'(strict|check_untyped_defs)': '?true", said))
 
 
 def _untyped_function(nodes: Sequence[Node], line: int) -> Node | None:
@@ -214,8 +215,11 @@ def _truth(node: ast.expr, facts: Mapping[str, object]) -> bool | None:
         inner = _truth(node.operand, facts)
         return None if inner is None else not inner
     if isinstance(node, ast.BoolOp):
-        parts, decisive = [_truth(value, facts) for value in node.values], isinstance(node.op, ast.Or)
-        return decisive if decisive in parts else None if None in parts else not decisive
+        parts = [_truth(value, facts) for value in node.values]
+        decisive = isinstance(node.op, ast.Or)  # one true part decides an `or`, one false part an `and`
+        if decisive in parts:
+            return decisive
+        return None if None in parts else not decisive
     try:
         return bool(_value(node, facts))
     except (ValueError, TypeError, LookupError, AttributeError):

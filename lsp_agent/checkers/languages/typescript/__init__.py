@@ -107,8 +107,10 @@ class TypeScript(Language):
         own = (found for found in diagnostics if found.path == source.path)
         missing = set(filter(None, map(self.unresolved_module, own)))
         syntax = parse(source.path, source.text) if missing else None
+        if syntax is None:
+            return iter(())
         names: dict[str, str] = {}
-        for statement in syntax.root.named_children if syntax else ():
+        for statement in syntax.root.named_children:
             module = text_of(statement.child_by_field_name("source"))[1:-1]
             if statement.type == "import_statement" and module in missing:
                 names |= {

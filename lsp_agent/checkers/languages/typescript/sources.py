@@ -8,6 +8,7 @@ import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import product
 
 from lsp_agent.checkers.command import Invocation
 from lsp_agent.checkers.spec import Checker
@@ -21,6 +22,7 @@ from lsp_agent.project.tsconfig import with_references
 _SPECIFIER = re.compile(r"""\b(?:from|import|require)\s*\(?\s*["']([^"'\n]+)""")
 _ENTRY_KEYS = ("types", "typings", "module", "main")
 _BUILT_ENDING = re.compile(r"(\.d)?\.[cm]?[jt]sx?$")
+_SOURCE_FOLDERS = ("src/", "source/", "lib/", "src/lib/", "")
 _SOURCE_ENDINGS = (".ts", ".tsx", ".mts", ".cts", "/index.ts", "/index.tsx", ".js", "/index.js")
 
 
@@ -82,10 +84,8 @@ def _reroute(invocation: Invocation) -> Rerouted:
         path = join(package.path, "package.json")
         entries = _entries(files.json(path))
         outputs = {name: targets for name, targets in entries.items() if _is_output(files, package, targets)}
-        is_there = all(
-            any(files.exists(join(package.path, t)) or "*" in t for t in ts) for ts in outputs.values()
-        )
-        if not outputs or (is_there and package not in outdated):
+        is_built = all(_exists(files, package, targets) for targets in outputs.values())
+        if not outputs or (is_built and package not in outdated):
             continue
         if any(check.settings in built for check in package.checks):
             continue
@@ -114,6 +114,10 @@ def _targets(value: object) -> Iterator[str]:
             yield from _targets(inner)
 
 
+def _exists(files: ProjectFiles, package: Package, targets: Sequence[str]) -> bool:
+    return any("*" in target or files.exists(join(package.path, target)) for target in targets)
+
+
 def _is_output(files: ProjectFiles, package: Package, targets: Sequence[str]) -> bool:
     """Build output is ignored or missing. Declarations that are committed in `dist/` are output too."""
     return any(
@@ -130,14 +134,11 @@ def _source(files: ProjectFiles, package: Package, subpath: str, targets: Sequen
         stems += ("/".join(steps[start:]) for start in range(min(1, len(steps) - 1), len(steps)))
     # A stem that lost its folders, such as `index`, is the last guess.
     guesses = [*stems[:1], "index" if subpath == "." else subpath[2:], *stems]
-    for stem in guesses if subpath == "." else [stem for stem in guesses if stem != "index"]:
-        for name in (
-            f"{folder}{stem}{end}"
-            for folder in ("src/", "source/", "lib/", "src/lib/", "")
-            for end in _SOURCE_ENDINGS
-        ):
-            if _is_listed(files, join(package.path, name)):
-                return f"./{name}"
+    if subpath != ".":
+        guesses = [stem for stem in guesses if stem != "index"]
+    for stem, folder, ending in product(guesses, _SOURCE_FOLDERS, _SOURCE_ENDINGS):
+        if _is_listed(files, join(package.path, folder + stem + ending)):
+            return f"./{folder}{stem}{ending}"
     return None
 
 
