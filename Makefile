@@ -20,10 +20,12 @@ demo: install
 		VIRTUAL_ENV= PATH="$(subst $(CURDIR)/$(BIN):,,$(PATH))" \
 		LSP_AGENT_HOME="$(CURDIR)/.venv/demo-home" ../../$(BIN)/lsp-agent fix
 
-# VS Code and its browser get the machine to themselves.
+# make test PARTS='unit checkers' runs those folders of tests/. VS Code and its browser get the machine to themselves.
+PARTS ?= $(patsubst tests/%/,%,$(sort $(dir $(wildcard tests/*/test_*.py))))
+IN_PARALLEL = $(addprefix tests/,$(filter-out vscode,$(PARTS)))
 test: install
-	$(BIN)/pytest --numprocesses auto --durations 10 --ignore tests/vscode
-	$(BIN)/pytest tests/vscode
+	$(if $(IN_PARALLEL),$(BIN)/pytest --numprocesses auto --durations 10 $(IN_PARALLEL))
+	$(if $(filter vscode,$(PARTS)),$(BIN)/pytest tests/vscode)
 
 quick: install
 	$(BIN)/pytest --numprocesses auto --quiet -m 'not slow' tests/unit tests/repo tests/scenarios/test_fixing.py
