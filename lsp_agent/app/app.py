@@ -216,6 +216,7 @@ class App:
                 self._emit,
                 self._rig,
                 self._starts,
+                self._client,
             )
         return self._projects[root]
 

@@ -21,6 +21,7 @@ from lsp_agent.config.loading import Loaded
 from lsp_agent.config.settings import SandboxSettings, Settings
 from lsp_agent.context import Guidance
 from lsp_agent.core.draft import Draft
+from lsp_agent.core.entries import Client
 from lsp_agent.core.errors import UserError
 from lsp_agent.core.events import Event, Notice
 from lsp_agent.core.messages import Json
@@ -52,8 +53,10 @@ class Project:
         emit: Callable[[Event], None],
         rig: Rig,
         starts: Callable[[], Sequence[Path]],
+        client: Client,
     ) -> None:
         self.root = root
+        self.client = client
         self.members: list[Path] = []  # the folders below the root that the user works from
         self.home = home
         self.models = models

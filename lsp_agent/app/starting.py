@@ -2,25 +2,27 @@
 
 import asyncio
 import json
-import re
 from collections.abc import Iterator
 
 from lsp_agent.agent import Ending
 from lsp_agent.app.outcomes import Outcome
 from lsp_agent.app.session import Session
 from lsp_agent.config.home import PROJECT_FILE
+from lsp_agent.config.settings import Settings
 from lsp_agent.core.draft import Change
 from lsp_agent.core.entries import Drafted, TurnStarted
 from lsp_agent.core.errors import UserError
 from lsp_agent.core.tasks import Contract, Task
 from lsp_agent.guidance.starter import command_for_tests, starter_text
+from lsp_agent.project import workspace_of
+from lsp_agent.project.files import parse_toml
 from lsp_agent.workspace.snapshot import Snapshot
 
 _FILE = "AGENTS.md"
 
 
 async def init(session: Session) -> Outcome:
-    drafted = await asyncio.to_thread(dict, _drafted(session.view()))
+    drafted = await asyncio.to_thread(dict, _drafted(session.view(), session.project.settings))
     if not drafted:
         raise UserError(f'{_FILE} exists already. To improve it, try: lsp-agent run "Update {_FILE}".')
     summary = " ".join(drafted)
@@ -31,13 +33,16 @@ async def init(session: Session) -> Outcome:
     return Outcome(Ending(None, summary))
 
 
-def _drafted(snapshot: Snapshot) -> Iterator[tuple[str, Change]]:
+def _drafted(snapshot: Snapshot, settings: Settings) -> Iterator[tuple[str, Change]]:
+    workspace = workspace_of(snapshot, settings)
     path = snapshot.resolve(_FILE)
     if not (snapshot.read(path) or "").strip():
         summary = f"Drafted {_FILE} from the project's own files. Add what only you know."
-        yield summary, snapshot.change(path, starter_text(snapshot))
-    settings = snapshot.read(path := snapshot.resolve(PROJECT_FILE)) or ""
-    if not re.search(r"^\W*tests\b", settings, re.MULTILINE) and (command := command_for_tests(snapshot)):
+        yield summary, snapshot.change(path, starter_text(snapshot, workspace))
+    path = snapshot.resolve(PROJECT_FILE)
+    text = snapshot.read(path) or ""
+    command = command_for_tests(snapshot, workspace)
+    if command and "tests" not in parse_toml(text):
         table = f"[tests]\ncommand = {json.dumps(command)}\n"
         summary = f"Proposed `{command}` as the test command; `lsp-agent trust` then turns it on."
-        yield summary, snapshot.change(path, f"{settings}\n{table}" if settings else table)
+        yield summary, snapshot.change(path, f"{text}\n{table}" if text else table)

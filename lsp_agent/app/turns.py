@@ -93,7 +93,12 @@ async def _opening(worker: Worker, task: Task, endpoint: Endpoint, snapshot: Sna
     room = min(task.limits.context_tokens, endpoint.window or task.limits.context_tokens)
     budget = min(project.settings.first_request_tokens, room // _CONTEXT_SHARE)
     index, tests = project.indexer.index, project.settings.tests.command
-    opening = await gather_opening(snapshot, task, worker.transcript, checks, index, budget, tests)
+    members = [folder.relative_to(project.root).as_posix() for folder in project.members]
+    # An editor completes paths from the root. In a terminal, they are typed from the current folder.
+    typed_from = [".", *members] if project.client == "editor" else [*members, "."]
+    opening = await gather_opening(
+        snapshot, task, worker.transcript, checks, index, budget, tests, members, typed_from
+    )
     if task.contract.editable:
         checks.anticipate(snapshot, [file.path for file in opening.shown])
     return opening

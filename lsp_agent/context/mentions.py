@@ -3,8 +3,10 @@
 This reads the disk.
 """
 
+import posixpath
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from itertools import chain, islice
 
 from lsp_agent.context.excerpts import Excerpts
@@ -33,13 +35,16 @@ _MAX_MENTIONS = 30
 _MAX_NAMESAKES = 3
 
 
-def add_mentions(words: str, excerpts: Excerpts, snapshot: Snapshot, index: SymbolIndex) -> list[str]:
+def add_mentions(
+    words: str, excerpts: Excerpts, snapshot: Snapshot, index: SymbolIndex, folders: Sequence[str]
+) -> list[str]:
     """Gives the files that were meant. A word that names nothing is left alone: it may be a decorator."""
     paths: list[str] = []
     for quoted, bare in _MENTION.findall(words)[:_MAX_MENTIONS]:
         name = quoted or re.sub(r"(\(\)|'s)?[.,;:!?)\]'\"]*$", "", bare)
         if name:
-            paths += _add_file(name, excerpts, snapshot) or _add_symbol(name, excerpts, snapshot, index)
+            files = _add_file(name, excerpts, snapshot, folders)
+            paths += files or _add_symbol(name, excerpts, snapshot, index)
     return list(dict.fromkeys(paths))
 
 
@@ -88,12 +93,14 @@ def _changed_lines(words: str) -> Iterator[tuple[str, str]]:
             yield path, str(int(start) + unchanged.count("\n"))
 
 
-def named_places(words: str, excerpts: Excerpts, snapshot: Snapshot) -> list[Location]:
+def named_places(
+    words: str, excerpts: Excerpts, snapshot: Snapshot, folders: Sequence[str] = (".",)
+) -> list[Location]:
     """Such as `a.py:12` and `File "a.py", line 12`. The last come first, as a trace ends at the fault."""
     places: list[Location] = []
     named = (*_changed_lines(words), *reversed(_PLACE.findall(_MENTION.sub("", words))))
     for name, number in [*dict.fromkeys(named)][:_MAX_MENTIONS]:
-        path, line = _file_named(name, excerpts, snapshot), int(number) - 1
+        path, line = _file_named(name, excerpts, snapshot, folders), int(number) - 1
         if path and 0 <= line < len(lines := excerpts.lines(path)):
             indent = len(lines[line]) - len(lines[line].lstrip())
             places.append(
@@ -102,9 +109,9 @@ def named_places(words: str, excerpts: Excerpts, snapshot: Snapshot) -> list[Loc
     return places[:_MAX_PLACES]
 
 
-def _add_file(name: str, excerpts: Excerpts, snapshot: Snapshot) -> list[str]:
+def _add_file(name: str, excerpts: Excerpts, snapshot: Snapshot, folders: Sequence[str]) -> list[str]:
     span = _LINES.fullmatch(name)
-    path = _file_named(span[1] if span else name, excerpts, snapshot)
+    path = _file_named(span[1] if span else name, excerpts, snapshot, folders)
     if path is None:
         return []
     wanted = (
@@ -116,13 +123,13 @@ def _add_file(name: str, excerpts: Excerpts, snapshot: Snapshot) -> list[str]:
     return [path]
 
 
-def _file_named(name: str, excerpts: Excerpts, snapshot: Snapshot) -> str | None:
-    """By its path from the root, or by the end of its path if only one file has that."""
-    try:
-        if excerpts.text(path := snapshot.resolve(name)):
-            return path
-    except Refusal:
-        return None
+def _file_named(name: str, excerpts: Excerpts, snapshot: Snapshot, folders: Sequence[str]) -> str | None:
+    """By its path from the first folder that has it, or by the end of its path if only one file has that."""
+    for folder in folders:
+        with suppress(Refusal):
+            path = snapshot.resolve(name if folder == "." else posixpath.join(folder, name))
+            if excerpts.text(path):
+                return path
     endings = [path for path in snapshot.paths() if path.endswith(f"/{name}")]
     return endings[0] if len(endings) == 1 else None
 

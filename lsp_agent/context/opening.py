@@ -11,6 +11,7 @@ from lsp_agent.context.git_state import git_state
 from lsp_agent.context.lookups import Lookups, Subject
 from lsp_agent.context.mentions import add_mentions, add_names, named_places
 from lsp_agent.context.navigator import Navigator
+from lsp_agent.context.packages import packages_text
 from lsp_agent.core.checks import Diagnostic
 from lsp_agent.core.draft import Shown
 from lsp_agent.core.entries import Stepped
@@ -19,6 +20,7 @@ from lsp_agent.core.messages import WHOLE_PLAN, Piece, Segment
 from lsp_agent.core.tasks import Task
 from lsp_agent.core.text import Location, digest
 from lsp_agent.permissions import may_read
+from lsp_agent.project import Workspace
 from lsp_agent.symbols.index import SymbolIndex
 from lsp_agent.symbols.rendering import map_text
 from lsp_agent.transcript import Transcript
@@ -48,8 +50,13 @@ async def gather_opening(
     index: SymbolIndex,
     budget: int,
     test_command: str | None = None,
+    members: Sequence[str] = (),
+    typed_from: Sequence[str] = (".",),
 ) -> Opening:
-    """A fix knows where to look, so only an open task gets the overview of the project."""
+    """A fix knows where to look, so only an open task gets the overview of the project.
+
+    `members` are the folders that the user works from. A path in their words is tried from each `typed_from`.
+    """
     map_budget = 0 if task.targets else int(budget * _MAP_SHARE)
     excerpts = Excerpts(snapshot, task.contract, budget - map_budget)
     lookups = Lookups(excerpts, lambda path: Navigator(snapshot, path, checks, index))
@@ -59,10 +66,11 @@ async def gather_opening(
     findings = "\n".join(entry.result for entry in transcript.untold if isinstance(entry, Stepped))
 
     def add_what_is_pointed_at() -> tuple[list[Subject], list[str]]:
-        subjects = [*_subjects(snapshot, task, excerpts, targets, live)]
+        subjects = [*_subjects(task, targets, live)]
+        subjects += map(Subject, named_places(_words(task), excerpts, snapshot, typed_from))
         subjects += map(Subject, named_places(findings, excerpts, snapshot))
         lookups.add_the_code_itself(subjects)
-        mentioned = add_mentions(task.objective, excerpts, snapshot, index)
+        mentioned = add_mentions(task.objective, excerpts, snapshot, index, typed_from)
         add_names(task.objective, excerpts, snapshot, index)
         return subjects, mentioned
 
@@ -86,7 +94,10 @@ async def gather_opening(
     if map_budget and (state := await git_state(snapshot.root, task.contract)):
         overview.append(_once("map", "git", labelled("git_state", state)))
     if map_budget and "map" not in transcript.sources:  # a follow-up's words say little about where to look
-        overview += await asyncio.to_thread(list, _map(snapshot, task, index, mentioned, map_budget))
+        at_hand = [*mentioned, *([task.selection.path] if task.selection else []), *task.open_files]
+        workspace = (await checks.selection(snapshot)).workspace
+        overview += await asyncio.to_thread(list, _packages(snapshot, task, workspace, members, at_hand))
+        overview += await asyncio.to_thread(list, _map(snapshot, task, index, at_hand, map_budget))
     rendered = await asyncio.to_thread(
         lambda: [*excerpts.render(), *_plan(snapshot, task, transcript, budget)]
     )
@@ -112,13 +123,7 @@ async def _targets_now(
     return [*task.targets.all]
 
 
-def _subjects(
-    snapshot: Snapshot,
-    task: Task,
-    excerpts: Excerpts,
-    targets: Sequence[Diagnostic],
-    live: Sequence[Diagnostic],
-) -> Iterator[Subject]:
+def _subjects(task: Task, targets: Sequence[Diagnostic], live: Sequence[Diagnostic]) -> Iterator[Subject]:
     here = task.selection
     selected = [
         found for found in live if here and here.path == found.path and here.range.touches(found.range)
@@ -127,7 +132,6 @@ def _subjects(
         yield Subject(Location(found.path, found.range), found.related, found.message)
     if here:
         yield Subject(here)
-    yield from map(Subject, named_places(_words(task), excerpts, snapshot))
 
 
 async def _others_nearby(
@@ -164,10 +168,16 @@ def _plan(
         yield replace(piece, source=WHOLE_PLAN, version=digest(piece.text, transcript.plan_text)), shown
 
 
-def _map(
-    snapshot: Snapshot, task: Task, index: SymbolIndex, mentioned: list[str], budget: int
+def _packages(
+    snapshot: Snapshot, task: Task, workspace: Workspace, members: Sequence[str], at_hand: list[str]
 ) -> Iterator[Piece]:
-    at_hand = [*mentioned, *([task.selection.path] if task.selection else []), *task.open_files]
+    if text := packages_text(workspace, snapshot.paths(), task.contract, members, at_hand):
+        yield _once("map", "packages", labelled("output", text, of="the project's packages"))
+
+
+def _map(
+    snapshot: Snapshot, task: Task, index: SymbolIndex, at_hand: list[str], budget: int
+) -> Iterator[Piece]:
     ranked = index.rank(snapshot, _words(task), list(dict.fromkeys(at_hand)))
     if text := map_text([file for file in ranked if may_read(task.contract, file.path)], budget):
         yield _once("map", "map", labelled("symbol_map", text))

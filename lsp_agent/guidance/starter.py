@@ -1,15 +1,17 @@
-"""A first AGENTS.md. Each line comes from a file in the project; nothing is guessed."""
+"""A first AGENTS.md and a test command, from the project model and the packages' manifests."""
 
-import json
 import re
-import tomllib
+import shlex
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import PurePosixPath
-from typing import Any
 
 from lsp_agent.core.text import counted
+from lsp_agent.project import Check, Package, Workspace
+from lsp_agent.project.files import ProjectFiles, join, string, table
+from lsp_agent.project.model import is_within, relative
 from lsp_agent.symbols.languages import language_of
+from lsp_agent.symbols.paths import is_secondary
 from lsp_agent.workspace.snapshot import Snapshot
 
 _TASKS = ("install", "build", "test", "check", "lint", "typecheck", "format", "fmt")
@@ -24,117 +26,186 @@ _LANGUAGE_NAMES = {
 }
 _PYTHON_RUNNERS = {"uv.lock": "uv run ", "poetry.lock": "poetry run ", "pdm.lock": "pdm run "}
 _NODE_RUNNERS = {"pnpm-lock.yaml": "pnpm", "yarn.lock": "yarn", "bun.lock": "bun", "bun.lockb": "bun"}
-# A tool's command, and the files that show that it is in use, beside a table in pyproject.toml.
-_PYTHON_TOOLS = {
-    "pytest": ("pytest", ("pytest.ini", "conftest.py", "tests/conftest.py")),
-    "tox": ("tox", ("tox.ini",)),
-    "ruff": ("ruff check .", ("ruff.toml", ".ruff.toml")),
-    "black": ("black .", ()),
-    "flake8": ("flake8", (".flake8",)),
-    "mypy": ("mypy .", ("mypy.ini", ".mypy.ini")),
-    "pyright": ("pyright", ("pyrightconfig.json",)),
-    "basedpyright": ("basedpyright", ()),
-    "ty": ("ty check", ("ty.toml",)),
-}
+_WITH_A_CHECK_COMMAND = ("ruff", "ty", "pyrefly")
+_BUILDS = {"go": "go build ./...", "rust": "cargo build"}
+# The tools that the model does not cover, by the file that shows that they are in use.
 _OTHER_COMMANDS = {
-    "Cargo.toml": ("cargo build", "cargo test"),
-    "go.mod": ("go build ./...", "go test ./..."),
+    "tox.ini": ("tox",),
+    ".flake8": ("flake8",),
     "pom.xml": ("mvn test",),
     "gradlew": ("./gradlew test",),
     "CMakeLists.txt": ("cmake -B build", "cmake --build build"),
     ".rspec": ("bundle exec rspec",),
     ".pre-commit-config.yaml": ("pre-commit run --all-files",),
 }
-_REQUIRED = re.compile(r"requirements[^/]*\.txt$")
 _MAX_FOLDERS = 8
+_MAX_TEST_SUITES = 4  # more than that should not run on every draft
 
 
-def starter_text(snapshot: Snapshot) -> str:
-    project = _Project(snapshot)
-    about = _table(project.python, "project") or project.node
+def starter_text(snapshot: Snapshot, workspace: Workspace) -> str:
+    files = ProjectFiles(snapshot)
+    packages = _main_packages(snapshot, workspace)
+    folders = [*dict.fromkeys([".", *(package.path for package in packages)])][:_MAX_FOLDERS]
+    about = table(files.toml("pyproject.toml"), "project") or files.json("package.json")
+
+    commands: list[str] = []
+    for folder in folders:
+        quoted = [f"`{command}`" for command in dict.fromkeys(_commands(files, folder, packages))]
+        if folder == ".":
+            commands += quoted
+        elif quoted:
+            commands.append(f"In `{folder}/`: {', '.join(quoted)}")
     sections = {
-        "Commands": [f"`{command}`" for command in dict.fromkeys(project.commands())],
-        "Layout": [*project.layout()],
-        "Conventions": [*project.conventions()],
+        "Commands": commands,
+        "Layout": [*_layout(snapshot, workspace, packages)],
+        "Conventions": [*_conventions(files, folders, packages)],
     }
     parts = [f"# {_one_line(about.get('name')) or snapshot.root.name}", _one_line(about.get("description"))]
     parts += (f"## {title}\n\n- " + "\n- ".join(lines) for title, lines in sections.items() if lines)
     return "\n\n".join(filter(None, parts)) + "\n"
 
 
-def command_for_tests(snapshot: Snapshot) -> str | None:
-    commands = _Project(snapshot).commands()
-    # With uv and its like in front, the command would want the network, to bring the environment up to date.
-    bare = (re.sub(r"^(uv|poetry|pdm) run ", "", command) for command in commands)
-    return next((command for command in bare if re.search(r"\b(test|pytest|rspec)\b", command)), None)
+def command_for_tests(snapshot: Snapshot, workspace: Workspace) -> str | None:
+    """The root's own test task, or else one command that tests each package in its folder.
+
+    It has no `uv run` in front, which would want the network to bring the environment up to date.
+    """
+    files = ProjectFiles(snapshot)
+    if task := next((command for command in _tasks(files, ".") if command.endswith(" test")), None):
+        return task
+    tested = _tested_packages(_main_packages(snapshot, workspace))
+    if not tested:
+        return next((each for each in _other_commands(files, ".") if each.endswith(("test", "rspec"))), None)
+    if len(tested) > _MAX_TEST_SUITES:
+        return None
+    steps, folder = [], "."
+    for package in tested:
+        if package.path != folder:
+            steps.append(f"cd {shlex.quote(relative(package.path, folder))}")
+            folder = package.path
+        steps.append(package.tests or "")
+    return " && ".join(steps)
 
 
-class _Project:
-    def __init__(self, snapshot: Snapshot) -> None:
-        self._snapshot = snapshot
-        self._paths = set(snapshot.paths())
-        self.python = self._parsed("pyproject.toml", tomllib.loads)
-        self.node = self._parsed("package.json", json.loads)
+def _main_packages(snapshot: Snapshot, workspace: Workspace) -> list[Package]:
+    """Those with code or tests, the outermost first. Examples and fixtures are left out."""
+    with_code = {workspace.package_of(path) for path in snapshot.paths()}
+    in_use = (each for each in workspace.packages if each in with_code or each.tests)
+    main = (package for package in in_use if not is_secondary(f"{package.path}/any"))
+    return sorted(main, key=lambda package: len(PurePosixPath(package.path).parts))
 
-    def commands(self) -> Iterator[str]:
-        for file, runner in (("Makefile", "make"), ("justfile", "just")):
-            targets = re.findall(r"^([\w-]+)\s*:(?!=)", self._text(file), re.MULTILINE)
-            yield from (f"{runner} {task}" for task in _TASKS if task in targets)
-        runner = next((name for lock, name in _NODE_RUNNERS.items() if lock in self._paths), "npm")
-        yield from (f"{runner} run {task}" for task in _TASKS if task in _table(self.node, "scripts"))
-        prefix = next((words for lock, words in _PYTHON_RUNNERS.items() if lock in self._paths), "")
-        declared = self._text("pyproject.toml") + "".join(
-            self._text(p) for p in self._paths if _REQUIRED.match(p)
+
+def _tested_packages(packages: Sequence[Package]) -> list[Package]:
+    """Those that one command can test. It has one Python environment: that of the folder it starts in."""
+    tested: list[Package] = []
+    for package in packages:
+        same_language = [other for other in tested if other.language == package.language]
+        # The go command passes over nested modules.
+        is_included = package.language != "go" and any(is_within(package.path, o.path) for o in same_language)
+        needs_another = package.language == "python" and any(
+            other.environment != package.environment for other in same_language
         )
-        for tool, (command, files) in _PYTHON_TOOLS.items():
-            is_dependency = re.search(rf"""(^|["']){tool}\s*($|["'<>=~\[])""", declared, re.MULTILINE)
-            if is_dependency or tool in _table(self.python, "tool") or self._paths.intersection(files):
-                yield prefix + command
-        yield from (
-            command for file, found in _OTHER_COMMANDS.items() if file in self._paths for command in found
-        )
-
-    def layout(self) -> Iterator[str]:
-        folders: dict[str, Counter[str]] = {}
-        for path in sorted(self._paths):
-            parts = PurePosixPath(path).parts[:-1]
-            if (language := language_of(path)) and not path.startswith("."):
-                folder = "/".join(parts[: 2 if parts[:1] in (("src",), ("packages",)) else 1]) or "."
-                name = _LANGUAGE_NAMES.get(language.name, language.name.capitalize())
-                folders.setdefault(folder, Counter())[name] += 1
-        for folder in sorted(sorted(folders, key=lambda name: -folders[name].total())[:_MAX_FOLDERS]):
-            kinds = (counted(count, f"{name} file") for name, count in folders[folder].most_common(2))
-            yield f"`{folder}/`: {', '.join(kinds)}"
-
-    def conventions(self) -> Iterator[str]:
-        if version := _one_line(_table(self.python, "project").get("requires-python")):
-            yield f"Python {version}"
-        if version := _one_line(_table(self.node, "engines").get("node")):
-            yield f"Node {version}"
-        tools = _table(self.python, "tool")
-        if width := _table(tools, "ruff").get("line-length") or _table(tools, "black").get("line-length"):
-            yield f"Lines are at most {width} characters."
-        if _table(tools, "mypy").get("strict") or re.search(
-            r'"strict"\s*:\s*true', self._text("tsconfig.json")
-        ):
-            yield "Types are checked strictly."
-        guides = ("CONTRIBUTING.md", "CONTRIBUTING.rst", ".github/CONTRIBUTING.md", ".editorconfig")
-        yield from (f"Follow `{guide}`." for guide in guides if guide in self._paths)
-
-    def _text(self, path: str) -> str:
-        return self._snapshot.text(path) if path in self._paths else ""
-
-    def _parsed(self, path: str, parse: Callable[[str], Any]) -> dict[str, Any]:
-        try:
-            return _table({path: parse(self._text(path))}, path)
-        except ValueError:
-            return {}
+        if package.tests and not (is_included or needs_another):
+            tested.append(package)
+    return sorted(tested, key=lambda package: package.language != "python")
 
 
-def _table(holder: dict[str, Any], key: str) -> dict[str, Any]:
-    found = holder.get(key)
-    return found if isinstance(found, dict) else {}
+def _commands(files: ProjectFiles, folder: str, packages: Sequence[Package]) -> Iterator[str]:
+    yield from _tasks(files, folder)
+    scripts = table(files.json(join(folder, "package.json")), "scripts")
+    manager = _runner(files, folder, _NODE_RUNNERS) or "npm"
+    yield from (f"{manager} run {task}" for task in _TASKS if task in scripts)
+
+    for package in packages:
+        prefix = _runner(files, folder, _PYTHON_RUNNERS) if package.language == "python" else ""
+        if package.path == folder:
+            if package.language in _BUILDS:
+                yield _BUILDS[package.language]
+            if package.tests:
+                yield prefix + package.tests
+            if "black" in package.formatters:
+                yield f"{prefix}black ."
+        if package.language == "python":
+            own = (check for check in package.checks if check.source and check.folder == folder)
+            yield from (prefix + _command_line(check) for check in own)
+    yield from _other_commands(files, folder)
+
+
+def _runner(files: ProjectFiles, folder: str, by_lock_file: Mapping[str, str]) -> str:
+    locks = files.above(folder, *by_lock_file)
+    return by_lock_file[PurePosixPath(locks[0]).name] if locks else ""
+
+
+def _tasks(files: ProjectFiles, folder: str) -> Iterator[str]:
+    for file, runner in (("Makefile", "make"), ("justfile", "just")):
+        targets = re.findall(r"^([\w-]+)\s*:(?!=)", files.text(join(folder, file)), re.MULTILINE)
+        yield from (f"{runner} {task}" for task in _TASKS if task in targets)
+
+
+def _other_commands(files: ProjectFiles, folder: str) -> Iterator[str]:
+    for name, commands in _OTHER_COMMANDS.items():
+        if files.inside(folder, name):
+            yield from commands
+
+
+def _command_line(check: Check) -> str:
+    """How a user would type a Python checker's run."""
+    words = [check.checker, "check"] if check.checker in _WITH_A_CHECK_COMMAND else [check.checker]
+    names_its_own = {"files", "packages", "modules"} & check.options.keys() or {"-p", "-m"} & {
+        *check.arguments
+    }
+    needs_paths = check.checker == "ruff" or (check.checker == "mypy" and not names_its_own)
+    paths = check.files.include if check.names_files or needs_paths else ()
+    return " ".join(
+        [shlex.join([*words, *check.arguments]), *(relative(path, check.folder) for path in paths)]
+    )
+
+
+def _layout(snapshot: Snapshot, workspace: Workspace, packages: Sequence[Package]) -> Iterator[str]:
+    """The largest packages and top folders, with their languages."""
+    members = {package.path: package for package in packages if package.path != "."}
+    folders: dict[str, Counter[str]] = {}
+    for path in snapshot.paths():
+        language = language_of(path)
+        if language is None or path.startswith("."):
+            continue
+        parts = PurePosixPath(path).parts[:-1]
+        top = "/".join(parts[: 2 if parts[:1] in (("src",), ("packages",)) else 1]) or "."
+        parents = (parent.as_posix() for parent in PurePosixPath(path).parents)
+        folder = next((parent for parent in parents if parent in members), top)
+        name = _LANGUAGE_NAMES.get(language.name, language.name.capitalize())
+        folders.setdefault(folder, Counter())[name] += 1
+    for folder in sorted(sorted(folders, key=lambda name: -folders[name].total())[:_MAX_FOLDERS]):
+        kinds = ", ".join(counted(count, f"{name} file") for name, count in folders[folder].most_common(2))
+        used = workspace.dependencies[members[folder]] if folder in members else ()
+        uses = f"; uses {', '.join(f'`{other.path}/`' for other in used)}" if used else ""
+        yield f"`{folder}/`: {kinds}{uses}"
+
+
+def _conventions(files: ProjectFiles, folders: Sequence[str], packages: Sequence[Package]) -> Iterator[str]:
+    places: dict[str, list[str]] = {}
+    for folder in folders:
+        for convention in _conventions_in(files, folder, packages):
+            places.setdefault(convention, []).append(folder)
+    for convention, where in places.items():
+        yield convention if "." in where else f"In {', '.join(f'`{each}/`' for each in where)}: {convention}"
+    guides = ("CONTRIBUTING.md", "CONTRIBUTING.rst", ".github/CONTRIBUTING.md", ".editorconfig")
+    yield from (f"Follow `{guide}`." for guide in guides if files.text(guide))
+
+
+def _conventions_in(files: ProjectFiles, folder: str, packages: Sequence[Package]) -> Iterator[str]:
+    pyproject = files.toml(join(folder, "pyproject.toml"))
+    if version := _one_line(table(pyproject, "project").get("requires-python")):
+        yield f"Python {version}"
+    if version := _one_line(table(files.json(join(folder, "package.json")), "engines").get("node")):
+        yield f"Node {version}"
+    widths = (table(pyproject, "tool", name).get("line-length") for name in ("ruff", "black"))
+    if width := next(filter(None, widths), None):
+        yield f"Lines are at most {width} characters."
+    checks = (check for package in packages if package.path == folder for check in package.checks)
+    if any(check.options.get("strict") or "--strict" in check.arguments for check in checks):
+        yield "Types are checked strictly."
 
 
 def _one_line(value: object) -> str:
-    return " ".join(value.split()) if isinstance(value, str) else ""
+    return " ".join(string(value).split())

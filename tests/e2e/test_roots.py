@@ -67,6 +67,17 @@ def test_a_members_guidance_and_extensions_load_from_its_folder(workspace, model
         assert [text in request.text for request in model.requests] == [True, False], text
 
 
+def test_a_path_that_is_typed_in_a_members_folder_starts_there(workspace, model):
+    write(workspace, {"NOTES.md": "Of the root.", "backend/NOTES.md": "Of the backend.", "TODO.md": "Later."})
+    model.script(say("Read."))
+
+    lsp_agent(workspace / "backend", "run", "Read @NOTES.md and @../TODO.md")
+
+    text = model.requests[0].text
+    assert [part in text for part in ("Of the backend.", "Later.", "Of the root.")] == [True, True, False]
+    assert "The user works in backend." in text
+
+
 def test_a_diff_that_git_would_apply_only_in_part_says_so(workspace, model):
     git(workspace, "init")
     model.script(call("read", path="worker/job.py"), edit("worker/job.py", '"1"', "1", "Mended."))

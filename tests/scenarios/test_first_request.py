@@ -286,3 +286,21 @@ async def test_a_selection_brings_its_short_file_and_a_test_from_where_it_is_tes
 
     text = model.requests[0].text
     assert "1|FAR = 1" in text and "assert found == 19" in text and "ELSEWHERE" not in text
+
+
+async def test_an_open_task_is_told_of_the_packages_that_it_may_read_and_a_fix_is_not(agent, model, root):
+    write(root, {"examples/demo/pyproject.toml": "", "examples/demo/a.py": ""})
+    model.script(say("One."), say("Several."), say("Fewer."), mend_cart())
+    await agent.run("Look")
+    for name in ("api", "worker"):
+        write(root / name, {"pyproject.toml": "[tool.ruff]\n", "test_it.py": ""})
+
+    await agent.run("Look")
+    await agent.run("Look", contract=Contract(readable=("api/**",)))
+    await agent.fix("shop/cart.py")
+
+    line = "{}: python; checked by ruff; tests, in its folder: pytest\n".format
+    texts = [request.text for request in model.requests]
+    assert [line("api") in text for text in texts] == [False, True, True, False]
+    assert [line("worker") in text for text in texts] == [False, True, False, False]
+    assert "the project's packages" not in texts[0]

@@ -5,11 +5,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from lsp_agent.config.settings import Settings
 from lsp_agent.core.text import estimate_tokens
 from lsp_agent.guidance import agents_md, front_matter, skill_text
 from lsp_agent.guidance.agents_md import InstructionFinder
 from lsp_agent.guidance.skills import find_skills
-from lsp_agent.guidance.starter import starter_text
+from lsp_agent.guidance.starter import command_for_tests, starter_text
+from lsp_agent.project import workspace_of
 from tests.support.environment import REPOSITORY
 from tests.support.files import drafting, skill_file, snapshot_of, write
 
@@ -267,6 +269,11 @@ def test_the_log_trimmer_keeps_the_first_error_and_the_end():
     assert len(kept) < 50
 
 
+def modelled(root):
+    snapshot = snapshot_of(root)
+    return snapshot, workspace_of(snapshot, Settings())
+
+
 def test_a_starter_file_says_only_what_the_project_shows(root):
     pyproject = """
         [project]
@@ -283,14 +290,55 @@ def test_a_starter_file_says_only_what_the_project_shows(root):
         "uv.lock": "",
         "Makefile": "lint:\n\truff\nX := 1\n",
         "src/shop/a.py": "",
+        "src/shop/test_a.py": "",
     }
     write(
         root, files | {"package.json": '{"scripts": {"build": "tsc"}}', "pnpm-lock.yaml": "", "ui/a.ts": ""}
     )
 
-    assert starter_text(snapshot_of(root)) == (
+    assert starter_text(*modelled(root)) == (
         "# shop\n\nSells things.\n\n"
         "## Commands\n\n- `make lint`\n- `pnpm run build`\n- `uv run pytest`\n- `uv run ruff check .`\n\n"
-        "## Layout\n\n- `src/shop/`: 1 Python file\n- `ui/`: 1 TypeScript file\n\n"
+        "## Layout\n\n- `src/shop/`: 2 Python files\n- `ui/`: 1 TypeScript file\n\n"
         "## Conventions\n\n- Python >=3.12\n- Lines are at most 99 characters.\n"
     )
+
+
+MEMBERS = {
+    "uv.lock": "",
+    "api/pyproject.toml": "[tool.mypy]\nstrict = true\n",
+    "api/scripts/lint.sh": "mypy app\n",
+    "api/app/main.py": "",
+    "api/tests/test_main.py": "",
+    "web/package.json": '{"scripts": {"test": "vitest run"}}',
+    "web/main.ts": "",
+    "examples/demo/package.json": '{"scripts": {"test": "vitest run"}}',
+}
+
+
+def test_a_starter_file_gives_each_packages_own_commands(root):
+    write(root, MEMBERS)
+
+    text = starter_text(*modelled(root))
+
+    assert "- In `api/`: `uv run pytest`, `uv run mypy app`\n- In `web/`: `npm run test`\n\n" in text
+    assert "- In `api/`: Types are checked strictly.\n" in text
+
+
+@pytest.mark.parametrize(
+    ("files", "command"),
+    [
+        (MEMBERS, "cd api && pytest && cd ../web && npm run test"),
+        (MEMBERS | {"Makefile": "test:\n\ttrue\n"}, "make test"),
+        (
+            MEMBERS | {"package.json": '{"scripts": {"test": "vitest"}}'},
+            "cd api && pytest && cd .. && npm run test",
+        ),
+        ({"package.json": '{"scripts": {"test": "playwright test"}}', "a.ts": ""}, None),
+        ({"pom.xml": "<project/>"}, "mvn test"),
+    ],
+)
+def test_the_proposed_test_command_reaches_each_package(root, files, command):
+    write(root, files)
+
+    assert command_for_tests(*modelled(root)) == command
