@@ -18,6 +18,11 @@ IN_NODE = ("oldest-node/node_modules/.bin",)
 OLD_OPTIONS = TSCONFIG["compilerOptions"] | {"module": "commonjs"}
 OLD_TSCONFIG = {"tsconfig.json": json.dumps(TSCONFIG | {"compilerOptions": OLD_OPTIONS})}
 TSC = TYPESCRIPT.having("tsc", IN_NODE, OLD_TSCONFIG)
+# Before 1.75, cargo refuses a package with no version.
+VERSIONED_CRATES = {
+    path: text.replace("[package]\n", '[package]\nversion = "1.0.0"\n')
+    for path, text in projects.RUST.files.items()
+}
 
 
 async def problems(bench):
@@ -32,7 +37,7 @@ async def problems(bench):
     TSC,
     replace(TSC, checker="typescript-language-server"),
     projects.GO.having("go", ("oldest-go/bin",), {"go.mod": "module shop\n\ngo 1.19\n"}),
-    replace(projects.RUST, tools=("oldest-rust/bin",)),
+    projects.RUST.having("cargo", ("oldest-rust/bin",), VERSIONED_CRATES),
     replace(projects.CPP, tools=("oldest-debian/bin",)),
 )
 async def test_a_type_checker_judges(project, bench):

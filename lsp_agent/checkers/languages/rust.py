@@ -103,7 +103,10 @@ class Cargo(CommandSpec):
         return super().result(invocation, replace(ran, exit_code=0) if is_excused else ran, diagnostics)
 
     def advice(self, ran: Ran) -> str:
-        return " (run `cargo fetch` first)" if "--offline" in ran.errors else ""
+        if "--offline" in ran.errors:
+            return " (run `cargo fetch` first)"
+        causes = re.findall(r"(?m)^Caused by:\s+(.*\S)", ran.errors)
+        return f" ({causes[-1][:200]})" if causes else ""
 
 
 class Clippy(Cargo):
