@@ -55,18 +55,20 @@ async def check_up(checks: Checks, snapshot: Snapshot, *, trusted: bool) -> Asyn
 
 def _trials(selection: Selection, snapshot: Snapshot, packages: list[Package]) -> list[_Trial]:
     """One for each program and environment: a monorepo runs the same tsc a hundred times."""
-    trials: dict[object, _Trial] = {}
-    paths = snapshot.paths()
+    active = [selection.of(package) for package in (*packages, None)]
+    roles: list[tuple[Checker, str]] = [(each, each.spec.role) for own in active for each in own.checkers]
     for package in (*packages, None):
-        roles: list[tuple[Checker, str]] = [(each, each.spec.role) for each in selection.of(package).checkers]
         navigators = [each for each in selection.navigators(package) if isinstance(each, Checker)]
         if navigators:
             roles.append((navigators[0], "navigation"))
-        for checker, role in roles:
-            is_python = checker.package.language == "python"
-            key = (checker.name, checker.program, checker.package.environment if is_python else None)
-            if key not in trials and (sample := next(filter(checker.is_about, paths), None)):
-                trials[key] = _Trial(checker, role, sample)
+
+    trials: dict[object, _Trial] = {}
+    paths = snapshot.paths()
+    for checker, role in roles:
+        is_python = checker.package.language == "python"
+        key = (checker.name, checker.program, checker.package.environment if is_python else None)
+        if key not in trials and (sample := next(filter(checker.is_about, paths), None)):
+            trials[key] = _Trial(checker, role, sample)
     return list(trials.values())
 
 

@@ -42,6 +42,7 @@ class NativeServer(TypeScriptChecker, ServerSpec):
 class TypeScriptLanguageServer(TypeScriptChecker, ServerSpec):
     name = "typescript-language-server"
     command = ("typescript-language-server", "--stdio")
+    install = "npm install --global typescript-language-server"
     least_version = "4.4"
     loads_lazily = True
 
