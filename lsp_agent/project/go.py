@@ -26,8 +26,12 @@ class Go(Ecosystem):
     def configured_checks(self, folder: str, commanded: Sequence[Check]) -> Iterator[Check]:
         """gopls sees the files for other platforms too. The compiler finds what gopls lets pass."""
         manifest = join(folder, "go.mod")
+        own = self._files(folder)
         for name in ("gopls", "go"):
-            yield Check(name, folder, self._files(folder), settings=manifest, source=manifest)
+            yield Check(name, folder, own, settings=manifest, source=manifest)
+        is_vetted = any(check.checker == "go-vet" and check.folder == folder for check in commanded)
+        if not is_vetted and any(path in own for path in self.files.named("*_test.go")):
+            yield Check("vet of go test", folder, own, source=manifest)
 
     def package(self, folder: str, commands: Sequence[CommandLine]) -> Package:
         names = re.findall(r'(?m)^module\s+"?([^\s"]+)', self.files.text(join(folder, "go.mod")))

@@ -204,7 +204,18 @@ async def test_go_vet_judges_where_the_project_runs_it(bench):
 
     report = await bench.judge({GO.cart: GO.text(("\treturn", "\tn := 1\n\tn = n\n\treturn"))})
 
-    assert [found.source for found in report.new_errors] == ["go-vet"]
+    assert [(found.source, found.code) for found in report.new_errors] == [("go-vet", "assign")]
+
+
+@pytest.mark.parametrize("go", ["go/bin", "oldest-go/bin"])
+async def test_of_go_vets_findings_only_those_that_fail_go_test_count_otherwise(bench, go):
+    bench.settings["checkers"] = {"gopls": {"enabled": False}}
+    bench.lay_out(GO.having("go", (go,), {"go.mod": "module shop\n", "cart/cart_test.go": "package cart\n"}))
+
+    body = "\tn := 1\n\tn = n\n\tif n == 1 && n == 2 {\n\t\tn++\n\t}\n\treturn"
+    report = await bench.judge({GO.cart: GO.text(("\treturn", body))})
+
+    assert [(found.code, found.place) for found in report.new_errors] == [("bools", "cart/cart.go:6:5")]
 
 
 async def test_a_setting_replaces_the_commands_that_were_found(bench):

@@ -1,5 +1,6 @@
 """Go."""
 
+import json
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -10,12 +11,13 @@ from lsp_agent.checkers.lsp.connection import Connection, Refused
 from lsp_agent.checkers.lsp.diagnostics import Diagnostics, PulledDiagnostics
 from lsp_agent.checkers.lsp.documents import Documents
 from lsp_agent.checkers.lsp.spec import ServerSpec
-from lsp_agent.checkers.outputs import Printed, matches
+from lsp_agent.checkers.outputs import Printed, lsp_item, matches
 from lsp_agent.checkers.spec import Checker, CheckerSpec, FormatterSpec, Result
 from lsp_agent.core.checks import Diagnostic
 from lsp_agent.core.draft import Change
 from lsp_agent.core.messages import Json
 from lsp_agent.project import Check, FileSet, Package, Workspace
+from lsp_agent.project.files import tables
 from lsp_agent.sandbox import Ran
 from lsp_agent.workspace.snapshot import Snapshot
 
@@ -25,6 +27,9 @@ _SYSTEMS = (
 )
 _PROCESSORS = "386 amd64 arm arm64 loong64 mips mips64 mips64le mipsle ppc64 ppc64le riscv64 s390x wasm"
 _PLATFORMS = {*_SYSTEMS.split(), *_PROCESSORS.split()}
+_ANALYZERS_OF_GO_TEST = re.compile(
+    r"atomic|bools|buildtag|directive|errorsas|ifaceassert|nilfunc|printf|stringintconv|tests"
+)
 
 
 class _GoChecker(CheckerSpec):
@@ -106,7 +111,30 @@ class GoVet(GoCompiler):
     repeats = ("gopls", "go")
 
     def arguments(self, invocation: Invocation) -> list[str]:
-        return ["vet", *invocation.flags(), "./..."]
+        return ["vet", "-json", *invocation.flags(), "./..."]
+
+    def parse(self, invocation: Invocation, ran: Ran) -> Iterator[Printed]:
+        """It prints a JSON object for each package, on either stream, and compile errors as text."""
+        yield from super().parse(invocation, ran)
+        for block in re.findall(r"(?ms)^\{\r?$.*?^\}", f"{ran.output}\n{ran.errors}"):
+            for by_analyzer in json.loads(block).values():
+                for analyzer in filter(self.counts, by_analyzer):
+                    for said in tables(by_analyzer[analyzer]):
+                        path, line, column = said["posn"].rsplit(":", 2)
+                        parts = {"line": line, "column": column, "code": analyzer, "message": said["message"]}
+                        yield path, lsp_item(parts)
+
+    def counts(self, analyzer: str) -> bool:
+        return True
+
+
+class VetOfGoTest(GoVet):
+    """The analyzers that make `go test` fail. Older versions refuse the flags of those that they lack."""
+
+    key = "vet of go test"
+
+    def counts(self, analyzer: str) -> bool:
+        return bool(_ANALYZERS_OF_GO_TEST.fullmatch(analyzer))
 
 
 class Gofmt(FormatterSpec):
@@ -116,7 +144,7 @@ class Gofmt(FormatterSpec):
 
 
 class Go(Language):
-    checkers = (Gopls, GoCompiler, GoVet)
+    checkers = (Gopls, GoCompiler, GoVet, VetOfGoTest)
     formatters = (Gofmt,)
     silencers = (
         Silencer("an escape to any", r"\bany\b|\binterface\s*\{\s*\}", "code", "anywhere"),
