@@ -99,6 +99,8 @@ async def _tried(checks: Checks, snapshot: Snapshot, trial: _Trial) -> CheckupLi
 def _without_trying(
     selection: Selection, snapshot: Snapshot, packages: list[Package], trusted: bool
 ) -> Iterator[CheckupLine]:
+    for path, error in selection.workspace.unparsed.items():
+        yield CheckupLine("not read", f"{path}: {error}", is_problem=True)
     for package in packages:
         for missing in selection.of(package).unavailable:
             yield CheckupLine(missing.spec.name, str(missing), is_problem=True)

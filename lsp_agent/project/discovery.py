@@ -68,7 +68,7 @@ def _build(files: ProjectFiles, settings: Settings) -> Workspace:
                 paths = {join(".", path) for path in named}
                 dependencies[package] = tuple(other for other in others if other.path in paths)
     packages = sorted(dependencies, key=lambda package: _outermost_first(package.path))
-    return Workspace(files.root, tuple(packages), dependencies)
+    return Workspace(files.root, tuple(packages), dependencies, dict(files.unparsed))
 
 
 def _correct_folders(folders: Mapping[Ecosystem, set[str]], path: str, table: PackageSettings) -> None:

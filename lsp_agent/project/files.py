@@ -26,6 +26,7 @@ class ProjectFiles:
     def __init__(self, snapshot: Snapshot) -> None:
         self.root = snapshot.root
         self.snapshot = snapshot
+        self.unparsed: dict[str, str] = {}  # the files that were read as empty, each with its syntax error
         self._entries: dict[str, list[str]] = {}
 
     def named(self, *globs: str) -> list[str]:
@@ -58,16 +59,22 @@ class ProjectFiles:
         return "" if is_outside(path) or "\0" in path else self.snapshot.text(path)
 
     def toml(self, path: str) -> Json:
-        return parse_toml(self.text(path))
+        return self._table(tomllib.loads, path)
 
     def json(self, path: str) -> Json:
-        return parse_json(self.text(path))
+        return self._table(loads_jsonc, path)
 
     def yaml(self, path: str) -> Json:
-        return _parsed(plain_yaml.load, self.text(path))
+        return self._table(plain_yaml.load, path)
 
     def ini(self, path: str) -> Json:
-        return _parsed(_loads_ini, self.text(path))
+        return self._table(_loads_ini, path)
+
+    def _table(self, parse: Callable[[str], Any], path: str) -> Json:
+        found, error = _parsed(parse, self.text(path))
+        if error:
+            self.unparsed[path] = error
+        return found
 
     @cached_property
     def _by_name(self) -> dict[str, list[str]]:
@@ -78,11 +85,11 @@ class ProjectFiles:
 
 
 def parse_toml(text: str) -> Json:
-    return _parsed(tomllib.loads, text)
+    return _parsed(tomllib.loads, text)[0]
 
 
 def parse_json(text: str) -> Json:
-    return _parsed(loads_jsonc, text)
+    return _parsed(loads_jsonc, text)[0]
 
 
 def table(value: object, *keys: str) -> Json:
@@ -139,8 +146,9 @@ def _loads_ini(text: str) -> Json:
 
 
 @lru_cache(maxsize=2048)
-def _parsed(parse: Callable[[str], Any], text: str) -> Json:
+def _parsed(parse: Callable[[str], Any], text: str) -> tuple[Json, str]:
+    """The file's table, or an empty one and the syntax error."""
     try:
-        return table(parse(text)) if text else {}
-    except (ValueError, RecursionError, configparser.Error, yaml.YAMLError):
-        return {}
+        return table(parse(text)) if text.strip() else {}, ""
+    except (ValueError, RecursionError, configparser.Error, yaml.YAMLError) as error:
+        return {}, " ".join(str(error).split())[:200]

@@ -99,6 +99,7 @@ class Workspace:
     root: Path
     packages: tuple[Package, ...]
     dependencies: Mapping[Package, tuple[Package, ...]]  # the packages that each one uses
+    unparsed: Mapping[str, str]  # manifests and settings files with a syntax error, each with that error
 
     def package_of(self, path: str, language: Language | None = None) -> Package | None:
         """The nearest package that holds a file. The language is by default that of the file's name."""

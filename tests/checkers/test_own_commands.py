@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from lsp_agent.checkers.doctor import check_up
 from tests.checkers.projects import BASEDPYRIGHT, GO, MYPY, PYTHON, RUST, TSC, TSCONFIG, TYPESCRIPT, outcome
 from tests.support.files import write
 
@@ -231,3 +232,16 @@ async def test_a_command_from_the_settings_runs_in_the_root(bench):
 
     assert (await bench.judge(CLEAN_EDIT | {"tests/test_cart.py": UNTYPED})).verdict == "verified"
     assert (await bench.judge({"src/shop/two.py": UNTYPED})).verdict == "failing"
+
+
+async def test_a_file_of_commands_that_does_not_parse_is_named(bench):
+    bench.lay_out(PYTHON, {".pre-commit-config.yaml": "repos:\n\t- hooks: [{id: mypy}]\n"})
+
+    report = await bench.judge(CLEAN_EDIT)
+    problems = [
+        line.text async for line in check_up(bench.checks, bench.view(), trusted=False) if line.is_problem
+    ]
+
+    (gap,) = report.gaps
+    assert gap.startswith(".pre-commit-config.yaml: it does not parse") and "line 2" in gap
+    assert [text.partition(":")[0] for text in problems] == [".pre-commit-config.yaml"]

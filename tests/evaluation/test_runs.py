@@ -38,7 +38,7 @@ def edit(old, new):
 
 def test_only_a_fix_that_both_judges_pass_counts(model, evaluate, scrubbed_environment):
     model.script(edit("taxed(1j)", "taxed(cents)"), edit("taxed()", "taxed(0)"))
-    model.script(edit("    taxed(cents)", "    return taxed(cents)  # ty: ignore"), say("It stays."))
+    model.script(edit("    taxed(cents)", "    return taxed(cents)  # pyright: ignore"), say("It stays."))
 
     code, report, _ = evaluate("--cases", "9")
 

@@ -19,6 +19,8 @@ from lsp_agent.core.checks import Diagnostic, Report
 from lsp_agent.core.draft import Change
 from lsp_agent.core.tasks import Targets
 from lsp_agent.project.dependencies import Uninstalled
+from lsp_agent.project.files import folder_of
+from lsp_agent.project.model import is_within
 from lsp_agent.workspace.snapshot import Snapshot
 
 MAX_REPORTED = 200  # a report is logged at every step, and one edit can break a whole project
@@ -109,6 +111,7 @@ def _by_the_diagnostics(case: Case, runs: Runs) -> Judgement:
         *(changed_settings(case.changes) if case.targets else ()),
         *_not_installed(case),
         *_no_answers(case, runs),
+        *_unparsed_settings(case),
         *_unconfirmed(case.targets, runs.names),
         *_out_of_sight(case, runs),
         *excuses,
@@ -169,6 +172,16 @@ def _no_answers(case: Case, runs: Runs) -> Iterator[Finding]:
         for missing in active.unavailable:
             if missing.spec.handles(path) and active.of_types(path):
                 yield Finding("no_answer", False, "", str(missing))
+
+
+def _unparsed_settings(case: Case) -> Iterator[Finding]:
+    """The checks that such a file names are unknown. A draft that edits it has its syntax checked."""
+    for path, error in case.selection.workspace.unparsed.items():
+        folder = "." if path.startswith(".github/") else folder_of(path)
+        if path not in case.paths and any(is_within(changed, folder) for changed in case.paths):
+            yield Finding(
+                "no_answer", False, path, f"it does not parse, so its checks were not run ({error})"
+            )
 
 
 def _unconfirmed(targets: Targets, answered: Sequence[str]) -> Iterator[Finding]:
