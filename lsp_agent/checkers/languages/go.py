@@ -2,14 +2,14 @@
 
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from lsp_agent.checkers.command import CommandSpec, Invocation
 from lsp_agent.checkers.languages.language import BlindSpot, Language, Silencer, Source
 from lsp_agent.checkers.lsp.connection import Connection, Refused
 from lsp_agent.checkers.lsp.diagnostics import Diagnostics, PulledDiagnostics
-from lsp_agent.checkers.lsp.documents import Documents
+from lsp_agent.checkers.lsp.documents import Documents, OpenText
 from lsp_agent.checkers.lsp.spec import ServerSpec
 from lsp_agent.checkers.outputs import Printed, lsp_item, matches
 from lsp_agent.checkers.spec import Checker, CheckerSpec, FormatterSpec, Result
@@ -69,6 +69,13 @@ class Gopls(_GoChecker, ServerSpec):
 
 
 class _InTheBuild(PulledDiagnostics):
+    async def of(
+        self, asked: Mapping[str, OpenText], overlays: Mapping[str, OpenText]
+    ) -> dict[str, list[Json]]:
+        """One by one. Until it has loaded a package, gopls starts a `go list` for each request about it."""
+        self.documents.show({**overlays, **asked})
+        return {path: await self.pull(path) for path in asked}
+
     async def pull(self, path: str) -> list[Json]:
         try:
             return await super().pull(path)
