@@ -22,7 +22,7 @@ from lsp_agent.guidance.agents_md import InstructionFinder
 from lsp_agent.guidance.skills import find_skills
 from lsp_agent.guidance.sub_agents import find_sub_agents
 from lsp_agent.mcp_client import Hub
-from lsp_agent.project import Package
+from lsp_agent.project import Package, Workspace
 from lsp_agent.sandbox import Sandbox
 from lsp_agent.workspace.snapshot import Snapshot
 from lsp_agent.workspace.tree import Tree
@@ -46,11 +46,10 @@ class Doctor:
         home, tree = Home.locate(), Tree(root)
         return cls(tree, home, await asyncio.to_thread(load_settings, home, tree, {}, {}))
 
-    async def packages(self) -> dict[Package, tuple[Package, ...]]:
-        """Each with those that it uses."""
+    async def packages(self) -> tuple[Workspace, list[Package]]:
+        """The model, and those of its packages that have code."""
         selection = await self.checks.selection(self._snapshot)
-        in_use = await asyncio.to_thread(packages_in_use, selection, self._snapshot)
-        return {package: selection.workspace.dependencies[package] for package in in_use}
+        return selection.workspace, await asyncio.to_thread(packages_in_use, selection, self._snapshot)
 
     async def findings(self) -> AsyncIterator[CheckupLine]:
         root, home, sandbox = self._root, self._home, self._sandbox

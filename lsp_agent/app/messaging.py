@@ -17,7 +17,7 @@ from lsp_agent.app.project import Project
 from lsp_agent.app.registry import Registry
 from lsp_agent.app.running import objective_of, run, steering_of, title_of
 from lsp_agent.app.session import Session
-from lsp_agent.app.showing import show_extensions
+from lsp_agent.app.showing import show_extensions, show_packages
 from lsp_agent.app.slash import SLASH_COMMANDS, split_slash
 from lsp_agent.core.commands import Run, Undo
 from lsp_agent.core.errors import Refusal, UserError
@@ -67,6 +67,9 @@ class Messaging:
             case "extensions", _:
                 session = await self._session(project, command)
                 await _tend(session, "/extensions", partial(show_extensions, session))
+            case "packages", _:
+                session = await self._session(project, command)
+                await _tend(session, "/packages", partial(show_packages, session))
             case "approve", path:
                 await self._approve(project, command, path)
             case "plan", words:

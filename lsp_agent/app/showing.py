@@ -1,13 +1,14 @@
-"""What the user's extensions are and how they are doing, for `doctor` and for `/extensions`."""
+"""Lists a project's extensions and packages, for `doctor`, `/extensions` and `/packages`."""
 
 import asyncio
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from lsp_agent.agent import Ending
 from lsp_agent.app.outcomes import Outcome
 from lsp_agent.app.session import Session
+from lsp_agent.checkers.doctor import packages_in_use
 from lsp_agent.config.home import Home, installed_plugins
 from lsp_agent.core.entries import TurnStarted
 from lsp_agent.core.tasks import Contract, Task
@@ -36,12 +37,25 @@ async def show_extensions(session: Session) -> Outcome:
     project = session.project
     project.mcp.allow_retries()
     lines = await extension_lines(project.extensions, project.mcp, project.home)
-    task = session.transcript.current_task or Task("", Contract(), project.settings.limits)
-    session.journal.record(
-        TurnStarted(replace(task, caption="/extensions", by_user=False, steps=(), workflow=""))
-    )
     listed = (f"- {topic}: {_as_code(text)}" for topic, text, _ in lines)
-    return Outcome(Ending(None, "\n".join(["Extensions:", "", *listed])))
+    return _answer(session, "/extensions", ["Extensions:", "", *listed])
+
+
+async def show_packages(session: Session) -> Outcome:
+    snapshot = session.view()
+    selection = await session.project.checks.selection(snapshot)
+    lines = [f"Packages in {_as_code(str(snapshot.root))}:", ""]
+    for package in await asyncio.to_thread(packages_in_use, selection, snapshot):
+        facts = selection.workspace.summary(package)
+        lines.append(f"- {_as_code(facts.pop('package'))}")
+        lines += (f"  - {topic}: {_as_code(text)}" for topic, text in facts.items() if text)
+    return _answer(session, "/packages", lines)
+
+
+def _answer(session: Session, caption: str, lines: Sequence[str]) -> Outcome:
+    task = session.transcript.current_task or Task("", Contract(), session.project.settings.limits)
+    session.journal.record(TurnStarted(replace(task, caption=caption, by_user=False, steps=(), workflow="")))
+    return Outcome(Ending(None, "\n".join(lines)))
 
 
 def _as_code(text: str) -> str:

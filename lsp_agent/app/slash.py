@@ -27,6 +27,7 @@ SLASH_COMMANDS = {
     "rewind": Slash("[TURN]", "Go back to before a turn, by default the last", f"({_NUMBER})?"),
     "undo": Slash("[TURN]", "Take back what you accepted of a turn", f"({_NUMBER})?", needs_session=False),
     "extensions": Slash("", "List the MCP servers, hooks, commands and plugins", "", needs_session=False),
+    "packages": Slash("", "List the packages, with their environments and checkers", "", needs_session=False),
     "prune": Slash(
         "DAYS", "Delete sessions unused for that long", _NUMBER, needs_session=False, while_working=True
     ),

@@ -93,6 +93,12 @@ class Package:
     def __hash__(self) -> int:
         return hash((self.path, self.language))
 
+    @property
+    def main_checks(self) -> list[Check]:
+        """Its checks, without our defaults for the checkers that the project runs itself."""
+        own = {check.checker for check in self.checks if check.source}
+        return [check for check in self.checks if check.source or check.checker not in own]
+
 
 @dataclass(frozen=True, eq=False)
 class Workspace:
@@ -125,6 +131,21 @@ class Workspace:
             reached |= more
             pending += more
         return reached - {package}
+
+    def summary(self, package: Package) -> dict[str, str]:
+        """What is known of a package, by topic, as a user is shown it."""
+        environment = package.environment
+        if environment and environment.is_relative_to(self.root):
+            environment = environment.relative_to(self.root)
+        return {
+            "package": package.path,
+            "language": package.language,
+            "environment": environment.as_posix() if environment else "",
+            "checkers": ", ".join(dict.fromkeys(map(str, package.main_checks))),
+            "formatters": ", ".join(package.formatters),
+            "tests": package.tests or "",
+            "uses": ", ".join(each.path for each in self.dependencies[package]),
+        }
 
     @cached_property
     def _by_place(self) -> dict[tuple[str, Language | None], Package]:

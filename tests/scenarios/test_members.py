@@ -134,3 +134,13 @@ def test_trust_from_one_member_keeps_anothers_and_revoking_forgets_all(root):
 
     assert not load(root, "backend", *members).programs
     assert not grants.remembered(home, root, [root / "backend"])
+
+
+async def test_the_packages_command_lists_the_model(agent, root, model):
+    write(root, {"api/pyproject.toml": "[tool.mypy]\nfiles = ['app']\n", "api/app/main.py": ""})
+
+    listed = (await agent.run("/packages")).summary
+
+    assert "- `api`\n  - language: `python`" in listed
+    assert "  - checkers: `mypy, ruff`" in listed
+    assert model.requests == []
