@@ -70,7 +70,7 @@ async def install_dependencies(worker: Worker) -> bool:
 
     locks = await asyncio.to_thread(_new_locks, project, worker.view())
     joining = tuple(change for change in locks if may_edit(transcript.task.contract, change.path))
-    sentences = [f"Installed the draft's dependencies privately: {_commands(done)}."] if done else []
+    sentences = [f"Installed in a private environment: {_commands(done)}."] if done else []
     for change in locks:
         if change in joining:
             sentences.append(f"{change.path} joins the draft.")
@@ -153,7 +153,7 @@ async def _permitted(worker: Worker, plans: list[_Plan]) -> list[_Plan]:
         is_confined = await project.sandbox.is_confined()
         wish = Wish(" && ".join(map(str, steps)), network=is_confined, confined=is_confined)
         detail = _detail(together, worker.view())
-        what = "this install of the draft's dependencies into a private environment"
+        what = "this to install the draft's dependencies in a private environment"
         try:
             await Permitting(project, session.id, may_ask).permit(wish, detail, what)
         except Refusal as refusal:

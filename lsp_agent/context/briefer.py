@@ -55,7 +55,7 @@ class Briefer:
             snapshot, transcript, [file.path for file in shown]
         )
         if transcript.briefed:
-            pieces = instructions
+            pieces = [*news.decisions(transcript), *instructions]
         else:
             general = self.guidance.instructions(snapshot, transcript, ())[0]
             skill = self.guidance.invoked(transcript.task.objective)

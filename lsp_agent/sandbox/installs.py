@@ -166,9 +166,7 @@ def _copy_environment(source: Path, copy: Path) -> bool:
     """Copy a virtual environment. Returns whether the source was one."""
     if not (source / "pyvenv.cfg").is_file():
         return False
-    shutil.copytree(
-        source, copy, symlinks=True, ignore=shutil.ignore_patterns("__pycache__"), dirs_exist_ok=True
-    )
+    shutil.copytree(source, copy, symlinks=True, dirs_exist_ok=True)
     # A link to another place in the source would let the install write there.
     for path, status in checkout.walk(copy, lambda _: True):
         if stat.S_ISLNK(status.st_mode):

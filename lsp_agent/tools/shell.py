@@ -71,7 +71,7 @@ async def _start(arguments: ShellArguments, context: Context) -> Job:
     wish = Wish(arguments.command, arguments.network and is_confined, arguments.expose, is_real, is_confined)
     install = None if is_real else await install_command(wish.command, context, network=wish.network)
     if install and install.is_alone and wish.network:
-        await context.user.permit(wish, what="this install, with the settings of your package index")
+        await context.user.permit(wish, what="this install in the sandbox, with your package index's settings")
     else:
         await context.user.permit(wish)
     output = Output(_KEPT_BYTES)

@@ -143,6 +143,24 @@ async def test_pip_keeps_what_the_user_installed_and_removes_what_the_draft_does
     ]
 
 
+async def test_a_bump_in_a_uv_workspace_reaches_the_members_that_use_it(agent, root, model):
+    build = '[build-system]\nrequires = ["uv_build"]\nbuild-backend = "uv_build"\n'
+    for name, needs in (("core", "netlib==1.0"), ("web", "core")):
+        project = f'[project]\nname = "{name}"\nversion = "1"\ndependencies = ["{needs}"]\n'
+        write(root, {f"{name}/pyproject.toml": project + build, f"{name}/src/{name}/__init__.py": ""})
+    workspace = '[tool.uv]\nworkspace.members = ["core", "web"]\nsources.core.workspace = true\n'
+    write(root, {"pyproject.toml": workspace, "web/src/web/a.py": 'import netlib\n\nnetlib.get("a", None)\n'})
+    as_the_user(root, "uv", "sync", "--all-packages")
+    as_the_user(root, "uv", "pip", "install", "--python", ".venv", "slugs")
+    agent.answers = [ONCE]
+    model.script(edit("core/pyproject.toml", "==1.0", "==2.0"), say("Upgraded."), say("It breaks web."))
+
+    result = await agent.run("Upgrade netlib")
+
+    assert agent.questions[0].detail.startswith("uv sync --inexact --all-packages\n")
+    assert [found.path for found in result.report.new_errors] == ["web/src/web/a.py"]
+
+
 def node_workspace(root, manager):
     own = "workspace:*" if manager == "pnpm" else "*"
     web = {"name": "web", "dependencies": {"pad": "1.0.0", "lib": own}}
@@ -225,6 +243,7 @@ async def test_a_refusal_holds_for_the_same_manifests_until_a_rule_allows_them(a
     agent.answers, asked_of_the_index = [DENY], len(index.paths)
     model.script(BUMP, MEND, say("Upgraded."), say("Still."), say("Now."))
     session = (await agent.run("Upgrade netlib")).session
+    assert ["The user declined" in request.tail for request in model.requests] == [False, True, False]
     await agent.restart()
     result = await agent.run("Go on", session=session)
     assert (result.verdict, "1.0 is installed" in result.report.reason) == ("unchecked", True)
@@ -265,7 +284,8 @@ async def test_the_model_hears_of_a_failed_install_before_its_turn_ends(agent, r
     result = await agent.run("Upgrade netlib")
 
     assert (installs(agent), result.summary) == (["failed"], "There is no such version.")
-    assert "netlib==9.9" in agent.entries(Drafted)[0].summary
+    assert "could not be installed: `uv sync` failed" in model.requests[1].tail
+    assert "no version of netlib==9.9" in " ".join(model.requests[1].tail.split())
     assert not [*Home.locate().cache.glob("environments/*/install-*")]
 
 
