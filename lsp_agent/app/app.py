@@ -11,13 +11,13 @@ from lsp_agent.app.completing import Completion, complete
 from lsp_agent.app.fixing import fix
 from lsp_agent.app.history import History
 from lsp_agent.app.inquiries import Inquiries
-from lsp_agent.app.installing import offer_sync
 from lsp_agent.app.messaging import Messaging
 from lsp_agent.app.models import Models
 from lsp_agent.app.project import Project
 from lsp_agent.app.registry import Registry
 from lsp_agent.app.rig import Rig
 from lsp_agent.app.starting import init
+from lsp_agent.app.syncing import offer_sync
 from lsp_agent.config.home import Home
 from lsp_agent.config.settings import Settings
 from lsp_agent.core.checks import Diagnostic
@@ -109,20 +109,19 @@ class App:
                     await self._restore(store.root)
             case _:
                 assert_never(command)
-        if self._client == "editor" and any(each.accepted_manifests for each in self._projects.values()):
+        if self._client == "editor" and any(each.unsynced_manifests for each in self._projects.values()):
             # The editor may wait for the end of its accept before it saves the files.
             offering = asyncio.create_task(self.offer_syncs())
             self._offering.add(offering)
             offering.add_done_callback(self._offering.discard)
 
     async def offer_syncs(self) -> None:
-        """Offer to install accepted manifests. That waits while a draft still changes one, or a lock file."""
+        """Offer to install changed manifests. That waits while a draft still changes one, or a lock file."""
         for project in tuple(self._projects.values()):
             sessions = (each for each in self._sessions.open.values() if each.project is project)
             is_pending = any(manifest_language(path) for each in sessions for path in each.transcript.draft)
-            if project.accepted_manifests and not is_pending:
-                earlier, project.accepted_manifests = project.accepted_manifests, {}
-                await offer_sync(project, earlier, self._emit)
+            if project.unsynced_manifests and not is_pending:
+                await offer_sync(project, self._emit)
                 self.files_changed(project.root)
 
     async def expect_a_task(self, root: Path) -> None:

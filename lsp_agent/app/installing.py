@@ -1,39 +1,33 @@
-"""Installs a draft's dependencies privately, and offers to sync the user's environment after the accept."""
+"""Installs a draft's dependencies in a private environment, once that is approved."""
 
 import asyncio
-import shlex
-from collections.abc import Callable, Collection, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
 
-from lsp_agent import process
 from lsp_agent.app.permitting import Permitting
 from lsp_agent.app.project import Project
 from lsp_agent.app.worker import Worker
 from lsp_agent.config.settings import PermissionSettings
 from lsp_agent.core.draft import Change
 from lsp_agent.core.entries import Drafted
-from lsp_agent.core.errors import Refusal, UserError
-from lsp_agent.core.events import Event, Notice
-from lsp_agent.core.printouts import plain, trimmed
+from lsp_agent.core.errors import Refusal
+from lsp_agent.core.printouts import trimmed
 from lsp_agent.core.tasks import Contract
 from lsp_agent.core.text import FileText, digest, first_few
-from lsp_agent.core.wishes import Question, Wish
+from lsp_agent.core.wishes import Wish
 from lsp_agent.permissions import may_edit, reads_everything
 from lsp_agent.permissions.rules import under_rules
 from lsp_agent.project.dependencies import DependencyChange, Uninstalled, dependency_changes
 from lsp_agent.project.files import ProjectFiles, folder_of
-from lsp_agent.project.installers import Step, install_steps, leaves_a_lock_stale, users_command
+from lsp_agent.project.installers import Step, in_folder, install_steps, leaves_a_lock_stale
 from lsp_agent.project.manifests import manifest_language
 from lsp_agent.project.sites import Site, content_key, manifests_by_site, site_of
-from lsp_agent.sandbox import Output
 from lsp_agent.sandbox.installs import InstallFailed, install
 from lsp_agent.workspace.snapshot import Snapshot
 
-SYNC, NOT_NOW = "Run it", "Not now"
 _INDEX_SETTINGS = (".npmrc", "uv.toml", ".pnpmfile.cjs")
 _MAX_NAMED = 15
 _OUTPUT_CHARACTERS = 2000
-_SYNC_SECONDS = 1800
 
 
 @dataclass(frozen=True)
@@ -49,6 +43,11 @@ async def install_dependencies(worker: Worker) -> bool:
     transcript, project = worker.transcript, worker.project
     if not (any(map(manifest_language, transcript.draft)) and transcript.task.contract.editable):
         return False
+    if stray := await asyncio.to_thread(_stray_locks, project, worker.view(), dict(transcript.joined_locks)):
+        summary = " ".join(
+            f"{change.path} leaves the draft: the dependencies are as they were." for change in stray
+        )
+        worker.journal.record(Drafted(stray, summary, install="done"))
     snapshot = worker.view()
     # A failed install is tried again in the next turn, or once the files that bear on it have changed.
     settings = (change.text for path, change in snapshot.draft.items() if _bears_on_installs(path))
@@ -95,29 +94,6 @@ async def approve_like(worker: Worker, snapshot: Snapshot, manifests: Collection
     worker.install_attempts.clear()
 
 
-async def offer_sync(
-    project: Project, earlier: Mapping[str, FileText | None], emit: Callable[[Event], None]
-) -> None:
-    """Offer the commands that install accepted manifests for the user. `earlier` has their old texts."""
-    try:
-        commands = await asyncio.to_thread(_sync_commands, project, earlier)
-    except (Refusal, UserError):  # the next task will report it
-        return
-    if not commands:
-        return
-    lines = [_in_folder(shlex.join(words), folder) for folder, words in commands]
-    text = "Update your own environment? It does not have the dependencies that you accepted."
-    question = Question("approval", text, (SYNC, NOT_NOW), "\n".join(lines))
-    while await project.inquiries.ask(question, None) == SYNC:
-        unsaved = (await asyncio.to_thread(project.view({}).overlays)).keys() & earlier.keys()
-        if not unsaved:
-            emit(Notice("info", f"Running {'; '.join(lines)}"))
-            emit(await _sync(project, commands))
-            return
-        question = replace(question, text=f"Save {' and '.join(sorted(unsaved))} first. {text}")
-    emit(Notice("info", f"To update your own environment, run: {'; '.join(lines)}"))
-
-
 def _plans(project: Project, snapshot: Snapshot) -> list[_Plan]:
     users = snapshot.with_draft({})
     private, plans = project.private.find(snapshot), []
@@ -141,32 +117,34 @@ def _described(dependency: Uninstalled) -> str:
 
 async def _permitted(worker: Worker, plans: list[_Plan]) -> list[_Plan]:
     """Ask once for all plans that are not approved yet. After a refusal, only a rule can allow them."""
-    project, session = worker.project, worker.parent or worker
+    session = worker.parent or worker
     refused = session.transcript.refused_installs | worker.transcript.refused_installs
-    approved = [plan for plan in plans if plan.key in session.approved_installs]
-    waiting = [plan for plan in plans if plan not in approved]
-    new = [plan for plan in waiting if plan.key not in refused]
-    for together, may_ask in ((new, True), *(([plan], False) for plan in waiting if plan not in new)):
-        if not together:
-            continue
-        steps = [step for plan in together for step in plan.steps]
-        is_confined = await project.sandbox.is_confined()
-        wish = Wish(" && ".join(map(str, steps)), network=is_confined, confined=is_confined)
-        detail = _detail(together, worker.view())
-        what = "this to install the draft's dependencies in a private environment"
-        try:
-            await Permitting(project, session.id, may_ask).permit(wish, detail, what)
-        except Refusal as refusal:
-            if may_ask:
-                _report_refusal(worker, together, wish, refusal)
-            continue
-        approved += together
-        session.approved_installs.update(plan.key for plan in together)
-    return approved
+    waiting = [plan for plan in plans if plan.key not in session.approved_installs]
+    if new := [plan for plan in waiting if plan.key not in refused]:
+        await _seek_approval(worker, new, may_ask=True)
+    for plan in waiting:
+        if plan.key in refused:
+            await _seek_approval(worker, [plan], may_ask=False)
+    return [plan for plan in plans if plan.key in session.approved_installs]
+
+
+async def _seek_approval(worker: Worker, plans: list[_Plan], *, may_ask: bool) -> None:
+    project, session = worker.project, worker.parent or worker
+    is_confined = await project.sandbox.is_confined()
+    command = " && ".join(str(step) for plan in plans for step in plan.steps)
+    wish = Wish(command, network=is_confined, confined=is_confined)
+    what = "this to install the draft's dependencies in a private environment"
+    try:
+        await Permitting(project, session.id, may_ask).permit(wish, _detail(plans, worker.view()), what)
+    except Refusal as refusal:
+        if may_ask:
+            _report_refusal(worker, plans, wish, refusal)
+    else:
+        session.approved_installs.update(plan.key for plan in plans)
 
 
 def _detail(plans: list[_Plan], snapshot: Snapshot) -> str:
-    commands = [_in_folder(str(step), step.folder) for plan in plans for step in plan.steps]
+    commands = [in_folder(str(step), step.folder) for plan in plans for step in plan.steps]
     reasons = first_few([reason for plan in plans for reason in plan.reasons], _MAX_NAMED)
     settings = [f"The draft also changes {path}" for path in snapshot.draft if path.endswith(_INDEX_SETTINGS)]
     return "\n".join([*commands, "", *reasons, *settings])
@@ -203,30 +181,16 @@ def _new_locks(project: Project, snapshot: Snapshot) -> list[Change]:
     ]
 
 
-def _sync_commands(project: Project, earlier: Mapping[str, FileText | None]) -> list[tuple[str, list[str]]]:
-    now = project.view({})
-    before = now.after(Change(path, now.read(path), text) for path, text in earlier.items())
-    return [
-        (step.folder, users_command(step, change.site.place, project.root))
-        for change in dependency_changes(before, now, project.private.find(now).workspace)
-        if change.uninstalled
-        for step in install_steps(change)
-    ]
-
-
-async def _sync(project: Project, commands: list[tuple[str, list[str]]]) -> Notice:
-    for folder, words in commands:
-        output, place = Output(2**20), project.root / folder
-        program = await asyncio.to_thread(process.program_on_path, words[0], project.root)
-        line = [str(program or place / words[0]), *words[1:]]
-        variables = {**process.users_credentials(), "NO_COLOR": "1"}
-        try:
-            if await process.run(line, place, variables, [output.add] * 2, _SYNC_SECONDS) != 0:
-                printed = trimmed(plain(output.take()).strip(), _OUTPUT_CHARACTERS)
-                return Notice("warning", f"{shlex.join(words)} failed:\n{printed}")
-        except OSError as error:
-            return Notice("warning", f"{shlex.join(words)} could not be run: {error.strerror}.")
-    return Notice("info", "Your environment is up to date.")
+def _stray_locks(
+    project: Project, snapshot: Snapshot, joined: Mapping[str, FileText | None]
+) -> tuple[Change, ...]:
+    """Take back the lock files that joined the draft for a change which it no longer makes."""
+    ours = {path for path, change in snapshot.draft.items() if path in joined and joined[path] == change.text}
+    if not ours:
+        return ()
+    changes = dependency_changes(snapshot.with_draft({}), snapshot, project.private.find(snapshot).workspace)
+    stray = (path for change in changes if ours.issuperset(change.changed) for path in change.changed)
+    return tuple(snapshot.change(path, snapshot.user_text(path)) for path in stray)
 
 
 def _bears_on_installs(path: str) -> bool:
@@ -234,8 +198,4 @@ def _bears_on_installs(path: str) -> bool:
 
 
 def _commands(steps: list[Step]) -> str:
-    return "; ".join(_in_folder(str(step), step.folder) for step in steps)
-
-
-def _in_folder(command: str, folder: str) -> str:
-    return command if folder == "." else f"{command} (in {folder})"
+    return "; ".join(in_folder(str(step), step.folder) for step in steps)

@@ -70,7 +70,7 @@ class Project:
         self.greeted: set[str] = set()  # the sessions whose start the hooks know of
         self.allowed_for_now: set[tuple[str, Wish]] = set()  # each with its session
         self.asking_about: WeakValueDictionary[tuple[str, Wish], asyncio.Lock] = WeakValueDictionary()
-        self.accepted_manifests: dict[str, FileText | None] = {}  # their old texts, until a sync is offered
+        self.unsynced_manifests: dict[str, FileText | None] = {}  # their old texts, until a sync is offered
         self.tree = Tree(root)
         self.private = PrivateEnvironments(root, home.cache, lambda: self.settings)
         self._is_trusted = False

@@ -6,6 +6,7 @@ from contextlib import asynccontextmanager
 
 from lsp_agent.app.hooking import Hooks
 from lsp_agent.app.session import Session
+from lsp_agent.app.syncing import note_manifests
 from lsp_agent.core.checks import BEST_FIRST, Report
 from lsp_agent.core.commands import Accept, Reject
 from lsp_agent.core.draft import Change, with_changes
@@ -15,7 +16,6 @@ from lsp_agent.core.events import Notice
 from lsp_agent.core.ports import Writer
 from lsp_agent.core.tasks import Targets
 from lsp_agent.core.text import counted
-from lsp_agent.project.manifests import manifest_language
 from lsp_agent.workspace.review import Decision, accepting, file_reviews, rejecting
 from lsp_agent.workspace.snapshot import Snapshot
 
@@ -50,9 +50,7 @@ async def _accept(session: Session, command: Accept, writer: Writer) -> list[str
         alone = await _judge_alone(session, snapshot, decision) if is_partial else None
         await writer.write(session.project.root, decision.edits)
         session.project.tree.expect_change()
-        for edit in decision.edits:
-            if manifest_language(edit.source):
-                session.project.accepted_manifests.setdefault(edit.source, edit.before)
+        note_manifests(session.project, decision.edits)
         if alone and alone.new_errors:
             session.emit(
                 Notice("warning", f"Without the other hunks, what you accepted is failing: {alone.reason}")

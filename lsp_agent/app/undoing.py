@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from lsp_agent.app.reviewing import deciding
 from lsp_agent.app.session import Session
+from lsp_agent.app.syncing import note_manifests
 from lsp_agent.core.commands import Undo
 from lsp_agent.core.entries import Undone
 from lsp_agent.core.errors import Refusal, UserError
@@ -51,6 +52,8 @@ async def _take_back(session: Session, accepts: Sequence[Accepted], writer: Writ
         try:
             if edits := await asyncio.to_thread(_reversal, session.project.view({}), made):
                 await writer.write(session.project.root, edits)
+                session.project.tree.expect_change()
+                note_manifests(session.project, edits)
             break
         except Refusal as refusal:
             # A file that changed meanwhile can be merged once more.

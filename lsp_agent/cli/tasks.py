@@ -57,6 +57,7 @@ async def undo(arguments: argparse.Namespace, root: Path, terminal: Terminal) ->
     app = App(Progress(terminal).show, DiskWriter(), "terminal", starts=current_folder)
     try:
         await app.handle(Undo(root, arguments.session, arguments.turn))
+        await app.offer_syncs()
     finally:
         await app.close()
     return 0

@@ -71,6 +71,10 @@ def users_command(step: Step, environment: Path, root: Path) -> list[str]:
     return step.words(str(python))
 
 
+def in_folder(command: str, folder: str) -> str:
+    return command if folder == "." else f"{command} (in {folder})"
+
+
 def _node_steps(change: DependencyChange) -> list[Step]:
     files = change.files
     folder = change.site.place.relative_to(files.root).as_posix()

@@ -74,6 +74,7 @@ class PrivateEnvironments:
     """One project's installs. Each has a folder, and a record for each set of manifests that leads to it."""
 
     def __init__(self, root: Path, cache: Path, settings: Callable[[], Settings] = Settings) -> None:
+        self._name = root.name or "root"
         self.folder = cache / "environments" / project_key(root)
         self._settings = settings
         self._found: WeakKeyDictionary[Snapshot, Private] = WeakKeyDictionary()
@@ -91,7 +92,7 @@ class PrivateEnvironments:
     def key(self, snapshot: Snapshot) -> str:
         """Name the installs in effect. If the project has none at all, this needs no model of it."""
         installations = self.find(snapshot).installations if self._has_any() else {}
-        return " ".join(sorted(each.folder.name for each in installations.values()))
+        return " ".join(sorted(each.folder.parent.name for each in installations.values()))
 
     def _has_any(self) -> bool:
         return any(self.folder.glob("*.json"))
@@ -106,7 +107,7 @@ class PrivateEnvironments:
                 file = self.folder / f"{key}.json"
                 record = json.loads(file.read_bytes())
                 is_drafted = key != content_key(snapshot.with_draft({}), site, manifests)
-                folder = self.folder.resolve() / record["folder"]
+                folder = self.folder.resolve() / record["folder"] / self._name
                 if (is_drafted or record["users"] == _stamp(site)) and folder.is_dir():
                     locks = {path: (old, new) for path, (old, new) in record["locks"].items()}
                     found[site] = Installation(folder, tuple(record["replaces"]), locks)
@@ -114,8 +115,15 @@ class PrivateEnvironments:
         return Private(workspace, found)
 
     def new_folder(self) -> Path:
+        """It has the project's name, because npm writes its folder's name into the lock file."""
         self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        return Path(tempfile.mkdtemp(prefix="install-", dir=self.folder)).resolve()
+        folder = Path(tempfile.mkdtemp(prefix="install-", dir=self.folder)).resolve() / self._name
+        folder.mkdir()
+        return folder
+
+    def discard(self, folder: Path) -> None:
+        """Delete what `new_folder` made."""
+        shutil.rmtree(folder.parent, ignore_errors=True)
 
     def downloads(self) -> Path:
         """A cache for the managers that keep theirs in the user's home."""
@@ -127,13 +135,13 @@ class PrivateEnvironments:
 
     def add(self, site: Site, keys: set[str], installation: Installation) -> None:
         record = {
-            "folder": installation.folder.name,
+            "folder": installation.folder.parent.name,
             "replaces": installation.replaces,
             "locks": installation.locks,
             "users": _stamp(site),
         }
         for key in keys:
-            unfinished = self.folder / f"{key}.{installation.folder.name}.part"
+            unfinished = self.folder / f"{key}.{installation.folder.parent.name}.part"
             unfinished.write_text(json.dumps(record))
             unfinished.replace(self.folder / f"{key}.json")
         self._found = WeakKeyDictionary()

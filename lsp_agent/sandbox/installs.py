@@ -60,7 +60,7 @@ async def install(
     try:
         await job.run(steps)
     except BaseException as error:
-        await to_its_end(lambda: shutil.rmtree(folder, ignore_errors=True))
+        await to_its_end(lambda: sandbox.private.discard(folder))
         if isinstance(error, OSError | Refusal):
             raise InstallFailed(str(error).rstrip(".")) from error
         raise

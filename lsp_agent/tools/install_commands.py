@@ -2,7 +2,6 @@
 
 import asyncio
 import re
-import shutil
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -34,7 +33,8 @@ class InstallCommand:
     text: str
     managers: frozenset[str]
     is_alone: bool  # it runs nothing else
-    needs_a_copy: bool = False
+    needs_a_copy: bool
+    where: str  # tells the model what the command can reach, and what stays of it
 
 
 async def install_command(text: str, context: Context, *, network: bool) -> InstallCommand | None:
@@ -61,7 +61,12 @@ async def install_command(text: str, context: Context, *, network: bool) -> Inst
     is_shielded = await context.sandbox.has_overlay() and "pnpm" not in managers
     needs_a_copy = managers <= _IN_THE_PROJECT and not is_shielded
     needs_a_copy = needs_a_copy and await asyncio.to_thread(_has_environments, context)
-    return InstallCommand(text, managers, is_alone, needs_a_copy)
+    where = ""
+    if is_confined and not network:
+        where = "no network: set network to download packages"
+    elif needs_a_copy or managers - _IN_THE_PROJECT:
+        where = "a scratch environment: checkers and tests get only what the manifests name"
+    return InstallCommand(text, managers, is_alone, needs_a_copy, where)
 
 
 async def run_install(
@@ -80,7 +85,7 @@ async def run_install(
         )
     finally:
         if scratch:
-            await to_its_end(lambda: shutil.rmtree(scratch, ignore_errors=True))
+            await to_its_end(lambda: sandbox.private.discard(scratch))
     if (
         is_approved
         and ran.exit_code == 0

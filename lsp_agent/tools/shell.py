@@ -71,7 +71,9 @@ async def _start(arguments: ShellArguments, context: Context) -> Job:
     wish = Wish(arguments.command, arguments.network and is_confined, arguments.expose, is_real, is_confined)
     install = None if is_real else await install_command(wish.command, context, network=wish.network)
     if install and install.is_alone and wish.network:
-        await context.user.permit(wish, what="this install in the sandbox, with your package index's settings")
+        await context.user.permit(
+            wish, what="this install in the sandbox, with your package index's settings"
+        )
     else:
         await context.user.permit(wish)
     output = Output(_KEPT_BYTES)
@@ -91,8 +93,7 @@ async def _start(arguments: ShellArguments, context: Context) -> Job:
         )
 
     where = "real files, without your draft" if is_real else "" if is_confined else "unsandboxed"
-    if install and install.needs_a_copy:
-        where = "a scratch copy: only what the manifests name stays installed"
+    where = (install and install.where) or where
     return context.jobs.start(on_the_real_tree() if is_real else on_the_draft(), output, snapshot, where)
 
 

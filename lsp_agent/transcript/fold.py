@@ -58,6 +58,7 @@ class Transcript:
     accepts: list[Accepted] = field(default_factory=list)
     undone: set[int] = field(default_factory=set)  # the numbers of the accepts that were taken back
     refused_installs: set[str] = field(default_factory=set)
+    joined_locks: dict[str, FileText | None] = field(default_factory=dict)  # that only installs have changed
 
     # The conversation since the last restart.
     messages: list[Message] = field(default_factory=list)
@@ -155,6 +156,8 @@ class Transcript:
             case entries.Tested(run):
                 self.tests, self.is_tested = run, True
             case entries.Drafted():
+                if entry.install:
+                    self._note_joined_locks(entry.changes)
                 self._change(entry.changes)
                 self.refused_installs.update(entry.refused)
                 self.plan = entry.plan or self.plan
@@ -239,6 +242,12 @@ class Transcript:
         self.outputs += filter(None, [ran.whole])
         self.said += filter(None, [ran.said])
         self.todo = self.todo if ran.todo is None else ran.todo
+
+    def _note_joined_locks(self, changes: Iterable[Change]) -> None:
+        for change in changes:
+            drafted = self.draft.get(change.path)
+            if drafted is None or drafted.text == self.joined_locks.get(change.path):
+                self.joined_locks[change.path] = change.text
 
     def _review(self, reviewed: entries.Reviewed) -> None:
         self._change(reviewed.changes)

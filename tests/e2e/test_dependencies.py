@@ -8,7 +8,7 @@ from tests.support.editor import Editor
 from tests.support.environment import program
 from tests.support.files import write
 from tests.support.model_server import say
-from tests.support.package_index import package_index, uv_project
+from tests.support.package_index import as_the_user, package_index, uv_project
 from tests.support.plugin import PLUGIN, decide, panel, sent
 from tests.support.scenario import edit
 
@@ -70,3 +70,6 @@ def test_with_nobody_to_ask_a_rule_allows_the_install_and_the_sync_is_printed(ro
     assert "uv.lock joins the draft" in second.err
     assert second.err.endswith("Written.\nTo update your own environment, run: uv sync\n")
     assert installed(root) == ["netlib-1.0.dist-info"]
+
+    as_the_user(root, "uv", "sync")
+    assert lsp_agent(root, "undo").err.endswith("To update your own environment, run: uv sync\n")

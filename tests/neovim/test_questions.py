@@ -9,7 +9,16 @@ from tests.support.environment import program
 from tests.support.files import BROKEN, MENDED, git, write
 from tests.support.model_server import call, held, say
 from tests.support.scenario import mend_cart
-from tests.support.scenes import FINDING, PLAN, TESTED_PROJECT, WHICH, counting, on_the_real_tree
+from tests.support.scenes import (
+    ADD_PAD,
+    FINDING,
+    NPM_PROJECT,
+    PLAN,
+    TESTED_PROJECT,
+    WHICH,
+    counting,
+    on_the_real_tree,
+)
 
 pytestmark = pytest.mark.slow
 
@@ -56,6 +65,24 @@ def test_a_trusted_projects_tests_stand_on_the_preview(nvim, model, shop):
     assert not [notice for notice in nvim.notices if "ignored" in notice]
     nvim.press_on("▸ Tests failed")
     nvim.sees("Failed: test_cart.py::test_count", "FAILED test_cart")
+
+
+def test_a_dependency_is_installed_privately_and_after_the_accept_for_the_user(nvim, model, shop):
+    program("bwrap")
+    write(shop, NPM_PROJECT)
+    model.script(ADD_PAD)
+    nvim.run("LspAgent ask Add pad")
+    nvim.sees("npm install", "1. Allow once")
+    nvim.run("LspAgent answer 1")
+    nvim.sees("package-lock.json joins", "hunks to review")
+
+    nvim.run("LspAgent accept all")
+
+    nvim.sees("environment?", "1. Run it")
+    assert not (shop / "node_modules").exists()
+    nvim.run("LspAgent answer 1")
+    nvim.is_told("Your environment is up to date.")
+    assert (shop / "node_modules/pad/package.json").exists()
 
 
 def test_a_plan_is_edited_approved_compacted_and_rewound(nvim, model):

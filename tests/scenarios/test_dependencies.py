@@ -9,7 +9,7 @@ import sys
 import pytest
 
 from lsp_agent.app.history import prune
-from lsp_agent.app.installing import NOT_NOW, SYNC
+from lsp_agent.app.syncing import NOT_NOW, SYNC
 from lsp_agent.config.home import Home
 from lsp_agent.core.entries import Checked, Drafted
 from lsp_agent.core.events import Notice
@@ -201,6 +201,7 @@ async def test_a_node_workspace_gets_its_own_modules(agent, root, model, manager
     lock = "pnpm-lock.yaml" if manager == "pnpm" else "package-lock.json"
     assert "2.0.0drafted" in agent.results[-1]
     assert (installs(agent), lock in drafted(result)) == (["done"], True)
+    assert "install-" not in result.diff  # npm names a lock file after its folder
     assert sum("node -p" not in question.detail for question in agent.questions) == 1
     assert users_files() == before
 
@@ -253,6 +254,29 @@ async def test_a_refusal_holds_for_the_same_manifests_until_a_rule_allows_them(a
     result = await agent.run("Go on", session=session)
 
     assert (len(agent.questions), installs(agent), result.verdict) == (1, ["refused", "done"], "verified")
+
+
+async def test_a_lock_file_leaves_the_draft_with_the_change_that_brought_it(agent, root, model):
+    uv_project(root)
+    agent.answers = [ONCE]
+    model.script(BUMP, edit("pyproject.toml", "==2.0", "==1.0"), say("It would break the app."))
+
+    result = await agent.run("Upgrade netlib")
+
+    assert (drafted(result), len(agent.questions)) == ([], 1)
+    assert "uv.lock leaves the draft" in model.requests[2].tail
+
+
+async def test_the_model_hears_what_its_own_install_lacks(agent, root, model):
+    uv_project(root)
+    sandboxed(agent, "overlay")
+    agent.settings["permissions"]["allow"].append("shell(uv add *)")
+    model.script(shell("uv add --offline slugs"), shell("uv pip install slugs", network=True), say("No."))
+
+    await agent.run("Add slugs")
+
+    assert "set network to download" in agent.results[0]
+    assert "only what the manifests name" in agent.results[1]
 
 
 async def test_a_resumed_session_finds_its_environment_until_it_is_pruned(agent, root, model):

@@ -38,3 +38,14 @@ def on_the_real_tree(command):
 
 
 FINDING = "shop/cart.py:12: an empty cart counts as one"  # on a line that has a type error too
+
+
+# The dependency is a folder, so npm needs no registry.
+NPM_PROJECT = {
+    ".gitignore": "node_modules\n",
+    ".npmrc": "offline=true\naudit=false\nupdate-notifier=false\ninstall-links=true\n",
+    "package.json": '{"name": "shop", "dependencies": {}}\n',
+    "package-lock.json": '{"name": "shop", "lockfileVersion": 3, "packages": {}}\n',
+    "vendor/pad/package.json": '{"name": "pad", "version": "1.0.0"}\n',
+}
+ADD_PAD = edit("package.json", "{}", '{"pad": "file:vendor/pad"}', done="Added.")

@@ -9,7 +9,16 @@ from tests.support.environment import program
 from tests.support.files import BROKEN, MENDED, git, write
 from tests.support.model_server import call, held, say
 from tests.support.scenario import mend_cart
-from tests.support.scenes import FINDING, PLAN, TESTED_PROJECT, WHICH, counting, on_the_real_tree
+from tests.support.scenes import (
+    ADD_PAD,
+    FINDING,
+    NPM_PROJECT,
+    PLAN,
+    TESTED_PROJECT,
+    WHICH,
+    counting,
+    on_the_real_tree,
+)
 from tests.vscode.window import expect
 
 pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("vscode")]
@@ -82,6 +91,25 @@ def test_running_tests_are_stopped_and_the_mode_reaches_the_server(window):
     window.until(lambda: MENDED in window.read("shop/cart.py"))
     window.server.configure()
     expect(window.button("Effort: default")).to_be_visible()
+
+
+def test_a_dependency_is_installed_privately_and_after_the_accept_for_the_user(window):
+    program("bwrap")
+    write(window.root, NPM_PROJECT)
+    window.model.script(ADD_PAD)
+    window.send("Add pad")
+    expect(window.panel.locator(".question pre")).to_contain_text("npm install")
+    window.button("Allow once").click()
+    expect(window.panel.locator(".notice")).to_contain_text("package-lock.json joins the draft")
+
+    window.button("Accept All").click()
+
+    expect(window.panel.locator(".question")).to_contain_text("Update your own environment?")
+    assert window.read("node_modules/pad/package.json") is None
+    window.button("Run it").click()
+    expect(window.page.get_by_text("Your environment is up to date.").first).to_be_visible()
+    assert window.read("node_modules/pad/package.json")
+    shutil.rmtree(window.root / "node_modules")
 
 
 def test_a_plan_is_edited_approved_compacted_and_rewound(window):
