@@ -82,7 +82,10 @@ def find_skills(root: Path, settings_folder: Path, members: Sequence[Path] = ())
             try:
                 status = file.stat()
                 skill, warnings = _load(file, origin, (status.st_mtime_ns, status.st_size))
-                if (first := skills.setdefault(skill.name, skill)) is not skill and origin != "built-in":
+                first = skills.setdefault(skill.name, skill)
+                if first is not skill and origin != "built-in":
+                    if first.file.read_bytes() == file.read_bytes():  # a copy for another agent
+                        continue
                     raise Unusable(f"{first.file} has the same name")
                 problems += (Problem(file, warning, skipped=False) for warning in warnings)
             except (Unusable, OSError) as error:

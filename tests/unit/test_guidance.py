@@ -158,8 +158,23 @@ def test_the_built_in_skills_load_cleanly_and_say_when_not_to_use_them(library):
     assert all("Use " in skill.description and "Not for" in skill.description for skill in found.skills)
 
 
+def test_a_second_skill_of_one_name_is_a_problem_unless_it_is_a_copy(library, root):
+    write(root, {f"{folder}/skills/a/SKILL.md": skill_file("a") for folder in (".agents", ".claude")})
+    assert library().problems == ()
+
+    write(root, {".claude/skills/a/SKILL.md": skill_file("a") + "More.\n"})
+
+    assert ["has the same name" in problem.reason for problem in library().problems] == [True]
+
+
 def test_skills_are_found_everywhere_and_the_projects_win(library, root, home):
-    write(home, {"settings/skills/a/SKILL.md": skill_file("a"), ".claude/skills/b/SKILL.md": skill_file("b")})
+    write(
+        home,
+        {
+            "settings/skills/a/SKILL.md": skill_file("a"),
+            ".claude/skills/b/SKILL.md": skill_file("b") + "Mine.",
+        },
+    )
     write(
         root,
         {
