@@ -41,6 +41,9 @@ from lsp_agent.store import Store
 from lsp_agent.workspace.snapshot import Snapshot
 from lsp_agent.workspace.tree import Listing, Tree
 
+# A change to one of these starts new checkers.
+_CHECKER_SETTINGS = {"checkers", "check_timeout", "checker_idle", "sandbox", "python", "packages"}
+
 
 class Project:
     def __init__(
@@ -156,7 +159,7 @@ class Project:
 
     @property
     def checks(self) -> Checks:
-        key = self.settings.model_dump_json(include={"checkers", "check_timeout", "checker_idle", "sandbox"})
+        key = self.settings.model_dump_json(include=_CHECKER_SETTINGS)
         if (key := f"{key} {self._is_trusted}") not in self._checks:
             self._checks[key] = Checks(
                 self.root,

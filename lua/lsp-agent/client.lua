@@ -1,6 +1,7 @@
 --- Owns the one server: starts it, attaches buffers, restarts it, and carries requests.
 local buffers = require('lsp-agent.buffers')
 local config = require('lsp-agent.config')
+local interpreter = require('lsp-agent.interpreter')
 local state = require('lsp-agent.state')
 local text = require('lsp-agent.text')
 
@@ -13,6 +14,7 @@ local is_ready = false
 local waiting = {} ---@type fun(client: vim.lsp.Client)[]
 local recent_crashes = 0
 local tried_cmd ---@type string[]?
+local sent_settings ---@type table?
 
 --- JSON's null arrives as `vim.NIL`, which is true.
 ---@param value any
@@ -30,7 +32,17 @@ end
 
 ---@return table
 local function settings()
-  return next(config.options.settings) and config.options.settings or vim.empty_dict()
+  local all = vim.tbl_extend('force', config.options.settings, { python = interpreter.selected() })
+  return next(all) and all or vim.empty_dict()
+end
+
+---@param client vim.lsp.Client
+local function send_changed_settings(client)
+  local now = settings()
+  if not vim.deep_equal(now, sent_settings) then
+    sent_settings = vim.deepcopy(now)
+    client:notify('workspace/didChangeConfiguration', { settings = { lspAgent = now } })
+  end
 end
 
 ---@param problem string
@@ -48,6 +60,13 @@ end
 ---@param client vim.lsp.Client
 local function on_init(client)
   client_id, is_ready = client.id, true
+  -- No event says that another interpreter was selected, and `LspRequest` comes after the request is sent.
+  local request = client.request
+  ---@diagnostic disable-next-line: duplicate-set-field
+  client.request = function(...)
+    send_changed_settings(client)
+    return request(...)
+  end
   local queued = waiting
   waiting = {}
   attach_all()
@@ -117,12 +136,14 @@ local function start()
   local capabilities = vim.lsp.protocol.make_client_capabilities()
   capabilities.experimental = { lspAgent = { version = 1, showsQuestions = true, foldersAreHints = true } }
   capabilities.general.positionEncodings = { 'utf-8' } -- so that every column is a byte, as in the API
+  interpreter.note_environment()
+  sent_settings = vim.deepcopy(settings())
   client_id = vim.lsp.start({
     name = 'lsp-agent',
     cmd = cmd,
     root_dir = working_directory(),
     capabilities = capabilities,
-    init_options = { settings = settings() },
+    init_options = { settings = sent_settings },
     handlers = handlers(),
     on_init = on_init,
     on_exit = vim.schedule_wrap(on_exit),
@@ -198,9 +219,7 @@ function M.apply_options()
   if not vim.deep_equal(tried_cmd, config.options.cmd) then
     M.restart()
   elseif client_id then
-    M.when_ready(function(client)
-      client:notify('workspace/didChangeConfiguration', { settings = { lspAgent = settings() } })
-    end)
+    M.when_ready(send_changed_settings)
   end
 end
 

@@ -5,6 +5,7 @@ import sys
 
 import pytest
 
+from tests.support import full_stack
 from tests.support.cli import lsp_agent
 from tests.support.editor import Editor
 from tests.support.files import BROKEN, CART, MENDED, SHOP, git, skill_file, write
@@ -48,6 +49,18 @@ def test_fix_from_a_member_fixes_that_package_and_git_applies_the_diff_there(wor
         assert [each["session"] for each in lsp_agent(folder, "sessions", "--json").json] == [
             result["session"]
         ]
+
+
+@pytest.mark.slow
+def test_a_backend_and_a_frontend_are_each_fixed_from_their_folder(root, model):
+    full_stack.lay_out(root)
+    full_stack.make_environment(root / "backend/.venv")
+
+    for fault in (full_stack.BACKEND, full_stack.FRONTEND):
+        model.script(fault.fix())
+        result = lsp_agent(root / fault.path.partition("/")[0], "fix", "--apply", "--json").json
+
+        assert (result["verdict"], fault.is_mended(root)) == ("verified", True)
 
 
 def test_a_members_guidance_and_extensions_load_from_its_folder(workspace, model):

@@ -5,6 +5,7 @@ import { type NextStep, Problem, reportFailure, reportingFailure } from "../noti
 import { Owner } from "../owner";
 import type { EditorNotifications, EditorRequests, ServerNotifications } from "../protocol";
 import { AgentClient } from "./client";
+import { InterpreterWatcher } from "./interpreter";
 import type { Keys } from "./keys";
 import { locateServer } from "./locate";
 import { serverSettings } from "./settings";
@@ -42,6 +43,7 @@ export class Connection extends Owner {
   ) {
     super();
     this.own(keys.onDidChange(() => this.restart()));
+    this.own(new InterpreterWatcher(() => this.sendSettings(), log));
     this.own(
       vscode.workspace.onDidChangeConfiguration(async (change) => {
         if (change.affectsConfiguration("lspAgent.serverPath")) await this.restart();
@@ -118,6 +120,7 @@ export class Connection extends Owner {
     }
     client.onDidChangeState(() => setImmediate(() => this.follow(client)));
     this.enter("running");
+    await this.sendSettings(); // the interpreter may have been found while the server started
   }
 
   /** Called a moment after each change, by when a crashed client that means to restart is starting. */

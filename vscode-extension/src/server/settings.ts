@@ -1,4 +1,5 @@
 import * as vscode from "vscode";
+import { selectedInterpreter } from "./interpreter";
 
 const FORWARDED = [
   "model",
@@ -11,6 +12,7 @@ const FORWARDED = [
   "providers",
   "models",
   "checkers",
+  "packages",
 ];
 
 /** Only what the user has set: a default sent from here would override their config.toml. */
@@ -20,9 +22,11 @@ export function serverSettings(): Record<string, unknown> {
     const values = configuration.inspect(name);
     return (values?.workspaceValue ?? values?.globalValue ?? "") !== "";
   };
-  return Object.fromEntries(
+  const settings = Object.fromEntries(
     FORWARDED.filter(isSet).map((name) => [snakeCase(name), configuration.get(name)]),
   );
+  const python = selectedInterpreter();
+  return python ? { ...settings, python } : settings;
 }
 
 function snakeCase(name: string): string {
