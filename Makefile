@@ -13,12 +13,12 @@ $(INSTALLED): pyproject.toml constraints.txt
 	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[dev]'
 	touch $@
 
-# With no model set, so that it never spends anything. An activated .venv is left out: it offers the
-# example's modules under a second name, and a choice between two imports needs a model.
+# With no model set, so that it never spends anything. It runs on a copy and without an activated .venv, which
+# offers the example's modules under a second name: a choice between two imports needs a model.
 demo: install
-	cd examples/shop && ANTHROPIC_API_KEY= OPENAI_API_KEY= LSP_AGENT_MODEL= \
-		VIRTUAL_ENV= PATH="$(subst $(CURDIR)/$(BIN):,,$(PATH))" \
-		LSP_AGENT_HOME="$(CURDIR)/.venv/demo-home" ../../$(BIN)/lsp-agent fix
+	copy=$$(mktemp -d) && trap 'rm -rf "$$copy"' EXIT && cp -R examples/shop "$$copy" && cd "$$copy/shop" && \
+		ANTHROPIC_API_KEY= OPENAI_API_KEY= LSP_AGENT_MODEL= VIRTUAL_ENV= PATH="$(subst $(CURDIR)/$(BIN):,,$(PATH))" \
+		LSP_AGENT_HOME="$$copy/home" "$(CURDIR)/$(BIN)/lsp-agent" fix
 
 # make test PARTS='unit checkers' runs those folders of tests/. VS Code and its browser get the machine to themselves.
 PARTS ?= $(patsubst tests/%/,%,$(sort $(dir $(wildcard tests/*/test_*.py))))

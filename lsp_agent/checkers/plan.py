@@ -34,12 +34,24 @@ class Plan:
 
 
 def plan_for_files(
-    selection: Selection, snapshot: Snapshot, paths: Collection[str], *, whole: bool
+    selection: Selection,
+    snapshot: Snapshot,
+    paths: Collection[str],
+    *,
+    whole: bool,
+    asked_for: Collection[str] = (),
 ) -> list[Job]:
-    """The checkers of these files as they are."""
+    """The checkers of these files as they are.
+
+    The files that the user has `asked_for` get a type checker even if the project leaves their package out.
+    """
     wanted: defaultdict[Checker, set[str]] = defaultdict(set)
     for path in paths:
-        for checker in _checkers_of(selection, selection.package_of(snapshot, path), path):
+        package = selection.package_of(snapshot, path)
+        checkers = [*_checkers_of(selection, package, path)]
+        if package and path in asked_for and not selection.of(package).of_types(path):
+            checkers += (each for each in [selection.stand_in(package)] if each and each.is_about(path))
+        for checker in checkers:
             wanted[checker].add(path)
     return [
         Job(checker, Request(frozenset(own), whole and checker.spec.role == "types"))
@@ -56,7 +68,7 @@ def plan_for_draft(
 ) -> Plan:
     """`targets` are the files of a fix. The draft gives the `reinstalled` packages other dependencies."""
     changed = frozenset(change.path for change in changes)
-    on_files = plan_for_files(selection, snapshot, {*changed, *targets}, whole=False)
+    on_files = plan_for_files(selection, snapshot, {*changed, *targets}, whole=False, asked_for=targets)
     jobs = {job.checker: job for job in on_files}
     is_small = len(changed.union(targets)) <= _MAX_FILES_ALONE
     touched: set[Package] = set(reinstalled)
@@ -77,6 +89,11 @@ def plan_for_draft(
                 only_lints = checkers and all(checker.spec.role == "lint" for checker in checkers)
                 if not (is_local or only_lints):
                     visible[package].append(change.path)
+
+    for job in on_files:
+        is_a_stand_in = job.checker not in selection.of(job.checker.package).checkers
+        if is_a_stand_in and job.checker.package in touched and job.checker.spec.role == "types":
+            widen(job.checker, is_direct=True)
 
     workspace = selection.workspace
     offered = [package for package, paths in visible.items() if not all(map(is_test, paths))]

@@ -102,10 +102,19 @@ class Checks:
                 judgement = replace(judgement, findings=[*judgement.findings, *loosened])
         return report_of(case, judgement)
 
-    async def survey(self, snapshot: Snapshot, paths: Collection[str], *, whole: bool = False) -> Survey:
+    async def survey(
+        self,
+        snapshot: Snapshot,
+        paths: Collection[str],
+        *,
+        whole: bool = False,
+        asked_for: Collection[str] = (),
+    ) -> Survey:
         """The diagnostics of these files. With `whole`, those of their packages' other files too."""
         selection = await self.selection(snapshot)
-        jobs = await asyncio.to_thread(plan_for_files, selection, snapshot, paths, whole=whole)
+        jobs = await asyncio.to_thread(
+            plan_for_files, selection, snapshot, paths, whole=whole, asked_for=asked_for
+        )
         runs = await Runner(self.pool, selection, snapshot).survey(jobs, paths)
         return Survey(
             sorted(found for found in runs.after() if whole or found.path in paths),
@@ -127,7 +136,9 @@ class Checks:
         selection = await self.selection(snapshot)
 
         def server() -> Checker | None:
-            jobs = plan_for_files(selection, snapshot, [path], whole=False) if checker else []
+            jobs = (
+                plan_for_files(selection, snapshot, [path], whole=False, asked_for=[path]) if checker else []
+            )
             named = (job.checker for job in jobs if job.checker.name == checker)
             own = next((each for each in named if isinstance(each.spec, ServerSpec)), None)
             return own or selection.navigator(snapshot, path)

@@ -15,6 +15,7 @@ from lsp_agent.core.draft import Shown
 from lsp_agent.core.errors import Refusal, UserError
 from lsp_agent.core.tasks import Targets
 from lsp_agent.core.text import split_lines
+from lsp_agent.project.model import is_within
 from lsp_agent.workspace.snapshot import Snapshot
 
 # From here on, one question about the whole project is quicker than one for each file.
@@ -31,7 +32,8 @@ class Found:
 
 async def from_editor(checks: Checks, snapshot: Snapshot, diagnostics: Sequence[Diagnostic]) -> Found:
     """Other tools have codes and wording of their own, so their diagnostics are matched by place."""
-    ours = (await checks.survey(snapshot, {theirs.path for theirs in diagnostics})).diagnostics
+    paths = {theirs.path for theirs in diagnostics}
+    ours = (await checks.survey(snapshot, paths, asked_for=paths)).diagnostics
     matches = {theirs: _counterparts(theirs, ours) for theirs in diagnostics}
     confirmed = {found for counterparts in matches.values() for found in counterparts}
     foreign = [theirs for theirs, counterparts in matches.items() if not counterparts]
@@ -42,7 +44,10 @@ async def in_scopes(checks: Checks, snapshot: Snapshot, scopes: Sequence[Scope])
     selection = await checks.selection(snapshot)
     files = await asyncio.to_thread(lambda: {scope: _files(selection, snapshot, scope) for scope in scopes})
     paths = {path for found in files.values() for path in found}
-    survey = await checks.survey(snapshot, paths, whole=len(paths) >= _MANY_FILES)
+    asked_for = {
+        path for scope in scopes for path in files[scope] if _names_its_package(selection, scope, path)
+    }
+    survey = await checks.survey(snapshot, paths, whole=len(paths) >= _MANY_FILES, asked_for=asked_for)
     confirmed = {
         found
         for found in survey.diagnostics
@@ -64,7 +69,10 @@ async def _unchecked(checks: Checks, snapshot: Snapshot, scope: Scope, paths: se
     """No findings mean "clean" only where a type checker looks. A folder is tried by a sample."""
     sample = sorted(paths)[:: len(paths) // _SAMPLE + 1]
     selection = await checks.selection(snapshot)
-    jobs = await asyncio.to_thread(plan_for_files, selection, snapshot, sample, whole=False)
+    asked_for = [path for path in sample if _names_its_package(selection, scope, path)]
+    jobs = await asyncio.to_thread(
+        plan_for_files, selection, snapshot, sample, whole=False, asked_for=asked_for
+    )
     judges = [job for job in jobs if job.checker.spec.role == "types"]
     for job in judges:
         try:
@@ -92,6 +100,12 @@ def _why_no_checker(selection: Selection, snapshot: Snapshot, scope: Scope) -> s
     else:
         reason = "only syntax was checked" if has_parser(scope.path) else "there is no checker for it"
     return f"{scope.path}: {reason}{next(missing, '')}"
+
+
+def _names_its_package(selection: Selection, scope: Scope, path: str) -> bool:
+    """Whether a scope is a file's package or a part of it, as opposed to the whole project."""
+    package = selection.workspace.package_of(path)
+    return package is not None and scope.path != "." and is_within(scope.path, package.path)
 
 
 def _has_checker(selection: Selection, path: str) -> bool:

@@ -34,9 +34,16 @@ def manifests_by_site(snapshot: Snapshot, workspace: Workspace) -> dict[Site, li
     """Find each site's manifests and lock files, including those that the draft makes or deletes."""
     files, found = ProjectFiles(snapshot), defaultdict(list)
     for path in sorted({*_listed_manifests(snapshot.listing()), *snapshot.buffers, *snapshot.draft}):
-        if language := manifest_language(path):
+        if (language := manifest_language(path)) and not _is_stray_lock(files, path):
             found[site_of(files, workspace, folder_of(path), language)].append(path)
     return dict(found)
+
+
+def _is_stray_lock(files: ProjectFiles, path: str) -> bool:
+    """Whether it is another manager's, as when someone has run `npm install` in a pnpm project."""
+    folder, name = folder_of(path), path.rpartition("/")[2]
+    preferred = NODE_LOCKS[: NODE_LOCKS.index(name)] if name in NODE_LOCKS else ()
+    return any(has_file(files, join(folder, other)) for other in preferred)
 
 
 def content_key(snapshot: Snapshot, site: Site, manifests: list[str]) -> str:

@@ -5,6 +5,8 @@ import json
 import pytest
 
 from lsp_agent.checkers.doctor import check_up
+from lsp_agent.checkers.targets import in_scopes
+from lsp_agent.core.commands import Scope
 from tests.checkers.projects import BASEDPYRIGHT, GO, MYPY, PYTHON, RUST, TSC, TSCONFIG, TYPESCRIPT, outcome
 from tests.support.files import write
 
@@ -245,3 +247,29 @@ async def test_a_file_of_commands_that_does_not_parse_is_named(bench):
     (gap,) = report.gaps
     assert gap.startswith(".pre-commit-config.yaml: it does not parse") and "line 2" in gap
     assert [text.partition(":")[0] for text in problems] == [".pre-commit-config.yaml"]
+
+
+async def test_a_fix_in_a_package_that_the_project_leaves_out_is_judged_by_ty(bench):
+    tool = {
+        "tool/pyproject.toml": '[project]\nname = "tool"\n',
+        "tool/size.py": 'def size() -> int:\n    return "two"\n',
+        "tool/main.py": "from size import size\n\ntotal: int = size()\n",
+    }
+    bench.lay_out(MYPY, tool)
+
+    mended = await bench.judge({"tool/size.py": "def size() -> int:\n    return 2\n"}, fixing="tool")
+    retyped = await bench.judge({"tool/size.py": 'def size() -> str:\n    return "two"\n'}, fixing="tool")
+
+    assert (outcome(mended), [found.source for found in mended.fixed]) == (("verified", ""), ["ty"])
+    assert outcome(retyped) == ("failing", ["tool/main.py"])
+    assert not (await in_scopes(bench.checks, bench.view(), [Scope(".")])).targets
+
+
+async def test_another_managers_lock_file_changes_no_dependency(bench):
+    installed = {"node_modules/pad/package.json": '{"name": "pad", "version": "2.0.0"}'}
+    bench.lay_out(TYPESCRIPT, installed | {"package.json": "{}", "pnpm-lock.yaml": "lockfileVersion: 9\n"})
+    lock = json.dumps({"packages": {"node_modules/pad": {"version": "1.0.0"}}})
+
+    report = await bench.judge({"package-lock.json": lock, TYPESCRIPT.cart: TYPESCRIPT.text(("1 + 1", "3"))})
+
+    assert outcome(report) == ("verified", "")

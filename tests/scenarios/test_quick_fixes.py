@@ -56,3 +56,12 @@ async def test_a_fix_that_ruff_calls_unsafe_is_not_made_even_where_the_project_a
     write(root, {"ruff.toml": f'unsafe-fixes = true\nlint.select = ["{rule}"]', "main.py": source})
 
     assert (await agent.fix("main.py")).diff == ""
+
+
+async def test_an_added_import_is_sorted_into_its_place(agent, root):
+    till = "from shop.cart import Cart\n\nprint(Cart, half_full)\n"
+    write(root, {"ruff.toml": "lint.select = ['F', 'I']\n", "till.py": till})
+
+    await agent.accept(await agent.fix("till.py"))
+
+    assert agent.text("till.py").startswith("from shop.cart import Cart\nfrom shop.report import half_full\n")

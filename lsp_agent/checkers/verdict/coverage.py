@@ -27,6 +27,7 @@ from lsp_agent.core.draft import Change
 from lsp_agent.core.tasks import Targets
 from lsp_agent.core.text import split_lines
 from lsp_agent.project import Package
+from lsp_agent.project.manifests import manifest_language
 from lsp_agent.workspace.diff import line_hunks
 from lsp_agent.workspace.snapshot import Snapshot
 
@@ -93,7 +94,8 @@ class CoverageCheck:
         for change in self._changes:
             has_checker = any(run.checker.spec.handles(change.path) for run in self._runs.runs)
             if not (has_checker or is_code(snapshot, change.path)):
-                self._note("not_code", change.path, NOT_SOURCE, blocks=False)
+                if not (manifest_language(change.path) and self._judges):  # or else its effect is checked
+                    self._note("not_code", change.path, NOT_SOURCE, blocks=False)
             elif change.text is not None:
                 changed[change.path] = _new_lines(change)
             elif selection.of(selection.package_of(snapshot, change.path)).of_types(change.path):

@@ -134,6 +134,7 @@ def _excused(case: Case, runs: Runs, new: Sequence[Diagnostic]) -> tuple[list[Di
     imports_one = re.compile(
         rf"""(?m)(?:\bfrom|\bimport|\brequire\()\s*["']?(?:{"|".join(map(re.escape, modules))})\b"""
     )
+    linters = {run.checker.name for run in runs.runs if run.checker.spec.role == "lint"}
     kept, findings = [], []
     for found in new:
         language = language_for(found.path)
@@ -142,6 +143,7 @@ def _excused(case: Case, runs: Runs, new: Sequence[Diagnostic]) -> tuple[list[Di
             findings.append(Finding("not_installed", True, found.place, f"{found.message}, as elsewhere"))
         elif (
             modules
+            and found.source not in linters
             and imports_one.search(case.snapshot.text(found.path))
             and language.weigh(case.snapshot, found) != "severe"
         ):

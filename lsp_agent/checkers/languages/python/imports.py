@@ -64,7 +64,9 @@ def keeps_imports(snapshot: Snapshot, path: str, fixed: str) -> bool:
     """
     before = [*_effective_imports(snapshot, path, snapshot.text(path))]
     after = [*_effective_imports(snapshot, path, fixed)]
-    modules_before = list(dict.fromkeys(module for module, _ in before))
+    # One that an earlier fix has just added has no place in the order yet.
+    users = {module for module, _ in _effective_imports(snapshot, path, snapshot.with_draft({}).text(path))}
+    modules_before = list(dict.fromkeys(module for module, _ in before if module in users))
     modules_after = list(dict.fromkeys(module for module, _ in after if module in modules_before))
     return set(before) <= set(after) and modules_before == modules_after
 
