@@ -47,7 +47,7 @@ def content_key(spec: CommandSpec, invocation: Invocation) -> str:
     """A digest of the command, what is installed, and the text of each file that it may read."""
     checker, snapshot = invocation.checker, invocation.snapshot
     used = (package.path for package in checker.workspace.used_by(checker.package))
-    relevant = FileSet((checker.package.path, *checker.check.files.folders, *used))
+    relevant = FileSet((checker.package.path, *checker.check.files.folders, *checker.check.extended, *used))
     stamps, overlays = snapshot.listing().files, spec.view(invocation).overlays()
     texts = {
         path: _file_digest(snapshot.root, path, stamp)

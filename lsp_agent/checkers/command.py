@@ -127,7 +127,11 @@ async def run_once(
     if checker.program is None:
         raise NoAnswer(f"is not installed: {checker.spec.command[0]} was not found")
     # The sandbox would put the project's own programs first, trusted or not.
-    variables = {"PATH": os.pathsep.join(os.get_exec_path()), **checker.spec.variables}
+    variables = {
+        "PATH": os.pathsep.join(os.get_exec_path()),
+        **checker.spec.variables,
+        **dict(checker.check.variables),
+    }
     environment = invocation.environment if checker.package.language == "python" else None
     # Ours may be installed anywhere, also in a folder that the sandbox hides.
     is_ours = checker.spec.bundled and not checker.program.is_relative_to(view.root)

@@ -3,6 +3,7 @@
 These calls block.
 """
 
+import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -13,11 +14,11 @@ from lsp_agent.checkers.spec import Checker, Request
 from lsp_agent.core.draft import Change
 from lsp_agent.project import Package
 from lsp_agent.project.files import folder_of
-from lsp_agent.project.model import EXTENSIONS, is_within
-from lsp_agent.symbols.paths import is_test
+from lsp_agent.project.model import EXTENSIONS, is_within, relative
 from lsp_agent.workspace.snapshot import Snapshot
 
 _MAX_FILES_ALONE = 20  # from here on, one question about the whole project is quicker
+_OWN_TEST = re.compile(r"^(tests?|e2e)/|(^|/)(__tests__/|test_[^/]*$)|[._](test|spec)\.\w+$")
 
 
 @dataclass(frozen=True)
@@ -96,7 +97,7 @@ def plan_for_draft(
             widen(job.checker, is_direct=True)
 
     workspace = selection.workspace
-    offered = [package for package, paths in visible.items() if not all(map(is_test, paths))]
+    offered = [package for package, paths in visible.items() if not _are_own_tests(package, paths)]
     dependents = workspace.dependents([*offered, *reinstalled, *_importers(selection, snapshot, visible)])
     for package in (each for each in workspace.packages if each in dependents):
         for checker in selection.of(package).checkers:
@@ -125,7 +126,10 @@ def _affected(
 ) -> Iterator[tuple[Package | None, list[Checker]]]:
     """The packages that a changed file belongs to or configures, each with the checkers that read it."""
     own = selection.package_of(snapshot, change.path)
-    for package in [own] if own else [None, *_configured_by(selection, change.path)]:
+    others = (
+        [] if own else [*_configured_by(selection, change.path), *_readers(selection, snapshot, change.path)]
+    )
+    for package in dict.fromkeys([own, *others]):
         readers = [each for each in selection.of(package).checkers if _looks_further(each, change)]
         if readers or package is own:
             yield package, readers
@@ -136,11 +140,27 @@ def _configured_by(selection: Selection, path: str) -> list[Package]:
     workspace = selection.workspace
     packages = [package for name in LANGUAGES if (package := workspace.package_of(path, name))]
     for package in workspace.packages:
-        if package not in packages and is_within(package.path, folder_of(path)):
+        if any(path in check.extended for check in package.checks):
+            packages.append(package)
+        elif is_within(package.path, folder_of(path)):
             specs = (selection.specs.by_key.get(check.checker) for check in package.checks)
             if any(spec and spec.is_settings(path) for spec in specs):
                 packages.append(package)
     return packages
+
+
+def _readers(selection: Selection, snapshot: Snapshot, path: str) -> Iterator[Package]:
+    """The packages that include or import a file which is in no package, or is not code."""
+    for package in selection.workspace.packages:
+        if not is_within(path, package.path) and LANGUAGES[package.language].takes_in(
+            snapshot, package, path
+        ):
+            yield package
+
+
+def _are_own_tests(package: Package, paths: Collection[str]) -> bool:
+    """As opposed to helpers for tests, which a package may offer to others."""
+    return all(_OWN_TEST.search(relative(path, package.path)) for path in paths)
 
 
 def _looks_further(checker: Checker, change: Change) -> bool:

@@ -10,15 +10,17 @@ from lsp_agent.project.model import Check, FileSet, is_glob
 
 PROGRAMS = (
     *("mypy", "dmypy", "pyright", "basedpyright", "pyrefly", "ty", "ruff", "black"),
-    *("tsc", "tsgo", "vue-tsc", "svelte-check", "eslint", "biome", "go", "cargo"),
+    *("tsc", "tsgo", "vue-tsc", "svelte-check", "eslint", "biome", "next", "go", "cargo"),
 )
 NAMES_A_PROGRAM = re.compile(rf"\b({'|'.join(PROGRAMS)})\b")
 _RUNNER = re.compile(
     r"uvx?|poetry|pdm|hatch|pipenv|pipx|pixi|conda|(micro)?mamba|python[\d.]*|np[mx]|pnp[mx]|yarn|bunx?"
-    r"|cross-env|env|time|exec|\w+=.*|.*[${].*"
+    r"|docker|docker-compose|lerna|cross-env|env|time|exec|\w+=.*|.*[${].*"
 )
 _NO_RUN = {"install", "add", "remove", "sync", "show", "update", "upgrade", "pip", "i", "why", "list", "tox"}
 _RUNNER_OPTIONS = re.compile(r"--(with|from|group|only-group|extra|package|filter)|-[en]")  # each has a value
+_IN_EACH_MEMBER = {"-r", "--recursive", "--workspaces", "-ws", "foreach", "lerna"}
+_TAKES_SCRIPTS = {"concurrently", "conc", "sh", "bash"}  # each quoted argument is a line of shell
 _FOLDER_OPTIONS = {"--directory", "--dir", "-C", "--cwd"}
 
 
@@ -31,6 +33,8 @@ class CommandLine:
     folder: str
     source: str
     passed_files: FileSet | None = None  # what pre-commit adds to the words
+    variables: tuple[tuple[str, str], ...] = ()  # those in front of it that bear on the result
+    is_for_each_member: bool = False  # of the workspace in its folder, as with `pnpm -r exec`
 
 
 @dataclass(frozen=True)
@@ -46,14 +50,19 @@ def commands_in(script: str, folder: str, source: str) -> Iterator[CommandLine]:
     for line in re.sub(r"\\\r?\n", " ", script).splitlines():
         if not NAMES_A_PROGRAM.search(line) and "cd " not in line:
             continue
-        outer = folder
-        for words, ending in _simple_commands(line):
-            if words[0] in ("cd", "pushd") and len(words) > 1:
+        outer_folders: list[str] = []  # of the subshells that are open
+        tokens = _tokens(line)
+        for words, end in _simple_commands(tokens):
+            if words == ["("]:
+                outer_folders.append(folder)
+            elif words == [")"]:
+                folder = outer_folders.pop() if outer_folders else folder
+            elif words[0] in ("cd", "pushd") and len(words) > 1:
                 folder = join(folder, words[1]) if "$" not in words[1] else folder
-            elif ending != ["||", "true"] and (command := command_of(words, folder, source)):
+            elif _TAKES_SCRIPTS.intersection(words[:2]):
+                yield from (each for word in words[1:] for each in commands_in(word, folder, source))
+            elif not _ignores_failure(tokens[end:]) and (command := command_of(words, folder, source)):
                 yield command
-        if line.lstrip().startswith("("):
-            folder = outer
 
 
 def command_of(words: Sequence[str], folder: str, source: str) -> CommandLine | None:
@@ -61,10 +70,24 @@ def command_of(words: Sequence[str], folder: str, source: str) -> CommandLine | 
     previous = ""
     for index, word in enumerate(words):
         name = re.split(r"[/\\})]", word)[-1].partition("@")[0]
+        option, _, value = word.partition("=")
         if previous in _FOLDER_OPTIONS:
             folder = join(folder, word)
+        elif option in _FOLDER_OPTIONS and value:
+            folder = join(folder, value)
         elif name in PROGRAMS and not _RUNNER_OPTIONS.fullmatch(previous):
-            return None if is_outside(folder) else CommandLine(name, (*words[index + 1 :],), folder, source)
+            if is_outside(folder):
+                return None
+            before = words[:index]
+            paths = [each for each in before if each.startswith("MYPYPATH=") and not _is_unresolved(each)]
+            return CommandLine(
+                name,
+                tuple(words[index + 1 :]),
+                folder,
+                source,
+                variables=tuple(("MYPYPATH", each.partition("=")[2]) for each in paths),
+                is_for_each_member=not _IN_EACH_MEMBER.isdisjoint(before),
+            )
         elif word in _NO_RUN or (index == 0 and not (_RUNNER.fullmatch(name) or _RUNNER.fullmatch(word))):
             return None
         previous = word
@@ -103,7 +126,13 @@ def check_of(files: ProjectFiles, command: CommandLine, flags: Flags) -> Check |
     arguments, names = sort_words(command.words, flags)
     paths = [join(command.folder, name) for name in names if not _is_unresolved(name)]
     paths = [path for path in paths if files.exists(path) or (is_glob(path) and not is_outside(path))]
-    check = Check(command.program, command.folder, arguments=tuple(arguments), source=command.source)
+    check = Check(
+        command.program,
+        command.folder,
+        arguments=tuple(arguments),
+        source=command.source,
+        variables=command.variables,
+    )
     if paths:
         return replace(check, files=FileSet(tuple(paths)), names_files=True)
     if command.passed_files:
@@ -134,20 +163,33 @@ def _is_unresolved(word: str) -> bool:
     return bool(re.search(r"\$[\w({@*]|\{\{|\{[^,}]*\}|`", word))
 
 
-def _simple_commands(line: str) -> Iterator[tuple[list[str], list[str]]]:
-    """Each command of a chain, with the two tokens that follow it."""
+def _tokens(line: str) -> list[str]:
     lexer = shlex.shlex(line, posix=True, punctuation_chars=True)
     lexer.whitespace_split = True
     try:
-        tokens = [*lexer, ";"]
+        return [*lexer, ";"]
     except ValueError:  # a quote that the next line closes
-        return
+        return []
+
+
+def _simple_commands(tokens: Sequence[str]) -> Iterator[tuple[list[str], int]]:
+    """Each command of a chain, with the index of the token after it. A bracket is a command of its own."""
     words: list[str] = []
     for index, token in enumerate(tokens):
         if token.strip("();<>|&"):
             words.append(token)
-        elif words:
+            continue
+        if words:
             # In `2>&1`, the number belongs to the redirection.
             is_redirected = token.startswith(">") and len(words) > 1 and words[-1] in ("1", "2")
-            yield words[:-1] if is_redirected else words, tokens[index : index + 2]
+            yield words[:-1] if is_redirected else words, index
             words = []
+        yield from (([bracket], index) for bracket in token if bracket in "()")
+
+
+def _ignores_failure(following: Sequence[str]) -> bool:
+    """As with `|| true`, or `|| echo` and no `exit` after it."""
+    is_caught = (
+        len(following) > 1 and following[0] == "||" and following[1] in ("true", ":", "echo", "printf")
+    )
+    return is_caught and "exit" not in following and "false" not in following

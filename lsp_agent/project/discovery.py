@@ -11,9 +11,9 @@ from lsp_agent.project.c_family import CFamily
 from lsp_agent.project.command_lines import CommandLine, commands_in, without_repeats
 from lsp_agent.project.ecosystem import Ecosystem
 from lsp_agent.project.environments import environment_of, find_environment
-from lsp_agent.project.files import ProjectFiles, join, upwards
+from lsp_agent.project.files import ProjectFiles, folder_of, join, upwards
 from lsp_agent.project.go import Go
-from lsp_agent.project.model import Check, Package, Workspace, is_within
+from lsp_agent.project.model import EXTENSIONS, Check, Package, Workspace, is_within
 from lsp_agent.project.node import Node
 from lsp_agent.project.python import Python
 from lsp_agent.project.rust import Rust
@@ -93,7 +93,7 @@ def _packages(
     commanded = [check for command in commands for check in ecosystem.checks_from(command)] if folders else []
     configured = [check for folder in ordered for check in ecosystem.configured_checks(folder, commanded)]
     checks = without_repeats([*commanded, *configured])
-    reaches = {check: set(_reached(check, folders)) for check in checks}
+    reaches = {check: set(_reached(ecosystem, check, folders)) for check in checks}
 
     packages: dict[str, Package] = {}
     for folder in ordered:
@@ -116,8 +116,12 @@ def _could_include(check: Check, package: Package) -> bool:
     return is_within(package.path, check.folder) or (is_loose and is_from_the_root)
 
 
-def _reached(check: Check, folders: set[str]) -> Iterator[str]:
+def _reached(ecosystem: Ecosystem, check: Check, folders: set[str]) -> Iterator[str]:
     """The packages that hold files which a check is about."""
+    if check.files.matching:
+        sources = ecosystem.files.named(*(f"*{ending}" for ending in EXTENSIONS[ecosystem.language]))
+        for holder in {folder_of(path) for path in sources if path in check.files}:
+            yield from [parent for parent in upwards(holder) if parent in folders][:1]
     for start in check.files.folders:
         yield from [parent for parent in upwards(start) if parent in folders][:1]
     starts = tuple("" if start == "." else f"{start}/" for start in check.files.folders)

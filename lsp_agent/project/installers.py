@@ -95,6 +95,8 @@ def _python_steps(change: DependencyChange) -> list[Step]:
         locks = [name for name in (*PYTHON_LOCKS, "Pipfile") if has_file(files, join(folder, name))]
         if is_requirements_file(path):
             for_pip.append(path)
+        elif path.endswith(("pixi.toml", "environment.yml", "environment.yaml")):
+            return []
         elif "uv.lock" in locks or ("uv" in tools and not locks):
             for_uv.add(folder)
         elif locks or table(tools, "poetry", "dependencies") or "pixi" in tools:

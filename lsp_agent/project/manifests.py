@@ -115,6 +115,22 @@ def _pyproject(text: str) -> Iterator[Dependency]:
         yield from _by_name({name: wanted for name, wanted in listed.items() if name != "python"})
 
 
+def _conda_environment(text: str) -> Iterator[Dependency]:
+    """conda also installs programs, so its own entries count only where a Python package has their name."""
+    entries = table(plain_yaml.load(text)).get("dependencies")
+    for section in tables(entries):
+        yield from _required(strings(section.get("pip")))
+    for entry in strings(entries):
+        exact = re.sub(r"(?<![<>=!])=([\w.]*\w)(\.\*|=.*)?$", r"==\1.*", entry.rpartition("::")[2])
+        yield from _required([exact], "limit")
+
+
+def _pixi(text: str) -> Iterator[Dependency]:
+    pixi = tomllib.loads(text)
+    yield from _by_name(table(pixi, "pypi-dependencies"))
+    yield from (replace(each, role="limit") for each in _by_name(table(pixi, "dependencies")))
+
+
 def _by_name(listed: dict[str, object]) -> Iterator[Dependency]:
     """Read the tables of Poetry and Pipenv, in which a version may be written as npm writes it."""
     for name, wanted in listed.items():
@@ -210,6 +226,9 @@ _READERS: dict[str, Callable[[str], Iterable[Dependency]]] = {
     "pyproject.toml": _pyproject,
     "setup.cfg": _setup_cfg,
     "setup.py": _setup_py,
+    "environment.yml": _conda_environment,
+    "environment.yaml": _conda_environment,
+    "pixi.toml": _pixi,
     "Pipfile": _pipfile,
     "Pipfile.lock": _pipfile_lock,
     "uv.lock": _python_lock,

@@ -71,6 +71,8 @@ class Check:
     settings: str = ""  # the file that configures it
     source: str = ""  # the file that says to run it; empty for a default of ours
     warnings_fail: bool = False
+    variables: tuple[tuple[str, str], ...] = ()
+    extended: tuple[str, ...] = ()  # the files that `settings` builds on
     options: Mapping[str, Any] = field(default_factory=dict, compare=False)  # as read from `settings`
 
     def __str__(self) -> str:
@@ -89,6 +91,7 @@ class Package:
     checks: tuple[Check, ...] = ()  # also those that run in a folder above it
     formatters: tuple[str, ...] = ()
     tests: str | None = None  # a shell command, to run in its folder
+    import_roots: tuple[str, ...] = ()  # the folders in which Python looks for its modules
 
     def __hash__(self) -> int:
         return hash((self.path, self.language))

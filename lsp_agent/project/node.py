@@ -20,7 +20,8 @@ LINTER_SETTINGS = {"eslint": ("eslint.config.*", ".eslintrc*"), "biome": ("biome
 PRETTIER_SETTINGS = (".prettierrc*", "prettier.config.*")
 _COMPILER_FLAGS = Flags(
     r"-p|--project|--tsconfig|--(strict\w*|no(Unused|Implicit|Unchecked|Fallthrough|Property)\w+|checkJs"
-    r"|allowJs|skipLibCheck|exactOptionalPropertyTypes|isolatedModules|fail-on-warnings)",
+    r"|allowJs|skipLibCheck|exactOptionalPropertyTypes|isolatedModules|fail-on-warnings"
+    r"|lib|target|module|moduleResolution|jsx|types)",
     r"-[pmt]|--(project|tsconfig|out\w+|\w+Dir|module\w*|target|lib|jsx|types|tsBuildInfoFile|output|threshold"
     r"|workspace|ignore|compiler-warnings|diagnostic-sources)",
 )
@@ -53,6 +54,8 @@ class Node(Ecosystem):
             yield from self._compiler_checks(replace(command, program=name))
         elif name == "biome" and command.words[:1] in (("lint",), ("check",), ("ci",)):
             yield from self._linter_check(replace(command, words=command.words[1:]))
+        elif name == "next" and command.words[:1] == ("lint",):
+            yield from self._linter_check(replace(command, program="eslint", words=command.words[1:]))
         elif name == "eslint":
             yield from self._linter_check(command)
 
@@ -62,12 +65,14 @@ class Node(Ecosystem):
         configs += self.files.inside(folder, "tsconfig.app.json", "tsconfig.node.json")
         if folder not in compiled:
             for config in (each for path in configs for each in with_references(self.files, path)):
-                if folder_of(config.path) not in compiled:
+                if folder_of(config.path) not in compiled and not self._is_only_a_base(config):
                     yield from _compiler_check(self._compiler(folder_of(config.path)), config, config.path)
         for name, globs in LINTER_SETTINGS.items():
             is_run = any(
-                check.checker == name and (is_within(check.folder, folder) or is_within(folder, check.folder))
+                is_within(start, folder) or is_within(folder, start)
                 for check in commanded
+                if check.checker == name
+                for start in check.files.folders
             )
             settings = self.files.inside(folder, *globs)
             if settings and not is_run:
@@ -104,6 +109,15 @@ class Node(Ecosystem):
         by_protocol = string(version).startswith(("workspace:", "file:", "link:", "portal:", "*"))
         return by_protocol if linked is None else linked
 
+    def _is_only_a_base(self, config: TsConfig) -> bool:
+        """Whether it names no files, and is there for the packages below it to extend."""
+        if config.files is not None or config.include is not None:
+            return False
+        below = (
+            path for path in self.files.named("tsconfig.json") if is_within(path, folder_of(config.path))
+        )
+        return any(config.path in read_tsconfig(self.files, path).extended for path in below)
+
     def _manifest(self, folder: str) -> Json:
         return self.files.json(join(folder, "package.json"))
 
@@ -124,7 +138,9 @@ class Node(Ecosystem):
         if {"--init", "--version", "-v", "--clean"} & set(words) or (names and not builds):
             return
         names = names or [value_of(flags, "-p", "--project", "--tsconfig") or "."]
-        flags = [flag for flag in flags if "=" not in flag and "false" not in command.words]
+        flags = [flag for flag in flags if not flag.startswith(("-p=", "--project=", "--tsconfig="))]
+        if "false" in command.words:  # some flag is turned off
+            flags = [flag for flag in flags if "=" in flag]
         for path in (config_at(join(command.folder, name)) for name in names):
             configs = with_references(self.files, path)
             # A config that only lists others checks nothing by itself, which nobody means.
@@ -132,13 +148,17 @@ class Node(Ecosystem):
                 configs = configs[:1]
             for config in configs:
                 yield from _compiler_check(command.program, config, command.source, flags)
+                if config.references and flags and not builds:  # a build takes no such flags
+                    yield from _compiler_check(
+                        command.program, replace(config, references=()), command.source, flags
+                    )
 
     def _linter_check(self, command: CommandLine) -> Iterator[Check]:
         if check := check_of(self.files, command, _LINTER_FLAGS[command.program]):
             settings = self.files.above(check.folder, *LINTER_SETTINGS[command.program])
             is_strict = value_of(check.arguments, "--max-warnings") == "0"
             warnings_fail = is_strict or "--error-on-warnings" in check.arguments
-            kept = tuple(word for word in check.arguments if not word.startswith("--max-warnings"))
+            kept = tuple(word for word in check.arguments if word != "--max-warnings=0")
             yield replace(
                 check, arguments=kept, settings=next(iter(settings), ""), warnings_fail=warnings_fail
             )
@@ -196,6 +216,7 @@ def _compiler_check(name: str, config: TsConfig, source: str, flags: Sequence[st
             settings=config.path,
             source=source,
             warnings_fail="--fail-on-warnings" in flags,
+            extended=config.extended,
             options=config.options,
         )
 

@@ -10,7 +10,7 @@ from lsp_agent.core.messages import Json
 from lsp_agent.project.command_lines import CommandLine, Flags, check_of, value_of, values_of
 from lsp_agent.project.ecosystem import Ecosystem
 from lsp_agent.project.environments import LOCAL_ENVIRONMENTS, find_environment
-from lsp_agent.project.files import ProjectFiles, folder_of, join, string, strings, table, upwards
+from lsp_agent.project.files import ProjectFiles, folder_of, join, string, strings, table, tables, upwards
 from lsp_agent.project.model import Check, FileSet, Package, is_within, own_files, relative
 
 TYPE_CHECKERS = ("mypy", "pyright", "basedpyright", "pyrefly", "ty")
@@ -44,7 +44,8 @@ _FLAGS = {
         r"-c|--(error|warn|ignore|python[\w-]*|exclude|project|config[\w-]*|output-format|extra-search-path)",
     ),
     "ruff": Flags(
-        r"--(select|extend-select|ignore|extend-ignore|exclude|extend-exclude|config|preview|line-length)",
+        r"--(select|extend-select|ignore|extend-ignore|exclude|extend-exclude|config|preview|line-length"
+        r"|target-version)",
         r"--((extend-)?(select|ignore|exclude)|config|line-length|output-\w+|target-version|(un)?fixable)",
     ),
 }
@@ -119,6 +120,7 @@ class Python(Ecosystem):
             environment=find_environment(self.files, folder, self._interpreter),
             formatters=self._formatters(folder, commands),
             tests=self._tests(folder),
+            import_roots=self._import_roots(folder, pyproject),
         )
 
     def default_checks(self, package: Package, above: Sequence[Check]) -> Iterator[Check]:
@@ -147,7 +149,27 @@ class Python(Ecosystem):
             own = own_files(folder, self._folders)
             has_code = not own.exclude or any(path in own for path in self.files.named("*.py"))
             if nearest == check.folder and has_code:
-                yield replace(check, files=own)
+                # Examples share module names too, and are seldom meant.
+                aside = [join(folder, name) for name in self._folders_aside(folder)]
+                yield replace(check, files=replace(own, exclude=(*own.exclude, *aside)))
+
+    def _folders_aside(self, folder: str) -> list[str]:
+        names = ("doc", "docs", "example", "examples", "samples")
+        return [name for name in names if self.files.exists(join(folder, name))]
+
+    def _import_roots(self, folder: str, pyproject: Json) -> tuple[str, ...]:
+        tools = table(pyproject, "tool")
+        pytest = table(tools, "pytest", "ini_options") or table(tools, "pytest")
+        declared = [
+            *_listed(pytest, "pythonpath"),
+            *_listed(self.files.ini(join(folder, "pytest.ini")).get("pytest"), "pythonpath"),
+            *_listed(self._options(self._settings_in(folder, "mypy"), "mypy"), "mypy_path"),
+            *strings(table(tools, "setuptools", "packages", "find").get("where")),
+            *strings(table(tools, "setuptools", "package-dir").get("")),
+            *(string(each.get("from")) for each in tables(table(tools, "poetry").get("packages"))),
+        ]
+        roots = (join(folder, name) for name in (*declared, "src", "."))
+        return tuple(root for root in dict.fromkeys(roots) if self.files.exists(root))
 
     def _has_environment(self, folder: str) -> bool:
         if not folder or folder.count("/") >= _ENVIRONMENT_DEPTH:
@@ -217,8 +239,13 @@ class Python(Ecosystem):
 
     def _module_path(self, folder: str, module: str) -> str:
         stem = module.replace(".", "/")
-        names = (stem, f"{stem}.py", f"src/{stem}", f"src/{stem}.py")
-        return next((name for name in names if self.files.exists(join(folder, name))), ".")
+        endings = (f"/{stem}/__init__.py", f"/{stem}.py")
+        found = (path for path in self.files.named("*.py") if f"/{path}".endswith(endings))
+        inside = [path.removesuffix("/__init__.py") for path in found if is_within(path, folder)]
+        for name in (stem, f"src/{stem}"):  # a namespace package
+            if self.files.exists(join(folder, name)):
+                return name
+        return relative(min(inside, key=len), folder) if inside else "."
 
     def _formatters(self, folder: str, commands: Sequence[CommandLine]) -> tuple[str, ...]:
         for parent in upwards(folder):

@@ -4,13 +4,16 @@ import re
 from collections.abc import Iterator, Sequence
 
 from lsp_agent.core.messages import Json
-from lsp_agent.project.command_lines import CommandLine
+from lsp_agent.project.command_lines import CommandLine, Flags, sort_words, values_of
 from lsp_agent.project.ecosystem import Ecosystem
 from lsp_agent.project.files import join, string, strings, table, upwards
 from lsp_agent.project.model import Check, Package, is_within, own_files, relative
 
 _DEPENDENCY_KEYS = ("dependencies", "dev-dependencies", "build-dependencies")
-_KEPT_FLAGS = ("--all-targets", "--all-features", "--no-default-features", "--tests")
+_FLAGS = Flags(
+    r"-p|--(package|features|all-targets|all-features|no-default-features|tests)",
+    r"-[pj]|--(package|features|exclude|manifest-path|profile|message-format)",
+)
 _LINT_LEVEL = re.compile(r"(-[DWAF]|--(?:deny|warn|allow|forbid))[ =]?([\w:-]+)")
 
 
@@ -29,19 +32,29 @@ class Rust(Ecosystem):
         if command.program != "cargo" or words[:1] != ["clippy"] or "--target" in words:
             return
         ours, _, lints = " ".join(words).partition(" -- ")
-        flags = [word for word in ours.split() if word in _KEPT_FLAGS]
+        flags, _ = sort_words(ours.split()[1:], _FLAGS)
+        named = values_of(flags, "-p", "--package")
+        flags = [flag for flag in flags if not flag.startswith(("-p=", "--package="))]
         levels = [word for level in _LINT_LEVEL.findall(lints) for word in level]
         is_for_all = bool({"--workspace", "--all"} & set(words)) or command.folder not in self.folders()
         for folder in sorted(self.folders()):
-            if folder == command.folder or (is_for_all and self._workspace_of(folder) == command.folder):
-                yield self._check("clippy", folder, (*flags, "--", *levels), command.source)
+            is_a_member = self._workspace_of(folder) == self._workspace_of(command.folder)
+            if named:
+                is_meant = is_a_member and self._name(folder) in named
+            else:
+                is_meant = folder == command.folder or (is_for_all and is_a_member)
+            if is_meant:
+                # A feature of one member is unknown to another that is checked alone.
+                own = [
+                    flag for flag in flags if not (is_for_all and not named and flag.startswith("--features"))
+                ]
+                yield self._check("clippy", folder, (*own, "--", *levels), command.source)
 
     def configured_checks(self, folder: str, commanded: Sequence[Check]) -> Iterator[Check]:
         yield self._check("cargo", folder, ("--all-targets",), join(folder, "Cargo.toml"))
 
     def package(self, folder: str, commands: Sequence[CommandLine]) -> Package:
-        name = string(table(self._manifest(folder), "package").get("name"))
-        return Package(folder, self.language, name, formatters=("rustfmt",), tests="cargo test")
+        return Package(folder, self.language, self._name(folder), formatters=("rustfmt",), tests="cargo test")
 
     def dependencies(self, package: Package, others: Sequence[Package]) -> Iterator[Package]:
         manifest, top = self._manifest(package.path), self._workspace_of(package.path)
@@ -53,6 +66,9 @@ class Rust(Ecosystem):
                 paths |= {join(package.path, path) for path in strings(table(wanted).get("path"))}
                 paths |= {join(top, path) for path in strings(table(patched | shared, name).get("path"))}
         return (other for other in others if other.path in paths)
+
+    def _name(self, folder: str) -> str:
+        return string(table(self._manifest(folder), "package").get("name"))
 
     def _manifest(self, folder: str) -> Json:
         return self.files.toml(join(folder, "Cargo.toml"))

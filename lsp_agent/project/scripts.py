@@ -12,9 +12,9 @@ from dataclasses import replace
 from lsp_agent.core.messages import Json
 from lsp_agent.project.command_lines import NAMES_A_PROGRAM, CommandLine, command_of, commands_in
 from lsp_agent.project.files import ProjectFiles, join, string, strings, table, tables
-from lsp_agent.project.model import FileSet
+from lsp_agent.project.model import FileSet, is_within
 
-_ASSIGNMENT = re.compile(r"(?m)^[ ]*(?:export +)?(\w+) *[:?]?= *(.*?)\s*$")
+_ASSIGNMENT = re.compile(r"(?m)^[ ]*(?:export +)?(\w+) *([:?+]?)= *(.*?)\s*$")
 _VARIABLE = re.compile(r"\$\((\w+)\)|\$\{(\w+)\}|\$(\w+)|\{\{ *(\w+) *\}\}")
 _ALL_ARGUMENTS = re.compile(r'"?\$[@*]"?')
 # What the hooks of the tools' own repositories run, with the arguments that they have by default.
@@ -39,7 +39,7 @@ def project_commands(files: ProjectFiles, folders: Iterable[str]) -> list[Comman
     """The runs of checkers and formatters that these folders' files and the CI files hold."""
     readers = {
         ("package.json",): _package_scripts,
-        ("pyproject.toml",): _pyproject_tasks,
+        ("pyproject.toml", "hatch.toml", "pixi.toml"): _toml_tasks,
         ("Makefile", "makefile", "GNUmakefile", "[jJ]ustfile", ".justfile"): _recipes,
         ("tox.ini",): _tox_ini,
         ("tox.toml",): _tox_toml,
@@ -60,7 +60,14 @@ def project_commands(files: ProjectFiles, folders: Iterable[str]) -> list[Comman
         found += _github_workflow(files.yaml(path), path)
     for path in _relevant(files, ".", ".gitlab-ci.yml"):
         found += _gitlab_pipeline(files.yaml(path), path)
-    return found
+    return [each for command in found for each in _in_each_member(files, command)]
+
+
+def _in_each_member(files: ProjectFiles, command: CommandLine) -> list[CommandLine]:
+    if not command.is_for_each_member:
+        return [command]
+    below = (folder for folder in files.folders_with("package.json") if is_within(folder, command.folder))
+    return [replace(command, folder=folder) for folder in sorted(below) if folder != command.folder]
 
 
 def _relevant(files: ProjectFiles, folder: str, *globs: str) -> list[str]:
@@ -69,7 +76,10 @@ def _relevant(files: ProjectFiles, folder: str, *globs: str) -> list[str]:
 
 def _expanded(script: str, definitions: str) -> str:
     """The script with the variables that have a plain value filled in."""
-    values: dict[str, str] = {name: value.strip("\"'") for name, value in _ASSIGNMENT.findall(definitions)}
+    values: dict[str, str] = {}
+    for name, operator, written in _ASSIGNMENT.findall(definitions):
+        earlier = values.get(name, "") if operator == "+" else ""
+        values[name] = " ".join([earlier, written.strip("\"'")]).strip()
 
     def value(found: re.Match[str]) -> str:
         name = next(filter(None, found.groups()))
@@ -77,7 +87,7 @@ def _expanded(script: str, definitions: str) -> str:
 
     for _ in range(3):  # a value may name other variables
         script = _VARIABLE.sub(value, script)
-    return _ALL_ARGUMENTS.sub("", script)
+    return _ALL_ARGUMENTS.sub("", re.sub(r"\$\(wildcard ([^()]*)\)", r"\1", script))
 
 
 def _package_scripts(files: ProjectFiles, path: str, folder: str) -> Iterator[CommandLine]:
@@ -85,17 +95,22 @@ def _package_scripts(files: ProjectFiles, path: str, folder: str) -> Iterator[Co
         yield from commands_in(string(script).replace("$INIT_CWD", "."), folder, path)
 
 
-def _pyproject_tasks(files: ProjectFiles, path: str, folder: str) -> Iterator[CommandLine]:
-    tools = table(files.toml(path), "tool")
+def _toml_tasks(files: ProjectFiles, path: str, folder: str) -> Iterator[CommandLine]:
+    """A tool's own file holds what its table in pyproject.toml would."""
+    tool = path.rpartition("/")[2].removesuffix(".toml")
+    tools = table(files.toml(path), "tool") if tool == "pyproject" else {tool: files.toml(path)}
     task_tables = [
         table(tools, "pdm", "scripts"),
         table(tools, "poe", "tasks"),
         table(tools, "taskipy", "tasks"),
         table(tools, "pixi", "tasks"),
+        *(table(feature, "tasks") for feature in table(tools, "pixi", "feature").values()),
         *(table(environment, "scripts") for environment in table(tools, "hatch", "envs").values()),
     ]
     for task in (task for tasks in task_tables for task in tasks.values()):
-        lines = strings(task) or strings(table(task).get("cmd") or table(task).get("shell"))
+        lines = strings(task) or [
+            line for key in ("cmd", "shell", "composite") for line in strings(table(task).get(key))
+        ]
         yield from commands_in(_with_default_arguments("\n".join(lines)), folder, path)
     yield from _tox_tables(table(tools, "tox"), path, folder)
 
@@ -114,9 +129,15 @@ def _with_default_arguments(line: str) -> str:
 
 
 def _tox_ini(files: ProjectFiles, path: str, folder: str) -> Iterator[CommandLine]:
-    for section in files.ini(path).values():
+    sections = files.ini(path)
+
+    def value(reference: re.Match[str]) -> str:
+        return " ".join(string(table(sections, reference[1]).get(reference[2])).split()) or "$unknown"
+
+    for section in sections.values():
         start = join(folder, _with_default_arguments(section.get("changedir") or "."))
         lines = re.sub(r"(?m)^[\w,!{}.-]+: +", "", section.get("commands") or "")  # conditions on factors
+        lines = re.sub(r"\{\[([^\]]+)\](\w+)\}", value, lines)
         yield from commands_in(_with_default_arguments(lines), start, path)
 
 
@@ -172,6 +193,8 @@ def _pre_commit(files: ProjectFiles, path: str, folder: str) -> Iterator[Command
         arguments = strings(hook["args"]) if "args" in hook else default_arguments.split()
         if "entry" in hook:
             entry, arguments = string(hook["entry"]), strings(hook.get("args"))
+        elif entry == "mypy" and hook.get("additional_dependencies"):
+            arguments.append("--ignore-missing-imports")  # the hook has stubs that the project may lack
         passed = _hook_files(config, hook, folder)
         if strings(hook.get("stages")) == ["manual"] or passed is None:
             continue

@@ -20,6 +20,7 @@ class TsConfig:
     exclude: tuple[str, ...] | None = None
     aliases: tuple[str, ...] = ()  # where its `paths` lead
     references: tuple[str, ...] = ()
+    extended: tuple[str, ...] = ()  # the project's files that it builds on, with links followed
 
     @property
     def file_set(self) -> FileSet:
@@ -53,7 +54,11 @@ def with_references(files: ProjectFiles, path: str) -> list[TsConfig]:
 
 def _extended(files: ProjectFiles, config: TsConfig, path: str, depth: int) -> TsConfig:
     """`config` with one file of its chain laid over it."""
-    own, folder = _read(files, path), folder_of(path)
+    real = _real_path(files, path)
+    own = files.json(real) if real else {}
+    folder = folder_of(path)
+    if real and path != config.path:
+        config = replace(config, extended=(*config.extended, real))
     for name in strings(own.get("extends")) if depth else ():
         if base := _resolve(files, folder, name):
             config = _extended(files, config, base, depth - 1)
@@ -79,10 +84,10 @@ def _extended(files: ProjectFiles, config: TsConfig, path: str, depth: int) -> T
     )
 
 
-def _read(files: ProjectFiles, path: str) -> Json:
-    """A config in node_modules is often reached through a link."""
+def _real_path(files: ProjectFiles, path: str) -> str | None:
+    """A config in node_modules is often reached through a link. None if it leads out of the project."""
     real = (files.root / path).resolve()
-    return files.json(real.relative_to(files.root).as_posix()) if real.is_relative_to(files.root) else {}
+    return real.relative_to(files.root).as_posix() if real.is_relative_to(files.root) else None
 
 
 def _resolve(files: ProjectFiles, folder: str, name: str) -> str | None:

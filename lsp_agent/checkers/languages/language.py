@@ -79,6 +79,10 @@ class Language:
         """Whether a file outside a package may import its changed files, though no manifest says so."""
         return False
 
+    def takes_in(self, snapshot: Snapshot, package: Package, path: str) -> bool:
+        """Whether a package includes or imports a file outside it that belongs to no other."""
+        return False
+
     def uncovered(self, source: Source, checkers: Sequence[Checker]) -> BlindSpot | None:
         """How to look at a file that none of its package's type checkers covers."""
         return None
@@ -96,6 +100,10 @@ class Language:
     def unresolved_module(self, diagnostic: Diagnostic) -> str | None:
         """The module that a diagnostic says cannot be found."""
         return None
+
+    def may_resolve_at_run_time(self, snapshot: Snapshot, diagnostic: Diagnostic) -> bool:
+        """Whether an import that a default checker cannot resolve may still be right."""
+        return False
 
     def weigh(self, snapshot: Snapshot, diagnostic: Diagnostic) -> Literal["severe", "likely", "noise"]:
         """How sure an error is that comes from a check which the project does not run itself."""

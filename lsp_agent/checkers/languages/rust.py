@@ -30,6 +30,7 @@ from lsp_agent.workspace.snapshot import Snapshot
 _CARGO_FILES = ("Cargo.toml", "Cargo.lock", "rust-toolchain*")
 _NEEDS_NIGHTLY = "E0554"
 _CFG = re.compile(r"#!?\[\s*cfg\s*\((.*)\)\s*\]", re.DOTALL)
+_PLATFORM_MACRO = re.compile(r"cfg_(if|not)|windows|wasi|wasm|macos|linux|unix")
 _MAX_FEATURES = 6  # in one line's conditions; each choice among them is tried
 _SYSTEM = {"win32": "windows", "darwin": "macos"}.get(sys.platform, sys.platform)
 _FAMILY = "windows" if sys.platform == "win32" else "unix"
@@ -204,7 +205,14 @@ class Rust(Language):
         if not (own and syntax):
             return
         for line in source.lines:
-            conditions = [*_conditions(nodes_at(syntax, line))]
+            nodes = nodes_at(syntax, line)
+            if macro := _conditional_macro(nodes):
+                is_for_a_feature = _features(own) and not _PLATFORM_MACRO.search(macro)
+                check = (
+                    replace(own, arguments=(*own.arguments, "--all-features")) if is_for_a_feature else None
+                )
+                yield BlindSpot(source.path, line, f"{macro}! may leave it out", check)
+            conditions = [*_conditions(nodes)]
             if _all_hold(conditions, _default_features(own)):
                 continue
             reason = f"it is compiled only under cfg({', '.join(conditions)})"
@@ -250,6 +258,12 @@ def _features_for(conditions: Sequence[str], check: Check) -> tuple[str, ...] | 
                 if _all_hold(conditions, _with_implied((*base, *chosen), check)):
                     return (*base, *chosen)
     return None
+
+
+def _conditional_macro(nodes: Sequence[Node]) -> str | None:
+    """A macro such as `cfg_if!`, which puts `cfg` attributes on the items in it."""
+    names = (text_of(node.child_by_field_name("macro")) for node in nodes if node.type == "macro_invocation")
+    return next((name for name in names if "cfg_" in name), None)
 
 
 def _conditions(nodes: Sequence[Node]) -> Iterator[str]:

@@ -30,7 +30,11 @@ _SCRIPT_BLOCK = re.compile(
     r"""(?ms)^<script\b((?:"[^"]*"|'[^']*'|[^>"'])*)>(.*?)</script>|\A---\s(.*?)^---"""
 )
 # These take comments and trailing commas, despite their name.
-_LENIENT_JSON = re.compile(r"(^|/)(\.\w+/|[tj]sconfig[^/]*$|\.\w+rc|(biome|deno|turbo|pyrightconfig)\.json)")
+_LENIENT_JSON = re.compile(
+    r"(^|/)(\.\w+/|[tj]sconfig[^/]*$|\.\w+rc"
+    r"|(biome|deno|turbo|nx|pyrightconfig|api-extractor|typedoc|tslint|\.?devcontainer|wrangler|rush)\.json)"
+)
+_TEST_DATA = re.compile(r"(^|/)(_*fixtures_*|testdata)/.*\.(json|toml|ya?ml)$")  # it may be broken on purpose
 _TEMPLATE = re.compile(r"(?<!\$)\{[{%]")  # Helm and Jinja, but not GitHub's expressions
 
 
@@ -57,7 +61,7 @@ def is_code(snapshot: Snapshot, path: str) -> bool:
 
 def has_parser(path: str) -> bool:
     endings = (".json", ".jsonc", ".ipynb", ".toml", ".yaml", ".yml", *_COMPONENTS)
-    return path.endswith(endings) or language_of(path) is not None
+    return (path.endswith(endings) and not _TEST_DATA.search(path)) or language_of(path) is not None
 
 
 def syntax_errors(snapshot: Snapshot, paths: Iterable[str]) -> tuple[Diagnostic, ...]:

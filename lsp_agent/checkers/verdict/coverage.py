@@ -221,6 +221,15 @@ class CoverageCheck:
         if run.after.incomplete:
             return _with_further_reason(spots, f"{checker.label} {run.after.incomplete}")
 
+        language = LANGUAGES[checker.package.language]
+        cut_off = [
+            (subject, spot)
+            for subject, spot in spots
+            if subject.uses and users.is_cut_off(language, spot.path, run.after.diagnostics, self._changes)
+        ]
+        if cut_off:
+            return _with_further_reason(cut_off, "its import does not resolve")
+
         in_doubt = {spot.path for _, spot in spots if spot.line is None and spot.region is None}
         try:
             unseen = in_doubt - await self._pool.covered(checker, self._snapshot, in_doubt, run.after)

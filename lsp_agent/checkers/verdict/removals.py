@@ -46,6 +46,7 @@ _CONSTRUCTORS = re.compile(
     r"|new|from|into|to_?string|to_owned|default|ok|some|promise|resolve|error|errors|exception|runtimeerror"
     r"|panic|todo|unimplemented|unreachable"
 )
+_LOGGING = re.compile(r"(?i)e?print(ln|f)?|fmt|console|log(ger|ging)?|debug|info|warn(ing)?s?")
 _THROWS = re.compile(r"(raise|throw)\b|(panic|todo|unimplemented|unreachable)!?\(")
 # Diagnostics that ask for the code to be deleted.
 _DEAD_CODE = re.compile(
@@ -177,7 +178,8 @@ def _is_gone(file: _File, node: Node, files: Sequence[_File]) -> bool:
         return False
     own = _counted(names)
     others = _names_on(file.old, [old for old, _ in hunks]) - own
-    if _names_on(file.new, [new for _, new in hunks]) - others:
+    replacements = _names_on(file.new, [new for _, new in hunks]) - others
+    if any(name in own or not _LOGGING.fullmatch(name) for name in replacements):
         return False
     if _became_a_literal(own, _text_on(file.new, [new for _, new in hunks])):
         return False

@@ -135,12 +135,17 @@ def _excused(case: Case, runs: Runs, new: Sequence[Diagnostic]) -> tuple[list[Di
         rf"""(?m)(?:\bfrom|\bimport|\brequire\()\s*["']?(?:{"|".join(map(re.escape, modules))})\b"""
     )
     linters = {run.checker.name for run in runs.runs if run.checker.spec.role == "lint"}
+    defaults = {run.checker.name for run in runs.runs} - {
+        r.checker.name for r in runs.runs if r.checker.check.source
+    }
     kept, findings = [], []
     for found in new:
         language = language_for(found.path)
         module = language.unresolved_module(found)
         if module and not module.startswith(".") and module in missing_before:
             findings.append(Finding("not_installed", True, found.place, f"{found.message}, as elsewhere"))
+        elif found.source in defaults and language.may_resolve_at_run_time(case.snapshot, found):
+            kept.append(replace(found, severity="warning"))  # the lines that use it are blind spots
         elif (
             modules
             and found.source not in linters
@@ -171,9 +176,13 @@ def _no_answers(case: Case, runs: Runs) -> Iterator[Finding]:
         yield Finding("no_answer", True, "", f"{run.checker.label} {run.after.incomplete}")
     for path in sorted(case.paths):
         active = case.selection.of(case.selection.package_of(case.snapshot, path))
+        judges = active.of_types(path)
         for missing in active.unavailable:
-            if missing.spec.handles(path) and active.of_types(path):
-                yield Finding("no_answer", False, "", str(missing))
+            if missing.spec.handles(path) and judges:
+                # A stand-in finds errors, but cannot say that the project's own checker would pass.
+                is_stand_in = not any(judge.check.source for judge in judges)
+                blocks = is_stand_in and missing.spec.role == "types" and path in missing.check.files
+                yield Finding("no_answer", blocks, "", str(missing))
 
 
 def _unparsed_settings(case: Case) -> Iterator[Finding]:

@@ -1,6 +1,7 @@
 """The lines that may use what a draft changed, found by name. These calls read files."""
 
 import re
+import sys
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
@@ -23,6 +24,8 @@ _KEYWORDS = {"from", "import", "export", "as", "type", "use", "pub", "include", 
 _STANDS_FOR_OWNER = re.compile(r"__\w+__|constructor")
 _DEFAULT_EXPORT = re.compile(r"(?m)^export default [^{;\n]*")
 _SET_ATTRIBUTE = re.compile(r"\b(?:self|this)\.(\w+)(?: *:[^=\n]+)? *=(?!=)")
+_EXPORT_ALL = re.compile(r"(?m)^export\s+(?:type\s+)?\*[^;\n]*")
+_FROM_IMPORT = re.compile(r"(?m)^from +([\w.]+) +import +(\([^)]*\)|[^#\n]*)")
 _RE_EXPORT = re.compile(r"(?m)^export\s+(?:type\s+)?\{([^}]*)\}")
 
 
@@ -34,10 +37,25 @@ def altered_names(changes: Iterable[Change]) -> set[str]:
         own = {name for name, _ in old - new}
         # A default export is imported under any name, so only its module's tells who uses it.
         defaults = _DEFAULT_EXPORT.findall(change.base or "")
-        if change.text is None or any(d not in change.text or own & {*_WORD.findall(d)} for d in defaults):
+        if (
+            change.text is None
+            or any(d not in change.text or own & {*_WORD.findall(d)} for d in defaults)
+            or _passed_on(change.path, change.base or "") - _passed_on(change.path, change.text)
+        ):
             own.add(module_name(change.path))
         names |= own
     return names
+
+
+def _passed_on(path: str, text: str) -> set[str]:
+    """What a module imports for others to take. Only the module's name tells who does."""
+    if path.endswith(".py"):
+        imports = _FROM_IMPORT.findall(text)
+        names = (
+            listed for module, listed in imports if module.partition(".")[0] not in sys.stdlib_module_names
+        )
+        return {name for listed in names for name in re.findall(r"\w+|\*", listed)}
+    return set(_EXPORT_ALL.findall(text))
 
 
 def uses_of_changes(

@@ -9,7 +9,13 @@ from typing import Literal
 from lsp_agent.checkers.languages.language import WHOLE_FILE, BlindSpot, Language, Silencer, Source
 from lsp_agent.checkers.languages.python import blind_spots, commands, servers
 from lsp_agent.checkers.languages.python.escapes import python_escapes
-from lsp_agent.checkers.languages.python.imports import is_own_module, keeps_imports, unresolved_module
+from lsp_agent.checkers.languages.python.imports import (
+    has_module,
+    is_optional,
+    is_own_module,
+    keeps_imports,
+    unresolved_module,
+)
 from lsp_agent.checkers.languages.python.interfaces import keeps_interface
 from lsp_agent.checkers.spec import Checker, FormatterSpec
 from lsp_agent.core.checks import Diagnostic
@@ -21,6 +27,7 @@ from lsp_agent.workspace.snapshot import Snapshot
 
 _IMPORTED = re.compile(r"(?m)^[ \t]*(?:from[ \t]+\.*([\w.]+)[ \t]+import|import[ \t]+([\w., \t]+))")
 _IGNORE_COMMENT = re.compile(r"#\s*(type|pyright|pyrefly):\s*ignore")
+_IGNORES_UNDEFINED = re.compile(r"\bnoqa(?!:)|\bF(821|405)\b")
 # As ty names them today, and as its earlier versions did.
 _SEVERE = ("invalid-syntax", "unresolved-reference")
 _MISSING_MEMBER = re.compile(r"Module `([\w.]+)` has no member")
@@ -106,9 +113,19 @@ class Python(Language):
     def unresolved_module(self, diagnostic: Diagnostic) -> str | None:
         return unresolved_module(diagnostic)
 
+    def may_resolve_at_run_time(self, snapshot: Snapshot, diagnostic: Diagnostic) -> bool:
+        """A program can add any folder to `sys.path`."""
+        module = unresolved_module(diagnostic)
+        if not module or module.startswith("."):
+            return False
+        is_new = diagnostic.path in snapshot.draft and has_module(snapshot.paths(), module)
+        return is_new or is_optional(snapshot, diagnostic)
+
     def weigh(self, snapshot: Snapshot, diagnostic: Diagnostic) -> Literal["severe", "likely", "noise"]:
-        if _IGNORE_COMMENT.search(diagnostic.line_text) or "noqa" in diagnostic.line_text:
+        if _IGNORE_COMMENT.search(diagnostic.line_text):
             return "noise"  # the comment is meant for the project's own checker, by its codes
+        if diagnostic.code == "unresolved-reference" and _IGNORES_UNDEFINED.search(diagnostic.line_text):
+            return "noise"
         if module := unresolved_module(diagnostic):
             return "severe" if is_own_module(snapshot, module) else "noise"
         member = _MISSING_MEMBER.match(diagnostic.message)

@@ -12,7 +12,12 @@ from typing import Any
 from tree_sitter import Node
 
 from lsp_agent.checkers.languages.language import BlindSpot, Source
-from lsp_agent.checkers.languages.python.imports import bound_names, is_findable, unresolved_module
+from lsp_agent.checkers.languages.python.imports import (
+    bound_names,
+    is_findable,
+    is_own_module,
+    unresolved_module,
+)
 from lsp_agent.checkers.languages.syntax import nodes_at
 from lsp_agent.checkers.languages.unresolved import unresolved_uses
 from lsp_agent.checkers.spec import Checker
@@ -28,6 +33,10 @@ _PLATFORM = re.compile(r"\bsys\.platform\b|\bos\.name\b")
 _VERSION = re.compile(r"\bsys\.version_info\b")
 _STATIC = re.compile(rf"{_PLATFORM.pattern}|{_VERSION.pattern}|\bTYPE_CHECKING\b")
 _ALIAS = re.compile(rf"(?m)^(\w+)(?: *:[^=\n]+)? *= *([^#\n]*(?:{_STATIC.pattern})[^#\n]*)")
+_PLATFORM_WORD = re.compile(
+    r"\bplatform\b|\b_?((IS|ON)_)?(WINDOWS|WIN(32)?|MAC(OS)?|DARWIN|LINUX|POSIX|UNIX)\b|\bis_(windows|mac\w*|linux)\b"
+)
+_SKIPS_IMPORTS = re.compile(r"follow.imports(=|': ')skip")
 _PLATFORMS = ("linux", "win32", "darwin", "cygwin", "freebsd", "emscripten", "wasi", "android", "ios", "aix")
 _MINOR_VERSIONS = (12, 13, 11, 14, 10, 15, 9, 8)  # those that ty knows, the most usual first
 _LEAVES = ("return_statement", "raise_statement", "continue_statement", "break_statement")
@@ -67,10 +76,13 @@ def blind_spots(
         return
     yield from unresolved_uses(source, _unresolved_names(source, syntax, judges, diagnostics))
     has_guards = _STATIC.search(source.text)
-    skips_untyped = all(map(_skips_untyped_functions, judges))
-    if not (has_guards or skips_untyped):
-        return
     aliases = dict(_ALIAS.findall(source.text)) if has_guards else {}
+    may_have_other_guards = _PLATFORM_WORD.search(source.text)
+    skips_untyped = all(map(_skips_untyped_functions, judges))
+    skipped = _lines_with_skipped_imports(source, syntax, judges)
+    if not (has_guards or may_have_other_guards or skips_untyped or skipped):
+        return
+    second_opinion = ty_on_files(source.package)
     for line in source.lines:
         nodes = nodes_at(syntax, line)
         untyped = _untyped_function(nodes, line) if skips_untyped else None
@@ -82,10 +94,21 @@ def blind_spots(
             check = ty_on_files(source.package, *arguments)
             reason = "it is for another platform or version of Python"
             yield BlindSpot(source.path, line, reason, check, guards[0].region, is_authoritative=not untyped)
+        elif not guards and may_have_other_guards and (region := _under_a_platform_test(nodes, line)):
+            check = ty_on_files(source.package, "--python-platform=all")
+            yield BlindSpot(
+                source.path, line, "it may be for another platform", check, region, is_authoritative=False
+            )
         elif untyped:
             reason = f"{judges[0].name} does not check a function with no annotations"
-            check = ty_on_files(source.package)
-            yield BlindSpot(source.path, line, reason, check, _lines(untyped), is_authoritative=False)
+            yield BlindSpot(
+                source.path, line, reason, second_opinion, _lines(untyped), is_authoritative=False
+            )
+        elif line in skipped:
+            reason = f"{judges[0].name} is set to pass over imports"
+            yield BlindSpot(
+                source.path, line, reason, second_opinion, range(line, line + 1), is_authoritative=False
+            )
 
 
 def behind_a_stub(snapshot: Snapshot, change: Change) -> str | None:
@@ -116,7 +139,7 @@ def _unresolved_names(
     lines = {
         each.range.start.line for each in diagnostics if each.path == source.path and unresolved_module(each)
     }
-    is_hidden = all(_HIDES_MISSING_IMPORTS.search(repr((j.check.options, j.check.arguments))) for j in judges)
+    is_hidden = _all_are_set(judges, _HIDES_MISSING_IMPORTS)
     if not (missing or lines or is_hidden):
         return {}
     return {
@@ -126,6 +149,34 @@ def _unresolved_names(
         or (module in missing and judges[0].name == "mypy")
         or (is_hidden and not is_findable(source.snapshot, source.environment, module))
     }
+
+
+def _lines_with_skipped_imports(source: Source, syntax: Syntax, judges: Sequence[Checker]) -> set[int]:
+    """Where the project's own modules are taken on trust: any line, or the imports that may be broken."""
+    if _all_are_set(judges, _SKIPS_IMPORTS):
+        return set(source.lines)
+    if not _all_are_set(judges, _HIDES_MISSING_IMPORTS):
+        return set()
+    wanted = set(source.lines)
+    imports = {(module, line) for _, module, line in bound_names(syntax.root) if line in wanted}
+    return {line for module, line in imports if is_own_module(source.snapshot, module)}
+
+
+def _all_are_set(judges: Sequence[Checker], setting: re.Pattern[str]) -> bool:
+    return all(setting.search(repr((judge.check.options, judge.check.arguments))) for judge in judges)
+
+
+def _under_a_platform_test(nodes: Sequence[Node], line: int) -> range | None:
+    """For the tests that `_guards` cannot decide: `match`, `and`, and a name that comes from elsewhere."""
+    for condition, _, region in _conditions(nodes, line):
+        if _PLATFORM_WORD.search(text_of(condition)):
+            return region
+    for node in nodes:
+        is_simple = node.type in ("expression_statement", "return_statement")
+        test = text_of(node if is_simple else node.child_by_field_name("subject"))
+        if _PLATFORM_WORD.search(test) and (not is_simple or re.search(r"\b(and|or|if)\b", test)):
+            return _lines(node)
+    return None
 
 
 def _skips_untyped_functions(judge: Checker) -> bool:
@@ -138,7 +189,8 @@ def _skips_untyped_functions(judge: Checker) -> bool:
     if re.search(r"'check_untyped_defs': '?false", said):  # perhaps only for some modules
         return True
     is_flagged = "--strict" in arguments or "--check-untyped-defs" in arguments
-    return not (is_flagged or re.search(r"'(strict|check_untyped_defs)': '?true", said))
+    is_set = any(str(options.get(key)).lower() == "true" for key in ("strict", "check_untyped_defs"))
+    return not (is_flagged or is_set)
 
 
 def _untyped_function(nodes: Sequence[Node], line: int) -> Node | None:

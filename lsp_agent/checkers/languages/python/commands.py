@@ -219,6 +219,8 @@ class TyOnFiles(_Concise):
             words += ["--python", str(invocation.environment)]
         if roots := servers.search_paths(invocation.checker):
             words += ["--config", f"environment.root={json.dumps(roots, ensure_ascii=False)}"]
+        for key, value in servers.analysis(invocation.checker).items():
+            words += ["--config", f"analysis.{key}={json.dumps(value)}"]
         return [*words, "{files}"]
 
 

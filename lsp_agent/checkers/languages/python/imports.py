@@ -2,7 +2,7 @@
 
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path, PurePosixPath
 
 from tree_sitter import Node
@@ -42,7 +42,23 @@ def is_own_module(snapshot: Snapshot, module: str) -> bool:
             # `app/adapters/redis.py` is not what `import redis` means.
             if path.endswith(ending) and f"{path.removesuffix(ending)}/__init__.py" not in paths:
                 return True
-    return not first
+    return not first or ("." in module and has_module(paths, module))  # a namespace package
+
+
+def has_module(paths: Iterable[str], module: str) -> bool:
+    """Whether one of the files would be this module, with the right folder on Python's path."""
+    stem = "/" + module.replace(".", "/")
+    return any(f"/{path}".endswith((f"{stem}.py", f"{stem}.pyi", f"{stem}/__init__.py")) for path in paths)
+
+
+def is_optional(snapshot: Snapshot, diagnostic: Diagnostic) -> bool:
+    """Whether it is about an import in a `try` that handles its failure."""
+    syntax = parse(diagnostic.path, snapshot.text(diagnostic.path))
+    if syntax is None:
+        return False
+    blocks = (node.parent for node in syntax.enclosing(diagnostic.range.start) if node.type == "block")
+    tries = (node for node in blocks if node and node.type == "try_statement")
+    return any(re.search(r"\bexcept\b[^:]*(Import|ModuleNotFound)Error", text_of(node)) for node in tries)
 
 
 def is_findable(snapshot: Snapshot, environment: Path | None, module: str) -> bool:

@@ -11,12 +11,13 @@ from lsp_agent.core.checks import Diagnostic
 from lsp_agent.core.messages import Json
 from lsp_agent.project.command_lines import value_of, values_of
 from lsp_agent.project.environments import site_packages
-from lsp_agent.project.files import join, strings, table
+from lsp_agent.project.files import strings, table
 from lsp_agent.project.model import relative
 from lsp_agent.workspace.snapshot import Snapshot
 
 FAULTS_ONLY = ["E9", "F"]
 _LONG_TIME_DEFAULTS = ["E4", "E7", "E9", "F"]
+_DYNAMIC_LIBRARIES = ("django", "rest_framework", "mongoengine", "peewee")
 
 
 class Ty(PythonChecker, ServerSpec):
@@ -63,6 +64,7 @@ class Ty(PythonChecker, ServerSpec):
         for key, value in (
             ("rules", rules),
             ("environment", environment),
+            ("analysis", analysis(checker)),
             ("src", excluded and {"exclude": excluded}),
         ):
             if value:
@@ -114,6 +116,8 @@ class Ruff(PythonChecker, ServerSpec):
         arguments = checker.check.arguments
         flags = {"select": "--select", "extendSelect": "--extend-select", "ignore": "--ignore"}
         lint: Json = {key: rules for key, flag in flags.items() if (rules := _rules(arguments, flag))}
+        if ignored := _rules(arguments, "--extend-ignore"):
+            lint["ignore"] = [*lint.get("ignore", ()), *ignored]
         if "--preview" in arguments:
             lint["preview"] = True
         if not is_adopted(checker):
@@ -121,6 +125,10 @@ class Ruff(PythonChecker, ServerSpec):
         settings: Json = {"logLevel": "warn", **({"lint": lint} if lint else {})}
         if value_of(arguments, "--config") and checker.check.settings:
             settings["configuration"] = str(checker.workspace.root / checker.check.settings)
+        elif version := value_of(arguments, "--target-version"):
+            settings["configuration"] = {"target-version": version}
+        if (length := value_of(arguments, "--line-length")) and length.isdecimal():
+            settings["lineLength"] = int(length)
         if excluded := _rules(arguments, "--exclude") + _rules(arguments, "--extend-exclude"):
             settings["exclude"] = excluded
         return {"settings": settings}
@@ -157,12 +165,29 @@ def fails_ruff(checker: Checker, warning: Diagnostic) -> bool:
 def search_paths(checker: Checker) -> list[str]:
     """Where a package's own imports start, if ty is our choice and would not find them all by itself."""
     check, package, workspace = checker.check, checker.package, checker.workspace
-    used = sorted(each.path for each in workspace.used_by(package))
-    if check.source or (package.path == "." and not used):
+    used = sorted(workspace.used_by(package), key=lambda each: each.path)
+    is_usual = package.path == "." and not used and set(package.import_roots) <= {"src", "."}
+    if check.source or is_usual:
         return []
-    folders = (join(folder, name) for folder in (package.path, *used, ".") for name in ("src", "."))
-    present = (folder for folder in dict.fromkeys(folders) if (workspace.root / folder).is_dir())
-    return [relative(folder, check.folder) for folder in present]
+    above = (folder for folder in ("src", ".") if (workspace.root / folder).is_dir())
+    folders = dict.fromkeys([*(root for each in (package, *used) for root in each.import_roots), *above])
+    return [relative(folder, check.folder) for folder in folders]
+
+
+def analysis(checker: Checker) -> Json:
+    """Where ty is our choice, it passes over installed libraries that no checker can follow without stubs.
+
+    Their classes get fields and managers at run time, so right code such as `Order.objects` would fail.
+    """
+    folders = site_packages(checker.package.environment)
+
+    def is_installed(name: str) -> bool:
+        return any((folder / name).exists() or (folder / f"{name}.py").exists() for folder in folders)
+
+    own = checker.workspace.root / checker.package.path
+    libraries = (name for name in _DYNAMIC_LIBRARIES if is_installed(name) and not (own / name).exists())
+    modules = [f"{name}.**" for name in libraries if not is_installed(f"{name}-stubs")]
+    return {"replace-imports-with-any": modules} if modules and not checker.check.source else {}
 
 
 def _rules(arguments: tuple[str, ...], flag: str) -> list[str]:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterator, Sequence
+from fnmatch import fnmatchcase
 from typing import Literal
 
 from lsp_agent.checkers.languages.language import WHOLE_FILE, BlindSpot, Language, Silencer, Source
@@ -18,6 +19,7 @@ from lsp_agent.project import Check, FileSet, Package, Workspace
 from lsp_agent.project.files import ProjectFiles, folder_of, join, table, upwards
 from lsp_agent.project.model import is_within
 from lsp_agent.project.node import COMPILERS, PRETTIER_SETTINGS, is_linked
+from lsp_agent.project.tsconfig import read_tsconfig
 from lsp_agent.symbols.syntax import parse, text_of
 from lsp_agent.workspace.snapshot import Snapshot
 
@@ -93,6 +95,21 @@ class TypeScript(Language):
         )
         return any(is_within(target.partition(".js")[0], place) for target in targets for place in places)
 
+    def takes_in(self, snapshot: Snapshot, package: Package, path: str) -> bool:
+        name = path.rpartition("/")[2]
+        if not name.endswith((*SCRIPTS, ".json")) or name.startswith(("package", "tsconfig")):
+            return False
+        if any(check.checker in COMPILERS and path in check.files for check in package.checks):
+            return True
+        stem = name.partition(".")[0]
+        place = folder_of(path) if stem == "index" else join(folder_of(path), stem)
+        for file in snapshot.listing().files:
+            if is_within(file, package.path) and file.endswith(SCRIPTS):
+                relatives = (each for each in specifiers(snapshot.text(file)) if each.startswith(".."))
+                if any(join(folder_of(file), each).startswith(place) for each in relatives):
+                    return True
+        return False
+
     def uncovered(self, source: Source, checkers: Sequence[Checker]) -> BlindSpot | None:
         nearest = _nearest_compiler(source.workspace, source.package)
         if nearest is None or not source.path.endswith(SCRIPTS):
@@ -133,7 +150,10 @@ class TypeScript(Language):
             # A bundler resolves styles, images and `?raw`, and a file that is there is no broken import.
             target = join(folder_of(diagnostic.path), name.partition("?")[0])
             is_there = ProjectFiles(snapshot).exists(target) and target not in snapshot.draft
-            return "severe" if name.startswith(".") and not is_there else "noise"
+            if name.startswith("."):
+                return "noise" if is_there else "severe"
+            is_a_script = not re.search(r"\?|\.(?![cm]?[jt]sx?$)\w+$", name)
+            return "severe" if is_a_script and _is_an_alias(snapshot, diagnostic.path, name) else "noise"
         if code in _NO_SUCH_EXPORT:
             return "severe" if _is_own_module(snapshot, diagnostic.path, name) else "likely"
         return "severe" if compilers.is_syntax_error(diagnostic) else "likely"
@@ -151,6 +171,14 @@ def _nearest_compiler(workspace: Workspace, package: Package) -> Check | None:
 def _top(path: str, package: Package) -> str:
     """The file or folder directly in a package that holds a path, without any extension."""
     return join(package.path, path.removeprefix(f"{package.path}/").split("/")[0].partition(".")[0])
+
+
+def _is_an_alias(snapshot: Snapshot, importer: str, specifier: str) -> bool:
+    """Whether the `paths` of a tsconfig lead it into the project."""
+    files = ProjectFiles(snapshot)
+    configs = (read_tsconfig(files, path) for path in files.above(folder_of(importer), "[tj]sconfig*.json"))
+    aliases = {alias for config in configs for alias in table(config.options, "paths") if alias != "*"}
+    return any(fnmatchcase(specifier, alias) for alias in aliases)
 
 
 def _is_own_module(snapshot: Snapshot, importer: str, specifier: str) -> bool:

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from lsp_agent.checkers.command import CommandSpec, Invocation
 from lsp_agent.checkers.languages.typescript.spec import SCRIPTS, NodeChecker
@@ -10,6 +11,7 @@ from lsp_agent.checkers.outputs import Printed, lsp_item
 from lsp_agent.checkers.spec import Result
 from lsp_agent.core.checks import Diagnostic
 from lsp_agent.project import Package
+from lsp_agent.project.command_lines import value_of
 from lsp_agent.project.files import ProjectFiles
 from lsp_agent.project.node import LINTER_SETTINGS
 from lsp_agent.sandbox import Ran
@@ -34,8 +36,20 @@ class ESLint(NodeChecker, CommandSpec):
     def arguments(self, invocation: Invocation) -> list[str]:
         return [*invocation.flags(), "{files}"]
 
+    def files(self, invocation: Invocation) -> list[str]:
+        """A limit on the warnings is about all of its files together."""
+        if _max_warnings(invocation) is not None:
+            invocation = replace(invocation, request=replace(invocation.request, whole=True))
+        return invocation.files()
+
     def output_arguments(self, invocation: Invocation) -> Sequence[str]:
         return ("--format", "json")
+
+    def result(self, invocation: Invocation, ran: Ran, diagnostics: Sequence[Diagnostic]) -> Result:
+        limit = _max_warnings(invocation)
+        if limit is not None and sum(found.severity == "warning" for found in diagnostics) > limit:
+            diagnostics = [replace(found, severity="error") for found in diagnostics]
+        return super().result(invocation, ran, diagnostics)
 
     def parse(self, invocation: Invocation, ran: Ran) -> Iterator[Printed]:
         for file in json.loads(ran.output[ran.output.index("[{") :]):  # a plugin may print a line first
@@ -48,6 +62,11 @@ class ESLint(NodeChecker, CommandSpec):
                 if "endLine" in said:
                     parts |= {"end_line": said["endLine"], "end_column": said["endColumn"] - 1}
                 yield file["filePath"], lsp_item(parts)
+
+
+def _max_warnings(invocation: Invocation) -> int | None:
+    limit = value_of(invocation.checker.check.arguments, "--max-warnings") or ""
+    return int(limit) if limit.isdecimal() else None
 
 
 class BiomeLint(NodeChecker, CommandSpec):

@@ -55,7 +55,8 @@ class TypeScriptChecker(NodeChecker):
                 str(name) for key in ("include", "files") for name in parse_json(text or "").get(key) or ()
             }
 
-        if not (self.is_settings(change.path) and change.base):
+        is_extended = change.path.endswith(".json") and '"compilerOptions"' in (change.base or "")
+        if not (is_extended or self.is_settings(change.path)) or not change.base:
             return False
         was_everything = not inputs(change.base) and bool(inputs(change.text))
         is_narrower = was_everything or not inputs(change.base) <= inputs(change.text)
