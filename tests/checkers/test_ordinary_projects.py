@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 from dataclasses import dataclass, field
+from pathlib import Path
 
 import pytest
 
@@ -317,7 +318,7 @@ CASES = {
     "max_warnings_1": Case(
         TS,
         {
-            "eslint.config.mjs": 'export default [{ files: ["src/*.ts"], rules: { "no-debugger": "warn" } }];\n',
+            "eslint.config.mjs": WARN["eslint.config.mjs"],
             "package.json": as_json(scripts={"lint": "eslint src --max-warnings 1"}),
             "tsconfig.json": tsconfig(),
             "src/a.ts": "debugger;\nexport {};\n",
@@ -684,7 +685,7 @@ CASES = {
 
 
 def passes(command, root):
-    path = os.environ["PATH"] + os.pathsep + os.path.dirname(sys.executable)
+    path = os.environ["PATH"] + os.pathsep + str(Path(sys.executable).parent)
     variables = os.environ | {"PY": sys.executable, "PATH": path, "PYTHONDONTWRITEBYTECODE": "1"}
     return not subprocess.run(command, shell=True, cwd=root, env=variables, capture_output=True).returncode
 
