@@ -29,7 +29,7 @@ async def test_with_no_sandbox_the_projects_own_checker_waits_for_trust_and_ty_s
     bench.start(trusted=True, sandbox=UNSANDBOXED)
     trusted = await bench.judge(draft)
 
-    assert (untrusted.verdict, untrusted.checkers) == ("verified", ("ruff", "ty"))
+    assert (untrusted.verdict, untrusted.checkers) == ("unchecked", ("ruff", "ty"))
     assert untrusted.gaps == (
         "mypy is the project's own program, and does not run until you run `lsp-agent trust`",
     )

@@ -259,7 +259,7 @@ async def test_a_settings_change_beside_a_real_fix_is_no_suppression(bench):
 
     report = await bench.judge(draft, fixing="shop/cart.py")
 
-    assert (report.verdict, report.gaps) == ("verified", ("pyproject.toml: not a source file",))
+    assert (report.verdict, report.gaps) == ("verified", ())
 
 
 async def test_a_dependent_that_is_not_utf_8_is_checked_too(bench, root):

@@ -49,7 +49,7 @@ def altered_names(changes: Iterable[Change]) -> set[str]:
 
 def _passed_on(path: str, text: str) -> set[str]:
     """What a module imports for others to take. Only the module's name tells who does."""
-    if path.endswith(".py"):
+    if path.endswith(".py") and not path.endswith("__init__.py"):  # whose imports count by their own names
         imports = _FROM_IMPORT.findall(text)
         names = (
             listed for module, listed in imports if module.partition(".")[0] not in sys.stdlib_module_names
