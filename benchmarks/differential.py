@@ -27,7 +27,6 @@ from benchmarks.differential_edits import PYTHON, TYPESCRIPT, Edit, Editor, seed
 from lsp_agent import process
 from lsp_agent.checkers import Checks
 from lsp_agent.config.settings import Settings
-from lsp_agent.core.draft import with_changes
 from lsp_agent.core.tasks import Targets
 from lsp_agent.workspace.snapshot import Snapshot
 from lsp_agent.workspace.tree import Tree
@@ -153,8 +152,7 @@ async def compare(name: str, package: str, count: int, seed: int, scratch: Path)
     try:
         for kind, edit in seeded_edits(Editor(texts, language, Random(f"{seed} {name} {package}")), count):
             users, start = Snapshot(tree), time.perf_counter()
-            draft = with_changes({}, (users.change(path, text) for path, text in edit.texts.items()))
-            report = await checks.check(users.with_draft(draft), Targets())
+            report = await checks.check(users.with_texts(edit.texts), Targets())
             seconds = time.perf_counter() - start
             assert name in report.checkers or report.verdict != "verified", report
             new = errors_by_command(checker, copy, texts | edit.texts, edit.renamed) - before

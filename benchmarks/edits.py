@@ -20,6 +20,7 @@ from random import Random
 
 from benchmarks import edit_slips as slips
 from benchmarks.edit_slips import Hunk
+from lsp_agent.core.draft import Draft
 from lsp_agent.core.errors import Refusal
 from lsp_agent.workspace.disk import byte_order_mark, encode
 from tests.support.tools import Project
@@ -71,7 +72,7 @@ def _as_shown(line: str) -> str:
 async def outcome_of(
     project: Project, real: Hunk, sent: Hunk, form: str, call: tuple[str, str]
 ) -> tuple[str, str]:
-    project.draft, project.seen = {}, {}
+    project.draft, project.seen = Draft(), {}
     try:
         await project.call(*call)
     except Refusal as refusal:

@@ -26,7 +26,6 @@ from lsp_agent.checkers import Checks
 from lsp_agent.config.settings import Settings
 from lsp_agent.context import gather_opening
 from lsp_agent.core.checks import Diagnostic
-from lsp_agent.core.draft import Change
 from lsp_agent.core.tasks import Contract, Targets, Task
 from lsp_agent.core.text import FileText, estimate_tokens
 from lsp_agent.symbols.index import SymbolIndex
@@ -72,7 +71,7 @@ async def attempt(
 ) -> Trial | None:
     """None if the seed gives no error away from the definition, where showing it would be trivial."""
     text = FileText(seed.text)
-    drafted = clean.with_draft({seed.path: Change(seed.path, clean.read(seed.path), text)})
+    drafted = clean.with_texts({seed.path: text})
     errors = (await checks.check(drafted, Targets())).new_errors
     away = [e for e in errors if e.path != seed.needed_path or e.range.start.line not in seed.needed_extent]
     if not away:

@@ -4,7 +4,7 @@ import asyncio
 import os
 import tempfile
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,7 +18,6 @@ from lsp_agent.core.commands import Cancel, Fix
 from lsp_agent.core.entries import Record, Requested
 from lsp_agent.core.events import Event, Finished, Logged, Started
 from lsp_agent.core.messages import Fault, Json
-from lsp_agent.core.review import FileEdit
 
 # Changed settings could point the checker, and so `hover`, at an installed copy of the package.
 _RULES = {"deny": ["edit(*.toml)", "edit(*.ini)", "edit(*.cfg)", "edit(*.json)", "edit(.venv/)"]}
@@ -34,7 +33,7 @@ class Attempt:
 
 
 class _Watcher:
-    """Takes the app's events. It is its writer too, though nothing is ever accepted."""
+    """Takes the app's events."""
 
     def __init__(self) -> None:
         self.session: str | None = None
@@ -51,16 +50,13 @@ class _Watcher:
                 result = attempt.result
                 self.provider_failed = isinstance(result, Fault) and result.kind in ("passing", "rejected")
 
-    async def write(self, root: Path, edits: Sequence[FileEdit]) -> None:
-        raise AssertionError("The evaluation accepts nothing.")
-
 
 async def attempt(case: Case, settings: Json, switches: Switches) -> Attempt:
     """If it is cancelled while the model works, it still returns, so that what was spent is known."""
     with tempfile.TemporaryDirectory() as name, _at_home(Path(name).resolve() / "home"):
         root, watcher = Path(name).resolve() / case.judge.subject.name, _Watcher()
         lay_out(root, {**case.judge.files, case.fault.path: case.fault.text})
-        app = App(watcher, watcher, "terminal", {**settings, "permissions": _RULES}, rig=switches)
+        app = App(watcher, None, "terminal", {**settings, "permissions": _RULES}, rig=switches)
         try:
             began = time.monotonic()
             await _carry_out(app, Fix(root, (), case.errors), watcher)

@@ -19,7 +19,6 @@ from lsp_agent.checkers.quick_fixes import try_quick_fixes
 from lsp_agent.checkers.targets import from_editor
 from lsp_agent.config.settings import Settings
 from lsp_agent.core.checks import Diagnostic
-from lsp_agent.core.draft import with_changes
 from lsp_agent.core.tasks import Targets
 from lsp_agent.core.text import FileText
 from lsp_agent.workspace.snapshot import Snapshot
@@ -68,8 +67,7 @@ class _Quarry:
         if not _parses(fault.text):
             return None
         clean, changed = Snapshot(self._tree), {fault.path: fault.text}
-        draft = with_changes({}, [clean.change(fault.path, fault.text)])
-        errors = (await self.checks.check(clean.with_draft(draft), Targets())).new_errors
+        errors = (await self.checks.check(clean.with_texts({fault.path: fault.text}), Targets())).new_errors
         case = Case(self.judge, kind.name, fault, errors)
         is_admitted = (
             errors
@@ -86,8 +84,8 @@ class _Quarry:
         if len(related_groups(targets.all)) > 1:  # between groups, the verdict steers the work
             return False
         # A fault can hide an old error. That comes back as new, and the right answer is called failing.
-        undone = with_changes({}, [faulty.change(case.fault.path, self.judge.files[case.fault.path])])
-        if not (await self.checks.check(faulty.with_draft(undone), targets)).acceptable:
+        undone = faulty.with_texts({case.fault.path: self.judge.files[case.fault.path]})
+        if not (await self.checks.check(undone, targets)).acceptable:
             return False
         return not (await try_quick_fixes(self.checks, faulty, targets)).report  # that takes no model
 

@@ -13,7 +13,6 @@ from benchmarks.differential import CHECKERS, errors_by_command
 from benchmarks.evaluation.subjects import Subject
 from lsp_agent.config.home import Home
 from lsp_agent.config.settings import SandboxSettings
-from lsp_agent.core.draft import with_changes
 from lsp_agent.core.errors import UserError
 from lsp_agent.sandbox import Access, Ran, Sandbox
 from lsp_agent.workspace.snapshot import Snapshot
@@ -70,7 +69,7 @@ class Judge:
 
     async def _run_tests(self, changed: Texts) -> Ran:
         subject, release = self.subject, Snapshot(Tree(self.subject.root))
-        changes = (release.change(path, text) for path, text in changed.items() if subject.is_source(path))
+        texts = {path: text for path, text in changed.items() if subject.is_source(path)}
         variables = {
             "PATH": "/usr/bin:/bin",
             "HOME": "/tmp",
@@ -82,7 +81,7 @@ class Judge:
         # It starts from no variables at all, so it does not matter what the user calls their key.
         bare = ("env", "-i", *(f"{name}={value}" for name, value in variables.items()))
         return await self._sandbox.run(
-            release.with_draft(with_changes({}, changes)),
+            release.with_texts(texts),
             [*bare, sys.executable, "-B", "-c", _RUN_TESTS, subject.name, *_OPTIONS, subject.tests],
             lane=uuid.uuid4().hex,  # nothing that one draft leaves may meet the next
             timeout=self._seconds,

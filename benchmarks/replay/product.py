@@ -8,7 +8,6 @@ from pathlib import Path
 
 from lsp_agent.checkers import Checks
 from lsp_agent.config.settings import Settings
-from lsp_agent.core.draft import with_changes
 from lsp_agent.core.tasks import Targets
 from lsp_agent.workspace.snapshot import Snapshot
 from lsp_agent.workspace.tree import Tree
@@ -37,8 +36,7 @@ async def answers(root: Path, drafts: Sequence[Texts], cache: Path) -> list[Answ
 async def _answer(checks: Checks, snapshot: Snapshot, texts: Texts) -> Answer:
     start = time.perf_counter()
     try:
-        draft = with_changes({}, (snapshot.change(path, text) for path, text in texts.items()))
-        report = await checks.check(snapshot.with_draft(draft), Targets())
+        report = await checks.check(snapshot.with_texts(texts), Targets())
     except Exception:  # one case must not end a long run
         return Answer("crashed", [traceback.format_exc()], [], time.perf_counter() - start)
     errors = [f"{found.place}: {found.source}: {found.message}" for found in report.new_errors]

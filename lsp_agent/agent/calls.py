@@ -130,8 +130,9 @@ async def _settled(
             return replace(_refused(call, refusal), held_back=paths), ToolOutcome("")
         if changes and now.draft != then.draft:
             changes = await asyncio.to_thread(rebased, changes, then, now)
-        for change in changes:  # the contract holds whatever a tool checks, and may be narrower by now
-            require_editable(transcript.task.contract, change.path)
+        # The contract holds whatever a tool checks, and may be narrower by now.
+        for path in now.draft.after(changes).paths_changed_since(now.draft) if changes else ():
+            require_editable(transcript.task.contract, path)
     except Refusal as refusal:
         return _refused(call, refusal), ToolOutcome("")
     text, whole = outcome.text, outcome.whole

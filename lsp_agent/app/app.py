@@ -18,6 +18,7 @@ from lsp_agent.app.registry import Registry
 from lsp_agent.app.rig import Rig
 from lsp_agent.app.starting import init
 from lsp_agent.app.syncing import offer_sync
+from lsp_agent.app.writing import recover
 from lsp_agent.config.home import Home
 from lsp_agent.config.settings import Settings
 from lsp_agent.core.checks import Diagnostic
@@ -36,7 +37,7 @@ from lsp_agent.core.commands import (
 from lsp_agent.core.entries import Client
 from lsp_agent.core.errors import UserError
 from lsp_agent.core.events import Event, Notice
-from lsp_agent.core.ports import Writer
+from lsp_agent.core.ports import Editor
 from lsp_agent.core.text import FileText
 from lsp_agent.project.manifests import manifest_language
 from lsp_agent.store import SessionBusy
@@ -46,7 +47,7 @@ class App:
     def __init__(
         self,
         emit: Callable[[Event], None],
-        writer: Writer,
+        editor: Editor | None,
         client: Client,
         flags: Mapping[str, Any] | None = None,
         editor_settings: Callable[[], Mapping[str, Any]] = dict,
@@ -63,7 +64,7 @@ class App:
         self._emit = emit
         self._client = client
         self._offering: set[asyncio.Task[None]] = set()
-        self._writer = writer
+        self._editor = editor
         self._home = Home.locate()
         self._models = Models()
         self._rig = rig or Rig()
@@ -72,7 +73,7 @@ class App:
         self._buffers: dict[Path, FileText] = {}
         self._projects: dict[Path, Project] = {}
         self._sessions = Registry(client, emit, clock)
-        self._messaging = Messaging(self._sessions, writer, emit, self.handle)
+        self._messaging = Messaging(self._sessions, editor, emit, self.handle)
         self._undoing = asyncio.Lock()  # a second undo must find the session as the first leaves it
 
     async def handle(self, command: Command) -> None:
@@ -96,7 +97,7 @@ class App:
                 self._inquiries.answer(command.question, command.text)
             case Accept():
                 session = self._sessions.under_review(command.session)
-                await reviewing.accept(session, command, self._writer)
+                await reviewing.accept(session, command, self._editor)
                 self.files_changed(session.project.root)
             case Reject():
                 await reviewing.reject(self._sessions.under_review(command.session), command)
@@ -119,7 +120,9 @@ class App:
         """Offer to install changed manifests. That waits while a draft still changes one, or a lock file."""
         for project in tuple(self._projects.values()):
             sessions = (each for each in self._sessions.open.values() if each.project is project)
-            is_pending = any(manifest_language(path) for each in sessions for path in each.transcript.draft)
+            is_pending = any(
+                manifest_language(path) for each in sessions for path in each.transcript.draft.paths
+            )
             if project.unsynced_manifests and not is_pending:
                 await offer_sync(project, self._emit)
                 self.files_changed(project.root)
@@ -146,14 +149,22 @@ class App:
         """As the project's last command read them."""
         return self._known_project(root).settings
 
-    async def preview(self, session: str, path: str) -> tuple[str, str]:
-        """A drafted file's text, without and with the draft."""
+    async def preview(self, session: str, path: str, action: str | None = None) -> tuple[str, str]:
+        """A drafted file's text, without and with the draft.
+
+        `action` tells a deletion from the file that takes the deleted one's name.
+        """
         view = self._sessions.under_review(session).view()
-        if path not in view.draft:
+        if path not in view.draft.paths:
             raise UserError(f"{path} has no pending edit.")
-        return await asyncio.to_thread(
-            lambda: (view.user_text(view.renames.get(path, path)) or "", view.read(path) or "")
-        )
+
+        def texts() -> tuple[str, str]:
+            if action == "delete":
+                return view.user_text(path) or "", ""
+            origin = view.pending.origin(path) if path in view.draft.by_new else path
+            return (view.user_text(origin) if origin else None) or "", view.read(path) or ""
+
+        return await asyncio.to_thread(texts)
 
     async def complete(self, root: Path, text: str) -> tuple[str, list[Completion]]:
         project = self._known_project(root)
@@ -165,7 +176,7 @@ class App:
     async def diagnostics(self, root: Path, path: str) -> list[Diagnostic]:
         """What our checkers find in one of the user's files."""
         project = await self._project(root)
-        return list((await project.checks.survey(project.view({}), [path])).diagnostics)
+        return list((await project.checks.survey(project.view(), [path])).diagnostics)
 
     def set_buffer(self, file: Path, text: FileText | None) -> None:
         """What the editor holds for a file, by its real path. None when it is closed."""
@@ -200,9 +211,18 @@ class App:
         """Settings are read again for each command, so that changing them needs no restart."""
         project = self._known_project(root)
         await project.load_settings(self._editor_settings(), self.chosen, offer_trust=for_a_task)
+        await self._recover(project)
         if for_a_task:
             await project.load_extensions(start_servers=True)
         return project
+
+    async def _recover(self, project: Project) -> None:
+        """Completes or rolls back the writes that a killed process left."""
+        for name in await asyncio.to_thread(project.store.marked, "writing"):
+            if name not in self._sessions.open:
+                with suppress(SessionBusy):  # its process is alive, and is writing now
+                    async with self._sessions.borrowed(project, name) as session, session.busy:
+                        await recover(session)
 
     def _known_project(self, root: Path) -> Project:
         if root not in self._projects:
@@ -229,17 +249,18 @@ class App:
 
     async def _undo(self, command: Undo) -> None:
         history, name = History(command.root), command.session
+        await self._project(command.root)  # which may finish the accept that is meant
         if name == "last":
             name = await asyncio.to_thread(history.last_with_an_accept)
         project = await self._project(await asyncio.to_thread(history.root_of, name))
         was_closed = name not in self._sessions.open
         await undoing.undo(
-            await self._sessions.reopen(project, name), command, self._writer, then_close=was_closed
+            await self._sessions.reopen(project, name), command, self._editor, then_close=was_closed
         )
         self.files_changed(project.root)
 
     async def _restore(self, root: Path) -> None:
-        for name in await asyncio.to_thread(self._known_project(root).store.pending):
+        for name in await asyncio.to_thread(self._known_project(root).store.marked, "pending"):
             try:
                 if name not in self._sessions.open:
                     await (await self._sessions.reopen(await self._project(root), name)).present()

@@ -69,7 +69,7 @@ def _resources(project: Project, typed: str) -> Iterator[Completion]:
 
 
 def _files(project: Project, typed: str) -> Iterator[Completion]:
-    snapshot = project.view({})
+    snapshot = project.view()
 
     def distance(path: str) -> tuple[bool, bool, int]:
         return not path.rpartition("/")[2].lower().startswith(typed), path not in snapshot.buffers, len(path)
@@ -80,5 +80,5 @@ def _files(project: Project, typed: str) -> Iterator[Completion]:
 
 
 def _symbols(project: Project, typed: str) -> list[Completion]:
-    found = project.indexer.index.find(project.view({}), typed, exact=False, limit=_EACH) if typed else []
+    found = project.indexer.index.find(project.view(), typed, exact=False, limit=_EACH) if typed else []
     return [Completion(f"@{s.qualified_name}", "symbol", f"{s.path}:{s.line + 1}") for s in found]

@@ -8,7 +8,7 @@ from dataclasses import replace
 from lsp_agent.agent import Ending, Journal
 from lsp_agent.app.worker import Worker
 from lsp_agent.config.endpoints import find_endpoint, model_of_family, provider_name
-from lsp_agent.core.draft import Change, Draft, differing_paths
+from lsp_agent.core.draft import FileChange
 from lsp_agent.core.entries import Delegated, Drafted, Opened, Record, Requested, TurnEnded
 from lsp_agent.core.errors import Refusal, UserError
 from lsp_agent.core.events import Activity, Event, Logged
@@ -52,7 +52,7 @@ class Delegation:
 
     async def run(
         self, words: str, name: str, start: Snapshot, call_id: str, at_once: int
-    ) -> tuple[Ending, tuple[Change, ...]]:
+    ) -> tuple[Ending, tuple[FileChange, ...]]:
         """Each of those that are sent at once gets an equal part of the money, and so does the parent."""
         parent, agent = self._parent, self._named(name)
         left, endpoint = (
@@ -72,7 +72,7 @@ class Delegation:
                 await log.close()
         replies = [m.text for m in child.transcript.messages if isinstance(m, Reply) and m.text.strip()]
         summary = "\n".join([ending.summary, *(replies[-1:] if ending.state else ())])
-        return replace(ending, summary=summary), _changes_since(start.draft, child.transcript.draft)
+        return replace(ending, summary=summary), child.transcript.draft.changes_since(start.draft)
 
     def _named(self, name: str) -> SubAgent:
         """Files for other agents say `plugin:name`, and have their own names for ours."""
@@ -135,13 +135,6 @@ class Delegation:
         assert parent.transcript.opened and parent.transcript.configured
         journal.record(Opened(name, parent.transcript.opened.root, parent.transcript.opened.client))
         journal.record(parent.transcript.configured)  # the same bytes, so the same cache
-        journal.record(Drafted(tuple(start.draft.values()), ""))
+        journal.record(Drafted(start.draft.changes, ""))
         parent.children.add(child := Worker(parent.project, journal, parent))
         return child
-
-
-def _changes_since(earlier: Draft, draft: Draft) -> tuple[Change, ...]:
-    return tuple(
-        draft.get(path) or Change(path, earlier[path].base, earlier[path].base)
-        for path in differing_paths(draft, earlier)
-    )

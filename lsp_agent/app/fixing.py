@@ -15,7 +15,6 @@ from lsp_agent.checkers.quick_fixes import try_quick_fixes
 from lsp_agent.config.endpoints import HOW_TO_SET_A_MODEL, find_endpoint
 from lsp_agent.core.checks import Diagnostic
 from lsp_agent.core.commands import Fix
-from lsp_agent.core.draft import Change, Draft, differing_paths
 from lsp_agent.core.entries import Checked, Drafted, Restarted, Retargeted, TurnEnded, TurnStarted
 from lsp_agent.core.events import Notice
 from lsp_agent.core.tasks import FIX_OBJECTIVE, Contract, Targets, Task
@@ -84,7 +83,7 @@ async def _make_own_fixes(session: Session, task: Task, snapshot: Snapshot) -> t
     summary = f"Made the checkers' own fixes: {'; '.join(first_few(titles, _MAX_NAMED))}."
     for entry in (
         TurnStarted(task),
-        Drafted(tuple(own.snapshot.draft.values()), summary),
+        Drafted(own.snapshot.draft.changes, summary),
         Checked(own.report),
     ):
         session.journal.record(entry)
@@ -134,7 +133,7 @@ async def _fix_group(session: Session, task: Task) -> tuple[Ending, Sequence[Dia
         is_harmless = ending.state is None and not (report.new_errors or report.suppressions)
         is_kept = report.acceptable or (is_harmless and 0 < len(unmet) < len(confirmed))
     if not is_kept and transcript.draft != earlier:
-        journal.record(Drafted(_undoing(transcript.draft, earlier), "Your edits were taken back."))
+        journal.record(Drafted(earlier.changes_since(transcript.draft), "Your edits were taken back."))
     journal.record(TurnEnded(ending.state or ("needs_review" if is_kept else "answered"), ending.summary))
     return ending, unmet if is_kept else task.targets.all
 
@@ -146,7 +145,3 @@ def _only(targets: Targets, wanted: Collection[Diagnostic]) -> Targets:
         foreign=tuple(found for found in targets.foreign if found in wanted),
         texts=tuple(file for file in targets.texts if file.path in paths),
     )
-
-
-def _undoing(draft: Draft, earlier: Draft) -> tuple[Change, ...]:
-    return tuple(earlier.get(path, Change(path, None, None)) for path in differing_paths(draft, earlier))

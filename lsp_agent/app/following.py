@@ -4,12 +4,13 @@ from dataclasses import replace
 from functools import partial
 
 from lsp_agent.app import reviewing
+from lsp_agent.app.gate import why_not_unreviewed
 from lsp_agent.app.outcomes import Outcome
 from lsp_agent.app.session import Session
 from lsp_agent.app.turns import take_turn
 from lsp_agent.config.endpoints import find_endpoint
 from lsp_agent.core.commands import Accept
-from lsp_agent.core.ports import Writer
+from lsp_agent.core.ports import Editor
 from lsp_agent.core.review import Review
 from lsp_agent.core.suites import SuiteRun
 from lsp_agent.core.tasks import Attachment, Task
@@ -25,7 +26,7 @@ _OBJECTIVE = (
 _OUR_OWN_FILES = (".lsp-agent/", ".claude/", ".codex/")  # an edit there could loosen a rule, or alter a hook
 
 
-async def follow_through(session: Session, writer: Writer, spent_before: float) -> None:
+async def follow_through(session: Session, editor: Editor | None, spent_before: float) -> None:
     settings, transcript = session.project.settings, session.transcript
     if not settings.tests.command and settings.mode == "review":
         return
@@ -39,9 +40,9 @@ async def follow_through(session: Session, writer: Writer, spent_before: float) 
         if not (has_run and review.tests.status == "failed" and tries_left and find_endpoint(settings)):
             break
         await session.work(_TITLE, partial(_mend, session, review.tests, budget), by_user=False)
-    is_tested = review.tests.status == "passed" or not settings.tests.command
-    if settings.mode == "accept_verified" and is_tested and _may_go_unseen(session, review):
-        await reviewing.accept(session, Accept(session.id, verdict="verified", by_user=False), writer)
+    if settings.mode == "accept_verified" and _mode_accepts(session, review):
+        command = Accept(session.id, verdict="verified", by_user=False, is_unreviewed=True)
+        await reviewing.accept(session, command, editor)
 
 
 async def _mend(session: Session, tests: SuiteRun, budget: float) -> Outcome:
@@ -60,14 +61,13 @@ async def _mend(session: Session, tests: SuiteRun, budget: float) -> Outcome:
     return Outcome(await take_turn(session, task), session.unfixed)
 
 
-def _may_go_unseen(session: Session, review: Review) -> bool:
+def _mode_accepts(session: Session, review: Review) -> bool:
+    """The mode asks for more than the gate does. It says nothing of a draft that it leaves to the user."""
     ended = session.transcript.ended
     guarded = (*patterns(session.project.settings.permissions.ask, "edit"), *_OUR_OWN_FILES)
     is_verified = review.report is not None and review.report.verdict == "verified"
     is_guarded = any(
-        matches(guarded, path.lower()) or matches(guarded, path) for path in session.transcript.draft
+        matches(guarded, path.lower()) or matches(guarded, path) for path in session.transcript.draft.paths
     )
-    is_whole = (
-        ended is not None and ended.state == "needs_review" and not any(h.conflict for h in review.hunks)
-    )
-    return is_verified and is_whole and not is_guarded
+    is_finished = ended is not None and ended.state == "needs_review"
+    return is_verified and is_finished and not is_guarded and why_not_unreviewed(review) is None

@@ -8,7 +8,7 @@ from pathlib import Path
 from lsp_agent.config.home import Home
 from lsp_agent.config.settings import SandboxSettings
 from lsp_agent.core.billing import Bill
-from lsp_agent.core.entries import Delegated, Record, Requested, Reviewed, TurnEnded, TurnStarted
+from lsp_agent.core.entries import Delegated, Record, Requested, Reviewed, TurnEnded, TurnStarted, Undone
 from lsp_agent.core.errors import UserError
 from lsp_agent.core.messages import Request
 from lsp_agent.core.tasks import TurnState
@@ -19,6 +19,8 @@ from lsp_agent.project.root import find_root
 from lsp_agent.sandbox import Sandbox
 from lsp_agent.store import Store, stored_roots
 from lsp_agent.transcript import Transcript
+
+_CLOCK_SLACK_SECONDS = 2  # some file systems round the time of a write down
 
 
 @dataclass(frozen=True)
@@ -67,11 +69,16 @@ class History:
         return _summary(name, self.records(name))
 
     def last_with_an_accept(self) -> str:
-        """A question that was asked since the accept is a newer session, but not the one that is meant."""
+        """The session whose latest standing accept is the latest of all."""
+        latest: tuple[float, str] | None = None
         for name, store in self._by_name().items():
-            if any(isinstance(each.entry, Reviewed) and each.entry.accepted for each in store.read(name)):
-                return name
-        raise UserError("There is nothing to undo: no edit has been accepted in this project.")
+            if latest and store.last_used(name) / 1e9 + _CLOCK_SLACK_SECONDS < latest[0]:
+                break  # this and the remaining logs ended before that accept
+            if (at := _time_of_last_standing_accept(store.read(name))) and (latest is None or at > latest[0]):
+                latest = at, name
+        if latest is None:
+            raise UserError("There is nothing to undo: no accepted edit stands in this project.")
+        return latest[1]
 
     def request(self, name: str, number: int) -> Request:
         """What a request held, counting the billed ones from 1."""
@@ -107,6 +114,14 @@ def prune(root: Path, days: int) -> str:
         if file.stat().st_mtime < before:
             file.unlink(missing_ok=True)
     return f"Deleted {counted(deleted, 'session')}."
+
+
+def _time_of_last_standing_accept(records: Sequence[Record]) -> float | None:
+    times = [record.at for record in records if isinstance(record.entry, Reviewed) and record.entry.accepted]
+    undone = {
+        number for record in records if isinstance(record.entry, Undone) for number in record.entry.accepts
+    }
+    return max((at for number, at in enumerate(times, 1) if number not in undone), default=None)
 
 
 def _summary(name: str, records: Sequence[Record]) -> PastSession:

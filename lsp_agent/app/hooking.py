@@ -10,7 +10,7 @@ from pathlib import Path
 from lsp_agent import process
 from lsp_agent.app.permitting import Permitting
 from lsp_agent.app.worker import Worker
-from lsp_agent.core.draft import Change
+from lsp_agent.core.draft import FileChange
 from lsp_agent.core.entries import Drafted
 from lsp_agent.core.errors import Refusal
 from lsp_agent.core.labels import labelled
@@ -76,26 +76,25 @@ class Hooks:
 
     async def fire(
         self, event: HookEvent, fields: Json, names: Collection[str] = (), snapshot: Snapshot | None = None
-    ) -> tuple[list[Said], tuple[Change, ...]]:
+    ) -> tuple[list[Said], tuple[FileChange, ...]]:
         """One after another, so that each sees what the last wrote."""
         project, snapshot = self.worker.project, snapshot or self.worker.view()
         said: list[Said] = []
-        changes: dict[str, Change] = {}
+        earlier = snapshot.draft
         for hook in (
             hook for hook in project.extensions.hooks if hook.event == event and hook.matches(names)
         ):
             try:
                 answer, written = await self._run(hook, fields, snapshot)
             except (Refusal, OSError) as error:
-                answer, written = Said(warning=f"The hook {hook} was not run: {error}"), []
+                answer, written = Said(warning=f"The hook {hook} was not run: {error}"), ()
             if answer.warning:
                 project.warn(answer.warning)
             said.append(answer)
-            changes |= {change.path: change for change in written}
             snapshot = snapshot.after(written)
-        return said, tuple(changes.values())
+        return said, snapshot.draft.changes_since(earlier)
 
-    async def _run(self, hook: Hook, fields: Json, snapshot: Snapshot) -> tuple[Said, list[Change]]:
+    async def _run(self, hook: Hook, fields: Json, snapshot: Snapshot) -> tuple[Said, tuple[FileChange, ...]]:
         project, session = self.worker.project, (self.worker.parent or self.worker).id
         log = project.store.folder / f"{self.worker.id}.jsonl"
         folder = hook.member or project.root
@@ -118,7 +117,7 @@ class Hooks:
             sinks = [stream.add for stream in streams]
             code = await process.run_as_the_user(hook.command, folder, sinks, hook.timeout, stdin, variables)
             project.tree.expect_change()
-            return read_answer(hook, code, *(stream.take() for stream in streams)), []
+            return read_answer(hook, code, *(stream.take() for stream in streams)), ()
         if not await project.sandbox.is_confined():  # it may run what the model wrote
             await Permitting(project, session).permit(Wish(hook.command, confined=False), what="this hook")
         own = hook.plugin or hook.file.with_name("hooks")  # where its scripts are
@@ -130,8 +129,8 @@ class Hooks:
         ran = await project.sandbox.run(
             snapshot, command, lane="hooks", timeout=hook.timeout, access=access, given=given
         )
-        changes, _ = await asyncio.to_thread(take_writes, ran, snapshot, snapshot, contract)
-        return read_answer(hook, ran.exit_code, ran.output, ran.errors), changes
+        writes = await asyncio.to_thread(take_writes, ran, snapshot, snapshot, contract)
+        return read_answer(hook, ran.exit_code, ran.output, ran.errors), writes.changes
 
 
 @dataclass(frozen=True)
@@ -157,17 +156,17 @@ class HookedTools:
             ]
             for use in uses:
                 await self._before(call, use, added)
-        changes, done = {change.path: change for change in outcome.changes}, outcome.done
+        drafted = snapshot.after(outcome.changes)
+        done = outcome.done
         for use in {json.dumps(use.input.get("file_path")): use for use in uses}.values():
-            drafted = snapshot.after(changes.values())
             fields = use.payload | {"tool_response": outcome.text}
             said, written = await self.hooks.fire("PostToolUse", fields, use.names, drafted)
-            changes |= {change.path: change for change in written}
+            drafted = drafted.after(written)
             added += _blocks(said), _contexts(said), *(f"A hook changed {change.path}." for change in written)
             done = None if _blocks(said) else done  # its complaint is for the model to answer
         told = "\n".join(filter(None, added))
         text = outcome.text + ("\n" + labelled("output", told, source="hooks") if told else "")
-        return replace(outcome, text=text, changes=tuple(changes.values()), done=done)
+        return replace(outcome, text=text, changes=drafted.draft.changes_since(snapshot.draft), done=done)
 
     async def _before(self, call: Call, use: Use, added: list[str]) -> Call:
         said, _ = await self.hooks.fire("PreToolUse", use.payload, use.names)

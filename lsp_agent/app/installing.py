@@ -8,7 +8,7 @@ from lsp_agent.app.permitting import Permitting
 from lsp_agent.app.project import Project
 from lsp_agent.app.worker import Worker
 from lsp_agent.config.settings import PermissionSettings
-from lsp_agent.core.draft import Change
+from lsp_agent.core.draft import FileChange
 from lsp_agent.core.entries import Drafted
 from lsp_agent.core.errors import Refusal
 from lsp_agent.core.printouts import trimmed
@@ -41,7 +41,7 @@ class _Plan:
 async def install_dependencies(worker: Worker) -> bool:
     """Install what the draft's manifests ask for, if that is permitted. Returns whether an install failed."""
     transcript, project = worker.transcript, worker.project
-    if not (any(map(manifest_language, transcript.draft)) and transcript.task.contract.editable):
+    if not (any(map(manifest_language, transcript.draft.paths)) and transcript.task.contract.editable):
         return False
     if stray := await asyncio.to_thread(_stray_locks, project, worker.view(), dict(transcript.joined_locks)):
         summary = " ".join(
@@ -50,7 +50,7 @@ async def install_dependencies(worker: Worker) -> bool:
         worker.journal.record(Drafted(stray, summary, install="done"))
     snapshot = worker.view()
     # A failed install is tried again in the next turn, or once the files that bear on it have changed.
-    settings = (change.text for path, change in snapshot.draft.items() if _bears_on_installs(path))
+    settings = (text for path, text in snapshot.draft.texts.items() if _bears_on_installs(path))
     attempt = digest(str(transcript.turns), *settings)
     plans = [] if attempt in worker.install_attempts else await asyncio.to_thread(_plans, project, snapshot)
     if plans:
@@ -67,14 +67,16 @@ async def install_dependencies(worker: Worker) -> bool:
             has_failed = True
             _report_failure(worker, failure)
 
-    locks = await asyncio.to_thread(_new_locks, project, worker.view())
-    joining = tuple(change for change in locks if may_edit(transcript.task.contract, change.path))
+    snapshot = worker.view()
+    locks = await asyncio.to_thread(_new_locks, project, snapshot)
+    texts = {path: text for path, text in locks.items() if may_edit(transcript.task.contract, path)}
+    joining = await asyncio.to_thread(snapshot.changes_for, texts)
     sentences = [f"Installed in a private environment: {_commands(done)}."] if done else []
-    for change in locks:
-        if change in joining:
-            sentences.append(f"{change.path} joins the draft.")
+    for path in locks:
+        if path in texts:
+            sentences.append(f"{path} joins the draft.")
         elif done:
-            sentences.append(f"{change.path} is now out of date, and this task may not edit it.")
+            sentences.append(f"{path} is now out of date, and this task may not edit it.")
     if sentences:
         worker.journal.record(Drafted(joining, " ".join(sentences), install="done"))
     return has_failed
@@ -95,7 +97,7 @@ async def approve_like(worker: Worker, snapshot: Snapshot, manifests: Collection
 
 
 def _plans(project: Project, snapshot: Snapshot) -> list[_Plan]:
-    users = snapshot.with_draft({})
+    users = snapshot.without_draft()
     private, plans = project.private.find(snapshot), []
     for change in dependency_changes(users, snapshot, private.workspace):
         steps = [] if change.site in private.installations else install_steps(change)
@@ -146,7 +148,9 @@ async def _seek_approval(worker: Worker, plans: list[_Plan], *, may_ask: bool) -
 def _detail(plans: list[_Plan], snapshot: Snapshot) -> str:
     commands = [in_folder(str(step), step.folder) for plan in plans for step in plan.steps]
     reasons = first_few([reason for plan in plans for reason in plan.reasons], _MAX_NAMED)
-    settings = [f"The draft also changes {path}" for path in snapshot.draft if path.endswith(_INDEX_SETTINGS)]
+    settings = [
+        f"The draft also changes {path}" for path in snapshot.draft.paths if path.endswith(_INDEX_SETTINGS)
+    ]
     return "\n".join([*commands, "", *reasons, *settings])
 
 
@@ -168,29 +172,29 @@ def _report_failure(worker: Worker, failure: InstallFailed) -> None:
     worker.journal.record(Drafted((), summary.strip(), install="failed"))
 
 
-def _new_locks(project: Project, snapshot: Snapshot) -> list[Change]:
+def _new_locks(project: Project, snapshot: Snapshot) -> dict[str, str]:
     """Find the lock files that an install rewrote, and that still read as they did before it."""
     private = project.private.find(snapshot)
-    changes = dependency_changes(snapshot.with_draft({}), snapshot, private.workspace)
+    changes = dependency_changes(snapshot.without_draft(), snapshot, private.workspace)
     installed = (private.installations[each.site] for each in changes if each.site in private.installations)
-    return [
-        snapshot.change(path, text)
+    return {
+        path: text
         for installation in installed
         for path, (old, text) in installation.locks.items()
         if digest(snapshot.text(path)) == old
-    ]
+    }
 
 
 def _stray_locks(
     project: Project, snapshot: Snapshot, joined: Mapping[str, FileText | None]
-) -> tuple[Change, ...]:
+) -> tuple[FileChange, ...]:
     """Take back the lock files that joined the draft for a change which it no longer makes."""
-    ours = {path for path, change in snapshot.draft.items() if path in joined and joined[path] == change.text}
+    ours = {path for path, text in snapshot.draft.texts.items() if path in joined and joined[path] == text}
     if not ours:
         return ()
-    changes = dependency_changes(snapshot.with_draft({}), snapshot, project.private.find(snapshot).workspace)
+    changes = dependency_changes(snapshot.without_draft(), snapshot, project.private.find(snapshot).workspace)
     stray = (path for change in changes if ours.issuperset(change.changed) for path in change.changed)
-    return tuple(snapshot.change(path, snapshot.user_text(path)) for path in stray)
+    return snapshot.changes_for({path: snapshot.user_text(path) for path in stray})
 
 
 def _bears_on_installs(path: str) -> bool:

@@ -22,13 +22,13 @@ from lsp_agent.app.slash import SLASH_COMMANDS, split_slash
 from lsp_agent.core.commands import Run, Undo
 from lsp_agent.core.errors import Refusal, UserError
 from lsp_agent.core.events import Event, Notice
-from lsp_agent.core.ports import Writer
+from lsp_agent.core.ports import Editor
 
 
 @dataclass(frozen=True)
 class Messaging:
     registry: Registry
-    writer: Writer
+    editor: Editor | None
     emit: Callable[[Event], None]
     undo: Callable[[Undo], Awaitable[None]]
 
@@ -89,7 +89,7 @@ class Messaging:
     async def carry_out(self, session: Session, title: str, job: Callable[[], Awaitable[Outcome]]) -> None:
         spent_before = session.journal.ledger.spent
         await session.work(title, job)
-        await follow_through(session, self.writer, spent_before)
+        await follow_through(session, self.editor, spent_before)
 
     async def _say(self, project: Project, command: Run) -> None:
         if working := self.registry.open.get(command.session or ""):
@@ -118,7 +118,7 @@ class Messaging:
     async def _approve(self, project: Project, command: Run, name: str) -> None:
         async with self.registry.borrowed(project, command.session) as session:
             path, task = await planning.approved_task(session, name)
-            await planning.save(session, path, self.writer)
+            await planning.save(session, path, self.editor)
         session = await self._session(project, replace(command, session=command.session and session.id))
         await self.carry_out(session, "Carry out the plan", partial(planning.carry_out, session, task))
 

@@ -10,10 +10,10 @@ from lsp_agent.app.outcomes import Outcome
 from lsp_agent.app.session import Session
 from lsp_agent.app.turns import take_turn
 from lsp_agent.core.commands import Accept
-from lsp_agent.core.draft import Change, Shown
+from lsp_agent.core.draft import Shown
 from lsp_agent.core.entries import Drafted
 from lsp_agent.core.errors import Refusal, UserError
-from lsp_agent.core.ports import Writer
+from lsp_agent.core.ports import Editor
 from lsp_agent.core.tasks import Contract, Task
 from lsp_agent.core.text import FileText
 from lsp_agent.guidance import plans
@@ -31,24 +31,28 @@ async def draft_plan(session: Session, ending: Ending) -> Ending:
     transcript = session.transcript
     answer = ending.summary.strip() + "\n"
     text = FileText(session.journal.masks.restore(answer, transcript.plan_text or ""))
-    change = await asyncio.to_thread(_as_file, session.view(), transcript, plan, text)
-    path, earlier = change.path, transcript.plan
-    apart = f" It is kept apart from your {earlier}." * (earlier not in (None, path))
-    session.journal.record(Drafted((change,), f"The plan is drafted as {path}.", path, (Shown(path, text),)))
+    snapshot = session.view()
+    path, merged = await asyncio.to_thread(_as_file, snapshot, transcript, plan, text)
+    changes = await asyncio.to_thread(snapshot.changes_for, {path: merged})
+    earlier = transcript.plan
+    apart = "" if earlier in (None, path) else f" It is kept apart from your {earlier}."
+    session.journal.record(Drafted(changes, f"The plan is drafted as {path}.", path, (Shown(path, text),)))
     return replace(ending, summary=f"Drafted the plan {path}.{apart} Send /approve to carry it out.")
 
 
-def _as_file(snapshot: Snapshot, transcript: Transcript, plan: plans.Plan, text: FileText) -> Change:
+def _as_file(
+    snapshot: Snapshot, transcript: Transcript, plan: plans.Plan, text: FileText
+) -> tuple[str, str | None]:
     """A saved plan is revised only under its own title, and keeps changes that the model has not seen."""
     if path := transcript.plan:
         if snapshot.user_text(path) is None:
-            return snapshot.change(path, text)
+            return path, text
         merged = merge(transcript.plan_text, text, snapshot.read(path))
         if not merged.conflicts and plan.file_name == plans.parse_plan(transcript.plan_text or "").file_name:
-            return snapshot.change(path, merged.text)
+            return path, merged.text
     names = (f"{plans.FOLDER}/{plan.file_name}{f'-{n}' * (n > 1)}.md" for n in count(1))
     path = next(free for name in names if snapshot.read(free := snapshot.resolve(name)) is None)
-    return snapshot.change(path, text)
+    return path, text
 
 
 async def approved_task(session: Session, name: str) -> tuple[str, Task]:
@@ -79,10 +83,10 @@ async def approved_task(session: Session, name: str) -> tuple[str, Task]:
     )
 
 
-async def save(session: Session, path: str, writer: Writer) -> None:
+async def save(session: Session, path: str, editor: Editor | None) -> None:
     files = (await session.review()).files
     if hunks := tuple(hunk.id for file in files if file.path == path for hunk in file.hunks):
-        await reviewing.accept(session, Accept(session.id, hunks), writer)
+        await reviewing.accept(session, Accept(session.id, hunks), editor)
 
 
 async def carry_out(session: Session, task: Task) -> Outcome:

@@ -67,7 +67,7 @@ class Project:
         self.rig = rig
         self.store = Store(home, root)
         self.settings = Settings()
-        self.indexer = Indexer(root, home.cache, lambda: self.view({}), emit)
+        self.indexer = Indexer(root, home.cache, lambda: self.view(), emit)
         self.extensions = Extensions()
         self.mcp = Hub(root, home.data / "oauth", self.warn, lambda question: inquiries.ask(question, None))
         self.greeted: set[str] = set()  # the sessions whose start the hooks know of
@@ -195,10 +195,12 @@ class Project:
             return endpoint
         raise UserError(f"No model is set. {HOW_TO_SET_A_MODEL}")
 
-    def view(self, draft: Draft) -> Snapshot:
+    def view(self, draft: Draft | None = None) -> Snapshot:
         inside = ((file, text) for file, text in self._buffers.items() if file.is_relative_to(self.root))
         return Snapshot(
-            self.tree, {file.relative_to(self.root).as_posix(): text for file, text in inside}, draft
+            self.tree,
+            {file.relative_to(self.root).as_posix(): text for file, text in inside},
+            draft or Draft(),
         )
 
     async def close(self) -> None:

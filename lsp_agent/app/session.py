@@ -88,7 +88,7 @@ class Session(Worker):
                 raise UserError("That session has just closed. Send the message again.")
             self.testing.cancel()  # work that was ahead in the queue may have started them
             self.emit(Started(self.id, self.project.root, title, by_user))
-            self._log.mark_pending(self._client == "editor")
+            self._log.mark("pending", self._client == "editor")
             self._working = asyncio.ensure_future(self._judged(job))
             try:
                 await asyncio.wait([self._working])
@@ -139,8 +139,8 @@ class Session(Worker):
         if self._judging and self._judging is not asyncio.current_task():
             self._judging.cancel()
 
-    async def review(self) -> Review:
-        return (await asyncio.to_thread(self._review, self.view()))[0]
+    async def review(self, snapshot: Snapshot | None = None) -> Review:
+        return (await asyncio.to_thread(self._review, snapshot or self.view()))[0]
 
     async def publish(self) -> Review:
         review, diff = await asyncio.to_thread(self._review, self.view())
@@ -166,8 +166,11 @@ class Session(Worker):
             self.judge_again()
 
     async def end_review(self, *, discard: bool = False) -> None:
-        self._log.mark_pending(pending=self._is_interrupted and not discard)
+        self._log.mark("pending", self._is_interrupted and not discard)
         await self._release(discard=discard)
+
+    def mark_writing(self, is_writing: bool) -> None:
+        self._log.mark("writing", is_writing)
 
     async def put_away(self) -> None:
         """Close a session that was only opened to record something. The caller holds `busy`."""

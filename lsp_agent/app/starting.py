@@ -9,7 +9,6 @@ from lsp_agent.app.outcomes import Outcome
 from lsp_agent.app.session import Session
 from lsp_agent.config.home import PROJECT_FILE
 from lsp_agent.config.settings import Settings
-from lsp_agent.core.draft import Change
 from lsp_agent.core.entries import Drafted, TurnStarted
 from lsp_agent.core.errors import UserError
 from lsp_agent.core.tasks import Contract, Task
@@ -22,27 +21,30 @@ _FILE = "AGENTS.md"
 
 
 async def init(session: Session) -> Outcome:
-    drafted = await asyncio.to_thread(dict, _drafted(session.view(), session.project.settings))
+    snapshot = session.view()
+    drafted = await asyncio.to_thread(list, _drafted(snapshot, session.project.settings))
     if not drafted:
         raise UserError(f'{_FILE} exists already. To improve it, try: lsp-agent run "Update {_FILE}".')
-    summary = " ".join(drafted)
+    summary = " ".join(sentence for sentence, _, _ in drafted)
+    changes = await asyncio.to_thread(snapshot.changes_for, {path: text for _, path, text in drafted})
     session.journal.record(
         TurnStarted(Task(f"Draft {_FILE}.", Contract(), session.project.settings.limits, by_user=False))
     )
-    session.journal.record(Drafted(tuple(drafted.values()), summary))
+    session.journal.record(Drafted(changes, summary))
     return Outcome(Ending(None, summary))
 
 
-def _drafted(snapshot: Snapshot, settings: Settings) -> Iterator[tuple[str, Change]]:
+def _drafted(snapshot: Snapshot, settings: Settings) -> Iterator[tuple[str, str, str]]:
+    """A sentence for the summary, a path and its text."""
     workspace = workspace_of(snapshot, settings)
     path = snapshot.resolve(_FILE)
     if not (snapshot.read(path) or "").strip():
         summary = f"Drafted {_FILE} from the project's own files. Add what only you know."
-        yield summary, snapshot.change(path, starter_text(snapshot, workspace))
+        yield summary, path, starter_text(snapshot, workspace)
     path = snapshot.resolve(PROJECT_FILE)
     text = snapshot.read(path) or ""
     command = command_for_tests(snapshot, workspace)
     if command and "tests" not in parse_toml(text):
         table = f"[tests]\ncommand = {json.dumps(command)}\n"
         summary = f"Proposed `{command}` as the test command; `lsp-agent trust` then turns it on."
-        yield summary, snapshot.change(path, f"{text}\n{table}" if text else table)
+        yield summary, path, f"{text}\n{table}" if text else table

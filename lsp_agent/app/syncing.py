@@ -7,7 +7,6 @@ from dataclasses import replace
 
 from lsp_agent import process
 from lsp_agent.app.project import Project
-from lsp_agent.core.draft import Change
 from lsp_agent.core.errors import Refusal, UserError
 from lsp_agent.core.events import Event, Notice
 from lsp_agent.core.printouts import plain, trimmed
@@ -45,7 +44,7 @@ async def offer_sync(project: Project, emit: Callable[[Event], None]) -> None:
     lines = [in_folder(shlex.join(words), folder) for folder, words in commands]
     question = Question("approval", _OFFER, (SYNC, NOT_NOW), "\n".join(lines))
     while await project.inquiries.ask(question, None) == SYNC:
-        unsaved = (await asyncio.to_thread(project.view({}).overlays)).keys() & earlier.keys()
+        unsaved = (await asyncio.to_thread(project.view().overlays)).keys() & earlier.keys()
         if not unsaved:
             emit(Notice("info", f"Running {'; '.join(lines)}"))
             emit(await _run(project, commands))
@@ -55,8 +54,8 @@ async def offer_sync(project: Project, emit: Callable[[Event], None]) -> None:
 
 
 def _commands(project: Project, earlier: Mapping[str, FileText | None]) -> list[_Command]:
-    now = project.view({})
-    before = now.after(Change(path, now.read(path), text) for path, text in earlier.items())
+    now = project.view()
+    before = now.with_texts(earlier)
     return [
         (step.folder, users_command(step, change.site.place, project.root))
         for change in dependency_changes(before, now, project.private.find(now).workspace)

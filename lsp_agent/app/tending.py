@@ -33,9 +33,8 @@ async def snapshot(session: Session, focus: str) -> Outcome:
             return notes
         view, text = session.view(), _handover_text(session.transcript, notes)
         path = await asyncio.to_thread(view.resolve, f"{SNAPSHOT_FOLDER}/{session.id}.md")
-        journal.record(
-            Drafted((await asyncio.to_thread(view.change, path, text),), f"Your notes are drafted as {path}.")
-        )
+        changes = await asyncio.to_thread(view.changes_for, {path: text})
+        journal.record(Drafted(changes, f"Your notes are drafted as {path}."))
         return Ending(None, f"Drafted the hand-over as {path}. A later task can mention it with @.")
 
     return Outcome(await housekeeping(session, f"/snapshot {focus}".strip(), job))
@@ -65,14 +64,16 @@ def require_a_conversation(transcript: Transcript) -> None:
 
 
 def _handover_text(transcript: Transcript, notes: str) -> str:
-    changes = (change for change in transcript.draft.values() if not change.path.startswith(SNAPSHOT_FOLDER))
+    texts = {
+        path: text for path, text in transcript.draft.texts.items() if not path.startswith(SNAPSHOT_FOLDER)
+    }
     sections = {
         "What the user said": "\n\n".join("> " + words.replace("\n", "\n> ") for words in transcript.said),
         "To do": "\n".join(
             f"- [{'x' if item.status == 'done' else ' '}] {item.text}" for item in transcript.todo
         ),
         "Drafted and not applied at the time": "\n".join(
-            f"- `{c.path}` ({'deleted' if c.text is None else digest(c.text)[:8]})" for c in changes
+            f"- `{path}` ({'deleted' if text is None else digest(text)[:8]})" for path, text in texts.items()
         ),
         "The model's notes, unverified": notes,
     }

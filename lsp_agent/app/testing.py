@@ -48,7 +48,7 @@ class Testing:
 
     async def start_if_due(self) -> None:
         report, last = self._transcript.report, self._transcript.tests
-        is_code = not all(path.startswith(".lsp-agent/") for path in self._transcript.draft)
+        is_code = not all(path.startswith(".lsp-agent/") for path in self._transcript.draft.paths)
         if self._project.settings.tests.command and report and report.acceptable and is_code:
             await self.wait()  # for one that was cancelled
             if not (last and last.judged == report.judged and last.status != "not_run"):

@@ -163,10 +163,13 @@ async def _format(worker: Worker) -> None:
     """Unless that would make the verdict worse, as by moving an ignore comment."""
     checks, snapshot, transcript = worker.project.checks, worker.view(), worker.transcript
     task, before = transcript.task, transcript.report
-    changes = tuple(
-        change for change in await checks.formatted(snapshot) if may_edit(task.contract, change.path)
-    )
-    if changes and before:
+    texts = {
+        path: text
+        for path, text in (await checks.formatted(snapshot)).items()
+        if may_edit(task.contract, path)
+    }
+    if texts and before:
+        changes = await asyncio.to_thread(snapshot.changes_for, texts)
         report = await checks.check(snapshot.after(changes), task.targets)
         if BEST_FIRST.index(report.verdict) <= BEST_FIRST.index(before.verdict):
             paths = ", ".join(change.path for change in changes[:10])

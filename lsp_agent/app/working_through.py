@@ -116,7 +116,8 @@ class _Run:
             changes, then = await asyncio.to_thread(rebased, changes, then, now), now
         if ending.state:
             return replace(ending, summary=f"At the step {step.id}: {ending.summary}")
-        if not all(may_edit(transcript.task.contract, change.path) for change in changes):
+        paths = then.draft.after(changes).paths_changed_since(then.draft)
+        if not all(may_edit(transcript.task.contract, path) for path in paths):
             raise Refusal("not_permitted", "It edited what the task may no longer edit.")
         session.journal.record(Stepped(step.id, ending.summary or "Done.", changes))
         if step.findings:

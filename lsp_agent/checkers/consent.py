@@ -47,10 +47,12 @@ def _edited_code(checker: Checker, snapshot: Snapshot) -> str | None:
     """A file of the draft that the checker may run."""
     files = ProjectFiles(snapshot)
     if checker.spec.runs_sources(files, checker.package):
-        return min(snapshot.draft)
+        return min(snapshot.draft.paths)
     code = checker.spec.project_code(files, checker.package)
     is_bundled = checker.spec.bundled is not None
     edited = (
-        path for path in snapshot.draft if path in code or (not is_bundled and _STARTUP_CODE.search(path))
+        path
+        for path in snapshot.draft.paths
+        if path in code or (not is_bundled and _STARTUP_CODE.search(path))
     )
     return next(edited, None)

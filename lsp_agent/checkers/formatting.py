@@ -45,24 +45,25 @@ def formatter_program(
     return own or selection.locator.users_program(spec, package)
 
 
-async def formatted(snapshot: Snapshot, selection: Selection, *, trusted: bool) -> tuple[Change, ...]:
+async def formatted(snapshot: Snapshot, selection: Selection, *, trusted: bool) -> dict[str, str]:
+    """The new text of each drafted file that its formatter changes."""
     if not any(package.formatters for package in selection.workspace.packages):
-        return ()
+        return {}
     room = asyncio.Semaphore(_AT_ONCE)
 
-    async def one(change: Change) -> Change | None:
+    async def one(change: Change) -> str | None:
         formatter = await asyncio.to_thread(_formatter_for, selection, change.path, trusted)
         if not (formatter and change.text) or well_formed(change.text) != change.text:
             return None
         async with room:
-            text = await _within_changed_lines(formatter, change)
-        return None if text == change.text else await asyncio.to_thread(snapshot.change, change.path, text)
+            return await _within_changed_lines(formatter, change)
 
-    # A new entry for a file in conflict would drop the hunks that were left out.
+    # A new text for a file in conflict would drop the hunks that were left out.
     changes = await asyncio.to_thread(
-        lambda: [change for change in snapshot.changed() if not snapshot.merged(change.path).conflicts]
+        lambda: [change for change in snapshot.changed() if not snapshot.has_conflict(change.path)]
     )
-    return tuple(filter(None, await asyncio.gather(*map(one, changes))))
+    texts = zip(changes, await asyncio.gather(*map(one, changes)), strict=True)
+    return {change.path: text for change, text in texts if text is not None and text != change.text}
 
 
 def _formatter_for(selection: Selection, path: str, trusted: bool) -> _Formatter | None:

@@ -5,7 +5,7 @@ import os
 import time
 from collections import defaultdict
 from collections.abc import Awaitable, Callable, Collection, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -23,8 +23,6 @@ from lsp_agent.checkers.recent import RecentResults
 from lsp_agent.checkers.spec import Checker, NoAnswer, Request, Result
 from lsp_agent.config.home import project_key
 from lsp_agent.config.settings import Settings
-from lsp_agent.core.draft import Change
-from lsp_agent.core.errors import Refusal
 from lsp_agent.project import Package
 from lsp_agent.sandbox import Sandbox
 from lsp_agent.workspace.snapshot import Snapshot
@@ -88,7 +86,7 @@ class CheckerPool:
 
         def known() -> tuple[dict[str, bool | None], dict[str, object]]:
             said = {path: spec.covers(checker, snapshot, path, result) for path in paths}
-            settings = snapshot.with_draft({p: c for p, c in snapshot.draft.items() if spec.is_settings(p)})
+            settings = snapshot.with_draft(snapshot.draft.only(spec.is_settings))
             in_doubt = [path for path in paths if said[path] is None]
             stamp = settings.fingerprint(spec.is_settings) if in_doubt else None
             keys = {path: spec.coverage_key(snapshot.text(path)) for path in in_doubt}
@@ -112,22 +110,23 @@ class CheckerPool:
     ) -> tuple[set[str], bool]:
         """Takes texts with the lines of their probes. Gives those that it reports, and if it finished."""
 
-        def changes() -> Iterator[Change]:
-            for path, (text, _) in probes.items():
-                with suppress(Refusal):  # it is held by a conflict, and so counts as not checked
-                    yield snapshot.change(path, text)
+        def probed() -> Snapshot:
+            """A file that a conflict holds gets no probe, and so counts as not checked."""
+            return snapshot.with_texts(
+                {path: text for path, (text, _) in probes.items() if not snapshot.stuck_move(path)}
+            )
 
         await self._require_consent(checker, snapshot)
-        view = snapshot.after(await asyncio.to_thread(list, changes()))
+        view = await asyncio.to_thread(probed)
         paths = frozenset(probes)
-        result = await self._run(checker, view, Request(paths, changed=frozenset(snapshot.draft)))
+        result = await self._run(checker, view, Request(paths, changed=frozenset(snapshot.draft.paths)))
         own = (found for found in result.diagnostics if found.path in probes)
         reported = {found.path for found in own if found.range.end.line in probes[found.path][1]}
         return reported, not result.incomplete
 
     async def is_faithful(self, checker: Checker, snapshot: Snapshot, request: Request) -> bool:
         """A checkout is a sound stand-in only if, without the draft, a server says the same of both."""
-        spec, users = checker.spec, snapshot.with_draft({})
+        spec, users = checker.spec, snapshot.without_draft()
         if not isinstance(spec, ServerSpec) or not await self._needs_checkout(checker, snapshot):
             return True
         if await self._needs_checkout(checker, users):
@@ -227,7 +226,7 @@ class CheckerPool:
     ) -> Answer:
         environment, key = await self._server_key(spec, checker, snapshot)
         async with self._checkout.holding(snapshot, environment) as (copy, its_environment):
-            view = View(copy, its_environment, opened=(*snapshot.draft, *snapshot.buffers))
+            view = View(copy, its_environment, opened=(*snapshot.draft.paths, *snapshot.buffers))
             return await self._server(spec, (key, "in the checkout")).ask(checker, view, question)
 
     async def _needs_checkout(self, checker: Checker, snapshot: Snapshot) -> bool:

@@ -13,7 +13,6 @@ from lsp_agent.checkers.languages import language_for
 from lsp_agent.checkers.lsp.client import LanguageClient, QuickFix
 from lsp_agent.checkers.service import Checks
 from lsp_agent.core.checks import Diagnostic, Report
-from lsp_agent.core.draft import Change
 from lsp_agent.core.tasks import Targets
 from lsp_agent.core.text import PositionMapper, TextEdit, well_formed
 from lsp_agent.workspace.snapshot import Snapshot
@@ -31,7 +30,8 @@ class QuickFixes:
 
 @dataclass(frozen=True)
 class _FileFix:
-    change: Change
+    path: str
+    text: str
     titles: tuple[str, ...]
 
 
@@ -93,7 +93,7 @@ def _combined(snapshot: Snapshot, path: str, fixes: Sequence[QuickFix]) -> _File
         ):
             edits += fix.edits
             titles.append(fix.title)
-    return _FileFix(snapshot.change(path, mapper.apply(edits)), tuple(titles))
+    return _FileFix(path, mapper.apply(edits), tuple(titles))
 
 
 async def _keep_harmless(
@@ -121,9 +121,9 @@ async def _with_follow_ups(
 
     Replacing `List` with `list` leaves an unused import, which fails a project that lints for it.
     """
-    paths = {fix.change.path for fix in fixes}
+    paths = {fix.path for fix in fixes}
     for _ in range(_ROUNDS):
-        snapshot = state.snapshot.after(fix.change for fix in fixes)
+        snapshot = await asyncio.to_thread(state.snapshot.with_texts, {fix.path: fix.text for fix in fixes})
         report = await checks.check(snapshot, targets)
         titles = (title for fix in fixes for title in fix.titles)
         state = QuickFixes(snapshot, (*state.titles, *titles), report)

@@ -77,7 +77,7 @@ class Runner:
         self._pool = pool
         self._selection = selection
         self._snapshot = snapshot
-        self._users = snapshot.with_draft({})
+        self._users = snapshot.without_draft()
 
     async def survey(self, jobs: Sequence[Job], paths: Collection[str]) -> Runs:
         """The diagnostics of the snapshot as it is."""

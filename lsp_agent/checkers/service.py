@@ -20,7 +20,6 @@ from lsp_agent.checkers.verdict.report import Case, judge, report_of
 from lsp_agent.config.home import Home
 from lsp_agent.config.settings import Settings
 from lsp_agent.core.checks import Diagnostic, Report
-from lsp_agent.core.draft import Change
 from lsp_agent.core.tasks import Targets
 from lsp_agent.core.text import digest
 from lsp_agent.project import Package, Workspace, workspace_of
@@ -94,7 +93,7 @@ class Checks:
             change.path for change in case.changes if any(s.may_be_loosened_by(change) for s in specs)
         ]
         if settings and verdict_of(judgement.findings) != "failing":
-            rest = {path: change for path, change in snapshot.draft.items() if path not in settings}
+            rest = snapshot.draft.only(lambda path: path not in settings)
             without = await judge(self.pool, await self._case(snapshot.with_draft(rest), targets))
             if verdict_of(without.findings) == "failing":
                 detail = "the draft is clean only under its changed settings"
@@ -149,14 +148,14 @@ class Checks:
         except NoAnswer:
             return None
 
-    async def formatted(self, snapshot: Snapshot) -> tuple[Change, ...]:
+    async def formatted(self, snapshot: Snapshot) -> dict[str, str]:
         """The draft's files that the project's formatter would change, within their changed lines."""
         return await formatting.formatted(snapshot, await self.selection(snapshot), trusted=self._trusted)
 
     def anticipate(self, snapshot: Snapshot, paths: Collection[str]) -> None:
         """Take the baseline of these files' packages in the background."""
         if paths and (self._anticipating is None or self._anticipating.done()):
-            self._anticipating = asyncio.create_task(self._take_baseline(snapshot.with_draft({}), paths))
+            self._anticipating = asyncio.create_task(self._take_baseline(snapshot.without_draft(), paths))
 
     def fingerprint(self, snapshot: Snapshot) -> str:
         """A report holds for as long as this equals its `judged`. It reads the disk."""
@@ -176,7 +175,7 @@ class Checks:
 
         def prepare() -> Case:
             fingerprint, changes = self.fingerprint(snapshot), snapshot.changed()
-            users = snapshot.with_draft({})
+            users = snapshot.without_draft()
             packages = selection.workspace.packages
             reinstalled = [
                 p for p in packages if self._environment(snapshot, p) != self._environment(users, p)

@@ -3,7 +3,6 @@
 import argparse
 import asyncio
 import signal
-from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -18,18 +17,11 @@ from lsp_agent.core.commands import Accept, Answer, Cancel, Command, Fix, Run
 from lsp_agent.core.entries import Record, Reviewed, TurnEnded
 from lsp_agent.core.errors import UserError
 from lsp_agent.core.events import Event, Finished, Logged, ReviewChanged, Started
-from lsp_agent.core.review import FileEdit
 from lsp_agent.core.suites import SuiteRun
-from lsp_agent.workspace.disk import write_edits
 
 
 def current_folder() -> list[Path]:
     return [Path.cwd()]
-
-
-class DiskWriter:
-    async def write(self, root: Path, edits: Sequence[FileEdit]) -> None:
-        await asyncio.to_thread(write_edits, root, edits)
 
 
 class Job:
@@ -48,7 +40,7 @@ class Job:
         self._was_interrupted = False
         self._app = App(
             self._on_event,
-            DiskWriter(),
+            None,
             "terminal",
             flags,
             can_ask=bool(self._keyboard),
@@ -102,16 +94,16 @@ class Job:
         assert result
         if not result.diff or self._was_written:
             return True
-        tests = result.review.tests
-        is_good = result.report and result.report.acceptable and tests.allows_applying
-        # A turn that stops early starts no tests, though they may have failed on its last draft.
-        skipped_tests = tests.command and tests.status != "passed" and result.state != "needs_review"
-        if self._was_interrupted or skipped_tests or not is_good:
+        if self._was_interrupted:
             return False
         try:
-            await self._app.handle(Accept(result.session, verdict=result.verdict))
+            await self._app.handle(Accept(result.session, verdict=result.verdict, is_unreviewed=True))
         except UserError as error:
             self._terminal.complain(str(error))
+        except asyncio.CancelledError:  # the write is whole or rolled back by now, and the report says which
+            task = asyncio.current_task()
+            assert task
+            task.uncancel()
         return self._was_written
 
     def _print(self, result: Finished, *, is_fix: bool) -> None:

@@ -12,7 +12,7 @@ from pathlib import Path
 from lsp_agent.app import App
 from lsp_agent.app.history import History
 from lsp_agent.cli.globs import contract_of, unmatched
-from lsp_agent.cli.job import DiskWriter, Job, current_folder
+from lsp_agent.cli.job import Job, current_folder
 from lsp_agent.cli.progress import Progress
 from lsp_agent.cli.terminal import Terminal
 from lsp_agent.core.commands import CONTINUE, Fix, Init, Run, Scope, Undo
@@ -54,7 +54,7 @@ async def init(arguments: argparse.Namespace, root: Path, terminal: Terminal) ->
 
 
 async def undo(arguments: argparse.Namespace, root: Path, terminal: Terminal) -> int:
-    app = App(Progress(terminal).show, DiskWriter(), "terminal", starts=current_folder)
+    app = App(Progress(terminal).show, None, "terminal", starts=current_folder)
     try:
         await app.handle(Undo(root, arguments.session, arguments.turn))
         await app.offer_syncs()

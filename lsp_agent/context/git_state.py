@@ -42,7 +42,9 @@ async def git_changes(snapshot: Snapshot, contract: Contract) -> str:
     if (status := await _status(snapshot.root, contract, "all")) is None:
         raise Refusal("unavailable", "This is not a git repository, or git is not installed.")
     unsaved = (
-        path for path in await asyncio.to_thread(snapshot.with_draft({}).overlays) if may_read(contract, path)
+        path
+        for path in await asyncio.to_thread(snapshot.without_draft().overlays)
+        if may_read(contract, path)
     )
     if len(paths := sorted({*status.changed, *unsaved})) > MAX_REVIEWED:
         raise Refusal("too_large", f"{len(paths):,} files have changed; the limit is {MAX_REVIEWED}.")

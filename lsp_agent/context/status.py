@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from lsp_agent.core.billing import dollars
-from lsp_agent.core.draft import Change
+from lsp_agent.core.draft import Draft
 from lsp_agent.core.labels import labelled
 from lsp_agent.core.messages import Piece
 from lsp_agent.core.tasks import Contract
@@ -107,8 +107,8 @@ def _draft(transcript: Transcript) -> Iterator[str]:
     if not transcript.draft:
         yield "Draft: empty. Tests: not run"
         return
-    changes = list(transcript.draft.values())
-    yield f"Draft, not applied: {_listed([_name(change.path) + _fate(change) for change in changes])}"
+    files = [_name(path) + _fate(transcript.draft, path) for path in transcript.draft.paths]
+    yield f"Draft, not applied: {_listed(files)}"
     report = transcript.report
     verdict: str = report.verdict if report else "taken again when you edit or finish"
     if report and report.verdict == "failing":
@@ -117,8 +117,10 @@ def _draft(transcript: Transcript) -> Iterator[str]:
     yield f"Verdict: {verdict}. Tests: {tests.replace('_', ' ')}"
 
 
-def _fate(change: Change) -> str:
-    return " (deleted)" if change.text is None else " (new)" if change.base is None else ""
+def _fate(draft: Draft, path: str) -> str:
+    if path not in draft.by_new:
+        return " (deleted)"
+    return "" if path in draft.by_old else " (new)"
 
 
 def _names(paths: Sequence[str]) -> str:

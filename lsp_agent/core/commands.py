@@ -72,6 +72,7 @@ class Accept:
     hunks: tuple[str, ...] | None = None  # None is all of them
     verdict: Verdict | None = None  # the one that the user saw; if it is worse by now, they are asked again
     by_user: bool = True  # or else by the mode
+    is_unreviewed: bool = False  # nobody has read it, so it must pass the gate as a whole
 
 
 @dataclass(frozen=True)
@@ -83,7 +84,7 @@ class Reject:
 
 @dataclass(frozen=True)
 class Undo:
-    """Take back a session's latest accept that still stands. "last" is the newest session with an accept."""
+    """Take back a session's latest standing accept. "last" is the session with the latest such accept."""
 
     root: Path
     session: str = "last"

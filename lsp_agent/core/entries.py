@@ -8,7 +8,7 @@ from typing import Literal, TypeAlias
 
 from lsp_agent.core.billing import Charge
 from lsp_agent.core.checks import Report
-from lsp_agent.core.draft import Change, Shown
+from lsp_agent.core.draft import FileChange, Shown
 from lsp_agent.core.messages import (
     Attempt,
     Effort,
@@ -130,7 +130,7 @@ class Requested:
 @dataclass(frozen=True)
 class ToolRan:
     result: ToolResult
-    changes: tuple[Change, ...] = ()
+    changes: tuple[FileChange, ...] = ()
     shown: tuple[Shown, ...] = ()
     held_back: tuple[str, ...] = ()  # the files of an edit that waits for their instructions
     todo: tuple[TodoItem, ...] | None = None  # the whole new list
@@ -154,7 +154,7 @@ class Stepped:
 
     step: str
     result: str
-    changes: tuple[Change, ...] = ()
+    changes: tuple[FileChange, ...] = ()
     by_user: bool = False
 
 
@@ -176,7 +176,7 @@ class Narrowed:
 class Drafted:
     """A change to the draft that no model made, such as a checker's own fix."""
 
-    changes: tuple[Change, ...]
+    changes: tuple[FileChange, ...]
     summary: str
     plan: str | None = None  # the path of a plan among them, which now waits for approval
     shown: tuple[Shown, ...] = ()  # the plan as the model wrote it, without the user's changes
@@ -188,7 +188,7 @@ class Drafted:
 class Reviewed:
     accepted: bool
     hunks: tuple[str, ...]  # each described in a line
-    changes: tuple[Change, ...]
+    changes: tuple[FileChange, ...]
     note: str = ""  # the user's words
     edits: tuple[FileEdit, ...] = ()  # what an accept did to the user's files
     by_user: bool = True  # or else the mode accepted it
@@ -200,6 +200,21 @@ class Undone:
 
     accepts: tuple[int, ...]  # counting the session's accepts from 1
     hunks: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Writing:
+    """The intent to write the user's files. It ends with `outcome`, or with `RolledBack`."""
+
+    name: str  # part of the names of its temporary files
+    edits: tuple[FileEdit, ...]
+    new_folders: tuple[str, ...]
+    outcome: Reviewed | Undone
+
+
+@dataclass(frozen=True)
+class RolledBack:
+    """The latest write did not take place."""
 
 
 @dataclass(frozen=True)
@@ -228,6 +243,8 @@ Entry: TypeAlias = (
     | Drafted
     | Reviewed
     | Undone
+    | Writing
+    | RolledBack
     | TurnEnded
 )
 

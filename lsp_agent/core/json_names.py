@@ -10,7 +10,7 @@ from typing import Any
 from lsp_agent.core import entries
 from lsp_agent.core.billing import Charge
 from lsp_agent.core.checks import Diagnostic, Report
-from lsp_agent.core.draft import Change, Shown
+from lsp_agent.core.draft import FileChange, Shown
 from lsp_agent.core.errors import Refusal
 from lsp_agent.core.messages import (
     Attempt,
@@ -56,6 +56,8 @@ ENTRY_KINDS: dict[str, type] = {
     "drafted": entries.Drafted,
     "reviewed": entries.Reviewed,
     "undone": entries.Undone,
+    "writing": entries.Writing,
+    "rolled_back": entries.RolledBack,
     "turn_ended": entries.TurnEnded,
 }
 MESSAGE_KINDS: dict[type, str] = {Prompt: "prompt", Reply: "reply", ToolResult: "toolresult"}
@@ -80,6 +82,8 @@ KEYS: dict[type, dict[str, str]] = {
     entries.Drafted: _keys("changes summary plan shown install refused"),
     entries.Reviewed: _keys("accepted hunks changes note edits by_user"),
     entries.Undone: _keys("accepts hunks"),
+    entries.Writing: _keys("name edits new_folders outcome"),
+    entries.RolledBack: _keys(""),
     entries.TurnEnded: _keys("state summary"),
     # Values inside entries.
     Charge: _keys("turn model usage segments cost saved cache_miss seconds first_token_seconds estimated"),
@@ -89,7 +93,7 @@ KEYS: dict[type, dict[str, str]] = {
         "errors_after more_new"
     ),
     Shown: _keys("path text"),
-    Change: _keys("path base text moved_from moved_base"),
+    FileChange: _keys("old base new text"),
     ToolSpec: _keys("name description parameters"),
     Prompt: _keys("pieces"),
     Piece: _keys("segment text source version"),
@@ -99,8 +103,8 @@ KEYS: dict[type, dict[str, str]] = {
     Usage: _keys("input cache_read cache_write output"),
     Attempt: _keys("result usage response_id cache_diagnosis"),
     Fault: _keys("kind message retry_after"),
-    FileEdit: _keys("path before after moved_from traits"),
-    Traits: _keys("mode mark"),
+    FileEdit: _keys("path before after moved_from traits former_traits"),
+    Traits: _keys("mode mark owner"),
     SuiteRun: _keys("status detail command judged failures old_failures output"),
     Attachment: _keys("name text"),
     Task: _keys(

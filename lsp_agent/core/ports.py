@@ -26,8 +26,11 @@ class Model(Protocol):
         """US dollars, or None when the price is unknown."""
 
 
-class Writer(Protocol):
-    """How an accept reaches the user's files: through their editor, or straight to disk."""
+class Editor(Protocol):
+    """The user's editor, through which an accept goes where it can."""
 
-    async def write(self, root: Path, edits: Sequence[FileEdit]) -> None:
-        """Raises `Refusal` unless every edit is known to have been made."""
+    async def share_of(self, root: Path, edits: Sequence[FileEdit]) -> list[FileEdit]:
+        """The edits that it must make itself. Raises `Refusal` for one that nobody can make."""
+
+    async def apply(self, root: Path, edits: Sequence[FileEdit]) -> None:
+        """Raises `Refusal` unless every edit is known to have been made. Some may have been."""

@@ -55,13 +55,19 @@ class Review:
     def hunks(self) -> tuple[ReviewHunk, ...]:
         return tuple(hunk for file in self.files for hunk in file.hunks)
 
+    @property
+    def needs_tests(self) -> bool:
+        """Plans and notes are not tested."""
+        return not all(file.path.startswith(".lsp-agent/") for file in self.files)
+
 
 @dataclass(frozen=True)
 class Traits:
     """What a file has beside its text."""
 
     mode: int
-    mark: str = ""
+    mark: str = ""  # its byte-order mark
+    owner: tuple[int, int] | None = None  # the ids of its user and group
 
 
 @dataclass(frozen=True)
@@ -72,7 +78,8 @@ class FileEdit:
     before: FileText | None
     after: FileText | None
     moved_from: str | None = None
-    traits: Traits | None = None  # those that a deleted file had, or that a new one is to have
+    traits: Traits | None = None  # those that it is to have, if they are another file's
+    former_traits: Traits | None = None  # those that it had, if it loses them
 
     @property
     def source(self) -> str:

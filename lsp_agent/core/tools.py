@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Generic, Protocol, TypeVar
 
-from lsp_agent.core.draft import Change, Shown
+from lsp_agent.core.draft import FileChange, Shown
 from lsp_agent.core.messages import Call, Piece
 from lsp_agent.core.tasks import Contract, TodoItem
 from lsp_agent.core.text import FileText
@@ -26,7 +26,7 @@ class ToolContext(Generic[Files]):
 @dataclass(frozen=True)
 class ToolOutcome:
     text: str
-    changes: tuple[Change, ...] = ()
+    changes: tuple[FileChange, ...] = ()
     shown: tuple[Shown, ...] = ()
     done: str | None = None  # the closing summary, if the model says that this is its last edit
     todo: tuple[TodoItem, ...] | None = None

@@ -39,7 +39,7 @@ def index(
     """A line for each note. The user's own are short enough to be whole."""
     files = (file for folder in (snapshot.root, *members) for file in (folder / FOLDER).glob("*.md"))
     on_disk = (file.relative_to(snapshot.root).as_posix() for file in files)
-    drafted = (path for path in snapshot.draft if re.fullmatch(rf"{re.escape(FOLDER)}/[^/]+\.md", path))
+    drafted = (path for path in snapshot.draft.paths if re.fullmatch(rf"{re.escape(FOLDER)}/[^/]+\.md", path))
     lines: list[str] = []
     for file in sorted(personal_folder(settings_folder).glob("*.md")):
         with suppress(Unusable):

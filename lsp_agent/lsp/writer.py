@@ -2,6 +2,8 @@
 
 import asyncio
 from collections.abc import Callable, Sequence
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 from lsprotocol import types
@@ -9,16 +11,15 @@ from pygls.exceptions import JsonRpcException, JsonRpcMethodNotFound
 
 from lsp_agent.core.errors import Refusal
 from lsp_agent.core.review import FileEdit
-from lsp_agent.core.text import FileText, first_few, well_formed
+from lsp_agent.core.text import FileText, well_formed
 from lsp_agent.lsp.server import AgentServer
 from lsp_agent.lsp.workspace_edits import Step, loading, operation_of, steps_of, workspace_edit
-from lsp_agent.workspace.disk import read_text, require_writable, write_edits
+from lsp_agent.workspace.disk import are_usual, read_text, require_writable, set_traits
 from lsp_agent.workspace.merge import merge, same_but_for_line_ends
 
 ANSWER_SECONDS = 120.0  # an editor may ask its user first
 CONFIRM_SECONDS = 3.0
 ATTACH_SECONDS = 1.0
-_MAX_NAMED = 5
 
 
 class EditorWriter:
@@ -32,40 +33,41 @@ class EditorWriter:
     def document_changed(self) -> None:
         self._changed.set()
 
-    async def write(self, root: Path, edits: Sequence[FileEdit]) -> None:
-        quirks = self._documents.quirks
+    async def share_of(self, root: Path, edits: Sequence[FileEdit]) -> list[FileEdit]:
         # An editor would take the edit, and then fail to save it.
         await asyncio.to_thread(require_writable, root, edits)
-        if quirks.hides_buffers:
+        if self._documents.quirks.hides_buffers:
             await self._learn_of_buffers(root, edits)
-        direct = [edit for edit in edits if not self._editor_can_make(root, edit)]
-        edits = [edit for edit in edits if edit not in direct]
+        return [edit for edit in edits if self._editor_can_make(root, edit)]
+
+    async def apply(self, root: Path, edits: Sequence[FileEdit]) -> None:
+        quirks = self._documents.quirks
         on_disk = await asyncio.to_thread(lambda: {e.source: self._closed_text(root, e) for e in edits})
         for edit in edits:
             document = self._documents.find(root / edit.source)
             if (document.text if document else on_disk[edit.source]) != edit.before:
-                raise Refusal("stale", f"{edit.source} has just changed, so nothing was applied. Try again.")
+                raise Refusal("stale", f"{edit.source} has just changed. Try again.")
         # The steps take their versions here, with nothing awaited since the comparison.
         steps = [[*steps_of(root, edit, self._documents)] for edit in edits]
         watched = [e for e in edits if operation_of(e) is None and self._documents.find(root / e.path)]
         was_saved = await asyncio.to_thread(lambda: [e for e in edits if _is_on_disk(root, e)])
-        if direct:
-            await asyncio.to_thread(write_edits, root, direct)
         batches = steps if quirks.weak_versions else [[step for each in steps for step in each]]
-        try:
-            for batch in filter(None, batches):
-                await self._apply(batch)
-        except Refusal as refusal:
-            # These stay: the editor may have made a part, and one of them may now hold a moved text.
-            written = ", ".join(first_few([edit.path for edit in direct], _MAX_NAMED))
-            already = f" Already changed on disk: {written}." * bool(direct)
-            raise Refusal(refusal.error_type, refusal.message + already) from refusal
+        for number, batch in enumerate(batches):
+            try:
+                if batch:
+                    await self._apply(batch)
+            except Refusal:
+                # Whoever takes the earlier ones back must see them in the text.
+                earlier = [edit for edit in edits[:number] if edit in watched]
+                await self._until(partial(self._have_landed, root, earlier), CONFIRM_SECONDS)
+                raise
         # Neovim also says "applied" of an edit that it skipped. Only the text shows what happened.
-        if not await self._until(lambda: all(self._has_landed(root, e) for e in watched), CONFIRM_SECONDS):
+        if not await self._until(partial(self._have_landed, root, watched), CONFIRM_SECONDS):
             raise Refusal(
                 "stale" if quirks.weak_versions else "not_applied",
                 "The editor skipped an edit, as the file had changed. Try again.",
             )
+        await asyncio.to_thread(_set_traits, root, edits)
         self._on_applied(root, was_saved)
 
     async def _learn_of_buffers(self, root: Path, edits: Sequence[FileEdit]) -> None:
@@ -103,6 +105,9 @@ class EditorWriter:
             return False
         return True
 
+    def _have_landed(self, root: Path, edits: Sequence[FileEdit]) -> bool:
+        return all(self._has_landed(root, edit) for edit in edits)
+
     def _has_landed(self, root: Path, edit: FileEdit) -> bool:
         document = self._documents.find(root / edit.path)
         if document is None:
@@ -130,12 +135,26 @@ class EditorWriter:
             return False
         if self._documents.has_orphan(root / edit.path):  # the editor would add to the text that it had
             return False
-        if edit.before is None and edit.traits:  # an editor cannot be told a new file's mode
+        if _needs_other_traits(edit):  # an editor cannot be told a file's mode or byte-order mark
             return False
         quirks = self._documents.quirks
         if edit.before is None:
             return is_able and _is_utf8(edit) and not (quirks.implicit_line_end and _has_odd_line_ends(edit))
         return is_able and _is_utf8(edit) and not quirks.hides_buffers
+
+
+def _needs_other_traits(edit: FileEdit) -> bool:
+    if edit.traits is None or edit.traits == edit.former_traits:
+        return False
+    return edit.before is not None or not are_usual(edit.traits)
+
+
+def _set_traits(root: Path, edits: Sequence[FileEdit]) -> None:
+    """A file that takes another's text also takes its mode and owner."""
+    for edit in edits:
+        if edit.traits:
+            with suppress(OSError):  # an editor may make a new file only when it is saved
+                set_traits(root / edit.path, edit.traits)
 
 
 def _is_on_disk(root: Path, edit: FileEdit) -> bool:

@@ -32,7 +32,7 @@ def uninstalled(
 ) -> list[Uninstalled]:
     """List what the draft changes in its dependencies and the environment in effect does not have."""
     found: list[Uninstalled] = []
-    for change in dependency_changes(snapshot.with_draft({}), snapshot, workspace):
+    for change in dependency_changes(snapshot.without_draft(), snapshot, workspace):
         if private is None or change.site not in private.installations:
             found += change.uninstalled
         elif change.site.language == "python" and not (change.site.place / "pyvenv.cfg").is_file():
@@ -43,7 +43,7 @@ def uninstalled(
 
 def dependency_changes(before: Snapshot, after: Snapshot, workspace: Workspace) -> list["DependencyChange"]:
     """Find the sites whose dependencies differ between two drafts of the same files."""
-    if not any(map(manifest_language, (*before.draft, *after.draft))):
+    if not any(map(manifest_language, (*before.draft.paths, *after.draft.paths))):
         return []
     earlier, later = manifests_by_site(before, workspace), manifests_by_site(after, workspace)
     changes = (

@@ -44,7 +44,9 @@ class ProjectFiles:
                 names = set(os.listdir(self.root / folder))  # noqa: PTH208
             except OSError:
                 names = set()
-            names |= {path.rpartition("/")[2] for path in self.snapshot.draft if folder_of(path) == folder}
+            names |= {
+                path.rpartition("/")[2] for path in self.snapshot.draft.paths if folder_of(path) == folder
+            }
             self._entries[folder] = sorted(names)
         return [join(folder, name) for glob in globs for name in fnmatch.filter(self._entries[folder], glob)]
 
@@ -79,7 +81,7 @@ class ProjectFiles:
     @cached_property
     def _by_name(self) -> dict[str, list[str]]:
         by_name = defaultdict(list)
-        for path in {*self.snapshot.listing().files, *self.snapshot.draft}:
+        for path in {*self.snapshot.listing().files, *self.snapshot.draft.paths}:
             by_name[path.rpartition("/")[2]].append(path)
         return dict(by_name)
 

@@ -106,7 +106,7 @@ class PrivateEnvironments:
             with suppress(OSError, ValueError, KeyError, TypeError):
                 file = self.folder / f"{key}.json"
                 record = json.loads(file.read_bytes())
-                is_drafted = key != content_key(snapshot.with_draft({}), site, manifests)
+                is_drafted = key != content_key(snapshot.without_draft(), site, manifests)
                 folder = self.folder.resolve() / record["folder"] / self._name
                 if (is_drafted or record["users"] == _stamp(site)) and folder.is_dir():
                     locks = {path: (old, new) for path, (old, new) in record["locks"].items()}

@@ -33,7 +33,7 @@ def site_of(files: ProjectFiles, workspace: Workspace, folder: str, language: La
 def manifests_by_site(snapshot: Snapshot, workspace: Workspace) -> dict[Site, list[str]]:
     """Find each site's manifests and lock files, including those that the draft makes or deletes."""
     files, found = ProjectFiles(snapshot), defaultdict(list)
-    for path in sorted({*_listed_manifests(snapshot.listing()), *snapshot.buffers, *snapshot.draft}):
+    for path in sorted({*_listed_manifests(snapshot.listing()), *snapshot.buffers, *snapshot.draft.paths}):
         if (language := manifest_language(path)) and not _is_stray_lock(files, path):
             found[site_of(files, workspace, folder_of(path), language)].append(path)
     return dict(found)
@@ -81,8 +81,8 @@ def _members(files: ProjectFiles, folder: str, language: Language) -> FileSet:
 
 def has_file(files: ProjectFiles, path: str) -> bool:
     """Whether a file exists under the draft, even if it is ignored or too large to read."""
-    change = files.snapshot.draft.get(path)
-    return change.text is not None if change else files.exists(path)
+    texts = files.snapshot.draft.texts
+    return texts[path] is not None if path in texts else files.exists(path)
 
 
 @lru_cache(maxsize=4)

@@ -136,7 +136,7 @@ class _Install:
 
     def _starting_environment(self) -> Path:
         """The user's, unless they have accepted an earlier change and not installed it yet."""
-        earlier = self._sandbox.private.find(self._snapshot.with_draft({})).installations.get(self._site)
+        earlier = self._sandbox.private.find(self._snapshot.without_draft()).installations.get(self._site)
         return earlier.folder if earlier else self._site.place
 
     def _manifests(self, snapshot: Snapshot) -> list[str]:
@@ -156,7 +156,7 @@ class _Install:
     def _record(self, replaces: list[str]) -> None:
         """Both the drafted manifests and those with the new lock files lead to this environment."""
         before = self._snapshot
-        after = before.after(before.change(path, text) for path, text in self._locks.items())
+        after = before.with_texts(self._locks)
         keys = {content_key(each, self._site, self._manifests(each)) for each in (before, after)}
         locks = {path: (digest(before.text(path)), text) for path, text in self._locks.items()}
         self._sandbox.private.add(self._site, keys, Installation(self._folder, tuple(replaces), locks))

@@ -198,8 +198,7 @@ class Sandbox:
             variables |= activated(private, pythons, view.root, start, variables["PATH"])
         writes = None
         if access.collects_writes:
-            started = scratch.stat().st_ctime_ns
-            writes = Writes(snapshot, view, contents.ignoring, contents.listing.files, since=started)
+            writes = Writes(snapshot, view, contents.ignoring, contents.listing.files)
         return _Staged(view.root, line, {**variables, **access.variables}, writes)
 
     async def _best_way(self) -> _Way:

@@ -8,12 +8,13 @@ from typing import Any
 from cattrs import BaseValidationError, Converter
 from cattrs.gen import make_dict_structure_fn, make_dict_unstructure_fn, override
 
-from lsp_agent.core.entries import Opened, Record
+from lsp_agent.core.entries import Record
 from lsp_agent.core.json_names import ENTRY_KINDS, KEYS
 from lsp_agent.core.messages import Json
 from lsp_agent.core.text import FileText, digest
+from lsp_agent.store.format1 import Format1
 
-FORMAT = 1
+FORMAT = 2
 
 _NAMES = {kind: name for name, kind in ENTRY_KINDS.items()}
 
@@ -48,11 +49,13 @@ class Codec:
         self.texts: dict[str, FileText] = {}  # while decoding
         self._written: set[str] = set()
         self._pending: list[Json] = []
+        self._format = 0  # of the entries from here on
+        self._format1 = Format1()
 
     def encode(self, record: Record) -> bytes:
         head: Json = {"kind": _NAMES[type(record.entry)], "at": record.at}
-        if isinstance(record.entry, Opened):
-            head["format"] = FORMAT
+        if self._format != FORMAT:  # a new log, or an older one that carries on
+            head["format"] = self._format = FORMAT
         _CODEC.set(self)
         line = head | _CONVERTER.unstructure(record.entry)
         lines, self._pending = [*self._pending, line], []
@@ -63,7 +66,7 @@ class Codec:
             try:
                 if record := self._record(json.loads(line)):
                     yield record
-            except (ValueError, KeyError, TypeError, AttributeError, BaseValidationError) as error:
+            except (ValueError, LookupError, TypeError, AttributeError, BaseValidationError) as error:
                 raise Unreadable(f"line {number} is damaged") from error
         self._written.update(self.texts)
         self.texts.clear()
@@ -78,6 +81,9 @@ class Codec:
         if fields["kind"] == "text":
             self.texts[fields["id"]] = FileText(fields["text"])
             return None
+        self._format = fields.get("format", self._format)
+        if self._format == 1:
+            fields = self._format1.converted(fields)
         _CODEC.set(self)
         return Record(fields["at"], _CONVERTER.structure(fields, ENTRY_KINDS[fields["kind"]]))
 

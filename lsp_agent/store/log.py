@@ -5,12 +5,15 @@ import os
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
+from typing import Literal
 
 from filelock import FileLock, Timeout
 
 from lsp_agent.core.entries import Record
 from lsp_agent.core.errors import UserError
 from lsp_agent.store.codec import Codec, Unreadable
+
+Mark = Literal["pending", "writing"]  # an editor's review is pending; files are being written
 
 
 class SessionBusy(UserError):
@@ -57,10 +60,10 @@ class Log:
     def append(self, record: Record) -> None:
         self._writer.submit(self._write, record)
 
-    def mark_pending(self, pending: bool) -> None:
-        """Lets an editor find the reviews to restore without reading every log."""
-        marker = self.file.with_suffix(".pending")
-        self._writer.submit(marker.touch if pending else lambda: marker.unlink(missing_ok=True))
+    def mark(self, mark: Mark, is_set: bool) -> None:
+        """Lets the next start find the sessions that need attention, without reading every log."""
+        marker = self.file.with_suffix(f".{mark}")
+        self._writer.submit(marker.touch if is_set else lambda: marker.unlink(missing_ok=True))
 
     async def flush(self) -> OSError | None:
         """Wait until all is written. Gives the error that ended the writing, if one did."""

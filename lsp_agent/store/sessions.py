@@ -13,7 +13,7 @@ from lsp_agent.config.home import Home, project_key
 from lsp_agent.core.entries import Record
 from lsp_agent.core.errors import UserError
 from lsp_agent.store.codec import Codec
-from lsp_agent.store.log import Log, read_records
+from lsp_agent.store.log import Log, Mark, read_records
 
 
 def stored_roots(home: Home) -> Iterator[Path]:
@@ -53,8 +53,8 @@ class Store:
     def last_used(self, session: str) -> int:
         return (self.folder / f"{session}.jsonl").stat().st_mtime_ns
 
-    def pending(self) -> list[str]:
-        return sorted(marker.stem for marker in self.folder.glob("*.pending"))
+    def marked(self, mark: Mark) -> list[str]:
+        return sorted(marker.stem for marker in self.folder.glob(f"*.{mark}"))
 
     def find(self, session: str) -> str:
         known = self.sessions()
@@ -68,7 +68,7 @@ class Store:
     def prune(self, before: float) -> int:
         """Delete the sessions last used before then, unless open or with a review pending. Gives how many."""
         deleted = 0
-        for session in set(self.sessions()) - set(self.pending()):
+        for session in set(self.sessions()).difference(self.marked("pending"), self.marked("writing")):
             file, lock = (self.folder / f"{session}.{ending}" for ending in ("jsonl", "lock"))
             with suppress(OSError):  # which is also what a lock that is held raises
                 with FileLock(lock, blocking=False):

@@ -46,7 +46,7 @@ async def judge_suite(suite: Suite, snapshot: Snapshot, request: str) -> SuiteRu
     if exit_code in _CANNOT_START and not reading.failures:
         return replace(no_result, detail=f"they could not start: {last_words}")
 
-    exit_before, output_before = await suite.run(snapshot.with_draft({}))
+    exit_before, output_before = await suite.run(snapshot.without_draft())
     before = await asyncio.to_thread(read_output, output_before)
     failed = replace(no_result, status="failed", detail=reading.counts or last_words)
     if _is_clean(exit_before, before):

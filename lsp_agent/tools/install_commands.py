@@ -101,7 +101,7 @@ def _installed_manifests(command: InstallCommand, snapshot: Snapshot, ran: Ran) 
     written = {path: text for path, text in ran.written.items() if manifest_language(path)}
     names = ["pyproject.toml"] if "uv" in command.managers else []
     names += ["package.json"] if command.managers & {"npm", "pnpm"} else []
-    after = snapshot.after(snapshot.change(path, text) for path, text in written.items())
+    after = snapshot.with_texts(written)
     return after, [*written, *(join(starting_folder(command.text), name) for name in names)]
 
 

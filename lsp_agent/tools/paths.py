@@ -36,8 +36,9 @@ def is_folder(snapshot: Snapshot, path: str) -> bool:
 
 
 def not_found(snapshot: Snapshot, contract: Contract, path: str) -> Refusal:
-    if path in snapshot.draft:
-        target = snapshot.moves.targets.get(path)
+    if path in snapshot.draft.paths:
+        leaving = snapshot.draft.by_old.get(path)
+        target = leaving.new if leaving and leaving.is_move else None
         message = f"{path} does not exist: the draft {f'renames it to {target}' if target else 'deletes it'}."
         return snapshot.stuck_move(path) or Refusal("not_found", message, file=path)
     near = ", ".join(_near_names(path, readable_paths(snapshot, contract)))

@@ -7,6 +7,7 @@ from pydantic import BeforeValidator, Field
 
 from lsp_agent.core.draft import Shown
 from lsp_agent.core.errors import Refusal
+from lsp_agent.core.text import FileText
 from lsp_agent.core.tools import ToolOutcome
 from lsp_agent.core.wishes import Question
 from lsp_agent.guidance import memory
@@ -55,5 +56,4 @@ def _draft(arguments: RememberArguments, context: Context) -> ToolOutcome:
         suggestion = "Read it before you replace it, or choose another name."
         raise Refusal("already_exists", f"{path} has text that you have not seen.", suggestion, path)
     note = memory.note_text(" ".join(arguments.summary.split()), arguments.detail, arguments.kind, rests_on)
-    change = snapshot.change(path, note)
-    return ToolOutcome(f"Drafted {path}.", (change,), (Shown(path, change.text),))
+    return ToolOutcome(f"Drafted {path}.", snapshot.changes_for({path: note}), (Shown(path, FileText(note)),))

@@ -19,20 +19,25 @@ class RevertArguments(Arguments):
 
 def revert(arguments: RevertArguments, context: Context) -> ToolOutcome:
     snapshot, contract = context.snapshot, context.contract
-    editable = (path for path in snapshot.draft if permissions.may_edit(contract, path))
-    paths = set(map(snapshot.resolve, arguments.paths) if arguments.paths else editable)
-    if stray := sorted(paths - snapshot.draft.keys()):
+    pending = snapshot.pending
+    editable = (path for path in pending.draft.paths if permissions.may_edit(contract, path))
+    named = set(map(snapshot.resolve, arguments.paths) if arguments.paths else editable)
+    if stray := sorted(named.difference(pending.draft.paths)):
         suggestion = "The status lists the draft's files. What the user has accepted takes an edit."
         raise Refusal("no_change", f"{stray[0]} is not in the draft.", suggestion, stray[0])
-    if not paths:
+    if not named:
         raise Refusal("no_change", "The draft has nothing that you may revert.", "Go on without it.")
-    named = set(paths)
-    paths.update(*(halves for halves in snapshot.renames.items() if not paths.isdisjoint(halves)))
-    paths |= snapshot.moves.sources_of(paths)
+    reverted = {
+        linked
+        for path in named
+        for change in pending.draft.at(path)
+        for linked in pending.with_those_that_need_its_name(change)
+    }
+    paths = {path for change in reverted for path in change.paths}
     for path in paths:
         permissions.require_editable(contract, path)
-    changes = tuple(snapshot.change(path, snapshot.user_text(path)) for path in sorted(paths))
+    rest = pending.draft.after(change.withdrawn() for change in reverted)
     said = f"Took {counted(len(paths), 'file')} out of the draft."
     if others := sorted(paths - named):
         said += f" These went too, as parts of the same moves: {', '.join(others)}."
-    return ToolOutcome(said, changes, done=arguments.done.strip() or None)
+    return ToolOutcome(said, rest.changes_since(snapshot.draft), done=arguments.done.strip() or None)

@@ -99,9 +99,8 @@ def _renamed(
     snapshot, paths = context.snapshot, sorted(edits)
     for path in paths:
         permissions.require_editable(context.contract, path)
-    changes = tuple(
-        snapshot.change(path, PositionMapper(snapshot.read(path) or "").apply(edits[path])) for path in paths
-    )
+    texts = {path: PositionMapper(snapshot.read(path) or "").apply(edits[path]) for path in paths}
+    changes = snapshot.changes_for(texts)
     size = f"{counted(sum(map(len, edits.values())), 'place')} in {counted(len(paths), 'file')}"
     named = ", ".join(paths[:_MAX_FILES_NAMED]) + ", …" * (len(paths) > _MAX_FILES_NAMED)
     text, old_name = f"Renamed {size}: {named}.", arguments.symbol.rpartition(".")[2]
@@ -118,7 +117,7 @@ def _leftovers(name: str, renamed: Snapshot, context: Context) -> list[Hit]:
     """In the draft's files and in documents, where no checker would notice it."""
     word, hits = re.compile(rf"(?<![\w$]){re.escape(name)}(?![\w$])"), []
     for path in renamed.paths():
-        is_wanted = path in renamed.draft or (path.endswith(_DOCUMENTS) and not _HISTORY.search(path))
+        is_wanted = path in renamed.draft.paths or (path.endswith(_DOCUMENTS) and not _HISTORY.search(path))
         if is_wanted and permissions.may_edit(context.contract, path):
             with suppress(Refusal):
                 lines = split_lines(text) if name in (text := renamed.read(path) or "") else []

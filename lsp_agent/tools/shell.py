@@ -18,7 +18,7 @@ from lsp_agent.tools.arguments import Arguments, decoded
 from lsp_agent.tools.context import Context
 from lsp_agent.tools.install_commands import install_command, run_install
 from lsp_agent.tools.jobs import Job
-from lsp_agent.tools.writes import take_writes
+from lsp_agent.tools.writes import Writes, take_writes
 
 SECONDS, MAX_SECONDS, POLL_SECONDS = 120, 3600, 10
 _SHOWN_CHARACTERS = 8000
@@ -117,12 +117,9 @@ def _outcome(job: Job, ran: Ran | None, state: str, printed: str, context: Conte
         whole = whole.replace(str(ran.root), str(context.snapshot.root))
     shown = trimmed(without_passes(whole), min(_SHOWN_CHARACTERS, context.characters))
     lines = [labelled("output", shown, state=state, **({"on": job.where} if job.where else {}))]
-    changes, left_out = (
-        take_writes(ran, job.snapshot, context.snapshot, context.contract) if ran else ([], {})
-    )
-    written = (change for change in changes if ran and change.path in ran.written)
-    taken = [f"{'Deleted' if c.text is None else 'Wrote'} {c.path}" for c in written]
-    discarded = [f"Discarded its change to {path}: {why}" for path, why in left_out.items()]
+    writes = take_writes(ran, job.snapshot, context.snapshot, context.contract) if ran else Writes((), {}, {})
+    taken = [f"{'Deleted' if text is None else 'Wrote'} {path}" for path, text in writes.taken.items()]
+    discarded = [f"Discarded its change to {path}: {why}" for path, why in writes.left_out.items()]
     if listed := first_few(taken, _MAX_NAMED) + first_few(discarded, _MAX_NAMED):
         lines.append(labelled("output", "\n".join(listed), about="the draft"))
-    return ToolOutcome("\n".join(lines), tuple(changes), whole=None if shown == whole else FileText(whole))
+    return ToolOutcome("\n".join(lines), writes.changes, whole=None if shown == whole else FileText(whole))

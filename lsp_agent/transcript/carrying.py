@@ -32,10 +32,11 @@ def carried(transcript: Transcript, notes: Sequence[Piece], kept: Sequence[Messa
 
 def state_pieces(transcript: Transcript) -> Iterator[Piece]:
     """The contract and the to-do list are in each status message."""
-    task, changes = transcript.task, [*transcript.draft.values()]
-    if changes:
+    task = transcript.task
+    if texts := transcript.draft.texts:
         files = [
-            f"{json.dumps(c.path)} {'deleted' if c.text is None else digest(c.text)[:8]}" for c in changes
+            f"{json.dumps(path)} {'deleted' if text is None else digest(text)[:8]}"
+            for path, text in texts.items()
         ]
         lines = ["In the draft and not applied, each with its hash:", *first_few(files, _MAX_FILES)]
         yield Piece("status", labelled("agent_status", "\n".join(lines)))

@@ -2,11 +2,11 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from copy import copy
 from dataclasses import dataclass, field, replace
-from typing import Any, assert_never
+from typing import Any, Literal, assert_never
 
 from lsp_agent.core import entries
 from lsp_agent.core.checks import Report
-from lsp_agent.core.draft import Change, Draft, Shown, with_changes
+from lsp_agent.core.draft import Draft, FileChange, Shown
 from lsp_agent.core.entries import Entry
 from lsp_agent.core.messages import (
     HANDOVER_REQUEST,
@@ -42,7 +42,7 @@ class Transcript:
 
     opened: entries.Opened | None = None
     configured: entries.Configured | None = None
-    draft: Draft = field(default_factory=dict)
+    draft: Draft = field(default_factory=Draft)
     report: Report | None = None  # None once the draft has changed since
     tests: SuiteRun | None = None  # the latest run, which may be of another draft
     is_tested: bool = False  # the draft has not changed since
@@ -57,6 +57,8 @@ class Transcript:
     turns: int = 0
     accepts: list[Accepted] = field(default_factory=list)
     undone: set[int] = field(default_factory=set)  # the numbers of the accepts that were taken back
+    last_write: entries.Writing | None = None
+    write_state: Literal["open", "committed", "rolled_back"] | None = None  # of that write
     refused_installs: set[str] = field(default_factory=set)
     joined_locks: dict[str, FileText | None] = field(default_factory=dict)  # that only installs have changed
 
@@ -166,9 +168,15 @@ class Transcript:
                 self.untold += [entry] * bool(entry.summary)
             case entries.Reviewed():
                 self._review(entry)
+                self._end_write(entry)
             case entries.Undone(accepts):
                 self.undone.update(accepts)
                 self.untold.append(entry)
+                self._end_write(entry)
+            case entries.Writing():
+                self.last_write, self.write_state = entry, "open"
+            case entries.RolledBack():
+                self.write_state = "rolled_back"
             case entries.TurnEnded():
                 self.ended = entry
                 if self.current_task and self.current_task.workflow:
@@ -243,9 +251,9 @@ class Transcript:
         self.said += filter(None, [ran.said])
         self.todo = self.todo if ran.todo is None else ran.todo
 
-    def _note_joined_locks(self, changes: Iterable[Change]) -> None:
+    def _note_joined_locks(self, changes: Iterable[FileChange]) -> None:
         for change in changes:
-            drafted = self.draft.get(change.path)
+            drafted = self.draft.by_new.get(change.path)
             if drafted is None or drafted.text == self.joined_locks.get(change.path):
                 self.joined_locks[change.path] = change.text
 
@@ -256,6 +264,10 @@ class Transcript:
             self.accepts.append(Accepted(len(self.accepts) + 1, self.turns, reviewed.hunks, reviewed.edits))
         elif any(change.path == self.plan for change in reviewed.changes):
             self.plan = None
+
+    def _end_write(self, entry: entries.Reviewed | entries.Undone) -> None:
+        if self.write_state == "open" and self.last_write and self.last_write.outcome == entry:
+            self.write_state = "committed"
 
     def _compact(self, compacted: entries.Compacted) -> None:
         self.messages, self.response_id, self.sources = list(compacted.messages), None, {}
@@ -274,9 +286,9 @@ class Transcript:
         self.seen.update((file.path, file.text) for file in shown)
         self.touched.update(file.path for file in shown)
 
-    def _change(self, changes: tuple[Change, ...]) -> None:
+    def _change(self, changes: tuple[FileChange, ...]) -> None:
         if changes:
-            self.draft, self.report, self.is_tested = with_changes(self.draft, changes), None, False
+            self.draft, self.report, self.is_tested = self.draft.after(changes), None, False
 
     def _forget_reasoning(self) -> None:
         """Signed reasoning is bound to all that came before it, so none of it survives a reset."""

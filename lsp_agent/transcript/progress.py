@@ -18,7 +18,7 @@ class Progress:
 
     def called(self, call: Call, draft: Draft, *, failed: bool) -> None:
         """A call bears fruit if it works, and has not been made on this very draft before."""
-        mark = hash((call.name, call.arguments, *draft.values()))
+        mark = hash((call.name, call.arguments, draft))
         is_waiting = call.name == "shell" and '"job"' in call.arguments
         if not failed and (is_waiting or mark not in self._made):
             self.fruitless_steps = 0

@@ -1,6 +1,8 @@
 """Line differences between two texts."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 
 from rapidfuzz.distance import Indel, Levenshtein
 
@@ -46,6 +48,20 @@ def is_rewritten(old: str, new: str | None) -> bool:
     if 2 * len(lines.intersection(split_lines(new or ""))) >= len(lines):
         return False
     return Indel.normalized_similarity(old[:_SAMPLE], (new or "")[:_SAMPLE]) <= _ALIKE
+
+
+def similarity(old: str, new: str) -> float:
+    """The share of two texts that stands in lines which both have, from 0 to 1."""
+    if old == new:
+        return 1
+    lines = _line_counts(old) & _line_counts(new)
+    shared = sum(len(line) * count for line, count in lines.items())
+    return 0.999 * shared / max(len(old), len(new))  # the same lines in another order are not the same text
+
+
+@lru_cache(maxsize=1024)
+def _line_counts(text: str) -> Counter[str]:
+    return Counter(split_lines(text))
 
 
 def apply_hunks(text: str, hunks: Iterable[Hunk]) -> str:

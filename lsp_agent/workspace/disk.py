@@ -2,11 +2,10 @@
 
 import codecs
 import os
-import shutil
 import stat
-import uuid
+import sys
 from collections.abc import Sequence
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 from pathlib import Path
 
 from lsp_agent.core.errors import Refusal
@@ -45,34 +44,54 @@ def byte_order_mark(file: Path) -> str:
         return "\ufeff" if stream.read(3) == codecs.BOM_UTF8 else ""
 
 
-def unusual_traits(file: Path) -> Traits | None:
-    """None if any new file with its text would do as well."""
+def traits_of(file: Path) -> Traits | None:
+    """None if there is no such file."""
     with suppress(OSError):
-        traits = Traits(stat.S_IMODE(file.stat().st_mode), byte_order_mark(file))
-        if traits.mark or traits.mode not in _USUAL_MODES:
-            return traits
+        status = file.stat()
+        return Traits(stat.S_IMODE(status.st_mode), byte_order_mark(file), (status.st_uid, status.st_gid))
     return None
+
+
+def are_usual(traits: Traits) -> bool:
+    """Whether any new file with the same text would do as well."""
+    return not traits.mark and traits.mode in _USUAL_MODES
+
+
+def is_respelling(root: Path, old: str, new: str) -> bool:
+    """Whether two paths differ only in case, and this disk takes them for one file."""
+    with suppress(OSError):
+        return old != new and old.casefold() == new.casefold() and (root / old).samefile(root / new)
+    return False
 
 
 def encode(text: str) -> bytes:
     return text.encode("utf-8", "surrogateescape")
 
 
-def write_edits(root: Path, edits: Sequence[FileEdit]) -> None:
-    """Carry out an accept. Every file is staged before any is replaced, so a full disk changes none."""
-    require_writable(root, edits)
-    try:
-        with ExitStack() as leftovers:
-            staged = [(edit, _stage(root, edit, leftovers)) for edit in edits]
-            for edit in edits:
-                _require_unchanged(root, edit)
-            for edit, temporary in staged:
-                if temporary:
-                    temporary.replace(root / edit.path)
-                if edit.after is None or edit.moved_from:
-                    (root / edit.source).unlink()
-    except OSError as error:
-        raise Refusal("unwritable", f"The edit could not be written: {error}.") from error
+def create(file: Path, data: bytes, traits: Traits | None) -> None:
+    """Writes a new file through to the disk. It has its mode before it has any content."""
+    with file.open("xb") as stream:
+        set_traits(file, traits)
+        stream.write(data)
+        stream.flush()
+        os.fsync(stream.fileno())
+
+
+def set_traits(file: Path, traits: Traits | None) -> None:
+    set_owner(file, traits.owner if traits else None)
+    if traits:
+        file.chmod(traits.mode)
+
+
+def set_owner(file: Path, owner: tuple[int, int] | None) -> None:
+    """With none given, what root makes in a user's folder, as in a container, becomes that user's."""
+    if sys.platform == "win32" or (owner is None and os.geteuid() != 0):
+        return
+    folder = file.parent.stat()
+    user, group = owner or (folder.st_uid, folder.st_gid)
+    with suppress(OSError):  # only root can give a file away, but anyone can choose among their groups
+        os.chown(file, -1, group)
+        os.chown(file, user, -1)
 
 
 def require_writable(root: Path, edits: Sequence[FileEdit]) -> None:
@@ -80,27 +99,3 @@ def require_writable(root: Path, edits: Sequence[FileEdit]) -> None:
         with suppress(OSError):  # reading it will name the trouble
             if not (root / path).stat().st_mode & stat.S_IWUSR:
                 raise Refusal("read_only", f"{path} is read-only, so nothing was written.", file=path)
-
-
-def _require_unchanged(root: Path, edit: FileEdit) -> None:
-    taken = edit.moved_from and (root / edit.path).exists()
-    if taken or read_text(root, edit.source) != edit.before:
-        raise Refusal("stale", f"{edit.path} changed on disk, so nothing was written.", file=edit.path)
-
-
-def _stage(root: Path, edit: FileEdit, leftovers: ExitStack) -> Path | None:
-    source, target = root / edit.source, root / edit.path
-    if edit.after is None:
-        return None
-    target.parent.mkdir(parents=True, exist_ok=True)
-    temporary = target.with_name(f".lsp-agent-{uuid.uuid4().hex[:12]}")
-    leftovers.callback(temporary.unlink, missing_ok=True)
-    with temporary.open("xb") as stream:
-        if edit.traits:
-            temporary.chmod(edit.traits.mode)
-        elif source.exists():
-            shutil.copymode(source, temporary)
-        stream.write(encode((edit.traits.mark if edit.traits else byte_order_mark(source)) + edit.after))
-        stream.flush()
-        os.fsync(stream.fileno())
-    return temporary

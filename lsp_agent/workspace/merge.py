@@ -50,19 +50,11 @@ def merge(base: FileText | None, proposed: FileText | None, current: FileText | 
     return Merge(FileText(text), tuple(carried))
 
 
-def merge_rename(
-    base: FileText | None, proposed: FileText | None, at_old: FileText | None, at_new: FileText | None
-) -> tuple[Merge, Merge]:
-    """What becomes of the old path and of the new. Typing in the old file moves with it."""
-    carried = merge(base, proposed, at_old)
-    conflict = bool(carried.conflicts) or at_new is not None
-    removal = Carried(_whole_file(base, None), _whole_file(at_old, None), conflict)
-    arrival = Carried(
-        _whole_file(None, proposed), _whole_file(at_old, proposed if conflict else carried.text), conflict
-    )
-    return Merge(at_old if conflict else None, (removal,)), Merge(
-        at_new if conflict else carried.text, (arrival,)
-    )
+def moved(
+    proposed: FileText | None, current: FileText | None, merged: FileText | None, *, conflict: bool
+) -> Merge:
+    """A file that moves is one hunk, from the user's text under its old name to its text under the new."""
+    return Merge(merged, (Carried(_whole_file(None, proposed), _whole_file(current, merged), conflict),))
 
 
 def irreconcilable(

@@ -1,83 +1,87 @@
-"""The draft as hunks to decide on, and what each decision does to the files and to the draft."""
+"""The draft as hunks to decide on, and what each decision does to the files and to the draft.
+
+Accepting a change also accepts the one that frees its name. Rejecting a change also rejects those that need
+the name which it would have freed. So no decision can leave a moved text in no file.
+"""
 
 from collections import Counter
-from collections.abc import Collection, Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import dataclass, field, replace
 
-from lsp_agent.core.draft import Change
+from lsp_agent.core.draft import Draft, FileChange
 from lsp_agent.core.review import FileEdit, FileReview, Hunk, ReviewHunk
 from lsp_agent.core.text import FileText, digest
 from lsp_agent.workspace.diff import apply_hunks, hunks_between
-from lsp_agent.workspace.disk import unusual_traits
+from lsp_agent.workspace.disk import traits_of
 from lsp_agent.workspace.snapshot import Snapshot
 
 
 @dataclass(frozen=True)
 class Decision:
     decided: tuple[FileReview, ...]  # each with only the hunks that were decided
-    changes: tuple[Change, ...]  # what becomes of the draft
-    edits: tuple[FileEdit, ...] = ()  # what becomes of the user's files
+    rest: Draft  # what stays pending
+    accepted: Draft = field(default_factory=Draft)
+    edits: tuple[FileEdit, ...] = ()  # what the accepted part does to the user's files
 
 
 def file_reviews(snapshot: Snapshot) -> tuple[FileReview, ...]:
-    pending = (change for change in snapshot.draft.values() if snapshot.merged(change.path).hunks)
-    return tuple(
-        _review(snapshot, change) for change in pending if change.path not in snapshot.renames.values()
-    )
+    return tuple(_reviews(snapshot).values())
 
 
 def accepting(snapshot: Snapshot, ids: Collection[str] | None = None) -> Decision:
-    """Accept these hunks, or all. A conflict is passed over, and stays in the draft."""
-    decided = tuple(_chosen(snapshot, ids, with_conflicts=False))
+    """Accepts these hunks, or all. A conflict is passed over, and stays in the draft."""
+    pending, reviews = snapshot.pending, _reviews(snapshot)
+
+    def is_chosen(hunk: ReviewHunk) -> bool:
+        return not hunk.conflict and (ids is None or hunk.id in ids)
+
+    chosen = _chosen(reviews, is_chosen, pending.with_those_that_free_its_name)
     # What the files hold already is as good as accepted, and must not come back on an undo.
-    changes = [Change(path, None, None) for path in snapshot.draft if not snapshot.merged(path).hunks]
-    edits: list[FileEdit] = []
-    for file in decided:
-        change = snapshot.draft[file.path]
-        before = snapshot.user_text(file.moved_from or file.path)
-        if file.action == "edit" and (left := _undecided(snapshot, file)):
-            after: FileText | None = FileText(apply_hunks(before or "", (h.hunk for h in file.hunks)))
-            made = (hunk for hunk in hunks_between(change.base or "", change.text or "") if hunk not in left)
-            changes.append(replace(change, base=FileText(apply_hunks(change.base or "", made))))
+    rest = [change for change in reviews if change not in chosen]
+    accepted = []
+    for change, file in chosen.items():
+        if left := _undecided(snapshot, change, file):
+            base, current = change.base or "", snapshot.user_text(file.path)
+            made = (hunk for hunk in hunks_between(base, change.text or "") if hunk not in left)
+            rest.append(replace(change, base=FileText(apply_hunks(base, made))))
+            text = apply_hunks(current or "", (each.hunk for each in file.hunks))
+            accepted.append(replace(change, base=current, text=FileText(text)))
         else:
-            after = snapshot.read(file.path)
-            changes += _dropped(file)
-        original = snapshot.root / snapshot.originals.get(file.path, file.path)
-        traits = unusual_traits(original) if file.action in ("create", "delete") else None
-        edits.append(FileEdit(file.path, before, after, file.moved_from, traits))
-    return Decision(decided, tuple(changes), tuple(edits))
+            accepted.append(change)
+    part = snapshot.with_draft(Draft().after(accepted))
+    return Decision(tuple(chosen.values()), Draft().after(rest), part.draft, tuple(_file_edits(part)))
 
 
 def rejecting(snapshot: Snapshot, ids: Collection[str] | None = None) -> Decision:
-    """A file that a conflict in its move's target has held back is rejected with that conflict."""
-    decided = tuple(_chosen(snapshot, ids, with_conflicts=True))
-    if held := snapshot.moves.sources_of(f.path for f in decided if any(hunk.conflict for hunk in f.hunks)):
-        sources = (file for file in file_reviews(snapshot) if (file.moved_from or file.path) in held)
-        ids = {hunk.id for file in (*decided, *sources) for hunk in file.hunks}
-        decided = tuple(_chosen(snapshot, ids, with_conflicts=True))
-    changes: list[Change] = []
-    for file in decided:
-        change = snapshot.draft[file.path]
-        if left := _undecided(snapshot, file):
-            changes.append(replace(change, text=FileText(apply_hunks(change.base or "", left))))
-        else:
-            changes += _dropped(file)
-    return Decision(decided, tuple(changes))
-
-
-def _review(snapshot: Snapshot, change: Change) -> FileReview:
-    carried = snapshot.merged(change.path).hunks
-    hunks = tuple(
-        ReviewHunk(name, hunk.placed, hunk.conflict)
-        for name, hunk in zip(
-            _hunk_ids(change.path, [hunk.original for hunk in carried]), carried, strict=True
-        )
+    pending = snapshot.pending
+    chosen = _chosen(
+        _reviews(snapshot), lambda hunk: ids is None or hunk.id in ids, pending.with_those_that_need_its_name
     )
-    if moved_from := snapshot.renames.get(change.path):
-        return FileReview(change.path, "rename", hunks, moved_from)
-    if change.base is None:
-        return FileReview(change.path, "create", hunks)
-    return FileReview(change.path, "delete" if change.text is None else "edit", hunks)
+    rest = [change for change in pending.draft.changes if change not in chosen]
+    for change, file in chosen.items():
+        if left := _undecided(snapshot, change, file):
+            rest.append(replace(change, text=FileText(apply_hunks(change.base or "", left))))
+    return Decision(tuple(chosen.values()), Draft().after(rest))
+
+
+def _reviews(snapshot: Snapshot) -> dict[FileChange, FileReview]:
+    """For each change that the user's files do not hold already."""
+    reviews = {}
+    for change in snapshot.pending.draft.changes:
+        carried = snapshot.pending.merged(change).hunks
+        names = _hunk_ids(change.path, [hunk.original for hunk in carried])
+        hunks = tuple(
+            ReviewHunk(name, it.placed, it.conflict) for name, it in zip(names, carried, strict=True)
+        )
+        if not hunks:
+            continue
+        if change.is_move:
+            reviews[change] = FileReview(change.path, "rename", hunks, change.old)
+        elif change.old is None:
+            reviews[change] = FileReview(change.path, "create", hunks)
+        else:
+            reviews[change] = FileReview(change.path, "edit" if change.new else "delete", hunks)
+    return reviews
 
 
 def _hunk_ids(path: str, hunks: list[Hunk]) -> list[str]:
@@ -90,21 +94,48 @@ def _hunk_ids(path: str, hunks: list[Hunk]) -> list[str]:
     ]
 
 
-def _chosen(snapshot: Snapshot, ids: Collection[str] | None, *, with_conflicts: bool) -> Iterator[FileReview]:
-    for file in file_reviews(snapshot):
-        named = (hunk for hunk in file.hunks if ids is None or hunk.id in ids)
-        if hunks := tuple(hunk for hunk in named if with_conflicts or not hunk.conflict):
-            yield replace(file, hunks=hunks)
+def _chosen(
+    reviews: dict[FileChange, FileReview],
+    is_chosen: Callable[[ReviewHunk], bool],
+    linked: Callable[[FileChange], list[FileChange]],
+) -> dict[FileChange, FileReview]:
+    """The chosen hunks of each change, and the whole of each change that is linked to one of those."""
+    chosen = {}
+    for change, file in reviews.items():
+        if hunks := tuple(filter(is_chosen, file.hunks)):
+            chosen[change] = replace(file, hunks=hunks)
+            chosen |= {other: reviews[other] for other in linked(change)[1:] if other in reviews}
+    return {change: chosen[change] for change in reviews if change in chosen}
 
 
-def _undecided(snapshot: Snapshot, decided: FileReview) -> list[Hunk]:
-    """The file's other hunks, as they stand in its base."""
-    originals = [hunk.original for hunk in snapshot.merged(decided.path).hunks]
+def _undecided(snapshot: Snapshot, change: FileChange, decided: FileReview) -> list[Hunk]:
+    """The change's other hunks, as they stand in its base."""
+    originals = [hunk.original for hunk in snapshot.pending.merged(change).hunks]
     taken = {hunk.id for hunk in decided.hunks}
-    return [
-        h for name, h in zip(_hunk_ids(decided.path, originals), originals, strict=True) if name not in taken
-    ]
+    named = zip(_hunk_ids(change.path, originals), originals, strict=True)
+    return [hunk for name, hunk in named if name not in taken]
 
 
-def _dropped(file: FileReview) -> list[Change]:
-    return [Change(path, None, None) for path in (file.path, file.moved_from) if path]
+def _file_edits(snapshot: Snapshot) -> Iterator[FileEdit]:
+    """One edit for each path, so that they can be made in any order.
+
+    A move is a rename only if it frees one name and makes another. In a swap, or where a shim takes the old
+    name, each path gets its new text and traits in place.
+    """
+    root, draft = snapshot.root, snapshot.pending.draft
+    renames = {
+        new: old
+        for new, old in snapshot.originals.items()
+        if old not in draft.by_new and new not in draft.by_old and (root / old).exists()
+    }
+    renamed = set(renames.values())
+    for path in draft.paths:
+        if path in renames:
+            yield FileEdit(path, snapshot.user_text(renames[path]), snapshot.read(path), renames[path])
+        elif path not in renamed:
+            before, after = snapshot.user_text(path), snapshot.read(path)
+            source = snapshot.originals.get(path)
+            traits = traits_of(root / source) if source else None
+            former = traits_of(root / path) if source or after is None else None
+            if before != after or traits != former:
+                yield FileEdit(path, before, after, traits=traits, former_traits=former)

@@ -6,9 +6,9 @@ import stat
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
-from lsp_agent.core.review import FileEdit, Hunk
+from lsp_agent.core.review import FileEdit, Hunk, Traits
 from lsp_agent.workspace.diff import line_hunks
-from lsp_agent.workspace.disk import byte_order_mark
+from lsp_agent.workspace.disk import traits_of
 from lsp_agent.workspace.git_layout import git_top
 
 CONTEXT_LINES = 3
@@ -48,17 +48,31 @@ def _file_diff(top: Path, root: Path, edit: FileEdit) -> Iterator[str]:
     source = root / edit.source
     old, new = (file.relative_to(top).as_posix() for file in (source, root / edit.path))
     yield f"diff --git {_quoted('a/' + old)} {_quoted('b/' + new)}\n"
-    if edit.before is None or edit.after is None:
-        executable = os.name != "nt" and edit.traits and edit.traits.mode & stat.S_IXUSR
-        yield f"{'new' if edit.before is None else 'deleted'} file mode {100755 if executable else 100644}\n"
-    elif edit.moved_from:
+    former = edit.former_traits or traits_of(source)
+    traits = edit.traits or former
+    if edit.before is None:
+        yield f"new file mode {_git_mode(edit.traits)}\n"
+    elif edit.after is None:
+        yield f"deleted file mode {_git_mode(former)}\n"
+    elif _git_mode(former) != _git_mode(traits):
+        yield f"old mode {_git_mode(former)}\nnew mode {_git_mode(traits)}\n"
+    if edit.moved_from:
         yield f"rename from {_quoted(old)}\nrename to {_quoted(new)}\n"
-    mark = edit.traits.mark if edit.traits else byte_order_mark(source)
-    before, after = ("" if text is None else mark + text for text in (edit.before, edit.after))
+    before, after = _with_mark(edit.before, former), _with_mark(edit.after, traits)
     if before != after:
         yield f"--- {'/dev/null' if edit.before is None else _header_name('a/' + old)}\n"
         yield f"+++ {'/dev/null' if edit.after is None else _header_name('b/' + new)}\n"
         yield from unified_hunks(before, after)
+
+
+def _git_mode(traits: Traits | None) -> int:
+    return 100755 if os.name != "nt" and traits and traits.mode & stat.S_IXUSR else 100644
+
+
+def _with_mark(text: str | None, traits: Traits | None) -> str:
+    if text is None:
+        return ""
+    return traits.mark + text if traits else text
 
 
 def _neighbours(hunks: Sequence[Hunk]) -> list[list[Hunk]]:

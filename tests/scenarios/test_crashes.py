@@ -53,7 +53,7 @@ async def test_a_kill_after_any_entry_loses_nothing_and_repeats_nothing(agent, r
     after = folded(records)
     assert (result.summary, records[: len(logged)]) == ("Resumed.", logged)
     assert (after.draft, after.messages[: len(before.messages)]) == (before.draft, before.messages)
-    assert contents(root) == files
+    assert contents(root) == {path: data for path, data in files.items() if ".lsp-agent-" not in path}
     assert files.get("counter.txt", b"once\n") == b"once\n"
     said = [r.entry.text for r in logged if isinstance(r.entry, Steered)]
     said += (

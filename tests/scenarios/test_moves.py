@@ -5,6 +5,7 @@ import asyncio
 import pytest
 
 from lsp_agent.core.events import ReviewChanged
+from tests.support.file_operations import tree_of
 from tests.support.files import git, write
 from tests.support.model_server import call, calls, say
 from tests.support.scenario import edit, use
@@ -36,11 +37,11 @@ def decided(result):
         "gzip --suffix .bak d/notes",
         "mv d/notes t && mkdir d/notes && mv t d/notes/index.md",
         "cat d/notes > notes.md && printf '\\0' >> notes.md && rm d/notes",
-        "mv d/notes elsewhere.txt && echo Fresh. > d/notes",
-        "mv d/notes old.bak && mv other d/notes && echo Fresh. > other",
+        "mv d/notes ../notes || mv d/notes /tmp/notes",
+        "rm -r d",
     ],
 )
-async def test_a_file_stays_when_what_it_became_is_discarded(agent, root, model, view, command):
+async def test_a_file_stays_when_its_text_arrives_nowhere_in_the_draft(agent, root, model, view, command):
     write(root, {".gitignore": "*.bak\nbuild/\n", "d/notes": "My only copy.\n", "other": "Mine too.\n"})
     agent.settings |= {"sandbox": {"use": view}, "permissions": {"deny": ["edit(elsewhere.txt)"]}}
     model.script(sh(command), say("Moved."))
@@ -54,9 +55,8 @@ async def test_a_file_stays_when_what_it_became_is_discarded(agent, root, model,
     [
         (["sed -i.bak s/1/one/ d/a.txt"], ("edit", None, "d/a.txt")),
         (["sed -i.bak s/$/.0/ d/a.txt"], ("edit", None, "d/a.txt")),
-        (["mkdir build; cp d/a.txt build", "rm d/a.txt"], ("delete", None, "d/a.txt")),
         (["mkdir build; cp d/a.txt build; mv d/a.txt b.txt"], ("rename", "d/a.txt", "b.txt")),
-        (["rm -r d"], ("delete", None, "d/a.txt")),
+        (["echo 4 > new.txt", "rm new.txt; echo 4 >> d/a.txt"], ("edit", None, "d/a.txt")),
     ],
 )
 async def test_a_backup_build_output_or_a_picture_holds_nothing_back(
@@ -95,7 +95,6 @@ async def test_twins_in_a_moved_folder_keep_their_places(agent, root, model):
     ("command", "typed_in"),
     [
         ("mv a.txt b.txt", "b.txt"),
-        ("mv a.txt t; mv b.txt a.txt; mv t b.txt", "b.txt"),
         ("mv a.txt c.txt; echo New > a.txt", "c.txt"),
         ("mv b.txt c.txt; mv a.txt b.txt", "c.txt"),
     ],
@@ -107,6 +106,31 @@ async def test_a_source_stays_while_its_target_conflicts(agent, root, model, com
     write(root, files := files | {typed_in: files.get(typed_in, "") + "Mine\n"})
     await agent.accept(result)
     assert {path: agent.text(path) for path in files} == files
+
+
+async def test_typing_and_modes_follow_a_swap(agent, root, model):
+    write(root, {"a.txt": "A\n", "b.txt": "B\n"})
+    (root / "a.txt").chmod(0o600)
+    (root / "b.txt").chmod(0o755)
+    model.script(sh("mv a.txt t; mv b.txt a.txt; mv t b.txt"), say("Swapped."))
+    result = await agent.run("Swap them")
+    write(root, {"b.txt": "B\nMine\n"})
+    await agent.accept(result, result.review.hunks[0])
+    assert tree_of(root).items() >= {"a.txt": (0o100755, b"B\nMine\n"), "b.txt": (0o100600, b"A\n")}.items()
+
+
+@pytest.mark.parametrize("command", ["mv a.txt c.txt && echo x >> c.txt", "mv a.txt b.txt"])
+async def test_a_private_file_stays_private_wherever_it_moves_and_on_its_way_back(
+    agent, root, model, command
+):
+    write(root, {"a.txt": "Secret\n", "b.txt": "Public\n"})
+    (root / "a.txt").chmod(0o600)
+    before = tree_of(root)
+    model.script(sh(command), say("Moved."))
+    await agent.accept(await agent.run("Move it"))
+    assert [mode for mode, data in tree_of(root).values() if data and b"Secret" in data] == [0o100600]
+    await agent.run("/undo")
+    assert tree_of(root) == before
 
 
 async def test_a_target_that_conflicts_is_reverted_with_its_source_and_not_edited(agent, root, model):
@@ -177,24 +201,34 @@ async def test_typing_beside_a_shim_outlives_the_shim(agent, root, model, step, 
     assert agent.text(path).endswith("2\n3\nMine\n")
 
 
-async def test_a_held_source_is_not_edited_and_is_rejected_with_its_target(agent, root, model):
+async def test_a_held_source_is_not_edited_and_is_rejected_with_the_deletion_that_it_needs(
+    agent, root, model
+):
     write(root, {"a.txt": "A\n", "b.txt": "B\n"})
     model.script(sh("mv a.txt b.txt"), say("Moved."), edit("a.txt", "A", "Z"), say("I cannot."))
     await agent.run("Move it")
     write(root, {"b.txt": "Mine\n"})
     result = await agent.run("Change it", session="last")
     assert "conflicts with the user's changes" in agent.results[1]
-    await agent.reject(result, *result.review.files[1].hunks)
+    await agent.reject(result, *result.review.files[0].hunks)
     assert agent.latest(ReviewChanged).review.files == ()
 
 
-async def test_a_move_ends_when_its_source_is_accepted(agent, root, model):
+@pytest.mark.parametrize(
+    ("decision", "index", "left"),
+    [
+        ("accept", 0, {"a.txt": b"Shim\n", "b.txt": b"A\n"}),
+        ("reject", 1, {"a.txt": b"A\n"}),
+    ],
+)
+async def test_a_shim_is_decided_together_with_its_move(agent, root, model, decision, index, left):
     write(root, {"a.txt": "A\n"})
-    model.script(sh("mv a.txt b.txt; echo Shim > a.txt"), say("Moved."), sh("rm a.txt"), say("Removed."))
+    model.script(sh("mv a.txt b.txt; echo Shim > a.txt"), say("Moved."))
     result = await agent.run("Move it")
-    await agent.accept(result, *result.review.files[0].hunks)
-    result = await agent.run("Drop the shim", session="last")
-    assert decided(result) == [("delete", None, "a.txt"), ("create", None, "b.txt")]
+    assert decided(result) == [("create", None, "a.txt"), ("rename", "a.txt", "b.txt")]
+    await getattr(agent, decision)(result, *result.review.files[index].hunks)
+    assert agent.latest(ReviewChanged).review.files == ()
+    assert {file.name: file.read_bytes() for file in root.glob("*.txt")} == left
 
 
 async def test_a_name_that_is_moved_away_twice_is_renamed_once(agent, root, model):
@@ -219,13 +253,6 @@ async def test_a_change_to_every_line_or_to_most_words_is_no_move_to_its_backup(
     write(root, {".gitignore": "*.bak\n", "a.txt": header + rows})
     model.script(sh(f"sed -i.bak {script} a.txt"), say("Done."))
     assert decided(await agent.run("Change it")) == [("edit", None, "a.txt")]
-
-
-async def test_settings_that_went_to_an_ignored_backup_are_not_replaced_by_a_blank_form(agent, root, model):
-    settings = "".join(f"host_{n} = my-own-{n}.example\n" for n in range(20))
-    write(root, {".gitignore": "*.bak\n", "app.ini": settings})
-    model.script(sh("mv app.ini app.ini.bak && sed 's/=.*/=/' app.ini.bak > app.ini"), say("Done."))
-    assert decided(await agent.run("Start afresh")) == []
 
 
 @pytest.mark.parametrize("moving", [move("a.txt", "b.txt"), sh("mv a.txt b.txt")], ids=["edit", "shell"])

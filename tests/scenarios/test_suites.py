@@ -188,7 +188,7 @@ async def test_commands_in_a_queue_neither_hang_nor_leave_the_tests_running(agen
             await asyncio.sleep(0)
         await asyncio.gather(*queued)
         await session.testing.wait()
-    assert (suite(agent).status, [*session.transcript.draft]) == ("passed", ["shop/cart.py"])
+    assert (suite(agent).status, [*session.transcript.draft.paths]) == ("passed", ["shop/cart.py"])
 
 
 @pytest.mark.parametrize("use", ["overlay", "copy"])

@@ -3,7 +3,6 @@
 import subprocess
 from textwrap import dedent
 
-from lsp_agent.core.draft import Change, with_changes
 from lsp_agent.workspace.snapshot import Snapshot
 from lsp_agent.workspace.tree import Tree
 from tests.support.environment import program
@@ -67,8 +66,7 @@ def snapshot_of(root, buffers=None):
 
 def drafting(snapshot, texts):
     """The snapshot with these texts in its draft. None deletes."""
-    changes = [Change(path, snapshot.user_text(path), text) for path, text in texts.items()]
-    return snapshot.with_draft(with_changes(snapshot.draft, changes))
+    return snapshot.with_texts(texts)
 
 
 def git(root, *arguments, stdin=None):

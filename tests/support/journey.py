@@ -7,10 +7,12 @@ import asyncio
 import os
 import signal
 import sys
+from contextlib import suppress
 from pathlib import Path
 from types import SimpleNamespace
 
 from lsp_agent.core.commands import Run
+from lsp_agent.core.errors import UserError
 from lsp_agent.core.events import Asked
 from lsp_agent.core.wishes import ONCE
 from lsp_agent.store.log import Log
@@ -46,7 +48,12 @@ async def journey(agent):
         await agent.app.handle(Run(agent.root, message, session=session))
     await agent.answer(asked, ONCE)
     await working
-    await agent.accept(await agent.run("/compact", session=session))
+    result, cart = await agent.run("/compact", session=session), agent.root / "shop/cart.py"
+    cart.chmod(0o444)
+    with suppress(UserError):  # it is rolled back
+        await agent.accept(result)
+    cart.chmod(0o644)
+    await agent.accept(result)
     for message in ("/undo", "/rewind 4", "/check"):
         await agent.run(message, session=session)
 

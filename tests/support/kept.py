@@ -56,7 +56,7 @@ def _session(history, name):
         "state": past.state,
         "cost": past.bill.cost,
         "entries": [ENTRY_NAMES[type(record.entry)] for record in records],
-        "draft": {path: change.text for path, change in transcript.draft.items()},
+        "draft": transcript.draft.texts,
         "model": request.model,
         "prefix": digest(request.system, *(tool.description for tool in request.tools)),
         "messages": [digest(message.text) for message in request.messages],

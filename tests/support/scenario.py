@@ -18,7 +18,6 @@ from lsp_agent.providers import anthropic_messages, openai_chat, openai_response
 from lsp_agent.providers.history import sendable
 from lsp_agent.store import Store
 from lsp_agent.transcript import Transcript
-from lsp_agent.workspace.disk import write_edits
 from tests.support.files import BROKEN, MENDED
 from tests.support.model_server import call
 
@@ -125,12 +124,14 @@ class Scenario:
             await self.until(lambda event: isinstance(event, ReviewChanged) and event.review.report)
         ).review
 
-    async def write(self, root, edits):
-        await asyncio.to_thread(write_edits, root, [edit for edit in edits if edit.path not in self.buffers])
+    async def share_of(self, root, edits):
+        """It plays an editor that edits its open buffers."""
+        return [edit for edit in edits if edit.path in self.buffers]
+
+    async def apply(self, root, edits):
         for change in edits:
-            if change.path in self.buffers:
-                assert self.buffers[change.path] == change.before
-                self.type(change.path, change.after)
+            assert self.buffers[change.path] == change.before
+            self.type(change.path, change.after)
 
     def check_invariants(self):
         assert not self.model.violations
@@ -177,7 +178,7 @@ class Scenario:
         if results and transcript.ended and transcript.ended.state == results[-1].state:
             assert ledger.bill == results[-1].bill, "the reloaded log gives the same cost"
             assert {file.path for file in results[-1].review.files} >= {
-                path for path, change in transcript.draft.items() if change.base and change.text
+                change.path for change in transcript.draft.changes if change.base and change.text
             }, "the reloaded log gives the same draft"
 
     def _encoded(self, request):

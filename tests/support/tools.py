@@ -7,7 +7,7 @@ import pytest
 from lsp_agent.checkers import Checks
 from lsp_agent.config.home import Home
 from lsp_agent.config.settings import Settings
-from lsp_agent.core.draft import with_changes
+from lsp_agent.core.draft import Draft
 from lsp_agent.core.errors import Refusal
 from lsp_agent.core.messages import Call
 from lsp_agent.core.tasks import Contract
@@ -31,7 +31,7 @@ class Project:
 
     def __init__(self, root):
         self.root = root
-        self.buffers, self.draft, self.seen = {}, {}, {}
+        self.buffers, self.draft, self.seen = {}, Draft(), {}
         self.contract = Contract()
         cache = root.parent / "cache"
         self.workshop = Workshop(
@@ -64,12 +64,12 @@ class Project:
 
     @property
     def drafted(self):
-        return {path: change.text for path, change in self.draft.items()}
+        return self.draft.texts
 
     async def call(self, name, raw=None, /, **arguments):
         call = Call("call-1", name, json.dumps(arguments) if raw is None else raw)
         outcome = await self.tools.run(call, self.context)
-        self.draft = with_changes(self.draft, outcome.changes)
+        self.draft = self.draft.after(outcome.changes)
         self.seen = self.seen | {shown.path: shown.text for shown in outcome.shown}
         return outcome
 

@@ -1,14 +1,18 @@
 """A user and the agent work on the same files in any order, and nothing of the user's is lost.
 
-Every line is unique, so each can be followed. For a long run, with the steps counted:
+Every line is unique, so each can be followed. Commands run in a plain copy of the draft.
+For a long run, with the steps counted:
 LSP_AGENT_TEST_RUNS=2500 pytest -s tests/unit/test_interleaving.py
 """
 
 import asyncio
+import errno
 import json
 import os
 import shutil
+import subprocess
 import tempfile
+from contextlib import suppress
 from itertools import count
 from pathlib import Path
 
@@ -16,14 +20,20 @@ from hypothesis import Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, rule, run_state_machine_as_test
 
-from lsp_agent.core.entries import Record, Requested, Reviewed, ToolRan
+from lsp_agent.core.entries import Drafted, Record, Requested, Reviewed, ToolRan
 from lsp_agent.core.errors import Refusal
 from lsp_agent.core.messages import Attempt, Call, Reply, ToolResult
+from lsp_agent.core.tasks import Contract
 from lsp_agent.core.text import split_lines
+from lsp_agent.sandbox import Ran
 from lsp_agent.store.codec import Codec
+from lsp_agent.tools.writes import take_writes
 from lsp_agent.transcript import Transcript
-from lsp_agent.workspace.disk import read_text, write_edits
+from lsp_agent.workspace.disk import read_text, set_traits
+from lsp_agent.workspace.reversal import reversal
 from lsp_agent.workspace.review import accepting, file_reviews, rejecting
+from lsp_agent.workspace.transaction import Transaction
+from tests.support.file_operations import before_each_operation, tree_of, write_edits
 from tests.support.tools import Project
 
 RUNS = int(os.environ.get("LSP_AGENT_TEST_RUNS", 20))
@@ -33,6 +43,18 @@ ways, choices = (
     st.sampled_from(["insert", "replace", "delete"]),
     st.lists(st.booleans(), min_size=1, max_size=4),
 )
+COMMANDS = {
+    "move": 'mv "$1" "$2"',
+    "move and append": 'mv "$1" "$2" && echo "$3" >> "$2"',
+    "move and leave a shim": 'mv "$1" "$2" && echo "$3" > "$1"',
+    "swap": 'test -f "$2" && mv "$1" t && mv "$2" "$1" && mv t "$2"',
+    "move out of the project": 'mv "$1" ../elsewhere',
+    "append": 'echo "$3" >> "$1"',
+}
+
+
+class Killed(BaseException):
+    pass
 
 
 class Interleaving(RuleBasedStateMachine):
@@ -47,6 +69,8 @@ class Interleaving(RuleBasedStateMachine):
             count(),
         )
         self.project.write({path: "".join(self.line(path) for _ in range(8)) for path in NAMES[:2]})
+        (self.project.root / NAMES[0]).chmod(0o600)
+        (self.project.root / NAMES[1]).chmod(0o755)
         self.codec, self.log, self.transcript = Codec(), b"", Transcript()
         self.doomed = set()  # the lines that the agent saw and meant to remove
 
@@ -102,39 +126,80 @@ class Interleaving(RuleBasedStateMachine):
     def agent_moves_or_deletes(self, path, to):
         if path not in self.transcript.seen:
             self.agent_reads(path)
-        # A move whose old name is then taken again is two hunks, which the user may part.
-        taken = self.transcript.seen.get(path) if to == path else self.project.context.snapshot.read(path)
-        change = {"delete": True} if to == path else {"move_to": to}
-        if self.call("edit", edits=[{"path": path, **change}]):
-            self.doomed.update((taken or "").splitlines())
+        seen = self.transcript.seen.get(path) or ""
+        if to != path:
+            self.call("edit", edits=[{"path": path, "move_to": to}])
+        elif self.call("edit", edits=[{"path": path, "delete": True}]):
+            self.doomed.update(seen.splitlines())
 
-    @rule(chosen=choices)
-    def accept(self, chosen):
-        before, decision = self.files(), accepting(self.project.context.snapshot, self.hunks(chosen))
-        buffers = self.project.buffers
-        write_edits(self.project.root, [edit for edit in decision.edits if edit.source not in buffers])
-        for edit in (edit for edit in decision.edits if edit.source in buffers):  # as an editor does
-            assert buffers.pop(edit.source) == edit.before
-            if edit.after is None or edit.moved_from:
-                (self.project.root / edit.source).unlink(missing_ok=True)
-            buffers |= {} if edit.after is None else {edit.path: edit.after}
-        self.record(Reviewed(True, (), decision.changes, "", decision.edits))
+    @rule(command=st.sampled_from(sorted(COMMANDS)), path=paths, to=paths)
+    def agent_runs(self, command, path, to):
+        snapshot, view = self.project.context.snapshot, self.scratch / "view"
+        shutil.rmtree(view, ignore_errors=True)
+        view.mkdir()
+        texts = {name: snapshot.read(name) for name in NAMES}
+        for name in (name for name in NAMES if texts[name] is not None):
+            (view / name).write_bytes(texts[name].encode())
+        words = ["sh", "-c", COMMANDS[command], "sh", path, to, f"agent {next(self.serials)}."]
+        subprocess.run(words, cwd=view, capture_output=True, check=False)
+        written = {name: text for name in NAMES if (text := read_text(view, name)) != texts[name]}
 
-        after, moved = self.files(), {edit.source: edit.path for edit in decision.edits}
+        writes = take_writes(Ran(0, "", "", view, written, {}), snapshot, snapshot, Contract())
+        self.record(Drafted(writes.changes, ""))
+        if command.startswith("move") and command != "move out of the project" and to in writes.taken:
+            self.doomed.update((texts[to] or "").splitlines())  # it was overwritten
+
+    @rule(chosen=choices, undoes=st.booleans())
+    def accept(self, chosen, undoes):
+        before, modes = self.files(), self.modes()
+        decision = accepting(self.project.context.snapshot, self.hunks(chosen))
+        self.write(decision.edits)
+        self.record(
+            Reviewed(True, (), decision.rest.changes_since(self.transcript.draft), "", decision.edits)
+        )
+
+        after = self.files()
         had, has = ({line.rstrip() for text in side.values() for line in text} for side in (before, after))
         assert had - has <= self.doomed
-        shown = [hunk.hunk for file in decision.decided for hunk in file.hunks]
-        in_hunks = {line.rstrip() for hunk in shown for line in (*hunk.old, *hunk.new)}
-        for path in NAMES:
-            if path in moved or path not in moved.values():
-                old, new = before[path], after[moved.get(path, path)]
-                assert [x for x in old if x.rstrip() not in in_hunks] == [
-                    x for x in new if x.rstrip() not in in_hunks
-                ]
+        for file in decision.decided:
+            source = file.moved_from or file.path
+            if file.action in ("edit", "rename") and source in modes:
+                assert self.modes()[file.path] == modes[source]
+            if file.action == "edit":
+                in_hunks = {line.rstrip() for each in file.hunks for line in (*each.hunk.old, *each.hunk.new)}
+                old, new = (
+                    [x for x in side[source] if x.rstrip() not in in_hunks] for side in (before, after)
+                )
+                assert old == new
+        decided = {path for file in decision.decided for path in (file.path, file.moved_from)}
+        assert all(before[path] == after[path] for path in NAMES if path not in decided)
+        if undoes:
+            self.write(reversal(self.project.context.snapshot.without_draft(), decision.edits))
+            assert self.files() == before
+            assert self.modes().items() >= modes.items()
+
+    @rule(chosen=choices, how=st.sampled_from(["failure", "signal", "kill"]), at=st.integers(0, 25))
+    def accept_is_interrupted(self, chosen, how, at):
+        root = self.project.root
+        edits = accepting(self.project.context.snapshot, self.hunks(chosen)).edits
+        on_disk = [edit for edit in edits if edit.source not in self.project.buffers]
+        before, signals = tree_of(root), []
+
+        def step_in(number):
+            if number == at and how == "signal":
+                signals.append(number)
+            elif number == at:
+                raise Killed if how == "kill" else OSError(errno.ENOSPC, "No space left on device")
+
+        with before_each_operation(root, step_in), suppress(Refusal, Killed):
+            Transaction(root, "name", edits, ()).apply(on_disk, lambda: bool(signals))
+        assert Transaction(root, "name", edits, ()).roll_back() == []
+        assert tree_of(root) == before
 
     @rule(chosen=choices)
     def reject(self, chosen):
-        self.record(Reviewed(False, (), rejecting(self.project.context.snapshot, self.hunks(chosen)).changes))
+        rest = rejecting(self.project.context.snapshot, self.hunks(chosen)).rest
+        self.record(Reviewed(False, (), rest.changes_since(self.transcript.draft)))
 
     @rule()
     def restart(self):
@@ -142,6 +207,25 @@ class Interleaving(RuleBasedStateMachine):
         for record in self.codec.decode(self.log.splitlines()):
             self.transcript.add(record.entry)
         assert (self.transcript.draft, self.transcript.seen) == (earlier.draft, earlier.seen)
+
+    def write(self, edits):
+        root, buffers = self.project.root, self.project.buffers
+        in_editor = [edit for edit in edits if edit.source in buffers]
+        write_edits(root, [edit for edit in edits if edit not in in_editor])
+        for edit in in_editor:  # as an editor does
+            assert buffers.pop(edit.source) == edit.before
+            if edit.after is None:
+                (root / edit.source).unlink(missing_ok=True)
+                continue
+            if edit.moved_from and (root / edit.source).exists():
+                (root / edit.source).rename(root / edit.path)
+            if edit.traits:
+                (root / edit.path).touch()
+                set_traits(root / edit.path, edit.traits)
+            buffers[edit.path] = edit.after
+
+    def modes(self):
+        return {path: mode for path, (mode, _) in tree_of(self.project.root).items()}
 
     def line(self, path):
         return f"user {next(self.serials)}." + ("\r\n" if path == NAMES[1] else "\n")

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from lsp_agent.context.status import Surroundings, status_piece
 from lsp_agent.core.checks import Report
-from lsp_agent.core.draft import Change
+from lsp_agent.core.draft import FileChange
 from lsp_agent.core.entries import (
     Checked,
     Configured,
@@ -48,7 +48,7 @@ def steps(draw):
     for call in calls:
         failed, change = (
             draw(st.booleans()),
-            Change(draw(st.sampled_from(PATHS)), "x", draw(st.sampled_from("xy"))),
+            FileChange(path := draw(st.sampled_from(PATHS)), "x", path, draw(st.sampled_from("xy"))),
         )
         todo = (
             (TodoItem(f"step {draw(st.integers(0, 9))}", "doing"),)
@@ -65,7 +65,7 @@ OTHERS = st.sampled_from(
         [TURN],
         [Checked(Report("verified", ""))],
         [Checked(Report("unchecked", "", gaps=(PLANTED,)))],
-        [Reviewed(True, (), (Change("a.py", None, None),))],
+        [Reviewed(True, (), (FileChange("a.py", None, "a.py", None),))],
         [request(Fault("passing", PLANTED), Usage(input=7))],
         [Prompted((Piece("code", PLANTED),))],
     ]

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from lsp_agent.config.home import Home
-from lsp_agent.core.draft import Change, Shown
+from lsp_agent.core.draft import FileChange, Shown
 from lsp_agent.core.entries import Opened, Record, Requested, ToolRan
 from lsp_agent.core.errors import UserError
 from lsp_agent.core.json_names import ENTRY_KINDS, KEYS
@@ -23,7 +23,7 @@ ATTEMPTS = st.builds(Attempt, REPLIES | st.builds(Fault, st.just("passing"), TEX
 ENTRIES = st.builds(Requested, ATTEMPTS, st.none(), st.just(0.25), st.just(1.0), st.none()) | st.builds(
     ToolRan,
     st.builds(ToolResult, TEXT, TEXT),
-    st.tuples(st.builds(Change, TEXT, MAYBE, MAYBE)),
+    st.tuples(st.builds(FileChange, MAYBE, MAYBE, MAYBE, MAYBE)),
     st.tuples(st.builds(Shown, TEXT, MAYBE)),
 )
 
@@ -37,7 +37,7 @@ def test_records_round_trip(entries):
 
 def test_a_files_text_is_stored_once_also_after_reopening():
     record = Record(
-        0, ToolRan(ToolResult("1", ""), (Change("a", "the text", None),), (Shown("a", "the text"),))
+        0, ToolRan(ToolResult("1", ""), (FileChange("a", "the text", None, None),), (Shown("a", "the text"),))
     )
     first, reopened = Codec().encode(record), Codec()
     list(reopened.decode(first.splitlines()))
@@ -47,7 +47,7 @@ def test_a_files_text_is_stored_once_also_after_reopening():
 
 @pytest.mark.parametrize(
     ("line", "message"),
-    [({"kind": "opened", "format": 2}, "newer lsp-agent"), ({"kind": "opened"}, "line 2 is damaged")],
+    [({"kind": "opened", "format": 3}, "newer lsp-agent"), ({"kind": "opened"}, "line 2 is damaged")],
 )
 async def test_a_log_that_cannot_be_read_is_left_alone(root, line, message):
     store = Store(Home.locate(), root)

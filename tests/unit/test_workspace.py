@@ -9,7 +9,6 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from lsp_agent.core.draft import with_changes
 from lsp_agent.core.errors import Refusal, UserError
 from lsp_agent.core.review import FileEdit
 from lsp_agent.core.text import split_lines
@@ -19,6 +18,7 @@ from lsp_agent.workspace.diff import apply_hunks
 from lsp_agent.workspace.review import accepting, file_reviews, rejecting
 from lsp_agent.workspace.tree import Tree
 from lsp_agent.workspace.unified import git_diff
+from tests.support.file_operations import write_edits
 from tests.support.files import contents, drafting, git, snapshot_of, write
 
 TEXTS = st.lists(st.sampled_from(["a\n", "b\r\n", "\n", "c\rd\n", "é\n", "-- x\n", "end"]), max_size=14).map(
@@ -81,7 +81,7 @@ def test_a_write_keeps_the_mode_the_mark_stray_bytes_and_symlinks(root):
     path = snapshot.resolve("link")
 
     edits = accepting(drafting(snapshot, {path: snapshot.read(path).replace("1", "2")})).edits
-    disk.write_edits(root, edits)
+    write_edits(root, edits)
 
     assert contents(root) == dict.fromkeys(("tool", "link"), b"\xef\xbb\xbfx = 2\r\n# caf\xe9")
     assert (root / "link").is_symlink()
@@ -98,7 +98,7 @@ def test_a_write_that_fails_half_way_changes_no_file(root, monkeypatch):
 
     monkeypatch.setattr(os, "fsync", fsync)
     with pytest.raises(Refusal, match="No space left"):
-        disk.write_edits(root, [FileEdit("a", "a\n", "A\n"), FileEdit("b", "b\n", "B\n")])
+        write_edits(root, [FileEdit("a", "a\n", "A\n"), FileEdit("b", "b\n", "B\n")])
     assert contents(root) == before
 
 
@@ -110,7 +110,7 @@ def test_a_changed_or_read_only_file_is_not_written(root, mode, base, cause):
     (root / "a").chmod(mode)
 
     with pytest.raises(Refusal, match=cause):
-        disk.write_edits(root, [FileEdit("a", base, "new\n")])
+        write_edits(root, [FileEdit("a", base, "new\n")])
     assert contents(root) == {"a": b"a\n"}
 
 
@@ -120,7 +120,7 @@ def test_hunks_accepted_in_any_order_give_the_draft(base, proposed, data):
     while files := file_reviews(snapshot):
         decision = accepting(snapshot, [data.draw(st.sampled_from(files[0].hunks)).id])
         users = snapshot_of(snapshot.root, {"a": decision.edits[0].after})
-        snapshot = users.with_draft(with_changes(snapshot.draft, decision.changes))
+        snapshot = users.with_draft(decision.rest)
 
     assert snapshot.user_text("a") == proposed
 
@@ -143,9 +143,9 @@ def test_typing_between_decisions_is_never_lost_and_the_review_ends(base, propos
         elif action == "accept" and not hunk.conflict:
             decision = accepting(snapshot, [hunk.id])
             assert decision.edits[0].after == apply_hunks(text, [hunk.hunk]), "only that hunk lands"
-            text, draft = decision.edits[0].after, with_changes(draft, decision.changes)
+            text, draft = decision.edits[0].after, decision.rest
         else:
-            draft = with_changes(draft, rejecting(snapshot, [hunk.id]).changes)
+            draft = rejecting(snapshot, [hunk.id]).rest
         snapshot = snapshot_of(snapshot.root, {"a": text}).with_draft(draft)
 
     assert file_reviews(snapshot) == ()
@@ -157,7 +157,7 @@ def test_deciding_twice_on_one_of_twin_hunks_leaves_the_other(root):
     snapshot = drafting(snapshot_of(root), {"a": "y\nkeep\ny\nkeep\ny\n"})
     first = file_reviews(snapshot)[0].hunks[0]
 
-    snapshot = snapshot.with_draft(with_changes(snapshot.draft, rejecting(snapshot, [first.id]).changes))
+    snapshot = snapshot.with_draft(rejecting(snapshot, [first.id]).rest)
 
     assert snapshot.read("a") == "x\nkeep\ny\nkeep\ny\n"
     assert rejecting(snapshot, [first.id]).decided == ()

@@ -276,6 +276,8 @@ export interface InSession {
 export interface PreviewOf {
   session: string;
   path: string;
+  /** The file's, where another file takes the name of a deleted one. */
+  action?: string | null;
 }
 
 export interface Preview {

@@ -42,7 +42,7 @@ def interpreter_of(snapshot: Snapshot, path: str) -> str:
     """The program that the first line of a script with no extension names."""
     if PurePosixPath(path).suffix:
         return ""
-    first_line = (snapshot.text(path) or snapshot.with_draft({}).text(path)).partition("\n")[0]
+    first_line = (snapshot.text(path) or snapshot.without_draft().text(path)).partition("\n")[0]
     if not first_line.startswith("#!"):
         return ""
     words = [word.rpartition("/")[2] for word in first_line[2:].split() if word[0] != "-"]

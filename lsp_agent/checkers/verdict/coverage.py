@@ -275,7 +275,7 @@ class CoverageCheck:
         """Of the files that turn out to have had no other check."""
         known = {found.path for found in self._runs.syntax[1]} if self._runs.syntax else set()
         paths = [path for path in paths if path not in known]
-        before = syntax_errors(self._snapshot.with_draft({}), paths)
+        before = syntax_errors(self._snapshot.without_draft(), paths)
         self._coverage.new += self._new(before, syntax_errors(self._snapshot, paths))
 
     def _name_blind_spots(self, unseen: Sequence[_Spot]) -> None:

@@ -37,7 +37,7 @@ def differences(
 ) -> Differences:
     paths = {change.path for change in changes} | {found.path for found in targets.confirmed}
     old, new = _where_it_matters(before, after, paths)
-    live = _live_targets(snapshot.with_draft({}), targets, old)
+    live = _live_targets(snapshot.without_draft(), targets, old)
     hunks = {change.path: hunks_of(change.base, change.text) for change in changes}
     pairing = pair(old, new, hunks, set(live.values()), renamed=_renamed(changes) if new else ())
     unmet = tuple(sorted(target for target, index in live.items() if index in pairing.kept))

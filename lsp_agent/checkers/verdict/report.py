@@ -207,8 +207,8 @@ def _unconfirmed(targets: Targets, answered: Sequence[str]) -> Iterator[Finding]
 
 def _out_of_sight(case: Case, runs: Runs) -> Iterator[Finding]:
     snapshot = case.snapshot
-    for path in snapshot.draft:
-        if snapshot.merged(path).conflicts:
+    for path in snapshot.draft.paths:
+        if snapshot.has_conflict(path):
             yield Finding(
                 "blind_spot", True, path, "part of the edit conflicts with your changes, and is left out"
             )

@@ -58,7 +58,7 @@ class Conversation:
     @property
     def has_only_a_plan(self) -> bool:
         """Its draft is then there to be approved, and a verdict on it says nothing."""
-        return [*self.transcript.draft] == [self.transcript.plan]
+        return [*self.transcript.draft.paths] == [self.transcript.plan]
 
     def take_unchanged(self) -> int:
         """How many items are as they were when this was last asked."""

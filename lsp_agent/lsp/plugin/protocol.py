@@ -97,6 +97,7 @@ class InSession:
 class PreviewOf:
     session: str
     path: str
+    action: Annotated[str | None, "The file's, where another file takes the name of a deleted one."] = None
 
 
 @dataclass(frozen=True)

@@ -81,7 +81,7 @@ class PluginRequests:
         files = pending.review.files if pending else ()
         if hunks := tuple(hunk.id for file in files if file.path == path for hunk in file.hunks):
             await self._app.handle(Accept(meant.session, hunks))
-        elif path in meant.transcript.draft:
+        elif path in meant.transcript.draft.paths:
             raise UserError("That plan is not under review here. Approve it, or say what to change.")
         return protocol.Document(self._documents.uri_of(meant.root, path))
 
@@ -103,7 +103,7 @@ class PluginRequests:
 
     async def undo(self, params: protocol.TakeBack) -> protocol.Done:
         meant = await self._meant(params.session, params.uri)
-        if meant and (params.session or params.turn is not None or meant.transcript.accepts):
+        if meant and (params.session or params.turn is not None):
             root, session = meant.root, meant.session
         else:
             root, session = await asyncio.to_thread(self._root, params.uri), "last"
@@ -111,7 +111,7 @@ class PluginRequests:
         return protocol.Done()
 
     async def preview(self, params: protocol.PreviewOf) -> protocol.Preview:
-        return protocol.Preview(*await self._app.preview(params.session, params.path))
+        return protocol.Preview(*await self._app.preview(params.session, params.path, params.action))
 
     async def open(self, params: protocol.InSession) -> protocol.Done:
         self._presenter.show(await self._conversation(params.session, params.uri) if params.session else None)

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import TypeAlias
 
 from lsp_agent import permissions
-from lsp_agent.core.draft import Change, Shown
+from lsp_agent.core.draft import Shown
 from lsp_agent.core.errors import Refusal
 from lsp_agent.core.labels import restored
 from lsp_agent.core.review import Hunk
@@ -17,8 +17,9 @@ from lsp_agent.tools.editing.placeholders import refuse_placeholders
 from lsp_agent.tools.excerpts import quoted
 from lsp_agent.tools.paths import not_found
 from lsp_agent.workspace.diff import follow_line, is_rewritten, line_hunks
+from lsp_agent.workspace.disk import is_respelling
 from lsp_agent.workspace.merge import merge
-from lsp_agent.workspace.moves import Origin
+from lsp_agent.workspace.snapshot import Snapshot
 
 Revision: TypeAlias = Callable[[str, str], str]
 """From a file's path and text to its new text. Refuses with `no_match` if it was meant for another text."""
@@ -34,8 +35,7 @@ class Drafting:
         self._masks = context.masks
         self._before = self._snapshot = context.snapshot
         self._seen_before, self._seen = context.seen, dict(context.seen)
-        self._changes: dict[str, Change] = {}
-        self._carried: dict[str, Change] = {}
+        self._touched: dict[str, None] = {}  # the paths, in order
 
     def create(self, name: str, text: str) -> None:
         path = self._editable(name)
@@ -71,7 +71,7 @@ class Drafting:
         current = self._existing(path)
         self._refuse_link(name)
         # A text that a command has moved here was seen under its old name.
-        under_old_name = self._seen_before.get(self._before.moves.sources.get(path, path), current)
+        under_old_name = self._seen_before.get(self._before.originals.get(path, path), current)
         if merge(self._seen.get(path, under_old_name), None, current).text is not None:
             message = f"{path} changed since you saw it, so it was not deleted."
             raise Refusal("stale", message, "Read it again before you decide.", path)
@@ -84,23 +84,23 @@ class Drafting:
         self._refuse_link(new_name)
         if source == target:
             return
-        if taken:
+        if taken and not is_respelling(self._snapshot.root, source, target):
             suggestion = "Choose another name, or delete that file first."
             raise Refusal("already_exists", f"{target} already exists.", suggestion, target)
-        origin = self._snapshot.origin_of_move(source, target)
-        believed = self._seen.get(source) or text
-        self._put(source, None, believed=None)
-        self._put(target, text, believed=believed, origin=origin)
+        changes = self._snapshot.changes_for({source: None, target: text}, {source: target})
+        self._snapshot = self._snapshot.after(changes)
+        self._touched |= dict.fromkeys((source, target))
+        self._seen[target], self._seen[source] = self._seen.get(source) or text, None
 
     def outcome(self, done: str) -> ToolOutcome:
         summary = done.strip() or None
-        changes = [change for path, change in self._changes.items() if change.text != self._before.read(path)]
-        if not changes and (self._changes or not summary):
+        paths = [path for path in self._touched if self._snapshot.read(path) != self._before.read(path)]
+        if not paths and (self._touched or not summary):
             suggestion = "Send an edit that changes something, or none and done if you have finished."
             raise Refusal("no_change", "This call changes nothing.", suggestion)
-        shown = tuple(Shown(change.path, self._seen[change.path]) for change in changes)
-        entries = self._carried | {change.path: change for change in changes}
-        return ToolOutcome(self._report(changes) or "No edits.", tuple(entries.values()), shown, summary)
+        shown = tuple(Shown(path, self._seen[path]) for path in paths)
+        changes = self._snapshot.draft.changes_since(self._before.draft)
+        return ToolOutcome(self._report(paths) or "No edits.", changes, shown, summary)
 
     def _revised(self, path: str, text: str, revision: Revision) -> FileText:
         """The model saw masks in place of secrets, so that is the text which it quotes."""
@@ -134,12 +134,12 @@ class Drafting:
 
     def _refuse_stale_copy(self, path: str, text: str) -> None:
         """A moved text that is written back from memory would lack what the user has typed in it since."""
-        target = self._snapshot.moves.targets.get(path)
+        target = _moved_to(self._snapshot, path)
         if not (target and (moved := self._snapshot.read(target))):
             return
         known = self._seen.get(target) or self._seen.get(path)
         if moved not in (text, known) and not is_rewritten(known or moved, text):
-            holder = self._before.moves.targets.get(path, path)
+            holder = _moved_to(self._before, path) or path
             message = f"You have not seen the latest text of {path}, which the draft moves to {target}."
             raise Refusal("stale", message, f"Read {holder}, then send the edit again.", path)
 
@@ -149,9 +149,7 @@ class Drafting:
             message = f"{name} is a symbolic link, which a draft cannot delete, rename or replace."
             raise Refusal("symlink", message, "Tell the user what to do with the link.", name)
 
-    def _put(
-        self, path: str, text: FileText | None, *, believed: FileText | None, origin: Origin | None = None
-    ) -> None:
+    def _put(self, path: str, text: FileText | None, *, believed: FileText | None) -> None:
         if text == self._snapshot.read(path):
             suggestion = "Leave this edit out, or check that the new text differs from the old."
             raise Refusal("no_change", f"{path} already reads that way.", suggestion, path)
@@ -159,29 +157,37 @@ class Drafting:
             message = f"A NUL character would make {path} a binary file."
             raise Refusal("binary", message, "Write it as an escape of the file's language.", path)
         refuse_mixed_encodings(path, self._snapshot.read(path) or "", text or "")
-        if None in (text, self._snapshot.read(path)):
-            carried = self._snapshot.carrying_typing([path])
-            self._carried |= {change.path: change for change in carried}
-            self._snapshot = self._snapshot.after(carried)
-        change = self._changes[path] = self._snapshot.change(path, text, origin)
-        self._snapshot = self._snapshot.after([change])
+        self._snapshot = self._snapshot.with_texts({path: text})
+        self._touched[path] = None
         self._seen[path] = believed
 
-    def _report(self, changes: list[Change]) -> str:
-        deleted = {change.path for change in changes if change.text is None}
-        created = [change for change in changes if self._before.read(change.path) is None]
-        sources = {c.path: c.moved_from for c in created if c.moved_from and c.moved_from in deleted}
-        described = (change for change in changes if change.path not in sources.values())
-        return "\n".join(self._described(change, sources.get(change.path)) for change in described)
+    def _report(self, paths: list[str]) -> str:
+        """A line for each path. A file that this call has moved to a free name has one line for both."""
+        holders = {
+            self._before.pending.origin(path): path for path in paths if self._snapshot.read(path) is None
+        }
+        renamed = {}
+        for path, origin in self._snapshot.originals.items():
+            if path in paths and origin in holders:
+                renamed[path] = holders[origin]
+        return "\n".join(
+            self._described(path, renamed.get(path)) for path in paths if path not in renamed.values()
+        )
 
-    def _described(self, change: Change, source: str | None) -> str:
-        if change.text is None:
-            return f"Deleted {change.path}"
-        before = self._before.read(source or change.path)
-        hunks = line_hunks(split_lines(before or ""), split_lines(change.text))
+    def _described(self, path: str, source: str | None) -> str:
+        before, after = self._before.read(source or path), self._snapshot.read(path)
+        if after is None:
+            return f"Deleted {path}"
+        hunks = line_hunks(split_lines(before or ""), split_lines(after))
         size = f"+{sum(len(hunk.new) for hunk in hunks)} -{sum(len(hunk.old) for hunk in hunks)}"
-        action = f"Renamed {source} to" if source else "Created" if before is None else "Edited"
-        return f"{action} {change.path} ({size})"
+        if source:
+            return f"Renamed {source} to {path} ({size})"
+        return f"{'Created' if before is None else 'Edited'} {path} ({size})"
+
+
+def _moved_to(snapshot: Snapshot, path: str) -> str | None:
+    change = snapshot.pending.draft.by_old.get(path)
+    return change.new if change and change.is_move else None
 
 
 def _stale(path: str, seen: str, current: str, conflicts: list[Hunk]) -> Refusal:

@@ -126,7 +126,8 @@ function M.diff()
     return
   end
   local path = pending.file.path
-  client.request('lspAgent/preview', { session = pending.review.session, path = path }, function(texts)
+  local params = { session = pending.review.session, path = path, action = pending.file.action }
+  client.request('lspAgent/preview', params, function(texts)
     for _, side in ipairs({ { 'before', 'tab' }, { 'after', 'rightbelow vertical' } }) do
       local buffer = buffers.viewer(side[1] .. '/' .. path, texts[side[1]])
       vim.cmd(('%s sbuffer %d'):format(side[2], buffer))

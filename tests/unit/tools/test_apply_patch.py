@@ -157,7 +157,7 @@ async def test_plain_diffs_of_several_files_apply_whole_or_not_at_all(project):
     patch = "```diff\n--- a.py\t2020-01-01\n+++ a.py\t2020-01-02\n@@\n-a\n+A\n"
     patch += "--- b.py\n+++ b.py\n@@\n-{}\n+B\n```"
     refusal = await project.refused("apply_patch", patch=patch.format("other"))
-    assert (refusal.file, project.draft) == ("b.py", {})
+    assert (refusal.file, project.drafted) == ("b.py", {})
     outcome = await project.call("apply_patch", patch=patch.format("b"), done="Raised both.")
     assert (project.drafted, outcome.done) == ({"a.py": "A\n", "b.py": "B\n"}, "Raised both.")
 

@@ -1,9 +1,9 @@
 import pytest
 
-from lsp_agent.core.draft import Change
+from lsp_agent.core.draft import Draft, FileChange
 from lsp_agent.core.tasks import Contract
-from lsp_agent.workspace.disk import write_edits
 from lsp_agent.workspace.review import accepting, file_reviews
+from tests.support.file_operations import write_edits
 
 
 def reviewed(project):
@@ -27,7 +27,7 @@ async def test_a_batch_applies_in_order_to_the_draft_alone(project):
         "Renamed c.py to d.py (+1 -1)",
     ]
     assert outcome.done == "Did it."
-    assert project.draft["a.py"] == Change("a.py", "x = 1\n", "x = 3\ny = 4\n")
+    assert project.draft.by_new["a.py"] == FileChange("a.py", "x = 1\n", "a.py", "x = 3\ny = 4\n")
     assert project.seen == project.drafted
     assert sorted(file.name for file in project.root.iterdir()) == ["a.py", "b.py", "c.py"]
     assert (project.root / "a.py").read_bytes() == b"x = 1\n"
@@ -38,14 +38,14 @@ async def test_one_failed_edit_undoes_the_call_and_is_named(project):
     edits = [{"path": "a.py", "old": "1", "new": "2"}, {"path": "a.py", "old": "1", "new": "3"}]
     refusal = await project.refused("edit", edits=edits)
     assert refusal.message.startswith("Edit 2 of 2 failed, so none was made.")
-    assert (project.draft, project.seen) == ({}, {})
+    assert (project.drafted, project.seen) == ({}, {})
 
 
 async def test_an_accent_is_not_written_as_utf8_into_a_file_of_another_encoding(project):
     project.write({"latin.py": b'A = "caf\xe9"\nB = "x"\n', "stray.py": b'A = "\xc3\xa9\xff"\nB = "x"\n'})
     refusal = await project.refused("edit", path="latin.py", old='"x"', new='"thé"')
     await project.call("edit", path="stray.py", old='"x"', new='"thé"')
-    assert (refusal.error_type, [*project.draft]) == ("encoding", ["stray.py"])
+    assert (refusal.error_type, [*project.drafted]) == ("encoding", ["stray.py"])
 
 
 async def test_the_mark_and_undecodable_bytes_reach_the_disk_again(project):
@@ -98,7 +98,7 @@ async def test_undoing_an_edit_leaves_the_draft_empty(project):
     project.write({"a.py": "x\n"})
     await project.call("edit", path="a.py", old="x", new="y")
     await project.call("edit", path="a.py", old="y", new="x")
-    assert project.draft == {}
+    assert project.drafted == {}
 
 
 async def test_a_chain_of_renames_is_one_rename_or_none(project):
@@ -110,12 +110,12 @@ async def test_a_chain_of_renames_is_one_rename_or_none(project):
     await project.call("edit", path="c.py", move_to="d.py")
     assert reviewed(project) == [("rename", "a.py", "d.py")]
     await project.call("edit", path="d.py", move_to="a.py")
-    assert project.draft == {"a.py": Change("a.py", "x\n", "y\n")}
+    assert project.draft == Draft((FileChange("a.py", "x\n", "a.py", "y\n"),))
 
 
 async def test_renaming_a_file_of_the_draft_creates_it_elsewhere(project):
     await project.call("edit", edits=[{"path": "a.py", "new": "x\n"}, {"path": "a.py", "move_to": "b.py"}])
-    assert project.draft == {"b.py": Change("b.py", None, "x\n")}
+    assert project.draft == Draft((FileChange(None, None, "b.py", "x\n"),))
 
 
 async def test_a_link_is_edited_through_but_never_deleted_or_renamed(project):

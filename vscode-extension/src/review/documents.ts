@@ -47,6 +47,7 @@ export class ReviewDocuments extends Owner {
     const { before, after } = await this.server.request("lspAgent/preview", {
       session: review.session,
       path: file.path,
+      action: file.action,
     });
     if (uri.scheme !== SCHEMES.review) return uri.scheme === SCHEMES.before ? before : after;
     const lines = before.split(/\r\n|\r|\n/);

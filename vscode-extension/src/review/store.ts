@@ -104,7 +104,7 @@ export function verdictOn({ review, hunk }: PendingHunk): string {
 }
 
 function identity({ review, file }: PendingFile): string {
-  return JSON.stringify([review.session, file.path]);
+  return JSON.stringify([review.session, file.path, file.action === "delete"]);
 }
 
 function place(pending: PendingFile, scheme: string): PlacedHunk[] {

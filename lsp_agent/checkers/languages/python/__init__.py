@@ -118,7 +118,7 @@ class Python(Language):
         module = unresolved_module(diagnostic)
         if not module or module.startswith("."):
             return False
-        is_new = diagnostic.path in snapshot.draft and has_module(snapshot.paths(), module)
+        is_new = diagnostic.path in snapshot.draft.paths and has_module(snapshot.paths(), module)
         return is_new or is_optional(snapshot, diagnostic)
 
     def weigh(self, snapshot: Snapshot, diagnostic: Diagnostic) -> Literal["severe", "likely", "noise"]:

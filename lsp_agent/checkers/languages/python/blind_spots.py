@@ -115,7 +115,7 @@ def behind_a_stub(snapshot: Snapshot, change: Change) -> str | None:
     """A module's users are checked against its stub, and no checker holds the two against each other."""
     is_stub = change.path.endswith(".pyi")
     twin = change.path.removesuffix("i") if is_stub else f"{change.path}i"
-    if not change.path.endswith((".py", ".pyi")) or twin in snapshot.draft or not snapshot.text(twin):
+    if not change.path.endswith((".py", ".pyi")) or twin in snapshot.draft.paths or not snapshot.text(twin):
         return None
     before, after = _signatures(change.path, change.base), _signatures(change.path, change.text)
     if is_stub and after - before and not after - before <= _signatures(twin, snapshot.text(twin)):

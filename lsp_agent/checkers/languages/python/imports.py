@@ -36,7 +36,7 @@ def bound_names(root: Node) -> Iterator[tuple[str, str, int]]:
 def is_own_module(snapshot: Snapshot, module: str) -> bool:
     """Whether a module's top-level package is in the project, with or without the draft."""
     first = module.partition(".")[0]
-    paths = {f"/{path}" for path in (*snapshot.listing().files, *snapshot.draft)}
+    paths = {f"/{path}" for path in (*snapshot.listing().files, *snapshot.draft.paths)}
     for path in paths:
         for ending in (f"/{first}/__init__.py", f"/{first}.py"):
             # `app/adapters/redis.py` is not what `import redis` means.
@@ -81,7 +81,7 @@ def keeps_imports(snapshot: Snapshot, path: str, fixed: str) -> bool:
     before = [*_effective_imports(snapshot, path, snapshot.text(path))]
     after = [*_effective_imports(snapshot, path, fixed)]
     # One that an earlier fix has just added has no place in the order yet.
-    users = {module for module, _ in _effective_imports(snapshot, path, snapshot.with_draft({}).text(path))}
+    users = {module for module, _ in _effective_imports(snapshot, path, snapshot.without_draft().text(path))}
     modules_before = list(dict.fromkeys(module for module, _ in before if module in users))
     modules_after = list(dict.fromkeys(module for module, _ in after if module in modules_before))
     return set(before) <= set(after) and modules_before == modules_after

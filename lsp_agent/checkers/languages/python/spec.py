@@ -41,7 +41,7 @@ class PythonChecker(CheckerSpec):
 
     def covers(self, checker: Checker, snapshot: Snapshot, path: str, result: Result) -> bool | None:
         check = checker.check
-        if self.is_configured or any(map(self.is_settings, snapshot.draft)):
+        if self.is_configured or any(map(self.is_settings, snapshot.draft.paths)):
             return None
         if path not in check.files:
             return False

@@ -149,7 +149,7 @@ class TypeScript(Language):
         if code in _MODULE_NOT_FOUND:
             # A bundler resolves styles, images and `?raw`, and a file that is there is no broken import.
             target = join(folder_of(diagnostic.path), name.partition("?")[0])
-            is_there = ProjectFiles(snapshot).exists(target) and target not in snapshot.draft
+            is_there = ProjectFiles(snapshot).exists(target) and target not in snapshot.draft.paths
             if name.startswith("."):
                 return "noise" if is_there else "severe"
             is_a_script = not re.search(r"\?|\.(?![cm]?[jt]sx?$)\w+$", name)

@@ -145,7 +145,7 @@ def _source(files: ProjectFiles, package: Package, subpath: str, targets: Sequen
 def _is_listed(files: ProjectFiles, path: str) -> bool:
     listed = files.snapshot.listing().files
     if "*" not in path:
-        return path in listed or path in files.snapshot.draft
+        return path in listed or path in files.snapshot.draft.paths
     pattern = FileSet((path.replace("*", "**"),))
     return any(each in pattern for each in listed)
 

@@ -1,0 +1,85 @@
+"""The edits that take earlier edits back, merged with what the user has done since. This reads files."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+
+from lsp_agent.core.errors import Refusal
+from lsp_agent.core.review import FileEdit, Traits
+from lsp_agent.core.text import FileText
+from lsp_agent.workspace.disk import is_respelling, traits_of
+from lsp_agent.workspace.merge import merge, same_but_for_line_ends
+from lsp_agent.workspace.snapshot import Snapshot
+
+
+def reversal(snapshot: Snapshot, made: Sequence[FileEdit]) -> list[FileEdit]:
+    """One edit for each file, however many of the accepts touched it."""
+    paths = sorted({path for edit in made for path in (edit.path, edit.source)})
+    if linked := next((path for path in paths if snapshot.resolve(path) != path), None):
+        raise _conflict(f"{linked} has become a link")
+    now = {path: snapshot.user_text(path) for path in paths}
+    for edit in made:
+        if edit.moved_from and is_respelling(snapshot.root, edit.moved_from, edit.path):
+            now[edit.moved_from] = None
+    texts = dict(now)
+    moved_from: dict[str, str] = {}
+    traits: dict[str, Traits] = {}
+    for edit in reversed(made):
+        if edit.moved_from and texts[edit.path] is not None:  # or else the user has moved it back
+            if texts[edit.source] is not None:
+                raise _conflict(f"there is a new {edit.source}")
+            texts[edit.source], texts[edit.path] = texts[edit.path], None
+            moved_from[edit.source] = moved_from.pop(edit.path, edit.path)
+        texts[edit.source] = _without(edit, texts[edit.source])
+        if edit.moved_from and edit.path in traits:
+            traits[edit.source] = traits.pop(edit.path)
+        elif edit.former_traits:
+            traits[edit.path] = edit.former_traits
+    edits = {edit.path: edit for edit in _edits_between(now, texts, moved_from)}
+    for path, former in traits.items():
+        if texts[path] is not None and (path in edits or former != traits_of(snapshot.root / path)):
+            edits[path] = replace(edits.get(path) or FileEdit(path, now[path], texts[path]), traits=former)
+    return list(edits.values())
+
+
+def has_been_made(snapshot: Snapshot, edit: FileEdit) -> bool:
+    """Whether the user's files hold an edit, perhaps with their typing beside it."""
+    if edit.moved_from and snapshot.user_text(edit.moved_from) is not None:
+        return False
+    current = snapshot.user_text(edit.path)
+    if edit.before is None or edit.after is None or current is None:
+        return same_but_for_line_ends(current, edit.after)
+    return not merge(edit.before, edit.after, current).hunks
+
+
+def _without(edit: FileEdit, text: FileText | None) -> FileText | None:
+    if edit.before is None and not text:  # an editor's own undo empties a new file, and leaves it there
+        return None
+    if text is None and edit.after is not None:
+        raise _conflict(f"{edit.path} is gone")
+    merged = merge(edit.after, edit.before, text)
+    if not merged.conflicts:
+        return merged.text
+    if edit.after is None:
+        raise _conflict(f"there is a new {edit.path}")
+    line = "" if edit.before is None else f":{merged.conflicts[0].start + 1}"
+    raise _conflict(f"{edit.path}{line} has changed since it was accepted")
+
+
+def _edits_between(
+    now: Mapping[str, FileText | None], then: Mapping[str, FileText | None], moved_from: Mapping[str, str]
+) -> Iterator[FileEdit]:
+    # Where a name is taken at both ends, as after a swap, only the texts change.
+    renames = {
+        path: source
+        for path, source in moved_from.items()
+        if now[path] is None and then[source] is None and None not in (now[source], then[path])
+    }
+    for path, text in then.items():
+        if path in renames:
+            yield FileEdit(path, now[renames[path]], text, renames[path])
+        elif text != now[path] and path not in renames.values():
+            yield FileEdit(path, now[path], text)
+
+
+def _conflict(reason: str) -> Refusal:
+    return Refusal("conflict", f"Nothing was undone, because {reason}.")
