@@ -25,7 +25,7 @@ async def ask(journal: Journal, parts: Parts, retries: int, purpose: str = "") -
     journal.report("thinking", purpose)
     request, began = journal.transcript.request(), journal.clock()
     first_token: float | None = None
-    streamed: list[str] = []
+    streamed: list[Delta] = []
     attempt = cancelled = Attempt(Fault("cancelled", "Cancelled."))
 
     def on_progress(progress: Delta | Usage) -> None:
@@ -34,22 +34,29 @@ async def ask(journal: Journal, parts: Parts, retries: int, purpose: str = "") -
             attempt = Attempt(cancelled.result, progress)
         else:
             first_token = journal.clock() - began if first_token is None else first_token
-            streamed.append(progress.text)
+            streamed.append(progress)
             if not journal.transcript.is_handing_over:
                 journal.emit(Streamed(journal.session, progress))
 
     try:
         attempt = await parts.model.attempt(request, on_progress)
     finally:
-        usage, price = _billable(journal, attempt, "".join(streamed)), parts.model.price
+        usage, price = (
+            _billable(journal, attempt, "".join(delta.text for delta in streamed)),
+            parts.model.price,
+        )
         uncached = Usage(input=usage.whole_input, output=usage.output)
         # A reply with no count at all was not free: its cost is unknown.
         uncounted = isinstance(attempt.result, Reply) and usage == Usage()
         cost, uncached_cost = (None, None) if uncounted else (price(usage), price(uncached))
         seconds, estimated = journal.clock() - began, usage != attempt.usage
-        journal.record(
-            Requested(replace(attempt, usage=usage), cost, uncached_cost, seconds, first_token, estimated)
+        requested = Requested(
+            replace(attempt, usage=usage), cost, uncached_cost, seconds, first_token, estimated
         )
+        if attempt.result == cancelled.result and not journal.transcript.is_handing_over:
+            answer = "".join(delta.text for delta in streamed if delta.channel == "text")
+            requested = replace(requested, partial_text=answer)
+        journal.record(requested)
 
     if was_truncated(request, attempt.usage):
         parts.warn(_TRUNCATED.format(model=request.model))

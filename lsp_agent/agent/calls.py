@@ -99,11 +99,18 @@ def _rounds(calls: Sequence[Call], parts: Parts) -> list[list[Call]]:
 async def _run(
     call: Call, parts: Parts, transcript: Transcript, snapshot: Snapshot, characters: int
 ) -> ToolOutcome | Refusal:
-    seen, sources, outputs = dict(transcript.seen), dict(transcript.sources), tuple(transcript.outputs)
+    context = ToolContext(
+        snapshot,
+        transcript.task.contract,
+        seen=dict(transcript.seen),
+        sources=dict(transcript.sources),
+        outputs=tuple(transcript.outputs),
+        characters=characters,
+        call_id=call.id,
+        seen_whole=dict(transcript.seen_whole),
+    )
     try:
-        return await parts.tools.run(
-            call, ToolContext(snapshot, transcript.task.contract, seen, sources, outputs, characters, call.id)
-        )
+        return await parts.tools.run(call, context)
     except Refusal as refusal:
         return refusal
     except Exception as error:

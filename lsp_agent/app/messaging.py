@@ -58,6 +58,11 @@ class Messaging:
         match split_slash(command):
             case ("only-edit" | "only-read") as name, words:
                 await self._narrow(project, command, words, edits=name == "only-edit")
+            case "unrestrict", _:
+                await self._with_its_task(project, command, Session.unrestrict)
+            case "reject", _:
+                async with self.registry.borrowed(project, command.session) as session:
+                    await planning.reject_plan(session)
             case "undo", turn:
                 await self.undo(
                     Undo(project.root, command.session or "last", int(turn) if turn else None, True)
@@ -110,10 +115,14 @@ class Messaging:
             )
         except ValueError as error:
             raise UserError(f"Those paths cannot be read: {error}.") from error
+        readable, editable = (None, paths) if edits else (paths, None)
+        await self._with_its_task(project, command, lambda session: session.narrow(readable, editable))
+
+    async def _with_its_task(self, project: Project, command: Run, change: Callable[[Session], None]) -> None:
         if working := self.registry.open.get(command.session or ""):
             await working.is_listening()  # its task may not have begun yet
         async with self.registry.borrowed(project, command.session or "last") as session:
-            session.narrow(None if edits else paths, paths if edits else None)
+            change(session)
 
     async def _approve(self, project: Project, command: Run, name: str) -> None:
         async with self.registry.borrowed(project, command.session) as session:

@@ -10,9 +10,10 @@ from lsp_agent.app.outcomes import Outcome
 from lsp_agent.app.session import Session
 from lsp_agent.app.turns import take_turn
 from lsp_agent.core.commands import Accept
-from lsp_agent.core.draft import Shown
-from lsp_agent.core.entries import Drafted
+from lsp_agent.core.draft import FileChange, Shown
+from lsp_agent.core.entries import Drafted, Reviewed
 from lsp_agent.core.errors import Refusal, UserError
+from lsp_agent.core.events import Notice
 from lsp_agent.core.ports import Editor
 from lsp_agent.core.tasks import Contract, Task
 from lsp_agent.core.text import FileText
@@ -75,7 +76,7 @@ async def approved_task(session: Session, name: str) -> tuple[str, Task]:
         "\n\n".join(
             [f"I approve this plan, {path}. Carry it out, and keep the to-do list current.", text, *criteria]
         ),
-        (earlier.contract.writable() if earlier else Contract()).narrowed(None, plan.files),
+        (earlier.contract if earlier else Contract()).for_a_plan(plan.files),
         session.project.settings.limits,
         caption=f"Approve {path}",
         criteria=plan.criteria,
@@ -87,6 +88,19 @@ async def save(session: Session, path: str, editor: Editor | None) -> None:
     files = (await session.review()).files
     if hunks := tuple(hunk.id for file in files if file.path == path for hunk in file.hunks):
         await reviewing.accept(session, Accept(session.id, hunks), editor)
+
+
+async def reject_plan(session: Session) -> None:
+    """Drops the plan that waits. If it has been saved, its file stays."""
+    path = session.transcript.plan
+    if path is None:
+        raise UserError("No plan is waiting.")
+    async with reviewing.deciding(session):
+        withdrawn = FileChange(None, None, path, None)
+        session.journal.record(Reviewed(False, (f"the plan {path}",), (withdrawn,)))
+        if not (await session.publish()).files:
+            await session.end_review()
+    session.emit(Notice("info", f"Dropped the plan {path}."))
 
 
 async def carry_out(session: Session, task: Task) -> Outcome:

@@ -81,6 +81,8 @@ async def run(session: Session, command: Run) -> Outcome:
         return Outcome(Ending(None, summary))
     is_plan = command.intent == "plan" or (command.intent == "ask" and _is_planning(transcript))
     contract = command.contract or (earlier.contract if earlier else Contract())
+    if not (transcript.draft or _is_unfinished(transcript)):  # a plan's scope ends with its work
+        contract = contract.without_plan()
     if is_plan or _ACTIONS[command.intent].read_only:
         contract = contract.narrowed(None, ()) if contract.editable else contract
     elif command.contract is None and not _is_unfinished(transcript):  # "now do it", after an explanation

@@ -20,8 +20,10 @@ _NUMBER = "[0-9]{1,6}"
 SLASH_COMMANDS = {
     "plan": Slash("TASK", "Draft a plan, and edit nothing", ".+", needs_session=False, needs_model=True),
     "approve": Slash("[PATH]", "Save the plan and carry it out", needs_session=False, needs_model=True),
+    "reject": Slash("", "Drop the plan that waits for approval", ""),
     "only-edit": Slash("GLOB...", "Narrow what this task may edit", ".+", while_working=True),
     "only-read": Slash("GLOB...", "Narrow what this task may read", ".+", while_working=True),
+    "unrestrict": Slash("", "Lift the limits on what this task may read and edit", "", while_working=True),
     "compact": Slash("[FOCUS]", "Replace the conversation by a summary", needs_model=True),
     "snapshot": Slash("[FOCUS]", "Draft a hand-over as a file in the project", needs_model=True),
     "rewind": Slash("[TURN]", "Go back to before a turn, by default the last", f"({_NUMBER})?"),

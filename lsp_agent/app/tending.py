@@ -41,7 +41,9 @@ async def snapshot(session: Session, focus: str) -> Outcome:
 
 
 def turn_named(transcript: Transcript, number: str) -> int:
-    turn = int(number) if number else transcript.turns
+    if not number and transcript.turns and not transcript.standing_turn:
+        raise UserError("Every turn has been rewound already.")
+    turn = int(number) if number else transcript.standing_turn
     if not 1 <= turn <= transcript.turns:
         raise UserError(f"Give the number of a turn: this session has {counted(transcript.turns, 'turn')}.")
     return turn

@@ -6,6 +6,7 @@ from lsp_agent.agent import Journal
 from lsp_agent.app.project import Project
 from lsp_agent.core.entries import Narrowed
 from lsp_agent.core.errors import UserError
+from lsp_agent.core.tasks import Contract
 from lsp_agent.workspace.snapshot import Snapshot
 
 
@@ -23,6 +24,14 @@ class Worker:
 
     def view(self) -> Snapshot:
         return self.project.view(self.transcript.draft)
+
+    def unrestrict(self) -> None:
+        """A read-only task stays so, and a sub-agent keeps the paths that it was given."""
+        if self.transcript.current_task is None:
+            raise UserError("That session has no task yet.")
+        contract = self.transcript.task.contract
+        lifted = Contract(unlocked=contract.unlocked)
+        self.journal.record(Narrowed(lifted if contract.editable else lifted.narrowed(None, ())))
 
     def narrow(self, readable: tuple[str, ...] | None, editable: tuple[str, ...] | None) -> None:
         if self.transcript.current_task is None:

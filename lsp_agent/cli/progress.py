@@ -96,8 +96,10 @@ class Progress:
                     self._terminal.say(f"  {line}", "dim" if install == "done" else "yellow")
             case Steered():
                 self._terminal.say("  your message goes with the next step", "dim")
-            case Narrowed():
-                self._terminal.say("  the task is narrowed", "dim")
+            case Narrowed(contract):
+                self._terminal.say(
+                    f"  the task is {'narrowed' if contract.within else 'unrestricted'}", "dim"
+                )
             case Tested(run):
                 self._terminal.say(
                     f"  tests: {run.status.replace('_', ' ')}{run.detail and ', '}{run.detail}", "dim"

@@ -56,9 +56,7 @@ def status_piece(transcript: Transcript, ledger: Ledger, around: Surroundings) -
 
 
 def _contract(contract: Contract) -> Iterator[str]:
-    layers = [contract]
-    while outer := layers[-1].within:
-        layers.append(outer)
+    layers = contract.layers
     for title, sides in (
         ("Readable", [c.readable for c in layers]),
         ("Editable", [c.editable for c in layers]),

@@ -136,3 +136,4 @@ class Shown:
 
     path: str
     text: FileText | None
+    is_whole: bool = False  # it saw every line

@@ -121,6 +121,7 @@ class Requested:
     seconds: float
     first_token_seconds: float | None
     estimated: bool = False  # the stream broke off before the provider gave its whole count
+    partial_text: str = ""  # of an answer that the user stopped. It is shown, and not sent again.
 
     @property
     def is_billed(self) -> bool:

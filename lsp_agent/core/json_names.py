@@ -73,7 +73,9 @@ KEYS: dict[type, dict[str, str]] = {
     entries.TurnStarted: _keys("task"),
     entries.Retargeted: _keys("targets"),
     entries.Prompted: _keys("pieces shown aside"),
-    entries.Requested: _keys("attempt cost cost_without_cache seconds first_token_seconds estimated"),
+    entries.Requested: _keys(
+        "attempt cost cost_without_cache seconds first_token_seconds estimated partial_text"
+    ),
     entries.ToolRan: _keys("result changes shown held_back todo delivered whole said"),
     entries.Checked: _keys("report call_id told"),
     entries.Stepped: _keys("step result changes by_user"),
@@ -92,7 +94,7 @@ KEYS: dict[type, dict[str, str]] = {
         "verdict judged fixed unmet remaining new suppressions gaps checkers errors_before "
         "errors_after more_new"
     ),
-    Shown: _keys("path text"),
+    Shown: _keys("path text is_whole"),
     FileChange: _keys("old base new text"),
     ToolSpec: _keys("name description parameters"),
     Prompt: _keys("pieces"),
@@ -111,7 +113,7 @@ KEYS: dict[type, dict[str, str]] = {
         "objective contract limits targets selection diagnostics open_files attachments caption "
         "by_user is_plan criteria steps workflow arguments"
     ),
-    Contract: _keys("readable editable unreadable uneditable unlocked within"),
+    Contract: _keys("readable editable unreadable uneditable unlocked within is_from_a_plan"),
     Limits: _keys("steps cost context_tokens"),
     Targets: _keys("confirmed foreign texts"),
     TodoItem: _keys("text status"),

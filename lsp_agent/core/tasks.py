@@ -32,6 +32,26 @@ class Contract:
     uneditable: tuple[str, ...] = ()
     unlocked: tuple[str, ...] = ()  # key files that may be read after all
     within: "Contract | None" = None  # it allows no more than this one does
+    is_from_a_plan: bool = False  # this layer is the list of files of an approved plan
+
+    @property
+    def layers(self) -> list["Contract"]:
+        """This one, and those that it is within."""
+        return [self, *(self.within.layers if self.within else ())]
+
+    def for_a_plan(self, files: tuple[str, ...]) -> "Contract":
+        """Narrowed to a plan's files, in place of any earlier plan's."""
+        return replace(self.writable().without_plan().narrowed(None, files), is_from_a_plan=True)
+
+    def without_plan(self) -> "Contract":
+        """Without the layer that a plan added. The user's own limits stay."""
+        if self.within is None:
+            return self
+        within = self.within.without_plan()
+        if self.is_from_a_plan:
+            return within
+        is_inherited = self.editable == self.within.editable
+        return replace(self, editable=within.editable if is_inherited else self.editable, within=within)
 
     def narrowed(self, readable: tuple[str, ...] | None, editable: tuple[str, ...] | None) -> "Contract":
         """None leaves a side as it is."""
@@ -41,7 +61,10 @@ class Contract:
 
     def restricted(self, readable: tuple[str, ...] | None, editable: tuple[str, ...] | None) -> "Contract":
         """Narrowed so that it still holds when a read-only task, such as a plan, is made writable."""
-        narrower = self.writable().narrowed(readable, editable)
+        current = self.writable()
+        if editable is not None:  # the user's word replaces a plan's
+            current = current.without_plan()
+        narrower = current.narrowed(readable, editable)
         return narrower if self.editable else narrower.narrowed(None, ())
 
     def writable(self) -> "Contract":

@@ -1,7 +1,7 @@
 """What a tool call is given and gives back. Tools return values; only the loop writes the log."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Generic, Protocol, TypeVar
 
 from lsp_agent.core.draft import FileChange, Shown
@@ -21,6 +21,7 @@ class ToolContext(Generic[Files]):
     outputs: Sequence[FileText] = ()  # the whole of each result that was cut
     characters: int = 32_000  # what its result has room for
     call_id: str = ""
+    seen_whole: Mapping[str, FileText | None] = field(default_factory=dict)  # as it last saw all of each
 
 
 @dataclass(frozen=True)

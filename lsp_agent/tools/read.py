@@ -94,7 +94,8 @@ def _file(path: str, text: FileText, arguments: ReadArguments, context: Context)
         return ToolOutcome(labelled("symbol_map", "\n".join(outline[:count]), path=path) + more)
     lines = split_lines(context.masks.hide(text))  # the whole file says more of what is secret than a page
     shown, continuation = _page(path, lines, arguments, context.characters)
-    return ToolOutcome(excerpt(path, lines, shown) + continuation, shown=(Shown(path, text),))
+    is_whole = len(shown) == len(lines)
+    return ToolOutcome(excerpt(path, lines, shown) + continuation, shown=(Shown(path, text, is_whole),))
 
 
 def _folder(path: str, inside: Sequence[str], arguments: ReadArguments) -> ToolOutcome:

@@ -52,8 +52,13 @@ def _draft(arguments: RememberArguments, context: Context) -> ToolOutcome:
     sources = map(snapshot.resolve, arguments.files)
     rests_on = {source: readable_text(snapshot, context.contract, source) for source in sources}
     path = snapshot.resolve(f"{memory.FOLDER}/{arguments.name}.md")
-    if snapshot.user_text(path) is not None and snapshot.read(path) not in (None, context.seen.get(path)):
-        suggestion = "Read it before you replace it, or choose another name."
+    if snapshot.user_text(path) is not None and snapshot.read(path) not in (
+        None,
+        context.seen_whole.get(path),
+    ):
+        suggestion = "Read all of it before you replace it, change it with edit, or choose another name."
         raise Refusal("already_exists", f"{path} has text that you have not seen.", suggestion, path)
     note = memory.note_text(" ".join(arguments.summary.split()), arguments.detail, arguments.kind, rests_on)
-    return ToolOutcome(f"Drafted {path}.", snapshot.changes_for({path: note}), (Shown(path, FileText(note)),))
+    return ToolOutcome(
+        f"Drafted {path}.", snapshot.changes_for({path: note}), (Shown(path, FileText(note), is_whole=True),)
+    )

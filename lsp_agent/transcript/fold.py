@@ -31,8 +31,8 @@ from lsp_agent.transcript.progress import Progress
 # What a rewind brings back. The rest is about the user's files, or about the log itself.
 _REWOUND = (
     *("configured", "draft", "todo", "plan", "plan_text", "results", "answered", "workflow_state", "asked"),
-    *("messages", "said", "delivered", "seen", "sources", "touched", "response_id"),
-    *("current_task", "ended", "briefed"),
+    *("messages", "said", "delivered", "seen", "seen_whole", "sources", "touched", "response_id"),
+    *("current_task", "ended", "briefed", "standing_turn"),
 )
 
 
@@ -55,6 +55,7 @@ class Transcript:
     answered: set[str] = field(default_factory=set)  # the steps whose results are the user's words
     workflow_state: TurnState | None = None  # of the user's latest task, if that is a workflow
     turns: int = 0
+    standing_turn: int = 0  # the latest that no rewind has taken back
     accepts: list[Accepted] = field(default_factory=list)
     undone: set[int] = field(default_factory=set)  # the numbers of the accepts that were taken back
     last_write: entries.Writing | None = None
@@ -68,6 +69,7 @@ class Transcript:
     said: list[str] = field(default_factory=list)  # by the user, as it was sent
     delivered: list[Piece] = field(default_factory=list)  # guidance that came as a call's result
     seen: dict[str, FileText | None] = field(default_factory=dict)
+    seen_whole: dict[str, FileText | None] = field(default_factory=dict)
     sources: dict[str, str] = field(default_factory=dict)  # the version of each that was last sent
     touched: set[str] = field(default_factory=set)  # files whose instructions the model should have
     untold: list[entries.Reviewed | entries.Undone | entries.Drafted | entries.Stepped] = field(
@@ -122,7 +124,7 @@ class Transcript:
                 self.configured = entry
             case entries.Restarted():
                 self.messages, self.untold, self.delivered, self.response_id = [], [], [], None
-                self.seen, self.sources, self.touched, self.said = {}, {}, set(), []
+                self.seen, self.seen_whole, self.sources, self.touched, self.said = {}, {}, {}, set(), []
             case entries.Compacted():
                 self._compact(entry)
             case entries.Rewound(turn):
@@ -193,6 +195,7 @@ class Transcript:
         self.current_task, self.briefed, self.steps, self.ended = task, False, 0, None
         self.report, self.calls, self.failures, self.progress = None, Counter(), Counter(), Progress()
         self.turns += 1
+        self.standing_turn = self.turns
         self.asked += [task] * task.by_user
         self.workflow_state = None if task.by_user else self.workflow_state
         if task.workflow and task.by_user:
@@ -277,13 +280,14 @@ class Transcript:
         self._note_sent([*(piece for prompt in prompts for piece in prompt.pieces), *self.delivered])
         self.is_handing_over &= compacted.layer == "cleared"
         if compacted.layer == "summarised":
-            self.seen = {}
+            self.seen, self.seen_whole = {}, {}
 
     def _note_sent(self, pieces: Iterable[Piece]) -> None:
         self.sources.update((piece.source, piece.version) for piece in pieces if piece.source)
 
     def _show(self, shown: Sequence[Shown]) -> None:
         self.seen.update((file.path, file.text) for file in shown)
+        self.seen_whole.update((file.path, file.text) for file in shown if file.is_whole)
         self.touched.update(file.path for file in shown)
 
     def _change(self, changes: tuple[FileChange, ...]) -> None:

@@ -84,6 +84,7 @@ local COMMANDS = {
   continue = { run = tasks.continue, choices = {} },
   answer = { run = questions.answer },
   approve = { run = with(tending.type, 'approve') },
+  ['reject-plan'] = { run = with(tending.type, 'reject'), choices = {} },
   ['edit-plan'] = { run = tending.edit_plan, choices = {} },
   compact = { run = with(tending.type, 'compact') },
   rewind = { run = tending.rewind },

@@ -144,7 +144,7 @@ def test_a_folder_can_be_fixed(editor, model, folder):
 def test_text_streams_until_stop_and_continue_carries_on(editor, model):
     model.script(held(say("A long answer that is never finished, at all."), threading.Event()), say("Done."))
     editor.request("lspAgent/send", {"text": "Go"})
-    editor.expect("lspAgent/panel", '"running": true')
+    editor.expect("lspAgent/panel", '"kind": "answer"')
     assert sent(editor, "status")[-1]["phase"] != "idle"
     with pytest.raises(Refused, match="must wait"):
         editor.request("lspAgent/send", {"text": "/compact", "session": panel(editor)["session"]})
@@ -153,8 +153,10 @@ def test_text_streams_until_stop_and_continue_carries_on(editor, model):
     editor.expect("lspAgent/ended")
     assert (panel(editor)["canContinue"], [item["kind"] for item in panel(editor)["items"]]) == (
         True,
-        ["user", "report"],
+        ["user", "answer", "report"],
     )
+    stopped = panel(editor)["items"][1]["text"]
+    assert stopped.startswith("A long") and stopped.endswith("(stopped)*")
     finish(editor, session=panel(editor)["session"])
 
     assert "Continue from where you stopped" in model.requests[1].tail

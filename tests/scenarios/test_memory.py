@@ -35,6 +35,13 @@ async def test_a_note_is_replaced_only_once_it_has_been_read(agent, root, model)
     assert ("text that you have not seen" in agent.results[0], agent.results[2]) == (True, f"Drafted {path}.")
 
 
+async def test_a_note_that_was_read_only_in_part_is_not_replaced(agent, root, model):
+    write(root, {(path := ".lsp-agent/memory/cents.md"): "".join(f"Line {n}\n" for n in range(63))})
+    model.script(call("read", path=path, start=1, end=3), NOTE, say("I must read on."))
+    assert (await agent.run("Learn")).diff == ""
+    assert "text that you have not seen" in agent.results[1]
+
+
 async def test_a_preference_goes_to_the_users_own_folder_once_approved(agent, root, model):
     before, preference = (
         contents(root),

@@ -237,3 +237,60 @@ async def test_narrowed_paths_outlast_a_plan_and_a_rewind(agent, model, messages
     for words in messages:
         session = (await agent.run(words, session=session)).session
     assert "may not edit shop/cart.py" in agent.results[-1]
+
+
+README = edit("README.md", "", "Shop\n", "Written.")
+
+
+@pytest.mark.parametrize("ending", ["accept", "/only-edit README.md", "/unrestrict", "a second plan"])
+async def test_a_plans_scope_ends_with_its_work_or_when_the_user_says_so(agent, root, model, ending):
+    model.script(say(PLAN), mend_cart(), README, say("I may not."), README)
+    await agent.run("Mend the count", intent="plan")
+    await agent.run("/approve", session="last")
+    result = await agent.run("Add a README", session="last")
+    assert "may not edit" in agent.results[-1]
+
+    if ending == "accept":
+        await agent.accept(result)
+    elif ending.startswith("/"):
+        await agent.app.handle(Run(root, ending, session=result.session))
+    write(root, {"second.md": PLAN.replace("shop/cart.py", "README.md")})
+    message = "/approve second.md" if ending == "a second plan" else "Add a README"
+
+    assert "+Shop" in (await agent.run(message, session=result.session)).diff
+
+
+async def test_the_users_own_limits_outlast_a_plan(agent, model):
+    model.script(say(PLAN), mend_cart(), README, edit("shop/new.py", "", "x = 1\n", "Done."))
+    await agent.run("Mend the count", intent="plan", contract=Contract(editable=("/shop",)))
+    await agent.accept(await agent.run("/approve", session="last"))
+
+    result = await agent.run("Add two files", session="last")
+
+    assert [file.path for file in result.review.files] == ["shop/new.py"]
+
+
+@pytest.mark.parametrize("is_saved", [False, True])
+async def test_a_plan_can_be_dropped_and_the_session_edits_again(agent, root, model, is_saved):
+    model.script(say(PLAN), mend_cart())
+    planned = await agent.run("Mend the count", intent="plan")
+    if is_saved:
+        await agent.accept(planned)
+
+    await agent.app.handle(Run(root, "/reject", session=planned.session))
+    result = await agent.run("Just mend it", session=planned.session)
+
+    assert [file.path for file in result.review.files] == ["shop/cart.py"]
+    assert (root / PATH).exists() == is_saved
+
+
+async def test_each_rewind_goes_back_one_more_turn(agent, model):
+    model.script(*(edit(f"{name}.txt", "", "x", "Done.") for name in "abc"))
+    for number in range(3):
+        await agent.run("Add a file", session="last" if number else None)
+
+    for left in (["a.txt", "b.txt"], ["a.txt"], []):
+        result = await agent.run("/rewind", session="last")
+        assert [file.path for file in result.review.files] == left
+    with pytest.raises(UserError, match="rewound already"):
+        await agent.run("/rewind", session="last")

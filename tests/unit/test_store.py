@@ -83,5 +83,11 @@ def test_a_renamed_field_keeps_its_stored_key(monkeypatch):
 
     line = Codec().encode(record)
 
-    assert json.loads(line) == {"kind": "steered", "at": 0, "text": "hi", "result": {"model": "m"}}
+    assert json.loads(line) == {
+        "kind": "steered",
+        "at": 0,
+        "format": 2,
+        "text": "hi",
+        "result": {"model": "m"},
+    }
     assert list(Codec().decode([line])) == [record]

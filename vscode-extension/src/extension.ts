@@ -93,6 +93,7 @@ export function activate(context: vscode.ExtensionContext): void {
       goToQuestion: () => panel.focusQuestion(),
       plan: () => tasks.instruct("plan"),
       approvePlan: () => tending.type("/approve"),
+      rejectPlan: () => tending.type("/reject"),
       editPlan: () => tending.editPlan(),
       compact: () => tending.type("/compact"),
       rewind: () => tending.pickRewind(),

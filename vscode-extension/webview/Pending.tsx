@@ -81,14 +81,9 @@ export function PendingPlan({ path, review }: { path: string; review: ReviewView
         <button class="secondary" onClick={() => post({ type: "command", name: "editPlan" })}>
           Edit
         </button>
-        {review && (
-          <button
-            class="secondary"
-            onClick={() => post({ type: "review", action: "reject", session: review.session, path })}
-          >
-            Reject
-          </button>
-        )}
+        <button class="secondary" onClick={() => post({ type: "command", name: "rejectPlan" })}>
+          Reject
+        </button>
       </div>
     </section>
   );

@@ -86,10 +86,12 @@ class Conversation:
                 self._before_turns.append([*self.items])
                 self.turn_titles.append(task.title)
                 self.items.append(items.asked(task, self.transcript.turns))
+                if task.steps:
+                    self.items.append(items.plan_scope(task.contract))
             case entries.Requested(attempt):
                 self.last_request_at = record.at
                 self.windows += [self.transcript.room] * entry.is_billed
-                self._replied(attempt.result)
+                self._replied(attempt.result, entry.partial_text)
             case entries.Delegated(call_id, _, log):
                 self.sub_agents.setdefault(log or call_id, []).append(entry)
                 index = self._step(call_id) if self.transcript.task.workflow else self._calls.get(call_id)
@@ -146,12 +148,14 @@ class Conversation:
                 return items.decided(entry)
         return None
 
-    def _replied(self, result: Reply | Fault) -> None:
+    def _replied(self, result: Reply | Fault, partial_text: str) -> None:
         place, self._streamed = self._streamed or range(len(self.items), len(self.items)), range(0)
         meanwhile = self.items[place.stop :]
         del self.items[place.start :]
         self._unchanged = min(self._unchanged, place.start)
         if isinstance(result, Fault):
+            if partial_text.strip():
+                self.items.append(Item("answer", "", f"{partial_text.rstrip()}\n\n*(stopped)*"))
             is_shown = result.kind in ("passing", "cut_off")
             self.items += [Item("notice", result.message, tone="warning")] * is_shown
         else:

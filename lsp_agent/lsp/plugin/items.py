@@ -110,11 +110,21 @@ def decided(entry: Reviewed | Undone) -> Item:
 
 
 def narrowed(contract: Contract) -> Item:
-    read, edit = (
-        "all that it could" if side == ("*",) else ", ".join(side) or "nothing"
-        for side in (contract.readable, contract.editable)
-    )
+    if not contract.within:
+        return Item("notice", "The task may read and edit any file that your rules allow.")
+    edit = _limits([layer.editable for layer in contract.layers]) if contract.editable else "nothing"
+    read = _limits([layer.readable for layer in contract.layers])
     return Item("notice", f"Narrowed: the task may edit {edit}, and read {read}.")
+
+
+def plan_scope(contract: Contract) -> Item:
+    edit = _limits([layer.editable for layer in contract.layers])
+    return Item("notice", f"Until the plan's work is decided, it may edit {edit}. /unrestrict lifts that.")
+
+
+def _limits(sides: Iterable[tuple[str, ...]]) -> str:
+    limits = dict.fromkeys(side for side in sides if side != ("*",))
+    return " within ".join(", ".join(side) for side in limits) or "all that it could"
 
 
 def compacted(entry: Compacted, tokens_now: int) -> Item:

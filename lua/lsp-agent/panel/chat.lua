@@ -139,6 +139,9 @@ local function to_approve()
           { { 'go ', 'LspAgentAccent' }, { 'Edit ' }, { vim.fs.basename(plan), MUTED } },
           tending.edit_plan
         ),
+        rows.of({ { 'gd ', 'LspAgentAccent' }, { 'Reject' } }, function()
+          tending.type('reject', '')
+        end),
       }
     or {}
 end

@@ -23,6 +23,7 @@ local COMMAND_KEYS = {
   gp = 'plan',
   gy = 'approve',
   go = 'edit-plan',
+  gd = 'reject-plan',
   gn = 'new',
   gs = 'sessions',
   gm = 'model',

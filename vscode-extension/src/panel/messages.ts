@@ -11,6 +11,7 @@ export const PANEL_COMMANDS = [
   "chooseEffort",
   "attachTerminal",
   "approvePlan",
+  "rejectPlan",
   "editPlan",
 ] as const;
 
