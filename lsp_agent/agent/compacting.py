@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from itertools import takewhile
 
 from lsp_agent.agent.asking import ask
-from lsp_agent.agent.calls import close_open_calls
+from lsp_agent.agent.executor import close_open_calls
 from lsp_agent.agent.journal import Journal
 from lsp_agent.agent.parts import Ending, Parts
 from lsp_agent.core.entries import Compacted, Layer, Prompted

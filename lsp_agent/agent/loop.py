@@ -1,8 +1,8 @@
 """One turn, from the task to the state that it ends in."""
 
 from lsp_agent.agent.asking import ask
-from lsp_agent.agent.calls import run_calls
 from lsp_agent.agent.compacting import Compactor
+from lsp_agent.agent.executor import run_calls
 from lsp_agent.agent.journal import Journal
 from lsp_agent.agent.parts import Ending, Parts
 from lsp_agent.core.billing import dollars

@@ -8,6 +8,7 @@ from lsp_agent.core.checks import Report
 from lsp_agent.core.draft import Draft
 from lsp_agent.core.entries import Prompted
 from lsp_agent.core.errors import Refusal
+from lsp_agent.core.messages import Call
 from lsp_agent.core.ports import Model
 from lsp_agent.core.tasks import Targets, TurnState
 from lsp_agent.core.tools import Toolbox
@@ -52,6 +53,7 @@ class Hooks(Protocol):
 class Parts:
     model: Model
     tools: Toolbox[Snapshot]
+    acts_outside: Callable[[Call], bool]  # whether a call can have effects beyond the draft
     checker: Checker | None  # with none, the model's word ends the turn
     briefer: Briefer
     view: Callable[[Draft], Snapshot]  # the user's files as they are right now, under a draft

@@ -6,7 +6,7 @@ from contextlib import suppress
 from typing import Any
 
 from lsp_agent.agent import Journal
-from lsp_agent.agent.calls import INTERRUPTED, close_open_calls
+from lsp_agent.agent.executor import INTERRUPTED, close_open_calls
 from lsp_agent.app.installing import install_dependencies
 from lsp_agent.app.outcomes import INTERRUPTION, Outcome, outcome_of
 from lsp_agent.app.project import Project
@@ -19,6 +19,7 @@ from lsp_agent.core.errors import Refusal, UserError
 from lsp_agent.core.events import Closed, Event, Finished, Replayed, ReviewChanged, Started
 from lsp_agent.core.review import Review
 from lsp_agent.store import Log
+from lsp_agent.tools import acts_outside
 from lsp_agent.workspace.review import accepting, file_reviews
 from lsp_agent.workspace.snapshot import Snapshot
 from lsp_agent.workspace.unified import git_diff
@@ -54,7 +55,7 @@ class Session(Worker):
         registry[self.id] = self
         if self.transcript.opened is None:
             self.journal.record(Opened(self.id, str(project.root), client))
-        close_open_calls(self.journal, INTERRUPTED)
+        close_open_calls(self.journal, INTERRUPTED, acts_outside)
 
     @property
     def is_working(self) -> bool:

@@ -23,7 +23,7 @@ from lsp_agent.core.tasks import Task
 from lsp_agent.guidance import memory, plans
 from lsp_agent.permissions import may_edit
 from lsp_agent.permissions.rules import under_rules
-from lsp_agent.tools import Jobs, Tools, Workshop, offered
+from lsp_agent.tools import Jobs, Tools, Workshop, acts_outside, offered
 from lsp_agent.workspace.snapshot import Snapshot
 
 _CONTEXT_SHARE = 4  # the first request leaves room for the work
@@ -124,6 +124,7 @@ async def _with_parts(
     parts = Parts(
         model,
         tools,
+        acts_outside,
         project.checks,
         briefer,
         project.view,

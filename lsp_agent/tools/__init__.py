@@ -5,7 +5,6 @@ It never touches the log, the draft or the editor. Only an approved command touc
 
 from lsp_agent.tools.context import Workshop
 from lsp_agent.tools.jobs import Jobs
-from lsp_agent.tools.specs import offered
-from lsp_agent.tools.toolbox import Tools
+from lsp_agent.tools.toolbox import Tools, acts_outside, offered
 
-__all__ = ["Jobs", "Tools", "Workshop", "offered"]
+__all__ = ["Jobs", "Tools", "Workshop", "acts_outside", "offered"]

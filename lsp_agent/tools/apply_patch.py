@@ -11,6 +11,7 @@ from lsp_agent.tools.patches.envelope import is_envelope, read_envelope
 from lsp_agent.tools.patches.hunks import FilePatch, malformed
 from lsp_agent.tools.patches.placing import apply_hunks
 from lsp_agent.tools.patches.unified import read_unified
+from lsp_agent.tools.tool import Tool, in_thread
 
 
 class PatchArguments(Arguments):
@@ -48,3 +49,35 @@ def _apply(file: FilePatch, drafting: Drafting) -> None:
         drafting.revise(file.path, partial(apply_hunks, hunks=file.hunks))
     if file.move_to:
         drafting.move(file.path, file.move_to)
+
+
+APPLY_PATCH = Tool(
+    name="apply_patch",
+    description=(
+        "Change files in a private draft that the user reviews. The result has the checkers' report, so "
+        "do not re-read to confirm. Batch related changes in one patch: it applies whole or not at all. "
+        'Give enough context to match once, without line numbers; never write "rest unchanged". Takes a '
+        "unified diff, or:\n"
+        "*** Begin Patch\n"
+        "*** Update File: a.py\n"
+        "*** Move to: optional.py\n"
+        "@@ def enclosing():\n"
+        "     context\n"
+        "-    old\n"
+        "+    new\n"
+        "*** Add File: b.py\n"
+        "+text\n"
+        "*** Delete File: c.py\n"
+        "*** End Patch"
+    ),
+    required=["patch"],
+    properties={
+        "patch": {"type": "string"},
+        "done": {
+            "type": "string",
+            "description": "Closing summary, with your last edit only. Ends the turn if the checks pass",
+        },
+    },
+    arguments=PatchArguments,
+    run=in_thread(apply_patch),
+)

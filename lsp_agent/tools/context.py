@@ -1,10 +1,10 @@
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol
 
 from lsp_agent.checkers import Checks
-from lsp_agent.core.messages import Found
+from lsp_agent.core.messages import Found, ToolSpec
 from lsp_agent.core.tools import ToolContext, ToolOutcome
 from lsp_agent.core.wishes import Question, Wish
 from lsp_agent.guidance.skills import Library
@@ -56,3 +56,5 @@ class Workshop:
 @dataclass(frozen=True)
 class Context(Workshop, ToolContext[Snapshot]):
     """All that one call is given."""
+
+    unlisted: Sequence[ToolSpec] = ()  # the built-in tools that `tool_search` can find

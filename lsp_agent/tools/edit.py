@@ -11,6 +11,7 @@ from lsp_agent.tools.arguments import Arguments, decoded
 from lsp_agent.tools.context import Context
 from lsp_agent.tools.editing.drafting import Drafting
 from lsp_agent.tools.editing.replacing import replace_text
+from lsp_agent.tools.tool import Tool, in_thread
 
 
 class Edit(Arguments):
@@ -68,3 +69,39 @@ def _apply(item: Edit, drafting: Drafting) -> None:
         drafting.create(item.path, item.new)
     if item.move_to:
         drafting.move(item.path, item.move_to)
+
+
+EDIT = Tool(
+    name="edit",
+    description=(
+        "Change files in a private draft that the user reviews. The result has the checkers' report, so "
+        "do not re-read to confirm. Batch related edits in one call: they apply in order, all or none. "
+        "Copy old from the file without line numbers, just enough to match once. Write new in full, never "
+        '"rest unchanged". An empty old creates a file. Example: {"edits":[{"path":"a.py","old":"n = '
+        '1","new":"n = 2"}],"done":"Raised n to 2."}'
+    ),
+    required=["edits"],
+    properties={
+        "edits": {
+            "type": "array",
+            "items": {
+                "type": "object",
+                "required": ["path"],
+                "properties": {
+                    "path": {"type": "string"},
+                    "old": {"type": "string"},
+                    "new": {"type": "string"},
+                    "all": {"type": "boolean", "description": "Replace every match"},
+                    "move_to": {"type": "string", "description": "Rename the file"},
+                    "delete": {"type": "boolean", "description": "Delete the file"},
+                },
+            },
+        },
+        "done": {
+            "type": "string",
+            "description": "Closing summary, with your last edit only. Ends the turn if the checks pass",
+        },
+    },
+    arguments=EditArguments,
+    run=in_thread(edit),
+)

@@ -22,6 +22,7 @@ from lsp_agent.tools.context import Context
 from lsp_agent.tools.excerpts import MAX_CHARACTERS, excerpt, fitting
 from lsp_agent.tools.outputs import kept_output
 from lsp_agent.tools.paths import is_folder, not_found, readable_paths
+from lsp_agent.tools.tool import Tool
 from lsp_agent.workspace import disk
 
 MAX_LINES = 800
@@ -119,3 +120,23 @@ def _page(path: str, lines: Sequence[str], arguments: ReadArguments, characters:
     count = fitting(wanted[:MAX_LINES], characters)
     continuation = f"\nCut here. To continue, read with start={start + count}." if count < len(wanted) else ""
     return range(start - 1, start - 1 + count), continuation
+
+
+READ = Tool(
+    name="read",
+    description=(
+        "Read a file as `12|text` lines, or list a folder. Shows your edits and the user's unsaved "
+        "typing. Do not re-read what you were already shown; to find something, use search. Batch "
+        "independent calls."
+    ),
+    required=["path"],
+    properties={
+        "path": {"type": "string", "description": "From the project root"},
+        "start": {"type": "integer", "description": "First line, from 1"},
+        "end": {"type": "integer", "description": "Last line"},
+        "outline": {"type": "boolean", "description": "Only its signatures, for a long file"},
+    },
+    arguments=ReadArguments,
+    run=read_or_ask,
+    only_reads=True,
+)

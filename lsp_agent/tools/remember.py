@@ -15,6 +15,7 @@ from lsp_agent.permissions.masks import adds_a_mask
 from lsp_agent.tools.arguments import Arguments, decoded
 from lsp_agent.tools.context import Context
 from lsp_agent.tools.paths import readable_text
+from lsp_agent.tools.tool import Tool
 
 KEEP = "Remember"
 
@@ -62,3 +63,28 @@ def _draft(arguments: RememberArguments, context: Context) -> ToolOutcome:
     return ToolOutcome(
         f"Drafted {path}.", snapshot.changes_for({path: note}), (Shown(path, FileText(note), is_whole=True),)
     )
+
+
+REMEMBER = Tool(
+    name="remember",
+    description=(
+        "Propose a short note to keep in memory for later sessions: something that took work to learn and "
+        "that the code does not say. The same name replaces a note. A preference is about the user, in "
+        "every project."
+    ),
+    required=["name", "summary"],
+    properties={
+        "name": {"type": "string", "description": "Like retry-policy"},
+        "summary": {"type": "string", "description": "One line, which later sessions are shown"},
+        "kind": {"type": "string", "enum": ["fact", "decision", "method", "preference"]},
+        "detail": {"type": "string"},
+        "files": {
+            "type": "array",
+            "items": {"type": "string"},
+            "description": "It is stale once these change",
+        },
+    },
+    arguments=RememberArguments,
+    run=remember,
+    acts_outside=True,
+)

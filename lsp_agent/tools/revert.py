@@ -10,6 +10,7 @@ from lsp_agent.core.text import counted
 from lsp_agent.core.tools import ToolOutcome
 from lsp_agent.tools.arguments import Arguments, decoded
 from lsp_agent.tools.context import Context
+from lsp_agent.tools.tool import Tool, in_thread
 
 
 class RevertArguments(Arguments):
@@ -41,3 +42,16 @@ def revert(arguments: RevertArguments, context: Context) -> ToolOutcome:
     if others := sorted(paths - named):
         said += f" These went too, as parts of the same moves: {', '.join(others)}."
     return ToolOutcome(said, rest.changes_since(snapshot.draft), done=arguments.done.strip() or None)
+
+
+REVERT = Tool(
+    name="revert",
+    description="Undo your edits: take files out of the draft, so that they read as the user has them.",
+    required=[],
+    properties={
+        "paths": {"type": "array", "items": {"type": "string"}, "description": "By default, all"},
+        "done": {"type": "string", "description": "Closing summary, as for an edit"},
+    },
+    arguments=RevertArguments,
+    run=in_thread(revert),
+)

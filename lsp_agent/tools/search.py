@@ -23,6 +23,7 @@ from lsp_agent.tools.context import Context
 from lsp_agent.tools.outputs import kept_output
 from lsp_agent.tools.paths import is_folder, not_found, readable_paths
 from lsp_agent.tools.ripgrep import Hit, matching_lines
+from lsp_agent.tools.tool import Tool
 from lsp_agent.workspace import disk
 from lsp_agent.workspace.snapshot import Snapshot
 
@@ -171,3 +172,23 @@ def grouped(hits: Sequence[Hit]) -> str:
 
 def _continuation(offset: int) -> str:
     return f"\nThere are more. Narrow the search, or repeat it with offset={offset}."
+
+
+SEARCH = Tool(
+    name="search",
+    description=(
+        "Find lines in the project's files, your edits included. Without query, list file names. Skips "
+        "ignored files. Not for viewing a known file: use read. Batch independent calls."
+    ),
+    properties={
+        "query": {"type": "string", "description": "Literal, one line; ignores case unless it has a capital"},
+        "regex": {"type": "boolean", "description": "query is a Rust regex"},
+        "symbol": {"type": "boolean", "description": "Find definitions named like query"},
+        "path": {"type": "string", "description": "Only this file or folder"},
+        "glob": {"type": "string", "description": "Only such files, e.g. *.{ts,tsx} or *cart*"},
+        "offset": {"type": "integer", "description": "Results to skip"},
+    },
+    arguments=SearchArguments,
+    run=search,
+    only_reads=True,
+)

@@ -20,6 +20,7 @@ from lsp_agent.tools.excerpts import quoted
 from lsp_agent.tools.paths import readable_text
 from lsp_agent.tools.ripgrep import Hit
 from lsp_agent.tools.search import MAX_LINES, grouped
+from lsp_agent.tools.tool import Tool
 from lsp_agent.workspace.snapshot import Snapshot
 
 Answer = TypeVar("Answer")
@@ -150,3 +151,67 @@ def _place(arguments: SymbolArguments, context: Context) -> tuple[str, Position]
     near = quoted(path, split_lines(text), range(number - 2, number + 3))
     message = f"Line {arguments.line} of {path} does not hold {name}:\n{near}"
     raise Refusal("no_match", message, "Give a line on which the name stands.", path, arguments.line)
+
+
+DEFINITION = Tool(
+    name="definition",
+    description="Go to the definition of a name, as the type checker resolves it in your draft.",
+    required=["path", "line", "symbol"],
+    properties={
+        "path": {"type": "string"},
+        "line": {"type": "integer", "description": "A line that holds the name"},
+        "symbol": {"type": "string"},
+    },
+    arguments=SymbolArguments,
+    run=definition,
+    only_reads=True,
+)
+
+
+REFERENCES = Tool(
+    name="references",
+    description="Find all references to a name: its callers and other usages, and none of its namesakes.",
+    required=["path", "line", "symbol"],
+    properties={
+        "path": {"type": "string"},
+        "line": {"type": "integer", "description": "A line that holds the name"},
+        "symbol": {"type": "string"},
+        "offset": {"type": "integer", "description": "Results to skip"},
+    },
+    arguments=ReferencesArguments,
+    run=references,
+    only_reads=True,
+)
+
+
+HOVER = Tool(
+    name="hover",
+    description="The type, signature and documentation of a name, also one from a library.",
+    required=["path", "line", "symbol"],
+    properties={
+        "path": {"type": "string"},
+        "line": {"type": "integer", "description": "A line that holds the name"},
+        "symbol": {"type": "string"},
+    },
+    arguments=SymbolArguments,
+    run=hover,
+    only_reads=True,
+)
+
+
+RENAME = Tool(
+    name="rename",
+    description=(
+        "Rename a symbol in every file that uses it, in one call. The result has the checkers' report."
+    ),
+    required=["path", "line", "symbol", "new_name"],
+    properties={
+        "path": {"type": "string"},
+        "line": {"type": "integer", "description": "A line that holds the name"},
+        "symbol": {"type": "string"},
+        "new_name": {"type": "string"},
+        "done": {"type": "string", "description": "Closing summary, as for an edit"},
+    },
+    arguments=RenameArguments,
+    run=rename,
+)

@@ -18,6 +18,7 @@ from lsp_agent.tools.arguments import Arguments, decoded
 from lsp_agent.tools.context import Context
 from lsp_agent.tools.install_commands import install_command, run_install
 from lsp_agent.tools.jobs import Job
+from lsp_agent.tools.tool import Tool
 from lsp_agent.tools.writes import Writes, take_writes
 
 SECONDS, MAX_SECONDS, POLL_SECONDS = 120, 3600, 10
@@ -123,3 +124,33 @@ def _outcome(job: Job, ran: Ran | None, state: str, printed: str, context: Conte
     if listed := first_few(taken, _MAX_NAMED) + first_few(discarded, _MAX_NAMED):
         lines.append(labelled("output", "\n".join(listed), about="the draft"))
     return ToolOutcome("\n".join(lines), writes.changes, whole=None if shown == whole else FileText(whole))
+
+
+SHELL = Tool(
+    name="shell",
+    description=(
+        "Run a command in the project root, on a view that has your draft; files it writes join the "
+        "draft. For tests, builds and generators, not to read, search or edit. Give command, or job to "
+        "poll one."
+    ),
+    properties={
+        "command": {"type": "string"},
+        "timeout": {"type": "integer", "description": "Seconds"},
+        "background": {"type": "boolean", "description": "Return a job id at once"},
+        "job": {"type": "string"},
+        "stop": {"type": "boolean", "description": "End the job"},
+        "network": {"type": "boolean", "description": "Needs the network (install); asks the user"},
+        "expose": {
+            "type": "array",
+            "items": {"type": "string"},
+            "description": "Hidden paths it must read; asks the user",
+        },
+        "real_tree": {
+            "type": "boolean",
+            "description": "Act on the user's real files (commit); asks the user",
+        },
+    },
+    arguments=ShellArguments,
+    run=shell,
+    acts_outside=True,
+)

@@ -15,7 +15,7 @@ from lsp_agent.tools.arguments import Arguments
 from lsp_agent.tools.context import Context
 from lsp_agent.tools.read import ReadArguments, read
 from lsp_agent.tools.remote import remote_specs
-from lsp_agent.tools.specs import UNLISTED
+from lsp_agent.tools.tool import Tool, in_thread
 
 MAX_FOUND = 8
 
@@ -51,7 +51,9 @@ async def tool_search(arguments: ToolSearchArguments, context: Context) -> ToolO
 def _found(arguments: ToolSearchArguments, remote: list[ToolSpec], context: Context) -> ToolOutcome:
     servers = context.mcp.servers.values() if context.mcp else ()
     parts = [f"The MCP server {server.name} is not available." for server in servers if server.trouble]
-    unlisted = [tool for tool in UNLISTED if tool.name != "remember" or context.personal_notes] + remote
+    unlisted = [
+        tool for tool in context.unlisted if tool.name != "remember" or context.personal_notes
+    ] + remote
     if tools := skill_text.best_matches(unlisted, arguments.query, MAX_FOUND):
         listed = (f"{tool.name}: {tool.description} {json.dumps(tool.parameters)}" for tool in tools)
         parts += labelled("search_results", "\n".join(listed), of="tools"), "Call one with use_tool."
@@ -67,3 +69,34 @@ def _matches(query: str, context: Context) -> list[Skill]:
     return skill_text.best_matches(
         [found for found in context.skills.skills if found.for_model], query, MAX_FOUND
     )
+
+
+# It runs in turn with other calls, so that no skill loads twice.
+SKILL = Tool(
+    name="skill",
+    description=(
+        "Load a skill's instructions before work that its entry in <skills> describes. Not for one "
+        "already loaded. Batch independent calls."
+    ),
+    required=["name"],
+    properties={
+        "name": {"type": "string"},
+        "file": {"type": "string", "description": "A file bundled with it, to load instead"},
+    },
+    arguments=SkillArguments,
+    run=in_thread(skill),
+)
+
+
+TOOL_SEARCH = Tool(
+    name="tool_search",
+    description=(
+        "Find unlisted skills and tools by keywords, such as remember or web. Not for searching code. "
+        "Batch independent calls."
+    ),
+    required=["query"],
+    properties={"query": {"type": "string"}},
+    arguments=ToolSearchArguments,
+    run=tool_search,
+    only_reads=True,
+)

@@ -1,72 +1,74 @@
-"""From a call to the tool that carries it out. A new tool is a module, a row here and a spec."""
+"""All the tools, and the way from a call to its tool. A new tool is a module and a name in one list here."""
 
 import asyncio
 import json
-from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
-from typing import Annotated, Any
+from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, Field
 
 from lsp_agent.core.errors import Refusal
-from lsp_agent.core.messages import Call, Json
+from lsp_agent.core.messages import Call, Json, ToolSpec
 from lsp_agent.core.text import well_formed
 from lsp_agent.core.tools import ToolContext, ToolOutcome
-from lsp_agent.tools import remote, semantic, web
-from lsp_agent.tools.apply_patch import PatchArguments, apply_patch
-from lsp_agent.tools.arguments import Arguments, Parsed, decoded, parse
+from lsp_agent.tools import remote
+from lsp_agent.tools.apply_patch import APPLY_PATCH
+from lsp_agent.tools.arguments import Arguments, decoded, parse
+from lsp_agent.tools.ask import ASK
 from lsp_agent.tools.context import Context, Workshop
-from lsp_agent.tools.edit import EditArguments, edit
-from lsp_agent.tools.others import AskArguments, DelegateArguments, ask, delegate
-from lsp_agent.tools.read import ReadArguments, read_or_ask
-from lsp_agent.tools.remember import RememberArguments, remember
-from lsp_agent.tools.revert import RevertArguments, revert
-from lsp_agent.tools.search import SearchArguments, search
-from lsp_agent.tools.shell import ShellArguments, shell
-from lsp_agent.tools.skills import SkillArguments, ToolSearchArguments, skill, tool_search
-from lsp_agent.tools.todo import TodoArguments, todo
+from lsp_agent.tools.delegate import DELEGATE
+from lsp_agent.tools.edit import EDIT
+from lsp_agent.tools.read import READ
+from lsp_agent.tools.remember import REMEMBER
+from lsp_agent.tools.revert import REVERT
+from lsp_agent.tools.search import SEARCH
+from lsp_agent.tools.semantic import DEFINITION, HOVER, REFERENCES, RENAME
+from lsp_agent.tools.shell import SHELL
+from lsp_agent.tools.skills import SKILL, TOOL_SEARCH
+from lsp_agent.tools.todo import TODO
+from lsp_agent.tools.tool import Tool
+from lsp_agent.tools.web import WEB_FETCH, WEB_SEARCH
 from lsp_agent.workspace.snapshot import Snapshot
 
-
-@dataclass(frozen=True)
-class Tool:
-    arguments: type[Arguments]
-    run: Callable[[Any, Context], Awaitable[ToolOutcome]]
-    only_reads: bool
-
-
-def _in_thread(
-    run: Callable[[Parsed, Context], ToolOutcome],
-) -> Callable[[Parsed, Context], Awaitable[ToolOutcome]]:
-    return lambda arguments, context: asyncio.to_thread(run, arguments, context)
-
-
-TOOLS = {
-    "read": Tool(ReadArguments, read_or_ask, only_reads=True),
-    "search": Tool(SearchArguments, search, only_reads=True),
-    "edit": Tool(EditArguments, _in_thread(edit), only_reads=False),
-    "apply_patch": Tool(PatchArguments, _in_thread(apply_patch), only_reads=False),
-    "shell": Tool(ShellArguments, shell, only_reads=False),
-    "skill": Tool(SkillArguments, _in_thread(skill), only_reads=False),  # in turn, so that none loads twice
-    "delegate": Tool(DelegateArguments, delegate, only_reads=True),
-    "ask": Tool(AskArguments, ask, only_reads=False),
-    "todo": Tool(TodoArguments, _in_thread(todo), only_reads=True),
-    "tool_search": Tool(ToolSearchArguments, tool_search, only_reads=True),
-    "definition": Tool(semantic.SymbolArguments, semantic.definition, only_reads=True),
-    "references": Tool(semantic.ReferencesArguments, semantic.references, only_reads=True),
-    "hover": Tool(semantic.SymbolArguments, semantic.hover, only_reads=True),
-    "rename": Tool(semantic.RenameArguments, semantic.rename, only_reads=False),
-    "revert": Tool(RevertArguments, _in_thread(revert), only_reads=False),
-    "web_fetch": Tool(web.FetchArguments, web.web_fetch, only_reads=True),
-    "web_search": Tool(web.WebSearchArguments, web.web_search, only_reads=True),
-    "remember": Tool(RememberArguments, remember, only_reads=False),
-}
-_USE_TOOL = "use_tool"
+# In the order in which they are offered. A change costs each new session its share of the prompt cache.
+_LISTED = (READ, SEARCH, EDIT, APPLY_PATCH, SHELL, SKILL, DELEGATE, TODO, ASK, TOOL_SEARCH)
+# `tool_search` finds these and `use_tool` calls them. They cost a request nothing until they are found.
+_UNLISTED = (DEFINITION, REFERENCES, HOVER, RENAME, REVERT, REMEMBER, WEB_FETCH, WEB_SEARCH)
+TOOLS = {tool.name: tool for tool in (*_LISTED, *_UNLISTED)}
+UNLISTED = tuple(tool.spec for tool in _UNLISTED)
+_USE_TOOL = ToolSpec(
+    "use_tool",
+    (
+        "Call a tool that tool_search found, following its schema. These need no search: definition, "
+        "references, hover {path, line, symbol}; rename {path, line, symbol, new_name, done}; revert "
+        "{paths, done}, which undoes your edits. Not for the tools listed here. Batch independent calls."
+    ),
+    {
+        "type": "object",
+        "required": ["name"],
+        "properties": {"name": {"type": "string"}, "arguments": {"type": "object"}},
+    },
+)
 
 
 class UseToolArguments(Arguments):
     name: str
     arguments: Annotated[Json, BeforeValidator(decoded)] = Field(default_factory=dict)
+
+
+def offered(edit_format: Literal["edit", "patch"]) -> tuple[ToolSpec, ...]:
+    """The ten tools of each request, with the one editing tool that suits the model."""
+    left_out = APPLY_PATCH if edit_format == "edit" else EDIT
+    return (*(tool.spec for tool in _LISTED if tool is not left_out), _USE_TOOL)
+
+
+def acts_outside(call: Call) -> bool:
+    """Whether a call can have effects beyond the draft. Nothing is known of an MCP server's tools."""
+    try:
+        inner = unwrapped(call)
+        return inner.name.startswith(remote.PREFIX) or _tool(inner).acts_outside
+    except Refusal:
+        return False
 
 
 @dataclass(frozen=True)
@@ -80,7 +82,7 @@ class Tools:
             return False
 
     async def run(self, call: Call, context: ToolContext[Snapshot]) -> ToolOutcome:
-        call, whole = unwrapped(call), Context(**vars(context), **vars(self.workshop))
+        call, whole = unwrapped(call), Context(**vars(context), **vars(self.workshop), unlisted=UNLISTED)
         if call.name.startswith(remote.PREFIX):
             outcome = await remote.call_remote(call, whole)
         else:
@@ -90,7 +92,7 @@ class Tools:
 
 
 def unwrapped(call: Call) -> Call:
-    if call.name != _USE_TOOL:
+    if call.name != _USE_TOOL.name:
         return call
     inner = parse(UseToolArguments, call)
     return Call(call.id, inner.name, json.dumps(inner.arguments))

@@ -18,6 +18,7 @@ from lsp_agent.core.wishes import Wish
 from lsp_agent.tools.arguments import Arguments
 from lsp_agent.tools.context import Context
 from lsp_agent.tools.excerpts import fitting
+from lsp_agent.tools.tool import Tool
 
 if TYPE_CHECKING:
     from lsp_agent.web.fetching import Page, Permit
@@ -116,3 +117,27 @@ def _distinct(found: Iterable[Found]) -> list[Found]:
         )
         best[page] = best[page] if page in best and best[page].excerpt else each
     return [*best.values()][:MAX_RESULTS]
+
+
+WEB_FETCH = Tool(
+    name="web_fetch",
+    description=(
+        "Fetch a web page or a text file by its URL, as Markdown. The user is asked about each host."
+    ),
+    required=["url"],
+    properties={"url": {"type": "string"}},
+    arguments=FetchArguments,
+    run=web_fetch,
+    only_reads=True,
+)
+
+
+WEB_SEARCH = Tool(
+    name="web_search",
+    description="Search the web, for documentation or an error message. Gives titles, URLs and excerpts.",
+    required=["query"],
+    properties={"query": {"type": "string"}},
+    arguments=WebSearchArguments,
+    run=web_search,
+    only_reads=True,
+)

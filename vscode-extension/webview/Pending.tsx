@@ -63,8 +63,7 @@ export function TodoList({ todo, isWorking }: { todo: Todo[]; isWorking: boolean
   );
 }
 
-/** With `review`, the plan is still only a draft, and can be rejected. */
-export function PendingPlan({ path, review }: { path: string; review: ReviewView | undefined }) {
+export function PendingPlan({ path }: { path: string }) {
   return (
     <section class="card plan" aria-label="Plan">
       <div class="row">

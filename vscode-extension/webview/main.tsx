@@ -57,7 +57,7 @@ function App() {
         <div class="pending">
           {surroundings.problem && <ProblemCard {...surroundings.problem} />}
           {panel.todo.length > 0 && <TodoList todo={panel.todo} isWorking={activity !== null} />}
-          {panel.plan && <PendingPlan path={panel.plan} review={ofPlan} />}
+          {panel.plan && <PendingPlan path={panel.plan} />}
           {edits.map((review) => (
             <PendingReview key={review.session} review={review} />
           ))}

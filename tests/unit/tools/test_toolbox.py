@@ -4,8 +4,7 @@ from dataclasses import asdict
 import pytest
 
 from lsp_agent.core.messages import Call
-from lsp_agent.tools.specs import UNLISTED, offered
-from lsp_agent.tools.toolbox import TOOLS
+from lsp_agent.tools.toolbox import TOOLS, UNLISTED, offered
 
 FORMATS = [("edit", "edit"), ("patch", "apply_patch")]
 SPECS = {spec.name: spec for spec in offered("edit") + offered("patch") + UNLISTED}

@@ -1,4 +1,4 @@
-"""`ask` and `delegate`: the calls that someone else answers."""
+"""`ask`: put a question to the user."""
 
 from typing import Annotated
 
@@ -10,6 +10,7 @@ from lsp_agent.core.tools import ToolOutcome
 from lsp_agent.core.wishes import Question
 from lsp_agent.tools.arguments import Arguments, decoded
 from lsp_agent.tools.context import Context
+from lsp_agent.tools.tool import Tool
 
 Option = Annotated[str, Field(min_length=1, max_length=300)]
 
@@ -17,11 +18,6 @@ Option = Annotated[str, Field(min_length=1, max_length=300)]
 class AskArguments(Arguments):
     question: Annotated[str, Field(min_length=1, max_length=2000)]
     options: Annotated[tuple[Option, ...], BeforeValidator(decoded), Field(max_length=9)] = ()
-
-
-class DelegateArguments(Arguments):
-    task: Annotated[str, Field(min_length=1)]
-    agent: str = ""
 
 
 async def ask(arguments: AskArguments, context: Context) -> ToolOutcome:
@@ -37,7 +33,21 @@ async def ask(arguments: AskArguments, context: Context) -> ToolOutcome:
     return ToolOutcome(f"The user answered: {answer}", said=said)
 
 
-async def delegate(arguments: DelegateArguments, context: Context) -> ToolOutcome:
-    if context.delegate is None:
-        raise Refusal("not_permitted", "A sub-agent cannot delegate.", "Do the work yourself.")
-    return await context.delegate(arguments.task, arguments.agent or "explorer", context)
+ASK = Tool(
+    name="ask",
+    description=(
+        "Ask the user and wait, when the goal is ambiguous or a step cannot be undone. Not for what you "
+        "can look up, or for leave to edit."
+    ),
+    required=["question"],
+    properties={
+        "question": {"type": "string"},
+        "options": {
+            "type": "array",
+            "items": {"type": "string"},
+            "description": "Likely answers, best first",
+        },
+    },
+    arguments=AskArguments,
+    run=ask,
+)

@@ -1,8 +1,11 @@
-"""Runs a reply's calls: reads and sub-agents together, the rest one by one, and results in call order."""
+"""The tool executor: runs a reply's calls, holds them to the task's paths, and logs each result.
+
+Reads and sub-agents run together and the rest one by one. Results keep the order of the calls.
+"""
 
 import asyncio
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
 
@@ -59,7 +62,7 @@ async def run_calls(journal: Journal, parts: Parts, calls: Sequence[Call]) -> Ba
             if any(call.name == "shell" for call in together):
                 await parts.install()  # an earlier call of this reply may have changed a manifest
             journal.report("working", f"Running {', '.join(dict.fromkeys(call.name for call in together))}")
-            if any(map(_acts_outside, together)):
+            if any(map(parts.acts_outside, together)):
                 await journal.flush()  # so that after a crash it is known to have been made
             snapshot = parts.view(transcript.draft)
             async with asyncio.TaskGroup() as group:
@@ -73,19 +76,17 @@ async def run_calls(journal: Journal, parts: Parts, calls: Sequence[Call]) -> Ba
                     last_edit = call.id if ran.changes else batch.last_edit
                     batch = Batch(last_edit, outcome.done or batch.done, outcome.question)
     finally:
-        close_open_calls(journal, CANCELLED)
+        close_open_calls(journal, CANCELLED, parts.acts_outside)
     # The summary was written in the belief that every edit would land.
     return replace(batch, done=None) if failed else batch
 
 
-def close_open_calls(journal: Journal, reason: Refusal) -> None:
-    may_have_begun = reason in (CANCELLED, INTERRUPTED)
+def close_open_calls(
+    journal: Journal, reason: Refusal, may_have_acted: Callable[[Call], bool] = lambda _: False
+) -> None:
+    """Gives each call that has no result one, so that the conversation can go on."""
     for call in tuple(journal.transcript.open_calls):
-        journal.record(_refused(call, _UNKNOWN if may_have_begun and _acts_outside(call) else reason))
-
-
-def _acts_outside(call: Call) -> bool:
-    return call.name.startswith(("shell", "use_tool", "delegate", "mcp__"))
+        journal.record(_refused(call, _UNKNOWN if may_have_acted(call) else reason))
 
 
 def _rounds(calls: Sequence[Call], parts: Parts) -> list[list[Call]]:
