@@ -43,7 +43,7 @@ def report_instructions(root: Path, home: Path) -> None:
     one_in_each = list({path.rpartition("/")[0]: path for path in paths}.values())
     sent: Counter[str] = Counter()
     for path in one_in_each * 2:
-        transcript.touched.add(path)
+        transcript.state.touched.add(path)
         pieces, _ = guidance.instructions(snapshot, transcript, ())
         transcript.add(Prompted(tuple(pieces)))
         sent.update(piece.source.partition(":")[2] for piece in pieces)

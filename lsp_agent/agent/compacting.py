@@ -46,14 +46,14 @@ class Compactor:
         """Gives an ending if the turn cannot go on. `overflowed` says that our count was too low."""
         transcript, size = self.journal.transcript, self.journal.ledger.next_request_tokens
         room = min(transcript.room, size * _AFTER_OVERFLOW) if overflowed else transcript.room
-        if not any(isinstance(message, Reply) for message in transcript.messages):
+        if not any(isinstance(message, Reply) for message in transcript.state.messages):
             return self._exhausted() if overflowed or size > room else None
         blocked, focus = await self.parts.hooks.before_compaction(None)
         if blocked:
             stop = Ending("context_exhausted", f"Stopped: a hook forbids compaction: {blocked}")
             return stop if overflowed or size > room else None
         enough = room if overflowed else room * _ENOUGH
-        lighter = shrinking.pruned(transcript.messages)
+        lighter = shrinking.pruned(transcript.state.messages)
         if self._size(lighter) <= enough:
             self._record("pruned", lighter)
             return None
@@ -70,7 +70,7 @@ class Compactor:
     async def summarise(self, focus: str = "", room: float | None = None) -> Ending | None:
         transcript = self.journal.transcript
         room, before = room or transcript.room, self.journal.ledger.next_request_tokens
-        tail = _tail(transcript.messages, room * _KEPT_WHOLE)
+        tail = _tail(transcript.state.messages, room * _KEPT_WHOLE)
         if isinstance(notes := await self.hand_over(focus, room), Ending):
             return notes
         summary = Piece("history", labelled("handover", notes), _SUMMARY)
@@ -87,12 +87,14 @@ class Compactor:
         request = Prompt((Piece("status", labelled("handover_request", text), HANDOVER_REQUEST),))
         trouble, failures, retries = "it wrote none", 0, 0
         while failures < MAX_FAILURES:
-            if (excess := self._size([*transcript.messages, request]) - room * (1 - _NOTES / 2)) > 0:
-                wanted = shrinking.weights(transcript.messages).total() - excess / self._scale
-                self._record("cleared", shrinking.cleared(shrinking.pruned(transcript.messages), wanted))
-            if self._size([*transcript.messages, request]) > transcript.room:
+            if (excess := self._size([*transcript.state.messages, request]) - room * (1 - _NOTES / 2)) > 0:
+                wanted = shrinking.weights(transcript.state.messages).total() - excess / self._scale
+                self._record(
+                    "cleared", shrinking.cleared(shrinking.pruned(transcript.state.messages), wanted)
+                )
+            if self._size([*transcript.state.messages, request]) > transcript.room:
                 return self._exhausted()
-            if transcript.messages[-1] != request:
+            if transcript.state.messages[-1] != request:
                 journal.record(Prompted(request.pieces, aside=True))
             reply = await ask(journal, self.parts, retries, "Compacting the conversation")
             if isinstance(reply, Fault) and reply.kind == "passing":
@@ -121,7 +123,10 @@ class Compactor:
     @property
     def _scale(self) -> float:
         """The provider's tokens for each of ours."""
-        ledger, estimate = self.journal.ledger, shrinking.weights(self.journal.transcript.messages).total()
+        ledger, estimate = (
+            self.journal.ledger,
+            shrinking.weights(self.journal.transcript.state.messages).total(),
+        )
         return max(ledger.next_request_tokens - ledger.prefix_tokens, 1) / max(estimate, 1)
 
     def _size(self, messages: Sequence[Message]) -> float:

@@ -103,12 +103,12 @@ async def _run(
     context = ToolContext(
         snapshot,
         transcript.task.contract,
-        seen=dict(transcript.seen),
-        sources=dict(transcript.sources),
+        seen=dict(transcript.state.seen),
+        sources=dict(transcript.state.sources),
         outputs=tuple(transcript.outputs),
         characters=characters,
         call_id=call.id,
-        seen_whole=dict(transcript.seen_whole),
+        seen_whole=dict(transcript.state.seen_whole),
     )
     try:
         return await parts.tools.run(call, context)

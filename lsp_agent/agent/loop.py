@@ -82,7 +82,7 @@ async def _next_reply(journal: Journal, parts: Parts) -> Reply | Ending:
                 return ending
             await _brief(journal, parts)
         if parts.checker and transcript.task.contract.editable:
-            parts.checker.anticipate(parts.view(transcript.draft), tuple(transcript.seen))
+            parts.checker.anticipate(parts.view(transcript.draft), tuple(transcript.state.seen))
         _pass_on_steering(journal)
 
         reply = await ask(journal, parts, retries)

@@ -3,22 +3,21 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any, assert_never
 
-from lsp_agent.app import reviewing, undoing
-from lsp_agent.app.completing import Completion, complete
-from lsp_agent.app.fixing import fix
+from lsp_agent.app.completion import Completion, complete
 from lsp_agent.app.history import History
-from lsp_agent.app.inquiries import Inquiries
-from lsp_agent.app.messaging import Messaging
+from lsp_agent.app.messages import MessageRouter
 from lsp_agent.app.models import Models
 from lsp_agent.app.project import Project
-from lsp_agent.app.registry import Registry
+from lsp_agent.app.prompts import PendingPrompts
 from lsp_agent.app.rig import Rig
-from lsp_agent.app.starting import init
-from lsp_agent.app.syncing import offer_sync
-from lsp_agent.app.writing import recover
+from lsp_agent.app.sessions import OpenSessions
+from lsp_agent.app.sync import offer_sync
+from lsp_agent.app.tasks.fix import fix
+from lsp_agent.app.tasks.init import init
 from lsp_agent.config.home import Home
 from lsp_agent.config.settings import Settings
 from lsp_agent.core.checks import Diagnostic
@@ -64,16 +63,15 @@ class App:
         self._emit = emit
         self._client = client
         self._offering: set[asyncio.Task[None]] = set()
-        self._editor = editor
         self._home = Home.locate()
         self._models = Models()
         self._rig = rig or Rig()
         # A terminal has `lsp-agent trust`.
-        self._inquiries = Inquiries(emit, can_ask=can_ask, offers_trust=client == "editor")
+        self._prompts = PendingPrompts(emit, can_ask=can_ask, offers_trust=client == "editor")
         self._buffers: dict[Path, FileText] = {}
         self._projects: dict[Path, Project] = {}
-        self._sessions = Registry(client, emit, clock)
-        self._messaging = Messaging(self._sessions, editor, emit, self.handle)
+        self._sessions = OpenSessions(client, editor, emit, clock)
+        self._messages = MessageRouter(self._sessions, emit, self.handle)
         self._undoing = asyncio.Lock()  # a second undo must find the session as the first leaves it
 
     async def handle(self, command: Command) -> None:
@@ -81,26 +79,26 @@ class App:
         match command:
             case Fix():
                 session = await self._sessions.new(await self._project(command.root, for_a_task=True))
-                await self._messaging.carry_out(session, "Fix", lambda: fix(session, command))
+                await session.run_task("Fix", partial(fix, command=command))
             case Run():
                 run = await self._in_its_root(command)
                 project = await self._project(run.root, for_a_task=True)
-                await self._messaging.require_ready(project, run)
-                await self._messaging.deliver(project, run)
+                await self._messages.require_ready(project, run)
+                await self._messages.deliver(project, run)
             case Init():
                 session = await self._sessions.new(await self._project(command.root))
-                await session.work("Draft AGENTS.md", lambda: init(session))
+                await session.run_command("Draft AGENTS.md", init)
             case Cancel():
                 if working := self._sessions.open.get(command.session):
                     working.cancel()
             case Answer():
-                self._inquiries.answer(command.question, command.text)
+                self._prompts.answer(command.question, command.text)
             case Accept():
                 session = self._sessions.under_review(command.session)
-                await reviewing.accept(session, command, self._editor)
+                await session.accept(command)
                 self.files_changed(session.project.root)
             case Reject():
-                await reviewing.reject(self._sessions.under_review(command.session), command)
+                await self._sessions.under_review(command.session).reject(command)
             case Undo():
                 async with self._undoing:
                     await self._undo(command)
@@ -135,7 +133,7 @@ class App:
     async def require_ready(self, command: Run) -> None:
         """Raises `UserError` if the task could not begin, so that a front end can keep what was typed."""
         command = await self._in_its_root(command)
-        await self._messaging.require_ready(await self._project(command.root), command)
+        await self._messages.require_ready(await self._project(command.root), command)
 
     async def model_in_use(self, root: Path) -> tuple[Settings, str | None, str | None]:
         """The settings, the model that they give, and why it cannot be used if it cannot."""
@@ -154,7 +152,7 @@ class App:
 
         `action` tells a deletion from the file that takes the deleted one's name.
         """
-        view = self._sessions.under_review(session).view()
+        view = self._sessions.under_review(session).context.view()
         if path not in view.draft.paths:
             raise UserError(f"{path} has no pending edit.")
 
@@ -184,7 +182,7 @@ class App:
         if text is not None:
             self._buffers[file] = text
         for session in self._sessions.holding(file):
-            session.judge_again()
+            session.buffer_changed()
 
     def files_changed(self, place: Path) -> None:
         """A file or folder has changed on disk."""
@@ -199,7 +197,7 @@ class App:
         """Cancel all work, and leave the pending reviews for the next start."""
         for offering in self._offering:
             offering.cancel()
-        self._inquiries.close()
+        self._prompts.close()
         await asyncio.gather(*self._offering, return_exceptions=True)
         await asyncio.gather(*(session.close() for session in tuple(self._sessions.open.values())))
 
@@ -221,8 +219,8 @@ class App:
         for name in await asyncio.to_thread(project.store.marked, "writing"):
             if name not in self._sessions.open:
                 with suppress(SessionBusy):  # its process is alive, and is writing now
-                    async with self._sessions.borrowed(project, name) as session, session.busy:
-                        await recover(session)
+                    async with self._sessions.borrowed(project, name) as session:
+                        await session.recover()
 
     def _known_project(self, root: Path) -> Project:
         if root not in self._projects:
@@ -231,7 +229,7 @@ class App:
                 self._home,
                 self._buffers,
                 self._models,
-                self._inquiries,
+                self._prompts,
                 self._emit,
                 self._rig,
                 self._starts,
@@ -253,10 +251,8 @@ class App:
         if name == "last":
             name = await asyncio.to_thread(history.last_with_an_accept)
         project = await self._project(await asyncio.to_thread(history.root_of, name))
-        was_closed = name not in self._sessions.open
-        await undoing.undo(
-            await self._sessions.reopen(project, name), command, self._editor, then_close=was_closed
-        )
+        async with self._sessions.borrowed(project, name) as session:
+            await session.undo(command)
         self.files_changed(project.root)
 
     async def _restore(self, root: Path) -> None:

@@ -5,9 +5,9 @@ from collections.abc import AsyncIterator
 from pathlib import Path
 from urllib.parse import urlsplit
 
+from lsp_agent.app.listings import extension_lines
 from lsp_agent.app.models import Models
-from lsp_agent.app.showing import extension_lines
-from lsp_agent.app.trusting import load_settings, without_needless_trust
+from lsp_agent.app.trust import load_settings, without_needless_trust
 from lsp_agent.checkers import Checks
 from lsp_agent.checkers.doctor import check_up, packages_in_use
 from lsp_agent.config.endpoints import HOW_TO_SET_A_MODEL, find_endpoint

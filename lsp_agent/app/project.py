@@ -10,10 +10,10 @@ from weakref import WeakValueDictionary
 
 from lsp_agent import process
 from lsp_agent.app.indexer import Indexer
-from lsp_agent.app.inquiries import Inquiries
 from lsp_agent.app.models import Models
+from lsp_agent.app.prompts import PendingPrompts
 from lsp_agent.app.rig import Rig
-from lsp_agent.app.trusting import TRUST, grant, load_settings, trust_question, without_needless_trust
+from lsp_agent.app.trust import TRUST, grant, load_settings, trust_question, without_needless_trust
 from lsp_agent.checkers import Checks
 from lsp_agent.config.endpoints import HOW_TO_SET_A_MODEL, find_endpoint
 from lsp_agent.config.home import Home
@@ -52,7 +52,7 @@ class Project:
         home: Home,
         buffers: Mapping[Path, FileText],
         models: Models,
-        inquiries: Inquiries,
+        prompts: PendingPrompts,
         emit: Callable[[Event], None],
         rig: Rig,
         starts: Callable[[], Sequence[Path]],
@@ -63,13 +63,13 @@ class Project:
         self.members: list[Path] = []  # the folders below the root that the user works from
         self.home = home
         self.models = models
-        self.inquiries = inquiries
+        self.prompts = prompts
         self.rig = rig
         self.store = Store(home, root)
         self.settings = Settings()
         self.indexer = Indexer(root, home.cache, lambda: self.view(), emit)
         self.extensions = Extensions()
-        self.mcp = Hub(root, home.data / "oauth", self.warn, lambda question: inquiries.ask(question, None))
+        self.mcp = Hub(root, home.data / "oauth", self.warn, lambda question: prompts.ask(question, None))
         self.greeted: set[str] = set()  # the sessions whose start the hooks know of
         self.allowed_for_now: set[tuple[str, Wish]] = set()  # each with its session
         self.asking_about: WeakValueDictionary[tuple[str, Wish], asyncio.Lock] = WeakValueDictionary()
@@ -101,7 +101,7 @@ class Project:
                 loaded = await self._load(editor, flags)
                 if self.awaits_trust:
                     self._declined = wanted = self._untrusted
-                    if await self.inquiries.ask(trust_question(self.root, wanted), None) == TRUST:
+                    if await self.prompts.ask(trust_question(self.root, wanted), None) == TRUST:
                         await asyncio.to_thread(grant, self.home, self.root, wanted)
                         self._declined, loaded = {}, await self._load(editor, flags)
         if loaded.warning and not (self.awaits_trust or self._offering_trust.locked()):
@@ -130,7 +130,7 @@ class Project:
 
     @property
     def awaits_trust(self) -> bool:
-        return self.inquiries.offers_trust and self._untrusted not in ({}, self._declined)
+        return self.prompts.offers_trust and self._untrusted not in ({}, self._declined)
 
     def warn(self, message: str) -> None:
         """Each warning is given once."""
@@ -188,7 +188,7 @@ class Project:
         return Masks(known)
 
     async def _approves(self, text: str) -> bool:
-        return await self.inquiries.ask(Question("approval", text, (ONCE, DENY)), None) == ONCE
+        return await self.prompts.ask(Question("approval", text, (ONCE, DENY)), None) == ONCE
 
     def require_endpoint(self) -> Endpoint:
         if endpoint := find_endpoint(self.settings):

@@ -1,254 +1,409 @@
-"""A session while it is open: at most one piece of work at a time, then its review."""
+"""An open session: a state machine that takes its commands from one queue.
+
+    Idle or Reviewing --work--> Running --> Reviewing, or Ended if there is nothing to review
+    Idle or Reviewing --accept, reject, undo--> Applying --> the same
+
+Only this class changes the state, and only it ends a piece of work in the log. A session is open while it
+works or has a review pending. After that its log is all there is.
+"""
 
 import asyncio
-from collections.abc import Awaitable, Callable
-from contextlib import suppress
-from typing import Any
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, TypeAlias
 
 from lsp_agent.agent import Journal
 from lsp_agent.agent.executor import INTERRUPTED, close_open_calls
-from lsp_agent.app.installing import install_dependencies
+from lsp_agent.app.context import TaskContext
+from lsp_agent.app.drafts import DraftService, GateRefused, VerdictIsWorse
+from lsp_agent.app.gate import mode_accepts
+from lsp_agent.app.hooks import Hooks
+from lsp_agent.app.installs import install_dependencies
 from lsp_agent.app.outcomes import INTERRUPTION, Outcome, outcome_of
 from lsp_agent.app.project import Project
-from lsp_agent.app.testing import Testing
+from lsp_agent.app.tasks import test_retry
 from lsp_agent.app.ticking import report_running_checkers
-from lsp_agent.app.worker import Worker
+from lsp_agent.app.writing import Writer
+from lsp_agent.config.endpoints import find_endpoint
 from lsp_agent.core.checks import Diagnostic
-from lsp_agent.core.entries import Checked, Client, Opened, TurnEnded
+from lsp_agent.core.commands import Accept, Reject, Undo
+from lsp_agent.core.entries import Client, Opened, Steered, TurnEnded
 from lsp_agent.core.errors import Refusal, UserError
-from lsp_agent.core.events import Closed, Event, Finished, Replayed, ReviewChanged, Started
+from lsp_agent.core.events import Closed, Event, Finished, Notice, Replayed, ReviewChanged, Started, WorkEnded
+from lsp_agent.core.ports import Editor
 from lsp_agent.core.review import Review
+from lsp_agent.core.text import counted
 from lsp_agent.store import Log
 from lsp_agent.tools import acts_outside
-from lsp_agent.workspace.review import accepting, file_reviews
-from lsp_agent.workspace.snapshot import Snapshot
-from lsp_agent.workspace.unified import git_diff
+from lsp_agent.workspace.review import Decision
 
 SETTLE_SECONDS = 0.4  # of quiet after typing, before the verdict is taken again
 
+Job: TypeAlias = Callable[[TaskContext], Awaitable[Outcome]]
 
-class Session(Worker):
-    """It is in `registry` while it works or has a review pending. After that its log is all there is."""
 
+@dataclass(frozen=True)
+class Idle:
+    """It has no draft, and no work."""
+
+
+@dataclass(frozen=True)
+class Running:
+    work: asyncio.Future[Outcome]
+
+
+@dataclass(frozen=True)
+class Reviewing:
+    """Its draft waits for the user."""
+
+
+@dataclass(frozen=True)
+class Applying:
+    """It carries out a decision, which may wait for the editor."""
+
+    command: asyncio.Task[Any]
+
+
+@dataclass(frozen=True)
+class Ended:
+    """It is closed, and takes no more commands."""
+
+
+State: TypeAlias = Idle | Running | Reviewing | Applying | Ended
+
+
+class Session:
     def __init__(
         self,
         project: Project,
         log: Log,
         client: Client,
-        registry: dict[str, "Session"],
+        editor: Editor | None,
         emit: Callable[[Event], None],
         clock: Callable[[], float],
+        on_close: Callable[["Session"], None],
     ) -> None:
-        emit(Replayed(name := log.file.stem, project.root, earlier := log.take_earlier()))
-        super().__init__(project, Journal(name, earlier, log.append, emit, clock, log.flush))
-        self.emit = emit
-        self.testing = Testing(project, self.journal, self._tests_ended)
-        self.unfixed: tuple[Diagnostic, ...] = ()  # of a fix: what the draft does not deal with
-        self.busy = asyncio.Lock()  # held while the draft may change
-        self.deciding: asyncio.Task[object] | None = None
+        self.id = log.file.stem
+        self.project = project
+        earlier = log.take_earlier()
+        emit(Replayed(self.id, project.root, earlier))
+        self._journal = Journal(self.id, earlier, log.append, emit, clock, log.flush)
+        self.transcript = self._journal.transcript
+        writer = Writer(project, self._journal, editor, partial(log.mark, "writing"))
+        self._drafts = DraftService(project, self._journal, writer)
+        self.context = TaskContext(self._drafts)
         self._log = log
         self._client = client
-        self._registry = registry
-        self._working: asyncio.Future[Outcome] | None = None
-        self._judging: asyncio.Task[None] | None = None
+        self._emit = emit
+        self._on_close = on_close
+        self._state: State = self._at_rest()
+        self._queue = asyncio.Lock()  # commands wait for it, and get it in the order of their arrival
+        self._rechecking: asyncio.Task[None] | None = None
+        self._unfixed: tuple[Diagnostic, ...] = ()  # of a fix: what the draft does not deal with
         self._is_interrupted = False  # by the editor's closing, so it comes back at the next start
-        registry[self.id] = self
         if self.transcript.opened is None:
-            self.journal.record(Opened(self.id, str(project.root), client))
-        close_open_calls(self.journal, INTERRUPTED, acts_outside)
+            self._journal.record(Opened(self.id, str(project.root), client))
+        close_open_calls(self._journal, INTERRUPTED, acts_outside)
 
     @property
     def is_working(self) -> bool:
-        return self._working is not None
+        return isinstance(self._state, Running)
 
     @property
     def is_open(self) -> bool:
-        return self._registry.get(self.id) is self
+        return not isinstance(self._state, Ended)
+
+    # Work.
+
+    async def run_task(self, title: str, job: Job) -> None:
+        """Does what the user asked, has failing tests mended, and accepts if the mode says so."""
+        spent_before = self._journal.ledger.spent
+        try:
+            await self._work(title, job)
+            await self._follow_up(spent_before)
+        finally:
+            self._emit(WorkEnded(self.id))
+
+    async def run_command(self, title: str, job: Job) -> None:
+        """For our own commands. Tests that one starts are waited for, but nothing follows from them."""
+        try:
+            await self._work(title, job)
+            await self._drafts.tests.wait()
+        finally:
+            self._emit(WorkEnded(self.id))
 
     async def is_listening(self) -> bool:
         """Waits until its loop will pass a message on, or else its work is over."""
-        while self._working and not self.listening.is_set():
-            starting = asyncio.create_task(self.listening.wait())
-            either: list[asyncio.Future[Any]] = [starting, self._working]
+        listening = self.context.listening
+        while isinstance(self._state, Running) and not listening.is_set():
+            starting = asyncio.create_task(listening.wait())
+            either: list[asyncio.Future[Any]] = [starting, self._state.work]
             try:
                 await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
             finally:
                 starting.cancel()
-        if not self.listening.is_set():
-            async with self.busy:  # until its end has been announced
+        if not listening.is_set():
+            async with self._queue:  # until its end has been announced
                 pass
-        return self.listening.is_set()
+        return listening.is_set()
 
-    async def work(self, title: str, job: Callable[[], Awaitable[Outcome]], *, by_user: bool = True) -> None:
-        if self.is_working:
-            raise UserError("That session is still working.")
-        self.stop_judging()
-        self.testing.cancel()
-        async with self.busy:
-            if not self.is_open:
-                raise UserError("That session has just closed. Send the message again.")
-            self.testing.cancel()  # work that was ahead in the queue may have started them
-            self.emit(Started(self.id, self.project.root, title, by_user))
-            self._log.mark("pending", self._client == "editor")
-            self._working = asyncio.ensure_future(self._judged(job))
-            try:
-                await asyncio.wait([self._working])
-                outcome = outcome_of(self._working)
-            finally:
-                self._working.cancel()
-                self._working = None
-            is_cut_short = self._is_interrupted and outcome.ending.state == "cancelled"
-            await self._end_turn(Outcome(INTERRUPTION) if is_cut_short else outcome)
+    def steer(self, message: Steered) -> None:
+        self._journal.record(message)
 
     def cancel(self) -> None:
-        if self._working:
-            self.listening.clear()
-            self._working.cancel()
-        elif self.testing.cancel():
-            self.judge_again()
+        if isinstance(self._state, Running):
+            self.context.listening.clear()
+            self._state.work.cancel()
+        elif self._drafts.tests.cancel():
+            self.buffer_changed()
+
+    # Decisions.
+
+    async def accept(self, command: Accept) -> None:
+        async with self._applying():
+            try:
+                decision = await self._drafts.accept(command)
+            except VerdictIsWorse as reason:
+                self._emit(Notice("warning", str(reason)))
+                await self._announce()
+                return
+            except GateRefused as reason:
+                self._emit(Notice("warning", str(reason)))
+                await self._publish()
+                return
+            await self._conclude(decision, command)
+        if decision.edits:
+            await self.project.load_extensions()
+            await Hooks(self.context).after_accept([edit.path for edit in decision.edits])
+
+    async def reject(self, command: Reject) -> None:
+        async with self._applying():
+            await self._conclude(await self._drafts.reject(command), command)
+
+    async def reject_plan(self) -> None:
+        async with self._applying():
+            self._drafts.reject_plan()
+            if not (await self._publish()).files:
+                await self._end_review()
+
+    async def undo(self, command: Undo) -> None:
+        async with self._applying():
+            await self._drafts.undo(command)
+
+    async def recover(self) -> None:
+        """Completes or rolls back a write that a killed process left."""
+        async with self._applying():
+            await self._drafts.recover()
+
+    # The review, and the user's files.
+
+    async def review(self) -> Review:
+        return await self._drafts.review()
 
     async def present(self) -> None:
-        """Announce a review that was pending when the session was last open."""
-        async with self.busy:
-            await self.judge()
-            if self.transcript.ended:
-                await self.announce()
+        """Announces a review that was pending when the session was last open."""
+        async with self._queue:
+            await self._drafts.check()
+            if self.transcript.state.ended:
+                await self._announce()
             else:
                 await self._end_turn(Outcome(INTERRUPTION))
 
-    async def judge(self) -> Snapshot:
-        """Bring the verdict up to date. Gives the snapshot that it is about."""
-        snapshot, task = self.view(), self.transcript.current_task
-        if task and (snapshot.draft or (task.targets and task.contract.editable)):
-            report = await self.project.checks.check(snapshot, task.targets)
-            if report != self.transcript.report:
-                self.journal.record(Checked(report))
-        return snapshot
-
-    def judge_again(self) -> None:
-        """The files have changed. Work that is under way will see that for itself."""
+    def buffer_changed(self) -> None:
+        """Takes the verdict again, after a pause. Work that is under way will see the change for itself."""
         if self.is_open and not self.is_working:
-            self.stop_judging()
-            self._judging = asyncio.create_task(self._follow_the_files())
+            self._stop_rechecking()
+            self._rechecking = asyncio.create_task(self._recheck())
 
     def disk_changed(self) -> None:
         """Unlike typing, this interrupts no check: a log that is being written would never let one end."""
-        if self._judging is None or self._judging.done():
-            self.judge_again()
+        if self._rechecking is None or self._rechecking.done():
+            self.buffer_changed()
 
-    def stop_judging(self) -> None:
-        if self._judging and self._judging is not asyncio.current_task():
-            self._judging.cancel()
-
-    async def review(self, snapshot: Snapshot | None = None) -> Review:
-        return (await asyncio.to_thread(self._review, snapshot or self.view()))[0]
-
-    async def publish(self) -> Review:
-        review, diff = await asyncio.to_thread(self._review, self.view())
-        self.emit(ReviewChanged(self.id, self.project.root, review, diff))
-        return review
-
-    async def announce(self, *, misconfigured: bool = False) -> None:
-        """Say how the last turn ended, and what there is to review."""
-        ended = self.transcript.ended
-        assert ended
-        if failure := await self._log.flush():
-            self.project.warn(f"This session cannot be resumed: {self._log.file}: {failure.strerror}.")
-        review, diff = await asyncio.to_thread(self._review, self.view())
-        if not review.files:
-            await self.end_review(discard=self.transcript.current_task is None)
-        root, bill = self.project.root, self.journal.ledger.bill
-        self.emit(
-            Finished(
-                self.id, root, ended.state, ended.summary, review, diff, bill, self.unfixed, misconfigured
-            )
-        )
-        if review.report is None:
-            self.judge_again()
-
-    async def end_review(self, *, discard: bool = False) -> None:
-        self._log.mark("pending", self._is_interrupted and not discard)
-        await self._release(discard=discard)
-
-    def mark_writing(self, is_writing: bool) -> None:
-        self._log.mark("writing", is_writing)
+    # Closing.
 
     async def put_away(self) -> None:
-        """Close a session that was only opened to record something. The caller holds `busy`."""
-        await self._release(discard=self.transcript.current_task is None)
-        self.emit(Closed(self.id))
+        """Closes a session that was only opened to record something, unless it has begun work since."""
+        if not self.is_working:
+            self._stop_rechecking()
+            async with self._queue:
+                if self.is_open:
+                    await self._release(discard=self.transcript.state.current_task is None)
+                    self._emit(Closed(self.id))
 
     async def close(self) -> None:
-        """Stop, and leave any review pending for the next start."""
+        """Stops, and leaves any review pending for the next start."""
         self._is_interrupted = self.is_working and self._client == "editor"
         self.cancel()
-        self.stop_judging()
-        if self.deciding:  # it may be waiting for an editor that is gone
-            self.deciding.cancel()
-        async with self.busy:
+        self._stop_rechecking()
+        if isinstance(self._state, Applying):  # it may be waiting for an editor that is gone
+            self._state.command.cancel()
+        async with self._queue:
             if self.is_open:
                 await self._release(discard=False)
-        if self._judging:
-            await asyncio.wait([self._judging])
+        if self._rechecking:
+            await asyncio.wait([self._rechecking])
 
-    async def _release(self, *, discard: bool) -> None:
-        self.stop_judging()
-        del self._registry[self.id]
-        self.testing.cancel()
-        await self.testing.wait()
-        await self._log.close(discard=discard)
+    def _at_rest(self) -> State:
+        return Reviewing() if self.transcript.draft else Idle()
 
-    async def _judged(self, job: Callable[[], Awaitable[Outcome]]) -> Outcome:
+    async def _work(self, title: str, job: Job, *, by_user: bool = True) -> None:
+        if self.is_working:
+            raise UserError("That session is still working.")
+        self._stop_rechecking()
+        self._drafts.tests.cancel()
+        async with self._queue:
+            if not self.is_open:
+                raise UserError("That session has just closed. Send the message again.")
+            self._drafts.tests.cancel()  # work that was ahead in the queue may have started them
+            self._emit(Started(self.id, self.project.root, title, by_user))
+            self._log.mark("pending", self._client == "editor")
+            work = asyncio.ensure_future(self._checked(job))
+            self._state = Running(work)
+            try:
+                await asyncio.wait([work])
+                outcome = outcome_of(work)
+            finally:
+                work.cancel()
+                self._state = self._at_rest()
+            is_cut_short = self._is_interrupted and outcome.ending.state == "cancelled"
+            await self._end_turn(Outcome(INTERRUPTION) if is_cut_short else outcome)
+
+    async def _checked(self, job: Job) -> Outcome:
+        """Runs a job, and sees to it that its draft has a verdict."""
         ticker = asyncio.create_task(
-            report_running_checkers(self.project.checks, self.journal.report_checkers)
+            report_running_checkers(self.project.checks, self._journal.report_checkers)
         )
         try:
-            outcome = await job()
-            if outcome.ending.state is None and self.transcript.current_task:
-                await install_dependencies(self)  # a resumed draft, or one that a workflow changed
-            if (await self.review()).report is None:
+            outcome = await job(self.context)
+            if outcome.ending.state is None and self.transcript.state.current_task:
+                await install_dependencies(self.context)  # a resumed draft, or one that a workflow changed
+            if (await self._drafts.review()).report is None:
                 if self.transcript.draft:
-                    self.journal.report("checking")
-                await self.judge()
+                    self._journal.report("checking")
+                await self._drafts.check()
             return outcome
         finally:
             ticker.cancel()
 
     async def _end_turn(self, outcome: Outcome) -> None:
         ending = outcome.ending
-        has_edits = await asyncio.to_thread(file_reviews, self.view())
-        self.journal.record(
+        has_edits = bool((await self._drafts.review()).files) if self.transcript.draft else False
+        self._journal.record(
             TurnEnded(ending.state or ("needs_review" if has_edits else "answered"), ending.summary)
         )
-        self.unfixed = outcome.unfixed
+        self._unfixed = outcome.unfixed
         if has_edits and ending.state is None:
-            await self.testing.start_if_due()
-        await self.announce(misconfigured=ending.misconfigured)
+            await self._drafts.tests.start_if_due(self._tests_ended)
+        await self._announce(misconfigured=ending.misconfigured)
+
+    async def _follow_up(self, spent_before: float) -> None:
+        settings = self.project.settings
+        if not settings.tests.command and settings.mode == "review":
+            return
+        for tries_left in reversed(range(settings.tests.retries + 1)):
+            turn = self.transcript.turns
+            has_run = await self._drafts.tests.wait()
+            review = await self._drafts.review()
+            if not self.is_open or self.is_working or self.transcript.turns != turn:
+                return  # the user has moved on
+            if not (has_run and review.tests.status == "failed" and tries_left and find_endpoint(settings)):
+                break
+            budget = settings.max_cost - (self._journal.ledger.spent - spent_before)
+            job = partial(test_retry.mend, tests=review.tests, budget=budget, unfixed=self._unfixed)
+            await self._work(test_retry.TITLE, job, by_user=False)
+        if mode_accepts(settings, self.transcript, review):
+            await self.accept(Accept(self.id, verdict="verified", by_user=False, is_unreviewed=True))
+
+    @asynccontextmanager
+    async def _applying(self) -> AsyncIterator[None]:
+        if self.is_working:
+            raise UserError("The agent is still working on this draft. Wait for it, or cancel it.")
+        self._stop_rechecking()
+        async with self._queue:
+            if not self.is_open:
+                raise UserError("That review is over.")
+            command = asyncio.current_task()
+            assert command
+            self._state = Applying(command)
+            try:
+                yield
+            finally:
+                if self.is_open:
+                    self._state = self._at_rest()
+                    self.buffer_changed()
+
+    async def _conclude(self, decision: Decision, command: Accept | Reject) -> None:
+        review = await self._publish()
+        named = (hunk for hunk in review.hunks if command.hunks is None or hunk.id in command.hunks)
+        if conflicts := sum(hunk.conflict for hunk in named):
+            self._emit(
+                Notice(
+                    "warning", f"Left out {counted(conflicts, 'hunk')}, because you changed the same lines."
+                )
+            )
+        elif not decision.decided:
+            self._emit(Notice("info", "That hunk has been decided already."))
+        if not review.files:
+            await self._end_review()
+
+    async def _publish(self) -> Review:
+        review, diff = await self._drafts.review_and_diff()
+        self._emit(ReviewChanged(self.id, self.project.root, review, diff))
+        return review
+
+    async def _announce(self, *, misconfigured: bool = False) -> None:
+        """Says how the last turn ended, and what there is to review."""
+        ended = self.transcript.state.ended
+        assert ended
+        if failure := await self._log.flush():
+            self.project.warn(f"This session cannot be resumed: {self._log.file}: {failure.strerror}.")
+        review, diff = await self._drafts.review_and_diff()
+        if not review.files:
+            await self._end_review(discard=self.transcript.state.current_task is None)
+        root, bill = self.project.root, self._journal.ledger.bill
+        self._emit(
+            Finished(
+                self.id, root, ended.state, ended.summary, review, diff, bill, self._unfixed, misconfigured
+            )
+        )
+        if review.report is None:
+            self.buffer_changed()
 
     async def _tests_ended(self) -> None:
-        async with self.busy:
-            await self.publish()
+        async with self._queue:
+            await self._publish()
 
-    async def _follow_the_files(self) -> None:
+    async def _recheck(self) -> None:
         try:
-            async with self.busy:
-                await self.publish()
+            async with self._queue:
+                await self._publish()
             is_stale = True
             while is_stale:
                 await asyncio.sleep(SETTLE_SECONDS)
-                async with self.busy:
-                    await self.judge()
-                    review = await self.publish()
+                async with self._queue:
+                    await self._drafts.check()
+                    review = await self._publish()
                     if not review.files:  # the user made the same change themselves
-                        await self.end_review()
+                        await self._end_review()
                 is_stale = bool(review.files) and review.report is None
         except (Refusal, UserError) as error:
             self.project.warn(str(error))
 
-    def _review(self, snapshot: Snapshot) -> tuple[Review, str]:
-        fingerprint, report = "", self.transcript.report
-        with suppress(UserError):  # a project that has grown too large still shows its draft
-            fingerprint = self.project.checks.fingerprint(snapshot)
-        report = report if report and report.judged == fingerprint else None
-        review = Review(file_reviews(snapshot), report, self.testing.current(fingerprint))
-        return review, git_diff(snapshot.root, accepting(snapshot).edits, self.project.members)
+    def _stop_rechecking(self) -> None:
+        if self._rechecking and self._rechecking is not asyncio.current_task():
+            self._rechecking.cancel()
+
+    async def _end_review(self, *, discard: bool = False) -> None:
+        self._log.mark("pending", self._is_interrupted and not discard)
+        await self._release(discard=discard)
+
+    async def _release(self, *, discard: bool) -> None:
+        self._stop_rechecking()
+        self._state = Ended()
+        self._on_close(self)
+        self._drafts.tests.cancel()
+        await self._drafts.tests.wait()
+        await self._log.close(discard=discard)

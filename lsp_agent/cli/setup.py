@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from lsp_agent.app.trusting import described, grant, load_settings, revoke
+from lsp_agent.app.trust import described, grant, load_settings, revoke
 from lsp_agent.cli.terminal import Terminal
 from lsp_agent.config.home import Home
 from lsp_agent.project.root import member_folders

@@ -50,11 +50,11 @@ class Briefer:
         self, snapshot: Snapshot, transcript: Transcript, ledger: Ledger
     ) -> tuple[Prompted, list[str]]:
         """What sessions share comes first, for the cache. The status comes last."""
-        shown = () if transcript.briefed else self.opening.shown
+        shown = () if transcript.state.briefed else self.opening.shown
         instructions, warnings = self.guidance.instructions(
             snapshot, transcript, [file.path for file in shown]
         )
-        if transcript.briefed:
+        if transcript.state.briefed:
             pieces = [*news.decisions(transcript), *instructions]
         else:
             general = self.guidance.instructions(snapshot, transcript, ())[0]
@@ -70,7 +70,9 @@ class Briefer:
                 *(piece for piece in body if not transcript.has(piece)),
                 Piece("history", transcript.task.objective, OBJECTIVE),
             ]
-        changed = news.changed_files(snapshot, transcript.seen | {file.path: file.text for file in shown})
+        changed = news.changed_files(
+            snapshot, transcript.state.seen | {file.path: file.text for file in shown}
+        )
         now = datetime.fromtimestamp(self.clock()).astimezone()
         status = status_piece(
             transcript, ledger, Surroundings(now, str(snapshot.root), platform.system(), [*changed])

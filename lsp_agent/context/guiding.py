@@ -40,9 +40,10 @@ class Guidance:
         """What the model has yet to be told for these files and those touched so far, and any warnings."""
         finder = InstructionFinder(snapshot, self.settings_folder, self.approved_folders, self.members)
         governing = {
-            _INSTRUCTIONS + found.name: found for found in finder.governing({*transcript.touched, *paths})
+            _INSTRUCTIONS + found.name: found
+            for found in finder.governing({*transcript.state.touched, *paths})
         }
-        sent = {source: version for source, version in transcript.sources.items() if version}
+        sent = {source: version for source, version in transcript.state.sources.items() if version}
         pieces: list[Piece] = []
         for source, found in governing.items():
             if sent.get(source) != (version := digest(found.text)):
@@ -59,7 +60,7 @@ class Guidance:
 
     def catalogue(self, transcript: Transcript, window: int) -> Iterator[Piece]:
         """A catalogue's version is the names that it covered, so a later one can hold only the new ones."""
-        known = set(transcript.sources.get(_CATALOGUE, "").split())
+        known = set(transcript.state.sources.get(_CATALOGUE, "").split())
         if new := [skill for skill in self.skills.skills if skill.for_model and skill.name not in known]:
             text = skill_text.catalogue(skill_text.in_order(new), skill_text.catalogue_budget(window))
             yield Piece(

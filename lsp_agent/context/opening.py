@@ -93,7 +93,9 @@ async def gather_opening(
         overview.append(_once("map", "test_command", labelled("output", test_command, of=_TEST_COMMAND)))
     if map_budget and (state := await git_state(snapshot.root, task.contract)):
         overview.append(_once("map", "git", labelled("git_state", state)))
-    if map_budget and "map" not in transcript.sources:  # a follow-up's words say little about where to look
+    if (
+        map_budget and "map" not in transcript.state.sources
+    ):  # a follow-up's words say little about where to look
         at_hand = [*mentioned, *([task.selection.path] if task.selection else []), *task.open_files]
         workspace = (await checks.selection(snapshot)).workspace
         overview += await asyncio.to_thread(list, _packages(snapshot, task, workspace, members, at_hand))
@@ -118,7 +120,7 @@ async def _targets_now(
     snapshot: Snapshot, task: Task, transcript: Transcript, checks: Checks
 ) -> list[Diagnostic]:
     """Earlier work may have mended or moved some."""
-    if task.targets.confirmed and (snapshot.draft or transcript.messages):
+    if task.targets.confirmed and (snapshot.draft or transcript.state.messages):
         return [*(await checks.check(snapshot, task.targets)).remaining, *task.targets.foreign]
     return [*task.targets.all]
 
@@ -159,13 +161,13 @@ def _plan(
     snapshot: Snapshot, task: Task, transcript: Transcript, budget: int
 ) -> Iterator[tuple[Piece, Shown]]:
     """The plan that is being revised, if the model does not know it as the user left it."""
-    if not (task.is_plan and (path := transcript.plan)):
+    if not (task.is_plan and (path := transcript.state.plan)):
         return
     whole = Excerpts(snapshot, task.contract, budget)
-    if path not in transcript.seen or whole.text(path) != transcript.plan_text:
+    if path not in transcript.state.seen or whole.text(path) != transcript.state.plan_text:
         whole.add(path, range(len(whole.lines(path))))
     for piece, shown in whole.render():  # after an undo, a version that was sent before is news again
-        yield replace(piece, source=WHOLE_PLAN, version=digest(piece.text, transcript.plan_text)), shown
+        yield replace(piece, source=WHOLE_PLAN, version=digest(piece.text, transcript.state.plan_text)), shown
 
 
 def _packages(

@@ -43,7 +43,7 @@ def status_piece(transcript: Transcript, ledger: Ledger, around: Surroundings) -
         *_budget(transcript, ledger),
         *_calls(transcript),
         *_draft(transcript),
-        *(f"{_MARKS[item.status]} {item.text}" for item in transcript.todo),
+        *(f"{_MARKS[item.status]} {item.text}" for item in transcript.state.todo),
     ]
     if around.changed_files:
         lines.append(
@@ -75,7 +75,7 @@ def _budget(transcript: Transcript, ledger: Ledger) -> Iterator[str]:
         left.append(dollars(max(0, limits.cost - ledger.turn_cost)))
     used = (
         min(ledger.charges[-1].usage.whole_input, ledger.next_request_tokens)
-        if ledger.charges and transcript.messages
+        if ledger.charges and transcript.state.messages
         else 0
     )
     left.append(f"{max(0, transcript.room - used):,} tokens of context")
@@ -85,7 +85,7 @@ def _budget(transcript: Transcript, ledger: Ledger) -> Iterator[str]:
 
 
 def _calls(transcript: Transcript) -> Iterator[str]:
-    offered = [tool.name for tool in transcript.configured.tools] if transcript.configured else []
+    offered = [tool.name for tool in transcript.state.configured.tools] if transcript.state.configured else []
     known = {*offered, *_AFTER_FAILING}  # any other name is the model's invention
     counts = {name: count for name, count in sorted(transcript.calls.items()) if name in known}
     if unknown := transcript.calls.total() - sum(counts.values()):

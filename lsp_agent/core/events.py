@@ -98,6 +98,13 @@ class Finished:
 
 
 @dataclass(frozen=True)
+class WorkEnded:
+    """The session will do no more by itself: its tests, retries and any accept by the mode are over."""
+
+    session: str
+
+
+@dataclass(frozen=True)
 class Closed:
     """A session that was opened for something other than work is closed again, with no `Finished`."""
 
@@ -149,6 +156,7 @@ Event: TypeAlias = (
     | Logged
     | ReviewChanged
     | Finished
+    | WorkEnded
     | Closed
     | Asked
     | Settled

@@ -23,7 +23,7 @@ def carried(transcript: Transcript, notes: Sequence[Piece], kept: Sequence[Messa
     pieces = (
         *_guidance(transcript),
         Piece("status", labelled("agent_status", _INTRODUCTION)),
-        *(Piece("history", words) for words in transcript.said),
+        *(Piece("history", words) for words in transcript.state.said),
         *notes,
         *state_pieces(transcript),
     )
@@ -57,6 +57,6 @@ def pieces_of(messages: Sequence[Message]) -> Iterator[Piece]:
 
 def _guidance(transcript: Transcript) -> Iterator[Piece]:
     """The skills' catalogue comes in parts, all of which still hold."""
-    sent = dict.fromkeys((*pieces_of(transcript.messages), *transcript.delivered))
+    sent = dict.fromkeys((*pieces_of(transcript.state.messages), *transcript.state.delivered))
     guidance = (piece for piece in sent if piece.segment in ("agents_md", "skills") and piece.version)
     return (piece for piece in guidance if transcript.has(piece) or piece.source == "skills")

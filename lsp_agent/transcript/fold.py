@@ -2,7 +2,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from copy import copy
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal, assert_never
+from typing import Literal, assert_never
 
 from lsp_agent.core import entries
 from lsp_agent.core.checks import Report
@@ -28,34 +28,56 @@ from lsp_agent.core.text import FileText
 from lsp_agent.transcript.feedback import MAX_LISTED
 from lsp_agent.transcript.progress import Progress
 
-# What a rewind brings back. The rest is about the user's files, or about the log itself.
-_REWOUND = (
-    *("configured", "draft", "todo", "plan", "plan_text", "results", "answered", "workflow_state", "asked"),
-    *("messages", "said", "delivered", "seen", "seen_whole", "sources", "touched", "response_id"),
-    *("current_task", "ended", "briefed", "standing_turn"),
-)
-
 
 @dataclass
-class Transcript:
-    """Where a session stands. Only `add` changes it, so it is a function of the entries so far."""
+class State:
+    """The part of a session that a rewind brings back."""
 
-    opened: entries.Opened | None = None
     configured: entries.Configured | None = None
     draft: Draft = field(default_factory=Draft)
-    report: Report | None = None  # None once the draft has changed since
-    tests: SuiteRun | None = None  # the latest run, which may be of another draft
-    is_tested: bool = False  # the draft has not changed since
     todo: tuple[TodoItem, ...] = ()
     plan: str | None = None  # the path of one that waits for approval
     plan_text: FileText | None = None  # as the model last wrote it, or was sent it whole
     asked: list[Task] = field(default_factory=list)  # by the user, the earliest first
-    outputs: list[FileText] = field(default_factory=list)
     results: dict[str, str] = field(default_factory=dict)  # of the latest workflow, by step
     answered: set[str] = field(default_factory=set)  # the steps whose results are the user's words
     workflow_state: TurnState | None = None  # of the user's latest task, if that is a workflow
+
+    # The conversation since the last restart.
+    messages: list[Message] = field(default_factory=list)
+    said: list[str] = field(default_factory=list)  # by the user, as it was sent
+    delivered: list[Piece] = field(default_factory=list)  # guidance that came as a call's result
+    seen: dict[str, FileText | None] = field(default_factory=dict)
+    seen_whole: dict[str, FileText | None] = field(default_factory=dict)
+    sources: dict[str, str] = field(default_factory=dict)  # the version of each that was last sent
+    touched: set[str] = field(default_factory=set)  # files whose instructions the model should have
+    response_id: str | None = None
+
+    # The latest turn that stands.
+    standing_turn: int = 0
+    current_task: Task | None = None
+    briefed: bool = False
+    ended: entries.TurnEnded | None = None
+
+    def copy(self) -> "State":
+        """Its lists, sets and tables are its own. What they hold is immutable."""
+        return State(**{name: copy(value) for name, value in vars(self).items()})
+
+
+@dataclass
+class Transcript:
+    """Where a session stands. Only `add` changes it, so it is a function of the entries so far.
+
+    Its own fields outlast a rewind: they are about the user's files, the log itself, or the current step.
+    """
+
+    state: State = field(default_factory=State)
+    opened: entries.Opened | None = None
+    report: Report | None = None  # None once the draft has changed since
+    tests: SuiteRun | None = None  # the latest run, which may be of another draft
+    is_tested: bool = False  # the draft has not changed since
+    outputs: list[FileText] = field(default_factory=list)
     turns: int = 0
-    standing_turn: int = 0  # the latest that no rewind has taken back
     accepts: list[Accepted] = field(default_factory=list)
     undone: set[int] = field(default_factory=set)  # the numbers of the accepts that were taken back
     last_write: entries.Writing | None = None
@@ -63,68 +85,81 @@ class Transcript:
     refused_installs: set[str] = field(default_factory=set)
     joined_locks: dict[str, FileText | None] = field(default_factory=dict)  # that only installs have changed
 
-    # The conversation since the last restart.
-    messages: list[Message] = field(default_factory=list)
+    # Not sent or answered yet.
     open_calls: list[Call] = field(default_factory=list)
-    said: list[str] = field(default_factory=list)  # by the user, as it was sent
-    delivered: list[Piece] = field(default_factory=list)  # guidance that came as a call's result
-    seen: dict[str, FileText | None] = field(default_factory=dict)
-    seen_whole: dict[str, FileText | None] = field(default_factory=dict)
-    sources: dict[str, str] = field(default_factory=dict)  # the version of each that was last sent
-    touched: set[str] = field(default_factory=set)  # files whose instructions the model should have
     untold: list[entries.Reviewed | entries.Undone | entries.Drafted | entries.Stepped] = field(
         default_factory=list
     )
-    steering: list[entries.Steered] = field(default_factory=list)  # not sent yet
+    steering: list[entries.Steered] = field(default_factory=list)
     is_handing_over: bool = False  # the latest request asks for notes, and is no step
-    response_id: str | None = None
 
-    # The latest turn.
-    current_task: Task | None = None
-    briefed: bool = False
+    # The counts of the latest turn.
     steps: int = 0
     calls: Counter[str] = field(default_factory=Counter)  # by tool
     failures: Counter[tuple[str, str]] = field(default_factory=Counter)  # by call, since it last worked
     progress: Progress = field(default_factory=Progress)
-    ended: entries.TurnEnded | None = None
 
-    _before_turns: list[dict[str, Any]] = field(default_factory=list)
+    _before_turns: list[State] = field(default_factory=list)
     _narrowings: list[tuple[int, entries.Narrowed]] = field(default_factory=list)  # each with its turn
 
     @property
+    def draft(self) -> Draft:
+        return self.state.draft
+
+    @property
     def task(self) -> Task:
-        assert self.current_task, "no turn has started"
-        return self.current_task
+        assert self.state.current_task, "no turn has started"
+        return self.state.current_task
 
     @property
     def room(self) -> int:
         """The most tokens that a request may have."""
         limit = self.task.limits.context_tokens
-        return min(limit, (self.configured and self.configured.window) or limit)
+        return min(limit, (self.state.configured and self.state.configured.window) or limit)
 
     def request(self) -> Request:
-        prefix = self.configured
+        prefix = self.state.configured
         assert prefix, "no model has been chosen"
-        messages, compact_at = tuple(self.messages), self.room // 2 if prefix.provider_compacts else None
+        messages, compact_at = (
+            tuple(self.state.messages),
+            self.room // 2 if prefix.provider_compacts else None,
+        )
         return Request(
-            prefix.model, prefix.system, prefix.tools, messages, prefix.effort, self.response_id, compact_at
+            prefix.model,
+            prefix.system,
+            prefix.tools,
+            messages,
+            prefix.effort,
+            self.state.response_id,
+            compact_at,
         )
 
     def has(self, piece: Piece) -> bool:
         """Whether the model has been sent this version of the piece's source."""
-        return self.sources.get(piece.source) == piece.version
+        return self.state.sources.get(piece.source) == piece.version
 
     def add(self, entry: Entry) -> None:
         match entry:
             case entries.Opened():
                 self.opened = entry
             case entries.Configured():
-                if self.configured and self.configured.model != entry.model:
+                if self.state.configured and self.state.configured.model != entry.model:
                     self._forget_reasoning()
-                self.configured = entry
+                self.state.configured = entry
             case entries.Restarted():
-                self.messages, self.untold, self.delivered, self.response_id = [], [], [], None
-                self.seen, self.seen_whole, self.sources, self.touched, self.said = {}, {}, {}, set(), []
+                self.state.messages, self.untold, self.state.delivered, self.state.response_id = (
+                    [],
+                    [],
+                    [],
+                    None,
+                )
+                (
+                    self.state.seen,
+                    self.state.seen_whole,
+                    self.state.sources,
+                    self.state.touched,
+                    self.state.said,
+                ) = {}, {}, {}, set(), []
             case entries.Compacted():
                 self._compact(entry)
             case entries.Rewound(turn):
@@ -132,9 +167,9 @@ class Transcript:
             case entries.TurnStarted(task):
                 self._start_turn(task)
             case entries.Retargeted(targets):
-                self.current_task, self.report = replace(self.task, targets=targets), None
+                self.state.current_task, self.report = replace(self.task, targets=targets), None
             case entries.Narrowed(contract):
-                self.current_task = replace(self.task, contract=contract)
+                self.state.current_task = replace(self.task, contract=contract)
                 self._narrowings.append((self.turns, entry))
             case entries.Steered():
                 self.steering.append(entry)
@@ -151,11 +186,11 @@ class Transcript:
                 self.report = report
                 if call_id:
                     self._extend_result(call_id, told)
-                    self.touched.update(found.path for found in report.new_errors[:MAX_LISTED])
+                    self.state.touched.update(found.path for found in report.new_errors[:MAX_LISTED])
             case entries.Stepped(step, result, changes, by_user):
                 self._change(changes)
-                self.results[step] = result
-                self.answered |= {step} if by_user else set()
+                self.state.results[step] = result
+                self.state.answered |= {step} if by_user else set()
                 self.untold += [entry] * bool(result)
             case entries.Tested(run):
                 self.tests, self.is_tested = run, True
@@ -164,9 +199,9 @@ class Transcript:
                     self._note_joined_locks(entry.changes)
                 self._change(entry.changes)
                 self.refused_installs.update(entry.refused)
-                self.plan = entry.plan or self.plan
+                self.state.plan = entry.plan or self.state.plan
                 for file in entry.shown:
-                    self.plan_text = self.seen[file.path] = file.text
+                    self.state.plan_text = self.state.seen[file.path] = file.text
                 self.untold += [entry] * bool(entry.summary)
             case entries.Reviewed():
                 self._review(entry)
@@ -180,64 +215,63 @@ class Transcript:
             case entries.RolledBack():
                 self.write_state = "rolled_back"
             case entries.TurnEnded():
-                self.ended = entry
-                if self.current_task and self.current_task.workflow:
-                    self.workflow_state = entry.state
+                self.state.ended = entry
+                if self.state.current_task and self.state.current_task.workflow:
+                    self.state.workflow_state = entry.state
             case _:
                 assert_never(entry)
 
     def _start_turn(self, task: Task) -> None:
-        self._before_turns.append({name: copy(getattr(self, name)) for name in _REWOUND})
-        earlier = self.current_task
+        self._before_turns.append(self.state.copy())
+        earlier = self.state.current_task
         # What the user said in a turn that was stopped before its first request is still to be sent.
-        if earlier and earlier.by_user and not (self.briefed or earlier.is_fix or earlier.workflow):
+        if earlier and earlier.by_user and not (self.state.briefed or earlier.is_fix or earlier.workflow):
             self.steering.append(entries.Steered(earlier.objective, earlier.attachments))
-        self.current_task, self.briefed, self.steps, self.ended = task, False, 0, None
+        self.state.current_task, self.state.briefed, self.steps, self.state.ended = task, False, 0, None
         self.report, self.calls, self.failures, self.progress = None, Counter(), Counter(), Progress()
         self.turns += 1
-        self.standing_turn = self.turns
-        self.asked += [task] * task.by_user
-        self.workflow_state = None if task.by_user else self.workflow_state
+        self.state.standing_turn = self.turns
+        self.state.asked += [task] * task.by_user
+        self.state.workflow_state = None if task.by_user else self.state.workflow_state
         if task.workflow and task.by_user:
-            self.results, self.answered, self.steering = {}, set(), []
+            self.state.results, self.state.answered, self.steering = {}, set(), []
         if task.steps:
-            self.todo, self.plan = tuple(TodoItem(step, "pending") for step in task.steps), None
+            self.state.todo, self.state.plan = tuple(TodoItem(step, "pending") for step in task.steps), None
 
     def _rewind(self, turn: int) -> None:
         latest = replace(self.task, targets=Targets(), criteria=(), workflow="", is_plan=False, by_user=False)
-        for name, value in self._before_turns[turn - 1].items():
-            setattr(self, name, copy(value))
-        self.current_task = self.current_task or latest
+        self.state = self._before_turns[turn - 1].copy()
+        self.state.current_task = self.state.current_task or latest
         for narrowed in (each for made_in, each in self._narrowings if made_in >= turn):
             contract = self.task.contract.restricted(narrowed.readable, narrowed.editable)
-            self.current_task = replace(self.task, contract=contract)
+            self.state.current_task = replace(self.task, contract=contract)
         self.report, self.tests, self.untold, self.steering = None, None, [], []
 
     def _prompt(self, prompted: entries.Prompted) -> None:
         pieces = prompted.pieces
-        self.messages.append(Prompt(pieces))
+        self.state.messages.append(Prompt(pieces))
         self._note_sent(pieces)
         self._show(prompted.shown)
-        if self.plan and any(piece.source == WHOLE_PLAN for piece in pieces):
-            self.plan_text = self.seen.get(self.plan)
+        if self.state.plan and any(piece.source == WHOLE_PLAN for piece in pieces):
+            self.state.plan_text = self.state.seen.get(self.state.plan)
         words = [piece.text for piece in pieces if piece.source in (OBJECTIVE, USERS_WORDS)]
-        self.said += words
+        self.state.said += words
         self.is_handing_over = any(piece.source == HANDOVER_REQUEST for piece in pieces)
         if not prompted.aside:
-            self.briefed, self.untold = True, []
+            self.state.briefed, self.untold = True, []
         elif words:
             self.steering = []
 
     def _reply(self, reply: Reply, response_id: str | None) -> None:
-        self.messages.append(reply)
-        self.open_calls, self.response_id = list(reply.calls), response_id
+        self.state.messages.append(reply)
+        self.open_calls, self.state.response_id = list(reply.calls), response_id
         if not self.is_handing_over:
             self.steps += 1
             self.progress.step()
 
     def _close_call(self, ran: entries.ToolRan) -> None:
         call = self.open_calls.pop(0)
-        self.messages.append(ran.result)
+        self.state.messages.append(ran.result)
         self.calls[call.name] += 1
         self.progress.called(call, self.draft, failed=ran.result.failed)
         if ran.result.failed:
@@ -248,11 +282,11 @@ class Transcript:
         self._change(ran.changes)
         if ran.delivered:
             self._note_sent([ran.delivered])
-            self.delivered.append(replace(ran.delivered, text=ran.result.text))
-        self.touched.update(ran.held_back, (change.path for change in ran.changes))
+            self.state.delivered.append(replace(ran.delivered, text=ran.result.text))
+        self.state.touched.update(ran.held_back, (change.path for change in ran.changes))
         self.outputs += filter(None, [ran.whole])
-        self.said += filter(None, [ran.said])
-        self.todo = self.todo if ran.todo is None else ran.todo
+        self.state.said += filter(None, [ran.said])
+        self.state.todo = self.state.todo if ran.todo is None else ran.todo
 
     def _note_joined_locks(self, changes: Iterable[FileChange]) -> None:
         for change in changes:
@@ -265,43 +299,45 @@ class Transcript:
         self.untold.append(reviewed)
         if reviewed.accepted:
             self.accepts.append(Accepted(len(self.accepts) + 1, self.turns, reviewed.hunks, reviewed.edits))
-        elif any(change.path == self.plan for change in reviewed.changes):
-            self.plan = None
+        elif any(change.path == self.state.plan for change in reviewed.changes):
+            self.state.plan = None
 
     def _end_write(self, entry: entries.Reviewed | entries.Undone) -> None:
         if self.write_state == "open" and self.last_write and self.last_write.outcome == entry:
             self.write_state = "committed"
 
     def _compact(self, compacted: entries.Compacted) -> None:
-        self.messages, self.response_id, self.sources = list(compacted.messages), None, {}
-        results = {message.text for message in self.messages if isinstance(message, ToolResult)}
-        self.delivered = [piece for piece in self.delivered if piece.text in results]
-        prompts = (message for message in self.messages if isinstance(message, Prompt))
-        self._note_sent([*(piece for prompt in prompts for piece in prompt.pieces), *self.delivered])
+        self.state.messages, self.state.response_id, self.state.sources = list(compacted.messages), None, {}
+        results = {message.text for message in self.state.messages if isinstance(message, ToolResult)}
+        self.state.delivered = [piece for piece in self.state.delivered if piece.text in results]
+        prompts = (message for message in self.state.messages if isinstance(message, Prompt))
+        self._note_sent([*(piece for prompt in prompts for piece in prompt.pieces), *self.state.delivered])
         self.is_handing_over &= compacted.layer == "cleared"
         if compacted.layer == "summarised":
-            self.seen, self.seen_whole = {}, {}
+            self.state.seen, self.state.seen_whole = {}, {}
 
     def _note_sent(self, pieces: Iterable[Piece]) -> None:
-        self.sources.update((piece.source, piece.version) for piece in pieces if piece.source)
+        self.state.sources.update((piece.source, piece.version) for piece in pieces if piece.source)
 
     def _show(self, shown: Sequence[Shown]) -> None:
-        self.seen.update((file.path, file.text) for file in shown)
-        self.seen_whole.update((file.path, file.text) for file in shown if file.is_whole)
-        self.touched.update(file.path for file in shown)
+        self.state.seen.update((file.path, file.text) for file in shown)
+        self.state.seen_whole.update((file.path, file.text) for file in shown if file.is_whole)
+        self.state.touched.update(file.path for file in shown)
 
     def _change(self, changes: tuple[FileChange, ...]) -> None:
         if changes:
-            self.draft, self.report, self.is_tested = self.draft.after(changes), None, False
+            self.state.draft, self.report, self.is_tested = self.draft.after(changes), None, False
 
     def _forget_reasoning(self) -> None:
         """Signed reasoning is bound to all that came before it, so none of it survives a reset."""
-        self.messages = [replace(m, native=()) if isinstance(m, Reply) else m for m in self.messages]
-        self.response_id = None
+        self.state.messages = [
+            replace(m, native=()) if isinstance(m, Reply) else m for m in self.state.messages
+        ]
+        self.state.response_id = None
 
     def _extend_result(self, call_id: str, text: str) -> None:
-        for index in reversed(range(len(self.messages))):
-            result = self.messages[index]
+        for index in reversed(range(len(self.state.messages))):
+            result = self.state.messages[index]
             if isinstance(result, ToolResult) and result.call_id == call_id:
-                self.messages[index] = replace(result, text=f"{result.text}\n{text}")
+                self.state.messages[index] = replace(result, text=f"{result.text}\n{text}")
                 return

@@ -23,6 +23,11 @@ class Decision:
     accepted: Draft = field(default_factory=Draft)
     edits: tuple[FileEdit, ...] = ()  # what the accepted part does to the user's files
 
+    @property
+    def described(self) -> tuple[str, ...]:
+        """Each decided hunk, in a line."""
+        return tuple(file.describe(hunk) for file in self.decided for hunk in file.hunks)
+
 
 def file_reviews(snapshot: Snapshot) -> tuple[FileReview, ...]:
     return tuple(_reviews(snapshot).values())

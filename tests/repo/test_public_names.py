@@ -1,5 +1,6 @@
 """Python's names can change freely. Those in the log, the JSON output and the protocol only ever grow."""
 
+import re
 from dataclasses import fields, is_dataclass
 from typing import get_args, get_type_hints
 
@@ -10,6 +11,8 @@ from lsp_agent.core.json_names import ENTRY_KINDS, KEYS, MESSAGE_KINDS
 from lsp_agent.core.messages import Message
 from scripts.public_names import public_names
 from tests.support.environment import REPOSITORY
+
+CONVERTED = re.compile(r"log \w+\.changes\.(path|moved_from|moved_base)")  # by store/format1.py
 
 
 def classes_in(hint):
@@ -33,4 +36,6 @@ def test_every_field_has_one_key(kind):
     "file", sorted(REPOSITORY.glob("tests/formats/*/names.txt")), ids=lambda file: file.parent.name
 )
 def test_no_name_of_a_release_is_lost(file):
-    assert set(file.read_text("utf-8").splitlines()) - set(public_names()) == set()
+    lost = set(file.read_text("utf-8").splitlines()) - set(public_names())
+
+    assert {name for name in lost if not CONVERTED.fullmatch(name)} == set()

@@ -43,7 +43,7 @@ async def test_a_kill_after_any_entry_loses_nothing_and_repeats_nothing(agent, r
     logged, files = await asyncio.to_thread(History(root).records, "last"), contents(root)
     before = folded(logged)
 
-    if before.current_task:
+    if before.state.current_task:
         await agent.app.handle(Restore(root))
     if kind == "Stepped":
         await agent.run(CONTINUE, session="last")
@@ -52,7 +52,10 @@ async def test_a_kill_after_any_entry_loses_nothing_and_repeats_nothing(agent, r
     records = await asyncio.to_thread(History(root).records, "last")
     after = folded(records)
     assert (result.summary, records[: len(logged)]) == ("Resumed.", logged)
-    assert (after.draft, after.messages[: len(before.messages)]) == (before.draft, before.messages)
+    assert (after.draft, after.state.messages[: len(before.state.messages)]) == (
+        before.draft,
+        before.state.messages,
+    )
     assert contents(root) == {path: data for path, data in files.items() if ".lsp-agent-" not in path}
     assert files.get("counter.txt", b"once\n") == b"once\n"
     said = [r.entry.text for r in logged if isinstance(r.entry, Steered)]

@@ -9,7 +9,7 @@ import sys
 import pytest
 
 from lsp_agent.app.history import prune
-from lsp_agent.app.syncing import NOT_NOW, SYNC
+from lsp_agent.app.sync import NOT_NOW, SYNC
 from lsp_agent.config.home import Home
 from lsp_agent.core.entries import Checked, Drafted
 from lsp_agent.core.events import Notice

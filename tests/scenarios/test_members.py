@@ -6,7 +6,7 @@ import json
 import pytest
 
 from lsp_agent.app.history import History
-from lsp_agent.app.trusting import grant, load_settings, revoke
+from lsp_agent.app.trust import grant, load_settings, revoke
 from lsp_agent.config import grants
 from lsp_agent.config.home import Home, project_key
 from lsp_agent.core.commands import Restore, Undo

@@ -35,8 +35,8 @@ async def test_a_command_sees_the_draft_and_its_writes_are_checked_and_reviewed(
     assert [(file.path, file.action) for file in result.review.files] == [
         ("shop/cart.py", "edit"),
         ("shop/made.py", "create"),
-        ("shop/report.py", "delete"),
     ]
+    assert "shop/report.py" in agent.results[1], "the model is told that the removed file stays"
     assert (result.verdict, agent.questions, contents(root)) == ("failing", [], before)
 
 

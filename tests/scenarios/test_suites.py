@@ -10,7 +10,7 @@ from functools import partial
 
 import pytest
 
-from lsp_agent.app.tending import rewind
+from lsp_agent.app.tasks.compact import rewind
 from lsp_agent.core.commands import Cancel
 from lsp_agent.core.entries import Tested as Ran
 from lsp_agent.core.events import Finished, ReviewChanged
@@ -181,13 +181,13 @@ async def test_commands_in_a_queue_neither_hang_nor_leave_the_tests_running(agen
 
     session = agent.app._sessions.open[name]
     async with asyncio.timeout(60):
-        async with session.busy:  # as during a check after typing
+        async with session._queue:  # as during a check after typing
             queued = [
-                asyncio.create_task(session.work("/rewind", partial(rewind, session, turn))) for turn in "32"
+                asyncio.create_task(session.run_command("/rewind", partial(rewind, number=turn)))
+                for turn in "32"
             ]
             await asyncio.sleep(0)
         await asyncio.gather(*queued)
-        await session.testing.wait()
     assert (suite(agent).status, [*session.transcript.draft.paths]) == ("passed", ["shop/cart.py"])
 
 

@@ -5,18 +5,21 @@ import errno
 import os
 import shutil
 import threading
+import time
 from itertools import count
 
 import pytest
 
+from lsp_agent.agent import Journal
+from lsp_agent.app.drafts import DraftService
 from lsp_agent.config.home import Home
 from lsp_agent.core.commands import Accept, Restore, Undo
 from lsp_agent.core.errors import Refusal, UserError
-from lsp_agent.core.events import Finished
+from lsp_agent.core.events import Finished, WorkEnded
 from tests.support.file_operations import before_each_operation, tree_of
-from tests.support.files import write
+from tests.support.files import BROKEN, CART, MENDED, write
 from tests.support.model_server import call, say
-from tests.support.scenario import edit
+from tests.support.scenario import edit, mend_cart
 
 FILES = {
     "kept.txt": b"\xef\xbb\xbfone\r\n",
@@ -249,3 +252,27 @@ async def test_a_file_is_respelt_on_a_case_insensitive_disk(agent, root, model, 
     assert [file.name for file in root.glob("*.md")] == ["notes.md"]
     await agent.app.handle(Undo(root))
     assert {file.name: file.read_text() for file in root.glob("*.md")} == {"Notes.md": "Mine.\n"}
+
+
+async def test_the_draft_service_needs_no_model_and_no_conversation(agent, root, model):
+    project = await agent.app._project(root)
+    drafts = DraftService(project, Journal("alone", (), lambda _: None, lambda _: None, time.time))
+
+    await drafts.change({"shop/cart.py": CART.replace(BROKEN, MENDED)}, "Mended.")
+    await drafts.check()
+    review = await drafts.review()
+    assert (review.report.verdict, len(review.hunks), agent.text("shop/cart.py")) == ("verified", 1, CART)
+    await drafts.accept(Accept("alone", is_unreviewed=True))
+    assert MENDED in agent.text("shop/cart.py")
+    await drafts.undo(Undo(root))
+
+    assert (agent.text("shop/cart.py"), model.requests) == (CART, [])
+
+
+async def test_a_session_says_that_its_work_is_over_after_the_modes_accept(agent, model):
+    agent.settings["mode"] = "accept_verified"
+    model.script(mend_cart())
+
+    session = (await agent.fix()).session
+
+    assert (agent.events[-1], MENDED in agent.text("shop/cart.py")) == (WorkEnded(session), True)

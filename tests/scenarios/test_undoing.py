@@ -142,7 +142,7 @@ async def test_a_turn_is_taken_back_as_a_whole(agent, root):
 
 
 async def test_last_passes_over_a_session_in_which_nothing_was_accepted(agent, model):
-    with pytest.raises(UserError, match="no edit has been accepted"):
+    with pytest.raises(UserError, match="no accepted edit stands"):
         await undo(agent)
     model.script(mend_cart(), edit("shop/cart.py", "class Cart:", COMMENTED, done="Said."))
     await agent.accept(await agent.fix("shop/cart.py"))

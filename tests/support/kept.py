@@ -4,7 +4,7 @@ import json
 from dataclasses import asdict
 
 from lsp_agent.app.history import History
-from lsp_agent.app.trusting import load_settings
+from lsp_agent.app.trust import load_settings
 from lsp_agent.config import grants
 from lsp_agent.config.home import Home, project_key
 from lsp_agent.core.json_names import ENTRY_KINDS

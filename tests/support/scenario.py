@@ -154,9 +154,9 @@ class Scenario:
         conversations = [[]]
         for record in records:
             entry = record.entry
-            model_changed = isinstance(entry, Configured) and transcript.configured is not None
+            model_changed = isinstance(entry, Configured) and transcript.state.configured is not None
             if isinstance(entry, Restarted | Compacted | Rewound) or (
-                model_changed and transcript.configured.model != entry.model
+                model_changed and transcript.state.configured.model != entry.model
             ):
                 conversations.append([])
             if isinstance(entry, Requested):
@@ -170,12 +170,15 @@ class Scenario:
         for requests in conversations:
             assert all(later.extends(earlier) for earlier, later in pairwise(requests)), "requests only grow"
         made = [
-            call.id for message in transcript.messages if isinstance(message, Reply) for call in message.calls
+            call.id
+            for message in transcript.state.messages
+            if isinstance(message, Reply)
+            for call in message.calls
         ]
-        assert [m.call_id for m in transcript.messages if isinstance(m, ToolResult)] == made
+        assert [m.call_id for m in transcript.state.messages if isinstance(m, ToolResult)] == made
         assert all(sum(c.segments.values()) == c.usage.whole_input for c in ledger.charges)
         results = [event for event in self.events if isinstance(event, Finished) and event.session == session]
-        if results and transcript.ended and transcript.ended.state == results[-1].state:
+        if results and transcript.state.ended and transcript.state.ended.state == results[-1].state:
             assert ledger.bill == results[-1].bill, "the reloaded log gives the same cost"
             assert {file.path for file in results[-1].review.files} >= {
                 change.path for change in transcript.draft.changes if change.base and change.text

@@ -1,8 +1,9 @@
 import asyncio
 from types import SimpleNamespace
 
-from lsp_agent.agent import Journal
 from lsp_agent.agent.calls import run_calls
+
+from lsp_agent.agent import Journal
 from lsp_agent.core.entries import Requested, TurnStarted
 from lsp_agent.core.messages import Attempt, Call, Reply
 from lsp_agent.core.tasks import Contract, Limits, Task
@@ -26,4 +27,4 @@ async def test_reads_run_at_the_same_time_and_are_logged_in_call_order():
 
     await run_calls(journal, parts, calls)
 
-    assert [result.text for result in journal.transcript.messages[1:]] == ["first", "second"]
+    assert [result.text for result in journal.transcript.state.messages[1:]] == ["first", "second"]

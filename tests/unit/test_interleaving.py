@@ -108,10 +108,10 @@ class Interleaving(RuleBasedStateMachine):
 
     @rule(path=paths, place=places, way=ways, cancelled=st.integers(0, 9))
     def agent_edits(self, path, place, way, cancelled):
-        if path not in self.transcript.seen:
+        if path not in self.transcript.state.seen:
             self.agent_reads(path)
         new = f"agent {next(self.serials)}.\n"
-        if not (lines := split_lines(self.transcript.seen.get(path) or "")):
+        if not (lines := split_lines(self.transcript.state.seen.get(path) or "")):
             self.call("edit", edits=[{"path": path, "old": "", "new": new}])
             return
         old = lines[place % len(lines)].rstrip() + "\n"
@@ -124,9 +124,9 @@ class Interleaving(RuleBasedStateMachine):
 
     @rule(path=paths, to=paths)
     def agent_moves_or_deletes(self, path, to):
-        if path not in self.transcript.seen:
+        if path not in self.transcript.state.seen:
             self.agent_reads(path)
-        seen = self.transcript.seen.get(path) or ""
+        seen = self.transcript.state.seen.get(path) or ""
         if to != path:
             self.call("edit", edits=[{"path": path, "move_to": to}])
         elif self.call("edit", edits=[{"path": path, "delete": True}]):
@@ -206,7 +206,7 @@ class Interleaving(RuleBasedStateMachine):
         self.codec, earlier, self.transcript = Codec(), self.transcript, Transcript()
         for record in self.codec.decode(self.log.splitlines()):
             self.transcript.add(record.entry)
-        assert (self.transcript.draft, self.transcript.seen) == (earlier.draft, earlier.seen)
+        assert (self.transcript.draft, self.transcript.state.seen) == (earlier.draft, earlier.state.seen)
 
     def write(self, edits):
         root, buffers = self.project.root, self.project.buffers
@@ -263,7 +263,7 @@ class Interleaving(RuleBasedStateMachine):
     def record(self, entry):
         self.log += self.codec.encode(Record(0, entry))
         self.transcript.add(entry)
-        self.project.draft, self.project.seen = self.transcript.draft, self.transcript.seen
+        self.project.draft, self.project.seen = self.transcript.draft, self.transcript.state.seen
 
 
 def test_no_order_of_typing_saving_editing_deciding_and_restarting_loses_a_character():

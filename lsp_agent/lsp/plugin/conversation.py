@@ -48,17 +48,17 @@ class Conversation:
 
     @property
     def loaded(self) -> tuple[Loaded, ...]:
-        sent = [source.partition(":") for source, version in self.transcript.sources.items() if version]
+        sent = [source.partition(":") for source, version in self.transcript.state.sources.items() if version]
         return tuple(Loaded(kind, name) for kind in _GUIDANCE for prefix, _, name in sent if prefix == kind)
 
     @property
     def awaits_reply(self) -> bool:
-        return self.transcript.ended is not None and self.transcript.ended.state == "needs_input"
+        return self.transcript.state.ended is not None and self.transcript.state.ended.state == "needs_input"
 
     @property
     def has_only_a_plan(self) -> bool:
         """Its draft is then there to be approved, and a verdict on it says nothing."""
-        return [*self.transcript.draft.paths] == [self.transcript.plan]
+        return [*self.transcript.draft.paths] == [self.transcript.state.plan]
 
     def take_unchanged(self) -> int:
         """How many items are as they were when this was last asked."""
@@ -78,7 +78,7 @@ class Conversation:
         self._put(place[-1], replace(item, text=item.text + delta.text))
 
     def add(self, record: entries.Record) -> None:
-        was_ended = self.transcript.ended
+        was_ended = self.transcript.state.ended
         self.transcript.add(record.entry)
         self.ledger.add(record)
         match entry := record.entry:
@@ -113,7 +113,7 @@ class Conversation:
                 self.items.append(Item("notice", summary))
             case entries.TurnEnded():
                 if (
-                    self.transcript.current_task and self.transcript.task.workflow
+                    self.transcript.state.current_task and self.transcript.task.workflow
                 ):  # steps that were cut short
                     while self._calls:
                         index = self._calls.popitem()[1]

@@ -122,7 +122,9 @@ class PluginPresenter:
     def _finished(self, result: Finished) -> None:
         self._phases.pop(result.session, None)
         conversation = self.conversations[result.session]
-        if conversation.transcript.current_task is None:  # it had nothing to do, and its log is not kept
+        if (
+            conversation.transcript.state.current_task is None
+        ):  # it had nothing to do, and its log is not kept
             self.show(None if self.shown is conversation else self.shown)
         elif self.shown is None:
             self.show(conversation)
@@ -163,7 +165,7 @@ class PluginPresenter:
             prompt = "Ask, or describe a change"
             return Panel(None, "New session", None, None, False, 0, (), (), (), (), 0.0, "", None, prompt)
         unchanged, phase = shown.take_unchanged(), self._phases.get(shown.session)
-        keep, ended, bill = 0 if is_new else unchanged, shown.transcript.ended, shown.ledger.bill
+        keep, ended, bill = 0 if is_new else unchanged, shown.transcript.state.ended, shown.ledger.bill
         sent, self._requests_sent = 0 if is_new else self._requests_sent, len(bill.charges)
         return Panel(
             session=shown.session,
@@ -171,16 +173,16 @@ class PluginPresenter:
             state=ended.state if ended else None,
             activity=self._activity(shown.session),
             can_continue=not phase
-            and bool(shown.transcript.messages)
+            and bool(shown.transcript.state.messages)
             and (not ended or ended.state in STOPPED_EARLY),
             keep=keep,
             items=tuple(map(self._worded_item, shown.items[keep:])),
-            todo=tuple(Todo(item.text, item.status) for item in shown.transcript.todo),
+            todo=tuple(Todo(item.text, item.status) for item in shown.transcript.state.todo),
             loaded=shown.loaded,
             turns=tuple(figures.turn_views(shown, sent)),
             cost=bill.cost,
             figures=str(bill) if bill.all else "",
-            plan=None if phase else shown.transcript.plan,
+            plan=None if phase else shown.transcript.state.plan,
             prompt=self._prompt(shown),
             folder=self._server.documents.uri_of(shown.root, "."),
         )
@@ -201,7 +203,7 @@ class PluginPresenter:
             return "Type your answer"
         if self.is_working(shown.session):
             return "Steer: it arrives at the next step"
-        return "Say what to change in the plan" if shown.transcript.plan else "Follow up"
+        return "Say what to change in the plan" if shown.transcript.state.plan else "Follow up"
 
     def _question_view(self, asked: Asked) -> QuestionView:
         asker, question = self.conversations.get(asked.session or ""), asked.question

@@ -9,7 +9,7 @@ from typing import Any, get_args
 
 from lsp_agent.app import App
 from lsp_agent.app.history import History, PastSession
-from lsp_agent.app.slash import SLASH_COMMANDS, split_slash
+from lsp_agent.app.slash_commands import SLASH_COMMANDS, split_slash
 from lsp_agent.config.endpoints import suggested_models
 from lsp_agent.core.billing import dollars
 from lsp_agent.core.commands import CONTINUE, Accept, Answer, Cancel, Reject, Run, Undo
@@ -75,7 +75,7 @@ class PluginRequests:
 
     async def edit_plan(self, params: protocol.InSession) -> protocol.Document:
         meant = await self._meant(params.session, params.uri)
-        if not (meant and (path := meant.transcript.plan)):
+        if not (meant and (path := meant.transcript.state.plan)):
             raise UserError("No plan is waiting.")
         pending = self._presenter.reviews.by_session.get(meant.session)
         files = pending.review.files if pending else ()

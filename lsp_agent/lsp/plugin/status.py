@@ -25,11 +25,13 @@ def status_of(
         phase = phases.get(shown.session if shown else "", [*phases.values()][-1])
         several = f" ({len(phases)} tasks)" * (len(phases) > 1)
         return Status(phase.phase, phase.phase + several, totals, str(phase))
-    ended = shown.transcript.ended if shown else None
+    ended = shown.transcript.state.ended if shown else None
     if shown and ended and shown.awaits_reply:
         return Status("needs_you", "needs you", totals, ended.summary)
-    if shown and shown.transcript.plan and len(pending) <= shown.has_only_a_plan:
-        return Status("review", "plan to approve", totals, f"{shown.transcript.plan} waits for approval.")
+    if shown and shown.transcript.state.plan and len(pending) <= shown.has_only_a_plan:
+        return Status(
+            "review", "plan to approve", totals, f"{shown.transcript.state.plan} waits for approval."
+        )
     if hunks := sum(len(review.hunks) for review in pending):
         verdicts = ", ".join(dict.fromkeys(reviews.verdicts.values())) or "not checked yet"
         tests = dict.fromkeys(filter(None, (tests_in_brief(review.tests) for review in pending)))

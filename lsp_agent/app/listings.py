@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from lsp_agent.agent import Ending
+from lsp_agent.app.context import TaskContext
 from lsp_agent.app.outcomes import Outcome
-from lsp_agent.app.session import Session
 from lsp_agent.checkers.doctor import packages_in_use
 from lsp_agent.config.home import Home, installed_plugins
 from lsp_agent.core.entries import TurnStarted
@@ -33,28 +33,28 @@ async def extension_lines(found: Extensions, hub: Hub, home: Home) -> list[tuple
     ]
 
 
-async def show_extensions(session: Session) -> Outcome:
-    project = session.project
+async def show_extensions(context: TaskContext) -> Outcome:
+    project = context.project
     project.mcp.allow_retries()
     lines = await extension_lines(project.extensions, project.mcp, project.home)
     listed = (f"- {topic}: {_as_code(text)}" for topic, text, _ in lines)
-    return _answer(session, "/extensions", ["Extensions:", "", *listed])
+    return _answer(context, "/extensions", ["Extensions:", "", *listed])
 
 
-async def show_packages(session: Session) -> Outcome:
-    snapshot = session.view()
-    selection = await session.project.checks.selection(snapshot)
+async def show_packages(context: TaskContext) -> Outcome:
+    snapshot = context.view()
+    selection = await context.project.checks.selection(snapshot)
     lines = [f"Packages in {_as_code(str(snapshot.root))}:", ""]
     for package in await asyncio.to_thread(packages_in_use, selection, snapshot):
         facts = selection.workspace.summary(package)
         lines.append(f"- {_as_code(facts.pop('package'))}")
         lines += (f"  - {topic}: {_as_code(text)}" for topic, text in facts.items() if text)
-    return _answer(session, "/packages", lines)
+    return _answer(context, "/packages", lines)
 
 
-def _answer(session: Session, caption: str, lines: Sequence[str]) -> Outcome:
-    task = session.transcript.current_task or Task("", Contract(), session.project.settings.limits)
-    session.journal.record(TurnStarted(replace(task, caption=caption, by_user=False, steps=(), workflow="")))
+def _answer(context: TaskContext, caption: str, lines: Sequence[str]) -> Outcome:
+    task = context.transcript.state.current_task or Task("", Contract(), context.project.settings.limits)
+    context.journal.record(TurnStarted(replace(task, caption=caption, by_user=False, steps=(), workflow="")))
     return Outcome(Ending(None, "\n".join(lines)))
 
 

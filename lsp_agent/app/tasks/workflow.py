@@ -6,10 +6,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 from lsp_agent.agent import Ending, Journal, Parts
-from lsp_agent.app.delegating import Delegation
-from lsp_agent.app.permitting import Permitting
-from lsp_agent.app.session import Session
-from lsp_agent.app.turns import take_turn, with_parts
+from lsp_agent.app.approvals import Approvals
+from lsp_agent.app.context import TaskContext
+from lsp_agent.app.subagents import Delegation
+from lsp_agent.app.turn import take_turn, with_parts
 from lsp_agent.context.git_state import git_changes
 from lsp_agent.core.checks import FINDINGS_SOURCE, Diagnostic
 from lsp_agent.core.entries import Stepped
@@ -35,59 +35,59 @@ _FINDING = re.compile(
 )
 
 
-async def work_through(session: Session, task: Task, answer: str | None) -> Ending:
+async def work_through(context: TaskContext, task: Task, answer: str | None) -> Ending:
     """`answer` is for the question at which it last stopped."""
 
     async def job(journal: Journal, parts: Parts) -> Ending:
-        session.listening.set()  # a message goes to the steps that have yet to start
+        context.listening.set()  # a message goes to the steps that have yet to start
         return await _Run(
-            session, Delegation(session, (await session.project.guidance()).agents, take_turn), answer
+            context, Delegation(context, (await context.project.guidance()).agents, take_turn), answer
         ).all()
 
-    return await with_parts(session, task, job)
+    return await with_parts(context, task, job)
 
 
 @dataclass
 class _Run:
-    session: Session
+    context: TaskContext
     delegation: Delegation
     answer: str | None
     heard: int = 0  # how many of the user's further messages a step has been given
 
     async def all(self) -> Ending:
-        transcript = self.session.transcript
+        transcript = self.context.transcript
         stages = (await asyncio.to_thread(parse_workflow, transcript.task.workflow)).stages
         for stage in stages:
-            steps = [step for step in stage if step.id not in transcript.results]
+            steps = [step for step in stage if step.id not in transcript.state.results]
             async with asyncio.TaskGroup() as group:
                 running = [group.create_task(self._one(step, len(steps))) for step in steps]
             if ending := next(filter(None, (each.result() for each in running)), None):
                 return ending
-        results = (transcript.results[step.id] for stage in reversed(stages) for step in stage)
+        results = (transcript.state.results[step.id] for stage in reversed(stages) for step in stage)
         summary = next(filter(None, results), "There was nothing to do.")
         return Ending(None, summary + f"\n\n{_TOO_LATE}" * bool(transcript.steering[self.heard :]))
 
     async def _one(self, step: Step, at_once: int) -> Ending | None:
         """Gives an ending if the workflow stops here."""
-        session = self.session
-        session.journal.report("working", f"Step {step.id}")
+        context = self.context
+        context.journal.report("working", f"Step {step.id}")
         try:
             values = await self._values(step)
             if not step.is_due(values):
-                session.journal.record(Stepped(step.id, ""))
+                context.journal.record(Stepped(step.id, ""))
             elif step.task:
                 return await self._delegate(step, values, at_once)
             elif step.test:
-                session.journal.record(Stepped(step.id, await self._tested()))
+                context.journal.record(Stepped(step.id, await self._tested()))
             else:
                 text = PLACEHOLDER.sub(lambda found: values[found[1]], step.ask).strip()
                 answer, self.answer = self.answer, None
-                answer = answer or await Permitting(session.project, session.id).ask(
+                answer = answer or await Approvals(context.project, context.id).ask(
                     Question("question", text, step.options)
                 )
                 if answer is None:
                     return Ending("needs_input", "\n- ".join([text, *step.options]))
-                session.journal.record(Stepped(step.id, answer, by_user=True))
+                context.journal.record(Stepped(step.id, answer, by_user=True))
         except Refusal as refusal:
             return Ending("failed", f"The step {step.id} failed: {refusal.message}")
         if step.findings:
@@ -95,11 +95,11 @@ class _Run:
         return None
 
     async def _delegate(self, step: Step, values: Mapping[str, str], at_once: int) -> Ending | None:
-        session, transcript, then = self.session, self.session.transcript, self.session.view()
+        context, transcript, then = self.context, self.context.transcript, self.context.view()
 
         def filled(found: re.Match[str]) -> str:
             value = values[name := found[1]]
-            is_the_users = name == "arguments" or name in transcript.answered
+            is_the_users = name == "arguments" or name in transcript.state.answered
             return (
                 value
                 if is_the_users or not value
@@ -112,22 +112,22 @@ class _Run:
         self.heard = len(added)
         words = "\n\n".join([PLACEHOLDER.sub(filled, step.task).strip(), *attached, *added])
         ending, changes = await self.delegation.run(words, step.agent, then, step.id, at_once)
-        while (now := session.view()).draft != then.draft:  # a parallel step has finished first
+        while (now := context.view()).draft != then.draft:  # a parallel step has finished first
             changes, then = await asyncio.to_thread(rebased, changes, then, now), now
         if ending.state:
             return replace(ending, summary=f"At the step {step.id}: {ending.summary}")
         paths = then.draft.after(changes).paths_changed_since(then.draft)
         if not all(may_edit(transcript.task.contract, path) for path in paths):
             raise Refusal("not_permitted", "It edited what the task may no longer edit.")
-        session.journal.record(Stepped(step.id, ending.summary or "Done.", changes))
+        context.journal.record(Stepped(step.id, ending.summary or "Done.", changes))
         if step.findings:
-            self._publish(await asyncio.to_thread(_findings, ending.summary, session.view(), transcript.task))
+            self._publish(await asyncio.to_thread(_findings, ending.summary, context.view(), transcript.task))
         return None
 
     async def _values(self, step: Step) -> dict[str, str]:
-        session, task = self.session, self.session.transcript.task
-        used, snapshot = {*PLACEHOLDER.findall(step.task + step.ask), *step.when}, session.view()
-        values = {**session.transcript.results, "arguments": task.arguments}
+        context, task = self.context, self.context.transcript.task
+        used, snapshot = {*PLACEHOLDER.findall(step.task + step.ask), *step.when}, context.view()
+        values = {**context.transcript.state.results, "arguments": task.arguments}
         if "diff" in used:
             values["diff"] = await asyncio.to_thread(
                 lambda: git_diff(snapshot.root, accepting(snapshot).edits)
@@ -137,14 +137,14 @@ class _Run:
         return values
 
     async def _tested(self) -> str:
-        session = self.session
-        await session.judge()
-        tests, report = await session.testing.run_now(), session.transcript.report
+        context = self.context
+        await context.drafts.check()
+        tests, report = await context.tests.run_now(), context.transcript.report
         verdict = [report.headline, report.reason] if report else []
-        return "\n".join(filter(None, (*verdict, tests.headline, *session.testing.for_the_model(tests))))
+        return "\n".join(filter(None, (*verdict, tests.headline, *context.tests.for_the_model(tests))))
 
     def _publish(self, findings: tuple[Diagnostic, ...]) -> None:
-        self.session.emit(Findings(self.session.project.root, findings))
+        self.context.emit(Findings(self.context.project.root, findings))
 
 
 def _findings(text: str, snapshot: Snapshot, task: Task) -> tuple[Diagnostic, ...]:

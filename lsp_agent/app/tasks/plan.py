@@ -5,16 +5,12 @@ from dataclasses import replace
 from itertools import count
 
 from lsp_agent.agent import Ending
-from lsp_agent.app import reviewing
+from lsp_agent.app.context import TaskContext
 from lsp_agent.app.outcomes import Outcome
-from lsp_agent.app.session import Session
-from lsp_agent.app.turns import take_turn
-from lsp_agent.core.commands import Accept
-from lsp_agent.core.draft import FileChange, Shown
-from lsp_agent.core.entries import Drafted, Reviewed
+from lsp_agent.app.turn import take_turn
+from lsp_agent.core.draft import Shown
+from lsp_agent.core.entries import Drafted
 from lsp_agent.core.errors import Refusal, UserError
-from lsp_agent.core.events import Notice
-from lsp_agent.core.ports import Editor
 from lsp_agent.core.tasks import Contract, Task
 from lsp_agent.core.text import FileText
 from lsp_agent.guidance import plans
@@ -24,20 +20,20 @@ from lsp_agent.workspace.merge import merge
 from lsp_agent.workspace.snapshot import Snapshot
 
 
-async def draft_plan(session: Session, ending: Ending) -> Ending:
+async def draft_plan(context: TaskContext, ending: Ending) -> Ending:
     """An answer with no steps is a question or a remark, and stays an answer."""
     plan = plans.parse_plan(ending.summary)
     if ending.state or not plan.steps:
         return ending
-    transcript = session.transcript
+    transcript = context.transcript
     answer = ending.summary.strip() + "\n"
-    text = FileText(session.journal.masks.restore(answer, transcript.plan_text or ""))
-    snapshot = session.view()
+    text = FileText(context.journal.masks.restore(answer, transcript.state.plan_text or ""))
+    snapshot = context.view()
     path, merged = await asyncio.to_thread(_as_file, snapshot, transcript, plan, text)
     changes = await asyncio.to_thread(snapshot.changes_for, {path: merged})
-    earlier = transcript.plan
+    earlier = transcript.state.plan
     apart = "" if earlier in (None, path) else f" It is kept apart from your {earlier}."
-    session.journal.record(Drafted(changes, f"The plan is drafted as {path}.", path, (Shown(path, text),)))
+    context.journal.record(Drafted(changes, f"The plan is drafted as {path}.", path, (Shown(path, text),)))
     return replace(ending, summary=f"Drafted the plan {path}.{apart} Send /approve to carry it out.")
 
 
@@ -45,21 +41,24 @@ def _as_file(
     snapshot: Snapshot, transcript: Transcript, plan: plans.Plan, text: FileText
 ) -> tuple[str, str | None]:
     """A saved plan is revised only under its own title, and keeps changes that the model has not seen."""
-    if path := transcript.plan:
+    if path := transcript.state.plan:
         if snapshot.user_text(path) is None:
             return path, text
-        merged = merge(transcript.plan_text, text, snapshot.read(path))
-        if not merged.conflicts and plan.file_name == plans.parse_plan(transcript.plan_text or "").file_name:
+        merged = merge(transcript.state.plan_text, text, snapshot.read(path))
+        if (
+            not merged.conflicts
+            and plan.file_name == plans.parse_plan(transcript.state.plan_text or "").file_name
+        ):
             return path, merged.text
     names = (f"{plans.FOLDER}/{plan.file_name}{f'-{n}' * (n > 1)}.md" for n in count(1))
     path = next(free for name in names if snapshot.read(free := snapshot.resolve(name)) is None)
     return path, text
 
 
-async def approved_task(session: Session, name: str) -> tuple[str, Task]:
+async def approved_task(context: TaskContext, name: str) -> tuple[str, Task]:
     """The plan's path, and the task that it gives as it reads now, with the user's changes."""
-    snapshot, earlier = session.view(), session.transcript.current_task
-    if not (name := name.removeprefix("@").strip('"') or session.transcript.plan or ""):
+    snapshot, earlier = context.view(), context.transcript.state.current_task
+    if not (name := name.removeprefix("@").strip('"') or context.transcript.state.plan or ""):
         raise UserError("No plan is waiting. Start one with /plan, or name its file: /approve PATH.")
     try:
         path = await asyncio.to_thread(snapshot.resolve, name)
@@ -77,31 +76,12 @@ async def approved_task(session: Session, name: str) -> tuple[str, Task]:
             [f"I approve this plan, {path}. Carry it out, and keep the to-do list current.", text, *criteria]
         ),
         (earlier.contract if earlier else Contract()).for_a_plan(plan.files),
-        session.project.settings.limits,
+        context.project.settings.limits,
         caption=f"Approve {path}",
         criteria=plan.criteria,
         steps=tuple(step[:200] for step in plan.steps),
     )
 
 
-async def save(session: Session, path: str, editor: Editor | None) -> None:
-    files = (await session.review()).files
-    if hunks := tuple(hunk.id for file in files if file.path == path for hunk in file.hunks):
-        await reviewing.accept(session, Accept(session.id, hunks), editor)
-
-
-async def reject_plan(session: Session) -> None:
-    """Drops the plan that waits. If it has been saved, its file stays."""
-    path = session.transcript.plan
-    if path is None:
-        raise UserError("No plan is waiting.")
-    async with reviewing.deciding(session):
-        withdrawn = FileChange(None, None, path, None)
-        session.journal.record(Reviewed(False, (f"the plan {path}",), (withdrawn,)))
-        if not (await session.publish()).files:
-            await session.end_review()
-    session.emit(Notice("info", f"Dropped the plan {path}."))
-
-
-async def carry_out(session: Session, task: Task) -> Outcome:
-    return Outcome(await take_turn(session, task))
+async def carry_out(context: TaskContext, task: Task) -> Outcome:
+    return Outcome(await take_turn(context, task))

@@ -7,34 +7,31 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
 from functools import partial
 
-from lsp_agent.app import planning, tending
-from lsp_agent.app.expanding import expanded, extension_named
-from lsp_agent.app.following import follow_through
+from lsp_agent.app.context import TaskContext
+from lsp_agent.app.expansion import expanded, extension_named
 from lsp_agent.app.history import prune
-from lsp_agent.app.hooking import Hooks
-from lsp_agent.app.outcomes import Outcome
+from lsp_agent.app.hooks import Hooks
+from lsp_agent.app.listings import show_extensions, show_packages
 from lsp_agent.app.project import Project
-from lsp_agent.app.registry import Registry
-from lsp_agent.app.running import objective_of, run, steering_of, title_of
 from lsp_agent.app.session import Session
-from lsp_agent.app.showing import show_extensions, show_packages
-from lsp_agent.app.slash import SLASH_COMMANDS, split_slash
-from lsp_agent.core.commands import Run, Undo
+from lsp_agent.app.sessions import OpenSessions
+from lsp_agent.app.slash_commands import SLASH_COMMANDS, split_slash
+from lsp_agent.app.tasks import compact, plan
+from lsp_agent.app.tasks.chat import objective_of, run, steering_of, title_of
+from lsp_agent.core.commands import Accept, Run, Undo
 from lsp_agent.core.errors import Refusal, UserError
 from lsp_agent.core.events import Event, Notice
-from lsp_agent.core.ports import Editor
 
 
 @dataclass(frozen=True)
-class Messaging:
-    registry: Registry
-    editor: Editor | None
+class MessageRouter:
+    sessions: OpenSessions
     emit: Callable[[Event], None]
     undo: Callable[[Undo], Awaitable[None]]
 
     async def require_ready(self, project: Project, command: Run) -> None:
         name, words = split_slash(command)
-        session = self.registry.open.get(command.session or "")
+        session = self.sessions.open.get(command.session or "")
         if slash := SLASH_COMMANDS.get(name):
             if not re.fullmatch(slash.takes, words, re.DOTALL):
                 raise UserError(f"Use it so: /{name} {slash.usage}".strip())
@@ -59,10 +56,10 @@ class Messaging:
             case ("only-edit" | "only-read") as name, words:
                 await self._narrow(project, command, words, edits=name == "only-edit")
             case "unrestrict", _:
-                await self._with_its_task(project, command, Session.unrestrict)
+                await self._with_its_task(project, command, TaskContext.unrestrict)
             case "reject", _:
-                async with self.registry.borrowed(project, command.session) as session:
-                    await planning.reject_plan(session)
+                async with self.sessions.borrowed(project, command.session) as session:
+                    await session.reject_plan()
             case "undo", turn:
                 await self.undo(
                     Undo(project.root, command.session or "last", int(turn) if turn else None, True)
@@ -71,42 +68,37 @@ class Messaging:
                 self.emit(Notice("info", await asyncio.to_thread(prune, project.root, int(days))))
             case "extensions", _:
                 session = await self._session(project, command)
-                await _tend(session, "/extensions", partial(show_extensions, session))
+                await session.run_command("/extensions", show_extensions)
             case "packages", _:
                 session = await self._session(project, command)
-                await _tend(session, "/packages", partial(show_packages, session))
+                await session.run_command("/packages", show_packages)
             case "approve", path:
                 await self._approve(project, command, path)
             case "plan", words:
                 await self._say(project, replace(command, objective=words, intent="plan"))
             case ("compact" | "snapshot" | "rewind") as name, words:
                 # Refused here, it leaves no failed turn behind.
-                async with self.registry.borrowed(project, command.session) as session:
+                async with self.sessions.borrowed(project, command.session) as session:
                     if name == "rewind":
-                        tending.turn_named(session.transcript, words)
+                        compact.turn_named(session.transcript, words)
                     else:
-                        tending.require_a_conversation(session.transcript)
+                        compact.require_a_conversation(session.transcript)
                 session = await self._session(project, replace(command, session=session.id))
-                await _tend(session, f"/{name}", partial(tending.JOBS[name], session, words))
+                await session.run_command(f"/{name}", lambda context: compact.JOBS[name](context, words))
             case _:
                 await self._say(project, command)
 
-    async def carry_out(self, session: Session, title: str, job: Callable[[], Awaitable[Outcome]]) -> None:
-        spent_before = session.journal.ledger.spent
-        await session.work(title, job)
-        await follow_through(session, self.editor, spent_before)
-
     async def _say(self, project: Project, command: Run) -> None:
-        if working := self.registry.open.get(command.session or ""):
-            question = project.inquiries.waiting_for_words(working.id)
+        if working := self.sessions.open.get(command.session or ""):
+            question = project.prompts.waiting_for_words(working.id)
             if question and command.intent == "ask" and command.may_answer:
-                return project.inquiries.answer(question, command.objective.strip())
+                return project.prompts.answer(question, command.objective.strip())
             if command.intent != "plan" and await working.is_listening():
-                steered = steering_of(await _filled_in(working, command))
+                steered = steering_of(await _filled_in(working.context, command))
                 if await working.is_listening():
-                    return working.journal.record(steered)
+                    return working.steer(steered)
         session = await self._session(project, command)
-        return await self.carry_out(session, title_of(command), partial(run, session, command))
+        return await session.run_task(title_of(command), partial(run, command=command))
 
     async def _narrow(self, project: Project, command: Run, words: str, *, edits: bool) -> None:
         try:
@@ -116,38 +108,36 @@ class Messaging:
         except ValueError as error:
             raise UserError(f"Those paths cannot be read: {error}.") from error
         readable, editable = (None, paths) if edits else (paths, None)
-        await self._with_its_task(project, command, lambda session: session.narrow(readable, editable))
+        await self._with_its_task(project, command, lambda context: context.narrow(readable, editable))
 
-    async def _with_its_task(self, project: Project, command: Run, change: Callable[[Session], None]) -> None:
-        if working := self.registry.open.get(command.session or ""):
+    async def _with_its_task(
+        self, project: Project, command: Run, change: Callable[[TaskContext], None]
+    ) -> None:
+        if working := self.sessions.open.get(command.session or ""):
             await working.is_listening()  # its task may not have begun yet
-        async with self.registry.borrowed(project, command.session or "last") as session:
-            change(session)
+        async with self.sessions.borrowed(project, command.session or "last") as session:
+            change(session.context)
 
     async def _approve(self, project: Project, command: Run, name: str) -> None:
-        async with self.registry.borrowed(project, command.session) as session:
-            path, task = await planning.approved_task(session, name)
-            await planning.save(session, path, self.editor)
+        async with self.sessions.borrowed(project, command.session) as session:
+            path, task = await plan.approved_task(session.context, name)
+            files = (await session.review()).files
+            if hunks := tuple(hunk.id for file in files if file.path == path for hunk in file.hunks):
+                await session.accept(Accept(session.id, hunks))
         session = await self._session(project, replace(command, session=command.session and session.id))
-        await self.carry_out(session, "Carry out the plan", partial(planning.carry_out, session, task))
+        await session.run_task("Carry out the plan", partial(plan.carry_out, task=task))
 
     async def _session(self, project: Project, command: Run) -> Session:
         if command.session:
-            return await self.registry.reopen(project, command.session)
-        return await self.registry.new(project)
+            return await self.sessions.reopen(project, command.session)
+        return await self.sessions.new(project)
 
 
-async def _filled_in(session: Session, command: Run) -> Run:
+async def _filled_in(context: TaskContext, command: Run) -> Run:
     """A message in the middle of a turn passes the hooks, and has its resources, as any other."""
     try:
-        added = await Hooks(session).on_prompt(command.objective)
-        command = await expanded(session, command, session.transcript.task.contract)
+        added = await Hooks(context).on_prompt(command.objective)
+        command = await expanded(context, command, context.transcript.task.contract)
     except Refusal as refusal:
         raise UserError(refusal.message) from refusal
     return replace(command, attachments=command.attachments + added)
-
-
-async def _tend(session: Session, title: str, job: Callable[[], Awaitable[Outcome]]) -> None:
-    """Tests that it starts are waited for, but nothing follows from them: the user asked for no work."""
-    await session.work(title, job)
-    await session.testing.wait()

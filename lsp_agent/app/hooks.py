@@ -8,8 +8,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from lsp_agent import process
-from lsp_agent.app.permitting import Permitting
-from lsp_agent.app.worker import Worker
+from lsp_agent.app.approvals import Approvals
+from lsp_agent.app.context import TaskContext
 from lsp_agent.core.draft import FileChange
 from lsp_agent.core.entries import Drafted
 from lsp_agent.core.errors import Refusal
@@ -33,10 +33,10 @@ _KEPT_BYTES = 2**20
 
 @dataclass(frozen=True)
 class Hooks:
-    worker: Worker
+    task: TaskContext
 
     def has(self, *events: HookEvent) -> bool:
-        return any(hook.event in events for hook in self.worker.project.extensions.hooks)
+        return any(hook.event in events for hook in self.task.project.extensions.hooks)
 
     async def on_prompt(self, prompt: str, start: str | None = None) -> tuple[Attachment, ...]:
         """What they add. `start` says how the session has begun, if it just has. Raises `Refusal`."""
@@ -56,29 +56,29 @@ class Hooks:
         return _blocks(said), _contexts(said)
 
     async def on_stop(self, summary: str, *, again: bool) -> str:
-        if self.worker.parent:
+        if self.task.parent:
             return ""
         said, changes = await self.fire(
             "Stop", {"stop_hook_active": again, "last_assistant_message": summary}
         )
         if changes:
-            self.worker.journal.record(
+            self.task.journal.record(
                 Drafted(changes, f"A hook changed {', '.join(c.path for c in changes[:10])}.")
             )
         return _blocks(said)
 
     async def after_accept(self, paths: Sequence[str]) -> None:
         said, _ = await self.fire(
-            "AfterAccept", {"files": [str(self.worker.project.root / path) for path in paths]}
+            "AfterAccept", {"files": [str(self.task.project.root / path) for path in paths]}
         )
         if block := _blocks(said):
-            self.worker.project.warn(f"After the accept, a hook said: {block}")
+            self.task.project.warn(f"After the accept, a hook said: {block}")
 
     async def fire(
         self, event: HookEvent, fields: Json, names: Collection[str] = (), snapshot: Snapshot | None = None
     ) -> tuple[list[Said], tuple[FileChange, ...]]:
         """One after another, so that each sees what the last wrote."""
-        project, snapshot = self.worker.project, snapshot or self.worker.view()
+        project, snapshot = self.task.project, snapshot or self.task.view()
         said: list[Said] = []
         earlier = snapshot.draft
         for hook in (
@@ -95,8 +95,8 @@ class Hooks:
         return said, snapshot.draft.changes_since(earlier)
 
     async def _run(self, hook: Hook, fields: Json, snapshot: Snapshot) -> tuple[Said, tuple[FileChange, ...]]:
-        project, session = self.worker.project, (self.worker.parent or self.worker).id
-        log = project.store.folder / f"{self.worker.id}.jsonl"
+        project, session = self.task.project, (self.task.parent or self.task).id
+        log = project.store.folder / f"{self.task.id}.jsonl"
         folder = hook.member or project.root
         below = folder.relative_to(project.root)
         payload = {
@@ -119,9 +119,9 @@ class Hooks:
             project.tree.expect_change()
             return read_answer(hook, code, *(stream.take() for stream in streams)), ()
         if not await project.sandbox.is_confined():  # it may run what the model wrote
-            await Permitting(project, session).permit(Wish(hook.command, confined=False), what="this hook")
+            await Approvals(project, session).permit(Wish(hook.command, confined=False), what="this hook")
         own = hook.plugin or hook.file.with_name("hooks")  # where its scripts are
-        contract = self.worker.transcript.task.contract
+        contract = self.task.transcript.task.contract
         access = Access(contract, exposed=() if own.is_relative_to(project.root) else (own,))
         command = (
             f"cd {shlex.quote(below.as_posix())} || exit\n{hook.command}" if hook.member else hook.command

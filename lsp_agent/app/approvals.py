@@ -14,13 +14,13 @@ _DO_WITHOUT = "Do not try to get around this. Go on without it, or tell the user
 
 
 @dataclass(frozen=True)
-class Permitting:
+class Approvals:
     project: Project
     session: str
     may_ask: bool = True
 
     async def ask(self, question: Question) -> str | None:
-        return await self.project.inquiries.ask(question, self.session) if self.may_ask else None
+        return await self.project.prompts.ask(question, self.session) if self.may_ask else None
 
     async def permit(self, wish: Wish, detail: str = "", what: str = "this command") -> None:
         project = self.project

@@ -7,7 +7,7 @@ from itertools import islice
 from typing import Literal
 
 from lsp_agent.app.project import Project
-from lsp_agent.app.slash import SLASH_COMMANDS
+from lsp_agent.app.slash_commands import SLASH_COMMANDS
 from lsp_agent.extensions.workflows import parse_workflow
 from lsp_agent.guidance.skills import find_skills
 from lsp_agent.permissions import is_secret

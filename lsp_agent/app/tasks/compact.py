@@ -3,10 +3,10 @@
 import asyncio
 
 from lsp_agent.agent import Compactor, Ending, Journal, Parts
+from lsp_agent.app.context import TaskContext
 from lsp_agent.app.outcomes import Outcome
-from lsp_agent.app.session import Session
-from lsp_agent.app.turns import housekeeping
-from lsp_agent.core.entries import Drafted, Rewound
+from lsp_agent.app.turn import housekeeping
+from lsp_agent.core.entries import Rewound
 from lsp_agent.core.errors import UserError
 from lsp_agent.core.messages import Reply
 from lsp_agent.core.text import counted, digest
@@ -15,7 +15,7 @@ from lsp_agent.transcript import Transcript
 SNAPSHOT_FOLDER = ".lsp-agent/handovers"
 
 
-async def compact(session: Session, focus: str) -> Outcome:
+async def compact(context: TaskContext, focus: str) -> Outcome:
     async def job(journal: Journal, parts: Parts) -> Ending:
         blocked, added = await parts.hooks.before_compaction(focus)
         if blocked:
@@ -24,44 +24,43 @@ async def compact(session: Session, focus: str) -> Outcome:
             None, "Compacted."
         )
 
-    return Outcome(await housekeeping(session, f"/compact {focus}".strip(), job))
+    return Outcome(await housekeeping(context, f"/compact {focus}".strip(), job))
 
 
-async def snapshot(session: Session, focus: str) -> Outcome:
+async def snapshot(context: TaskContext, focus: str) -> Outcome:
     async def job(journal: Journal, parts: Parts) -> Ending:
         if isinstance(notes := await Compactor(journal, parts).hand_over(focus), Ending):
             return notes
-        view, text = session.view(), _handover_text(session.transcript, notes)
-        path = await asyncio.to_thread(view.resolve, f"{SNAPSHOT_FOLDER}/{session.id}.md")
-        changes = await asyncio.to_thread(view.changes_for, {path: text})
-        journal.record(Drafted(changes, f"Your notes are drafted as {path}."))
+        view, text = context.view(), _handover_text(context.transcript, notes)
+        path = await asyncio.to_thread(view.resolve, f"{SNAPSHOT_FOLDER}/{context.id}.md")
+        await context.drafts.change({path: text}, f"Your notes are drafted as {path}.")
         return Ending(None, f"Drafted the hand-over as {path}. A later task can mention it with @.")
 
-    return Outcome(await housekeeping(session, f"/snapshot {focus}".strip(), job))
+    return Outcome(await housekeeping(context, f"/snapshot {focus}".strip(), job))
 
 
 def turn_named(transcript: Transcript, number: str) -> int:
-    if not number and transcript.turns and not transcript.standing_turn:
+    if not number and transcript.turns and not transcript.state.standing_turn:
         raise UserError("Every turn has been rewound already.")
-    turn = int(number) if number else transcript.standing_turn
+    turn = int(number) if number else transcript.state.standing_turn
     if not 1 <= turn <= transcript.turns:
         raise UserError(f"Give the number of a turn: this session has {counted(transcript.turns, 'turn')}.")
     return turn
 
 
-async def rewind(session: Session, number: str) -> Outcome:
-    turn = turn_named(transcript := session.transcript, number)
+async def rewind(context: TaskContext, number: str) -> Outcome:
+    turn = turn_named(transcript := context.transcript, number)
     standing = sorted(
         {a.turn for a in transcript.accepts if a.turn >= turn and a.number not in transcript.undone}
     )
-    session.journal.record(Rewound(turn))
+    context.journal.record(Rewound(turn))
     undo = ", then ".join(f"/undo {each}" for each in reversed(standing))
     kept = f" What you accepted stays in your files; {undo} takes it back." * bool(standing)
     return Outcome(Ending(None, f"The conversation and the draft are as they were before turn {turn}.{kept}"))
 
 
 def require_a_conversation(transcript: Transcript) -> None:
-    if not any(isinstance(message, Reply) for message in transcript.messages):
+    if not any(isinstance(message, Reply) for message in transcript.state.messages):
         raise UserError("There is no conversation to hand over yet.")
 
 
@@ -70,9 +69,11 @@ def _handover_text(transcript: Transcript, notes: str) -> str:
         path: text for path, text in transcript.draft.texts.items() if not path.startswith(SNAPSHOT_FOLDER)
     }
     sections = {
-        "What the user said": "\n\n".join("> " + words.replace("\n", "\n> ") for words in transcript.said),
+        "What the user said": "\n\n".join(
+            "> " + words.replace("\n", "\n> ") for words in transcript.state.said
+        ),
         "To do": "\n".join(
-            f"- [{'x' if item.status == 'done' else ' '}] {item.text}" for item in transcript.todo
+            f"- [{'x' if item.status == 'done' else ' '}] {item.text}" for item in transcript.state.todo
         ),
         "Drafted and not applied at the time": "\n".join(
             f"- `{path}` ({'deleted' if text is None else digest(text)[:8]})" for path, text in texts.items()

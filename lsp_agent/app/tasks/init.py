@@ -5,11 +5,11 @@ import json
 from collections.abc import Iterator
 
 from lsp_agent.agent import Ending
+from lsp_agent.app.context import TaskContext
 from lsp_agent.app.outcomes import Outcome
-from lsp_agent.app.session import Session
 from lsp_agent.config.home import PROJECT_FILE
 from lsp_agent.config.settings import Settings
-from lsp_agent.core.entries import Drafted, TurnStarted
+from lsp_agent.core.entries import TurnStarted
 from lsp_agent.core.errors import UserError
 from lsp_agent.core.tasks import Contract, Task
 from lsp_agent.guidance.starter import command_for_tests, starter_text
@@ -20,17 +20,15 @@ from lsp_agent.workspace.snapshot import Snapshot
 _FILE = "AGENTS.md"
 
 
-async def init(session: Session) -> Outcome:
-    snapshot = session.view()
-    drafted = await asyncio.to_thread(list, _drafted(snapshot, session.project.settings))
+async def init(context: TaskContext) -> Outcome:
+    drafted = await asyncio.to_thread(list, _drafted(context.view(), context.project.settings))
     if not drafted:
         raise UserError(f'{_FILE} exists already. To improve it, try: lsp-agent run "Update {_FILE}".')
     summary = " ".join(sentence for sentence, _, _ in drafted)
-    changes = await asyncio.to_thread(snapshot.changes_for, {path: text for _, path, text in drafted})
-    session.journal.record(
-        TurnStarted(Task(f"Draft {_FILE}.", Contract(), session.project.settings.limits, by_user=False))
+    context.journal.record(
+        TurnStarted(Task(f"Draft {_FILE}.", Contract(), context.project.settings.limits, by_user=False))
     )
-    session.journal.record(Drafted(changes, summary))
+    await context.drafts.change({path: text for _, path, text in drafted}, summary)
     return Outcome(Ending(None, summary))
 
 

@@ -10,19 +10,24 @@ from lsp_agent.app.session import Session
 from lsp_agent.core.entries import Client
 from lsp_agent.core.errors import UserError
 from lsp_agent.core.events import Event
+from lsp_agent.core.ports import Editor
+from lsp_agent.store import Log
 
 
-class Registry:
-    def __init__(self, client: Client, emit: Callable[[Event], None], clock: Callable[[], float]) -> None:
+class OpenSessions:
+    def __init__(
+        self, client: Client, editor: Editor | None, emit: Callable[[Event], None], clock: Callable[[], float]
+    ) -> None:
         self.open: dict[str, Session] = {}
         self._client = client
+        self._editor = editor
         self._emit = emit
         self._clock = clock
         self._reopening = asyncio.Lock()  # a second opener would take the first for another window
 
     async def new(self, project: Project) -> Session:
         log = await asyncio.to_thread(project.store.create)
-        return Session(project, log, self._client, self.open, self._emit, self._clock)
+        return self._add(project, log)
 
     async def reopen(self, project: Project, name: str) -> Session:
         name = await asyncio.to_thread(project.store.find, name)
@@ -30,7 +35,7 @@ class Registry:
             if name in self.open:
                 return self.open[name]
             log = await asyncio.to_thread(project.store.reopen, name)
-            return Session(project, log, self._client, self.open, self._emit, self._clock)
+            return self._add(project, log)
 
     def holding(self, place: Path) -> list[Session]:
         return [session for session in self.open.values() if place.is_relative_to(session.project.root)]
@@ -48,7 +53,13 @@ class Registry:
         try:
             yield session
         finally:
-            if session.id not in was_open and not session.is_working:
-                async with session.busy:
-                    if session.is_open:
-                        await session.put_away()
+            if session.id not in was_open:
+                await session.put_away()
+
+    def _add(self, project: Project, log: Log) -> Session:
+        session = Session(project, log, self._client, self._editor, self._emit, self._clock, self._remove)
+        self.open[session.id] = session
+        return session
+
+    def _remove(self, session: Session) -> None:
+        del self.open[session.id]

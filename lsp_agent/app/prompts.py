@@ -9,7 +9,7 @@ from lsp_agent.core.events import Asked, Event, Settled
 from lsp_agent.core.wishes import Question
 
 
-class Inquiries:
+class PendingPrompts:
     def __init__(self, emit: Callable[[Event], None], *, can_ask: bool, offers_trust: bool) -> None:
         self.offers_trust = can_ask and offers_trust
         self._emit = emit

@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import partial
 
 from lsp_agent.agent import Journal
-from lsp_agent.app.permitting import Permitting
+from lsp_agent.app.approvals import Approvals
 from lsp_agent.app.project import Project
 from lsp_agent.config import grants
 from lsp_agent.config.settings import PermissionSettings, named_paths
@@ -26,12 +26,11 @@ _TRIES = 3  # typing during a run makes its result stale
 _OUTPUT_BYTES = 2**22
 
 
-class Testing:
-    def __init__(self, project: Project, journal: Journal, on_result: Callable[[], Awaitable[None]]) -> None:
+class TestRunner:
+    def __init__(self, project: Project, journal: Journal) -> None:
         self._project = project
         self._journal = journal
         self._transcript = journal.transcript
-        self._on_result = on_result
         self._task: asyncio.Task[None] | None = None
         self._is_running = False
 
@@ -46,14 +45,14 @@ class Testing:
             return SuiteRun("not_run", f"they {last.status} before the latest changes", last.command)
         return SuiteRun("not_run", "" if command else "no test command is set (tests.command)", command or "")
 
-    async def start_if_due(self) -> None:
+    async def start_if_due(self, on_result: Callable[[], Awaitable[None]]) -> None:
         report, last = self._transcript.report, self._transcript.tests
         is_code = not all(path.startswith(".lsp-agent/") for path in self._transcript.draft.paths)
         if self._project.settings.tests.command and report and report.acceptable and is_code:
             await self.wait()  # for one that was cancelled
             if not (last and last.judged == report.judged and last.status != "not_run"):
                 self._is_running = True
-                self._task = asyncio.create_task(self._test())
+                self._task = asyncio.create_task(self._test(on_result))
 
     def cancel(self) -> bool:
         """Whether they were running."""
@@ -80,16 +79,16 @@ class Testing:
         contract = under_rules(self._transcript.task.contract, PermissionSettings())
         return lines + [tests.output] * reads_everything(contract)
 
-    async def _test(self) -> None:
+    async def _test(self, on_result: Callable[[], Awaitable[None]]) -> None:
         await self._judged()
         self._is_running = False
-        await self._on_result()
+        await on_result()
 
     async def _judged(self) -> SuiteRun:
         checks, command = self._project.checks, self._project.settings.tests.command or ""
         said = (
             part
-            for task in self._transcript.asked
+            for task in self._transcript.state.asked
             for part in (task.objective, *(a.text for a in task.attachments))
         )
         request, judged = "\n".join(said), await asyncio.to_thread(checks.fingerprint, self._view())
@@ -109,7 +108,7 @@ class Testing:
         """The settings are the user's leave for what they name. Unsandboxed, they run the model's code."""
         project = self._project
         settings, is_confined = project.settings.tests, await project.sandbox.is_confined()
-        await Permitting(project, self._journal.session).permit(
+        await Approvals(project, self._journal.session).permit(
             Wish(command, confined=is_confined), what="the tests"
         )
         remembered = await asyncio.to_thread(grants.remembered, project.home, project.root, project.members)

@@ -3,13 +3,13 @@
 from dataclasses import dataclass, replace
 
 from lsp_agent.agent import Ending
-from lsp_agent.app.expanding import expanded, extension_named
-from lsp_agent.app.hooking import Hooks
+from lsp_agent.app.context import TaskContext
+from lsp_agent.app.expansion import expanded, extension_named
+from lsp_agent.app.hooks import Hooks
 from lsp_agent.app.outcomes import Outcome
-from lsp_agent.app.planning import draft_plan
-from lsp_agent.app.session import Session
-from lsp_agent.app.turns import take_turn
-from lsp_agent.app.working_through import work_through
+from lsp_agent.app.tasks.plan import draft_plan
+from lsp_agent.app.tasks.workflow import work_through
+from lsp_agent.app.turn import take_turn
 from lsp_agent.core.commands import CONTINUE, Intent, Run
 from lsp_agent.core.entries import Steered
 from lsp_agent.core.errors import UserError
@@ -70,13 +70,13 @@ def title_of(command: Run) -> str:
     return _ACTIONS[command.intent].title
 
 
-async def run(session: Session, command: Run) -> Outcome:
-    transcript, earlier = session.transcript, session.transcript.current_task
+async def run(context: TaskContext, command: Run) -> Outcome:
+    transcript, earlier = context.transcript, context.transcript.state.current_task
     if earlier is None and command.objective == CONTINUE:
         raise UserError("That session ended before it had a task. Say what is to be done.")
-    named = await extension_named(session.project, command)
-    if not named and _goes_on(transcript.workflow_state, command):
-        return Outcome(await _resume_workflow(session, command))
+    named = await extension_named(context.project, command)
+    if not named and _goes_on(transcript.state.workflow_state, command):
+        return Outcome(await _resume_workflow(context, command))
     if command.objective == CONTINUE and not command.attachments and (summary := _only_waits(transcript)):
         return Outcome(Ending(None, summary))
     is_plan = command.intent == "plan" or (command.intent == "ask" and _is_planning(transcript))
@@ -87,31 +87,31 @@ async def run(session: Session, command: Run) -> Outcome:
         contract = contract.narrowed(None, ()) if contract.editable else contract
     elif command.contract is None and not _is_unfinished(transcript):  # "now do it", after an explanation
         contract = contract.writable()
-    caption, command = _caption(command), await expanded(session, command, contract)
+    caption, command = _caption(command), await expanded(context, command, contract)
     task = Task(
         objective=objective_of(command),
         contract=contract,
-        limits=session.project.settings.limits,
+        limits=context.project.settings.limits,
         targets=earlier.targets if earlier else Targets(),
         selection=command.selection,
         diagnostics=command.diagnostics,
         attachments=tuple(map(_trimmed, command.attachments)),
         caption=caption,
-        open_files=tuple(reversed([*session.view().buffers])),
+        open_files=tuple(reversed([*context.view().buffers])),
         is_plan=is_plan,
         criteria=earlier.criteria if earlier and _is_unfinished(transcript) else (),
     )
-    if named and (workflow := session.project.extensions.workflows.get(named[0])):
+    if named and (workflow := context.project.extensions.workflows.get(named[0])):
         return Outcome(
-            await work_through(session, replace(task, workflow=workflow, arguments=named[1]), None)
+            await work_through(context, replace(task, workflow=workflow, arguments=named[1]), None)
         )
-    ending = await take_turn(session, task)
-    return Outcome(await draft_plan(session, ending) if is_plan else ending)
+    ending = await take_turn(context, task)
+    return Outcome(await draft_plan(context, ending) if is_plan else ending)
 
 
 def _only_waits(transcript: Transcript) -> str | None:
     """The summary of a finished turn whose draft is good. To go on with it needs no model."""
-    ended, report, tests = transcript.ended, transcript.report, transcript.tests
+    ended, report, tests = transcript.state.ended, transcript.report, transcript.tests
     is_finished = ended and ended.state == "needs_review" and transcript.draft and not transcript.steering
     tests_failed = tests and transcript.is_tested and tests.status == "failed"
     is_good = (not report or report.acceptable) and not tests_failed
@@ -125,23 +125,23 @@ def _goes_on(state: TurnState | None, command: Run) -> bool:
     return state not in (None, *_FINISHED) and command.intent == "ask"
 
 
-async def _resume_workflow(session: Session, command: Run) -> Ending:
+async def _resume_workflow(context: TaskContext, command: Run) -> Ending:
     """The message answers its open question, or else goes to the steps that are left."""
-    transcript, words = session.transcript, "" if command.objective == CONTINUE else command.objective.strip()
-    earlier, contract = transcript.asked[-1], command.contract or transcript.task.contract
-    is_answer = transcript.workflow_state == "needs_input"
+    transcript, words = context.transcript, "" if command.objective == CONTINUE else command.objective.strip()
+    earlier, contract = transcript.state.asked[-1], command.contract or transcript.task.contract
+    is_answer = transcript.state.workflow_state == "needs_input"
     if words and not is_answer:
-        added = await Hooks(session).on_prompt(words)
-        command = await expanded(session, command, contract)
-        session.journal.record(steering_of(replace(command, attachments=command.attachments + added)))
+        added = await Hooks(context).on_prompt(words)
+        command = await expanded(context, command, contract)
+        context.journal.record(steering_of(replace(command, attachments=command.attachments + added)))
     task = replace(
         earlier,
         contract=contract,
-        limits=session.project.settings.limits,
+        limits=context.project.settings.limits,
         by_user=False,
         caption=f"Go on with {earlier.objective.split()[0]}",
     )
-    return await work_through(session, task, words if is_answer else None)
+    return await work_through(context, task, words if is_answer else None)
 
 
 def steering_of(command: Run) -> Steered:
@@ -150,13 +150,13 @@ def steering_of(command: Run) -> Steered:
 
 def _is_planning(transcript: Transcript) -> bool:
     """Until the plan is approved or rejected, a follow-up is about the plan."""
-    task = transcript.current_task
-    return bool(task and task.is_plan and (transcript.plan or _is_unfinished(transcript)))
+    task = transcript.state.current_task
+    return bool(task and task.is_plan and (transcript.state.plan or _is_unfinished(transcript)))
 
 
 def _is_unfinished(transcript: Transcript) -> bool:
-    state = transcript.ended.state if transcript.ended else None
-    return transcript.current_task is not None and state not in _FINISHED
+    state = transcript.state.ended.state if transcript.state.ended else None
+    return transcript.state.current_task is not None and state not in _FINISHED
 
 
 def objective_of(command: Run) -> str:

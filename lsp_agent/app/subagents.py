@@ -6,7 +6,8 @@ from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import replace
 
 from lsp_agent.agent import Ending, Journal
-from lsp_agent.app.worker import Worker
+from lsp_agent.app.context import TaskContext
+from lsp_agent.app.drafts import DraftService
 from lsp_agent.config.endpoints import find_endpoint, model_of_family, provider_name
 from lsp_agent.core.draft import FileChange
 from lsp_agent.core.entries import Delegated, Drafted, Opened, Record, Requested, TurnEnded
@@ -33,9 +34,9 @@ _BRIEF = (
 class Delegation:
     def __init__(
         self,
-        parent: Worker,
+        parent: TaskContext,
         agents: Mapping[str, SubAgent],
-        take_turn: Callable[[Worker, Task, Endpoint], Awaitable[Ending]],
+        take_turn: Callable[[TaskContext, Task, Endpoint], Awaitable[Ending]],
     ) -> None:
         self._parent = parent
         self._agents = agents
@@ -70,7 +71,7 @@ class Delegation:
                 parent.children.discard(child)
                 child.journal.record(TurnEnded(ending.state or "answered", ending.summary))
                 await log.close()
-        replies = [m.text for m in child.transcript.messages if isinstance(m, Reply) and m.text.strip()]
+        replies = [m.text for m in child.transcript.state.messages if isinstance(m, Reply) and m.text.strip()]
         summary = "\n".join([ending.summary, *(replies[-1:] if ending.state else ())])
         return replace(ending, summary=summary), child.transcript.draft.changes_since(start.draft)
 
@@ -83,7 +84,7 @@ class Delegation:
         raise Refusal("not_found", f"There is no sub-agent {name!r}.", f"The nearest are: {near}.")
 
     def _endpoint(self, agent: SubAgent) -> Endpoint:
-        settings, configured = self._parent.project.settings, self._parent.transcript.configured
+        settings, configured = self._parent.project.settings, self._parent.transcript.state.configured
         assert configured
         model = agent.model if ":" in agent.model else model_of_family(agent.model, configured.model)
         is_elsewhere = provider_name(model) != provider_name(configured.model)
@@ -111,7 +112,7 @@ class Delegation:
             caption=f"{agent.name}: {words}",
         )
 
-    def _child(self, log: Log, agent: SubAgent, start: Snapshot, call_id: str) -> Worker:
+    def _child(self, log: Log, agent: SubAgent, start: Snapshot, call_id: str) -> TaskContext:
         parent, name = self._parent, log.file.stem
         is_retrying = False
 
@@ -132,9 +133,9 @@ class Delegation:
                     )
 
         journal = Journal(name, (), log.append, tell_the_parent, parent.journal.clock, log.flush)
-        assert parent.transcript.opened and parent.transcript.configured
+        assert parent.transcript.opened and parent.transcript.state.configured
         journal.record(Opened(name, parent.transcript.opened.root, parent.transcript.opened.client))
-        journal.record(parent.transcript.configured)  # the same bytes, so the same cache
+        journal.record(parent.transcript.state.configured)  # the same bytes, so the same cache
         journal.record(Drafted(start.draft.changes, ""))
-        parent.children.add(child := Worker(parent.project, journal, parent))
+        parent.children.add(child := TaskContext(DraftService(parent.project, journal), parent))
         return child

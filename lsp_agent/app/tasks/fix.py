@@ -6,9 +6,9 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from lsp_agent.agent import Ending
+from lsp_agent.app.context import TaskContext
 from lsp_agent.app.outcomes import Outcome
-from lsp_agent.app.session import Session
-from lsp_agent.app.turns import take_turn
+from lsp_agent.app.turn import take_turn
 from lsp_agent.checkers import targets as finding
 from lsp_agent.checkers.grouping import related_groups
 from lsp_agent.checkers.quick_fixes import try_quick_fixes
@@ -26,19 +26,19 @@ from lsp_agent.workspace.snapshot import Snapshot
 _MAX_NAMED = 8
 
 
-async def fix(session: Session, command: Fix) -> Outcome:
-    project = session.project
+async def fix(context: TaskContext, command: Fix) -> Outcome:
+    project = context.project
     if endpoint := find_endpoint(project.settings):
         project.models.prepare(endpoint)
-    session.journal.report("checking", "Looking for diagnostics")
-    snapshot = session.view()
+    context.journal.report("checking", "Looking for diagnostics")
+    snapshot = context.view()
     if command.diagnostics:
         found = await finding.from_editor(project.checks, snapshot, command.diagnostics)
     else:
         found = await finding.in_scopes(project.checks, snapshot, command.scopes)
     if found.links_out:
         links = ", ".join(first_few(found.links_out, _MAX_NAMED))
-        session.emit(Notice("info", f"Left out, as symlinks that lead outside the project: {links}."))
+        context.emit(Notice("info", f"Left out, as symlinks that lead outside the project: {links}."))
     contract = under_rules(Contract(), project.settings.permissions)
     targets = _only(found.targets, {each for each in found.targets.all if may_edit(contract, each.path)})
     if left_out := len(found.targets.all) - len(targets.all):
@@ -49,34 +49,36 @@ async def fix(session: Session, command: Fix) -> Outcome:
         nothing_known = Ending("failed", f"Not checked: {'; '.join(found.gaps)}.")
         return Outcome(nothing_known if found.gaps else Ending(None, "Nothing to fix."))
     for gap in found.gaps:
-        session.emit(Notice("warning", f"There may be more to fix: {gap}."))
+        context.emit(Notice("warning", f"There may be more to fix: {gap}."))
 
     task = Task(FIX_OBJECTIVE, contract, project.settings.limits, targets)
-    own_summary, left = await _make_own_fixes(session, task, snapshot)
+    own_summary, left = await _make_own_fixes(context, task, snapshot)
     if not left:
         return Outcome(Ending(None, own_summary))
     if endpoint is None:
         need = f"{counted(len(left), 'diagnostic')} {'needs' if len(left) == 1 else 'need'} a model."
         endings = [Ending(None if own_summary else "failed", f"{need} {HOW_TO_SET_A_MODEL}")]
     elif len(groups := related_groups(left)) == 1 and not own_summary:
-        return Outcome(await take_turn(session, task, snapshot=snapshot))
+        return Outcome(await take_turn(context, task, snapshot=snapshot))
     else:
-        endings, left = await _fix_in_groups(session, task, groups)
+        endings, left = await _fix_in_groups(context, task, groups)
 
-    if session.transcript.draft:  # the verdict is on the work that was kept
-        session.journal.record(Retargeted(_only(task.targets, set(task.targets.all) - set(left))))
+    if context.transcript.draft:  # the verdict is on the work that was kept
+        context.journal.record(Retargeted(_only(task.targets, set(task.targets.all) - set(left))))
     else:
-        session.journal.record(
-            Retargeted(task.targets) if session.transcript.current_task else TurnStarted(task)
+        context.journal.record(
+            Retargeted(task.targets) if context.transcript.state.current_task else TurnStarted(task)
         )
     summary = "\n".join(dict.fromkeys(filter(None, (own_summary, *(ending.summary for ending in endings)))))
     stop = next((ending for ending in reversed(endings) if ending.state), Ending(None, ""))
     return Outcome(replace(stop, summary=summary), tuple(left))
 
 
-async def _make_own_fixes(session: Session, task: Task, snapshot: Snapshot) -> tuple[str, list[Diagnostic]]:
+async def _make_own_fixes(
+    context: TaskContext, task: Task, snapshot: Snapshot
+) -> tuple[str, list[Diagnostic]]:
     """Gives a summary of them, if there were any, and the targets that are left."""
-    own = await try_quick_fixes(session.project.checks, snapshot, task.targets)
+    own = await try_quick_fixes(context.project.checks, snapshot, task.targets)
     if not own.report:
         return "", list(task.targets.all)
     titles = [title if n == 1 else f"{title} ({n} times)" for title, n in Counter(own.titles).most_common()]
@@ -86,12 +88,12 @@ async def _make_own_fixes(session: Session, task: Task, snapshot: Snapshot) -> t
         Drafted(own.snapshot.draft.changes, summary),
         Checked(own.report),
     ):
-        session.journal.record(entry)
+        context.journal.record(entry)
     return summary, [*(task.targets.confirmed[index] for index in own.report.unmet), *task.targets.foreign]
 
 
 async def _fix_in_groups(
-    session: Session, task: Task, groups: Sequence[Sequence[Diagnostic]]
+    context: TaskContext, task: Task, groups: Sequence[Sequence[Diagnostic]]
 ) -> tuple[list[Ending], list[Diagnostic]]:
     """Gives how each group ended, and the targets that are left."""
     endings: list[Ending] = []
@@ -102,12 +104,12 @@ async def _fix_in_groups(
         if endings and endings[-1].state in ("cancelled", "cost_limit", "failed"):
             left += group
             continue
-        if not targets.foreign and not (await session.project.checks.check(session.view(), targets)).unmet:
+        if not targets.foreign and not (await context.project.checks.check(context.view(), targets)).unmet:
             continue  # an earlier group mended their common cause
         limits = replace(task.limits, cost=budget)
-        with session.journal.stage(f"Group {number} of {len(groups)}"):
-            ending, unmet = await _fix_group(session, replace(task, targets=targets, limits=limits))
-        budget -= session.journal.ledger.turn_cost
+        with context.journal.stage(f"Group {number} of {len(groups)}"):
+            ending, unmet = await _fix_group(context, replace(task, targets=targets, limits=limits))
+        budget -= context.journal.ledger.turn_cost
         if unmet:
             left += unmet
             ending = replace(ending, summary=f"Not fixed in {unmet[0].path}: {ending.summary}")
@@ -115,17 +117,17 @@ async def _fix_in_groups(
     return endings, left
 
 
-async def _fix_group(session: Session, task: Task) -> tuple[Ending, Sequence[Diagnostic]]:
+async def _fix_group(context: TaskContext, task: Task) -> tuple[Ending, Sequence[Diagnostic]]:
     """Gives what is left of it. One that does harm, or no good, leaves the draft as it found it."""
-    journal, transcript = session.journal, session.transcript
-    if transcript.messages:
+    journal, transcript = context.journal, context.transcript
+    if transcript.state.messages:
         journal.record(Restarted("next_group"))
     earlier = transcript.draft
     try:
-        ending = await take_turn(session, task)
+        ending = await take_turn(context, task)
     except asyncio.CancelledError:  # the groups that were verified are still worth having
         ending = Ending("cancelled", "Cancelled.")
-    await session.judge()
+    await context.drafts.check()
     report, confirmed = transcript.report, task.targets.confirmed
     unmet = [confirmed[index] for index in report.unmet] if report else []
     is_kept = False

@@ -4,9 +4,9 @@ import asyncio
 import re
 from dataclasses import replace
 
-from lsp_agent.app.permitting import Permitting
+from lsp_agent.app.approvals import Approvals
+from lsp_agent.app.context import TaskContext
 from lsp_agent.app.project import Project
-from lsp_agent.app.worker import Worker
 from lsp_agent.core.commands import Run
 from lsp_agent.core.errors import UserError
 from lsp_agent.core.tasks import Attachment, Contract
@@ -35,13 +35,13 @@ async def extension_named(project: Project, command: Run) -> tuple[str, str] | N
     return None if skills.named(found[1]) else (name, (found[2] or "").strip())
 
 
-async def expanded(worker: Worker, command: Run, contract: Contract) -> Run:
-    project, text, attached = worker.project, command.objective, [*command.attachments]
+async def expanded(context: TaskContext, command: Run, contract: Contract) -> Run:
+    project, text, attached = context.project, command.objective, [*command.attachments]
     if (named := await extension_named(project, command)) and named[0] not in project.extensions.workflows:
         name, words = named
         if name in project.extensions.commands:
             text, scripts = project.extensions.commands[name].expand(words)
-            attached += [await _output_of(script, worker, contract) for script in scripts]
+            attached += [await _output_of(script, context, contract) for script in scripts]
         else:
             text = await _prompt(project.mcp.servers[name.partition(":")[0]], name.partition(":")[2], words)
     for server, uri in dict.fromkeys(_RESOURCE.findall(command.objective)):
@@ -50,12 +50,12 @@ async def expanded(worker: Worker, command: Run, contract: Contract) -> Run:
     return replace(command, objective=text, attachments=tuple(attached))
 
 
-async def _output_of(script: str, worker: Worker, contract: Contract) -> Attachment:
-    project, output = worker.project, Output(2**20)
-    await Permitting(project, worker.id).permit(Wish(script, confined=await project.sandbox.is_confined()))
+async def _output_of(script: str, context: TaskContext, contract: Contract) -> Attachment:
+    project, output = context.project, Output(2**20)
+    await Approvals(project, context.id).permit(Wish(script, confined=await project.sandbox.is_confined()))
     access = Access(under_rules(contract, project.settings.permissions))
     await project.sandbox.run(
-        worker.view(), script, lane="shell", timeout=_COMMAND_SECONDS, access=access, output=output
+        context.view(), script, lane="shell", timeout=_COMMAND_SECONDS, access=access, output=output
     )
     return Attachment(script, output.take())
 

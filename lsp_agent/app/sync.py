@@ -43,7 +43,7 @@ async def offer_sync(project: Project, emit: Callable[[Event], None]) -> None:
         return
     lines = [in_folder(shlex.join(words), folder) for folder, words in commands]
     question = Question("approval", _OFFER, (SYNC, NOT_NOW), "\n".join(lines))
-    while await project.inquiries.ask(question, None) == SYNC:
+    while await project.prompts.ask(question, None) == SYNC:
         unsaved = (await asyncio.to_thread(project.view().overlays)).keys() & earlier.keys()
         if not unsaved:
             emit(Notice("info", f"Running {'; '.join(lines)}"))

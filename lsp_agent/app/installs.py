@@ -4,9 +4,9 @@ import asyncio
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
-from lsp_agent.app.permitting import Permitting
+from lsp_agent.app.approvals import Approvals
+from lsp_agent.app.context import TaskContext
 from lsp_agent.app.project import Project
-from lsp_agent.app.worker import Worker
 from lsp_agent.config.settings import PermissionSettings
 from lsp_agent.core.draft import FileChange
 from lsp_agent.core.entries import Drafted
@@ -38,36 +38,36 @@ class _Plan:
     reasons: list[str]  # a line for each dependency
 
 
-async def install_dependencies(worker: Worker) -> bool:
+async def install_dependencies(context: TaskContext) -> bool:
     """Install what the draft's manifests ask for, if that is permitted. Returns whether an install failed."""
-    transcript, project = worker.transcript, worker.project
+    transcript, project = context.transcript, context.project
     if not (any(map(manifest_language, transcript.draft.paths)) and transcript.task.contract.editable):
         return False
-    if stray := await asyncio.to_thread(_stray_locks, project, worker.view(), dict(transcript.joined_locks)):
+    if stray := await asyncio.to_thread(_stray_locks, project, context.view(), dict(transcript.joined_locks)):
         summary = " ".join(
             f"{change.path} leaves the draft: the dependencies are as they were." for change in stray
         )
-        worker.journal.record(Drafted(stray, summary, install="done"))
-    snapshot = worker.view()
+        context.journal.record(Drafted(stray, summary, install="done"))
+    snapshot = context.view()
     # A failed install is tried again in the next turn, or once the files that bear on it have changed.
     settings = (text for path, text in snapshot.draft.texts.items() if _bears_on_installs(path))
     attempt = digest(str(transcript.turns), *settings)
-    plans = [] if attempt in worker.install_attempts else await asyncio.to_thread(_plans, project, snapshot)
+    plans = [] if attempt in context.install_attempts else await asyncio.to_thread(_plans, project, snapshot)
     if plans:
-        worker.install_attempts.add(attempt)
+        context.install_attempts.add(attempt)
     done: list[Step] = []
     has_failed = False
-    for plan in await _permitted(worker, plans):
-        worker.journal.report("working", f"Installing dependencies: {_commands(plan.steps)}")
+    for plan in await _permitted(context, plans):
+        context.journal.report("working", f"Installing dependencies: {_commands(plan.steps)}")
         contract = under_rules(Contract(), project.settings.permissions)  # a build needs all of the code
         try:
             await install(project.sandbox, snapshot, plan.site, plan.steps, contract)
             done += plan.steps
         except InstallFailed as failure:
             has_failed = True
-            _report_failure(worker, failure)
+            _report_failure(context, failure)
 
-    snapshot = worker.view()
+    snapshot = context.view()
     locks = await asyncio.to_thread(_new_locks, project, snapshot)
     texts = {path: text for path, text in locks.items() if may_edit(transcript.task.contract, path)}
     joining = await asyncio.to_thread(snapshot.changes_for, texts)
@@ -78,22 +78,22 @@ async def install_dependencies(worker: Worker) -> bool:
         elif done:
             sentences.append(f"{path} is now out of date, and this task may not edit it.")
     if sentences:
-        worker.journal.record(Drafted(joining, " ".join(sentences), install="done"))
+        context.journal.record(Drafted(joining, " ".join(sentences), install="done"))
     return has_failed
 
 
-async def approve_like(worker: Worker, snapshot: Snapshot, manifests: Collection[str]) -> None:
+async def approve_like(context: TaskContext, snapshot: Snapshot, manifests: Collection[str]) -> None:
     """The user has approved an install of these manifests, so the private one needs no second approval."""
 
     def keys() -> set[str]:
-        files, workspace = ProjectFiles(snapshot), worker.project.private.find(snapshot).workspace
+        files, workspace = ProjectFiles(snapshot), context.project.private.find(snapshot).workspace
         languages = {path: manifest_language(path) for path in manifests}
         sites = {site_of(files, workspace, folder_of(p), kind) for p, kind in languages.items() if kind}
         found = manifests_by_site(snapshot, workspace)
         return {content_key(snapshot, site, found.get(site, [])) for site in sites}
 
-    (worker.parent or worker).approved_installs.update(await asyncio.to_thread(keys))
-    worker.install_attempts.clear()
+    (context.parent or context).approved_installs.update(await asyncio.to_thread(keys))
+    context.install_attempts.clear()
 
 
 def _plans(project: Project, snapshot: Snapshot) -> list[_Plan]:
@@ -117,30 +117,30 @@ def _described(dependency: Uninstalled) -> str:
     return f"{dependency.manifest}: {dependency.name} {dependency.wanted or 'is removed'} ({now})"
 
 
-async def _permitted(worker: Worker, plans: list[_Plan]) -> list[_Plan]:
+async def _permitted(context: TaskContext, plans: list[_Plan]) -> list[_Plan]:
     """Ask once for all plans that are not approved yet. After a refusal, only a rule can allow them."""
-    session = worker.parent or worker
-    refused = session.transcript.refused_installs | worker.transcript.refused_installs
+    session = context.parent or context
+    refused = session.transcript.refused_installs | context.transcript.refused_installs
     waiting = [plan for plan in plans if plan.key not in session.approved_installs]
     if new := [plan for plan in waiting if plan.key not in refused]:
-        await _seek_approval(worker, new, may_ask=True)
+        await _seek_approval(context, new, may_ask=True)
     for plan in waiting:
         if plan.key in refused:
-            await _seek_approval(worker, [plan], may_ask=False)
+            await _seek_approval(context, [plan], may_ask=False)
     return [plan for plan in plans if plan.key in session.approved_installs]
 
 
-async def _seek_approval(worker: Worker, plans: list[_Plan], *, may_ask: bool) -> None:
-    project, session = worker.project, worker.parent or worker
+async def _seek_approval(context: TaskContext, plans: list[_Plan], *, may_ask: bool) -> None:
+    project, session = context.project, context.parent or context
     is_confined = await project.sandbox.is_confined()
     command = " && ".join(str(step) for plan in plans for step in plan.steps)
     wish = Wish(command, network=is_confined, confined=is_confined)
     what = "this to install the draft's dependencies in a private environment"
     try:
-        await Permitting(project, session.id, may_ask).permit(wish, _detail(plans, worker.view()), what)
+        await Approvals(project, session.id, may_ask).permit(wish, _detail(plans, context.view()), what)
     except Refusal as refusal:
         if may_ask:
-            _report_refusal(worker, plans, wish, refusal)
+            _report_refusal(context, plans, wish, refusal)
     else:
         session.approved_installs.update(plan.key for plan in plans)
 
@@ -154,22 +154,22 @@ def _detail(plans: list[_Plan], snapshot: Snapshot) -> str:
     return "\n".join([*commands, "", *reasons, *settings])
 
 
-def _report_refusal(worker: Worker, plans: list[_Plan], wish: Wish, refusal: Refusal) -> None:
+def _report_refusal(context: TaskContext, plans: list[_Plan], wish: Wish, refusal: Refusal) -> None:
     summary = f"The draft's dependencies were not installed with `{wish.command}`. {refusal.message}"
     keys = tuple(plan.key for plan in plans)
-    if not worker.project.inquiries.can_ask:  # someone may be there when the session is resumed
+    if not context.project.prompts.can_ask:  # someone may be there when the session is resumed
         kind, keys = "network" if wish.confined else "shell", ()
         rules = (f"{kind}({step.manager} {step.arguments[0]} *)" for plan in plans for step in plan.steps)
         summary += f" The user can allow it with {', '.join(dict.fromkeys(rules))} in permissions.allow."
-    worker.journal.record(Drafted((), summary, install="refused", refused=keys))
+    context.journal.record(Drafted((), summary, install="refused", refused=keys))
 
 
-def _report_failure(worker: Worker, failure: InstallFailed) -> None:
+def _report_failure(context: TaskContext, failure: InstallFailed) -> None:
     """The output may quote any file, so a task that may read less does not get it."""
     summary = f"The draft's dependencies could not be installed: {failure}."
-    if reads_everything(under_rules(worker.transcript.task.contract, PermissionSettings())):
-        summary += f"\n{trimmed(worker.journal.masks.hide(failure.output).strip(), _OUTPUT_CHARACTERS)}"
-    worker.journal.record(Drafted((), summary.strip(), install="failed"))
+    if reads_everything(under_rules(context.transcript.task.contract, PermissionSettings())):
+        summary += f"\n{trimmed(context.journal.masks.hide(failure.output).strip(), _OUTPUT_CHARACTERS)}"
+    context.journal.record(Drafted((), summary.strip(), install="failed"))
 
 
 def _new_locks(project: Project, snapshot: Snapshot) -> dict[str, str]:

@@ -1,0 +1,181 @@
+"""The draft service: changes, checks, reviews, accepts and undoes one draft.
+
+It needs no model and no conversation. It is the only way by which a draft reaches the user's files.
+"""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from contextlib import suppress
+from functools import partial
+from typing import TypeVar
+
+from lsp_agent.agent import Journal
+from lsp_agent.app.gate import why_not_unreviewed
+from lsp_agent.app.project import Project
+from lsp_agent.app.test_runs import TestRunner
+from lsp_agent.app.writing import Writer
+from lsp_agent.core.checks import BEST_FIRST
+from lsp_agent.core.commands import Accept, Reject, Undo
+from lsp_agent.core.draft import FileChange
+from lsp_agent.core.entries import Checked, Drafted, Reviewed, Undone
+from lsp_agent.core.errors import Refusal, UserError
+from lsp_agent.core.events import Notice
+from lsp_agent.core.review import Accepted, Review
+from lsp_agent.core.tasks import Targets
+from lsp_agent.core.text import counted
+from lsp_agent.workspace.reversal import reversal
+from lsp_agent.workspace.review import Decision, accepting, file_reviews, rejecting
+from lsp_agent.workspace.snapshot import Snapshot
+from lsp_agent.workspace.unified import git_diff
+
+Result = TypeVar("Result")
+
+
+class VerdictIsWorse(Exception):
+    """The files have changed since the user saw the verdict, so they must be asked again."""
+
+
+class GateRefused(Exception):
+    """A draft that nobody has reviewed may not be written."""
+
+
+class DraftService:
+    def __init__(self, project: Project, journal: Journal, writer: Writer | None = None) -> None:
+        """With no `writer`, accepts go straight to disk."""
+        self.project = project
+        self.journal = journal
+        self.tests = TestRunner(project, journal)
+        self._transcript = journal.transcript
+        self._writer = writer or Writer(project, journal)
+
+    def view(self) -> Snapshot:
+        """The user's files as they are now, under the draft."""
+        return self.project.view(self._transcript.draft)
+
+    async def change(self, texts: Mapping[str, str | None], summary: str) -> None:
+        """Drafts these texts. None deletes a file."""
+        self.journal.record(Drafted(await asyncio.to_thread(self.view().changes_for, texts), summary))
+
+    async def check(self) -> Snapshot:
+        """Brings the verdict up to date, and returns the snapshot that it is about."""
+        snapshot, task = self.view(), self._transcript.state.current_task
+        if snapshot.draft or (task and task.targets and task.contract.editable):
+            report = await self.project.checks.check(snapshot, task.targets if task else Targets())
+            if report != self._transcript.report:
+                self.journal.record(Checked(report))
+        return snapshot
+
+    async def review(self, snapshot: Snapshot | None = None) -> Review:
+        """The pending hunks, with the verdict and the tests' result if they still hold."""
+        return await asyncio.to_thread(self._review, snapshot or self.view())
+
+    async def review_and_diff(self) -> tuple[Review, str]:
+        snapshot = self.view()
+
+        def both() -> tuple[Review, str]:
+            return self._review(snapshot), git_diff(
+                snapshot.root, accepting(snapshot).edits, self.project.members
+            )
+
+        return await asyncio.to_thread(both)
+
+    async def accept(self, command: Accept) -> Decision:
+        """Checks once more, and writes the chosen hunks. It may raise `VerdictIsWorse` or `GateRefused`."""
+        return await _once_more_if_stale(partial(self._accept, command))
+
+    async def reject(self, command: Reject) -> Decision:
+        decision = await asyncio.to_thread(rejecting, self.view(), command.hunks)
+        if decision.decided:
+            self.journal.record(Reviewed(False, decision.described, self._changes_of(decision), command.note))
+        return decision
+
+    def reject_plan(self) -> None:
+        """Drops the plan that waits. If it has been saved, its file stays."""
+        path = self._transcript.state.plan
+        if path is None:
+            raise UserError("No plan is waiting.")
+        self.journal.record(Reviewed(False, (f"the plan {path}",), (FileChange(None, None, path, None),)))
+        self.journal.emit(Notice("info", f"Dropped the plan {path}."))
+
+    async def undo(self, command: Undo) -> None:
+        """Takes accepts back. The log holds what each did to the files, so this outlives a session."""
+        accepts = self._accepts_to_undo(command)
+        hunks = tuple(hunk for accepted in accepts for hunk in accepted.hunks)
+        undone = Undone(tuple(accepted.number for accepted in accepts), hunks)
+        has_changed = await _once_more_if_stale(partial(self._take_back, accepts, undone))
+        what = hunks[0] if len(hunks) == 1 else counted(len(hunks), "change")
+        self.journal.emit(
+            Notice("info", f"Undid {what}." if has_changed else f"You had undone {what} already.")
+        )
+
+    async def recover(self) -> None:
+        await self._writer.recover()
+
+    def _review(self, snapshot: Snapshot) -> Review:
+        fingerprint, report = "", self._transcript.report
+        with suppress(UserError):  # a project that has grown too large still shows its draft
+            fingerprint = self.project.checks.fingerprint(snapshot)
+        if report and report.judged != fingerprint:
+            report = None
+        return Review(file_reviews(snapshot), report, self.tests.current(fingerprint))
+
+    async def _accept(self, command: Accept) -> Decision:
+        self.project.tree.expect_change()
+        snapshot = await self.check()
+        report = self._transcript.report
+        if (
+            report
+            and command.verdict
+            and BEST_FIRST.index(report.verdict) > BEST_FIRST.index(command.verdict)
+        ):
+            raise VerdictIsWorse(f"The files have changed, and the edit is now {report.verdict}.")
+        if command.is_unreviewed and (reason := why_not_unreviewed(await self.review(snapshot))):
+            raise GateRefused(f"The edit was not written, because {reason}.")
+        decision = await asyncio.to_thread(accepting, snapshot, command.hunks)
+        if not decision.decided:
+            return decision
+        # The verdict was on the whole draft, and one hunk may need another.
+        alone = None
+        if decision.rest:
+            alone = await self.project.checks.check(snapshot.with_draft(decision.accepted), Targets())
+        changes = self._changes_of(decision)
+        outcome = Reviewed(True, decision.described, changes, edits=decision.edits, by_user=command.by_user)
+        await self._writer.write(decision.edits, outcome)
+        if alone and alone.new_errors:
+            warning = f"Without the other hunks, what you accepted is failing: {alone.reason}"
+            self.journal.emit(Notice("warning", warning))
+        return decision
+
+    def _changes_of(self, decision: Decision) -> tuple[FileChange, ...]:
+        return decision.rest.changes_since(self._transcript.draft)
+
+    def _accepts_to_undo(self, command: Undo) -> list[Accepted]:
+        standing = [each for each in self._transcript.accepts if each.number not in self._transcript.undone]
+        turn = command.turn
+        if standing and command.whole_turn and turn is None:
+            turn = standing[-1].turn
+        chosen = standing[-1:] if turn is None else [each for each in standing if each.turn == turn]
+        if not chosen:
+            where = "that session" if turn is None else f"turn {turn} of that session"
+            raise UserError(f"There is nothing to undo in {where}.")
+        return chosen
+
+    async def _take_back(self, accepts: Sequence[Accepted], undone: Undone) -> bool:
+        """Returns whether any file had to change."""
+        made = [edit for accepted in accepts for edit in accepted.edits]
+        edits = await asyncio.to_thread(reversal, self.project.view(), made)
+        await self._writer.write(edits, undone)
+        return bool(edits)
+
+
+async def _once_more_if_stale(attempt: Callable[[], Awaitable[Result]]) -> Result:
+    """A file that changed during the attempt is merged once more. Other refusals go to the user."""
+    try:
+        try:
+            return await attempt()
+        except Refusal as refusal:
+            if refusal.error_type != "stale":
+                raise
+        return await attempt()
+    except Refusal as refusal:
+        raise UserError(refusal.message) from refusal

@@ -1,0 +1,56 @@
+"""Our own commands, which can be typed wherever a message can. They come before a skill of the same name."""
+
+import re
+from dataclasses import dataclass
+
+from lsp_agent.core.commands import Run
+
+
+@dataclass(frozen=True)
+class SlashCommand:
+    usage: str
+    summary: str
+    takes: str = ".*"  # a pattern for what follows the name
+    needs_session: bool = True
+    needs_model: bool = False
+    while_working: bool = False
+
+
+_NUMBER = "[0-9]{1,6}"
+SLASH_COMMANDS = {
+    "plan": SlashCommand(
+        "TASK", "Draft a plan, and edit nothing", ".+", needs_session=False, needs_model=True
+    ),
+    "approve": SlashCommand(
+        "[PATH]", "Save the plan and carry it out", needs_session=False, needs_model=True
+    ),
+    "reject": SlashCommand("", "Drop the plan that waits for approval", ""),
+    "only-edit": SlashCommand("GLOB...", "Narrow what this task may edit", ".+", while_working=True),
+    "only-read": SlashCommand("GLOB...", "Narrow what this task may read", ".+", while_working=True),
+    "unrestrict": SlashCommand(
+        "", "Lift the limits on what this task may read and edit", "", while_working=True
+    ),
+    "compact": SlashCommand("[FOCUS]", "Replace the conversation by a summary", needs_model=True),
+    "snapshot": SlashCommand("[FOCUS]", "Draft a hand-over as a file in the project", needs_model=True),
+    "rewind": SlashCommand("[TURN]", "Go back to before a turn, by default the last", f"({_NUMBER})?"),
+    "undo": SlashCommand(
+        "[TURN]", "Take back what you accepted of a turn", f"({_NUMBER})?", needs_session=False
+    ),
+    "extensions": SlashCommand(
+        "", "List the MCP servers, hooks, commands and plugins", "", needs_session=False
+    ),
+    "packages": SlashCommand(
+        "", "List the packages, with their environments and checkers", "", needs_session=False
+    ),
+    "prune": SlashCommand(
+        "DAYS", "Delete sessions unused for that long", _NUMBER, needs_session=False, while_working=True
+    ),
+}
+
+
+def split_slash(command: Run) -> tuple[str, str]:
+    """The command's name and its words. Any other message has no name."""
+    found = re.fullmatch(r"/([a-z-]+)(?:\s+(.*))?", command.objective.strip(), re.DOTALL)
+    if found and found[1] in SLASH_COMMANDS and command.intent == "ask":
+        return found[1], found[2] or ""
+    return "", command.objective
