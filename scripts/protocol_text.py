@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, Union, get_args, get_origin, get_type_hints
 
-from lsp_agent.lsp.plugin import protocol, views
+from lsp_agent.lsp.plugin import protocol
 from lsp_agent.lsp.plugin.codec import camel_case
+from lsp_agent.view import types as views
 
 PLAIN = {str: "string", int: "number", float: "number", bool: "boolean", NoneType: "null"}
 MESSAGES = [

@@ -48,7 +48,7 @@ class _Watcher:
                 self.finished = event
             case Logged(record=Record(entry=Requested(attempt))):
                 result = attempt.result
-                self.provider_failed = isinstance(result, Fault) and result.kind in ("passing", "rejected")
+                self.provider_failed = isinstance(result, Fault) and result.kind in ("retryable", "rejected")
 
 
 async def attempt(case: Case, settings: Json, switches: Switches) -> Attempt:

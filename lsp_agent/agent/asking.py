@@ -21,7 +21,7 @@ _TRUNCATED = (
 
 
 async def ask(journal: Journal, parts: Parts, retries: int, purpose: str = "") -> Reply | Fault:
-    """A passing fault comes back only if it should be tried again, and after its delay."""
+    """Makes one request. A retryable fault is returned only if retries are left, and after its delay."""
     journal.report("thinking", purpose)
     request, began = journal.transcript.request(), journal.clock()
     first_token: float | None = None
@@ -61,7 +61,7 @@ async def ask(journal: Journal, parts: Parts, retries: int, purpose: str = "") -
     if was_truncated(request, attempt.usage):
         parts.warn(_TRUNCATED.format(model=request.model))
     result = attempt.result
-    if isinstance(result, Fault) and result.kind == "passing":
+    if isinstance(result, Fault) and result.kind == "retryable":
         if retries >= parts.max_retries:
             return Fault("rejected", f"{result.message} Gave up after {counted(retries + 1, 'attempt')}.")
         await _wait(journal, result, retries, parts.max_retries)
@@ -70,7 +70,7 @@ async def ask(journal: Journal, parts: Parts, retries: int, purpose: str = "") -
 
 def _billable(journal: Journal, attempt: Attempt, streamed: str) -> Usage:
     """Counts come at a stream's end, so one that broke off has used tokens that nobody reported."""
-    broke_off = isinstance(attempt.result, Fault) and attempt.result.kind in ("passing", "cancelled")
+    broke_off = isinstance(attempt.result, Fault) and attempt.result.kind in ("retryable", "cancelled")
     if not (broke_off and streamed):
         return attempt.usage
     usage = attempt.usage if attempt.usage.whole_input else journal.ledger.likely_input

@@ -97,13 +97,13 @@ class Compactor:
             if transcript.state.messages[-1] != request:
                 journal.record(Prompted(request.pieces, aside=True))
             reply = await ask(journal, self.parts, retries, "Compacting the conversation")
-            if isinstance(reply, Fault) and reply.kind == "passing":
+            if isinstance(reply, Fault) and reply.kind == "retryable":
                 retries += 1
                 continue
             failures += 1
             if isinstance(reply, Fault):
                 if reply.kind in ("setup", "rejected"):
-                    return Ending("failed", reply.message, misconfigured=reply.kind == "setup")
+                    return Ending("failed", reply.message, misconfigured=reply.kind == "setup", key=reply.key)
                 trouble = reply.message.rstrip(".")
                 room *= _AFTER_OVERFLOW if reply.kind == "overflow" else 1
                 continue

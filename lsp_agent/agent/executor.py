@@ -150,10 +150,17 @@ async def _settled(
         text += (
             f"\nThis was cut. For all of it, read or search the path output:{len(transcript.outputs) + 1}."
         )
-    result = ToolResult(call.id, text)
-    return ToolRan(
-        result, changes, outcome.shown, (), outcome.todo, outcome.delivered, whole, outcome.said
-    ), outcome
+    ran = ToolRan(
+        ToolResult(call.id, text),
+        changes,
+        outcome.shown,
+        todo=outcome.todo,
+        delivered=outcome.delivered,
+        whole=whole,
+        said=outcome.said,
+        answer=outcome.answer,
+    )
+    return ran, outcome
 
 
 def _refused(call: Call, refusal: Refusal) -> ToolRan:

@@ -77,8 +77,9 @@ def _masked(entry: Entry, hide: Callable[[str], str]) -> Entry:
         case Compacted(messages=(Prompt(pieces), *rest)):
             first = Prompt(tuple(replace(piece, text=hide(piece.text)) for piece in pieces))
             return replace(entry, messages=(first, *rest))
-        case ToolRan(result, said=said):
-            return replace(entry, result=replace(result, text=hide(result.text)), said=hide(said))
+        case ToolRan(result, said=said, answer=answer):
+            result = replace(result, text=hide(result.text))
+            return replace(entry, result=result, said=hide(said), answer=hide(answer))
         case Checked(told=told):
             return replace(entry, told=hide(told))
     return entry

@@ -95,7 +95,7 @@ async def _next_reply(journal: Journal, parts: Parts) -> Reply | Ending:
             was_empty = True
             journal.report("retrying", "The reply was empty. Asking again.")
             _tell(journal, Piece("status", labelled("agent_status", _EMPTY)))
-        elif reply.kind == "passing":
+        elif reply.kind == "retryable":
             retries += 1
         elif reply.kind == "cut_off" and cut_offs < MAX_CUT_OFF_REPLIES:
             cut_offs += 1
@@ -107,7 +107,7 @@ async def _next_reply(journal: Journal, parts: Parts) -> Reply | Ending:
             has_overflowed = True
         else:
             state: TurnState = "context_exhausted" if reply.kind == "overflow" else "failed"
-            return Ending(state, reply.message, misconfigured=reply.kind == "setup")
+            return Ending(state, reply.message, misconfigured=reply.kind == "setup", key=reply.key)
 
 
 def _limit_reached(journal: Journal) -> Ending | None:

@@ -7,7 +7,7 @@ from typing import Protocol
 from lsp_agent.core.checks import Report
 from lsp_agent.core.draft import Draft
 from lsp_agent.core.entries import Prompted
-from lsp_agent.core.errors import Refusal
+from lsp_agent.core.errors import KeyNeeded, Refusal
 from lsp_agent.core.messages import Call
 from lsp_agent.core.ports import Model
 from lsp_agent.core.tasks import Targets, TurnState
@@ -22,6 +22,8 @@ class Ending:
     state: TurnState | None  # None when the model finished: the draft then decides
     summary: str
     misconfigured: bool = False
+    key: KeyNeeded | None = None
+    interrupted: bool = False  # the editor or the server closed; the user did not stop it
 
 
 class Checker(Protocol):

@@ -135,13 +135,13 @@ class App:
         command = await self._in_its_root(command)
         await self._messages.require_ready(await self._project(command.root), command)
 
-    async def model_in_use(self, root: Path) -> tuple[Settings, str | None, str | None]:
+    async def model_in_use(self, root: Path) -> tuple[Settings, str | None, UserError | None]:
         """The settings, the model that they give, and why it cannot be used if it cannot."""
         project = self._known_project(root)
         try:
             return (await self._project(root)).settings, project.require_endpoint().id, None
         except UserError as error:
-            return project.settings, project.settings.model, str(error)
+            return project.settings, project.settings.model, error
 
     def settings(self, root: Path) -> Settings:
         """As the project's last command read them."""

@@ -10,12 +10,12 @@ from lsp_agent.app.models import Models
 from lsp_agent.app.trust import load_settings, without_needless_trust
 from lsp_agent.checkers import Checks
 from lsp_agent.checkers.doctor import check_up, packages_in_use
-from lsp_agent.config.endpoints import HOW_TO_SET_A_MODEL, find_endpoint
+from lsp_agent.config.endpoints import ANY_KEY, find_endpoint
 from lsp_agent.config.home import Home
 from lsp_agent.config.loading import Loaded
 from lsp_agent.config.settings import Settings
 from lsp_agent.core.checks import CheckupLine
-from lsp_agent.core.errors import UserError
+from lsp_agent.core.errors import UserError, with_advice
 from lsp_agent.core.messages import Usage
 from lsp_agent.extensions import find_extensions
 from lsp_agent.guidance.agents_md import InstructionFinder
@@ -119,7 +119,7 @@ async def _model(settings: Settings) -> CheckupLine:
     try:
         if (endpoint := find_endpoint(settings)) is None:
             return CheckupLine(
-                "model", f"none, so only the checkers' own fixes are made. {HOW_TO_SET_A_MODEL}"
+                "model", with_advice("none, so only the checkers' own fixes are made.", ANY_KEY)
             )
         model = await models.get(endpoint)
     except UserError as error:

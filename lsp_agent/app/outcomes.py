@@ -8,7 +8,10 @@ from lsp_agent.agent import Ending
 from lsp_agent.core.checks import Diagnostic
 from lsp_agent.core.errors import Refusal, UserError
 
-INTERRUPTION = Ending("cancelled", "The editor or the server closed while the agent worked.")
+INTERRUPTION = Ending(
+    "cancelled", "The editor or the server closed while the agent worked.", interrupted=True
+)
+CANCELLATION = Ending("cancelled", "")
 
 logger = logging.getLogger(__name__)
 
@@ -21,7 +24,7 @@ class Outcome:
 
 def outcome_of(work: asyncio.Future[Outcome]) -> Outcome:
     if work.cancelled():
-        return Outcome(Ending("cancelled", "Cancelled."))
+        return Outcome(CANCELLATION)
     failure = work.exception()
     while isinstance(failure, BaseExceptionGroup):  # of checkers or calls that ran together
         failure = failure.exceptions[0]
@@ -29,7 +32,7 @@ def outcome_of(work: asyncio.Future[Outcome]) -> Outcome:
         case None:
             return work.result()
         case UserError() as error:
-            return Outcome(Ending("failed", str(error), misconfigured=True))
+            return Outcome(Ending("failed", error.problem, misconfigured=True, key=error.key))
         case Refusal() | OSError() as error:
             return Outcome(Ending("failed", str(error)))
         case error:

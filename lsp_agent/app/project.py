@@ -15,7 +15,7 @@ from lsp_agent.app.prompts import PendingPrompts
 from lsp_agent.app.rig import Rig
 from lsp_agent.app.trust import TRUST, grant, load_settings, trust_question, without_needless_trust
 from lsp_agent.checkers import Checks
-from lsp_agent.config.endpoints import HOW_TO_SET_A_MODEL, find_endpoint
+from lsp_agent.config.endpoints import ANY_KEY, find_endpoint
 from lsp_agent.config.home import Home
 from lsp_agent.config.loading import Loaded
 from lsp_agent.config.settings import SandboxSettings, Settings
@@ -193,7 +193,7 @@ class Project:
     def require_endpoint(self) -> Endpoint:
         if endpoint := find_endpoint(self.settings):
             return endpoint
-        raise UserError(f"No model is set. {HOW_TO_SET_A_MODEL}")
+        raise UserError("No model is set.", ANY_KEY)
 
     def view(self, draft: Draft | None = None) -> Snapshot:
         inside = ((file, text) for file, text in self._buffers.items() if file.is_relative_to(self.root))

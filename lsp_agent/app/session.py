@@ -30,7 +30,7 @@ from lsp_agent.config.endpoints import find_endpoint
 from lsp_agent.core.checks import Diagnostic
 from lsp_agent.core.commands import Accept, Reject, Undo
 from lsp_agent.core.entries import Client, Opened, Steered, TurnEnded
-from lsp_agent.core.errors import Refusal, UserError
+from lsp_agent.core.errors import Refusal, UserError, with_advice
 from lsp_agent.core.events import Closed, Event, Finished, Notice, Replayed, ReviewChanged, Started, WorkEnded
 from lsp_agent.core.ports import Editor
 from lsp_agent.core.review import Review
@@ -291,9 +291,8 @@ class Session:
     async def _end_turn(self, outcome: Outcome) -> None:
         ending = outcome.ending
         has_edits = bool((await self._drafts.review()).files) if self.transcript.draft else False
-        self._journal.record(
-            TurnEnded(ending.state or ("needs_review" if has_edits else "answered"), ending.summary)
-        )
+        state = ending.state or ("needs_review" if has_edits else "answered")
+        self._journal.record(TurnEnded(state, ending.summary, ending.key, ending.interrupted))
         self._unfixed = outcome.unfixed
         if has_edits and ending.state is None:
             await self._drafts.tests.start_if_due(self._tests_ended)
@@ -364,10 +363,11 @@ class Session:
         if not review.files:
             await self._end_review(discard=self.transcript.state.current_task is None)
         root, bill = self.project.root, self._journal.ledger.bill
+        summary = with_advice(ended.summary, ended.key)
+        if not summary and ended.state == "cancelled":
+            summary = "Cancelled."
         self._emit(
-            Finished(
-                self.id, root, ended.state, ended.summary, review, diff, bill, self._unfixed, misconfigured
-            )
+            Finished(self.id, root, ended.state, summary, review, diff, bill, self._unfixed, misconfigured)
         )
         if review.report is None:
             self.buffer_changed()

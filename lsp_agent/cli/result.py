@@ -6,7 +6,7 @@ from pathlib import Path
 from lsp_agent.cli.terminal import Terminal
 from lsp_agent.core import json_names
 from lsp_agent.core.billing import Bill
-from lsp_agent.core.checks import NOT_SOURCE, Diagnostic
+from lsp_agent.core.checks import Diagnostic
 from lsp_agent.core.events import Finished
 from lsp_agent.core.messages import Json
 from lsp_agent.core.review import FileReview
@@ -107,8 +107,7 @@ def leaves_folder(result: Finished, folder: Path) -> bool:
 
 def _is_only_prose(result: Finished) -> bool:
     """No checker has anything to say of it, so a verdict would only alarm."""
-    gaps = tuple(f"{file.path}: {NOT_SOURCE}" for file in result.review.files)
-    return bool(result.report and result.verdict == "unchecked" and gaps and result.report.gaps == gaps)
+    return bool(result.report and result.verdict == "unchecked" and result.report.has_no_code)
 
 
 def _sections(result: Finished) -> Iterator[tuple[str, Sequence[object]]]:

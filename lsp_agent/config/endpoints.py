@@ -5,12 +5,8 @@ from typing import Literal
 from urllib.parse import urlsplit
 
 from lsp_agent.config.settings import ModelSettings, ProviderSettings, Settings
-from lsp_agent.core.errors import UserError
+from lsp_agent.core.errors import KeyNeeded, UserError
 from lsp_agent.core.models import Endpoint, Price
-
-HOW_TO_SET_A_MODEL = (
-    "To use a model, set ANTHROPIC_API_KEY or OPENAI_API_KEY, or LSP_AGENT_MODEL=ollama:NAME."
-)
 
 _PROVIDERS = {
     "anthropic": ProviderSettings(api="anthropic", api_key_env="ANTHROPIC_API_KEY"),
@@ -25,6 +21,7 @@ _ADDRESS_VARIABLES = {
     "openai-chat": "OPENAI_BASE_URL",
 }
 _DEFAULT_MODELS = {"ANTHROPIC_API_KEY": "anthropic:claude-sonnet-5-6", "OPENAI_API_KEY": "openai:gpt-6.2-sol"}
+ANY_KEY = KeyNeeded(tuple(_DEFAULT_MODELS), or_local_model=True)
 _CURRENT_MODELS = (
     *("anthropic:claude-sonnet-5-6", "anthropic:claude-opus-5-6", "anthropic:claude-haiku-5-5"),
     *("openai:gpt-6.2-sol", "openai:gpt-6.3-astra", "openai:gpt-6-luna"),
@@ -53,16 +50,17 @@ def find_endpoint(settings: Settings) -> Endpoint | None:
     key = os.environ.get(provider.api_key_env or "", "").strip() or None
     # A vendor's API at another address is often a local server, which needs no key.
     if key is None and provider.api_key_env and not (variable and address):
-        raise UserError(f"{model} needs a key: set {provider.api_key_env}.")
+        raise UserError(f"{model} needs an API key.", KeyNeeded((provider.api_key_env,)))
     if key and not all("!" <= character <= "~" for character in key):
-        raise UserError(f"{provider.api_key_env} holds a space or a character that no key has. Set it again.")
+        problem = f"The API key for {model} holds a space or a character that no key has."
+        raise UserError(problem, KeyNeeded((provider.api_key_env or "",)))
     facts = settings.models.get(model, ModelSettings())
     return Endpoint(
         id=model,
         api=provider.api,
         base_url=address,
         api_key=key,
-        key_variable=provider.api_key_env or f"providers.{name}.api_key_env",
+        key_variable=provider.api_key_env,
         price=Price(**facts.price.model_dump()) if facts.price else None,
         window=facts.window,
         max_output_tokens=facts.max_output_tokens,

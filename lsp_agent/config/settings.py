@@ -203,9 +203,7 @@ class Settings(Table):
     save_on_accept: bool = Field(
         default=True, description="With an editor plugin, save accepted files that had no unsaved typing."
     )
-    max_retries: int = Field(
-        default=4, ge=0, le=20, description="Further tries after a passing provider fault."
-    )
+    max_retries: int = Field(default=4, ge=0, le=20, description="Retries after a temporary provider error.")
     check_timeout: float = Field(default=120, gt=0, description="Seconds to wait for a checker's answer.")
     checker_idle: float = Field(
         default=900, gt=0, description="Seconds after which an unused checker is stopped."

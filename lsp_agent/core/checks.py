@@ -8,7 +8,6 @@ from lsp_agent.core.text import Location, Range, counted
 Severity = Literal["error", "warning"]
 Verdict = Literal["verified", "failing", "suppressed", "unchecked"]
 BEST_FIRST: tuple[Verdict, ...] = ("verified", "unchecked", "suppressed", "failing")
-NOT_SOURCE = "not a source file"
 FINDINGS_SOURCE = "lsp-agent review"  # of what a model has found, and no checker
 
 
@@ -58,6 +57,7 @@ class Report:
     errors_before: int = 0  # in the files that are changed, targeted or affected
     errors_after: int = 0
     more_new: int = 0  # how many `new` leaves out
+    has_no_code: bool = False  # the draft changes only files that no checker reads, such as prose
 
     @property
     def acceptable(self) -> bool:

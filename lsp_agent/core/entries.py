@@ -9,6 +9,7 @@ from typing import Literal, TypeAlias
 from lsp_agent.core.billing import Charge
 from lsp_agent.core.checks import Report
 from lsp_agent.core.draft import FileChange, Shown
+from lsp_agent.core.errors import KeyNeeded
 from lsp_agent.core.messages import (
     Attempt,
     Effort,
@@ -137,7 +138,8 @@ class ToolRan:
     todo: tuple[TodoItem, ...] | None = None  # the whole new list
     delivered: Piece | None = None  # with no text: what the result holds, if that is to be sent only once
     whole: FileText | None = None  # of a result that was cut; the model can read it as `output:N`
-    said: str = ""  # by the user, in answer to the call
+    said: str = ""  # the question and the user's answer, as the model keeps them through a compaction
+    answer: str = ""  # the user's answer alone
 
 
 @dataclass(frozen=True)
@@ -221,7 +223,9 @@ class RolledBack:
 @dataclass(frozen=True)
 class TurnEnded:
     state: TurnState
-    summary: str
+    summary: str  # empty when the user cancelled and there is nothing else to say
+    key: KeyNeeded | None = None
+    interrupted: bool = False  # the editor or the server closed; the user did not stop it
 
 
 Entry: TypeAlias = (

@@ -11,7 +11,7 @@ from lsp_agent.core import entries
 from lsp_agent.core.billing import Charge
 from lsp_agent.core.checks import Diagnostic, Report
 from lsp_agent.core.draft import FileChange, Shown
-from lsp_agent.core.errors import Refusal
+from lsp_agent.core.errors import KeyNeeded, Refusal
 from lsp_agent.core.messages import (
     Attempt,
     Call,
@@ -76,7 +76,7 @@ KEYS: dict[type, dict[str, str]] = {
     entries.Requested: _keys(
         "attempt cost cost_without_cache seconds first_token_seconds estimated partial_text"
     ),
-    entries.ToolRan: _keys("result changes shown held_back todo delivered whole said"),
+    entries.ToolRan: _keys("result changes shown held_back todo delivered whole said answer"),
     entries.Checked: _keys("report call_id told"),
     entries.Stepped: _keys("step result changes by_user"),
     entries.Tested: _keys("run"),
@@ -86,13 +86,13 @@ KEYS: dict[type, dict[str, str]] = {
     entries.Undone: _keys("accepts hunks"),
     entries.Writing: _keys("name edits new_folders outcome"),
     entries.RolledBack: _keys(""),
-    entries.TurnEnded: _keys("state summary"),
+    entries.TurnEnded: _keys("state summary key interrupted"),
     # Values inside entries.
     Charge: _keys("turn model usage segments cost saved cache_miss seconds first_token_seconds estimated"),
     Diagnostic: _keys("path range severity source code message line_text notes related"),
     Report: _keys(
         "verdict judged fixed unmet remaining new suppressions gaps checkers errors_before "
-        "errors_after more_new"
+        "errors_after more_new has_no_code"
     ),
     Shown: _keys("path text is_whole"),
     FileChange: _keys("old base new text"),
@@ -104,14 +104,15 @@ KEYS: dict[type, dict[str, str]] = {
     ToolResult: _keys("call_id text failed"),
     Usage: _keys("input cache_read cache_write output"),
     Attempt: _keys("result usage response_id cache_diagnosis"),
-    Fault: _keys("kind message retry_after"),
+    Fault: _keys("kind message retry_after key"),
+    KeyNeeded: _keys("variables or_local_model"),
     FileEdit: _keys("path before after moved_from traits former_traits"),
     Traits: _keys("mode mark owner"),
     SuiteRun: _keys("status detail command judged failures old_failures output"),
     Attachment: _keys("name text"),
     Task: _keys(
         "objective contract limits targets selection diagnostics open_files attachments caption "
-        "by_user is_plan criteria steps workflow arguments"
+        "by_user is_plan criteria steps workflow arguments is_fix"
     ),
     Contract: _keys("readable editable unreadable uneditable unlocked within is_from_a_plan"),
     Limits: _keys("steps cost context_tokens"),

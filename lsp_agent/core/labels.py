@@ -38,6 +38,12 @@ def labelled(tag: Tag, body: str, **attributes: str) -> str:
     return f"<{tag}{named}>\n{neutralised(body)}\n</{tag}>"
 
 
+def split_check(result: str) -> tuple[str, str]:
+    """A tool's own result, and the `check` tag that was added to it, if any."""
+    own, opening, rest = result.partition("\n<check verdict=")
+    return own, opening + rest
+
+
 def neutralised(text: str) -> str:
     return _OPENING.sub("‹", text)
 

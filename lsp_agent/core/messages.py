@@ -4,6 +4,8 @@ import json
 from dataclasses import dataclass
 from typing import Any, Literal, TypeAlias
 
+from lsp_agent.core.errors import KeyNeeded
+
 Json: TypeAlias = dict[str, Any]
 Effort = Literal["none", "minimal", "low", "medium", "high", "xhigh", "max"]
 Segment = Literal[
@@ -131,7 +133,7 @@ class Usage:
 
 
 FaultKind = Literal[
-    "passing",  # a rate limit, an overload, a server error, or a stream that broke: worth a retry
+    "retryable",  # a rate limit, an overload, a server error, or a stream that broke: worth a retry
     "cut_off",  # the reply reached the output limit
     "overflow",  # the request does not fit the window
     "refused",  # the model or a filter declined
@@ -146,6 +148,7 @@ class Fault:
     kind: FaultKind
     message: str  # one line, for the user
     retry_after: float | None = None  # seconds, where the server named them
+    key: KeyNeeded | None = None
 
 
 @dataclass(frozen=True)

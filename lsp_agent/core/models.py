@@ -22,7 +22,7 @@ class Endpoint:
     api: Api
     base_url: str | None  # None is the vendor's own service
     api_key: str | None = field(repr=False)  # None for a server that needs none
-    key_variable: str  # where the key comes from, for messages
+    key_variable: str | None  # the environment variable that the key comes from
     price: Price | None = None  # these three come from the settings, and win over any table
     window: int | None = None
     max_output_tokens: int | None = None

@@ -7,8 +7,6 @@ from lsp_agent.core.checks import Diagnostic
 from lsp_agent.core.draft import Shown
 from lsp_agent.core.text import Location
 
-FIX_OBJECTIVE = 'Fix the diagnostics marked "to fix".'
-
 TurnState = Literal[
     "needs_review",
     "applied",
@@ -122,10 +120,7 @@ class Task:
     steps: tuple[str, ...] = ()  # the to-do list that it starts with
     workflow: str = ""  # the text of the one that it runs, so that a resume does not depend on the file
     arguments: str = ""  # the workflow's
-
-    @property
-    def is_fix(self) -> bool:
-        return self.objective == FIX_OBJECTIVE
+    is_fix: bool = False  # its objective is to remove `targets`, with no words from the user
 
     @property
     def title(self) -> str:

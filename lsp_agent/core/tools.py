@@ -34,6 +34,7 @@ class ToolOutcome:
     delivered: Piece | None = None
     whole: FileText | None = None  # all of it, where `text` is cut
     said: str = ""  # by the user, to be kept word for word
+    answer: str = ""  # the user's, to the call's question
     question: str | None = None  # that nobody answered, so that the turn ends with it
 
 

@@ -11,9 +11,9 @@ from lsp_agent.core.messages import Json
 from lsp_agent.core.text import Position, PositionMapper, Range, counted
 from lsp_agent.lsp import names
 from lsp_agent.lsp.documents import from_range, to_diagnostic, to_range
-from lsp_agent.lsp.pending import tests_in_brief
 from lsp_agent.symbols.outline import definitions
 from lsp_agent.symbols.tags import VALUE_KINDS
+from lsp_agent.view.pending import tests_in_brief
 
 _QUICK_FIX, _REWRITE = types.CodeActionKind.QuickFix, types.CodeActionKind.RefactorRewrite
 _MAX_FIXES = 5

@@ -24,23 +24,23 @@ from lsp_agent.core.events import (
 )
 from lsp_agent.core.review import FileEdit
 from lsp_agent.lsp import actions, commands, names
+from lsp_agent.lsp.connection import EditorConnection
 from lsp_agent.lsp.documents import file_of
 from lsp_agent.lsp.findings import ShownFindings
 from lsp_agent.lsp.offering import Offering, lines_of
-from lsp_agent.lsp.pending import PendingReviews
 from lsp_agent.lsp.plain import PlainPresenter
 from lsp_agent.lsp.plain_questions import PlainQuestions
 from lsp_agent.lsp.plugin.codec import from_json
 from lsp_agent.lsp.plugin.presenter import PluginPresenter
 from lsp_agent.lsp.plugin.requests import PluginRequests
 from lsp_agent.lsp.plugin.reviews import review_view
-from lsp_agent.lsp.plugin.views import FileToSave, Save
 from lsp_agent.lsp.progress import ProgressBars
-from lsp_agent.lsp.questions import OpenQuestions
 from lsp_agent.lsp.roots import is_project, start_of
-from lsp_agent.lsp.server import AgentServer
 from lsp_agent.lsp.writer import EditorWriter
 from lsp_agent.project.root import find_root, marked_root
+from lsp_agent.view.pending import PendingReviews
+from lsp_agent.view.questions import OpenQuestions
+from lsp_agent.view.types import FileToSave, Save
 
 _MESSAGE_TYPES = {
     "info": types.MessageType.Info,
@@ -51,7 +51,7 @@ _TESTS = "Tests"
 
 
 class Bridge:
-    def __init__(self, server: AgentServer) -> None:
+    def __init__(self, server: EditorConnection) -> None:
         self._server = server
         self._documents = server.documents
         self._writer = EditorWriter(server, self._save)
@@ -76,7 +76,7 @@ class Bridge:
         )
         self._offering = Offering(server, self.app, self._findings)
         self.plugin = PluginPresenter(server, self._reviews, self._questions)
-        self.requests = PluginRequests(server, self.app, self.plugin)
+        self.requests = PluginRequests(server, self.app, self.plugin, self.document_changed)
         for document in self._documents.all():
             self.document_changed(document.file)
 

@@ -8,11 +8,11 @@ from lsprotocol import types
 from lsp_agent.core.checks import Diagnostic
 from lsp_agent.core.events import Findings
 from lsp_agent.core.text import Position, PositionMapper, Range, split_lines
-from lsp_agent.lsp.server import AgentServer
+from lsp_agent.lsp.connection import EditorConnection
 
 
 class ShownFindings:
-    def __init__(self, server: AgentServer) -> None:
+    def __init__(self, server: EditorConnection) -> None:
         self._server = server
         self._by_file: dict[Path, tuple[Path, list[Diagnostic]]] = {}  # each with its project
 

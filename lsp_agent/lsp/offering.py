@@ -10,10 +10,10 @@ from lsp_agent.app import App
 from lsp_agent.core.checks import Diagnostic
 from lsp_agent.core.errors import Refusal
 from lsp_agent.lsp import actions
+from lsp_agent.lsp.connection import EditorConnection
 from lsp_agent.lsp.documents import findings
 from lsp_agent.lsp.findings import ShownFindings
 from lsp_agent.lsp.roots import root_of
-from lsp_agent.lsp.server import AgentServer
 from lsp_agent.workspace.disk import read_text
 
 DIAGNOSE_SECONDS = 3.0
@@ -24,7 +24,7 @@ def lines_of(span: types.Range) -> range:
 
 
 class Offering:
-    def __init__(self, server: AgentServer, app: App, shown: ShownFindings) -> None:
+    def __init__(self, server: EditorConnection, app: App, shown: ShownFindings) -> None:
         self._shown = shown
         self._server = server
         self._documents = server.documents

@@ -16,8 +16,8 @@ from lsp_agent.core.entries import Entry, Reviewed, Tested
 from lsp_agent.core.events import Finished, ReviewChanged
 from lsp_agent.core.review import Review
 from lsp_agent.core.text import counted, well_formed
-from lsp_agent.lsp.pending import PendingReviews
-from lsp_agent.lsp.server import AgentServer, plain_message
+from lsp_agent.lsp.connection import EditorConnection, plain_message
+from lsp_agent.view.pending import PendingReviews
 
 ACCEPT, REJECT = "Accept", "Reject"
 LONGEST_MESSAGE = 300
@@ -25,7 +25,7 @@ LONGEST_MESSAGE = 300
 
 class PlainPresenter:
     def __init__(
-        self, server: AgentServer, reviews: PendingReviews, send: Callable[[Command], Awaitable[None]]
+        self, server: EditorConnection, reviews: PendingReviews, send: Callable[[Command], Awaitable[None]]
     ) -> None:
         self._server = server
         self._reviews = reviews

@@ -10,9 +10,9 @@ from pygls.exceptions import JsonRpcException
 from lsp_agent.core.commands import Answer, Command
 from lsp_agent.core.errors import UserError
 from lsp_agent.core.events import Asked
+from lsp_agent.lsp.connection import EditorConnection, plain_message
 from lsp_agent.lsp.plain import LONGEST_MESSAGE, PlainPresenter
-from lsp_agent.lsp.questions import OpenQuestions
-from lsp_agent.lsp.server import AgentServer, plain_message
+from lsp_agent.view.questions import OpenQuestions
 
 _OPENING_SECONDS = 5
 _HOW_TO_ANSWER = "Answer in the editor's message, or go back to your code and open the code actions."
@@ -21,7 +21,7 @@ _HOW_TO_ANSWER = "Answer in the editor's message, or go back to your code and op
 class PlainQuestions:
     def __init__(
         self,
-        server: AgentServer,
+        server: EditorConnection,
         presenter: PlainPresenter,
         questions: OpenQuestions,
         send: Callable[[Command], Awaitable[None]],

@@ -6,13 +6,13 @@ import uuid
 from lsprotocol import types
 from pygls.exceptions import JsonRpcException
 
-from lsp_agent.lsp.server import AgentServer, plain_message
+from lsp_agent.lsp.connection import EditorConnection, plain_message
 
 _FEW_FILES = 50
 
 
 class ProgressBars:
-    def __init__(self, server: AgentServer) -> None:
+    def __init__(self, server: EditorConnection) -> None:
         self._server = server
         self._messages: dict[str, asyncio.Queue[str | None]] = {}
         self.sessions: dict[types.ProgressToken, str] = {}

@@ -2,28 +2,24 @@
 
 import asyncio
 import importlib
-import logging
-from collections.abc import Awaitable, Callable, Coroutine, Generator, Mapping
+from collections.abc import Awaitable, Callable, Generator
 from typing import TYPE_CHECKING, Any
 
 from cattrs import Converter
 from lsprotocol import converters, types
 from pygls.exceptions import JsonRpcException
-from pygls.lsp.server import LanguageServer
 from pygls.protocol import JsonRPCNotification, JsonRPCRequestMessage, JsonRPCResponseMessage, lsp_method
 
 from lsp_agent import __version__
 from lsp_agent.core.errors import Refusal, UserError
 from lsp_agent.lsp.answering import AnsweringProtocol
-from lsp_agent.lsp.documents import Document, Documents, file_of
+from lsp_agent.lsp.connection import EditorConnection, plain_message
+from lsp_agent.lsp.documents import Document, file_of, quirks_of
 from lsp_agent.lsp.names import COMMANDS, SETTINGS_SECTION
 from lsp_agent.lsp.plugin.protocol import METHODS, VERSION, Method
-from lsp_agent.lsp.quirks import quirks_of
 
 if TYPE_CHECKING:
     from lsp_agent.lsp.bridge import Bridge
-
-logger = logging.getLogger(__name__)
 
 
 class RequestFailed(JsonRpcException):
@@ -58,31 +54,20 @@ class _Protocol(AnsweringProtocol):
         self._server.document_changed(self._server.documents.close(params.text_document.uri))
 
 
-class AgentServer(LanguageServer):
+class AgentServer(EditorConnection):
+    """Adds the bridge to the app, which is loaded on first use because its imports are slow."""
+
     protocol: _Protocol
 
     def __init__(self) -> None:
         super().__init__("lsp-agent", __version__, protocol_cls=_Protocol, converter_factory=_converter)
-        self.documents = Documents()
-        self.has_plugin = False
-        self.plugin_stores_keys = False
-        self.plugin_shows_questions = False
-        self.settings: Mapping[str, Any] = {}
         self.loaded: Bridge | None = None
-        self._tasks: set[asyncio.Task[None]] = set()
 
     async def bridge(self) -> "Bridge":
         if self.loaded is None:
             module = await asyncio.to_thread(importlib.import_module, "lsp_agent.lsp.bridge")
             self.loaded = self.loaded or module.Bridge(self)
         return self.loaded
-
-    def in_background(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
-        """Every task has this owner, which shows its failure and ends it with the server."""
-        task = asyncio.create_task(work)
-        self._tasks.add(task)
-        task.add_done_callback(self._on_task_done)
-        return task
 
     def with_bridge(self, work: Callable[["Bridge"], Awaitable[None]]) -> None:
         async def when_loaded() -> None:
@@ -94,39 +79,18 @@ class AgentServer(LanguageServer):
         if document and self.loaded:
             self.loaded.document_changed(document.file)
 
-    def capability(self, path: str) -> Any:
-        """One of the editor's capabilities by its dotted name, or None."""
-        found: Any = self.client_capabilities
-        for name in path.split("."):
-            found = getattr(found, name, None)
-        return found
-
-    def show(self, kind: types.MessageType, message: str) -> None:
-        self.window_show_message(types.ShowMessageParams(type=kind, message=plain_message(message)))
+    def show_error(self, error: BaseException) -> None:
+        if self.has_plugin and self.loaded:
+            self.loaded.plugin.show_error(error)
+        else:
+            super().show_error(error)
 
     async def close(self) -> None:
         if self.loaded:
             await self.loaded.stop_sessions()
-        for task in self._tasks:
-            task.cancel()
-        await asyncio.gather(*self._tasks, return_exceptions=True)
+        await self.cancel_tasks()
         if self.loaded:
             await self.loaded.app.close()
-
-    def _on_task_done(self, task: asyncio.Task[None]) -> None:
-        self._tasks.discard(task)
-        if not task.cancelled() and (error := task.exception()):
-            if not isinstance(error, UserError | Refusal):
-                logger.error("A command failed", exc_info=error)
-            if self.has_plugin and self.loaded:
-                self.loaded.plugin.complain(str(error))
-            else:
-                self.show(types.MessageType.Error, f"lsp-agent: {error}")
-
-
-def plain_message(text: str) -> str:
-    """VS Code turns Markdown links in a message into buttons, and those can run commands."""
-    return text.replace("](", "] (")
 
 
 def create_server() -> AgentServer:
@@ -169,9 +133,10 @@ def _plugin_handler(method: Method) -> Callable[..., Any]:
 
 def _initialize(ls: AgentServer, params: types.InitializeParams) -> None:
     ls.documents.encoding = types.PositionEncodingKind(ls.workspace.position_encoding).value
-    for uri in [folder.uri for folder in params.workspace_folders or ()] or filter(
-        None, [ls.workspace.root_uri]
-    ):
+    folders = [folder.uri for folder in params.workspace_folders or ()]
+    if not folders and ls.workspace.root_uri:
+        folders = [ls.workspace.root_uri]
+    for uri in folders:
         ls.documents.add_folder(uri)
     ls.documents.quirks = quirks_of(params.client_info.name if params.client_info else "")
     experimental = params.capabilities.experimental

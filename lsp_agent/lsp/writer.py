@@ -12,7 +12,7 @@ from pygls.exceptions import JsonRpcException, JsonRpcMethodNotFound
 from lsp_agent.core.errors import Refusal
 from lsp_agent.core.review import FileEdit
 from lsp_agent.core.text import FileText, well_formed
-from lsp_agent.lsp.server import AgentServer
+from lsp_agent.lsp.connection import EditorConnection
 from lsp_agent.lsp.workspace_edits import Step, loading, operation_of, steps_of, workspace_edit
 from lsp_agent.workspace.disk import are_usual, read_text, require_writable, set_traits
 from lsp_agent.workspace.merge import merge, same_but_for_line_ends
@@ -23,7 +23,9 @@ ATTACH_SECONDS = 1.0
 
 
 class EditorWriter:
-    def __init__(self, server: AgentServer, on_applied: Callable[[Path, Sequence[FileEdit]], None]) -> None:
+    def __init__(
+        self, server: EditorConnection, on_applied: Callable[[Path, Sequence[FileEdit]], None]
+    ) -> None:
         """`on_applied` hears of the edits that went into files with no unsaved typing."""
         self._on_applied = on_applied
         self._server = server

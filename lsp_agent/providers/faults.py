@@ -8,13 +8,14 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 
+from lsp_agent.core.errors import KeyNeeded
 from lsp_agent.core.messages import Fault, FaultKind
 from lsp_agent.core.models import Endpoint
 from lsp_agent.core.text import well_formed
 from lsp_agent.providers import hosts
 
-ENDED_EARLY = Fault("passing", "The reply ended before it was complete.")
-UNREADABLE = Fault("passing", "The server sent a reply that could not be read.")
+ENDED_EARLY = Fault("retryable", "The reply ended before it was complete.")
+UNREADABLE = Fault("retryable", "The server sent a reply that could not be read.")
 CUT_OFF = Fault("cut_off", "The reply reached the output limit.")
 WINDOW_FULL = Fault("overflow", "The conversation filled the model's context window.")
 
@@ -72,7 +73,7 @@ def refused(explanation: str | None = None) -> Fault:
 
 def stopped(reason: object) -> Fault:
     """For an ending that is not known to be proper, so the reply may be partial."""
-    return Fault("passing", f"The reply stopped early ({reason}).")
+    return Fault("retryable", f"The reply stopped early ({reason}).")
 
 
 def classify(
@@ -90,8 +91,11 @@ def classify(
 
     if status == 401 or _WRONG_KEY.search(clues):
         # The server's own words are left out, because they often quote part of the key.
-        problem = "refused the key in" if endpoint.api_key else "needs a key. Set"
-        return Fault("setup", f"{where} {problem} {endpoint.key_variable or 'one in the settings'}.")
+        if endpoint.key_variable is None:
+            setting = f"providers.{endpoint.id.partition(':')[0]}.api_key_env"
+            return Fault("setup", f"{where} needs a key. Set {setting}.")
+        problem = "refused the key" if endpoint.api_key else "needs a key"
+        return Fault("setup", f"{where} {problem}.", key=KeyNeeded((endpoint.key_variable,)))
     if status == 402 or _NO_CREDIT.search(clues):
         return fault("setup", f"The account at {where} has no credit or quota left")
     if status == 413 or (_OVER_RATE_ALONE if status == 429 else _OVERFLOW).search(clues):
@@ -110,7 +114,7 @@ def classify(
     wait = _retry_after(headers, said)
     if wait and wait > _LONGEST_WAIT_SECONDS:  # an earlier retry would only be refused again
         return fault("rejected", f"{summary}, and asks for a wait of {math.ceil(wait / 60):,} minutes")
-    return replace(fault("passing", summary), retry_after=wait)
+    return replace(fault("retryable", summary), retry_after=wait)
 
 
 def for_user(fault: Fault, endpoint: Endpoint) -> Fault:

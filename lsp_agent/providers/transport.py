@@ -103,7 +103,7 @@ class Transport:
 
     def _stalled(self) -> Fault:
         where = hosts.address(self._endpoint)
-        return Fault("passing", f"{where} sent nothing for {self._stall_seconds:g} seconds.")
+        return Fault("retryable", f"{where} sent nothing for {self._stall_seconds:g} seconds.")
 
     def _withheld(self) -> dict[str, object]:
         """Headers that the SDK takes from the environment are for its own provider, and may hold a secret."""
@@ -135,10 +135,10 @@ class Transport:
             # An address that has never answered is more likely wrong than down for a moment.
             known_good = self._has_answered or hosts.is_vendor(self._endpoint)
             reason = str(cause) or "timed out"
-            return Fault("passing" if known_good else "setup", f"Could not reach {where}: {reason}")
+            return Fault("retryable" if known_good else "setup", f"Could not reach {where}: {reason}")
         if isinstance(error, self._sdk.APITimeoutError):
             return self._stalled()
-        return Fault("passing", f"The connection to {where} broke.")
+        return Fault("retryable", f"The connection to {where} broke.")
 
 
 def _load_network_stack() -> None:

@@ -1,6 +1,7 @@
 """Converts the entries of a format 1 log as they are read.
 
 Its draft was keyed by path. A move was two entries, and the target named its source in `moved_from`.
+Some facts that now have fields were only in the words of a message.
 """
 
 from collections.abc import Iterator
@@ -8,6 +9,9 @@ from collections.abc import Iterator
 from lsp_agent.core.draft import Draft, FileChange
 from lsp_agent.core.messages import Json
 from lsp_agent.core.text import FileText
+
+_FIX_OBJECTIVE = 'Fix the diagnostics marked "to fix".'
+_INTERRUPTED = "The editor or the server closed while the agent worked."
 
 
 class Format1:
@@ -28,7 +32,7 @@ class Format1:
             entry = entry | {"changes": [vars(change) for change in self._draft().changes_since(earlier)]}
         if "edits" in entry:
             entry = entry | {"edits": [*map(_converted_edit, entry["edits"])]}
-        return entry
+        return entry | _new_fields(entry)
 
     def _add(self, changes: list[Json]) -> None:
         merged = self._by_path | {change["path"]: change for change in changes}
@@ -58,6 +62,20 @@ class Format1:
             base: FileText | None = None if path in targets else change["base"]
             text: FileText | None = None if path in filled else change["text"]
             yield FileChange(path if base else None, base, path if text else None, text)
+
+
+def _new_fields(entry: Json) -> Json:
+    match entry["kind"]:
+        case "turn_started":
+            return {"task": entry["task"] | {"is_fix": entry["task"]["objective"] == _FIX_OBJECTIVE}}
+        case "turn_ended":
+            return {"interrupted": entry["summary"] == _INTERRUPTED}
+        case "tool_ran" if entry.get("said"):
+            return {"answer": entry["result"]["text"].removeprefix("The user answered: ")}
+        case "requested" if entry["attempt"]["result"].get("kind") == "passing":
+            attempt = entry["attempt"]
+            return {"attempt": attempt | {"result": attempt["result"] | {"kind": "retryable"}}}
+    return {}
 
 
 def _converted_edit(edit: Json) -> Json:

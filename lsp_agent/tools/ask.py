@@ -30,7 +30,7 @@ async def ask(arguments: AskArguments, context: Context) -> ToolOutcome:
         text = "Nobody has answered yet. The user's next message is their answer."
         return ToolOutcome(text, question=arguments.question + listed)
     said = f'To your question "{neutralised(arguments.question)}" the user answered: {answer}'
-    return ToolOutcome(f"The user answered: {answer}", said=said)
+    return ToolOutcome(f"The user answered: {answer}", said=said, answer=answer)
 
 
 ASK = Tool(

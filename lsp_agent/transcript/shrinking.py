@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import pairwise
 
-from lsp_agent.core.labels import labelled
+from lsp_agent.core.labels import labelled, split_check
 from lsp_agent.core.messages import OBJECTIVE, Call, Message, Piece, Prompt, Reply, Segment, ToolResult
 from lsp_agent.core.text import estimate_tokens
 
@@ -49,7 +49,8 @@ def pruned(messages: Sequence[Message]) -> list[Message]:
     kept: list[Message] = []
     for index, message in reversed([*enumerate(messages)]):
         if isinstance(message, ToolResult):
-            call, (text, check, report) = calls[index], message.text.partition("\n<check verdict=")
+            call = calls[index]
+            text, check = split_check(message.text)
             is_repeated = call.name in _LOOKUPS and (call.name, call.arguments) in made_later
             if index < recent and message.failed:
                 message = replace(message, text=message.text[:_SHORT])
@@ -60,7 +61,7 @@ def pruned(messages: Sequence[Message]) -> list[Message]:
             if not message.failed:
                 made_later.add((call.name, call.arguments))
                 known_later.update(_paths_known(call, text))
-                is_checked_later |= bool(check and report)
+                is_checked_later |= bool(check)
         elif isinstance(message, Prompt):
             message = Prompt(tuple(piece for piece in message.pieces if piece.source != "status"))
         if message != Prompt(()):
@@ -103,7 +104,7 @@ def _digest(turn: Sequence[Message]) -> str:
     made = Counter(
         f"{call.name} {call.subject}" + " (failed)" * result.failed
         if call.name not in ("edit", "apply_patch") or result.failed
-        else result.text.partition("\n<check")[0][:_SHORT]
+        else split_check(result.text)[0][:_SHORT]
         for call, result in results
         if isinstance(result, ToolResult)
     )

@@ -50,7 +50,7 @@ async def test_nothing_blocks_the_event_loop(server, converse, api):
     with blockbuster_ctx():
         chat = await converse(api)
         chat.provider.price((await chat.send("Go")).usage)
-        assert (await chat.answer()).result.kind == "passing"
+        assert (await chat.answer()).result.kind == "retryable"
 
 
 @pytest.mark.parametrize("key", [None, "the-configured-key"])

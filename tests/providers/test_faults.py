@@ -31,7 +31,7 @@ async def faults_of(server, chat, *steps):
 
 async def test_statuses_are_classified_and_never_retried(server, chat):
     kinds = {
-        "passing": [408, 409, 429, 500, 502, 503, 529],
+        "retryable": [408, 409, 429, 500, 502, 503, 529],
         "setup": [401, 402, 403, 404, 405],
         "overflow": [413],
         "rejected": [400, 422, 501],
@@ -69,7 +69,7 @@ async def test_a_servers_word_on_retrying_beats_the_status(server, chat):
         HttpError(status, headers={"x-should-retry": word})
         for status, word in ((500, "false"), (400, "true"))
     ]
-    assert [fault.kind for fault in await faults_of(server, chat, *steps)] == ["rejected", "passing"]
+    assert [fault.kind for fault in await faults_of(server, chat, *steps)] == ["rejected", "retryable"]
 
 
 @pytest.mark.parametrize("api", ["openai-chat"])
@@ -99,7 +99,7 @@ async def test_each_servers_wording_of_overflow_is_known(server, chat):
 
 async def test_a_rate_limit_that_mentions_length_still_passes(server, chat):
     [fault] = await faults_of(server, chat, http_error(429, "Wait, or reduce the length of the messages."))
-    assert fault.kind == "passing"
+    assert fault.kind == "retryable"
 
 
 async def test_an_empty_account_is_not_worth_a_retry(server, chat):
@@ -111,7 +111,7 @@ async def test_an_empty_account_is_not_worth_a_retry(server, chat):
 @pytest.mark.parametrize("how", ["early_end", "error_event", "connection_cut"])
 async def test_a_broken_stream_gives_no_reply_and_the_retry_works(server, chat, how):
     steps = [broken(step, how) for step in (WRITE, say("Half of this"), reply(Thinking()))]
-    assert [fault.kind for fault in await faults_of(server, chat, *steps)] == ["passing"] * 3
+    assert [fault.kind for fault in await faults_of(server, chat, *steps)] == ["retryable"] * 3
     server.script(say("Whole"))
     assert (await chat.send()).result.text == "Whole"
     assert {part.role for part in server.requests[-1].parts} == {"user"}
@@ -154,19 +154,23 @@ REFUSAL_ITEM = {"type": "message", "content": [{"type": "refusal", "refusal": "N
 @pytest.mark.parametrize(
     ("api", "events", "kind"),
     [
-        ("anthropic", [{"type": "error", "error": {"type": "rate_limit_error"}}], "passing"),
+        ("anthropic", [{"type": "error", "error": {"type": "rate_limit_error"}}], "retryable"),
         ("anthropic", [{"type": "error", "error": {"type": "invalid_request_error"}}], "rejected"),
         ("anthropic", stopped("model_context_window_exceeded"), "overflow"),
-        ("anthropic", stopped("pause_turn"), "passing"),
-        ("anthropic", stopped("end_turn")[:1], "passing"),
-        ("openai", [failed("server_error")], "passing"),
+        ("anthropic", stopped("pause_turn"), "retryable"),
+        ("anthropic", stopped("end_turn")[:1], "retryable"),
+        ("openai", [failed("server_error")], "retryable"),
         ("openai", [failed("context_length_exceeded")], "overflow"),
         ("openai", [failed("invalid_prompt")], "refused"),
         ("openai", [{"type": "error", "error": {"code": "insufficient_quota"}}], "setup"),
         ("openai", [{"type": "response.completed", "response": {"output": [REFUSAL_ITEM]}}], "refused"),
         ("openai-chat", [{"error": {"code": 400, "message": "Bad template."}}], "rejected"),
-        ("openai-chat", [{"error": "The runner stopped."}], "passing"),
-        ("openai-chat", [{"choices": [{"delta": {"content": "Hal"}, "finish_reason": "error"}]}], "passing"),
+        ("openai-chat", [{"error": "The runner stopped."}], "retryable"),
+        (
+            "openai-chat",
+            [{"choices": [{"delta": {"content": "Hal"}, "finish_reason": "error"}]}],
+            "retryable",
+        ),
         ("openai-chat", [{"choices": [{"delta": {"refusal": "No."}, "finish_reason": "stop"}]}], "refused"),
     ],
 )
@@ -182,7 +186,7 @@ async def test_nonsense_in_a_stream_is_a_fault_and_not_an_exception(server, chat
         raw_stream("event: message_start\ndata: [1]\n\n"),
         raw_stream({"type": "content_block_delta", "choices": [3], "response": "?"}),
     ]
-    assert [fault.kind for fault in await faults_of(server, chat, *nonsense)] == ["passing"] * 4
+    assert [fault.kind for fault in await faults_of(server, chat, *nonsense)] == ["retryable"] * 4
 
 
 async def test_a_web_page_in_place_of_a_stream_points_at_the_address(server, chat):
@@ -196,7 +200,7 @@ async def test_a_stalled_stream_passes(server, api, open_provider):
     chat = Conversation(await open_provider(endpoint_at(server, api), stall_seconds=0.1), server.model(api))
     fault = (await chat.send("Go")).result
     server.wait_for_requests(1)
-    assert fault == Fault("passing", f"{server.base_url(api)} sent nothing for 0.1 seconds.")
+    assert fault == Fault("retryable", f"{server.base_url(api)} sent nothing for 0.1 seconds.")
 
 
 async def test_a_stream_of_nothing_but_pings_has_stalled(server, api, open_provider):
@@ -235,7 +239,7 @@ async def test_a_server_that_answered_and_then_went_away_is_worth_a_retry(api, o
         server.script(say("Hi"))
         chat = Conversation(await open_provider(endpoint_at(server, api)), server.model(api))
         await chat.send("Hello")
-    assert (await chat.send("Still there?")).result.kind == "passing"
+    assert (await chat.send("Still there?")).result.kind == "retryable"
 
 
 async def test_an_error_in_the_progress_callback_is_not_taken_for_the_servers(server, chat):

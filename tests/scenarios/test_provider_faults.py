@@ -9,8 +9,8 @@ import pytest
 from lsp_agent import providers
 from lsp_agent.core.commands import Cancel
 from lsp_agent.core.events import Activity, Logged
-from lsp_agent.lsp.plugin.conversation import Conversation
-from lsp_agent.lsp.plugin.figures import turn_views
+from lsp_agent.view.conversation import Conversation
+from lsp_agent.view.figures import turn_views
 from tests.support.files import BROKEN, MENDED, write
 from tests.support.model_server import (
     APIS,

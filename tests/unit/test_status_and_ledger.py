@@ -66,7 +66,7 @@ OTHERS = st.sampled_from(
         [Checked(Report("verified", ""))],
         [Checked(Report("unchecked", "", gaps=(PLANTED,)))],
         [Reviewed(True, (), (FileChange("a.py", None, "a.py", None),))],
-        [request(Fault("passing", PLANTED), Usage(input=7))],
+        [request(Fault("retryable", PLANTED), Usage(input=7))],
         [Prompted((Piece("code", PLANTED),))],
     ]
 )

@@ -19,7 +19,7 @@ TEXT = st.text(st.sampled_from('a\n\r"\\😀\u2028\udce9'), max_size=6)
 MAYBE = st.none() | TEXT
 NATIVE = st.dictionaries(st.sampled_from(["type", "x"]), MAYBE | st.lists(st.integers(), max_size=2))
 REPLIES = st.builds(Reply, TEXT, TEXT, st.tuples(st.builds(Call, TEXT, TEXT, TEXT)), TEXT, st.tuples(NATIVE))
-ATTEMPTS = st.builds(Attempt, REPLIES | st.builds(Fault, st.just("passing"), TEXT))
+ATTEMPTS = st.builds(Attempt, REPLIES | st.builds(Fault, st.just("retryable"), TEXT))
 ENTRIES = st.builds(Requested, ATTEMPTS, st.none(), st.just(0.25), st.just(1.0), st.none()) | st.builds(
     ToolRan,
     st.builds(ToolResult, TEXT, TEXT),

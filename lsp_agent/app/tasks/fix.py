@@ -12,17 +12,18 @@ from lsp_agent.app.turn import take_turn
 from lsp_agent.checkers import targets as finding
 from lsp_agent.checkers.grouping import related_groups
 from lsp_agent.checkers.quick_fixes import try_quick_fixes
-from lsp_agent.config.endpoints import HOW_TO_SET_A_MODEL, find_endpoint
+from lsp_agent.config.endpoints import ANY_KEY, find_endpoint
 from lsp_agent.core.checks import Diagnostic
 from lsp_agent.core.commands import Fix
 from lsp_agent.core.entries import Checked, Drafted, Restarted, Retargeted, TurnEnded, TurnStarted
 from lsp_agent.core.events import Notice
-from lsp_agent.core.tasks import FIX_OBJECTIVE, Contract, Targets, Task
+from lsp_agent.core.tasks import Contract, Targets, Task
 from lsp_agent.core.text import counted, first_few
 from lsp_agent.permissions import may_edit
 from lsp_agent.permissions.rules import under_rules
 from lsp_agent.workspace.snapshot import Snapshot
 
+_OBJECTIVE = 'Fix the diagnostics marked "to fix".'
 _MAX_NAMED = 8
 
 
@@ -51,13 +52,13 @@ async def fix(context: TaskContext, command: Fix) -> Outcome:
     for gap in found.gaps:
         context.emit(Notice("warning", f"There may be more to fix: {gap}."))
 
-    task = Task(FIX_OBJECTIVE, contract, project.settings.limits, targets)
+    task = Task(_OBJECTIVE, contract, project.settings.limits, targets, is_fix=True)
     own_summary, left = await _make_own_fixes(context, task, snapshot)
     if not left:
         return Outcome(Ending(None, own_summary))
     if endpoint is None:
         need = f"{counted(len(left), 'diagnostic')} {'needs' if len(left) == 1 else 'need'} a model."
-        endings = [Ending(None if own_summary else "failed", f"{need} {HOW_TO_SET_A_MODEL}")]
+        endings = [Ending(None if own_summary else "failed", need, key=ANY_KEY)]
     elif len(groups := related_groups(left)) == 1 and not own_summary:
         return Outcome(await take_turn(context, task, snapshot=snapshot))
     else:
@@ -70,7 +71,7 @@ async def fix(context: TaskContext, command: Fix) -> Outcome:
             Retargeted(task.targets) if context.transcript.state.current_task else TurnStarted(task)
         )
     summary = "\n".join(dict.fromkeys(filter(None, (own_summary, *(ending.summary for ending in endings)))))
-    stop = next((ending for ending in reversed(endings) if ending.state), Ending(None, ""))
+    stop = next((ending for ending in reversed(endings) if ending.state or ending.key), Ending(None, ""))
     return Outcome(replace(stop, summary=summary), tuple(left))
 
 
@@ -136,7 +137,9 @@ async def _fix_group(context: TaskContext, task: Task) -> tuple[Ending, Sequence
         is_kept = report.acceptable or (is_harmless and 0 < len(unmet) < len(confirmed))
     if not is_kept and transcript.draft != earlier:
         journal.record(Drafted(earlier.changes_since(transcript.draft), "Your edits were taken back."))
-    journal.record(TurnEnded(ending.state or ("needs_review" if is_kept else "answered"), ending.summary))
+    journal.record(
+        TurnEnded(ending.state or ("needs_review" if is_kept else "answered"), ending.summary, ending.key)
+    )
     return ending, unmet if is_kept else task.targets.all
 
 

@@ -22,7 +22,7 @@ from lsp_agent.checkers.spec import Checker, NoAnswer, Request
 from lsp_agent.checkers.verdict import users
 from lsp_agent.checkers.verdict.differences import differences
 from lsp_agent.checkers.verdict.findings import Finding, Kind
-from lsp_agent.core.checks import NOT_SOURCE, Diagnostic
+from lsp_agent.core.checks import Diagnostic
 from lsp_agent.core.draft import Change
 from lsp_agent.core.tasks import Targets
 from lsp_agent.core.text import split_lines
@@ -95,7 +95,7 @@ class CoverageCheck:
             has_checker = any(run.checker.spec.handles(change.path) for run in self._runs.runs)
             if not (has_checker or is_code(snapshot, change.path)):
                 if not (manifest_language(change.path) and self._judges):  # or else its effect is checked
-                    self._note("not_code", change.path, NOT_SOURCE, blocks=False)
+                    self._note("not_code", change.path, "not a source file", blocks=False)
             elif change.text is not None:
                 changed[change.path] = _new_lines(change)
             elif selection.of(selection.package_of(snapshot, change.path)).of_types(change.path):

@@ -98,6 +98,9 @@ def report_of(case: Case, judgement: Judgement) -> Report:
         checkers=tuple(sorted({*judgement.runs.names, *judgement.further_checkers})),
         errors_before=sum(each.severity == "error" for each in found.before),
         errors_after=len(errors_after),
+        has_no_code=bool(gaps)
+        and all(each.kind == "not_code" for each in gaps)
+        and {each.path for each in gaps} == {change.path for change in case.changes},
     )
 
 

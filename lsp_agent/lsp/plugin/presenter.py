@@ -2,11 +2,12 @@
 
 import asyncio
 import re
-from dataclasses import replace
+from collections.abc import Iterable
+from pathlib import Path
 from typing import Any
 
-from lsp_agent.app.outcomes import INTERRUPTION
-from lsp_agent.core.entries import Entry, Reviewed, Tested
+from lsp_agent.core.entries import Entry, Record, Reviewed, Tested
+from lsp_agent.core.errors import KeyNeeded, UserError, with_advice
 from lsp_agent.core.events import (
     Activity,
     Asked,
@@ -19,17 +20,16 @@ from lsp_agent.core.events import (
     Started,
     Streamed,
 )
-from lsp_agent.lsp.pending import PendingReviews
-from lsp_agent.lsp.plugin import figures, items
+from lsp_agent.lsp.connection import EditorConnection, plain_message
 from lsp_agent.lsp.plugin.codec import to_json
-from lsp_agent.lsp.plugin.conversation import STOPPED_EARLY, Conversation
-from lsp_agent.lsp.plugin.keys import key_variables, without_variables
 from lsp_agent.lsp.plugin.protocol import METHODS
 from lsp_agent.lsp.plugin.reviews import tone_of
-from lsp_agent.lsp.plugin.status import status_of
-from lsp_agent.lsp.plugin.views import Ended, Item, Panel, Questions, QuestionView, Status, Todo, Tone
-from lsp_agent.lsp.questions import OpenQuestions, visible
-from lsp_agent.lsp.server import AgentServer, plain_message
+from lsp_agent.view import figures, items
+from lsp_agent.view.conversation import STOPPED_EARLY, Conversation
+from lsp_agent.view.pending import PendingReviews
+from lsp_agent.view.questions import OpenQuestions, visible
+from lsp_agent.view.status import status_of
+from lsp_agent.view.types import Ended, Panel, Questions, QuestionView, Status, Todo
 
 FRAME_SECONDS = 0.05  # streamed text is sent in batches
 _METHOD_OF = {method.params: method.name for method in METHODS if method.sender == "server"}
@@ -42,7 +42,7 @@ def _as_message(summary: str) -> str:
 
 
 class PluginPresenter:
-    def __init__(self, server: AgentServer, reviews: PendingReviews, questions: OpenQuestions) -> None:
+    def __init__(self, server: EditorConnection, reviews: PendingReviews, questions: OpenQuestions) -> None:
         self.shown: Conversation | None = None
         self.conversations: dict[str, Conversation] = {}  # shown, working, or with a review pending
         self.reviews = reviews
@@ -65,13 +65,17 @@ class PluginPresenter:
             self.conversations[conversation.session] = conversation
         self._draw()
 
-    def complain(self, message: str, session: str | None = None, tone: Tone = "error") -> None:
-        self.notify(
-            Ended(session, "message", plain_message(self.worded(message)), tone, key_variables(message))
-        )
+    def new_conversation(self, session: str, root: Path, records: Iterable[Record]) -> Conversation:
+        return Conversation(session, root, records, has_key_store=self._server.plugin_stores_keys)
 
-    def worded(self, message: str) -> str:
-        return without_variables(message) if self._server.plugin_stores_keys else message
+    def show_error(self, error: BaseException) -> None:
+        if isinstance(error, UserError):
+            self._show_problem(None, error.problem, error.key)
+        else:
+            self._show_problem(None, str(error), None)
+
+    def worded(self, problem: str, key: KeyNeeded | None) -> str:
+        return with_advice(problem, key, has_key_store=self._server.plugin_stores_keys)
 
     def is_working(self, session: str) -> bool:
         return session in self._phases
@@ -87,7 +91,7 @@ class PluginPresenter:
         match event:
             case Replayed(session, root, records):
                 self._phases[session] = Activity(session, "checking")
-                self.conversations[session] = Conversation(session, root, records)
+                self.conversations[session] = self.new_conversation(session, root, records)
                 if self.shown and self.shown.session == session:
                     self.show(self.conversations[session])
             case Closed(session):
@@ -111,6 +115,10 @@ class PluginPresenter:
                 return
         self._frame = self._frame or asyncio.get_running_loop().call_later(FRAME_SECONDS, self._draw)
 
+    def _show_problem(self, session: str | None, problem: str, key: KeyNeeded | None) -> None:
+        message = plain_message(self.worded(problem, key))
+        self.notify(Ended(session, "message", message, "error", key.variables if key else ()))
+
     def _mention(self, session: str, entry: Entry) -> None:
         """These take a preview away while the panel may be closed."""
         match entry:
@@ -122,26 +130,27 @@ class PluginPresenter:
     def _finished(self, result: Finished) -> None:
         self._phases.pop(result.session, None)
         conversation = self.conversations[result.session]
-        if (
-            conversation.transcript.state.current_task is None
-        ):  # it had nothing to do, and its log is not kept
+        if conversation.transcript.state.current_task is None:  # it had nothing to do; its log is not kept
             self.show(None if self.shown is conversation else self.shown)
         elif self.shown is None:
             self.show(conversation)
         self._draw()
-        is_interrupted = result.summary == INTERRUPTION.summary
-        summary = _as_message(self.worded(result.summary)) + " You can continue." * is_interrupted
-        if is_interrupted and not result.review.files:
+        ended = conversation.transcript.state.ended
+        assert ended
+        summary = _as_message(conversation.summary_of(ended) or result.summary)
+        if ended.interrupted:
+            summary += " You can continue."
+        if ended.interrupted and not result.review.files:
             self.notify(Ended(result.session, "message", summary, "normal"))
         elif result.state == "needs_input" or (
             conversation.has_only_a_plan and result.state == "needs_review"
         ):
             self.notify(Ended(result.session, "panel", summary, "normal"))
         elif result.review.files:
-            wanted = key_variables(result.summary) if result.unfixed else ()
+            wanted = ended.key.variables if ended.key else ()
             self.notify(Ended(result.session, "review", summary, tone_of(result.review), wanted))
         elif result.state == "failed":
-            self.complain(result.summary, result.session)
+            self._show_problem(result.session, ended.summary, ended.key)
         elif not (result.bill.all or "\n\n" in result.summary) or result.state == "cancelled":
             self.notify(Ended(result.session, "message", summary, "normal"))
         else:
@@ -154,7 +163,7 @@ class PluginPresenter:
         self._frame = None
         self.notify(self._panel())
         status = status_of(self.shown, self._phases, self.reviews, [*self._questions.by_id.values()])
-        if (status := replace(status, detail=self.worded(status.detail))) != self._status:
+        if status != self._status:
             self._status = status
             self.notify(status)
 
@@ -176,7 +185,7 @@ class PluginPresenter:
             and bool(shown.transcript.state.messages)
             and (not ended or ended.state in STOPPED_EARLY),
             keep=keep,
-            items=tuple(map(self._worded_item, shown.items[keep:])),
+            items=tuple(shown.items[keep:]),
             todo=tuple(Todo(item.text, item.status) for item in shown.transcript.state.todo),
             loaded=shown.loaded,
             turns=tuple(figures.turn_views(shown, sent)),
@@ -186,9 +195,6 @@ class PluginPresenter:
             prompt=self._prompt(shown),
             folder=self._server.documents.uri_of(shown.root, "."),
         )
-
-    def _worded_item(self, item: Item) -> Item:
-        return replace(item, text=self.worded(item.text)) if item.kind == "report" else item
 
     def _activity(self, session: str) -> str | None:
         if self._questions.of(session):

@@ -1,4 +1,4 @@
-"""The messages. docs/protocol.md and the TypeScript types are generated from this file and `views`.
+"""The messages. docs/protocol.md and the TypeScript types are generated from this file and `view.types`.
 
 Field names go over the wire in camelCase. Lines count from 0, and columns are in the negotiated encoding.
 """
@@ -10,7 +10,7 @@ from lsprotocol.types import Diagnostic, Range
 
 from lsp_agent.core.commands import Intent
 from lsp_agent.core.messages import Effort
-from lsp_agent.lsp.plugin.views import Ended, Panel, Questions, ReviewView, Save, Status
+from lsp_agent.view.types import Ended, Panel, Questions, ReviewView, Save, Status
 
 VERSION = 1
 

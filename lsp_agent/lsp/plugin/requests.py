@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from collections.abc import Callable
 from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
@@ -16,22 +17,29 @@ from lsp_agent.core.commands import CONTINUE, Accept, Answer, Cancel, Reject, Ru
 from lsp_agent.core.errors import UserError
 from lsp_agent.core.tasks import Attachment
 from lsp_agent.lsp import commands
+from lsp_agent.lsp.connection import EditorConnection
 from lsp_agent.lsp.plugin import protocol
 from lsp_agent.lsp.plugin.codec import from_json, snake_case, to_json
-from lsp_agent.lsp.plugin.conversation import Conversation
-from lsp_agent.lsp.plugin.figures import expired_cache_warning
-from lsp_agent.lsp.plugin.keys import key_variables
 from lsp_agent.lsp.plugin.presenter import PluginPresenter
-from lsp_agent.lsp.server import AgentServer
 from lsp_agent.project.root import find_root
 from lsp_agent.transcript.readable import request_text
+from lsp_agent.view.conversation import Conversation
+from lsp_agent.view.figures import expired_cache_warning
+from lsp_agent.view.types import Ended
 
 _MAX_SESSIONS = 50
 _METHODS = {method.name: method for method in protocol.METHODS}
 
 
 class PluginRequests:
-    def __init__(self, server: AgentServer, app: App, presenter: PluginPresenter) -> None:
+    def __init__(
+        self,
+        server: EditorConnection,
+        app: App,
+        presenter: PluginPresenter,
+        document_changed: Callable[[Path], None],
+    ) -> None:
+        self._document_changed = document_changed
         self._server = server
         self._documents = server.documents
         self._app = app
@@ -45,7 +53,8 @@ class PluginRequests:
         self._documents.report_diagnostics(params.uri, params.diagnostics)
 
     async def orphaned(self, params: protocol.Orphaned) -> None:
-        self._server.document_changed(self._documents.orphan(params.uri))
+        if document := self._documents.orphan(params.uri):
+            self._document_changed(document.file)
 
     async def send(self, params: protocol.Send) -> protocol.Sent:
         earlier = await self._conversation(params.session, params.uri) if params.session else None
@@ -89,7 +98,7 @@ class PluginRequests:
         if session := params.session or self._presenter.session_to_stop():
             await self._app.handle(Cancel(session))
         else:
-            self._presenter.complain("The agent has nothing under way.", tone="normal")
+            self._presenter.notify(Ended(None, "message", "The agent has nothing under way.", "normal"))
         return protocol.Done()
 
     async def accept(self, params: protocol.Decide) -> protocol.Done:
@@ -143,16 +152,14 @@ class PluginRequests:
                 self._app.chosen.pop(name, None)
             elif value:
                 self._app.chosen[name] = value
-        settings, model, problem = await self._app.model_in_use(
-            await asyncio.to_thread(self._root, params.uri)
-        )
+        settings, model, error = await self._app.model_in_use(await asyncio.to_thread(self._root, params.uri))
         return protocol.Choices(
             model=model,
             effort=settings.effort or "default",
             models=suggested_models(settings),
             efforts=get_args(protocol.EffortChoice),
-            problem=problem and self._presenter.worded(problem),
-            key_variables=key_variables(problem or ""),
+            problem=self._presenter.worded(error.problem, error.key) if error else None,
+            key_variables=error.key.variables if error and error.key else (),
         )
 
     def _commenting(self, command: Run, session: str, hunk_id: str) -> Run:
@@ -179,7 +186,7 @@ class PluginRequests:
             others = map(find_root, self._documents.folders)
             history = History(next((root for root in (here, *others) if _has(root, session)), here))
             name = history.find(session)
-            return Conversation(name, history.root_of(name), history.records(name))
+            return self._presenter.new_conversation(name, history.root_of(name), history.records(name))
 
         found = self._presenter.conversations.get(session) or await asyncio.to_thread(read)
         # It may have been restored meanwhile, and only that one follows the log.

@@ -9,9 +9,9 @@ from lsp_agent.core.events import ReviewChanged
 from lsp_agent.core.review import FileReview, Review, ReviewHunk
 from lsp_agent.core.text import Position
 from lsp_agent.lsp.documents import Documents
-from lsp_agent.lsp.pending import tests_in_brief
-from lsp_agent.lsp.plugin.items import VERDICT_TONES, tested
-from lsp_agent.lsp.plugin.views import FileView, HunkView, ReviewView, Span, Tone
+from lsp_agent.view.items import VERDICT_TONES, tested
+from lsp_agent.view.pending import tests_in_brief
+from lsp_agent.view.types import FileView, HunkView, ReviewView, Span, Tone
 
 _WORD = re.compile(r"\w+|\n|[^\S\n]+|.")
 _MAX_COMPARED = 1500  # characters; in a longer hunk, marked words are only noise

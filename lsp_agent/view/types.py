@@ -1,4 +1,4 @@
-"""What the server sends for a plugin to draw. `protocol` has the rules, and the methods that carry these."""
+"""The values that a front end draws. `lsp/plugin/protocol.py` has the methods that carry them."""
 
 from dataclasses import dataclass
 from typing import Annotated, Literal

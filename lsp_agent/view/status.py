@@ -2,13 +2,14 @@
 
 from collections.abc import Mapping, Sequence
 
-from lsp_agent.app.outcomes import INTERRUPTION
 from lsp_agent.core.events import Activity, Asked
 from lsp_agent.core.text import counted
-from lsp_agent.lsp.pending import PendingReviews, tests_in_brief
-from lsp_agent.lsp.plugin.conversation import Conversation
-from lsp_agent.lsp.plugin.figures import status_figures
-from lsp_agent.lsp.plugin.views import Status
+from lsp_agent.view.conversation import Conversation
+from lsp_agent.view.figures import status_figures
+from lsp_agent.view.pending import PendingReviews, tests_in_brief
+from lsp_agent.view.types import Status
+
+_SETTLED = ("needs_review", "applied", "answered", "cancelled")
 
 
 def status_of(
@@ -43,9 +44,6 @@ def status_of(
             totals,
             " ".join([f"The edit is {verdicts}.", *headlines]),
         )
-    if ended and (
-        ended.state not in ("needs_review", "applied", "answered", "cancelled")
-        or ended.summary == INTERRUPTION.summary
-    ):
-        return Status("needs_you", "needs you", totals, ended.summary)
+    if shown and ended and (ended.interrupted or ended.state not in _SETTLED):
+        return Status("needs_you", "needs you", totals, shown.summary_of(ended))
     return Status("idle", "", totals, "Ready.")

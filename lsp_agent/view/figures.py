@@ -6,8 +6,8 @@ from itertools import groupby
 from lsp_agent.core.billing import Bill, Charge, dollars
 from lsp_agent.core.messages import Segment
 from lsp_agent.ledger.cache import cache_lifetime
-from lsp_agent.lsp.plugin.conversation import Conversation
-from lsp_agent.lsp.plugin.views import RequestView, Share, TurnView
+from lsp_agent.view.conversation import Conversation
+from lsp_agent.view.types import RequestView, Share, TurnView
 
 LONG_SESSION_TOKENS = 20_000
 

@@ -11,7 +11,7 @@ from lsp_agent.core.messages import Call
 from lsp_agent.core.suites import SuiteRun, SuiteStatus
 from lsp_agent.core.tasks import Attachment, Contract, Task
 from lsp_agent.core.text import counted, first_few
-from lsp_agent.lsp.plugin.views import Item, Tone
+from lsp_agent.view.types import Item, Tone
 
 VERDICT_TONES: dict[str, Tone] = {
     "verified": "good",

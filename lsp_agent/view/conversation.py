@@ -6,12 +6,13 @@ from pathlib import Path
 from typing import Final
 
 from lsp_agent.core import entries
+from lsp_agent.core.errors import with_advice
 from lsp_agent.core.messages import Delta, Fault, Reply
 from lsp_agent.core.tasks import TurnState
 from lsp_agent.ledger import Ledger
-from lsp_agent.lsp.plugin import items
-from lsp_agent.lsp.plugin.views import Item, Loaded, Tone
 from lsp_agent.transcript import Transcript
+from lsp_agent.view import items
+from lsp_agent.view.types import Item, Loaded, Tone
 
 STOPPED_EARLY: dict[TurnState, str] = {
     "cancelled": "Stopped",
@@ -24,7 +25,10 @@ _GUIDANCE: Final = ("agents_md", "skill")
 
 
 class Conversation:
-    def __init__(self, session: str, root: Path, earlier: Iterable[entries.Record] = ()) -> None:
+    def __init__(
+        self, session: str, root: Path, earlier: Iterable[entries.Record] = (), *, has_key_store: bool = False
+    ) -> None:
+        self._has_key_store = has_key_store
         self.session = session
         self.root = root
         self.transcript = Transcript()
@@ -60,6 +64,9 @@ class Conversation:
         """Its draft is then there to be approved, and a verdict on it says nothing."""
         return [*self.transcript.draft.paths] == [self.transcript.state.plan]
 
+    def summary_of(self, ended: entries.TurnEnded) -> str:
+        return with_advice(ended.summary, ended.key, has_key_store=self._has_key_store)
+
     def take_unchanged(self) -> int:
         """How many items are as they were when this was last asked."""
         unchanged, self._unchanged = self._unchanged, len(self.items)
@@ -90,7 +97,8 @@ class Conversation:
                     self.items.append(items.plan_scope(task.contract))
             case entries.Requested(attempt):
                 self.last_request_at = record.at
-                self.windows += [self.transcript.room] * entry.is_billed
+                if entry.is_billed:
+                    self.windows.append(self.transcript.room)
                 self._replied(attempt.result, entry.partial_text)
             case entries.Delegated(call_id, _, log):
                 self.sub_agents.setdefault(log or call_id, []).append(entry)
@@ -106,22 +114,24 @@ class Conversation:
             case entries.ToolRan(result):
                 index = self._calls.pop(result.call_id)
                 self._put(index, items.called(self.items[index], entry))
-                self.items += [Item("user", "", result.text.partition(": ")[2])] * bool(entry.said)
+                if entry.answer:
+                    self.items.append(Item("user", "", entry.answer))
             case entries.Rewound(turn):
                 self.items, self._unchanged = [*self._before_turns[turn - 1]], 0
             case entries.TurnEnded(_, summary) if isinstance(self._latest, entries.Rewound):
                 self.items.append(Item("notice", summary))
             case entries.TurnEnded():
-                if (
-                    self.transcript.state.current_task and self.transcript.task.workflow
-                ):  # steps that were cut short
-                    while self._calls:
+                if self.transcript.state.current_task and self.transcript.task.workflow:
+                    while self._calls:  # steps that were cut short
                         index = self._calls.popitem()[1]
                         self._put(index, replace(self.items[index], running=False, tone="warning"))
-                self.items += self._closing(entry) if was_ended is None else []
+                if was_ended is None:
+                    self.items += self._closing(entry)
             case _:
-                self.items += filter(None, [self._remark(entry)])
-        self._latest = self._latest if isinstance(entry, entries.Checked) else entry
+                if remark := self._remark(entry):
+                    self.items.append(remark)
+        if not isinstance(entry, entries.Checked):
+            self._latest = entry
 
     def _step(self, step: str) -> int:
         """The item of a workflow's step."""
@@ -156,13 +166,15 @@ class Conversation:
         if isinstance(result, Fault):
             if partial_text.strip():
                 self.items.append(Item("answer", "", f"{partial_text.rstrip()}\n\n*(stopped)*"))
-            is_shown = result.kind in ("passing", "cut_off")
-            self.items += [Item("notice", result.message, tone="warning")] * is_shown
+            if result.kind in ("retryable", "cut_off"):
+                self.items.append(Item("notice", result.message, tone="warning"))
         else:
             is_notes = self.transcript.is_handing_over
             words = Item("notes", "Hand-over notes") if is_notes else Item("answer", "")
-            self.items += [Item("reasoning", "Reasoning", result.reasoning)] * bool(result.reasoning.strip())
-            self.items += [replace(words, text=result.text)] * bool(result.text.strip())
+            if result.reasoning.strip():
+                self.items.append(Item("reasoning", "Reasoning", result.reasoning))
+            if result.text.strip():
+                self.items.append(replace(words, text=result.text))
             for call in result.calls:
                 self._calls[call.id] = len(self.items)
                 self.items.append(items.calling(call))
@@ -185,7 +197,7 @@ class Conversation:
         if report and report.verdict == "verified" and not (transcript.draft or transcript.task.is_fix):
             report = None
         is_said = any(item.kind == "answer" and item.text == ended.summary for item in self.items[-1:])
-        summary = "" if is_said or ended.summary == "Cancelled." else ended.summary
+        summary = "" if is_said else self.summary_of(ended)
         verdict = items.checked(report) if report and not self.has_only_a_plan else None
         if stopped:
             tone: Tone = "error" if ended.state == "failed" else "warning"
