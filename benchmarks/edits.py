@@ -21,7 +21,7 @@ from random import Random
 from benchmarks import edit_slips as slips
 from benchmarks.edit_slips import Hunk
 from lsp_agent.core.draft import Draft
-from lsp_agent.core.errors import Refusal
+from lsp_agent.core.errors import ToolError
 from lsp_agent.workspace.disk import byte_order_mark, encode
 from tests.support.tools import Project
 
@@ -75,7 +75,7 @@ async def outcome_of(
     project.draft, project.seen = Draft(), {}
     try:
         await project.call(*call)
-    except Refusal as refusal:
+    except ToolError as refusal:
         return "refused", f"{refusal.error_type}: {refusal.message[:150]}"
     result = byte_order_mark(project.root / real.path) + project.drafted[real.path]
     if result == real.after:

@@ -26,7 +26,7 @@ from lsp_agent.checkers import Checks
 from lsp_agent.config.settings import Settings
 from lsp_agent.context import gather_opening
 from lsp_agent.core.checks import Diagnostic
-from lsp_agent.core.tasks import Contract, Targets, Task
+from lsp_agent.core.tasks import PathScope, Targets, Task
 from lsp_agent.core.text import FileText, estimate_tokens
 from lsp_agent.symbols.index import SymbolIndex
 from lsp_agent.transcript import Transcript
@@ -77,12 +77,12 @@ async def attempt(
     if not away:
         return None
     target = chance.choice(away)
-    task = Task("Fix it.", Contract(), SETTINGS.limits, Targets((target,)))
+    task = Task("Fix it.", PathScope(), SETTINGS.limits, Targets((target,)))
     typed = Snapshot(clean.tree, {seed.path: text})
-    opening = await gather_opening(typed, task, Transcript(), checks, index, SETTINGS.first_request_tokens)
-    shown = "".join(piece.text for piece in opening.pieces if piece.source == f"code:{seed.needed_path}")
+    initial = await gather_opening(typed, task, Transcript(), checks, index, SETTINGS.first_request_tokens)
+    shown = "".join(part.text for part in initial.parts if part.source == f"code:{seed.needed_path}")
     holds = bool(re.search(rf"^{seed.needed_line + 1}\|", shown, re.MULTILINE))
-    return Trial(seed, target, holds, sum(estimate_tokens(piece.text) for piece in opening.pieces))
+    return Trial(seed, target, holds, sum(estimate_tokens(part.text) for part in initial.parts))
 
 
 def row(title: str, results: list[Trial]) -> str:

@@ -20,8 +20,8 @@ from tempfile import TemporaryDirectory
 from lsp_agent.symbols.index import SymbolIndex
 from lsp_agent.symbols.languages import LANGUAGES
 from lsp_agent.workspace.snapshot import Snapshot
+from lsp_agent.workspace.traversal import IGNORE_FILES
 from lsp_agent.workspace.tree import Tree
-from lsp_agent.workspace.walking import IGNORE_FILES
 
 CUTOFFS = (1, 5, 10)
 # No other file affects the map, and a clone may lack its large data files.

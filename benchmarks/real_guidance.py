@@ -44,9 +44,9 @@ def report_instructions(root: Path, home: Path) -> None:
     sent: Counter[str] = Counter()
     for path in one_in_each * 2:
         transcript.state.touched.add(path)
-        pieces, _ = guidance.instructions(snapshot, transcript, ())
-        transcript.add(Prompted(tuple(pieces)))
-        sent.update(piece.source.partition(":")[2] for piece in pieces)
+        parts, _ = guidance.instructions(snapshot, transcript, ())
+        transcript.add(Prompted(tuple(parts)))
+        sent.update(part.source.partition(":")[2] for part in parts)
     files = [path for path in paths if Path(path).name == "AGENTS.md"]
     once = sum(sent[path] == 1 for path in files)
     print(

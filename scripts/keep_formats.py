@@ -15,7 +15,7 @@ from pathlib import Path
 from lsp_agent.cli import setup
 from lsp_agent.cli.terminal import Terminal
 from lsp_agent.config.home import project_key
-from lsp_agent.core.wishes import ALWAYS
+from lsp_agent.core.questions import ALWAYS
 from scripts.public_names import public_names
 from tests.support.environment import KEPT_VARIABLES, REPOSITORY
 from tests.support.files import write

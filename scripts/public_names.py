@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from dataclasses import fields, is_dataclass
 from typing import Any, Literal, get_args, get_origin, get_type_hints
 
-from lsp_agent.core.errors import Refusal
+from lsp_agent.core.errors import ToolError
 from lsp_agent.core.json_names import ENTRY_KINDS, KEYS, MESSAGE_KINDS
 from lsp_agent.core.messages import Request
-from lsp_agent.core.wishes import Wish
+from lsp_agent.core.questions import PermissionRequest
 from lsp_agent.lsp import commands
 from lsp_agent.lsp.plugin.codec import camel_case
 from lsp_agent.lsp.plugin.protocol import METHODS
@@ -16,7 +16,12 @@ from lsp_agent.lsp.plugin.protocol import METHODS
 def public_names() -> list[str]:
     """Give the path of each JSON key, and each value that a key can have if there are only a few."""
     tops: dict[str, Any] = {f"log {name}": kind for name, kind in ENTRY_KINDS.items()}
-    tops |= {"approval": Wish, "request": Request, "tool error": Refusal, "lspAgent.*": commands.Argument}
+    tops |= {
+        "approval": PermissionRequest,
+        "request": Request,
+        "tool error": ToolError,
+        "lspAgent.*": commands.Argument,
+    }
     for method in METHODS:
         tops |= {f"{method.name} params": method.params, f"{method.name} result": method.result}
     names = {name for top, kind in tops.items() if kind for name in (top, *_names_below(top, kind, ()))}

@@ -15,7 +15,7 @@ from benchmarks.evaluation.report import HEADING, Result, Run
 from benchmarks.evaluation.running import evaluate, users_settings
 from benchmarks.evaluation.subjects import RELEASES, Subject, unpacked
 from benchmarks.evaluation.switches import SWITCHES
-from lsp_agent.core.errors import Refusal, UserError
+from lsp_agent.core.errors import ToolError, UserError
 
 
 def main(words: Sequence[str], subjects: Sequence[Subject] = ()) -> int:
@@ -28,7 +28,7 @@ def main(words: Sequence[str], subjects: Sequence[Subject] = ()) -> int:
             asyncio.run(_fill(run, subjects, Path(scratch).resolve(), as_json=arguments.json))
     except (KeyboardInterrupt, asyncio.CancelledError):
         run.stopped = "interrupted"
-    except (UserError, Refusal) as error:
+    except (UserError, ToolError) as error:
         _say(str(error))
         if not run.bill.all:
             return 2

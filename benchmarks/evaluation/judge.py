@@ -83,7 +83,7 @@ class Judge:
         return await self._sandbox.run(
             release.with_texts(texts),
             [*bare, sys.executable, "-B", "-c", _RUN_TESTS, subject.name, *_OPTIONS, subject.tests],
-            lane=uuid.uuid4().hex,  # nothing that one draft leaves may meet the next
+            workdir=uuid.uuid4().hex,  # nothing that one draft leaves may meet the next
             timeout=self._seconds,
             access=Access(exposed=(Path(sys.prefix), Path(sys.base_prefix))),
         )

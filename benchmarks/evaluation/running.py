@@ -14,7 +14,7 @@ from benchmarks.evaluation.switches import Switches
 from lsp_agent import process, providers
 from lsp_agent.config.endpoints import find_endpoint
 from lsp_agent.config.home import Home
-from lsp_agent.config.loading import load
+from lsp_agent.config.loader import load
 from lsp_agent.config.settings import Settings
 from lsp_agent.core.errors import UserError
 from lsp_agent.core.messages import Usage

@@ -5,17 +5,17 @@ from collections.abc import Collection
 from dataclasses import dataclass, replace
 from typing import Any
 
-from lsp_agent.agent import Parts
-from lsp_agent.app.rig import Rig
-from lsp_agent.context import Briefer, Opening
+from lsp_agent.agent import LoopDependencies
+from lsp_agent.app.ablations import Ablations
+from lsp_agent.context import ContextBuilder, InitialContext
 from lsp_agent.core.entries import Prompted
-from lsp_agent.core.errors import Refusal
-from lsp_agent.core.messages import Call, ToolSpec
+from lsp_agent.core.errors import ToolError
+from lsp_agent.core.messages import ToolCall, ToolSpec
+from lsp_agent.core.questions import PermissionRequest, Question
 from lsp_agent.core.tools import Toolbox, ToolContext, ToolOutcome
-from lsp_agent.core.wishes import Question, Wish
 from lsp_agent.guidance.skills import Library
 from lsp_agent.ledger import Ledger
-from lsp_agent.tools import Workshop
+from lsp_agent.tools import ToolDependencies
 from lsp_agent.transcript import Transcript
 from lsp_agent.workspace.snapshot import Snapshot
 
@@ -33,7 +33,7 @@ _WITHOUT_CHECKS = {
 
 
 @dataclass(frozen=True)
-class Switches(Rig):
+class Switches(Ablations):
     without: Collection[str] = ()
 
     def prefix(self, system: str, tools: tuple[ToolSpec, ...]) -> tuple[str, tuple[ToolSpec, ...]]:
@@ -47,16 +47,23 @@ class Switches(Rig):
             )
         return system, tools
 
-    def workshop(self, workshop: Workshop) -> Workshop:
-        return replace(workshop, user=_Nobody(), skills=self._skills(workshop.skills))
+    def tool_deps(self, tool_deps: ToolDependencies) -> ToolDependencies:
+        return replace(tool_deps, user=_Nobody(), skills=self._skills(tool_deps.skills))
 
-    def parts(self, parts: Parts) -> Parts:
-        briefer = parts.briefer
-        assert isinstance(briefer, Briefer)
-        guidance = replace(briefer.guidance, skills=self._skills(briefer.guidance.skills))
-        opening = _only_the_task(briefer.opening) if "context" in self.without else briefer.opening
-        parts = replace(parts, briefer=_Briefer(opening, guidance, briefer.clock, briefer.warn, self.without))
-        return replace(parts, checker=None, tools=_Tools(parts.tools)) if "checks" in self.without else parts
+    def deps(self, deps: LoopDependencies) -> LoopDependencies:
+        context_builder = deps.context_builder
+        assert isinstance(context_builder, ContextBuilder)
+        guidance = replace(context_builder.guidance, skills=self._skills(context_builder.guidance.skills))
+        initial = (
+            _only_the_task(context_builder.initial) if "context" in self.without else context_builder.initial
+        )
+        deps = replace(
+            deps,
+            context_builder=_ContextBuilder(
+                initial, guidance, context_builder.clock, context_builder.warn, self.without
+            ),
+        )
+        return replace(deps, checker=None, tools=_Tools(deps.tools)) if "checks" in self.without else deps
 
     def _skills(self, library: Library) -> Library:
         return Library() if "skills" in self.without else library
@@ -68,8 +75,10 @@ class _Nobody:
     async def ask(self, question: Question) -> str | None:
         return None
 
-    async def permit(self, wish: Wish, detail: str = "") -> None:
-        raise Refusal("not_permitted", "This task has no commands and no web.", "Use read, search and edits.")
+    async def permit(self, permission: PermissionRequest, detail: str = "") -> None:
+        raise ToolError(
+            "not_permitted", "This task has no commands and no web.", "Use read, search and edits."
+        )
 
     def has_named(self, host: str) -> bool:
         return False
@@ -79,23 +88,23 @@ class _Nobody:
 
 
 @dataclass(frozen=True)
-class _Briefer(Briefer):
+class _ContextBuilder(ContextBuilder):
     without: Collection[str]
 
-    async def brief(self, snapshot: Snapshot, transcript: Transcript, ledger: Ledger) -> Prompted | None:
-        if not (prompt := await super().brief(snapshot, transcript, ledger)):
+    async def next_prompt(
+        self, snapshot: Snapshot, transcript: Transcript, ledger: Ledger
+    ) -> Prompted | None:
+        if not (prompt := await super().next_prompt(snapshot, transcript, ledger)):
             return None
-        pieces = [
-            piece for piece in prompt.pieces if piece.source != "status" or "status" not in self.without
-        ]
+        parts = [part for part in prompt.parts if part.source != "status" or "status" not in self.without]
         if "checks" in self.without:
-            pieces = [
-                replace(piece, text=re.sub(r"(?m)^Verdict: .*?\. ", "", piece.text))
-                if piece.source == "status"
-                else piece
-                for piece in pieces
+            parts = [
+                replace(part, text=re.sub(r"(?m)^Verdict: .*?\. ", "", part.text))
+                if part.source == "status"
+                else part
+                for part in parts
             ]
-        return replace(prompt, pieces=tuple(pieces)) if pieces else None
+        return replace(prompt, parts=tuple(parts)) if parts else None
 
 
 @dataclass(frozen=True)
@@ -104,16 +113,18 @@ class _Tools:
 
     tools: Toolbox[Snapshot]
 
-    def only_reads(self, call: Call) -> bool:
+    def only_reads(self, call: ToolCall) -> bool:
         return self.tools.only_reads(call)
 
-    async def run(self, call: Call, context: ToolContext[Snapshot]) -> ToolOutcome:
+    async def run(self, call: ToolCall, context: ToolContext[Snapshot]) -> ToolOutcome:
         outcome = await self.tools.run(call, context)
         return replace(outcome, text=_reworded(outcome.text)) if call.name == "tool_search" else outcome
 
 
-def _only_the_task(opening: Opening) -> Opening:
-    return Opening(tuple(p for p in opening.pieces if p.text.startswith('<diagnostics role="to fix"')), ())
+def _only_the_task(initial: InitialContext) -> InitialContext:
+    return InitialContext(
+        tuple(p for p in initial.parts if p.text.startswith('<diagnostics role="to fix"')), ()
+    )
 
 
 def _reworded(value: Any) -> Any:

@@ -50,7 +50,7 @@ def code_actions(scratch: Path, django: Path, model: InstantModel) -> Iterator[R
     shutil.rmtree(Path(os.environ["HOME"], ".cache"), ignore_errors=True)
     is_indexed = threading.Event()
 
-    def pieces() -> Iterator[str]:
+    def parts() -> Iterator[str]:
         while not is_indexed.wait(0.005):
             yield "word "
 
@@ -68,7 +68,7 @@ def code_actions(scratch: Path, django: Path, model: InstantModel) -> Iterator[R
 
     with Served(root) as editor:
         editor.open("shop/cart.py")
-        model.script += ["Loaded.", pieces()]
+        model.script += ["Loaded.", parts()]
         finish(editor, text="Load the SDK")
         idle = [reply_seconds() for _ in range(600)]
         editor.request("lspAgent/send", {"text": "Talk"})

@@ -9,24 +9,24 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
 
+from lsp_agent.agent.dependencies import LoopDependencies
 from lsp_agent.agent.journal import Journal
-from lsp_agent.agent.parts import Parts
 from lsp_agent.core.entries import ToolRan
-from lsp_agent.core.errors import Refusal
-from lsp_agent.core.messages import Call, ToolResult
-from lsp_agent.core.printouts import trimmed
+from lsp_agent.core.errors import ToolError
+from lsp_agent.core.messages import ToolCall, ToolResult
+from lsp_agent.core.terminal_output import trimmed
 from lsp_agent.core.text import FileText
 from lsp_agent.core.tools import ToolContext, ToolOutcome
 from lsp_agent.permissions import require_editable
 from lsp_agent.transcript import Transcript
-from lsp_agent.transcript.feedback import refusal_text
+from lsp_agent.transcript.feedback import error_text
 from lsp_agent.workspace.rebasing import rebased
 from lsp_agent.workspace.snapshot import Snapshot
 
-CANCELLED = Refusal("cancelled", "The user stopped the turn before this call finished. It changed nothing.")
-INTERRUPTED = Refusal("interrupted", "The session ended before this call finished. It changed nothing.")
-_UNANSWERED = Refusal("not_now", "This call was not made, because your question has no answer yet.")
-_UNKNOWN = Refusal(
+CANCELLED = ToolError("cancelled", "The user stopped the turn before this call finished. It changed nothing.")
+INTERRUPTED = ToolError("interrupted", "The session ended before this call finished. It changed nothing.")
+_UNANSWERED = ToolError("not_now", "This call was not made, because your question has no answer yet.")
+_UNKNOWN = ToolError(
     "outcome_unknown",
     "This call was cut short. The draft is unchanged, but whether it did anything else is unknown.",
     "It was not run again. Look at what it did before you repeat it.",
@@ -50,59 +50,61 @@ class Batch:
         return self.last_edit is not None
 
 
-async def run_calls(journal: Journal, parts: Parts, calls: Sequence[Call]) -> Batch:
-    batch, failed, transcript = Batch(), False, journal.transcript
+async def run_calls(journal: Journal, deps: LoopDependencies, calls: Sequence[ToolCall]) -> Batch:
+    batch = Batch()
+    failed = False
+    transcript = journal.transcript
     share = transcript.room * min(_ONE_RESULT, _ALL_RESULTS / (len(calls) or 1))
     characters = int(min(max(share, _MIN_CHARACTERS), _MAX_CHARACTERS))
     try:
-        for together in _rounds(calls, parts):
+        for together in _rounds(calls, deps):
             if batch.question:
                 close_open_calls(journal, _UNANSWERED)
                 break
             if any(call.name == "shell" for call in together):
-                await parts.install()  # an earlier call of this reply may have changed a manifest
+                await deps.install()  # an earlier call of this reply may have changed a manifest
             journal.report("working", f"Running {', '.join(dict.fromkeys(call.name for call in together))}")
-            if any(map(parts.acts_outside, together)):
+            if any(map(deps.acts_outside, together)):
                 await journal.flush()  # so that after a crash it is known to have been made
-            snapshot = parts.view(transcript.draft)
+            snapshot = deps.view(transcript.draft)
             async with asyncio.TaskGroup() as group:
                 running = [
-                    group.create_task(_run(c, parts, transcript, snapshot, characters)) for c in together
+                    group.create_task(_run(c, deps, transcript, snapshot, characters)) for c in together
                 ]
                 for call, task in zip(together, running, strict=True):
-                    ran, outcome = await _settled(call, await task, parts, transcript, snapshot, characters)
+                    ran, outcome = await _settled(call, await task, deps, transcript, snapshot, characters)
                     journal.record(ran)
-                    failed = failed or (ran.result.failed and not parts.tools.only_reads(call))
+                    failed = failed or (ran.result.failed and not deps.tools.only_reads(call))
                     last_edit = call.id if ran.changes else batch.last_edit
                     batch = Batch(last_edit, outcome.done or batch.done, outcome.question)
     finally:
-        close_open_calls(journal, CANCELLED, parts.acts_outside)
+        close_open_calls(journal, CANCELLED, deps.acts_outside)
     # The summary was written in the belief that every edit would land.
     return replace(batch, done=None) if failed else batch
 
 
 def close_open_calls(
-    journal: Journal, reason: Refusal, may_have_acted: Callable[[Call], bool] = lambda _: False
+    journal: Journal, reason: ToolError, may_have_acted: Callable[[ToolCall], bool] = lambda _: False
 ) -> None:
     """Gives each call that has no result one, so that the conversation can go on."""
     for call in tuple(journal.transcript.open_calls):
         journal.record(_refused(call, _UNKNOWN if may_have_acted(call) else reason))
 
 
-def _rounds(calls: Sequence[Call], parts: Parts) -> list[list[Call]]:
-    rounds: list[list[Call]] = []
-    for only_reads, neighbours in groupby(calls, parts.tools.only_reads):
+def _rounds(calls: Sequence[ToolCall], deps: LoopDependencies) -> list[list[ToolCall]]:
+    rounds: list[list[ToolCall]] = []
+    for only_reads, neighbours in groupby(calls, deps.tools.only_reads):
         run = list(neighbours)
         rounds += [run] if only_reads else [[call] for call in run]
     return rounds
 
 
 async def _run(
-    call: Call, parts: Parts, transcript: Transcript, snapshot: Snapshot, characters: int
-) -> ToolOutcome | Refusal:
+    call: ToolCall, deps: LoopDependencies, transcript: Transcript, snapshot: Snapshot, characters: int
+) -> ToolOutcome | ToolError:
     context = ToolContext(
         snapshot,
-        transcript.task.contract,
+        transcript.task.path_scope,
         seen=dict(transcript.state.seen),
         sources=dict(transcript.state.sources),
         outputs=tuple(transcript.outputs),
@@ -111,37 +113,38 @@ async def _run(
         seen_whole=dict(transcript.state.seen_whole),
     )
     try:
-        return await parts.tools.run(call, context)
-    except Refusal as refusal:
+        return await deps.tools.run(call, context)
+    except ToolError as refusal:
         return refusal
     except Exception as error:
         logger.exception("The tool %s failed", call.name)
-        return Refusal("internal_error", repr(error), "Try another way.")
+        return ToolError("internal_error", repr(error), "Try another way.")
 
 
 async def _settled(
-    call: Call,
-    outcome: ToolOutcome | Refusal,
-    parts: Parts,
+    call: ToolCall,
+    outcome: ToolOutcome | ToolError,
+    deps: LoopDependencies,
     transcript: Transcript,
     then: Snapshot,
     characters: int,
 ) -> tuple[ToolRan, ToolOutcome]:
-    """The entry to log, and what the call says of the turn's end."""
+    """Turns a finished call into its log entry, and the outcome that may end the turn."""
     try:
-        if isinstance(outcome, Refusal):
+        if isinstance(outcome, ToolError):
             raise outcome
-        changes, now = outcome.changes, parts.view(transcript.draft)
+        changes = outcome.changes
+        now = deps.view(transcript.draft)
         # Only what the model wrote itself can wait for instructions. A command has run by now.
         paths = tuple(file.path for file in outcome.shown) if changes else ()
-        if paths and (refusal := await parts.briefer.hold_back(now, transcript, paths)):
+        if paths and (refusal := await deps.context_builder.hold_back(now, transcript, paths)):
             return replace(_refused(call, refusal), held_back=paths), ToolOutcome("")
         if changes and now.draft != then.draft:
             changes = await asyncio.to_thread(rebased, changes, then, now)
-        # The contract holds whatever a tool checks, and may be narrower by now.
+        # The path scope holds whatever a tool checks, and may be narrower by now.
         for path in now.draft.after(changes).paths_changed_since(now.draft) if changes else ():
-            require_editable(transcript.task.contract, path)
-    except Refusal as refusal:
+            require_editable(transcript.task.path_scope, path)
+    except ToolError as refusal:
         return _refused(call, refusal), ToolOutcome("")
     text, whole = outcome.text, outcome.whole
     if len(text) > characters * _FRAME and not outcome.delivered:  # guidance is never cut
@@ -163,5 +166,5 @@ async def _settled(
     return ran, outcome
 
 
-def _refused(call: Call, refusal: Refusal) -> ToolRan:
-    return ToolRan(ToolResult(call.id, refusal_text(refusal), failed=True))
+def _refused(call: ToolCall, refusal: ToolError) -> ToolRan:
+    return ToolRan(ToolResult(call.id, error_text(refusal), failed=True))

@@ -1,4 +1,4 @@
-"""A session's log together with its folds, kept in step."""
+"""Records a session's entries: masks secrets, appends to the log, and updates the transcript and ledger."""
 
 import asyncio
 from collections.abc import Awaitable, Callable, Iterable, Iterator
@@ -37,7 +37,7 @@ class Journal:
             self._fold(record)
 
     def record(self, entry: Entry) -> None:
-        """Never waits, so a cancel cannot fall between the log and its folds."""
+        """Logs an entry and folds it. It never awaits, so a cancel cannot fall between the two."""
         record = Record(self.clock(), _masked(entry, self.masks.hide))
         self._fold(record)
         self._append(record)
@@ -48,13 +48,13 @@ class Journal:
         self._emit_activity(Activity(self.session, phase, detail))
 
     def report_checkers(self, running: RunningCheckers) -> None:
-        """Unless they only work ahead, while the session waits for something else."""
+        """Shows which checkers are running, unless they only work ahead in the background."""
         if self._phase == "checking":
             self._emit_activity(Activity(self.session, "checking", str(running), running))
 
     @contextmanager
     def stage(self, name: str) -> Iterator[None]:
-        """Says with each activity how far a long piece of work has come."""
+        """Adds a label, such as "Group 2 of 5", to each progress report inside the block."""
         self._stage = name
         try:
             yield
@@ -70,12 +70,12 @@ class Journal:
 
 
 def _masked(entry: Entry, hide: Callable[[str], str]) -> Entry:
-    """All that the model is told passes here. The draft and the texts that it rests on stay exact."""
+    """Masks secrets in all that the model will be sent. The draft and its base texts stay exact."""
     match entry:
-        case Prompted(pieces):
-            return replace(entry, pieces=tuple(replace(piece, text=hide(piece.text)) for piece in pieces))
-        case Compacted(messages=(Prompt(pieces), *rest)):
-            first = Prompt(tuple(replace(piece, text=hide(piece.text)) for piece in pieces))
+        case Prompted(parts):
+            return replace(entry, parts=tuple(replace(part, text=hide(part.text)) for part in parts))
+        case Compacted(messages=(Prompt(parts), *rest)):
+            first = Prompt(tuple(replace(part, text=hide(part.text)) for part in parts))
             return replace(entry, messages=(first, *rest))
         case ToolRan(result, said=said, answer=answer):
             result = replace(result, text=hide(result.text))

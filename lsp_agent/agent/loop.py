@@ -1,18 +1,18 @@
-"""One turn, from the task to the state that it ends in."""
+"""Runs one turn of the agent loop, from the task to the state that it ends in."""
 
-from lsp_agent.agent.asking import ask
-from lsp_agent.agent.compacting import Compactor
+from lsp_agent.agent.compaction import Compactor
+from lsp_agent.agent.dependencies import Ending, LoopDependencies
 from lsp_agent.agent.executor import run_calls
 from lsp_agent.agent.journal import Journal
-from lsp_agent.agent.parts import Ending, Parts
+from lsp_agent.agent.request import ask
 from lsp_agent.core.billing import dollars
 from lsp_agent.core.checks import Report
 from lsp_agent.core.entries import Checked, Prompted
 from lsp_agent.core.labels import labelled
-from lsp_agent.core.messages import Piece, Reply
+from lsp_agent.core.messages import ContentPart, Reply
 from lsp_agent.core.tasks import TurnState
 from lsp_agent.core.text import counted
-from lsp_agent.transcript.feedback import report_text, steering_pieces
+from lsp_agent.transcript.feedback import report_text, steering_parts
 from lsp_agent.transcript.progress import STOP_AFTER
 
 MAX_CUT_OFF_REPLIES = 2
@@ -23,17 +23,18 @@ _EMPTY = "Your last reply was empty. Call a tool, or answer in words."
 _NOT_FINISHED = "You said that you are finished, but the checkers disagree."
 
 
-async def run_turn(journal: Journal, parts: Parts) -> Ending:
+async def run_turn(journal: Journal, deps: LoopDependencies) -> Ending:
     transcript = journal.transcript
     reminded, objections = False, 0
     invited = False  # by the last check, to explain why its `done` did not hold
     _pass_on_steering(journal)  # what the last turn did not live to hear
     while True:
-        if isinstance(reply := await _next_reply(journal, parts), Ending):
+        reply = await _next_reply(journal, deps)
+        if isinstance(reply, Ending):
             return reply
-        batch = await run_calls(journal, parts, reply.calls)
-        install_failed = await parts.install()
-        report = await _check(journal, parts, tell=batch.last_edit) if batch.edited else None
+        batch = await run_calls(journal, deps, reply.calls)
+        install_failed = await deps.install()
+        report = await _check(journal, deps, tell=batch.last_edit) if batch.edited else None
         if batch.question and not transcript.steering:
             return Ending("needs_input", batch.question)
         explains, invited = invited, False
@@ -44,48 +45,49 @@ async def run_turn(journal: Journal, parts: Parts) -> Ending:
             is_over = report is None or report.acceptable
             invited = report is not None and report.verdict == "failing"
         else:
-            report = await _check(journal, parts)
+            report = await _check(journal, deps)
             is_over = report is None or report.verdict != "failing" or reminded or explains
             if report and not is_over:
                 reminded = True
-                told = report_text(report, transcript.task.contract)
+                told = report_text(report, transcript.task.path_scope)
                 _tell(
                     journal,
-                    Piece("status", labelled("agent_status", _NOT_FINISHED)),
-                    Piece("diagnostics", told),
+                    ContentPart("status", labelled("agent_status", _NOT_FINISHED)),
+                    ContentPart("diagnostics", told),
                 )
         if (
             is_over
             and objections < MAX_OBJECTIONS
-            and (why := await parts.hooks.on_stop(summary, again=objections > 0))
+            and (why := await deps.hooks.on_stop(summary, again=objections > 0))
         ):
             is_over, objections = False, objections + 1
             _tell(
                 journal,
-                Piece("status", labelled("agent_status", _OBJECTION)),
-                Piece("tool_results", labelled("output", why, source="hooks")),
+                ContentPart("status", labelled("agent_status", _OBJECTION)),
+                ContentPart("tool_results", labelled("output", why, source="hooks")),
             )
         if is_over and not transcript.steering:
             return Ending(None, summary)
 
 
-async def _next_reply(journal: Journal, parts: Parts) -> Reply | Ending:
-    transcript, compactor = journal.transcript, Compactor(journal, parts)
+async def _next_reply(journal: Journal, deps: LoopDependencies) -> Reply | Ending:
+    transcript = journal.transcript
+    compactor = Compactor(journal, deps)
     retries = cut_offs = 0
     has_overflowed = was_empty = False
     while True:
-        await _brief(journal, parts)
+        await _add_context(journal, deps)
         if ending := _limit_reached(journal):
             return ending
         if compactor.is_due:
             if ending := await compactor.make_room(overflowed=False) or _limit_reached(journal):
                 return ending
-            await _brief(journal, parts)
-        if parts.checker and transcript.task.contract.editable:
-            parts.checker.anticipate(parts.view(transcript.draft), tuple(transcript.state.seen))
+            await _add_context(journal, deps)
+        if deps.checker and transcript.task.path_scope.editable:
+            deps.checker.anticipate(deps.view(transcript.draft), tuple(transcript.state.seen))
         _pass_on_steering(journal)
 
-        reply = await ask(journal, parts, retries)
+        reply = await ask(journal, deps, retries)
         if isinstance(reply, Reply):
             # After its edits, a model may well have nothing to add.
             if reply.calls or reply.text.strip() or transcript.draft:
@@ -94,13 +96,13 @@ async def _next_reply(journal: Journal, parts: Parts) -> Reply | Ending:
                 return Ending("failed", "The model gave an empty reply twice.")
             was_empty = True
             journal.report("retrying", "The reply was empty. Asking again.")
-            _tell(journal, Piece("status", labelled("agent_status", _EMPTY)))
+            _tell(journal, ContentPart("status", labelled("agent_status", _EMPTY)))
         elif reply.kind == "retryable":
             retries += 1
         elif reply.kind == "cut_off" and cut_offs < MAX_CUT_OFF_REPLIES:
             cut_offs += 1
             journal.report("retrying", f"{reply.message} Asking for smaller steps.")
-            _tell(journal, Piece("status", labelled("agent_status", _CUT_OFF)))
+            _tell(journal, ContentPart("status", labelled("agent_status", _CUT_OFF)))
         elif (
             reply.kind == "overflow" and not has_overflowed and not await compactor.make_room(overflowed=True)
         ):
@@ -123,28 +125,30 @@ def _limit_reached(journal: Journal) -> Ending | None:
     return None
 
 
-async def _brief(journal: Journal, parts: Parts) -> None:
+async def _add_context(journal: Journal, deps: LoopDependencies) -> None:
     transcript = journal.transcript
-    if prompt := await parts.briefer.brief(parts.view(transcript.draft), transcript, journal.ledger):
+    if prompt := await deps.context_builder.next_prompt(
+        deps.view(transcript.draft), transcript, journal.ledger
+    ):
         journal.record(prompt)
 
 
-async def _check(journal: Journal, parts: Parts, tell: str | None = None) -> Report | None:
-    """None when there is nothing to judge. `tell` names the call whose result carries the report."""
+async def _check(journal: Journal, deps: LoopDependencies, tell: str | None = None) -> Report | None:
+    """Checks the draft, if there is anything to judge. `tell` is the call whose result gets the report."""
     transcript = journal.transcript
-    is_due = transcript.task.contract.editable and (transcript.draft or transcript.task.targets)
-    if not (parts.checker and is_due):
+    is_due = transcript.task.path_scope.editable and (transcript.draft or transcript.task.targets)
+    if not (deps.checker and is_due):
         return None
     journal.report("checking")
-    report = await parts.checker.check(parts.view(transcript.draft), transcript.task.targets)
-    journal.record(Checked(report, tell, report_text(report, transcript.task.contract) if tell else ""))
+    report = await deps.checker.check(deps.view(transcript.draft), transcript.task.targets)
+    journal.record(Checked(report, tell, report_text(report, transcript.task.path_scope) if tell else ""))
     return report
 
 
 def _pass_on_steering(journal: Journal) -> None:
     if steering := journal.transcript.steering:
-        _tell(journal, *steering_pieces(steering))
+        _tell(journal, *steering_parts(steering))
 
 
-def _tell(journal: Journal, *pieces: Piece) -> None:
-    journal.record(Prompted(pieces, aside=True))
+def _tell(journal: Journal, *parts: ContentPart) -> None:
+    journal.record(Prompted(parts, aside=True))

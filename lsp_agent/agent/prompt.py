@@ -1,3 +1,5 @@
+"""Loads the system prompt."""
+
 from functools import cache
 from importlib.resources import files
 

@@ -1,3 +1,5 @@
+"""The entry point for front ends: dispatches commands to sessions, and answers queries."""
+
 import asyncio
 import time
 from collections.abc import Callable, Mapping, Sequence
@@ -7,13 +9,13 @@ from functools import partial
 from pathlib import Path
 from typing import Any, assert_never
 
+from lsp_agent.app.ablations import Ablations
 from lsp_agent.app.completion import Completion, complete
 from lsp_agent.app.history import History
 from lsp_agent.app.messages import MessageRouter
 from lsp_agent.app.models import Models
 from lsp_agent.app.project import Project
 from lsp_agent.app.prompts import PendingPrompts
-from lsp_agent.app.rig import Rig
 from lsp_agent.app.sessions import OpenSessions
 from lsp_agent.app.sync import offer_sync
 from lsp_agent.app.tasks.fix import fix
@@ -53,7 +55,7 @@ class App:
         clock: Callable[[], float] = time.time,
         *,
         can_ask: bool = False,
-        rig: Rig | None = None,
+        ablations: Ablations | None = None,
         starts: Callable[[], Sequence[Path]] = list,
     ) -> None:
         """`starts` gives the folders that the user works from, such as a terminal's current one."""
@@ -62,10 +64,10 @@ class App:
         self._starts = starts
         self._emit = emit
         self._client = client
-        self._offering: set[asyncio.Task[None]] = set()
+        self._code_actions: set[asyncio.Task[None]] = set()
         self._home = Home.locate()
         self._models = Models()
-        self._rig = rig or Rig()
+        self._ablations = ablations or Ablations()
         # A terminal has `lsp-agent trust`.
         self._prompts = PendingPrompts(emit, can_ask=can_ask, offers_trust=client == "editor")
         self._buffers: dict[Path, FileText] = {}
@@ -111,8 +113,8 @@ class App:
         if self._client == "editor" and any(each.unsynced_manifests for each in self._projects.values()):
             # The editor may wait for the end of its accept before it saves the files.
             offering = asyncio.create_task(self.offer_syncs())
-            self._offering.add(offering)
-            offering.add_done_callback(self._offering.discard)
+            self._code_actions.add(offering)
+            offering.add_done_callback(self._code_actions.discard)
 
     async def offer_syncs(self) -> None:
         """Offer to install changed manifests. That waits while a draft still changes one, or a lock file."""
@@ -144,7 +146,7 @@ class App:
             return project.settings, project.settings.model, error
 
     def settings(self, root: Path) -> Settings:
-        """As the project's last command read them."""
+        """The settings, as the project's last command read them."""
         return self._known_project(root).settings
 
     async def preview(self, session: str, path: str, action: str | None = None) -> tuple[str, str]:
@@ -195,10 +197,10 @@ class App:
 
     async def stop_sessions(self) -> None:
         """Cancel all work, and leave the pending reviews for the next start."""
-        for offering in self._offering:
+        for offering in self._code_actions:
             offering.cancel()
         self._prompts.close()
-        await asyncio.gather(*self._offering, return_exceptions=True)
+        await asyncio.gather(*self._code_actions, return_exceptions=True)
         await asyncio.gather(*(session.close() for session in tuple(self._sessions.open.values())))
 
     async def close(self) -> None:
@@ -206,7 +208,7 @@ class App:
         await asyncio.gather(*(project.close() for project in self._projects.values()), self._models.close())
 
     async def _project(self, root: Path, *, for_a_task: bool = False) -> Project:
-        """Settings are read again for each command, so that changing them needs no restart."""
+        """The project at a root, with its settings read again so that a change needs no restart."""
         project = self._known_project(root)
         await project.load_settings(self._editor_settings(), self.chosen, offer_trust=for_a_task)
         await self._recover(project)
@@ -231,7 +233,7 @@ class App:
                 self._models,
                 self._prompts,
                 self._emit,
-                self._rig,
+                self._ablations,
                 self._starts,
                 self._client,
             )
@@ -246,7 +248,8 @@ class App:
         return replace(command, root=await asyncio.to_thread(History(command.root).root_of, command.session))
 
     async def _undo(self, command: Undo) -> None:
-        history, name = History(command.root), command.session
+        history = History(command.root)
+        name = command.session
         await self._project(command.root)  # which may finish the accept that is meant
         if name == "last":
             name = await asyncio.to_thread(history.last_with_an_accept)

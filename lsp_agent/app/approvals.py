@@ -1,12 +1,12 @@
-"""Puts the rules and the user between a task and what it wishes to do."""
+"""Decides a task's permission requests: by the user's rules, by remembered approvals, or by asking."""
 
 import asyncio
 from dataclasses import dataclass
 
 from lsp_agent.app.project import Project
 from lsp_agent.config import grants
-from lsp_agent.core.errors import Refusal
-from lsp_agent.core.wishes import ALWAYS, DENY, FOR_NOW, ONCE, Question, Wish
+from lsp_agent.core.errors import ToolError
+from lsp_agent.core.questions import ALWAYS, DENY, FOR_NOW, ONCE, PermissionRequest, Question
 from lsp_agent.permissions import matches
 from lsp_agent.permissions.rules import patterns, rule_on
 
@@ -22,28 +22,32 @@ class Approvals:
     async def ask(self, question: Question) -> str | None:
         return await self.project.prompts.ask(question, self.session) if self.may_ask else None
 
-    async def permit(self, wish: Wish, detail: str = "", what: str = "this command") -> None:
+    async def permit(
+        self, permission: PermissionRequest, detail: str = "", what: str = "this command"
+    ) -> None:
         project = self.project
         # Calls that run together must not each ask about one host.
-        async with project.asking_about.setdefault((self.session, wish), asyncio.Lock()):
+        async with project.asking_about.setdefault((self.session, permission), asyncio.Lock()):
             allowed = [each for session, each in project.allowed_for_now if session == self.session]
             home, root, rules = project.home, project.root, project.settings.permissions
             ruling = await asyncio.to_thread(
-                lambda: rule_on(wish, rules, [*allowed, *grants.remembered(home, root, project.members)])
+                lambda: rule_on(
+                    permission, rules, [*allowed, *grants.remembered(home, root, project.members)]
+                )
             )
             why = " and ".join(ruling.reasons)
             if ruling.action == "deny":
-                raise Refusal("not_permitted", f"The call was not made. It {why}.", _DO_WITHOUT)
+                raise ToolError("not_permitted", f"The call was not made. It {why}.", _DO_WITHOUT)
             if ruling.action == "ask":
-                answer = await self.ask(_question(wish, detail, what, why))
+                answer = await self.ask(_question(permission, detail, what, why))
                 if answer == ALWAYS:
-                    await asyncio.to_thread(grants.remember, home, root, wish)
+                    await asyncio.to_thread(grants.remember, home, root, permission)
                 elif answer == FOR_NOW:
-                    project.allowed_for_now.add((self.session, wish))
+                    project.allowed_for_now.add((self.session, permission))
                 elif answer != ONCE:
                     who = "The user declined" if answer else "Nobody approved"
-                    kind = "command" if wish.kind == "shell" else "call"
-                    raise Refusal("not_permitted", f"{who} a {kind} that {why}.", _DO_WITHOUT)
+                    kind = "command" if permission.kind == "shell" else "call"
+                    raise ToolError("not_permitted", f"{who} a {kind} that {why}.", _DO_WITHOUT)
 
     def has_named(self, host: str) -> bool:
         return host in map(str.lower, patterns(self.project.settings.permissions.allow, "web"))
@@ -57,11 +61,17 @@ class Approvals:
         )
 
 
-def _question(wish: Wish, detail: str, what: str, why: str) -> Question:
-    options = (ONCE, DENY) if wish.real_tree else (FOR_NOW if wish.kind == "web" else ONCE, ALWAYS, DENY)
+def _question(permission: PermissionRequest, detail: str, what: str, why: str) -> Question:
+    options = (
+        (ONCE, DENY)
+        if permission.real_tree
+        else (FOR_NOW if permission.kind == "web" else ONCE, ALWAYS, DENY)
+    )
     asked = {
         "shell": f"Run {what}?",
-        "mcp": f"Call the MCP tool {wish.command}?",
-        "web": "Search the web?" if wish.command == "search" else f"Fetch pages from {wish.command}?",
+        "mcp": f"Call the MCP tool {permission.command}?",
+        "web": "Search the web?"
+        if permission.command == "search"
+        else f"Fetch pages from {permission.command}?",
     }
-    return Question("approval", f"{asked[wish.kind]} It {why}.", options, detail or wish.command)
+    return Question("approval", f"{asked[permission.kind]} It {why}.", options, detail or permission.command)

@@ -1,4 +1,4 @@
-"""What a task or a sub-agent works with."""
+"""The narrow context that a task or a sub-agent is given: its project, draft service and log."""
 
 import asyncio
 
@@ -8,7 +8,7 @@ from lsp_agent.app.project import Project
 from lsp_agent.app.test_runs import TestRunner
 from lsp_agent.core.entries import Narrowed
 from lsp_agent.core.errors import UserError
-from lsp_agent.core.tasks import Contract
+from lsp_agent.core.tasks import PathScope
 from lsp_agent.workspace.snapshot import Snapshot
 
 
@@ -31,18 +31,18 @@ class TaskContext:
         return self.drafts.view()
 
     def narrow(self, readable: tuple[str, ...] | None, editable: tuple[str, ...] | None) -> None:
-        self.journal.record(Narrowed(self._contract().restricted(readable, editable), readable, editable))
+        self.journal.record(Narrowed(self._path_scope().restricted(readable, editable), readable, editable))
         for child in self.children:
             if child.transcript.state.current_task:
                 child.narrow(readable, editable)
 
     def unrestrict(self) -> None:
-        """A read-only task stays so, and a sub-agent keeps the paths that it was given."""
-        contract = self._contract()
-        lifted = Contract(unlocked=contract.unlocked)
-        self.journal.record(Narrowed(lifted if contract.editable else lifted.narrowed(None, ())))
+        """Lifts the limits on paths. A read-only task stays so, and a sub-agent keeps its paths."""
+        path_scope = self._path_scope()
+        lifted = PathScope(unlocked=path_scope.unlocked)
+        self.journal.record(Narrowed(lifted if path_scope.editable else lifted.narrowed(None, ())))
 
-    def _contract(self) -> Contract:
+    def _path_scope(self) -> PathScope:
         if self.transcript.state.current_task is None:
             raise UserError("That session has no task yet.")
-        return self.transcript.task.contract
+        return self.transcript.task.path_scope

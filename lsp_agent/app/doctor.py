@@ -1,4 +1,4 @@
-"""What is set up here and what is not, found by trying it. No model is asked."""
+"""The checks behind `doctor`: it tries what is set up here. No model is asked."""
 
 import asyncio
 from collections.abc import AsyncIterator
@@ -12,7 +12,7 @@ from lsp_agent.checkers import Checks
 from lsp_agent.checkers.doctor import check_up, packages_in_use
 from lsp_agent.config.endpoints import ANY_KEY, find_endpoint
 from lsp_agent.config.home import Home
-from lsp_agent.config.loading import Loaded
+from lsp_agent.config.loader import Loaded
 from lsp_agent.config.settings import Settings
 from lsp_agent.core.checks import CheckupLine
 from lsp_agent.core.errors import UserError, with_advice
@@ -43,7 +43,8 @@ class Doctor:
 
     @classmethod
     async def of(cls, root: Path) -> "Doctor":
-        home, tree = Home.locate(), Tree(root)
+        home = Home.locate()
+        tree = Tree(root)
         return cls(tree, home, await asyncio.to_thread(load_settings, home, tree, {}, {}))
 
     async def packages(self) -> tuple[Workspace, list[Package]]:
@@ -96,7 +97,8 @@ async def _sandbox(sandbox: Sandbox, settings: Settings) -> CheckupLine:
 
 
 def _guidance(root: Path, home: Home, settings: Settings) -> list[CheckupLine]:
-    snapshot, library = Snapshot(Tree(root)), find_skills(root, home.settings)
+    snapshot = Snapshot(Tree(root))
+    library = find_skills(root, home.settings)
     finder = InstructionFinder(snapshot, home.settings, settings.approved_folders(root))
     names = ", ".join(found.name for found in finder.governing(snapshot.paths()))
     skipped = sum(problem.skipped for problem in library.problems)

@@ -13,12 +13,12 @@ from lsp_agent.agent import Journal
 from lsp_agent.app.gate import why_not_unreviewed
 from lsp_agent.app.project import Project
 from lsp_agent.app.test_runs import TestRunner
-from lsp_agent.app.writing import Writer
+from lsp_agent.app.writer import Writer
 from lsp_agent.core.checks import BEST_FIRST
 from lsp_agent.core.commands import Accept, Reject, Undo
 from lsp_agent.core.draft import FileChange
 from lsp_agent.core.entries import Checked, Drafted, Reviewed, Undone
-from lsp_agent.core.errors import Refusal, UserError
+from lsp_agent.core.errors import ToolError, UserError
 from lsp_agent.core.events import Notice
 from lsp_agent.core.review import Accepted, Review
 from lsp_agent.core.tasks import Targets
@@ -58,8 +58,9 @@ class DraftService:
 
     async def check(self) -> Snapshot:
         """Brings the verdict up to date, and returns the snapshot that it is about."""
-        snapshot, task = self.view(), self._transcript.state.current_task
-        if snapshot.draft or (task and task.targets and task.contract.editable):
+        snapshot = self.view()
+        task = self._transcript.state.current_task
+        if snapshot.draft or (task and task.targets and task.path_scope.editable):
             report = await self.project.checks.check(snapshot, task.targets if task else Targets())
             if report != self._transcript.report:
                 self.journal.record(Checked(report))
@@ -173,9 +174,9 @@ async def _once_more_if_stale(attempt: Callable[[], Awaitable[Result]]) -> Resul
     try:
         try:
             return await attempt()
-        except Refusal as refusal:
+        except ToolError as refusal:
             if refusal.error_type != "stale":
                 raise
         return await attempt()
-    except Refusal as refusal:
+    except ToolError as refusal:
         raise UserError(refusal.message) from refusal

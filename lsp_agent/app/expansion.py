@@ -9,8 +9,8 @@ from lsp_agent.app.context import TaskContext
 from lsp_agent.app.project import Project
 from lsp_agent.core.commands import Run
 from lsp_agent.core.errors import UserError
-from lsp_agent.core.tasks import Attachment, Contract
-from lsp_agent.core.wishes import Wish
+from lsp_agent.core.questions import PermissionRequest
+from lsp_agent.core.tasks import Attachment, PathScope
 from lsp_agent.extensions.commands import split_words
 from lsp_agent.guidance.skills import find_skills
 from lsp_agent.mcp_client.hub import Server
@@ -26,7 +26,8 @@ async def extension_named(project: Project, command: Run) -> tuple[str, str] | N
     """The command, workflow or prompt that a message starts with, and its words. A skill comes first."""
     if not (found := _NAMED.fullmatch(command.objective)):
         return None
-    name, extensions = re.sub(r"^mcp__(.+?)__", r"\1:", found[1]), project.extensions
+    name = re.sub(r"^mcp__(.+?)__", r"\1:", found[1])
+    extensions = project.extensions
     if name.lower() in extensions.commands or name.lower() in extensions.workflows:
         name = name.lower()
     elif not (":" in name and name.partition(":")[0] in extensions.servers):
@@ -35,13 +36,13 @@ async def extension_named(project: Project, command: Run) -> tuple[str, str] | N
     return None if skills.named(found[1]) else (name, (found[2] or "").strip())
 
 
-async def expanded(context: TaskContext, command: Run, contract: Contract) -> Run:
+async def expanded(context: TaskContext, command: Run, path_scope: PathScope) -> Run:
     project, text, attached = context.project, command.objective, [*command.attachments]
     if (named := await extension_named(project, command)) and named[0] not in project.extensions.workflows:
         name, words = named
         if name in project.extensions.commands:
             text, scripts = project.extensions.commands[name].expand(words)
-            attached += [await _output_of(script, context, contract) for script in scripts]
+            attached += [await _output_of(script, context, path_scope) for script in scripts]
         else:
             text = await _prompt(project.mcp.servers[name.partition(":")[0]], name.partition(":")[2], words)
     for server, uri in dict.fromkeys(_RESOURCE.findall(command.objective)):
@@ -50,12 +51,15 @@ async def expanded(context: TaskContext, command: Run, contract: Contract) -> Ru
     return replace(command, objective=text, attachments=tuple(attached))
 
 
-async def _output_of(script: str, context: TaskContext, contract: Contract) -> Attachment:
-    project, output = context.project, Output(2**20)
-    await Approvals(project, context.id).permit(Wish(script, confined=await project.sandbox.is_confined()))
-    access = Access(under_rules(contract, project.settings.permissions))
+async def _output_of(script: str, context: TaskContext, path_scope: PathScope) -> Attachment:
+    project = context.project
+    output = Output(2**20)
+    await Approvals(project, context.id).permit(
+        PermissionRequest(script, confined=await project.sandbox.is_confined())
+    )
+    access = Access(under_rules(path_scope, project.settings.permissions))
     await project.sandbox.run(
-        context.view(), script, lane="shell", timeout=_COMMAND_SECONDS, access=access, output=output
+        context.view(), script, workdir="shell", timeout=_COMMAND_SECONDS, access=access, output=output
     )
     return Attachment(script, output.take())
 
@@ -84,4 +88,6 @@ async def _prompt(server: Server, name: str, words: str) -> str:
     ]:
         raise UserError(f"/{server.name}:{name} needs {', '.join(missing)}.")
     text = await server.ask(lambda connection: connection.prompt(name, given))
-    return "\n\n".join([text, *[" ".join(rest)] * bool(rest and not free)])
+    if rest and not free:
+        return text + "\n\n" + " ".join(rest)
+    return text

@@ -82,7 +82,8 @@ class History:
 
     def request(self, name: str, number: int) -> Request:
         """What a request held, counting the billed ones from 1."""
-        transcript, count = Transcript(), 0
+        transcript = Transcript()
+        count = 0
         for record in self.records(name):
             if (
                 isinstance(record.entry, Requested)
@@ -106,7 +107,8 @@ class History:
 
 
 def prune(root: Path, days: int) -> str:
-    home, before = Home.locate(), time.time() - days * 24 * 3600
+    home = Home.locate()
+    before = time.time() - days * 24 * 3600
     deleted = sum(store.prune(before) for store in History(root).stores())
     Sandbox(root, home, SandboxSettings()).prune(before)
     PrivateEnvironments(root, home.cache).prune(before)

@@ -12,17 +12,17 @@ from lsp_agent.app.approvals import Approvals
 from lsp_agent.app.context import TaskContext
 from lsp_agent.core.draft import FileChange
 from lsp_agent.core.entries import Drafted
-from lsp_agent.core.errors import Refusal
+from lsp_agent.core.errors import ToolError
 from lsp_agent.core.labels import labelled
-from lsp_agent.core.messages import Call, Json
-from lsp_agent.core.printouts import trimmed
+from lsp_agent.core.messages import Json, ToolCall
+from lsp_agent.core.questions import DENY, ONCE, PermissionRequest, Question
 from lsp_agent.core.tasks import Attachment
+from lsp_agent.core.terminal_output import trimmed
 from lsp_agent.core.tools import ToolContext, ToolOutcome
-from lsp_agent.core.wishes import DENY, ONCE, Question, Wish
 from lsp_agent.extensions.hooks import ON_THE_DRAFT, Hook, HookEvent, Said, read_answer
 from lsp_agent.sandbox import Access, Output
 from lsp_agent.tools import Tools
-from lsp_agent.tools.foreign_names import Use, file_use, uses_of
+from lsp_agent.tools.hook_names import Use, file_use, uses_of
 from lsp_agent.tools.toolbox import unwrapped
 from lsp_agent.tools.writes import take_writes
 from lsp_agent.workspace.snapshot import Snapshot
@@ -39,11 +39,14 @@ class Hooks:
         return any(hook.event in events for hook in self.task.project.extensions.hooks)
 
     async def on_prompt(self, prompt: str, start: str | None = None) -> tuple[Attachment, ...]:
-        """What they add. `start` says how the session has begun, if it just has. Raises `Refusal`."""
+        """Runs the prompt hooks, and returns what they add. A hook that blocks raises `ToolError`.
+
+        `start` says how the session has begun, if it just has.
+        """
         starting = (await self.fire("SessionStart", {"source": start}, [start]))[0] if start else []
         said, _ = await self.fire("UserPromptSubmit", {"prompt": prompt})
         if block := _blocks(said):
-            raise Refusal("blocked", f"A hook blocked the message: {block}")
+            raise ToolError("blocked", f"A hook blocked the message: {block}")
         return tuple(
             Attachment("hook", trimmed(s.context, _MAX_SAID)) for s in (*starting, *said) if s.context
         )
@@ -77,8 +80,9 @@ class Hooks:
     async def fire(
         self, event: HookEvent, fields: Json, names: Collection[str] = (), snapshot: Snapshot | None = None
     ) -> tuple[list[Said], tuple[FileChange, ...]]:
-        """One after another, so that each sees what the last wrote."""
-        project, snapshot = self.task.project, snapshot or self.task.view()
+        """Runs an event's hooks in order, so that each sees what the last wrote."""
+        project = self.task.project
+        snapshot = snapshot or self.task.view()
         said: list[Said] = []
         earlier = snapshot.draft
         for hook in (
@@ -86,8 +90,9 @@ class Hooks:
         ):
             try:
                 answer, written = await self._run(hook, fields, snapshot)
-            except (Refusal, OSError) as error:
-                answer, written = Said(warning=f"The hook {hook} was not run: {error}"), ()
+            except (ToolError, OSError) as error:
+                answer = Said(warning=f"The hook {hook} was not run: {error}")
+                written = ()
             if answer.warning:
                 project.warn(answer.warning)
             said.append(answer)
@@ -113,23 +118,26 @@ class Hooks:
             return text.encode(), {"CLAUDE_PROJECT_DIR": str(root / below), **plugin}
 
         if hook.event not in ON_THE_DRAFT:
-            (stdin, variables), streams = given(project.root), (Output(_KEPT_BYTES), Output(_KEPT_BYTES))
+            (stdin, variables) = given(project.root)
+            streams = (Output(_KEPT_BYTES), Output(_KEPT_BYTES))
             sinks = [stream.add for stream in streams]
             code = await process.run_as_the_user(hook.command, folder, sinks, hook.timeout, stdin, variables)
             project.tree.expect_change()
             return read_answer(hook, code, *(stream.take() for stream in streams)), ()
         if not await project.sandbox.is_confined():  # it may run what the model wrote
-            await Approvals(project, session).permit(Wish(hook.command, confined=False), what="this hook")
+            await Approvals(project, session).permit(
+                PermissionRequest(hook.command, confined=False), what="this hook"
+            )
         own = hook.plugin or hook.file.with_name("hooks")  # where its scripts are
-        contract = self.task.transcript.task.contract
-        access = Access(contract, exposed=() if own.is_relative_to(project.root) else (own,))
+        path_scope = self.task.transcript.task.path_scope
+        access = Access(path_scope, exposed=() if own.is_relative_to(project.root) else (own,))
         command = (
             f"cd {shlex.quote(below.as_posix())} || exit\n{hook.command}" if hook.member else hook.command
         )
         ran = await project.sandbox.run(
-            snapshot, command, lane="hooks", timeout=hook.timeout, access=access, given=given
+            snapshot, command, workdir="hooks", timeout=hook.timeout, access=access, given=given
         )
-        writes = await asyncio.to_thread(take_writes, ran, snapshot, snapshot, contract)
+        writes = await asyncio.to_thread(take_writes, ran, snapshot, snapshot, path_scope)
         return read_answer(hook, ran.exit_code, ran.output, ran.errors), writes.changes
 
 
@@ -138,14 +146,16 @@ class HookedTools:
     tools: Tools
     hooks: Hooks
 
-    def only_reads(self, call: Call) -> bool:
+    def only_reads(self, call: ToolCall) -> bool:
         return self.tools.only_reads(call)
 
-    async def run(self, call: Call, context: ToolContext[Snapshot]) -> ToolOutcome:
+    async def run(self, call: ToolCall, context: ToolContext[Snapshot]) -> ToolOutcome:
         if not self.hooks.has("PreToolUse", "PostToolUse"):
             return await self.tools.run(call, context)
-        snapshot, added = context.snapshot, list[str]()
-        uses = await asyncio.to_thread(uses_of, call := unwrapped(call), snapshot.root)
+        snapshot = context.snapshot
+        added = list[str]()
+        call = unwrapped(call)
+        uses = await asyncio.to_thread(uses_of, call, snapshot.root)
         for use in uses:
             call = await self._before(call, use, added)
         outcome = await self.tools.run(call, context)
@@ -168,10 +178,10 @@ class HookedTools:
         text = outcome.text + ("\n" + labelled("output", told, source="hooks") if told else "")
         return replace(outcome, text=text, changes=drafted.draft.changes_since(snapshot.draft), done=done)
 
-    async def _before(self, call: Call, use: Use, added: list[str]) -> Call:
+    async def _before(self, call: ToolCall, use: Use, added: list[str]) -> ToolCall:
         said, _ = await self.hooks.fire("PreToolUse", use.payload, use.names)
         if block := _blocks(said):
-            raise Refusal(
+            raise ToolError(
                 "blocked",
                 f"One of the user's hooks blocked this call: {block}",
                 "Do not try to get around it.",
@@ -183,8 +193,8 @@ class HookedTools:
                 (ONCE, DENY),
                 json.dumps(use.input, indent=2),
             )
-            if await self.tools.workshop.user.ask(question) != ONCE:
-                raise Refusal("not_permitted", f"A hook asked for approval, and none was given. {reason}")
+            if await self.tools.tool_deps.user.ask(question) != ONCE:
+                raise ToolError("not_permitted", f"A hook asked for approval, and none was given. {reason}")
         added.append(_contexts(said))
         if call.name == "shell" and (commands := [each.new_command for each in said if each.new_command]):
             return replace(call, arguments=json.dumps(use.input | {"command": commands[-1]}))

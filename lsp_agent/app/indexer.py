@@ -37,13 +37,13 @@ class Indexer:
         return task
 
     async def catch_up(self, meanwhile: Awaitable[object]) -> None:
-        """Uses the time of something that must be waited for anyway, and a moment more."""
+        """Waits briefly for the index, beside something that must be waited for anyway."""
         refreshing = self.start()
         await meanwhile
         await asyncio.wait([refreshing], timeout=GRACE_SECONDS)
 
     def disk_changed(self) -> None:
-        """Events come in bursts, as in a checkout."""
+        """Schedules one update for a burst of file events, such as a checkout makes."""
         if self._timer:
             self._timer.cancel()
         if self._is_in_use:

@@ -10,11 +10,11 @@ from lsp_agent.app.project import Project
 from lsp_agent.config.settings import PermissionSettings
 from lsp_agent.core.draft import FileChange
 from lsp_agent.core.entries import Drafted
-from lsp_agent.core.errors import Refusal
-from lsp_agent.core.printouts import trimmed
-from lsp_agent.core.tasks import Contract
+from lsp_agent.core.errors import ToolError
+from lsp_agent.core.questions import PermissionRequest
+from lsp_agent.core.tasks import PathScope
+from lsp_agent.core.terminal_output import trimmed
 from lsp_agent.core.text import FileText, digest, first_few
-from lsp_agent.core.wishes import Wish
 from lsp_agent.permissions import may_edit, reads_everything
 from lsp_agent.permissions.rules import under_rules
 from lsp_agent.project.dependencies import DependencyChange, Uninstalled, dependency_changes
@@ -41,7 +41,7 @@ class _Plan:
 async def install_dependencies(context: TaskContext) -> bool:
     """Install what the draft's manifests ask for, if that is permitted. Returns whether an install failed."""
     transcript, project = context.transcript, context.project
-    if not (any(map(manifest_language, transcript.draft.paths)) and transcript.task.contract.editable):
+    if not (any(map(manifest_language, transcript.draft.paths)) and transcript.task.path_scope.editable):
         return False
     if stray := await asyncio.to_thread(_stray_locks, project, context.view(), dict(transcript.joined_locks)):
         summary = " ".join(
@@ -59,9 +59,9 @@ async def install_dependencies(context: TaskContext) -> bool:
     has_failed = False
     for plan in await _permitted(context, plans):
         context.journal.report("working", f"Installing dependencies: {_commands(plan.steps)}")
-        contract = under_rules(Contract(), project.settings.permissions)  # a build needs all of the code
+        path_scope = under_rules(PathScope(), project.settings.permissions)  # a build needs all of the code
         try:
-            await install(project.sandbox, snapshot, plan.site, plan.steps, contract)
+            await install(project.sandbox, snapshot, plan.site, plan.steps, path_scope)
             done += plan.steps
         except InstallFailed as failure:
             has_failed = True
@@ -69,7 +69,7 @@ async def install_dependencies(context: TaskContext) -> bool:
 
     snapshot = context.view()
     locks = await asyncio.to_thread(_new_locks, project, snapshot)
-    texts = {path: text for path, text in locks.items() if may_edit(transcript.task.contract, path)}
+    texts = {path: text for path, text in locks.items() if may_edit(transcript.task.path_scope, path)}
     joining = await asyncio.to_thread(snapshot.changes_for, texts)
     sentences = [f"Installed in a private environment: {_commands(done)}."] if done else []
     for path in locks:
@@ -86,7 +86,8 @@ async def approve_like(context: TaskContext, snapshot: Snapshot, manifests: Coll
     """The user has approved an install of these manifests, so the private one needs no second approval."""
 
     def keys() -> set[str]:
-        files, workspace = ProjectFiles(snapshot), context.project.private.find(snapshot).workspace
+        files = ProjectFiles(snapshot)
+        workspace = context.project.private.find(snapshot).workspace
         languages = {path: manifest_language(path) for path in manifests}
         sites = {site_of(files, workspace, folder_of(p), kind) for p, kind in languages.items() if kind}
         found = manifests_by_site(snapshot, workspace)
@@ -98,7 +99,8 @@ async def approve_like(context: TaskContext, snapshot: Snapshot, manifests: Coll
 
 def _plans(project: Project, snapshot: Snapshot) -> list[_Plan]:
     users = snapshot.without_draft()
-    private, plans = project.private.find(snapshot), []
+    private = project.private.find(snapshot)
+    plans = []
     for change in dependency_changes(users, snapshot, private.workspace):
         steps = [] if change.site in private.installations else install_steps(change)
         is_behind = change.site in project.private.find(users).installations  # accepted, and not synced
@@ -134,13 +136,13 @@ async def _seek_approval(context: TaskContext, plans: list[_Plan], *, may_ask: b
     project, session = context.project, context.parent or context
     is_confined = await project.sandbox.is_confined()
     command = " && ".join(str(step) for plan in plans for step in plan.steps)
-    wish = Wish(command, network=is_confined, confined=is_confined)
+    permission = PermissionRequest(command, network=is_confined, confined=is_confined)
     what = "this to install the draft's dependencies in a private environment"
     try:
-        await Approvals(project, session.id, may_ask).permit(wish, _detail(plans, context.view()), what)
-    except Refusal as refusal:
+        await Approvals(project, session.id, may_ask).permit(permission, _detail(plans, context.view()), what)
+    except ToolError as refusal:
         if may_ask:
-            _report_refusal(context, plans, wish, refusal)
+            _report_refusal(context, plans, permission, refusal)
     else:
         session.approved_installs.update(plan.key for plan in plans)
 
@@ -154,20 +156,22 @@ def _detail(plans: list[_Plan], snapshot: Snapshot) -> str:
     return "\n".join([*commands, "", *reasons, *settings])
 
 
-def _report_refusal(context: TaskContext, plans: list[_Plan], wish: Wish, refusal: Refusal) -> None:
-    summary = f"The draft's dependencies were not installed with `{wish.command}`. {refusal.message}"
+def _report_refusal(
+    context: TaskContext, plans: list[_Plan], permission: PermissionRequest, refusal: ToolError
+) -> None:
+    summary = f"The draft's dependencies were not installed with `{permission.command}`. {refusal.message}"
     keys = tuple(plan.key for plan in plans)
     if not context.project.prompts.can_ask:  # someone may be there when the session is resumed
-        kind, keys = "network" if wish.confined else "shell", ()
+        kind, keys = "network" if permission.confined else "shell", ()
         rules = (f"{kind}({step.manager} {step.arguments[0]} *)" for plan in plans for step in plan.steps)
         summary += f" The user can allow it with {', '.join(dict.fromkeys(rules))} in permissions.allow."
     context.journal.record(Drafted((), summary, install="refused", refused=keys))
 
 
 def _report_failure(context: TaskContext, failure: InstallFailed) -> None:
-    """The output may quote any file, so a task that may read less does not get it."""
+    """Reports a failed install. A task with limited reading gets no output, which may quote any file."""
     summary = f"The draft's dependencies could not be installed: {failure}."
-    if reads_everything(under_rules(context.transcript.task.contract, PermissionSettings())):
+    if reads_everything(under_rules(context.transcript.task.path_scope, PermissionSettings())):
         summary += f"\n{trimmed(context.journal.masks.hide(failure.output).strip(), _OUTPUT_CHARACTERS)}"
     context.journal.record(Drafted((), summary.strip(), install="failed"))
 

@@ -11,7 +11,7 @@ from lsp_agent.app.outcomes import Outcome
 from lsp_agent.checkers.doctor import packages_in_use
 from lsp_agent.config.home import Home, installed_plugins
 from lsp_agent.core.entries import TurnStarted
-from lsp_agent.core.tasks import Contract, Task
+from lsp_agent.core.tasks import PathScope, Task
 from lsp_agent.core.text import first_few
 from lsp_agent.extensions import Extensions
 from lsp_agent.mcp_client import Hub
@@ -28,7 +28,11 @@ async def extension_lines(found: Extensions, hub: Hub, home: Home) -> list[tuple
         *(("hook", str(hook), False) for hook in found.hooks),
         *_named("commands", [f"/{name}" for name in sorted((*found.commands, *found.workflows))]),
         *_named("plugins", plugins),
-        *[("skipped", "the project's servers and hooks, until you trust it", False)] * found.awaits_trust,
+        *(
+            [("skipped", "the project's servers and hooks, until you trust it", False)]
+            if found.awaits_trust
+            else []
+        ),
         *(("skipped", problem, True) for problem in found.problems),
     ]
 
@@ -53,15 +57,16 @@ async def show_packages(context: TaskContext) -> Outcome:
 
 
 def _answer(context: TaskContext, caption: str, lines: Sequence[str]) -> Outcome:
-    task = context.transcript.state.current_task or Task("", Contract(), context.project.settings.limits)
+    task = context.transcript.state.current_task or Task("", PathScope(), context.project.settings.limits)
     context.journal.record(TurnStarted(replace(task, caption=caption, by_user=False, steps=(), workflow="")))
     return Outcome(Ending(None, "\n".join(lines)))
 
 
 def _as_code(text: str) -> str:
-    """In which nothing is markup."""
+    """Wraps text in a Markdown code span, so that nothing in it is markup."""
     fence = "`" * (max(map(len, re.findall("`+", text)), default=0) + 1)
-    return (" " * (len(fence) > 1)).join((fence, " ".join(text.split()), fence))
+    padding = " " if len(fence) > 1 else ""
+    return padding.join((fence, " ".join(text.split()), fence))
 
 
 def _named(topic: str, names: list[str]) -> Iterator[tuple[str, str, bool]]:

@@ -1,4 +1,4 @@
-"""What becomes of a message from the user: an answer, steering, one of our commands, or a turn."""
+"""Routes a message from the user: it is an answer, steering, a slash command or a new turn."""
 
 import asyncio
 import re
@@ -19,7 +19,7 @@ from lsp_agent.app.slash_commands import SLASH_COMMANDS, split_slash
 from lsp_agent.app.tasks import compact, plan
 from lsp_agent.app.tasks.chat import objective_of, run, steering_of, title_of
 from lsp_agent.core.commands import Accept, Run, Undo
-from lsp_agent.core.errors import Refusal, UserError
+from lsp_agent.core.errors import ToolError, UserError
 from lsp_agent.core.events import Event, Notice
 
 
@@ -134,10 +134,10 @@ class MessageRouter:
 
 
 async def _filled_in(context: TaskContext, command: Run) -> Run:
-    """A message in the middle of a turn passes the hooks, and has its resources, as any other."""
+    """Expands a steering message and runs the prompt hooks on it, as for any other."""
     try:
         added = await Hooks(context).on_prompt(command.objective)
-        command = await expanded(context, command, context.transcript.task.contract)
-    except Refusal as refusal:
+        command = await expanded(context, command, context.transcript.task.path_scope)
+    except ToolError as refusal:
         raise UserError(refusal.message) from refusal
     return replace(command, attachments=command.attachments + added)

@@ -12,7 +12,7 @@ class Models:
         self._connecting: dict[Endpoint, asyncio.Task[providers.Provider]] = {}
 
     def prepare(self, endpoint: Endpoint) -> None:
-        """Loading an SDK takes seconds, which can pass while the checkers start."""
+        """Loads the provider's SDK in the background, which takes seconds, while the checkers start."""
         if endpoint not in self._connecting:
             self._connecting[endpoint] = asyncio.create_task(providers.connect(endpoint))
 

@@ -1,4 +1,4 @@
-"""How a session's piece of work came out, whether it returned, was cancelled or raised."""
+"""The outcome of a session's job, whether it returned, was cancelled or raised."""
 
 import asyncio
 import logging
@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from lsp_agent.agent import Ending
 from lsp_agent.core.checks import Diagnostic
-from lsp_agent.core.errors import Refusal, UserError
+from lsp_agent.core.errors import ToolError, UserError
 
 INTERRUPTION = Ending(
     "cancelled", "The editor or the server closed while the agent worked.", interrupted=True
@@ -33,7 +33,7 @@ def outcome_of(work: asyncio.Future[Outcome]) -> Outcome:
             return work.result()
         case UserError() as error:
             return Outcome(Ending("failed", error.problem, misconfigured=True, key=error.key))
-        case Refusal() | OSError() as error:
+        case ToolError() | OSError() as error:
             return Outcome(Ending("failed", str(error)))
         case error:
             logger.error("A turn failed", exc_info=error)

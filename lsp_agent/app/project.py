@@ -1,4 +1,4 @@
-"""One root folder, with what its sessions share."""
+"""An open project: its settings, file tree, checkers, index and sandbox, which its sessions share."""
 
 import asyncio
 import os
@@ -9,15 +9,15 @@ from typing import Any
 from weakref import WeakValueDictionary
 
 from lsp_agent import process
+from lsp_agent.app.ablations import Ablations
 from lsp_agent.app.indexer import Indexer
 from lsp_agent.app.models import Models
 from lsp_agent.app.prompts import PendingPrompts
-from lsp_agent.app.rig import Rig
 from lsp_agent.app.trust import TRUST, grant, load_settings, trust_question, without_needless_trust
 from lsp_agent.checkers import Checks
 from lsp_agent.config.endpoints import ANY_KEY, find_endpoint
 from lsp_agent.config.home import Home
-from lsp_agent.config.loading import Loaded
+from lsp_agent.config.loader import Loaded
 from lsp_agent.config.settings import SandboxSettings, Settings
 from lsp_agent.context import Guidance
 from lsp_agent.core.draft import Draft
@@ -26,8 +26,8 @@ from lsp_agent.core.errors import UserError
 from lsp_agent.core.events import Event, Notice
 from lsp_agent.core.messages import Json
 from lsp_agent.core.models import Endpoint
+from lsp_agent.core.questions import DENY, ONCE, PermissionRequest, Question
 from lsp_agent.core.text import FileText
-from lsp_agent.core.wishes import DENY, ONCE, Question, Wish
 from lsp_agent.extensions import Extensions, find_extensions
 from lsp_agent.guidance.skills import find_skills
 from lsp_agent.guidance.sub_agents import find_sub_agents
@@ -54,7 +54,7 @@ class Project:
         models: Models,
         prompts: PendingPrompts,
         emit: Callable[[Event], None],
-        rig: Rig,
+        ablations: Ablations,
         starts: Callable[[], Sequence[Path]],
         client: Client,
     ) -> None:
@@ -64,15 +64,17 @@ class Project:
         self.home = home
         self.models = models
         self.prompts = prompts
-        self.rig = rig
+        self.ablations = ablations
         self.store = Store(home, root)
         self.settings = Settings()
         self.indexer = Indexer(root, home.cache, lambda: self.view(), emit)
         self.extensions = Extensions()
         self.mcp = Hub(root, home.data / "oauth", self.warn, lambda question: prompts.ask(question, None))
         self.greeted: set[str] = set()  # the sessions whose start the hooks know of
-        self.allowed_for_now: set[tuple[str, Wish]] = set()  # each with its session
-        self.asking_about: WeakValueDictionary[tuple[str, Wish], asyncio.Lock] = WeakValueDictionary()
+        self.allowed_for_now: set[tuple[str, PermissionRequest]] = set()  # each with its session
+        self.asking_about: WeakValueDictionary[tuple[str, PermissionRequest], asyncio.Lock] = (
+            WeakValueDictionary()
+        )
         self.unsynced_manifests: dict[str, FileText | None] = {}  # their old texts, until a sync is offered
         self.tree = Tree(root)
         self.private = PrivateEnvironments(root, home.cache, lambda: self.settings)
@@ -123,9 +125,8 @@ class Project:
         )
         if start_servers:
             if problems := self.extensions.problems:
-                self.warn(
-                    f"{problems[0]}." + f" /extensions lists {len(problems) - 1:,} more." * bool(problems[1:])
-                )
+                more = f" /extensions lists {len(problems) - 1:,} more." if len(problems) > 1 else ""
+                self.warn(f"{problems[0]}.{more}")
             await self.mcp.use(self.extensions.servers)
 
     @property
@@ -133,7 +134,7 @@ class Project:
         return self.prompts.offers_trust and self._untrusted not in ({}, self._declined)
 
     def warn(self, message: str) -> None:
-        """Each warning is given once."""
+        """Shows a warning, unless it has been shown before."""
         if message not in self._warned:
             self._warned.add(message)
             self._emit(Notice("warning", message))
@@ -179,7 +180,7 @@ class Project:
         return self._sandboxes.setdefault(settings, Sandbox(self.root, self.home, settings, self.private))
 
     def masks(self) -> Masks:
-        """This reads the disk."""
+        """The masks for the project's secrets. This reads the disk."""
         known = [*process.secret_variables().values()]
         near = (*self.root.glob(".env*"), *self.root.glob("*/.env*"))
         for file in (*near, *_nested_env_files(self.root, self.tree.recent())):
@@ -211,6 +212,6 @@ class Project:
 
 @lru_cache(maxsize=4)
 def _nested_env_files(root: Path, listing: Listing) -> list[Path]:
-    """Only in listed folders, since a new file in an ignored one leaves the listing as it was."""
+    """Finds `.env` files in the listed folders. One in an ignored folder would not change the listing."""
     packages = (folder for folder in listing.folders if folder.count("/") == 1)
     return [file for folder in packages for file in (root / folder).glob(".env*")]

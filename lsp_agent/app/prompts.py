@@ -1,4 +1,4 @@
-"""Questions that wait for the user."""
+"""Pending prompts: questions that wait for the user's answer."""
 
 import asyncio
 import secrets
@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 from lsp_agent.core.errors import UserError
 from lsp_agent.core.events import Asked, Event, Settled
-from lsp_agent.core.wishes import Question
+from lsp_agent.core.questions import Question
 
 
 class PendingPrompts:
@@ -17,7 +17,7 @@ class PendingPrompts:
         self._open: dict[str, tuple[Asked, asyncio.Future[str | None]]] = {}
 
     async def ask(self, question: Question, session: str | None) -> str | None:
-        """None when nobody answers."""
+        """Puts a question to the user. Returns None when nobody answers."""
         if not self.can_ask:
             return None
         asked = Asked(secrets.token_hex(4), session, question)

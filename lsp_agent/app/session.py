@@ -16,6 +16,7 @@ from typing import Any, TypeAlias
 
 from lsp_agent.agent import Journal
 from lsp_agent.agent.executor import INTERRUPTED, close_open_calls
+from lsp_agent.app.checker_progress import report_running_checkers
 from lsp_agent.app.context import TaskContext
 from lsp_agent.app.drafts import DraftService, GateRefused, VerdictIsWorse
 from lsp_agent.app.gate import mode_accepts
@@ -24,13 +25,12 @@ from lsp_agent.app.installs import install_dependencies
 from lsp_agent.app.outcomes import INTERRUPTION, Outcome, outcome_of
 from lsp_agent.app.project import Project
 from lsp_agent.app.tasks import test_retry
-from lsp_agent.app.ticking import report_running_checkers
-from lsp_agent.app.writing import Writer
+from lsp_agent.app.writer import Writer
 from lsp_agent.config.endpoints import find_endpoint
 from lsp_agent.core.checks import Diagnostic
 from lsp_agent.core.commands import Accept, Reject, Undo
 from lsp_agent.core.entries import Client, Opened, Steered, TurnEnded
-from lsp_agent.core.errors import Refusal, UserError, with_advice
+from lsp_agent.core.errors import ToolError, UserError, with_advice
 from lsp_agent.core.events import Closed, Event, Finished, Notice, Replayed, ReviewChanged, Started, WorkEnded
 from lsp_agent.core.ports import Editor
 from lsp_agent.core.review import Review
@@ -127,7 +127,7 @@ class Session:
             self._emit(WorkEnded(self.id))
 
     async def run_command(self, title: str, job: Job) -> None:
-        """For our own commands. Tests that one starts are waited for, but nothing follows from them."""
+        """Runs a slash command. It waits for any tests that this starts, but does not retry or accept."""
         try:
             await self._work(title, job)
             await self._drafts.tests.wait()
@@ -135,7 +135,7 @@ class Session:
             self._emit(WorkEnded(self.id))
 
     async def is_listening(self) -> bool:
-        """Waits until its loop will pass a message on, or else its work is over."""
+        """Whether the running loop can take a steering message. It waits until that is known."""
         listening = self.context.listening
         while isinstance(self._state, Running) and not listening.is_set():
             starting = asyncio.create_task(listening.wait())
@@ -218,13 +218,13 @@ class Session:
             self._rechecking = asyncio.create_task(self._recheck())
 
     def disk_changed(self) -> None:
-        """Unlike typing, this interrupts no check: a log that is being written would never let one end."""
+        """Checks the draft again, but interrupts no running check: a growing log file would starve it."""
         if self._rechecking is None or self._rechecking.done():
             self.buffer_changed()
 
     # Closing.
 
-    async def put_away(self) -> None:
+    async def close_if_idle(self) -> None:
         """Closes a session that was only opened to record something, unless it has begun work since."""
         if not self.is_working:
             self._stop_rechecking()
@@ -311,7 +311,9 @@ class Session:
             if not (has_run and review.tests.status == "failed" and tries_left and find_endpoint(settings)):
                 break
             budget = settings.max_cost - (self._journal.ledger.spent - spent_before)
-            job = partial(test_retry.mend, tests=review.tests, budget=budget, unfixed=self._unfixed)
+            job = partial(
+                test_retry.retry_failing_tests, tests=review.tests, budget=budget, unfixed=self._unfixed
+            )
             await self._work(test_retry.TITLE, job, by_user=False)
         if mode_accepts(settings, self.transcript, review):
             await self.accept(Accept(self.id, verdict="verified", by_user=False, is_unreviewed=True))
@@ -389,7 +391,7 @@ class Session:
                     if not review.files:  # the user made the same change themselves
                         await self._end_review()
                 is_stale = bool(review.files) and review.report is None
-        except (Refusal, UserError) as error:
+        except (ToolError, UserError) as error:
             self.project.warn(str(error))
 
     def _stop_rechecking(self) -> None:

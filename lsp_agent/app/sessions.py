@@ -54,7 +54,7 @@ class OpenSessions:
             yield session
         finally:
             if session.id not in was_open:
-                await session.put_away()
+                await session.close_if_idle()
 
     def _add(self, project: Project, log: Log) -> Session:
         session = Session(project, log, self._client, self._editor, self._emit, self._clock, self._remove)

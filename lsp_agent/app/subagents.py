@@ -11,7 +11,7 @@ from lsp_agent.app.drafts import DraftService
 from lsp_agent.config.endpoints import find_endpoint, model_of_family, provider_name
 from lsp_agent.core.draft import FileChange
 from lsp_agent.core.entries import Delegated, Drafted, Opened, Record, Requested, TurnEnded
-from lsp_agent.core.errors import Refusal, UserError
+from lsp_agent.core.errors import ToolError, UserError
 from lsp_agent.core.events import Activity, Event, Logged
 from lsp_agent.core.labels import labelled
 from lsp_agent.core.messages import Reply
@@ -48,18 +48,18 @@ class Delegation:
         ending, changes = await self.run(words, name, context.snapshot, context.call_id, at_once)
         lines = [labelled("output", ending.summary, sub_agent=name, state=ending.state or "finished")]
         changed = "\n".join(change.path for change in changes[:50])
-        lines += [labelled("output", changed, about="files it changed in the draft")] * bool(changes)
+        if changes:
+            lines.append(labelled("output", changed, about="files it changed in the draft"))
         return ToolOutcome("\n".join(lines), changes)
 
     async def run(
         self, words: str, name: str, start: Snapshot, call_id: str, at_once: int
     ) -> tuple[Ending, tuple[FileChange, ...]]:
-        """Each of those that are sent at once gets an equal part of the money, and so does the parent."""
-        parent, agent = self._parent, self._named(name)
-        left, endpoint = (
-            parent.transcript.task.limits.cost - parent.journal.ledger.turn_cost,
-            self._endpoint(agent),
-        )
+        """Runs a sub-agent. Those sent at once share the remaining budget equally with their parent."""
+        parent = self._parent
+        agent = self._named(name)
+        left = parent.transcript.task.limits.cost - parent.journal.ledger.turn_cost
+        endpoint = self._endpoint(agent)
         async with self._places:
             task = self._task(words, agent, max(left, 0) / (1 + max(at_once, 1)))
             log = await asyncio.to_thread(parent.project.store.create, parent.id)
@@ -76,12 +76,12 @@ class Delegation:
         return replace(ending, summary=summary), child.transcript.draft.changes_since(start.draft)
 
     def _named(self, name: str) -> SubAgent:
-        """Files for other agents say `plugin:name`, and have their own names for ours."""
+        """Finds a sub-agent, also by `plugin:name` or by another agent's name for one of ours."""
         names = (tidy := tidy_name(name), tidy.rpartition(":")[2], _OTHER_NAMES.get(tidy, ""))
         if found := next((self._agents[each] for each in names if each in self._agents), None):
             return found
         near = ", ".join(difflib.get_close_matches(name, self._agents, n=4, cutoff=0))
-        raise Refusal("not_found", f"There is no sub-agent {name!r}.", f"The nearest are: {near}.")
+        raise ToolError("not_found", f"There is no sub-agent {name!r}.", f"The nearest are: {near}.")
 
     def _endpoint(self, agent: SubAgent) -> Endpoint:
         settings, configured = self._parent.project.settings, self._parent.transcript.state.configured
@@ -97,7 +97,7 @@ class Delegation:
         try:
             endpoint = find_endpoint(settings.model_copy(update={"model": model}))
         except UserError as error:
-            raise Refusal("unavailable", f"The sub-agent {agent.name} cannot start. {error}") from error
+            raise ToolError("unavailable", f"The sub-agent {agent.name} cannot start. {error}") from error
         assert endpoint
         return endpoint
 
@@ -105,7 +105,7 @@ class Delegation:
         task = self._parent.transcript.task
         return Task(
             f"{labelled('skill', agent.instructions, name=agent.name)}\n\n{_BRIEF}\n\n{words}",
-            task.contract.narrowed(None, None if agent.edits else ()),
+            task.path_scope.narrowed(None, None if agent.edits else ()),
             replace(
                 task.limits, cost=budget, steps=min(task.limits.steps, agent.max_steps or task.limits.steps)
             ),
@@ -137,5 +137,6 @@ class Delegation:
         journal.record(Opened(name, parent.transcript.opened.root, parent.transcript.opened.client))
         journal.record(parent.transcript.state.configured)  # the same bytes, so the same cache
         journal.record(Drafted(start.draft.changes, ""))
-        parent.children.add(child := TaskContext(DraftService(parent.project, journal), parent))
+        child = TaskContext(DraftService(parent.project, journal), parent)
+        parent.children.add(child)
         return child

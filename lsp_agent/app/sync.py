@@ -7,12 +7,12 @@ from dataclasses import replace
 
 from lsp_agent import process
 from lsp_agent.app.project import Project
-from lsp_agent.core.errors import Refusal, UserError
+from lsp_agent.core.errors import ToolError, UserError
 from lsp_agent.core.events import Event, Notice
-from lsp_agent.core.printouts import plain, trimmed
+from lsp_agent.core.questions import Question
 from lsp_agent.core.review import FileEdit
+from lsp_agent.core.terminal_output import plain, trimmed
 from lsp_agent.core.text import FileText
-from lsp_agent.core.wishes import Question
 from lsp_agent.project.dependencies import dependency_changes
 from lsp_agent.project.installers import in_folder, install_steps, users_command
 from lsp_agent.project.manifests import manifest_language
@@ -37,7 +37,7 @@ async def offer_sync(project: Project, emit: Callable[[Event], None]) -> None:
     earlier, project.unsynced_manifests = project.unsynced_manifests, {}
     try:
         commands = await asyncio.to_thread(_commands, project, earlier)
-    except (Refusal, UserError):  # the next task will report it
+    except (ToolError, UserError):  # the next task will report it
         return
     if not commands:
         return
@@ -66,7 +66,8 @@ def _commands(project: Project, earlier: Mapping[str, FileText | None]) -> list[
 
 async def _run(project: Project, commands: list[_Command]) -> Notice:
     for folder, words in commands:
-        output, place = Output(2**20), project.root / folder
+        output = Output(2**20)
+        place = project.root / folder
         program = await asyncio.to_thread(process.program_on_path, words[0], project.root)
         line = [str(program or place / words[0]), *words[1:]]
         variables = {**process.users_credentials(), "NO_COLOR": "1"}

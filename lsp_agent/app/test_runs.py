@@ -1,4 +1,4 @@
-"""A session's tests, which run while the user already looks at the preview."""
+"""Runs a session's tests in the background, while the user already looks at the preview."""
 
 import asyncio
 from collections.abc import Awaitable, Callable
@@ -11,15 +11,15 @@ from lsp_agent.app.project import Project
 from lsp_agent.config import grants
 from lsp_agent.config.settings import PermissionSettings, named_paths
 from lsp_agent.core.entries import Tested
-from lsp_agent.core.errors import Refusal, UserError
-from lsp_agent.core.printouts import plain
-from lsp_agent.core.suites import SuiteRun
-from lsp_agent.core.tasks import Contract
-from lsp_agent.core.wishes import Wish
+from lsp_agent.core.errors import ToolError, UserError
+from lsp_agent.core.questions import PermissionRequest
+from lsp_agent.core.tasks import PathScope
+from lsp_agent.core.terminal_output import plain
+from lsp_agent.core.test_results import TestRun
 from lsp_agent.permissions import reads_everything
 from lsp_agent.permissions.rules import under_rules
 from lsp_agent.sandbox import Access, Output
-from lsp_agent.suites import Suite, judge_suite, runner_variables
+from lsp_agent.testing import TestSuite, judge_tests, runner_variables
 from lsp_agent.workspace.snapshot import Snapshot
 
 _TRIES = 3  # typing during a run makes its result stale
@@ -34,16 +34,16 @@ class TestRunner:
         self._task: asyncio.Task[None] | None = None
         self._is_running = False
 
-    def current(self, fingerprint: str) -> SuiteRun:
-        """What can be said of the files as they are now."""
+    def current(self, fingerprint: str) -> TestRun:
+        """The test result that holds for the files as they are now."""
         command, last = self._project.settings.tests.command, self._transcript.tests
         if self._is_running:
-            return SuiteRun("running", command=command or "")
+            return TestRun("running", command=command or "")
         if last and last.judged == fingerprint:
             return last
         if last and last.status != "not_run":
-            return SuiteRun("not_run", f"they {last.status} before the latest changes", last.command)
-        return SuiteRun("not_run", "" if command else "no test command is set (tests.command)", command or "")
+            return TestRun("not_run", f"they {last.status} before the latest changes", last.command)
+        return TestRun("not_run", "" if command else "no test command is set (tests.command)", command or "")
 
     async def start_if_due(self, on_result: Callable[[], Awaitable[None]]) -> None:
         report, last = self._transcript.report, self._transcript.tests
@@ -55,81 +55,95 @@ class TestRunner:
                 self._task = asyncio.create_task(self._test(on_result))
 
     def cancel(self) -> bool:
-        """Whether they were running."""
+        """Stops the tests, and returns whether they were running."""
         was_running, self._is_running = self._is_running, False
         if self._task:
             self._task.cancel()
         return was_running
 
     async def wait(self) -> bool:
-        """Whether a run has just come to its end."""
+        """Waits for the tests, and returns whether a run has just finished."""
         if task := self._task:
             await asyncio.wait([task])
             self._task = None if self._task is task else self._task
         return bool(task and not task.cancelled() and task.result() is None)
 
-    async def run_now(self) -> SuiteRun:
+    async def run_now(self) -> TestRun:
         command = self._project.settings.tests.command
         return await self._judged() if command and self._transcript.draft else self.current("")
 
-    def for_the_model(self, tests: SuiteRun) -> list[str]:
-        """Their output may quote any file, so a task that may read less gets only the names."""
+    def for_the_model(self, tests: TestRun) -> list[str]:
+        """Describes a failed run. A task with limited reading gets only names: output may quote files."""
         lines = [f"Counts: {name}" for name in tests.failures]
         lines += (f"Fails without your draft too, so leave it: {name}" for name in tests.old_failures[:10])
-        contract = under_rules(self._transcript.task.contract, PermissionSettings())
-        return lines + [tests.output] * reads_everything(contract)
+        path_scope = under_rules(self._transcript.task.path_scope, PermissionSettings())
+        return [*lines, tests.output] if reads_everything(path_scope) else lines
 
     async def _test(self, on_result: Callable[[], Awaitable[None]]) -> None:
         await self._judged()
         self._is_running = False
         await on_result()
 
-    async def _judged(self) -> SuiteRun:
+    async def _judged(self) -> TestRun:
         checks, command = self._project.checks, self._project.settings.tests.command or ""
         said = (
             part
             for task in self._transcript.state.asked
             for part in (task.objective, *(a.text for a in task.attachments))
         )
-        request, judged = "\n".join(said), await asyncio.to_thread(checks.fingerprint, self._view())
+        request = "\n".join(said)
+        judged = await asyncio.to_thread(checks.fingerprint, self._view())
         try:
-            suite = Suite(command, partial(self._run, await self._permitted(command)))
+            suite = TestSuite(command, partial(self._run, await self._permitted(command)))
             for _ in range(_TRIES):
-                judged = await asyncio.to_thread(checks.fingerprint, snapshot := self._view())
-                result = await judge_suite(suite, snapshot, request)
+                snapshot = self._view()
+                judged = await asyncio.to_thread(checks.fingerprint, snapshot)
+                result = await judge_tests(suite, snapshot, request)
                 if judged == await asyncio.to_thread(checks.fingerprint, self._view()):
                     break
-        except (Refusal, UserError) as trouble:
-            result = SuiteRun("not_run", str(trouble).rstrip("."), command)
-        self._journal.record(Tested(result := replace(result, judged=judged)))
+        except (ToolError, UserError) as trouble:
+            result = TestRun("not_run", str(trouble).rstrip("."), command)
+        result = replace(result, judged=judged)
+        self._journal.record(Tested(result))
         return result
 
-    async def _permitted(self, command: str) -> Wish:
-        """The settings are the user's leave for what they name. Unsandboxed, they run the model's code."""
+    async def _permitted(self, command: str) -> PermissionRequest:
+        """What the test settings already permit. With no sandbox, tests run the model's code."""
         project = self._project
-        settings, is_confined = project.settings.tests, await project.sandbox.is_confined()
+        settings = project.settings.tests
+        is_confined = await project.sandbox.is_confined()
         await Approvals(project, self._journal.session).permit(
-            Wish(command, confined=is_confined), what="the tests"
+            PermissionRequest(command, confined=is_confined), what="the tests"
         )
         remembered = await asyncio.to_thread(grants.remembered, project.home, project.root, project.members)
-        wishes = [
-            Wish(command, settings.network, settings.expose),
-            *(w for w in remembered if w.command == command),
+        requests = [
+            PermissionRequest(command, settings.network, settings.expose),
+            *(each for each in remembered if each.command == command),
         ]
-        return Wish(
-            command, any(w.network for w in wishes), tuple(path for w in wishes for path in w.exposed)
+        return PermissionRequest(
+            command,
+            any(each.network for each in requests),
+            tuple(path for each in requests for path in each.exposed),
         )
 
-    async def _run(self, wish: Wish, snapshot: Snapshot) -> tuple[int | None, str]:
-        settings, output = self._project.settings, Output(_OUTPUT_BYTES)
-        exposed = await asyncio.to_thread(named_paths, wish.exposed, snapshot.root)
+    async def _run(self, permission: PermissionRequest, snapshot: Snapshot) -> tuple[int | None, str]:
+        settings = self._project.settings
+        output = Output(_OUTPUT_BYTES)
+        exposed = await asyncio.to_thread(named_paths, permission.exposed, snapshot.root)
         # The tests need all of the code.
-        contract = under_rules(Contract(), settings.permissions)
-        access = Access(contract, wish.network, tuple(exposed), runner_variables(), sees_orphans=False)
+        path_scope = under_rules(PathScope(), settings.permissions)
+        access = Access(
+            path_scope, permission.network, tuple(exposed), runner_variables(), sees_orphans=False
+        )
         # What the draft's run left behind could fail again, and make a new failure look old.
-        lane = "tests" if snapshot.draft else "tests-before"
+        workdir = "tests" if snapshot.draft else "tests-before"
         ran = await self._project.sandbox.run(
-            snapshot, wish.command, lane=lane, timeout=settings.tests.timeout, access=access, output=output
+            snapshot,
+            permission.command,
+            workdir=workdir,
+            timeout=settings.tests.timeout,
+            access=access,
+            output=output,
         )
         return ran.exit_code, await asyncio.to_thread(
             lambda: plain(output.take()).replace(f"{ran.root}/", "")

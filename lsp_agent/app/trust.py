@@ -1,4 +1,4 @@
-"""What a project's own files would run, and the user's leave for it."""
+"""Asks for, grants and revokes trust in a project whose own files would run programs."""
 
 import json
 from collections.abc import Iterator, Mapping, Sequence
@@ -7,12 +7,12 @@ from pathlib import Path
 from typing import Any
 
 from lsp_agent.checkers.programs import UNSANDBOXED, ProjectPrograms
-from lsp_agent.config import grants, loading, trust
+from lsp_agent.config import grants, loader, trust
 from lsp_agent.config.home import Home
 from lsp_agent.config.settings import Settings
 from lsp_agent.config.trust import PROGRAMS
 from lsp_agent.core.messages import Json
-from lsp_agent.core.wishes import Question
+from lsp_agent.core.questions import Question
 from lsp_agent.extensions import MEMBER_LINE, in_member, project_wants
 from lsp_agent.project.root import find_root
 from lsp_agent.sandbox import Sandbox
@@ -23,11 +23,11 @@ TRUST = "Trust"
 
 def load_settings(
     home: Home, tree: Tree, editor: Mapping[str, Any], flags: Mapping[str, Any], members: Sequence[Path] = ()
-) -> loading.Loaded:
+) -> loader.Loaded:
     """Reads the settings, and leaves out what the user has not trusted. This blocks."""
     root = tree.root
 
-    def find_programs(settings: Settings, record: trust.Record | None) -> loading.Programs:
+    def find_programs(settings: Settings, record: trust.Record | None) -> loader.Programs:
         extensions = project_wants(root)
         has_changed = record is not None and not set(extensions) <= set(record.programs)
         records = [record] if record and not has_changed else []
@@ -42,19 +42,19 @@ def load_settings(
         try:
             checkers = ProjectPrograms(tree, settings)
         except TreeTooLargeError:  # a task will say so, and the commands that need no files still work
-            return loading.Programs(extensions, allows_checkers=False, has_changed=has_changed)
+            return loader.Programs(extensions, allows_checkers=False, has_changed=has_changed)
         allowed = checkers.allowed_by(records)
-        return loading.Programs(
+        return loader.Programs(
             wanted=[*checkers.lines, *extensions],
             allowed=[*allowed, *(line for line in extensions if line in named)],
             allows_checkers=allowed == checkers.lines,
             has_changed=has_changed,
         )
 
-    return loading.load(home, root, editor, flags, find_programs)
+    return loader.load(home, root, editor, flags, find_programs)
 
 
-async def without_needless_trust(loaded: loading.Loaded, sandbox: Sandbox) -> loading.Loaded:
+async def without_needless_trust(loaded: loader.Loaded, sandbox: Sandbox) -> loader.Loaded:
     """There is nothing to ask or warn about where the sandbox already lets all of it run."""
     programs = loaded.untrusted.get(PROGRAMS, [])
     is_all = len(loaded.untrusted) == 1 and programs and all(it.endswith(UNSANDBOXED) for it in programs)

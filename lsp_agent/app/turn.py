@@ -5,18 +5,18 @@ from collections.abc import Awaitable, Callable
 from dataclasses import replace
 from functools import partial
 
-from lsp_agent.agent import Ending, Journal, Parts, run_turn, system_prompt
+from lsp_agent.agent import Ending, Journal, LoopDependencies, run_turn, system_prompt
 from lsp_agent.app.approvals import Approvals
 from lsp_agent.app.context import TaskContext
 from lsp_agent.app.hooks import HookedTools, Hooks
 from lsp_agent.app.installs import approve_like, install_dependencies
 from lsp_agent.app.subagents import Delegation
 from lsp_agent.config.endpoints import edit_format
-from lsp_agent.context import Briefer, Guidance, Opening, gather_opening
+from lsp_agent.context import ContextBuilder, Guidance, InitialContext, gather_opening
 from lsp_agent.core.billing import Charge
 from lsp_agent.core.checks import BEST_FIRST
 from lsp_agent.core.entries import Checked, Configured, Delegated, Drafted, TurnStarted
-from lsp_agent.core.errors import Refusal
+from lsp_agent.core.errors import ToolError
 from lsp_agent.core.messages import Fault, Found, Usage
 from lsp_agent.core.models import Endpoint
 from lsp_agent.core.ports import Model
@@ -24,7 +24,7 @@ from lsp_agent.core.tasks import Task
 from lsp_agent.guidance import memory, plans
 from lsp_agent.permissions import may_edit
 from lsp_agent.permissions.rules import under_rules
-from lsp_agent.tools import Jobs, Tools, Workshop, acts_outside, offered
+from lsp_agent.tools import Jobs, ToolDependencies, Tools, acts_outside, offered
 from lsp_agent.workspace.snapshot import Snapshot
 
 _CONTEXT_SHARE = 4  # the first request leaves room for the work
@@ -33,20 +33,21 @@ _CONTEXT_SHARE = 4  # the first request leaves room for the work
 async def take_turn(
     context: TaskContext, task: Task, endpoint: Endpoint | None = None, *, snapshot: Snapshot | None = None
 ) -> Ending:
-    """`snapshot` is one that has just been looked at, and that the turn can start from."""
+    """Runs the loop on a task. `snapshot`, if given, is a fresh one to start from."""
     project, transcript = context.project, context.transcript
     endpoint = endpoint or project.require_endpoint()
     project.models.prepare(endpoint)
     context.journal.report("working", "Looking up the code")
-    task = replace(task, contract=under_rules(task.contract, project.settings.permissions))
-    draft_before, task = transcript.draft, await _as_hooked(context, task)
-    opening = await _opening(context, task, endpoint, snapshot)
+    task = replace(task, path_scope=under_rules(task.path_scope, project.settings.permissions))
+    draft_before = transcript.draft
+    task = await _as_hooked(context, task)
+    initial = await _opening(context, task, endpoint, snapshot)
 
-    async def job(journal: Journal, parts: Parts) -> Ending:
+    async def job(journal: Journal, deps: LoopDependencies) -> Ending:
         context.listening.set()
-        return await run_turn(journal, parts)
+        return await run_turn(journal, deps)
 
-    ending = await _with_parts(context, task, endpoint, opening, job)
+    ending = await _with_parts(context, task, endpoint, initial, job)
     if ending.state is None and transcript.draft != draft_before and context.parent is None:
         await _format(context)
     if task.criteria and ending.state is None:
@@ -54,26 +55,26 @@ async def take_turn(
     return ending
 
 
-async def housekeeping(
-    context: TaskContext, caption: str, job: Callable[[Journal, Parts], Awaitable[Ending]]
+async def compaction_turn(
+    context: TaskContext, caption: str, job: Callable[[Journal, LoopDependencies], Awaitable[Ending]]
 ) -> Ending:
     """A turn in which the model is asked about the conversation itself."""
     limits = context.project.settings.limits
     task = replace(
         context.transcript.task, limits=limits, caption=caption, by_user=False, steps=(), workflow=""
     )
-    return await with_parts(context, task, job)
+    return await custom_turn(context, task, job)
 
 
-async def with_parts(
-    context: TaskContext, task: Task, job: Callable[[Journal, Parts], Awaitable[Ending]]
+async def custom_turn(
+    context: TaskContext, task: Task, job: Callable[[Journal, LoopDependencies], Awaitable[Ending]]
 ) -> Ending:
     """A turn that has a course of its own, in place of the loop."""
     task = replace(
         await _as_hooked(context, task),
-        contract=under_rules(task.contract, context.project.settings.permissions),
+        path_scope=under_rules(task.path_scope, context.project.settings.permissions),
     )
-    return await _with_parts(context, task, context.project.require_endpoint(), Opening((), ()), job)
+    return await _with_parts(context, task, context.project.require_endpoint(), InitialContext((), ()), job)
 
 
 async def _as_hooked(context: TaskContext, task: Task) -> Task:
@@ -92,7 +93,7 @@ async def _as_hooked(context: TaskContext, task: Task) -> Task:
 
 async def _opening(
     context: TaskContext, task: Task, endpoint: Endpoint, snapshot: Snapshot | None
-) -> Opening:
+) -> InitialContext:
     project, checks = context.project, context.project.checks
     snapshot = snapshot or context.view()
     if not (task.targets and await checks.type_checked(snapshot, {found.path for found in task.targets.all})):
@@ -103,37 +104,37 @@ async def _opening(
     members = [folder.relative_to(project.root).as_posix() for folder in project.members]
     # An editor completes paths from the root. In a terminal, they are typed from the current folder.
     typed_from = [".", *members] if project.client == "editor" else [*members, "."]
-    opening = await gather_opening(
+    initial = await gather_opening(
         snapshot, task, context.transcript, checks, index, budget, tests, members, typed_from
     )
-    if task.contract.editable:
-        checks.anticipate(snapshot, [file.path for file in opening.shown])
-    return opening
+    if task.path_scope.editable:
+        checks.anticipate(snapshot, [file.path for file in initial.shown])
+    return initial
 
 
 async def _with_parts(
     context: TaskContext,
     task: Task,
     endpoint: Endpoint,
-    opening: Opening,
-    job: Callable[[Journal, Parts], Awaitable[Ending]],
+    initial: InitialContext,
+    job: Callable[[Journal, LoopDependencies], Awaitable[Ending]],
 ) -> Ending:
     project, journal = context.project, context.journal
-    guidance, journal.masks = await project.guidance(), await asyncio.to_thread(project.masks)
+    guidance = await project.guidance()
+    journal.masks = await asyncio.to_thread(project.masks)
     model = await project.models.get(endpoint)
     await _configure(context, endpoint, model)
     journal.record(TurnStarted(task))
-    briefer, workshop = (
-        Briefer(opening, guidance, journal.clock, project.warn),
-        project.rig.workshop(_workshop(context, guidance, endpoint)),
-    )
-    tools = HookedTools(Tools(workshop), hooks := Hooks(context))
-    parts = Parts(
+    context_builder = ContextBuilder(initial, guidance, journal.clock, project.warn)
+    tool_deps = project.ablations.tool_deps(_tool_deps(context, guidance, endpoint))
+    hooks = Hooks(context)
+    tools = HookedTools(Tools(tool_deps), hooks)
+    deps = LoopDependencies(
         model,
         tools,
         acts_outside,
         project.checks,
-        briefer,
+        context_builder,
         project.view,
         project.settings.max_retries,
         hooks,
@@ -141,15 +142,15 @@ async def _with_parts(
         partial(install_dependencies, context),
     )
     try:
-        return await job(journal, project.rig.parts(parts))
+        return await job(journal, project.ablations.deps(deps))
     finally:
         context.listening.clear()
-        await workshop.jobs.close()
+        await tool_deps.jobs.close()
 
 
-def _workshop(context: TaskContext, guidance: Guidance, endpoint: Endpoint) -> Workshop:
+def _tool_deps(context: TaskContext, guidance: Guidance, endpoint: Endpoint) -> ToolDependencies:
     project = context.project
-    return Workshop(
+    return ToolDependencies(
         skills=guidance.skills,
         agents=guidance.agents,
         symbols=project.indexer.index,
@@ -168,13 +169,15 @@ def _workshop(context: TaskContext, guidance: Guidance, endpoint: Endpoint) -> W
 
 
 async def _format(context: TaskContext) -> None:
-    """Unless that would make the verdict worse, as by moving an ignore comment."""
-    checks, snapshot, transcript = context.project.checks, context.view(), context.transcript
+    """Formats the draft, unless that would make the verdict worse, as by moving an ignore comment."""
+    checks = context.project.checks
+    snapshot = context.view()
+    transcript = context.transcript
     task, before = transcript.task, transcript.report
     texts = {
         path: text
         for path, text in (await checks.formatted(snapshot)).items()
-        if may_edit(task.contract, path)
+        if may_edit(task.path_scope, path)
     }
     if texts and before:
         changes = await asyncio.to_thread(snapshot.changes_for, texts)
@@ -193,8 +196,9 @@ async def _configure(context: TaskContext, endpoint: Endpoint, model: Model) -> 
         # The logged prefix stays, even after an upgrade: the model's reasoning is bound to it.
         system, tools = earlier.system, earlier.tools
     else:
-        system, tools = await asyncio.to_thread(system_prompt), offered(edit_format(settings, endpoint))
-        system, tools = context.project.rig.prefix(system, tools)
+        system = await asyncio.to_thread(system_prompt)
+        tools = offered(edit_format(settings, endpoint))
+        system, tools = context.project.ablations.prefix(system, tools)
     configured = Configured(
         endpoint.id, settings.effort, system, tools, model.window, settings.provider_compaction
     )
@@ -206,7 +210,8 @@ async def _configure(context: TaskContext, endpoint: Endpoint, model: Model) -> 
 
 async def _hosted_search(context: TaskContext, endpoint: Endpoint, query: str, call_id: str) -> list[Found]:
     """The provider's search of the web, put on the session's bill."""
-    model, journal = await context.project.models.get(endpoint), context.journal
+    model = await context.project.models.get(endpoint)
+    journal = context.journal
     began = journal.clock()
     attempt, found = await model.search(endpoint.id, query)
     if tokens := (usage := attempt.usage).whole_input:
@@ -223,5 +228,5 @@ async def _hosted_search(context: TaskContext, endpoint: Endpoint, query: str, c
         )
         journal.record(Delegated(call_id, "web search", "", charge))
     if isinstance(attempt.result, Fault):
-        raise Refusal("unavailable", f"The search failed: {attempt.result.message}", "Go on without it.")
+        raise ToolError("unavailable", f"The search failed: {attempt.result.message}", "Go on without it.")
     return found

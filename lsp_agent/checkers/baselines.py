@@ -15,7 +15,7 @@ from lsp_agent.checkers.command import CommandSpec, Invocation
 from lsp_agent.checkers.spec import Result
 from lsp_agent.core.text import digest
 from lsp_agent.project import FileSet
-from lsp_agent.workspace.walking import Stamp
+from lsp_agent.workspace.traversal import Stamp
 
 _KEPT = 1000
 _CONVERTER = make_converter()
@@ -48,7 +48,8 @@ def content_key(spec: CommandSpec, invocation: Invocation) -> str:
     checker, snapshot = invocation.checker, invocation.snapshot
     used = (package.path for package in checker.workspace.used_by(checker.package))
     relevant = FileSet((checker.package.path, *checker.check.files.folders, *checker.check.extended, *used))
-    stamps, overlays = snapshot.listing().files, spec.view(invocation).overlays()
+    stamps = snapshot.listing().files
+    overlays = spec.view(invocation).overlays()
     texts = {
         path: _file_digest(snapshot.root, path, stamp)
         for path, stamp in stamps.items()

@@ -11,7 +11,7 @@ from lsp_agent.checkers.lsp.convert import Converter
 from lsp_agent.checkers.outputs import COMPILER_STYLE, Printed, matches
 from lsp_agent.checkers.spec import Checker, CheckerSpec, NoAnswer, Request, Result
 from lsp_agent.core.checks import Diagnostic
-from lsp_agent.core.errors import Refusal
+from lsp_agent.core.errors import ToolError
 from lsp_agent.core.text import Encoding
 from lsp_agent.project.environments import interpreter
 from lsp_agent.project.model import relative
@@ -142,12 +142,14 @@ async def run_once(
         environment=environment,
         collects_writes=False,
     )
-    lane = "check-" + re.sub(r"\W", "-", checker.name)
+    workdir = "check-" + re.sub(r"\W", "-", checker.name)
     private = await asyncio.to_thread(sandbox.private.find, view)
     executable = await asyncio.to_thread(private.program, checker.program)
     try:
-        ran = await sandbox.run(view, [str(executable), *words], lane=lane, timeout=timeout, access=access)
-    except Refusal as refusal:
+        ran = await sandbox.run(
+            view, [str(executable), *words], workdir=workdir, timeout=timeout, access=access
+        )
+    except ToolError as refusal:
         raise NoAnswer(f"could not be started: {refusal.message}") from refusal
     if ran.exit_code is None:
         raise NoAnswer(f"did not answer within {timeout:g} s (check_timeout)")

@@ -87,11 +87,11 @@ async def _within_changed_lines(formatter: _Formatter, change: Change) -> str:
     ending = line_ending(lines[0]) or "\n"
     hunks = await asyncio.to_thread(line_hunks, lines, split_lines(re.sub(r"\r?\n", ending, whole)))
     edits = await asyncio.to_thread(line_hunks, split_lines(change.base or ""), lines)
-    pieces = [piece for hunk in hunks for piece in _line_by_line(hunk)]
-    kept = [*_inside(pieces, edits)]
+    parts = [part for hunk in hunks for part in _line_by_line(hunk)]
+    kept = [*_inside(parts, edits)]
     partial = apply_hunks(text, kept)
     # Half of a reflow can change the meaning. What still formats to the same text has not changed.
-    is_same = len(kept) in (0, len(pieces)) or await _run(formatter, partial) == whole
+    is_same = len(kept) in (0, len(parts)) or await _run(formatter, partial) == whole
     return partial if is_same else text
 
 

@@ -5,7 +5,7 @@ import shutil
 from pathlib import Path
 
 from lsp_agent import process
-from lsp_agent.checkers.spec import Tool
+from lsp_agent.checkers.spec import ProgramSpec
 from lsp_agent.project import Package
 from lsp_agent.project.environments import is_environment
 from lsp_agent.project.node import module_folders
@@ -21,7 +21,7 @@ class Locator:
         self._found: dict[tuple[Path, str], Path | None] = {}
         self._on_path: dict[str, Path | None] = {}
 
-    def own_program(self, tool: Tool, package: Package) -> Path | None:
+    def own_program(self, tool: ProgramSpec, package: Package) -> Path | None:
         """One that the project supplies. It may run only in the sandbox, or if the project is trusted."""
         name = tool.command[0]
         if Path(name).is_absolute():
@@ -35,7 +35,7 @@ class Locator:
         ]
         return self._first(tool, [*(each / part for each in inside for part in ("bin", "Scripts")), *folders])
 
-    def users_program(self, tool: Tool, package: Package) -> Path | None:
+    def users_program(self, tool: ProgramSpec, package: Package) -> Path | None:
         """One from an environment outside the project, as Poetry's are; else ours; else one on PATH."""
         name, environment = tool.command[0], package.environment
         if Path(name).is_absolute():
@@ -57,7 +57,7 @@ class Locator:
     def name_of(self, program: Path) -> str:
         return Path(os.path.relpath(program, self._root)).as_posix()
 
-    def _first(self, tool: Tool, folders: list[Path]) -> Path | None:
+    def _first(self, tool: ProgramSpec, folders: list[Path]) -> Path | None:
         name = tool.command[0]
         for folder in folders:
             if (folder, name) not in self._found:

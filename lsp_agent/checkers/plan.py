@@ -177,7 +177,8 @@ def _importers(
     """Packages that import changed code without saying so in a manifest."""
     workspace = selection.workspace
     for package, paths in changed.items():
-        language, known = LANGUAGES[package.language], workspace.dependents([package])
+        language = LANGUAGES[package.language]
+        known = workspace.dependents([package])
         if all(other in known for other in workspace.packages if other.language == package.language):
             continue
         for path in snapshot.listing().files:

@@ -126,7 +126,8 @@ class CheckerPool:
 
     async def is_faithful(self, checker: Checker, snapshot: Snapshot, request: Request) -> bool:
         """A checkout is a sound stand-in only if, without the draft, a server says the same of both."""
-        spec, users = checker.spec, snapshot.without_draft()
+        spec = checker.spec
+        users = snapshot.without_draft()
         if not isinstance(spec, ServerSpec) or not await self._needs_checkout(checker, snapshot):
             return True
         if await self._needs_checkout(checker, users):

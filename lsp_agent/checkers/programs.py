@@ -8,7 +8,7 @@ from lsp_agent.checkers.command import CommandSpec
 from lsp_agent.checkers.configured import checker_specs
 from lsp_agent.checkers.formatting import FORMATTERS
 from lsp_agent.checkers.selection import Selection
-from lsp_agent.checkers.spec import Checker, Tool
+from lsp_agent.checkers.spec import Checker, ProgramSpec
 from lsp_agent.config.settings import Settings
 from lsp_agent.config.trust import Record
 from lsp_agent.project import Package, workspace_of
@@ -24,7 +24,7 @@ UNSANDBOXED = ", also where there is no sandbox"
 class _Use:
     """One package's use of a tool that would run something which the project supplies."""
 
-    tool: Tool
+    tool: ProgramSpec
     program: str  # the project's own by its path from the root, or the user's by its name
     code: tuple[str, ...]  # the outermost of the files that make it run the project's code
 
@@ -96,14 +96,14 @@ def project_programs(tree: Tree, settings: Settings) -> list[str]:
     return ProjectPrograms(tree, settings).lines
 
 
-def _tools(selection: Selection, package: Package) -> Iterator[tuple[Tool, Package]]:
+def _tools(selection: Selection, package: Package) -> Iterator[tuple[ProgramSpec, Package]]:
     for found in (*selection.of(package).checkers, *selection.navigators(package)):
         if isinstance(found, Checker) and found.program:
             yield found.spec, found.package
     yield from ((FORMATTERS[name], package) for name in package.formatters)
 
 
-def _use(selection: Selection, tool: Tool, package: Package) -> _Use | None:
+def _use(selection: Selection, tool: ProgramSpec, package: Package) -> _Use | None:
     locator = selection.locator
     own = locator.own_program(tool, package)
     code = [path for path in tool.project_code(selection.files, package) if path != "."]

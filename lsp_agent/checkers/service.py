@@ -33,7 +33,7 @@ _HEAD_START_SECONDS = 0.1  # for sending the request, which is more urgent than 
 
 
 @dataclass(frozen=True)
-class Survey:
+class Diagnostics:
     """The diagnostics of one snapshot."""
 
     diagnostics: Sequence[Diagnostic]
@@ -108,14 +108,14 @@ class Checks:
         *,
         whole: bool = False,
         asked_for: Collection[str] = (),
-    ) -> Survey:
+    ) -> Diagnostics:
         """The diagnostics of these files. With `whole`, those of their packages' other files too."""
         selection = await self.selection(snapshot)
         jobs = await asyncio.to_thread(
             plan_for_files, selection, snapshot, paths, whole=whole, asked_for=asked_for
         )
         runs = await Runner(self.pool, selection, snapshot).survey(jobs, paths)
-        return Survey(
+        return Diagnostics(
             sorted(found for found in runs.after() if whole or found.path in paths),
             [run.failure for run in runs.runs if run.failure],
             [f"{run.checker.label} {run.after.incomplete}" for run in runs.incomplete()],
@@ -174,7 +174,8 @@ class Checks:
         selection = await self.selection(snapshot)
 
         def prepare() -> Case:
-            fingerprint, changes = self.fingerprint(snapshot), snapshot.changed()
+            fingerprint = self.fingerprint(snapshot)
+            changes = snapshot.changed()
             users = snapshot.without_draft()
             packages = selection.workspace.packages
             reinstalled = [

@@ -67,7 +67,7 @@ class Result:
         return [found for found in self.diagnostics if found.severity == "error"]
 
 
-class Tool:
+class ProgramSpec:
     name: str
     command: tuple[str, ...]
     extensions: tuple[str, ...]
@@ -89,7 +89,7 @@ class Tool:
         return []
 
 
-class CheckerSpec(Tool):
+class CheckerSpec(ProgramSpec):
     key = ""  # what a `Check` calls it, where one program has several specs
     role: Role = "types"
     substitutes: tuple[str, ...] = ()  # checkers that can do its job where it cannot run, the best first
@@ -144,7 +144,7 @@ class CheckerSpec(Tool):
         return checker.check.warnings_fail
 
 
-class FormatterSpec(Tool):
+class FormatterSpec(ProgramSpec):
     """It takes the text on standard input. `{path}` in its command is the file."""
 
     def arguments(self, files: ProjectFiles, path: str) -> list[str]:

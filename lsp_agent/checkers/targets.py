@@ -12,7 +12,7 @@ from lsp_agent.checkers.spec import NoAnswer
 from lsp_agent.core.checks import FINDINGS_SOURCE, Diagnostic
 from lsp_agent.core.commands import Scope
 from lsp_agent.core.draft import Shown
-from lsp_agent.core.errors import Refusal, UserError
+from lsp_agent.core.errors import ToolError, UserError
 from lsp_agent.core.tasks import Targets
 from lsp_agent.core.text import split_lines
 from lsp_agent.project.model import is_within
@@ -36,8 +36,8 @@ async def from_editor(checks: Checks, snapshot: Snapshot, diagnostics: Sequence[
     ours = (await checks.survey(snapshot, paths, asked_for=paths)).diagnostics
     matches = {theirs: _counterparts(theirs, ours) for theirs in diagnostics}
     confirmed = {found for counterparts in matches.values() for found in counterparts}
-    foreign = [theirs for theirs, counterparts in matches.items() if not counterparts]
-    return Found(await asyncio.to_thread(_targets, snapshot, confirmed, foreign))
+    unconfirmed = [theirs for theirs, counterparts in matches.items() if not counterparts]
+    return Found(await asyncio.to_thread(_targets, snapshot, confirmed, unconfirmed))
 
 
 async def in_scopes(checks: Checks, snapshot: Snapshot, scopes: Sequence[Scope]) -> Found:
@@ -117,7 +117,7 @@ def _unreadable(snapshot: Snapshot, paths: Iterable[str]) -> Iterator[str]:
     for path in sorted(paths):
         try:
             snapshot.read(path)
-        except Refusal as refusal:
+        except ToolError as refusal:
             yield refusal.message.rstrip(".")
 
 
@@ -152,7 +152,7 @@ def _files(selection: Selection, snapshot: Snapshot, scope: Scope) -> set[str]:
         return {path for path in inside if _has_checker(selection, path)}
     try:
         text = snapshot.read(scope.path)
-    except Refusal as refusal:
+    except ToolError as refusal:
         raise UserError(refusal.message) from refusal
     if text is None:
         raise UserError(f"There is no file {scope.path}.")
@@ -161,12 +161,15 @@ def _files(selection: Selection, snapshot: Snapshot, scope: Scope) -> set[str]:
     return {scope.path}
 
 
-def _targets(snapshot: Snapshot, confirmed: Iterable[Diagnostic], foreign: Iterable[Diagnostic]) -> Targets:
-    confirmed, foreign = tuple(sorted(confirmed)), tuple(sorted(foreign))
+def _targets(
+    snapshot: Snapshot, confirmed: Iterable[Diagnostic], unconfirmed: Iterable[Diagnostic]
+) -> Targets:
+    confirmed = tuple(sorted(confirmed))
+    unconfirmed = tuple(sorted(unconfirmed))
     texts: list[Shown] = []
-    for path in sorted({found.path for found in (*confirmed, *foreign)}):
+    for path in sorted({found.path for found in (*confirmed, *unconfirmed)}):
         try:
             texts.append(Shown(path, snapshot.read(path)))
-        except Refusal:  # too large, or not text: nothing in it can be mended
+        except ToolError:  # too large, or not text: nothing in it can be mended
             confirmed = tuple(found for found in confirmed if found.path != path)
-    return Targets(confirmed, foreign, tuple(texts))
+    return Targets(confirmed, unconfirmed, tuple(texts))

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from lsp_agent import __version__
+from lsp_agent.app.checker_progress import report_running_checkers
 from lsp_agent.app.doctor import Doctor
-from lsp_agent.app.ticking import report_running_checkers
 from lsp_agent.cli.progress import Progress
 from lsp_agent.cli.terminal import Terminal
 from lsp_agent.core.checks import CheckupLine

@@ -6,16 +6,16 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from lsp_agent.core.errors import UserError
-from lsp_agent.core.tasks import Contract
+from lsp_agent.core.tasks import PathScope
 from lsp_agent.permissions.paths import matches
-from lsp_agent.workspace.walking import walk
+from lsp_agent.workspace.traversal import walk
 
 _SPECIAL = re.compile(r"[\\\[\]*?]| $")
 
 
-def contract_of(read: Sequence[str], edit: Sequence[str], root: Path) -> Contract:
+def path_scope_of(read: Sequence[str], edit: Sequence[str], root: Path) -> PathScope:
     readable, editable = (tuple(_pattern(glob, root) for glob in globs) for globs in (read, edit))
-    return Contract(readable=(*readable, *editable) if read else ("*",), editable=editable or readable)
+    return PathScope(readable=(*readable, *editable) if read else ("*",), editable=editable or readable)
 
 
 def unmatched(globs: Sequence[str], root: Path) -> list[str]:

@@ -17,7 +17,7 @@ from lsp_agent.core.commands import Accept, Answer, Cancel, Command, Fix, Run
 from lsp_agent.core.entries import Record, Reviewed, TurnEnded
 from lsp_agent.core.errors import UserError
 from lsp_agent.core.events import Event, Finished, Logged, ReviewChanged, Started
-from lsp_agent.core.suites import SuiteRun
+from lsp_agent.core.test_results import TestRun
 
 
 def current_folder() -> list[Path]:
@@ -56,7 +56,7 @@ class Job:
             if self._result is None:  # a command such as /undo, which has said what it did
                 return 0
             if self._result.review.tests.status == "running":  # Ctrl-C stopped them
-                review = replace(self._result.review, tests=SuiteRun("not_run", "they were stopped"))
+                review = replace(self._result.review, tests=TestRun("not_run", "they were stopped"))
                 self._result = replace(self._result, state="cancelled", review=review)
             written = await self._apply() if self._arguments.apply else True
             self._print(self._result, is_fix=isinstance(command, Fix))
@@ -68,7 +68,8 @@ class Job:
 
     async def _until_finished(self, command: Command) -> None:
         """Ctrl-C stops the work, and what there is of the draft is still reported."""
-        working, waiting = asyncio.create_task(self._with_follow_ups(command)), asyncio.current_task()
+        working = asyncio.create_task(self._with_follow_ups(command))
+        waiting = asyncio.current_task()
         assert waiting
         with suppress(NotImplementedError):  # Windows has no such signal
             asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, waiting.cancel)

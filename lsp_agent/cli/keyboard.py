@@ -60,7 +60,9 @@ class Keyboard:
             self._terminal.say(f"  | {line}", "cyan")
         for number, option in enumerate(question.options, 1):
             self._terminal.say(f"  {number}. {option}")
-        ways = ["a number"] * bool(question.options) + ["your own answer"] * (question.kind == "question")
+        ways = ["a number"] if question.options else []
+        if question.kind == "question":
+            ways.append("your own answer")
         self._terminal.say(f"Type {' or '.join(ways)}, then Enter.", "dim")
 
     def _typed(self, line: str) -> None:

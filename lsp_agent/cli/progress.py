@@ -26,7 +26,7 @@ from lsp_agent.core.events import (
     RunningCheckers,
     Streamed,
 )
-from lsp_agent.core.messages import Call, Reply
+from lsp_agent.core.messages import Reply, ToolCall
 
 _STREAM_TAIL = 70
 _TICKS_BETWEEN_LINES = 10  # where a line cannot be rewritten, and the same checkers are still at work
@@ -36,7 +36,7 @@ class Progress:
     def __init__(self, terminal: Terminal) -> None:
         self._terminal = terminal
         self._streamed = ""
-        self._calls: dict[str, Call] = {}
+        self._calls: dict[str, ToolCall] = {}
         self._checkers_named: set[str] = set()
         self._ticks_unsaid = 0
 
@@ -67,7 +67,8 @@ class Progress:
         is_news = not self._checkers_named.issuperset(running.seconds)
         if not self._terminal.err.is_terminal and (is_news or self._ticks_unsaid >= _TICKS_BETWEEN_LINES):
             self._terminal.say(f"  {running}", "dim")
-            self._checkers_named, self._ticks_unsaid = set(running.seconds), 0
+            self._checkers_named = set(running.seconds)
+            self._ticks_unsaid = 0
 
     def _show_entry(self, entry: Entry) -> None:
         match entry:
@@ -96,9 +97,9 @@ class Progress:
                     self._terminal.say(f"  {line}", "dim" if install == "done" else "yellow")
             case Steered():
                 self._terminal.say("  your message goes with the next step", "dim")
-            case Narrowed(contract):
+            case Narrowed(path_scope):
                 self._terminal.say(
-                    f"  the task is {'narrowed' if contract.within else 'unrestricted'}", "dim"
+                    f"  the task is {'narrowed' if path_scope.within else 'unrestricted'}", "dim"
                 )
             case Tested(run):
                 self._terminal.say(

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from lsp_agent.app import App
 from lsp_agent.app.history import History
-from lsp_agent.cli.globs import contract_of, unmatched
+from lsp_agent.cli.globs import path_scope_of, unmatched
 from lsp_agent.cli.job import Job, current_folder
 from lsp_agent.cli.progress import Progress
 from lsp_agent.cli.terminal import Terminal
@@ -31,16 +31,16 @@ async def fix(arguments: argparse.Namespace, root: Path, terminal: Terminal) -> 
 async def run(arguments: argparse.Namespace, root: Path, terminal: Terminal) -> int:
     if arguments.resume:
         root = await asyncio.to_thread(History(root).root_of, arguments.resume)
-    contract = None
+    path_scope = None
     if arguments.read or arguments.edit:
         read, edit = arguments.read or (), arguments.edit or ()
-        contract = await asyncio.to_thread(contract_of, read, edit, root)
+        path_scope = await asyncio.to_thread(path_scope_of, read, edit, root)
         for glob in await asyncio.to_thread(unmatched, (*read, *edit), root):
             terminal.say(f"{glob} matches no file yet.", "yellow")
     command = Run(
         root,
         CONTINUE if arguments.objective is None else arguments.objective,
-        contract=contract,
+        path_scope=path_scope,
         session=arguments.resume,
         attachments=tuple(map(_attachment, arguments.attach or ())),
     )

@@ -1,4 +1,4 @@
-"""From a model's name to its API, address and key."""
+"""Resolves a model's name to its API, address and key."""
 
 import os
 from typing import Literal

@@ -135,7 +135,7 @@ class PermissionSettings(Table):
     deny: tuple[Rule, ...] = Field(default=(), description="Rules such as `shell(rm *)` or `read(private/)`.")
 
 
-class SuiteSettings(Table):
+class TestSettings(Table):
     command: str | None = Field(default=None, description="The shell command that runs the tests on a draft.")
     timeout: float = Field(default=600, gt=0, description="Seconds for one run.")
     retries: int = Field(default=2, ge=0, le=10, description="How often failures go back to the model.")
@@ -212,7 +212,7 @@ class Settings(Table):
         default="review",
         description="`accept_verified` accepts an edit once it is verified and its tests pass.",
     )
-    tests: SuiteSettings = Field(default=SuiteSettings(), description="The project's tests.")
+    tests: TestSettings = Field(default=TestSettings(), description="The project's tests.")
     permissions: PermissionSettings = Field(default=PermissionSettings(), description="What tools may do.")
     search_url: str | None = Field(
         default=None,

@@ -24,7 +24,8 @@ class Record:
 
 def read(home: Home, folder: Path) -> Record | None:
     stored = _stored(_file(home, folder))
-    if not isinstance(allows := stored.get("allows"), dict):
+    allows = stored.get("allows")
+    if not isinstance(allows, dict):
         return None
     programs = allows.pop(PROGRAMS, [])
     if not (isinstance(programs, list) and all(isinstance(line, str) for line in programs)):

@@ -9,8 +9,8 @@ from rapidfuzz import fuzz
 
 from lsp_agent.core.draft import Shown
 from lsp_agent.core.labels import capped, labelled, numbered
-from lsp_agent.core.messages import Piece
-from lsp_agent.core.tasks import Contract
+from lsp_agent.core.messages import ContentPart
+from lsp_agent.core.tasks import PathScope
 from lsp_agent.core.text import Location, digest, estimate_tokens, split_lines
 from lsp_agent.permissions import may_read
 from lsp_agent.symbols.outline import Definition, definitions, imports
@@ -29,16 +29,16 @@ _OWN_FIELD = re.compile(r"\s*(?:self|this)\.(\w+)\s*(?::|=(?!=))")
 
 
 class Excerpts:
-    def __init__(self, snapshot: Snapshot, contract: Contract, budget: int) -> None:
+    def __init__(self, snapshot: Snapshot, path_scope: PathScope, budget: int) -> None:
         self.budget = budget
         self._snapshot = snapshot
-        self._contract = contract
+        self._path_scope = path_scope
         self._chosen: defaultdict[str, set[int]] = defaultdict(set)
         self._lines: dict[str, list[str]] = {}
 
     def text(self, path: str) -> str:
         """Nothing, for a file that the task may not read."""
-        return self._snapshot.text(path) if may_read(self._contract, path) else ""
+        return self._snapshot.text(path) if may_read(self._path_scope, path) else ""
 
     def lines(self, path: str) -> list[str]:
         if path not in self._lines:
@@ -47,7 +47,8 @@ class Excerpts:
 
     def enclosing(self, place: Location) -> list[Definition]:
         """The outermost first."""
-        span, found = place.range.lines, definitions(place.path, self.text(place.path))
+        span = place.range.lines
+        found = definitions(place.path, self.text(place.path))
         return [d for d in found if span.start in d.range.lines and span[-1] in d.range.lines]
 
     def home(self, place: Location) -> Definition | None:
@@ -105,7 +106,8 @@ class Excerpts:
                 self.add(place.path, [line])
 
     def defined_at(self, place: Location) -> Definition | None:
-        start, found = place.range.start, definitions(place.path, self.text(place.path))
+        start = place.range.start
+        found = definitions(place.path, self.text(place.path))
         named = (d for d in found if start in (d.name_position, d.range.start) and place.range.end != start)
         return next(named, None)
 
@@ -119,7 +121,7 @@ class Excerpts:
         self._chosen[path] = self._chosen[path] | fresh  # a lookup that timed out may end during `render`
         return True
 
-    def render(self) -> list[tuple[Piece, Shown]]:
+    def render(self) -> list[tuple[ContentPart, Shown]]:
         """The file chosen first comes last, nearest to the task."""
         rendered = []
         for path, numbers in reversed([*self._chosen.items()]):
@@ -127,8 +129,8 @@ class Excerpts:
             if runs := _runs(numbers, lines):
                 body = "\n...\n".join(numbered(lines[run[0] : run[-1] + 1], run[0]) for run in runs)
                 text = labelled("file", body, path=path, lines=f"{sum(map(len, runs))} of {len(lines)} shown")
-                piece = Piece("code", text, f"code:{path}", digest(body))
-                rendered.append((piece, Shown(path, self._snapshot.read(path))))
+                part = ContentPart("code", text, f"code:{path}", digest(body))
+                rendered.append((part, Shown(path, self._snapshot.read(path))))
         return rendered
 
     def _add_in(self, place: Location, numbers: Iterable[int]) -> bool:
@@ -142,7 +144,8 @@ class Excerpts:
 
     def _members(self, path: str, owner: Definition | None) -> list[tuple[str, int]]:
         """Each with its line. In Python and JavaScript, a field may be declared by assigning it."""
-        found, lines = definitions(path, self.text(path)), self.lines(path)
+        found = definitions(path, self.text(path))
+        lines = self.lines(path)
         if owner is None:
             return [(d.name, d.name_line) for d in found if d.depth == 0]
         inside = [

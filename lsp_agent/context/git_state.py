@@ -9,9 +9,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from lsp_agent import process
-from lsp_agent.core.errors import Refusal
+from lsp_agent.core.errors import ToolError
 from lsp_agent.core.review import FileEdit
-from lsp_agent.core.tasks import Contract
+from lsp_agent.core.tasks import PathScope
 from lsp_agent.core.text import FileText, first_few
 from lsp_agent.permissions import may_read
 from lsp_agent.workspace.git_layout import git_top
@@ -24,11 +24,11 @@ _SECONDS = 2.0
 _STATUS = ("status", "--porcelain=v1", "-z", "--branch", "--no-renames", "--ignore-submodules=all")
 
 
-async def git_state(root: Path, contract: Contract) -> str | None:
+async def git_state(root: Path, path_scope: PathScope) -> str | None:
     """None outside a repository, and where git is missing or slow."""
     try:
         async with asyncio.timeout(_SECONDS):
-            status = await _status(root, contract, "normal")
+            status = await _status(root, path_scope, "normal")
     except TimeoutError:
         return None
     if status is None:
@@ -37,28 +37,28 @@ async def git_state(root: Path, contract: Contract) -> str | None:
     return "\n".join([f"Branch: {status.branch}", *(first_few(changed, MAX_FILES) or ["No changes."])])
 
 
-async def git_changes(snapshot: Snapshot, contract: Contract) -> str:
+async def git_changes(snapshot: Snapshot, path_scope: PathScope) -> str:
     """All that is not committed, as a diff: new files and unsaved typing too."""
-    if (status := await _status(snapshot.root, contract, "all")) is None:
-        raise Refusal("unavailable", "This is not a git repository, or git is not installed.")
+    if (status := await _status(snapshot.root, path_scope, "all")) is None:
+        raise ToolError("unavailable", "This is not a git repository, or git is not installed.")
     unsaved = (
         path
         for path in await asyncio.to_thread(snapshot.without_draft().overlays)
-        if may_read(contract, path)
+        if may_read(path_scope, path)
     )
-    if len(paths := sorted({*status.changed, *unsaved})) > MAX_REVIEWED:
-        raise Refusal("too_large", f"{len(paths):,} files have changed; the limit is {MAX_REVIEWED}.")
+    paths = sorted({*status.changed, *unsaved})
+    if len(paths) > MAX_REVIEWED:
+        raise ToolError("too_large", f"{len(paths):,} files have changed; the limit is {MAX_REVIEWED}.")
     edits: list[FileEdit] = []
     for path in paths:
         data = await status.git("cat-file", "blob", f"HEAD:./{path}")
         before = None if data is None else FileText(data.decode("utf-8-sig", "surrogateescape"))
-        with suppress(Refusal):  # it is not text
+        with suppress(ToolError):  # it is not text
             is_link = await asyncio.to_thread(snapshot.resolve, path) != path
             after = await asyncio.to_thread(snapshot.user_text, path)
             before, after = (text and FileText(text.replace("\r\n", "\n")) for text in (before, after))
-            edits += [FileEdit(path, before, after)] * (
-                before != after and not is_link and "\0" not in (before or "")
-            )
+            if before != after and not is_link and "\0" not in (before or ""):
+                edits.append(FileEdit(path, before, after))
     return await asyncio.to_thread(git_diff, snapshot.root, edits)
 
 
@@ -69,7 +69,7 @@ class _Status:
     git: Callable[..., Awaitable[bytes | None]]
 
 
-async def _status(root: Path, contract: Contract, untracked: str) -> _Status | None:
+async def _status(root: Path, path_scope: PathScope, untracked: str) -> _Status | None:
     top, program = await asyncio.to_thread(lambda: (git_top(root), process.program_on_path("git", root)))
     if not (top and program):
         return None
@@ -86,7 +86,7 @@ async def _status(root: Path, contract: Contract, untracked: str) -> _Status | N
         (file.relative_to(root).as_posix(), state) for state, file in files if file.is_relative_to(root)
     )
     return _Status(
-        branch.removeprefix("## "), {path: state for path, state in inside if may_read(contract, path)}, git
+        branch.removeprefix("## "), {path: state for path, state in inside if may_read(path_scope, path)}, git
     )
 
 

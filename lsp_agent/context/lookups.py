@@ -1,4 +1,4 @@
-"""What a colleague would look up before touching the code, the most needed first."""
+"""Looks up the definitions, callers and types that a task is likely to need, the most useful first."""
 
 import asyncio
 import builtins
@@ -80,7 +80,8 @@ class Lookups:
         """The definition of each name there, that of its type, and those that the message mentions."""
         navigator = self._navigate(subject.place.path)
         names = await asyncio.to_thread(self._names_on_lines, subject.place)
-        defined, typed = await navigator.definitions(names), await navigator.types(names)
+        defined = await navigator.definitions(names)
+        typed = await navigator.types(names)
         found = [*chain(*defined, *typed)]
         titles = await asyncio.to_thread(lambda: {p: self._title(p) for p in found})
         mentioned = [place for place in found if titles[place] in subject.quoted_names]
@@ -103,12 +104,14 @@ class Lookups:
         await self._each(partial(add, in_question=subject.lacks_a_member), mentioned)
         await self._each(add, found)
 
-        foreign = [
+        unconfirmed = [
             n
             for n, places in zip(names, defined, strict=True)
             if not places and n.name in subject.quoted_names
         ]
-        for outsider, text in zip(foreign, await navigator.signatures(foreign[:_MAX_OUTSIDE]), strict=False):
+        for outsider, text in zip(
+            unconfirmed, await navigator.signatures(unconfirmed[:_MAX_OUTSIDE]), strict=False
+        ):
             if "(" in text:
                 self.outside[outsider.name] = re.split(r"\n-{3,}", text)[0].strip()[:_MAX_SIGNATURE]
 
@@ -171,7 +174,8 @@ class Lookups:
         return _distinct([name for name in names if not keyword.iskeyword(name.name)])
 
     def _names_around(self, place: Location) -> list[Reference]:
-        home, line = self._excerpts.home(place), place.range.start.line
+        home = self._excerpts.home(place)
+        line = place.range.start.line
         return self._references_in(
             place.path, home.range.lines if home else range(max(0, line - _MAX_NAMES), line + 1)
         )

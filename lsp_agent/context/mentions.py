@@ -11,7 +11,7 @@ from itertools import chain, islice
 
 from lsp_agent.context.excerpts import Excerpts
 from lsp_agent.context.navigator import place_of
-from lsp_agent.core.errors import Refusal
+from lsp_agent.core.errors import ToolError
 from lsp_agent.core.text import Location, Position, Range
 from lsp_agent.symbols.index import SymbolIndex
 from lsp_agent.symbols.outline import definitions
@@ -100,7 +100,8 @@ def named_places(
     places: list[Location] = []
     named = (*_changed_lines(words), *reversed(_PLACE.findall(_MENTION.sub("", words))))
     for name, number in [*dict.fromkeys(named)][:_MAX_MENTIONS]:
-        path, line = _file_named(name, excerpts, snapshot, folders), int(number) - 1
+        path = _file_named(name, excerpts, snapshot, folders)
+        line = int(number) - 1
         if path and 0 <= line < len(lines := excerpts.lines(path)):
             indent = len(lines[line]) - len(lines[line].lstrip())
             places.append(
@@ -126,7 +127,7 @@ def _add_file(name: str, excerpts: Excerpts, snapshot: Snapshot, folders: Sequen
 def _file_named(name: str, excerpts: Excerpts, snapshot: Snapshot, folders: Sequence[str]) -> str | None:
     """By its path from the first folder that has it, or by the end of its path if only one file has that."""
     for folder in folders:
-        with suppress(Refusal):
+        with suppress(ToolError):
             path = snapshot.resolve(name if folder == "." else posixpath.join(folder, name))
             if excerpts.text(path):
                 return path

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Sequence
 
-from lsp_agent.core.tasks import Contract
+from lsp_agent.core.tasks import PathScope
 from lsp_agent.permissions import may_read
 from lsp_agent.project import Package, Workspace
 from lsp_agent.project.model import is_within
@@ -15,7 +15,7 @@ _MAX_USED = 4
 def packages_text(
     workspace: Workspace,
     paths: Sequence[str],
-    contract: Contract,
+    path_scope: PathScope,
     members: Sequence[str],
     at_hand: Collection[str],
 ) -> str:
@@ -23,7 +23,7 @@ def packages_text(
 
     Those that hold `members` or the files `at_hand` come first. Other examples and fixtures are left out.
     """
-    readable = [path for path in paths if may_read(contract, path)]
+    readable = [path for path in paths if may_read(path_scope, path)]
     with_code = {workspace.package_of(path) for path in readable}
     in_use = [package for package in workspace.packages if package in with_code]
     near = {each for each in in_use if any(is_within(path, each.path) for path in (*members, *at_hand))}

@@ -9,8 +9,8 @@ from datetime import datetime
 from lsp_agent.core.billing import dollars
 from lsp_agent.core.draft import Draft
 from lsp_agent.core.labels import labelled
-from lsp_agent.core.messages import Piece
-from lsp_agent.core.tasks import Contract
+from lsp_agent.core.messages import ContentPart
+from lsp_agent.core.tasks import PathScope
 from lsp_agent.core.text import counted, digest, first_few
 from lsp_agent.ledger import Ledger
 from lsp_agent.transcript import Transcript
@@ -35,11 +35,11 @@ class Surroundings:
     changed_files: Sequence[str] = ()  # since the model saw them
 
 
-def status_piece(transcript: Transcript, ledger: Ledger, around: Surroundings) -> Piece:
+def status_part(transcript: Transcript, ledger: Ledger, around: Surroundings) -> ContentPart:
     """Its version leaves out the clock, so time alone never makes it news."""
     lines = [
         f"Folder: {_name(around.folder)} ({around.platform})",
-        *_contract(transcript.task.contract),
+        *_path_scope(transcript.task.path_scope),
         *_budget(transcript, ledger),
         *_calls(transcript),
         *_draft(transcript),
@@ -52,18 +52,18 @@ def status_piece(transcript: Transcript, ledger: Ledger, around: Surroundings) -
     elapsed = max(0, around.now.timestamp() - ledger.turn_began)
     clock = f"Time: {around.now:%Y-%m-%d %H:%M %z}, {elapsed:.0f} s into turn {ledger.turn}"
     text = labelled("agent_status", "\n".join([clock, *lines]))
-    return Piece("status", text, "status", digest(str(ledger.turn), *lines))
+    return ContentPart("status", text, "status", digest(str(ledger.turn), *lines))
 
 
-def _contract(contract: Contract) -> Iterator[str]:
-    layers = contract.layers
+def _path_scope(path_scope: PathScope) -> Iterator[str]:
+    layers = path_scope.layers
     for title, sides in (
         ("Readable", [c.readable for c in layers]),
         ("Editable", [c.editable for c in layers]),
     ):
-        if title == "Editable" and not contract.editable:
+        if title == "Editable" and not path_scope.editable:
             yield "Read-only: answer in words"
-        elif limits := dict.fromkeys(side for side in sides if side != Contract().readable):
+        elif limits := dict.fromkeys(side for side in sides if side != PathScope().readable):
             yield f"{title}: {'; within '.join(map(_names, limits))}"
 
 

@@ -1,4 +1,4 @@
-"""What requests cost."""
+"""The cost of requests: a charge for each, and their total as a bill."""
 
 from dataclasses import dataclass
 

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Literal, TypeAlias
 
 from lsp_agent.core.checks import Diagnostic, Verdict
-from lsp_agent.core.tasks import Attachment, Contract
+from lsp_agent.core.tasks import Attachment, PathScope
 from lsp_agent.core.text import Location
 
 CONTINUE = "Continue from where you stopped."
@@ -42,7 +42,7 @@ class Run:
     intent: Intent = "ask"
     selection: Location | None = None
     diagnostics: tuple[Diagnostic, ...] = ()
-    contract: Contract | None = None  # None keeps the session's, or allows the whole project
+    path_scope: PathScope | None = None  # None keeps the session's, or allows the whole project
     session: str | None = None
     attachments: tuple[Attachment, ...] = ()
     may_answer: bool = True  # false for words about something else, such as a comment on a hunk

@@ -12,9 +12,9 @@ from lsp_agent.core.draft import FileChange, Shown
 from lsp_agent.core.errors import KeyNeeded
 from lsp_agent.core.messages import (
     Attempt,
+    ContentPart,
     Effort,
     Message,
-    Piece,
     Reply,
     Segment,
     ToolResult,
@@ -22,8 +22,8 @@ from lsp_agent.core.messages import (
     Usage,
 )
 from lsp_agent.core.review import FileEdit
-from lsp_agent.core.suites import SuiteRun
-from lsp_agent.core.tasks import Attachment, Contract, Targets, Task, TodoItem, TurnState
+from lsp_agent.core.tasks import Attachment, PathScope, Targets, Task, TodoItem, TurnState
+from lsp_agent.core.test_results import TestRun
 from lsp_agent.core.text import FileText
 
 Client = Literal["editor", "terminal"]
@@ -107,7 +107,7 @@ class Retargeted:
 
 @dataclass(frozen=True)
 class Prompted:
-    pieces: tuple[Piece, ...]
+    parts: tuple[ContentPart, ...]
     shown: tuple[Shown, ...] = ()
     aside: bool = False  # not the briefing that goes before a step
 
@@ -136,7 +136,9 @@ class ToolRan:
     shown: tuple[Shown, ...] = ()
     held_back: tuple[str, ...] = ()  # the files of an edit that waits for their instructions
     todo: tuple[TodoItem, ...] | None = None  # the whole new list
-    delivered: Piece | None = None  # with no text: what the result holds, if that is to be sent only once
+    delivered: ContentPart | None = (
+        None  # with no text: what the result holds, if that is to be sent only once
+    )
     whole: FileText | None = None  # of a result that was cut; the model can read it as `output:N`
     said: str = ""  # the question and the user's answer, as the model keeps them through a compaction
     answer: str = ""  # the user's answer alone
@@ -144,7 +146,7 @@ class ToolRan:
 
 @dataclass(frozen=True)
 class Checked:
-    """With a call's id, `told` is added to that call's result, which has not been sent yet."""
+    """A verdict on the draft. With a call's id, `told` is added to that call's unsent result."""
 
     report: Report
     call_id: str | None = None
@@ -163,14 +165,14 @@ class Stepped:
 
 @dataclass(frozen=True)
 class Tested:
-    run: SuiteRun
+    run: TestRun
 
 
 @dataclass(frozen=True)
 class Narrowed:
-    """From here on the turn has this contract."""
+    """From here on the turn has this path scope."""
 
-    contract: Contract
+    path_scope: PathScope
     readable: tuple[str, ...] | None = None  # what the user named, for a rewind to apply again
     editable: tuple[str, ...] | None = None
 

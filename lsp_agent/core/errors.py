@@ -33,8 +33,8 @@ class UserError(Exception):
 
 
 @dataclass
-class Refusal(Exception):
-    """An operation that was not carried out. A tool call that raises it fails with these fields."""
+class ToolError(Exception):
+    """A tool call or file operation that was refused. The model is sent these fields as the result."""
 
     error_type: str
     message: str

@@ -9,9 +9,9 @@ from lsp_agent.core.billing import Bill
 from lsp_agent.core.checks import Diagnostic, Report, Verdict
 from lsp_agent.core.entries import Record
 from lsp_agent.core.messages import Delta
+from lsp_agent.core.questions import Question
 from lsp_agent.core.review import Review
 from lsp_agent.core.tasks import TurnState
-from lsp_agent.core.wishes import Question
 
 Phase = Literal["checking", "thinking", "working", "retrying"]
 
@@ -66,7 +66,7 @@ class Logged:
 
 @dataclass(frozen=True)
 class ReviewChanged:
-    """A review with no files is over."""
+    """The pending hunks or their verdict have changed. A review with no files is over."""
 
     session: str
     root: Path
@@ -113,7 +113,7 @@ class Closed:
 
 @dataclass(frozen=True)
 class Asked:
-    """It waits for an `Answer`."""
+    """A question for the user, which waits for an `Answer`."""
 
     id: str
     session: str | None  # None for a question about the project
@@ -129,7 +129,7 @@ class Settled:
 
 @dataclass(frozen=True)
 class Findings:
-    """Of a review, to be shown as diagnostics in place of the last one's."""
+    """What a model's code review found, to be shown as diagnostics in place of the last review's."""
 
     root: Path
     diagnostics: tuple[Diagnostic, ...]

@@ -11,24 +11,24 @@ from lsp_agent.core import entries
 from lsp_agent.core.billing import Charge
 from lsp_agent.core.checks import Diagnostic, Report
 from lsp_agent.core.draft import FileChange, Shown
-from lsp_agent.core.errors import KeyNeeded, Refusal
+from lsp_agent.core.errors import KeyNeeded, ToolError
 from lsp_agent.core.messages import (
     Attempt,
-    Call,
+    ContentPart,
     Fault,
-    Piece,
     Prompt,
     Reply,
     Request,
+    ToolCall,
     ToolResult,
     ToolSpec,
     Usage,
 )
+from lsp_agent.core.questions import PermissionRequest
 from lsp_agent.core.review import FileEdit, Traits
-from lsp_agent.core.suites import SuiteRun
-from lsp_agent.core.tasks import Attachment, Contract, Limits, Targets, Task, TodoItem
+from lsp_agent.core.tasks import Attachment, Limits, PathScope, Targets, Task, TodoItem
+from lsp_agent.core.test_results import TestRun
 from lsp_agent.core.text import Location, Position, Range
-from lsp_agent.core.wishes import Wish
 
 
 def _keys(same: str, /, **renamed: str) -> dict[str, str]:
@@ -72,7 +72,7 @@ KEYS: dict[type, dict[str, str]] = {
     entries.Delegated: _keys("call_id agent session charge calls"),
     entries.TurnStarted: _keys("task"),
     entries.Retargeted: _keys("targets"),
-    entries.Prompted: _keys("pieces shown aside"),
+    entries.Prompted: _keys("shown aside", pieces="parts"),
     entries.Requested: _keys(
         "attempt cost cost_without_cache seconds first_token_seconds estimated partial_text"
     ),
@@ -80,7 +80,7 @@ KEYS: dict[type, dict[str, str]] = {
     entries.Checked: _keys("report call_id told"),
     entries.Stepped: _keys("step result changes by_user"),
     entries.Tested: _keys("run"),
-    entries.Narrowed: _keys("contract readable editable"),
+    entries.Narrowed: _keys("readable editable", contract="path_scope"),
     entries.Drafted: _keys("changes summary plan shown install refused"),
     entries.Reviewed: _keys("accepted hunks changes note edits by_user"),
     entries.Undone: _keys("accepts hunks"),
@@ -97,34 +97,35 @@ KEYS: dict[type, dict[str, str]] = {
     Shown: _keys("path text is_whole"),
     FileChange: _keys("old base new text"),
     ToolSpec: _keys("name description parameters"),
-    Prompt: _keys("pieces"),
-    Piece: _keys("segment text source version"),
+    Prompt: _keys("", pieces="parts"),
+    ContentPart: _keys("segment text source version"),
     Reply: _keys("model text calls reasoning native"),
-    Call: _keys("id name arguments"),
+    ToolCall: _keys("id name arguments"),
     ToolResult: _keys("call_id text failed"),
     Usage: _keys("input cache_read cache_write output"),
     Attempt: _keys("result usage response_id cache_diagnosis"),
     Fault: _keys("kind message retry_after key"),
     KeyNeeded: _keys("variables or_local_model"),
     FileEdit: _keys("path before after moved_from traits former_traits"),
-    Traits: _keys("mode mark owner"),
-    SuiteRun: _keys("status detail command judged failures old_failures output"),
+    Traits: _keys("mode owner", mark="bom"),
+    TestRun: _keys("status detail command judged failures old_failures output"),
     Attachment: _keys("name text"),
     Task: _keys(
-        "objective contract limits targets selection diagnostics open_files attachments caption "
-        "by_user is_plan criteria steps workflow arguments is_fix"
+        "objective limits targets selection diagnostics open_files attachments caption "
+        "by_user is_plan criteria steps workflow arguments is_fix",
+        contract="path_scope",
     ),
-    Contract: _keys("readable editable unreadable uneditable unlocked within is_from_a_plan"),
+    PathScope: _keys("readable editable unreadable uneditable unlocked within is_from_a_plan"),
     Limits: _keys("steps cost context_tokens"),
-    Targets: _keys("confirmed foreign texts"),
+    Targets: _keys("confirmed texts", foreign="unconfirmed"),
     TodoItem: _keys("text status"),
     Range: _keys("start end"),
     Position: _keys("line column"),
     Location: _keys("path range"),
     # Values that are not in the log.
     Request: _keys("model system tools messages effort previous_response_id compact_at"),
-    Wish: _keys("command network exposed real_tree confined kind"),
-    Refusal: _keys("error_type message suggestion file line column"),
+    PermissionRequest: _keys("command network exposed real_tree confined kind"),
+    ToolError: _keys("error_type message suggestion file line column"),
 }
 
 

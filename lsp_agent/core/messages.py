@@ -22,7 +22,7 @@ Segment = Literal[
 ]
 
 
-# Sources of pieces that the folds know by name.
+# Sources of parts that the folds know by name.
 OBJECTIVE, USERS_WORDS, HANDOVER_REQUEST, WHOLE_PLAN = "objective", "users_words", "handover_request", "plan"
 
 
@@ -34,26 +34,26 @@ class ToolSpec:
 
 
 @dataclass(frozen=True)
-class Piece:
+class ContentPart:
     """Part of a message in the user's role, with the ledger segment that pays for it."""
 
     segment: Segment
     text: str
-    source: str = ""  # what the piece shows, such as "agents_md:docs/AGENTS.md"
+    source: str = ""  # what the part shows, such as "agents_md:docs/AGENTS.md"
     version: str = ""  # a source is sent again only in another version
 
 
 @dataclass(frozen=True)
 class Prompt:
-    pieces: tuple[Piece, ...]
+    parts: tuple[ContentPart, ...]
 
     @property
     def text(self) -> str:
-        return "\n\n".join(piece.text for piece in self.pieces)
+        return "\n\n".join(part.text for part in self.parts)
 
 
 @dataclass(frozen=True)
-class Call:
+class ToolCall:
     id: str
     name: str
     arguments: str  # as the model wrote them, which need not be valid JSON
@@ -85,7 +85,7 @@ class Reply:
 
     model: str  # as in the settings, such as "anthropic:claude-sonnet-5-6"
     text: str = ""
-    calls: tuple[Call, ...] = ()
+    calls: tuple[ToolCall, ...] = ()
     reasoning: str = ""  # the readable part, for people
     native: tuple[Json, ...] = ()
 
@@ -107,7 +107,7 @@ Message: TypeAlias = Prompt | Reply | ToolResult
 
 @dataclass(frozen=True)
 class Request:
-    """Each reply's results follow it directly and in call order. Prompts may follow one another."""
+    """A request to a model. Each reply's results follow it in call order; prompts may follow one another."""
 
     model: str
     system: str
@@ -120,7 +120,7 @@ class Request:
 
 @dataclass(frozen=True)
 class Usage:
-    """Tokens. No two of the four overlap."""
+    """Token counts. No two of the four overlap."""
 
     input: int = 0
     cache_read: int = 0
@@ -171,7 +171,7 @@ class Attempt:
 
 @dataclass(frozen=True)
 class Found:
-    """By a search of the web."""
+    """One result of a web search."""
 
     title: str
     url: str

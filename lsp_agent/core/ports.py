@@ -1,4 +1,4 @@
-"""The outside, as the inner layers see it."""
+"""The protocols by which the inner layers reach the model and the editor."""
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -30,7 +30,7 @@ class Editor(Protocol):
     """The user's editor, through which an accept goes where it can."""
 
     async def share_of(self, root: Path, edits: Sequence[FileEdit]) -> list[FileEdit]:
-        """The edits that it must make itself. Raises `Refusal` for one that nobody can make."""
+        """The edits that it must make itself. Raises `ToolError` for one that nobody can make."""
 
     async def apply(self, root: Path, edits: Sequence[FileEdit]) -> None:
-        """Raises `Refusal` unless every edit is known to have been made. Some may have been."""
+        """Raises `ToolError` unless every edit is known to have been made. Some may have been."""

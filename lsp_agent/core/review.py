@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from lsp_agent.core.checks import Report
-from lsp_agent.core.suites import SuiteRun
+from lsp_agent.core.test_results import TestRun
 from lsp_agent.core.text import FileText
 
 
@@ -49,7 +49,7 @@ class FileReview:
 class Review:
     files: tuple[FileReview, ...] = ()
     report: Report | None = None  # None while the verdict is stale
-    tests: SuiteRun = field(default_factory=SuiteRun)
+    tests: TestRun = field(default_factory=TestRun)
 
     @property
     def hunks(self) -> tuple[ReviewHunk, ...]:
@@ -57,16 +57,16 @@ class Review:
 
     @property
     def needs_tests(self) -> bool:
-        """Plans and notes are not tested."""
+        """Whether it changes more than plans and notes, which are not tested."""
         return not all(file.path.startswith(".lsp-agent/") for file in self.files)
 
 
 @dataclass(frozen=True)
 class Traits:
-    """What a file has beside its text."""
+    """A file's metadata: its mode, byte order mark and owner."""
 
     mode: int
-    mark: str = ""  # its byte-order mark
+    bom: str = ""  # its byte-order mark
     owner: tuple[int, int] | None = None  # the ids of its user and group
 
 

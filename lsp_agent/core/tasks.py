@@ -1,4 +1,4 @@
-"""What the user asks for, and the bounds within which it is done."""
+"""A task: what the user asks for, with its path scope, limits and targets."""
 
 from dataclasses import dataclass, replace
 from typing import Literal
@@ -21,27 +21,27 @@ TurnState = Literal[
 
 
 @dataclass(frozen=True)
-class Contract:
-    """Patterns as in a .gitignore file. A path must be readable to be editable."""
+class PathScope:
+    """The paths that a task may read and edit, as .gitignore patterns. Only a readable path is editable."""
 
     readable: tuple[str, ...] = ("*",)
     editable: tuple[str, ...] = ("*",)
     unreadable: tuple[str, ...] = ()  # these two come from the user's rules, and win
     uneditable: tuple[str, ...] = ()
     unlocked: tuple[str, ...] = ()  # key files that may be read after all
-    within: "Contract | None" = None  # it allows no more than this one does
+    within: "PathScope | None" = None  # it allows no more than this one does
     is_from_a_plan: bool = False  # this layer is the list of files of an approved plan
 
     @property
-    def layers(self) -> list["Contract"]:
+    def layers(self) -> list["PathScope"]:
         """This one, and those that it is within."""
         return [self, *(self.within.layers if self.within else ())]
 
-    def for_a_plan(self, files: tuple[str, ...]) -> "Contract":
+    def for_a_plan(self, files: tuple[str, ...]) -> "PathScope":
         """Narrowed to a plan's files, in place of any earlier plan's."""
         return replace(self.writable().without_plan().narrowed(None, files), is_from_a_plan=True)
 
-    def without_plan(self) -> "Contract":
+    def without_plan(self) -> "PathScope":
         """Without the layer that a plan added. The user's own limits stay."""
         if self.within is None:
             return self
@@ -51,13 +51,13 @@ class Contract:
         is_inherited = self.editable == self.within.editable
         return replace(self, editable=within.editable if is_inherited else self.editable, within=within)
 
-    def narrowed(self, readable: tuple[str, ...] | None, editable: tuple[str, ...] | None) -> "Contract":
-        """None leaves a side as it is."""
+    def narrowed(self, readable: tuple[str, ...] | None, editable: tuple[str, ...] | None) -> "PathScope":
+        """A scope within this one. None leaves the readable or the editable paths as they are."""
         wanted = self.editable if editable is None else editable
         readable = self.readable if readable is None else readable
-        return Contract(readable, wanted if self.editable else (), unlocked=self.unlocked, within=self)
+        return PathScope(readable, wanted if self.editable else (), unlocked=self.unlocked, within=self)
 
-    def restricted(self, readable: tuple[str, ...] | None, editable: tuple[str, ...] | None) -> "Contract":
+    def restricted(self, readable: tuple[str, ...] | None, editable: tuple[str, ...] | None) -> "PathScope":
         """Narrowed so that it still holds when a read-only task, such as a plan, is made writable."""
         current = self.writable()
         if editable is not None:  # the user's word replaces a plan's
@@ -65,8 +65,8 @@ class Contract:
         narrower = current.narrowed(readable, editable)
         return narrower if self.editable else narrower.narrowed(None, ())
 
-    def writable(self) -> "Contract":
-        """As it was before it was made read-only."""
+    def writable(self) -> "PathScope":
+        """This scope as it was before it was made read-only."""
         if self.editable:
             return self
         return replace(self, editable=self.readable, within=self.within and self.within.writable())
@@ -84,12 +84,12 @@ class Targets:
     """The diagnostics that a fix must remove."""
 
     confirmed: tuple[Diagnostic, ...] = ()  # reported by our checkers
-    foreign: tuple[Diagnostic, ...] = ()  # from the editor, with nothing of ours at that place
+    unconfirmed: tuple[Diagnostic, ...] = ()  # from the editor, with nothing of ours at that place
     texts: tuple[Shown, ...] = ()  # the files as they were, to follow the targets through typing
 
     @property
     def all(self) -> tuple[Diagnostic, ...]:
-        return self.confirmed + self.foreign
+        return self.confirmed + self.unconfirmed
 
     def __bool__(self) -> bool:
         return bool(self.all)
@@ -106,7 +106,7 @@ class Attachment:
 @dataclass(frozen=True)
 class Task:
     objective: str
-    contract: Contract
+    path_scope: PathScope
     limits: Limits
     targets: Targets = Targets()
     selection: Location | None = None

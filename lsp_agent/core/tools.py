@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from typing import Generic, Protocol, TypeVar
 
 from lsp_agent.core.draft import FileChange, Shown
-from lsp_agent.core.messages import Call, Piece
-from lsp_agent.core.tasks import Contract, TodoItem
+from lsp_agent.core.messages import ContentPart, ToolCall
+from lsp_agent.core.tasks import PathScope, TodoItem
 from lsp_agent.core.text import FileText
 
 Files = TypeVar("Files")  # the workspace's snapshot, which this layer cannot name
@@ -15,9 +15,9 @@ Files = TypeVar("Files")  # the workspace's snapshot, which this layer cannot na
 @dataclass(frozen=True)
 class ToolContext(Generic[Files]):
     snapshot: Files
-    contract: Contract
+    path_scope: PathScope
     seen: Mapping[str, FileText | None]  # each file as the model last saw it
-    sources: Mapping[str, str]  # the version of each piece that the model has been sent
+    sources: Mapping[str, str]  # the version of each part that the model has been sent
     outputs: Sequence[FileText] = ()  # the whole of each result that was cut
     characters: int = 32_000  # what its result has room for
     call_id: str = ""
@@ -31,7 +31,7 @@ class ToolOutcome:
     shown: tuple[Shown, ...] = ()
     done: str | None = None  # the closing summary, if the model says that this is its last edit
     todo: tuple[TodoItem, ...] | None = None
-    delivered: Piece | None = None
+    delivered: ContentPart | None = None
     whole: FileText | None = None  # all of it, where `text` is cut
     said: str = ""  # by the user, to be kept word for word
     answer: str = ""  # the user's, to the call's question
@@ -39,8 +39,8 @@ class ToolOutcome:
 
 
 class Toolbox(Protocol[Files]):
-    def only_reads(self, call: Call) -> bool:
+    def only_reads(self, call: ToolCall) -> bool:
         """Whether the call may run at the same time as others. Any changes that it gives are merged."""
 
-    async def run(self, call: Call, context: ToolContext[Files]) -> ToolOutcome:
-        """Raises `Refusal` for a call that cannot be carried out, which then changes nothing."""
+    async def run(self, call: ToolCall, context: ToolContext[Files]) -> ToolOutcome:
+        """Runs a call. One that cannot be carried out raises `ToolError`, and changes nothing."""

@@ -3,6 +3,6 @@
 This package reads and checks them. It runs none, and leaves out a project's programs until it is trusted.
 """
 
-from lsp_agent.extensions.finding import MEMBER_LINE, Extensions, find_extensions, in_member, project_wants
+from lsp_agent.extensions.discovery import MEMBER_LINE, Extensions, find_extensions, in_member, project_wants
 
 __all__ = ["MEMBER_LINE", "Extensions", "find_extensions", "in_member", "project_wants"]

@@ -23,7 +23,9 @@ class UserCommand:
         """The message, and the shell commands whose output is to go with it."""
         values = {str(number): part for number, part in enumerate(split_words(words))}
         values |= {name: values.get(str(number), "") for number, name in enumerate(self.argument_names)}
-        values["ARGUMENTS"], used, commands = words, set[str](), list[str]()
+        values["ARGUMENTS"] = words
+        used = set[str]()
+        commands = list[str]()
 
         def filled(found: re.Match[str]) -> str:
             if found["shell"]:
@@ -35,7 +37,9 @@ class UserCommand:
             return values[key]
 
         text = re.sub(f"{_SHELL}|{_PLACEHOLDER}", filled, self.body)
-        return text + f"\n\nARGUMENTS: {words}" * bool(words and not used), commands
+        if words and not used:
+            text += f"\n\nARGUMENTS: {words}"
+        return text, commands
 
 
 def split_words(words: str) -> list[str]:

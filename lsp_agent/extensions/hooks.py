@@ -90,7 +90,8 @@ def hooks_of(source: Source, problems: list[str]) -> Iterator[Hook]:
                 matcher = group.matcher or ""
                 re.compile("" if matcher == "*" else matcher)
             except ValidationError as errors:
-                place, message = ".".join(map(str, errors.errors()[0]["loc"])), errors.errors()[0]["msg"]
+                place = ".".join(map(str, errors.errors()[0]["loc"]))
+                message = errors.errors()[0]["msg"]
                 problems.append(f"{skipped} {place or 'its entry'}: {message}")
                 continue
             except (re.error, OverflowError, RecursionError) as error:
@@ -123,10 +124,12 @@ def read_answer(hook: Hook, exit_code: int | None, output: str, errors: str) -> 
         return Said(warning=f"The hook {hook} {trouble}")
     answer: Json = {}
     with suppress(ValueError, RecursionError):
-        answer = parsed if isinstance(parsed := json.loads(output), dict) else {}
+        parsed = json.loads(output)
+        answer = parsed if isinstance(parsed, dict) else {}
     if not answer:
-        return Said(context=output.strip() * (hook.event in _PLAIN_OUTPUT_IS_CONTEXT))
-    fields = answer | (own if isinstance(own := answer.get("hookSpecificOutput"), dict) else {})
+        return Said(context=output.strip() if hook.event in _PLAIN_OUTPUT_IS_CONTEXT else "")
+    specific = answer.get("hookSpecificOutput")
+    fields = answer | specific if isinstance(specific, dict) else answer
     reason = str(
         fields.get("permissionDecisionReason") or fields.get("reason") or fields.get("stopReason") or ""
     )

@@ -14,8 +14,8 @@ from lsp_agent import process
 from lsp_agent.config.home import PLUGINS, installed_plugins
 from lsp_agent.core.errors import UserError
 from lsp_agent.core.text import counted
+from lsp_agent.extensions.discovery import MANIFEST, plugin_sources, what_runs
 from lsp_agent.extensions.files import read_json
-from lsp_agent.extensions.finding import MANIFEST, plugin_sources, what_runs
 from lsp_agent.guidance.front_matter import Unusable
 from lsp_agent.guidance.skills import tidy_name
 
@@ -75,7 +75,8 @@ async def fetched(settings_folder: Path, origin: Origin) -> AsyncIterator[Plugin
     with tempfile.TemporaryDirectory(
         prefix=".fetching-", dir=settings_folder, ignore_cleanup_errors=True
     ) as scratch:
-        top, commit = Path(origin.source), ""
+        top = Path(origin.source)
+        commit = ""
         if not await asyncio.to_thread(top.is_dir):
             top = Path(
                 scratch,
@@ -175,7 +176,8 @@ def _in_marketplace(top: Path, name: str) -> Path:
         raise UserError(
             f"Choose a plugin with --name: {', '.join(entries) or 'there is no marketplace here'}."
         )
-    if not isinstance(source := entries[name], str):
+    source = entries[name]
+    if not isinstance(source, str):
         raise UserError(f"The plugin {name} lives elsewhere; add it from there: {json.dumps(source)}.")
     if not ((folder := (top / source).resolve()).is_relative_to(top) and folder.is_dir()):
         raise UserError(f"The marketplace has no folder {source}.")

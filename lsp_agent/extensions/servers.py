@@ -43,7 +43,8 @@ def server_of(entry: object) -> McpSettings:
         )
     except ValidationError as errors:
         error = errors.errors()[0]
-        place, message = ".".join(map(str, error["loc"])), error["msg"].removeprefix("Value error, ")
+        place = ".".join(map(str, error["loc"]))
+        message = error["msg"].removeprefix("Value error, ")
         raise Unusable(f"is wrong{place and f' at {place}'}: {message}") from errors
 
 

@@ -22,7 +22,7 @@ class Unusable(Exception):
 
 
 @dataclass(frozen=True)
-class Document:
+class MarkdownFile:
     fields: dict[str, Any]  # every scalar is a string
     body: str
     warning: str | None = None
@@ -56,18 +56,21 @@ def read_markdown(file: Path, *, errors: Literal["replace", "strict"] = "replace
 
 
 @lru_cache(maxsize=1024)  # every turn reads every skill
-def parse(text: str) -> Document:
-    found = _FENCED.match(text := re.sub(r"\r\n?", "\n", text))
+def parse(text: str) -> MarkdownFile:
+    text = re.sub(r"\r\n?", "\n", text)
+    found = _FENCED.match(text)
     if not found:
-        return Document({}, text)
-    source, body = found[1], text[found.end() :]
+        return MarkdownFile({}, text)
+    source = found[1]
+    body = text[found.end() :]
     if len(source) > _MAX_FRONT_MATTER:
         raise Unusable(f"has front matter over the limit of {_MAX_FRONT_MATTER:,} characters")
-    if isinstance(fields := _yaml(source), dict):
-        return Document(fields, body)
+    fields = _yaml(source)
+    if isinstance(fields, dict):
+        return MarkdownFile(fields, body)
     # Mostly an unquoted colon or bracket in one value. The other fields are still good YAML.
     fields = {match[1]: _lenient(match[0], match[1], match[2]) for match in _FIELD.finditer(source)}
-    return Document(
+    return MarkdownFile(
         fields, body, "its front matter is not valid YAML, so some values were read as plain text"
     )
 

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import yaml
 
-from lsp_agent.core.errors import Refusal
+from lsp_agent.core.errors import ToolError
 from lsp_agent.core.text import digest
 from lsp_agent.guidance import front_matter
 from lsp_agent.guidance.front_matter import Unusable
@@ -45,18 +45,19 @@ def index(
         with suppress(Unusable):
             lines.append(f"The user's own: {_summary(front_matter.parse(front_matter.read_markdown(file)))}")
     for path in sorted({*on_disk, *drafted}):
-        with suppress(Unusable, Refusal):
-            if may_read(real := snapshot.resolve(path)) and (text := snapshot.read(real)):
+        with suppress(Unusable, ToolError):
+            real = snapshot.resolve(path)
+            if may_read(real) and (text := snapshot.read(real)):
                 note = front_matter.parse(text)
                 prefix = path.rpartition(FOLDER)[0]
                 stale = ", ".join(_changed(snapshot, prefix, note.fields.get("rests_on"), may_read))
                 lines.append(f"{path}: {_summary(note)}{stale and f' (stale: {stale} changed)'}")
-    return lines[:MAX_NOTES] + [f"{len(lines) - MAX_NOTES:,} more are in {FOLDER}."] * (
-        len(lines) > MAX_NOTES
-    )
+    if len(lines) > MAX_NOTES:
+        return [*lines[:MAX_NOTES], f"{len(lines) - MAX_NOTES:,} more are in {FOLDER}."]
+    return lines
 
 
-def _summary(note: front_matter.Document) -> str:
+def _summary(note: front_matter.MarkdownFile) -> str:
     return (note.text("description") or " ".join(note.body.split()))[:MAX_LINE]
 
 
@@ -65,10 +66,11 @@ def _changed(
 ) -> Iterator[str]:
     for name, recorded in rests_on.items() if isinstance(rests_on, dict) else ():
         try:
-            text = snapshot.read(path) if may_read(path := snapshot.resolve(f"{prefix}{name}")) else ""
+            path = snapshot.resolve(f"{prefix}{name}")
+            text = snapshot.read(path) if may_read(path) else ""
             if text is None or (may_read(path) and _hash(text) != recorded):
                 yield path
-        except Refusal:
+        except ToolError:
             yield str(name)
 
 

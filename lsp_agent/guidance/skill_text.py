@@ -9,9 +9,9 @@ from math import log
 from pathlib import Path
 from typing import TypeVar
 
-from lsp_agent.core.errors import Refusal
+from lsp_agent.core.errors import ToolError
 from lsp_agent.core.labels import labelled
-from lsp_agent.core.messages import Piece, ToolSpec
+from lsp_agent.core.messages import ContentPart, ToolSpec
 from lsp_agent.core.text import digest, estimate_tokens
 from lsp_agent.guidance.front_matter import Unusable
 from lsp_agent.guidance.skills import Skill
@@ -48,7 +48,7 @@ def catalogue(ordered: Sequence[Skill | SubAgent], budget: int, **attributes: st
 
 def entry(skill: Skill | SubAgent, limit: int | None = None) -> str:
     is_long = limit is not None and len(skill.description) > limit
-    return f"{skill.name}: {skill.description[:limit]}{'…' * is_long}"
+    return f"{skill.name}: {skill.description[:limit]}{'…' if is_long else ''}"
 
 
 def best_matches(candidates: Sequence[Described], query: str, limit: int) -> list[Described]:
@@ -59,25 +59,29 @@ def best_matches(candidates: Sequence[Described], query: str, limit: int) -> lis
 
     def score(index: int) -> float:
         in_name = _words(candidates[index].name)
-        weights = (log(1 + len(hits) / frequency[w]) * (1 + 2 * (w in in_name)) for w in sorted(hits[index]))
+        weights = (
+            log(1 + len(hits) / frequency[w]) * (3 if w in in_name else 1) for w in sorted(hits[index])
+        )
         return sum(weights) + (in_name == wanted) * 100
 
     ranked = sorted((index for index, words in enumerate(hits) if words), key=score, reverse=True)
     return [candidates[index] for index in ranked[:limit]]
 
 
-def loaded(skill: Skill) -> Piece:
+def loaded(skill: Skill) -> ContentPart:
     """The whole body. It is never cut."""
     try:
         body = skill.body()
     except Unusable as error:
-        raise Refusal("unreadable", f"The skill {skill.name} {error}.") from error
+        raise ToolError("unreadable", f"The skill {skill.name} {error}.") from error
     files = [*islice(_bundled(skill), _MAX_FILES_LISTED + 1)]
     text = labelled("skill", body, name=skill.name, folder=str(skill.folder))
     if files:
-        listed = ", ".join(files[:_MAX_FILES_LISTED]) + ", …" * (len(files) > _MAX_FILES_LISTED)
+        listed = ", ".join(files[:_MAX_FILES_LISTED])
+        if len(files) > _MAX_FILES_LISTED:
+            listed += ", …"
         text += "\n" + labelled("search_results", listed, folder=str(skill.folder))
-    return Piece("skills", text, f"skill:{skill.name}", digest(body))
+    return ContentPart("skills", text, f"skill:{skill.name}", digest(body))
 
 
 def _bundled(skill: Skill) -> Iterator[str]:

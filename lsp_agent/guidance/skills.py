@@ -123,13 +123,15 @@ def _load(file: Path, origin: Origin, _stamp: tuple[int, int]) -> tuple[Skill, S
     if real.name.lower() != _FILE_NAME and real.parent != file.parent.resolve():
         raise Unusable("it is a link to a file elsewhere that is not a SKILL.md")
     try:
-        document = front_matter.parse(text := front_matter.read_markdown(real))
+        text = front_matter.read_markdown(real)
+        document = front_matter.parse(text)
     except Unusable as error:
         raise Unusable(f"it {error}") from error
     description = " ".join(filter(None, (document.text("description"), document.text("when_to_use"))))
     if not description:
         raise Unusable("its front matter has no description" if document.fields else "it has no front matter")
-    given, folder = document.text("name"), file.parent.name
+    given = document.text("name")
+    folder = file.parent.name
     name = tidy_name(given) or tidy_name(folder)
     if not name:
         raise Unusable("it has no name")

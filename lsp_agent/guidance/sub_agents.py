@@ -61,7 +61,8 @@ def _load(file: Path, *, is_projects: bool = False) -> SubAgent:
     document = front_matter.parse(front_matter.read_markdown(file, errors="strict"))
     if not (description := document.text("description")):
         raise Unusable("has no description in its front matter")
-    tools, steps = document.text("tools"), document.text("maxTurns")
+    tools = document.text("tools")
+    steps = document.text("maxTurns")
     may_edit = not tools or _EDITING_TOOL.search(tools)
     is_denied = (
         _EDITING_TOOL.search(document.text("disallowedTools")) or document.text("permissionMode") == "plan"

@@ -1,3 +1,5 @@
+"""Folds the log into a charge for each request, with its tokens shared out among the segments."""
+
 import json
 from collections import Counter
 from collections.abc import Iterable, Mapping
@@ -84,16 +86,17 @@ class Ledger:
                 self._estimated.update(reset.tokens if isinstance(reset, Compacted) else {})
             case Rewound(turn):
                 self._model, sizes = self._before_turns[turn - 1]
-                self._counted, self._estimated = Counter(), Counter(sizes)
+                self._counted = Counter()
+                self._estimated = Counter(sizes)
             case Delegated(charge=charge):
                 self.delegated.append(charge)
                 self.turn_cost += charge.cost or 0
             case TurnStarted():
                 self._before_turns.append((self._model, self._counted + self._estimated))
                 self.turn, self.turn_began, self.turn_cost = self.turn + 1, record.at, 0.0
-            case Prompted(pieces):
-                for piece in pieces:
-                    self._estimated[piece.segment] += estimate_tokens(piece.text)
+            case Prompted(parts):
+                for part in parts:
+                    self._estimated[part.segment] += estimate_tokens(part.text)
             case ToolRan(result, delivered=delivered):
                 self._estimated[delivered.segment if delivered else "tool_results"] += estimate_tokens(
                     result.text
@@ -136,7 +139,8 @@ class Ledger:
         return dict(self._counted)
 
     def _estimate_again(self) -> None:
-        self._estimated, self._counted = self._counted + self._estimated, Counter()
+        self._estimated = self._counted + self._estimated
+        self._counted = Counter()
 
 
 def _shared_out(total: int, weights: Mapping[Segment, int]) -> dict[Segment, int]:

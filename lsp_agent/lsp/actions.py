@@ -1,4 +1,4 @@
-"""The code actions. Offering them asks no model."""
+"""Builds the code actions for tasks, pending reviews and open questions. No model is asked."""
 
 from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
@@ -66,7 +66,9 @@ def review_actions(
             "verdict": verdict or "verified",
             "hunks": [hunk.id for hunk in review.hunks],
         }
-        paths = ", ".join(changed.path for changed in review.files[:2]) + ", ..." * (len(review.files) > 2)
+        paths = ", ".join(changed.path for changed in review.files[:2])
+        if len(review.files) > 2:
+            paths += ", ..."
         what = f"the agent's edit to {paths}"
         facts = ", ".join(filter(None, (verdict or "being checked", tests_in_brief(review.tests))))
         yield _action(f"Accept {what} ({facts})", _QUICK_FIX, names.ACCEPT, whole)
@@ -108,7 +110,8 @@ def of_kinds(actions: Iterable[types.CodeAction], only: Iterable[str] | None) ->
 
 def _subject(file: Path, mapper: PositionMapper, span: Range) -> Range | None:
     """The selection, or the definition whose header the cursor is on."""
-    start, end = mapper.offset(span.start), mapper.offset(span.end)
+    start = mapper.offset(span.start)
+    end = mapper.offset(span.end)
     if end - start > 1 and mapper.text[start:end].strip():  # in Helix the cursor is a selection of one
         return span
     headed = (d for d in definitions(file.name, mapper.text) if d.name_line == span.start.line)

@@ -24,10 +24,10 @@ from lsp_agent.core.events import (
 )
 from lsp_agent.core.review import FileEdit
 from lsp_agent.lsp import actions, commands, names
+from lsp_agent.lsp.action_provider import CodeActionProvider, lines_of
 from lsp_agent.lsp.connection import EditorConnection
 from lsp_agent.lsp.documents import file_of
 from lsp_agent.lsp.findings import ShownFindings
-from lsp_agent.lsp.offering import Offering, lines_of
 from lsp_agent.lsp.plain import PlainPresenter
 from lsp_agent.lsp.plain_questions import PlainQuestions
 from lsp_agent.lsp.plugin.codec import from_json
@@ -74,7 +74,7 @@ class Bridge:
             can_ask=True,
             starts=lambda: [*self._documents.folders, *self._starts],
         )
-        self._offering = Offering(server, self.app, self._findings)
+        self._code_actions = CodeActionProvider(server, self.app, self._findings)
         self.plugin = PluginPresenter(server, self._reviews, self._questions)
         self.requests = PluginRequests(server, self.app, self.plugin, self.document_changed)
         for document in self._documents.all():
@@ -105,7 +105,7 @@ class Bridge:
     async def code_actions(self, params: types.CodeActionParams) -> list[types.CodeAction]:
         if (file := await asyncio.to_thread(file_of, params.text_document.uri)) is None:
             return []
-        offered = [] if self._presenter.shows(file) else await self._offering.task_actions(params, file)
+        offered = [] if self._presenter.shows(file) else await self._code_actions.task_actions(params, file)
         if not self._server.has_plugin:  # which has buttons of its own
             pending = self._reviews.by_session.values()
             offered[:0] = actions.review_actions(pending, self._busy(), file, lines_of(params.range))

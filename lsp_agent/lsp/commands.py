@@ -9,7 +9,7 @@ from lsprotocol import types
 from lsp_agent.app.history import History
 from lsp_agent.core.checks import Diagnostic, Verdict
 from lsp_agent.core.commands import Accept, Cancel, Command, Fix, Init, Intent, Reject, Run, Scope, Undo
-from lsp_agent.core.errors import Refusal, UserError
+from lsp_agent.core.errors import ToolError, UserError
 from lsp_agent.core.text import Location, PositionMapper
 from lsp_agent.lsp import names
 from lsp_agent.lsp.documents import Documents, file_of, from_diagnostics, from_range
@@ -80,7 +80,8 @@ def run_command(intent: Intent, argument: Argument, documents: Documents, root: 
     root = root or root_for(argument.uri, documents)
     if argument.session:
         root = History(root).root_of(argument.session)
-    selection, given = None, tuple[Diagnostic, ...]()
+    selection = None
+    given = tuple[Diagnostic, ...]()
     if path := _path_in(root, argument.uri):
         mapper = _mapper(root, path, documents)
         selection = Location(path, from_range(mapper, argument.range)) if argument.range else None
@@ -122,5 +123,5 @@ def _live(root: Path, documents: Documents) -> Iterator[Diagnostic]:
             yield from from_diagnostics(
                 _mapper(root, path, documents), path, documents.live_diagnostics(file)
             )
-        except Refusal:
+        except ToolError:
             continue

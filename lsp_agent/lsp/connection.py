@@ -8,7 +8,7 @@ from typing import Any
 from lsprotocol import types
 from pygls.lsp.server import LanguageServer
 
-from lsp_agent.core.errors import Refusal, UserError
+from lsp_agent.core.errors import ToolError, UserError
 from lsp_agent.lsp.documents import Documents
 
 logger = logging.getLogger(__name__)
@@ -52,7 +52,7 @@ class EditorConnection(LanguageServer):
     def _on_task_done(self, task: asyncio.Task[None]) -> None:
         self._tasks.discard(task)
         if not task.cancelled() and (error := task.exception()):
-            if not isinstance(error, UserError | Refusal):
+            if not isinstance(error, UserError | ToolError):
                 logger.error("A command failed", exc_info=error)
             self.show_error(error)
 

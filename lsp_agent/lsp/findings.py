@@ -29,7 +29,8 @@ class ShownFindings:
         if file not in self._by_file:
             return
         root, earlier = self._by_file[file]
-        lines, kept = [line.rstrip("\r\n") for line in split_lines(text)], []
+        lines = [line.rstrip("\r\n") for line in split_lines(text)]
+        kept = []
         for found in earlier:
             same = [number for number, line in enumerate(lines) if line == found.line_text]
             if same:

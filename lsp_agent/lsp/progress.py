@@ -48,7 +48,8 @@ class ProgressBars:
         self, session: str, start: types.WorkDoneProgressBegin, messages: asyncio.Queue[str | None]
     ) -> None:
         """The work does not wait for the editor to agree to a bar, so its reports queue up meanwhile."""
-        progress, token = self._server.work_done_progress, str(uuid.uuid4())
+        progress = self._server.work_done_progress
+        token = str(uuid.uuid4())
         try:
             await progress.create_async(token)
         except JsonRpcException:

@@ -1,4 +1,4 @@
-"""The handlers of standard LSP. The rest of the program loads after `initialize` has been answered."""
+"""The LSP request handlers. The rest of the program loads after `initialize` has been answered."""
 
 import asyncio
 import importlib
@@ -11,10 +11,10 @@ from pygls.exceptions import JsonRpcException
 from pygls.protocol import JsonRPCNotification, JsonRPCRequestMessage, JsonRPCResponseMessage, lsp_method
 
 from lsp_agent import __version__
-from lsp_agent.core.errors import Refusal, UserError
-from lsp_agent.lsp.answering import AnsweringProtocol
+from lsp_agent.core.errors import ToolError, UserError
 from lsp_agent.lsp.connection import EditorConnection, plain_message
 from lsp_agent.lsp.documents import Document, file_of, quirks_of
+from lsp_agent.lsp.json_rpc import StrictProtocol
 from lsp_agent.lsp.names import COMMANDS, SETTINGS_SECTION
 from lsp_agent.lsp.plugin.protocol import METHODS, VERSION, Method
 
@@ -28,7 +28,7 @@ class RequestFailed(JsonRpcException):
     CODE = types.LSPErrorCodes.RequestFailed.value
 
 
-class _Protocol(AnsweringProtocol):
+class _Protocol(StrictProtocol):
     """Hands documents to our own store, in the order in which they arrive."""
 
     _server: "AgentServer"
@@ -125,7 +125,7 @@ def _plugin_handler(method: Method) -> Callable[..., Any]:
     async def answer(ls: AgentServer, params: Any) -> Any:
         try:
             return await (await ls.bridge()).requests.handle(method.name, params)
-        except (UserError, Refusal) as error:
+        except (UserError, ToolError) as error:
             raise RequestFailed(plain_message(str(error))) from None
 
     return answer if method.result else notice
@@ -141,11 +141,13 @@ def _initialize(ls: AgentServer, params: types.InitializeParams) -> None:
     ls.documents.quirks = quirks_of(params.client_info.name if params.client_info else "")
     experimental = params.capabilities.experimental
     ls.has_plugin = isinstance(experimental, dict) and SETTINGS_SECTION in experimental
-    if isinstance(experimental, dict) and isinstance(announced := experimental.get(SETTINGS_SECTION), dict):
+    announced = experimental.get(SETTINGS_SECTION) if isinstance(experimental, dict) else None
+    if isinstance(announced, dict):
         ls.plugin_stores_keys = bool(announced.get("storesKeys"))
         ls.plugin_shows_questions = bool(announced.get("showsQuestions"))
         ls.documents.folders_are_hints = bool(announced.get("foldersAreHints"))
-    if isinstance(options := params.initialization_options, dict):
+    options = params.initialization_options
+    if isinstance(options, dict):
         ls.settings = options.get("settings") or {}
 
 

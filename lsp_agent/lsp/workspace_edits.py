@@ -23,7 +23,8 @@ def operation_of(edit: FileEdit) -> types.ResourceOperationKind | None:
 
 
 def steps_of(root: Path, edit: FileEdit, documents: Documents) -> Iterator[Step]:
-    uri, document = documents.uri_of(root, edit.source), documents.find(root / edit.source)
+    uri = documents.uri_of(root, edit.source)
+    document = documents.find(root / edit.source)
     if edit.after is None:
         yield types.DeleteFile(uri=uri)
         return
@@ -63,7 +64,8 @@ def _text_edits(before: str, after: str, documents: Documents) -> list[types.Tex
     # Editors disagree on what follows the last line end, so one that stays is left out of the edit.
     ending = line_ending(split_lines(before)[-1]) if before else ""
     if ending and after.endswith(ending) and not after.endswith("\r" + ending):
-        before, after = before.removesuffix(ending), after.removesuffix(ending)
+        before = before.removesuffix(ending)
+        after = after.removesuffix(ending)
     mapper = documents.mapper(before)
     return [
         types.TextEdit(

@@ -9,7 +9,7 @@ from pathlib import Path
 from lsprotocol import types
 from pygls.exceptions import JsonRpcException, JsonRpcMethodNotFound
 
-from lsp_agent.core.errors import Refusal
+from lsp_agent.core.errors import ToolError
 from lsp_agent.core.review import FileEdit
 from lsp_agent.core.text import FileText, well_formed
 from lsp_agent.lsp.connection import EditorConnection
@@ -48,7 +48,7 @@ class EditorWriter:
         for edit in edits:
             document = self._documents.find(root / edit.source)
             if (document.text if document else on_disk[edit.source]) != edit.before:
-                raise Refusal("stale", f"{edit.source} has just changed. Try again.")
+                raise ToolError("stale", f"{edit.source} has just changed. Try again.")
         # The steps take their versions here, with nothing awaited since the comparison.
         steps = [[*steps_of(root, edit, self._documents)] for edit in edits]
         watched = [e for e in edits if operation_of(e) is None and self._documents.find(root / e.path)]
@@ -58,14 +58,14 @@ class EditorWriter:
             try:
                 if batch:
                     await self._apply(batch)
-            except Refusal:
+            except ToolError:
                 # Whoever takes the earlier ones back must see them in the text.
                 earlier = [edit for edit in edits[:number] if edit in watched]
                 await self._until(partial(self._have_landed, root, earlier), CONFIRM_SECONDS)
                 raise
         # Neovim also says "applied" of an edit that it skipped. Only the text shows what happened.
         if not await self._until(partial(self._have_landed, root, watched), CONFIRM_SECONDS):
-            raise Refusal(
+            raise ToolError(
                 "stale" if quirks.weak_versions else "not_applied",
                 "The editor skipped an edit, as the file had changed. Try again.",
             )
@@ -88,14 +88,14 @@ class EditorWriter:
             answer = await asyncio.wait_for(self._server.workspace_apply_edit_async(params), ANSWER_SECONDS)
         except JsonRpcMethodNotFound as error:
             message = "This editor takes no edits from a server. Close the files, and accept again."
-            raise Refusal("not_applied", message) from error
+            raise ToolError("not_applied", message) from error
         except (JsonRpcException, TimeoutError) as error:
-            raise Refusal(
+            raise ToolError(
                 "not_applied", f"The editor did not apply the edit: {str(error) or 'no answer'}"
             ) from error
         if not answer.applied:
             reason = answer.failure_reason or "the file changed meanwhile"
-            raise Refusal("not_applied", f"The editor did not apply the edit ({reason}). Try again.")
+            raise ToolError("not_applied", f"The editor did not apply the edit ({reason}). Try again.")
 
     async def _until(self, condition: Callable[[], bool], seconds: float) -> bool:
         try:
@@ -129,7 +129,7 @@ class EditorWriter:
         is_able = operation_of(edit) is None or operation_of(edit) in able
         if self._documents.find(root / edit.source):
             if not is_able:
-                raise Refusal(
+                raise ToolError(
                     "not_applied", f"This editor cannot move or delete {edit.source}. Close it first."
                 )
             return True
@@ -162,7 +162,7 @@ def _set_traits(root: Path, edits: Sequence[FileEdit]) -> None:
 def _is_on_disk(root: Path, edit: FileEdit) -> bool:
     try:
         return same_but_for_line_ends(read_text(root, edit.source), edit.before)
-    except Refusal:
+    except ToolError:
         return False
 
 

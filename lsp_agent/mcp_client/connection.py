@@ -17,7 +17,7 @@ from mcp.client.subscriptions import SubscriptionLost
 from pydantic import ValidationError
 
 from lsp_agent import __version__
-from lsp_agent.core.errors import Refusal
+from lsp_agent.core.errors import ToolError
 from lsp_agent.core.messages import Json
 from lsp_agent.mcp_client.offers import Offers, RemotePrompt, RemoteTool
 from lsp_agent.mcp_client.transports import transport
@@ -133,7 +133,7 @@ async def _listen(client: Client, on_change: Callable[[], None]) -> None:
 
 
 def check_arguments(tool: RemoteTool, arguments: Json) -> None:
-    """Raises `Refusal`. A schema that cannot be used leaves the judging to the server."""
+    """Raises `ToolError`. A schema that cannot be used leaves the judging to the server."""
     kind = jsonschema.validators.validator_for(tool.schema, jsonschema.Draft202012Validator)
     try:
         kind.check_schema(tool.schema)
@@ -143,7 +143,7 @@ def check_arguments(tool: RemoteTool, arguments: Json) -> None:
         return
     if errors:
         problems = "; ".join(f"{error.json_path}: {error.message[:200]}" for error in errors[:_MAX_PROBLEMS])
-        raise Refusal(
+        raise ToolError(
             "invalid_arguments", f"{problems}.", f"Follow its schema: {json.dumps(tool.schema)[:2000]}"
         )
 
@@ -170,7 +170,8 @@ async def _paged(ask: Callable[..., Awaitable[Any]], field: str, *, needed: bool
 def _text(blocks: Iterable[Any]) -> str:
     def shown(block: Any) -> str:
         block = getattr(block, "resource", block)
-        if isinstance(text := getattr(block, "text", None), str):
+        text = getattr(block, "text", None)
+        if isinstance(text, str):
             return text
         if isinstance(block, mcp_types.ResourceLink):
             return f"[{block.name}]({block.uri}) {block.description or ''}".rstrip()

@@ -11,10 +11,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from lsp_agent.config.settings import McpSettings
-from lsp_agent.core.errors import Refusal
+from lsp_agent.core.errors import ToolError
 from lsp_agent.core.messages import Json
+from lsp_agent.core.questions import DENY, Question
 from lsp_agent.core.text import counted
-from lsp_agent.core.wishes import DENY, Question
 from lsp_agent.mcp_client.offers import Offers, RemoteTool, Unavailable
 
 if TYPE_CHECKING:
@@ -54,31 +54,31 @@ class Server:
         await self._settled.wait()
         if self._is_stale and self._connection:
             self._is_stale = False
-            with suppress(Refusal):
+            with suppress(ToolError):
                 self.offers = await self.ask(lambda connection: connection.offers())
         return self.offers
 
     async def ask(self, question: Callable[["Connection"], Awaitable[Answer]]) -> Answer:
-        """Raises `Refusal`. A question is never put twice: it may have had its effect."""
+        """Raises `ToolError`. A question is never put twice: it may have had its effect."""
         if self.settings.url and (earlier := self._connection) and await earlier.is_lost():
             self._drop(earlier)
         await self.ready()
         if (connection := self._connection) is None:
             trouble = self.trouble or "has stopped"
-            raise Refusal("unavailable", f"The MCP server {self.name} {trouble}.", "Go on without it.")
+            raise ToolError("unavailable", f"The MCP server {self.name} {trouble}.", "Go on without it.")
         unknown = "Whether it acted is unknown. Look before you try again."
         try:
             async with asyncio.timeout(self.settings.timeout):
                 return await question(connection)
         except TimeoutError as error:
-            raise Refusal(
+            raise ToolError(
                 "timeout", f"{self.name} gave no answer in {self.settings.timeout:g} s.", unknown
             ) from error
         except Exception as error:
             if connection.is_the_servers_answer(error):
-                raise Refusal("tool_error", f"{self.name} answered: {_reason(error)}") from error
+                raise ToolError("tool_error", f"{self.name} answered: {_reason(error)}") from error
             self._drop(connection)
-            raise Refusal(
+            raise ToolError(
                 "outcome_unknown", f"The connection to {self.name} broke: {_reason(error)}", unknown
             ) from error
 
@@ -99,12 +99,15 @@ class Server:
             self._stopping.set()
 
     def _start(self) -> None:
-        self._settled, self._stopping = asyncio.Event(), asyncio.Event()
+        self._settled = asyncio.Event()
+        self._stopping = asyncio.Event()
         self._owner = asyncio.create_task(self._own(self._settled, self._stopping))
 
     async def _own(self, settled: asyncio.Event, stopping: asyncio.Event) -> None:
         """The SDK's client must be entered and left in one task."""
-        sdk, complaints, connection = await asyncio.to_thread(_sdk), bytearray(), None
+        sdk = await asyncio.to_thread(_sdk)
+        complaints = bytearray()
+        connection = None
         try:
             async with asyncio.timeout(self.settings.timeout) as starting:
                 way = sdk.transport(
@@ -132,7 +135,8 @@ class Server:
     def _fail(self, reason: str) -> None:
         if self.trouble is None:
             self._hub.warn(f"The MCP server {self.name} is not available: {reason}.")
-        self.offers, self.trouble = Offers(), f"is not available: {reason}"
+        self.offers = Offers()
+        self.trouble = f"is not available: {reason}"
         self.retry_at = max(self.retry_at, time.monotonic() + _RETRY_SECONDS)
 
     async def _sign_in(self, starting: asyncio.Timeout, url: str) -> bool:
@@ -190,7 +194,8 @@ def _sdk() -> Any:
 def _reason(error: BaseException) -> str:
     while isinstance(error, BaseExceptionGroup):
         error = error.exceptions[0]
-    if isinstance(cause := error.__cause__, Unavailable):
+    cause = error.__cause__
+    if isinstance(cause, Unavailable):
         error = cause
     return (
         "it took too long"

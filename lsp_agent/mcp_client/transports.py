@@ -123,9 +123,9 @@ async def _http(
     async def note_status(response: httpx2.Response) -> None:
         """The SDK's errors leave it out."""
         if response.request.method == "POST":
-            complaints[:] = (
-                f"HTTP {response.status_code} {response.reason_phrase}".encode() * response.is_error
-            )
+            complaints.clear()
+            if response.is_error:
+                complaints.extend(f"HTTP {response.status_code} {response.reason_phrase}".encode())
 
     has_key = any(name.lower() == "authorization" for name in server.headers)
     auth = (
@@ -135,7 +135,8 @@ async def _http(
             "lsp-agent", store=FileOAuthStore(tokens, encryption_key=None), open_url=open_browser
         )
     )
-    url, timeout = server.url or "", httpx2.Timeout(30, read=None)
+    url = server.url or ""
+    timeout = httpx2.Timeout(30, read=None)
     http = await asyncio.to_thread(
         httpx2.AsyncClient,
         headers=server.headers,

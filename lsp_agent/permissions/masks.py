@@ -51,7 +51,8 @@ class Masks:
         secrets = set(self._found(original)) if MASK.search(text) else set()
         masks = [*map(_mask, secrets)]
         for secret in secrets:
-            if masks.count(mask := _mask(secret)) == 1 and mask not in original:
+            mask = _mask(secret)
+            if masks.count(mask) == 1 and mask not in original:
                 text = text.replace(mask, secret)
         return text
 

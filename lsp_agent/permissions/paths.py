@@ -4,8 +4,8 @@ from functools import lru_cache
 
 from pathspec import GitIgnoreSpec
 
-from lsp_agent.core.errors import Refusal
-from lsp_agent.core.tasks import Contract
+from lsp_agent.core.errors import ToolError
+from lsp_agent.core.tasks import PathScope
 
 # Compared in lower case, since macOS and Windows open these under any case.
 _HISTORY = (".git", ".hg")
@@ -20,46 +20,50 @@ def is_secret(path: str) -> bool:
     return matches((*_KEY_FILES, *_HISTORY), path.lower())
 
 
-def may_read(contract: Contract, path: str) -> bool:
-    is_locked = is_secret(path) and (matches(_HISTORY, path.lower()) or not matches(contract.unlocked, path))
-    is_named = matches(contract.readable, path) and not _forbids(contract.unreadable, path)
-    return is_named and not is_locked and (contract.within is None or may_read(contract.within, path))
+def may_read(path_scope: PathScope, path: str) -> bool:
+    is_locked = is_secret(path) and (
+        matches(_HISTORY, path.lower()) or not matches(path_scope.unlocked, path)
+    )
+    is_named = matches(path_scope.readable, path) and not _forbids(path_scope.unreadable, path)
+    return is_named and not is_locked and (path_scope.within is None or may_read(path_scope.within, path))
 
 
-def may_edit(contract: Contract, path: str) -> bool:
-    is_named = matches(contract.editable, path) and not _forbids(contract.uneditable, path)
+def may_edit(path_scope: PathScope, path: str) -> bool:
+    is_named = matches(path_scope.editable, path) and not _forbids(path_scope.uneditable, path)
     return (
-        is_named and may_read(contract, path) and (contract.within is None or may_edit(contract.within, path))
+        is_named
+        and may_read(path_scope, path)
+        and (path_scope.within is None or may_edit(path_scope.within, path))
     )
 
 
-def reads_everything(contract: Contract) -> bool:
+def reads_everything(path_scope: PathScope) -> bool:
     """Apart from key files."""
-    is_open = contract.readable == Contract().readable and not contract.unreadable
-    return is_open and (contract.within is None or reads_everything(contract.within))
+    is_open = path_scope.readable == PathScope().readable and not path_scope.unreadable
+    return is_open and (path_scope.within is None or reads_everything(path_scope.within))
 
 
-def readable_side(contract: Contract) -> list[tuple[str, ...]]:
-    """Equal for two contracts that differ only in what may be edited."""
-    own = [contract.readable, contract.unreadable, contract.unlocked]
-    return sorted({*own, *(readable_side(contract.within) if contract.within else ())})
+def readable_side(path_scope: PathScope) -> list[tuple[str, ...]]:
+    """Equal for two scopes that differ only in what may be edited."""
+    own = [path_scope.readable, path_scope.unreadable, path_scope.unlocked]
+    return sorted({*own, *(readable_side(path_scope.within) if path_scope.within else ())})
 
 
-def require_readable(contract: Contract, path: str) -> None:
-    if not may_read(contract, path):
+def require_readable(path_scope: PathScope, path: str) -> None:
+    if not may_read(path_scope, path):
         suggestion = "Work without it, or tell the user why it is needed."
-        raise Refusal("not_permitted", f"This task may not read {path}.", suggestion, path)
+        raise ToolError("not_permitted", f"This task may not read {path}.", suggestion, path)
 
 
-def require_editable(contract: Contract, path: str) -> None:
-    if not contract.editable:
-        raise Refusal("not_permitted", "This task is read-only.", "Answer in words.", path)
-    if _is_denied(contract, path):
+def require_editable(path_scope: PathScope, path: str) -> None:
+    if not path_scope.editable:
+        raise ToolError("not_permitted", "This task is read-only.", "Answer in words.", path)
+    if _is_denied(path_scope, path):
         suggestion = "Leave it as it is, and tell the user if it needs a change."
-        raise Refusal("not_permitted", f"The user's rules deny edits to {path}.", suggestion, path)
-    if not may_edit(contract, path):
-        suggestion = f"Editable paths: {', '.join(contract.editable)}. Tell the user if that is not enough."
-        raise Refusal("not_permitted", f"This task may not edit {path}.", suggestion, path)
+        raise ToolError("not_permitted", f"The user's rules deny edits to {path}.", suggestion, path)
+    if not may_edit(path_scope, path):
+        suggestion = f"Editable paths: {', '.join(path_scope.editable)}. Tell the user if that is not enough."
+        raise ToolError("not_permitted", f"This task may not edit {path}.", suggestion, path)
 
 
 def _forbids(patterns: tuple[str, ...], path: str) -> bool:
@@ -75,5 +79,7 @@ def _compiled(patterns: tuple[str, ...]) -> GitIgnoreSpec:
     return GitIgnoreSpec.from_lines(patterns)
 
 
-def _is_denied(contract: Contract | None, path: str) -> bool:
-    return contract is not None and (_forbids(contract.uneditable, path) or _is_denied(contract.within, path))
+def _is_denied(path_scope: PathScope | None, path: str) -> bool:
+    return path_scope is not None and (
+        _forbids(path_scope.uneditable, path) or _is_denied(path_scope.within, path)
+    )

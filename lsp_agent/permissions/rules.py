@@ -1,4 +1,4 @@
-"""The user's rules, applied to a command and to a task's contract. Deny beats ask, and ask beats allow."""
+"""The user's rules, applied to a command and to a task's path scope. Deny beats ask; ask beats allow."""
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -6,8 +6,8 @@ from fnmatch import fnmatchcase
 from typing import Literal
 
 from lsp_agent.config.settings import PermissionSettings
-from lsp_agent.core.tasks import Contract
-from lsp_agent.core.wishes import Wish
+from lsp_agent.core.questions import PermissionRequest
+from lsp_agent.core.tasks import PathScope
 from lsp_agent.permissions.scripts import Invocation, Script, parse_script
 
 
@@ -23,31 +23,33 @@ def patterns(rules: Sequence[str], kind: str) -> tuple[str, ...]:
     return tuple(rest.removesuffix(")").strip() or "*" for name, _, rest in named if name == kind)
 
 
-def under_rules(contract: Contract, rules: PermissionSettings) -> Contract:
+def under_rules(path_scope: PathScope, rules: PermissionSettings) -> PathScope:
     return replace(
-        contract,
+        path_scope,
         unreadable=(*patterns(rules.deny, "read"), *patterns(rules.ask, "read")),
         uneditable=patterns(rules.deny, "edit"),
         unlocked=patterns(rules.allow, "read"),
-        within=contract.within and under_rules(contract.within, rules),
+        within=path_scope.within and under_rules(path_scope.within, rules),
     )
 
 
-def rule_on(wish: Wish, rules: PermissionSettings, remembered: Collection[Wish]) -> Ruling:
-    if wish.kind != "shell":
-        return _rule_by_name(wish, rules, remembered)
-    script = parse_script(wish.command)
-    kinds = ("shell", "network") if wish.network or not wish.confined else ("shell",)
+def rule_on(
+    permission: PermissionRequest, rules: PermissionSettings, remembered: Collection[PermissionRequest]
+) -> Ruling:
+    if permission.kind != "shell":
+        return _rule_by_name(permission, rules, remembered)
+    script = parse_script(permission.command)
+    kinds = ("shell", "network") if permission.network or not permission.confined else ("shell",)
     denied, asked = ([(k, p) for k in kinds for p in patterns(each, k)] for each in (rules.deny, rules.ask))
     everything = (*script.written, *script.hidden)
     for kind, pattern in denied:
         if any(_runs(pattern, each) for each in everything):
             return Ruling("deny", (f"falls under the rule deny {kind}({pattern})",))
-    if wish.real_tree:
+    if permission.real_tree:
         return Ruling("ask", ("acts on your real files, unsandboxed",))
-    if wish in remembered:
+    if permission in remembered:
         return Ruling("allow")
-    reasons = [*_needs(wish, script, rules)]
+    reasons = [*_needs(permission, script, rules)]
     for kind, pattern in (*asked, *denied):
         if any(_runs(pattern, each) for each in everything):
             reasons.append(f"falls under the rule ask {kind}({pattern})")
@@ -58,31 +60,40 @@ def rule_on(wish: Wish, rules: PermissionSettings, remembered: Collection[Wish])
     return Ruling("ask", tuple(dict.fromkeys(reasons))) if reasons else Ruling("allow")
 
 
-def _rule_by_name(wish: Wish, rules: PermissionSettings, remembered: Collection[Wish]) -> Ruling:
+def _rule_by_name(
+    permission: PermissionRequest, rules: PermissionSettings, remembered: Collection[PermissionRequest]
+) -> Ruling:
     """For `mcp(server)`, `mcp(server.tool)` and `web(host)`, in which `*` stands for anything."""
 
     def naming(listed: Sequence[str]) -> str | None:
-        names = [wish.command.lower(), *[wish.command.partition(".")[0].lower()] * (wish.kind == "mcp")]
+        names = [permission.command.lower()]
+        if permission.kind == "mcp":  # a rule may name the whole server
+            names.append(permission.command.partition(".")[0].lower())
         return next(
-            (p for p in patterns(listed, wish.kind) if any(fnmatchcase(n, p.lower()) for n in names)), None
+            (p for p in patterns(listed, permission.kind) if any(fnmatchcase(n, p.lower()) for n in names)),
+            None,
         )
 
     if pattern := naming(rules.deny):
-        return Ruling("deny", (f"falls under the rule deny {wish.kind}({pattern})",))
-    if wish.real_tree:
+        return Ruling("deny", (f"falls under the rule deny {permission.kind}({pattern})",))
+    if permission.real_tree:
         return Ruling("ask", ("may change something, though this task is read-only",))
-    if wish in remembered or (naming(rules.allow) and not naming(rules.ask)):
+    if permission in remembered or (naming(rules.allow) and not naming(rules.ask)):
         return Ruling("allow")
-    return Ruling("ask", ("acts outside the draft" if wish.kind == "mcp" else "sends this to the web",))
+    return Ruling("ask", ("acts outside the draft" if permission.kind == "mcp" else "sends this to the web",))
 
 
-def _needs(wish: Wish, script: Script, rules: PermissionSettings) -> Iterator[str]:
-    if not wish.confined and not _is_allowed(script, patterns(rules.allow, "shell")):
+def _needs(permission: PermissionRequest, script: Script, rules: PermissionSettings) -> Iterator[str]:
+    if not permission.confined and not _is_allowed(script, patterns(rules.allow, "shell")):
         yield "is unsandboxed, and can do all that you can"
-    if wish.confined and wish.network and not _is_allowed(script, patterns(rules.allow, "network")):
+    if (
+        permission.confined
+        and permission.network
+        and not _is_allowed(script, patterns(rules.allow, "network"))
+    ):
         yield "uses the network"
-    if wish.exposed:
-        yield f"reads {', '.join(wish.exposed)}"
+    if permission.exposed:
+        yield f"reads {', '.join(permission.exposed)}"
 
 
 def _is_allowed(script: Script, allowed: Sequence[str]) -> bool:
@@ -92,7 +103,8 @@ def _is_allowed(script: Script, allowed: Sequence[str]) -> bool:
 
 def _covers(pattern: str, invocation: Invocation) -> bool:
     """Word for word. A last `*` stands for any further words, but not for a further command."""
-    wanted, words = pattern.split(), invocation.words
+    wanted = pattern.split()
+    words = invocation.words
     if wanted[-1] == "*":
         wanted.pop()
         if invocation.runs_more and len(wanted) < 2:

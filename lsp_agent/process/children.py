@@ -82,7 +82,8 @@ async def run(
     )
     guardian.watch(transport.get_pid())
     try:
-        if isinstance(pipe := transport.get_pipe_transport(0), asyncio.WriteTransport):
+        pipe = transport.get_pipe_transport(0)
+        if isinstance(pipe, asyncio.WriteTransport):
             pipe.write(stdin)
             pipe.close()
         await asyncio.wait([watcher.exited], timeout=timeout)

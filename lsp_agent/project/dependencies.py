@@ -45,7 +45,8 @@ def dependency_changes(before: Snapshot, after: Snapshot, workspace: Workspace) 
     """Find the sites whose dependencies differ between two drafts of the same files."""
     if not any(map(manifest_language, (*before.draft.paths, *after.draft.paths))):
         return []
-    earlier, later = manifests_by_site(before, workspace), manifests_by_site(after, workspace)
+    earlier = manifests_by_site(before, workspace)
+    later = manifests_by_site(after, workspace)
     changes = (
         DependencyChange(site, sorted({*paths, *earlier.get(site, ())}), before, after, workspace)
         for site, paths in later.items()

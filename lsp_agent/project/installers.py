@@ -88,7 +88,9 @@ def _node_steps(change: DependencyChange) -> list[Step]:
 
 
 def _python_steps(change: DependencyChange) -> list[Step]:
-    files, for_uv, for_pip = change.files, set[str](), list[str]()
+    files = change.files
+    for_uv = set[str]()
+    for_pip = list[str]()
     for path in change.changed:
         folder = install_folder(files, folder_of(path), "python")
         tools = table(files.toml(join(folder, "pyproject.toml")), "tool")

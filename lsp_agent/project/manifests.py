@@ -93,7 +93,8 @@ def _requirements_file(text: str) -> Iterator[Dependency]:
 
 def _pyproject(text: str) -> Iterator[Dependency]:
     pyproject = tomllib.loads(text)
-    project, uv = table(pyproject, "project"), table(pyproject, "tool", "uv")
+    project = table(pyproject, "project")
+    uv = table(pyproject, "tool", "uv")
     found = [*_required(strings(project.get("dependencies")))]
     for extra, lines in table(project, "optional-dependencies").items():
         found += _required(strings(lines), extra=extra)

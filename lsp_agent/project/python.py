@@ -94,8 +94,8 @@ class Python(Ecosystem):
     def configured_checks(self, folder: str, commanded: Sequence[Check]) -> Iterator[Check]:
         for name in _SETTINGS_FILES:
             path = self._settings_in(folder, name)
-            rivals = ("pyright", "basedpyright") if name.endswith("pyright") else (name,)
-            runs = [check for check in commanded if check.checker in rivals]
+            group = ("pyright", "basedpyright") if name.endswith("pyright") else (name,)
+            runs = [check for check in commanded if check.checker in group]
             # One run of ruff reads the settings of every folder below it.
             is_run = any(
                 check.settings == path or (name == "ruff" and is_within(folder, check.folder))
@@ -225,7 +225,8 @@ class Python(Ecosystem):
         return replace(check, warnings_fail=_warnings_fail(check))
 
     def _configured_files(self, check: Check) -> FileSet:
-        options, base = check.options, folder_of(check.settings) if check.settings else check.folder
+        options = check.options
+        base = folder_of(check.settings) if check.settings else check.folder
         if check.checker == "mypy":
             base = check.folder
             flagged = values_of(check.arguments, "-p", "--package", "-m", "--module")

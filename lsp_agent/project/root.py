@@ -10,8 +10,8 @@ from lsp_agent.config.home import PROJECT_FILE
 from lsp_agent.project.files import ProjectFiles, join, strings, table
 from lsp_agent.project.model import FileSet
 from lsp_agent.workspace.snapshot import Snapshot
+from lsp_agent.workspace.traversal import walk
 from lsp_agent.workspace.tree import Tree
-from lsp_agent.workspace.walking import walk
 
 _MARKERS = (PROJECT_FILE, ".git", "pyproject.toml", "package.json", "go.mod", "Cargo.toml")
 

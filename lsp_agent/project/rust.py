@@ -57,7 +57,8 @@ class Rust(Ecosystem):
         return Package(folder, self.language, self._name(folder), formatters=("rustfmt",), tests="cargo test")
 
     def dependencies(self, package: Package, others: Sequence[Package]) -> Iterator[Package]:
-        manifest, top = self._manifest(package.path), self._workspace_of(package.path)
+        manifest = self._manifest(package.path)
+        top = self._workspace_of(package.path)
         shared = table(self._manifest(top), "workspace", "dependencies")
         patched = table(self._manifest(top), "patch", "crates-io")
         paths = set()
@@ -84,7 +85,8 @@ class Rust(Ecosystem):
 
     def _check(self, name: str, folder: str, flags: Sequence[str], source: str) -> Check:
         """It runs in the workspace's folder, from which cargo names files."""
-        manifest, top = join(folder, "Cargo.toml"), self._workspace_of(folder)
+        manifest = join(folder, "Cargo.toml")
+        top = self._workspace_of(folder)
         workflows = map(self.files.text, self.files.inside(".github/workflows", "*.y*ml"))
         return Check(
             name,

@@ -192,7 +192,8 @@ def _pre_commit(files: ProjectFiles, path: str, folder: str) -> Iterator[Command
         entry, default_arguments = _HOOKS.get(string(hook.get("id")), ("", ""))
         arguments = strings(hook["args"]) if "args" in hook else default_arguments.split()
         if "entry" in hook:
-            entry, arguments = string(hook["entry"]), strings(hook.get("args"))
+            entry = string(hook["entry"])
+            arguments = strings(hook.get("args"))
         elif entry == "mypy" and hook.get("additional_dependencies"):
             arguments.append("--ignore-missing-imports")  # the hook has stubs that the project may lack
         passed = _hook_files(config, hook, folder)

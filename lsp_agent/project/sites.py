@@ -32,7 +32,8 @@ def site_of(files: ProjectFiles, workspace: Workspace, folder: str, language: La
 
 def manifests_by_site(snapshot: Snapshot, workspace: Workspace) -> dict[Site, list[str]]:
     """Find each site's manifests and lock files, including those that the draft makes or deletes."""
-    files, found = ProjectFiles(snapshot), defaultdict(list)
+    files = ProjectFiles(snapshot)
+    found = defaultdict(list)
     for path in sorted({*_listed_manifests(snapshot.listing()), *snapshot.buffers, *snapshot.draft.paths}):
         if (language := manifest_language(path)) and not _is_stray_lock(files, path):
             found[site_of(files, workspace, folder_of(path), language)].append(path)
@@ -41,7 +42,8 @@ def manifests_by_site(snapshot: Snapshot, workspace: Workspace) -> dict[Site, li
 
 def _is_stray_lock(files: ProjectFiles, path: str) -> bool:
     """Whether it is another manager's, as when someone has run `npm install` in a pnpm project."""
-    folder, name = folder_of(path), path.rpartition("/")[2]
+    folder = folder_of(path)
+    name = path.rpartition("/")[2]
     preferred = NODE_LOCKS[: NODE_LOCKS.index(name)] if name in NODE_LOCKS else ()
     return any(has_file(files, join(folder, other)) for other in preferred)
 

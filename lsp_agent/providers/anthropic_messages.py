@@ -72,8 +72,8 @@ def _messages(request: Request) -> list[Json]:
 
 def _opening_blocks(prompt: Prompt) -> list[Json]:
     """A project's guidance opens each of its sessions alike, so it is cached apart from the task."""
-    guidance = Prompt(tuple(takewhile(lambda piece: piece.segment in ("agents_md", "skills"), prompt.pieces)))
-    rest = Prompt(prompt.pieces[len(guidance.pieces) :])
+    guidance = Prompt(tuple(takewhile(lambda part: part.segment in ("agents_md", "skills"), prompt.parts)))
+    rest = Prompt(prompt.parts[len(guidance.parts) :])
     if not (guidance.text.strip() and rest.text.strip()):
         return [_text(prompt.text)]
     return [_text(guidance.text) | _BREAKPOINT, _text(rest.text)]

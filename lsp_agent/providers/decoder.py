@@ -4,7 +4,7 @@ import secrets
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
 
-from lsp_agent.core.messages import Call, Delta, Fault, Json, Reply, Request, Usage
+from lsp_agent.core.messages import Delta, Fault, Json, Reply, Request, ToolCall, Usage
 from lsp_agent.core.models import Endpoint
 from lsp_agent.providers.faults import CUT_OFF, UNREADABLE, FaultError
 
@@ -54,12 +54,12 @@ class Decoder(ABC):
     @abstractmethod
     def _reply(self) -> Reply: ...
 
-    def _call(self, call_id: str | None, name: str, arguments: str) -> Call:
+    def _call(self, call_id: str | None, name: str, arguments: str) -> ToolCall:
         """Some servers give a call no id, or the same one in every reply."""
         if not call_id or call_id in self._used_ids:
             call_id = f"call_{secrets.token_hex(12)}"
         self._used_ids.add(call_id)
-        return Call(call_id, name, arguments if arguments.strip() else "{}")
+        return ToolCall(call_id, name, arguments if arguments.strip() else "{}")
 
 
 def paragraphs(texts: Iterable[str]) -> str:

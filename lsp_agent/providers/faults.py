@@ -165,7 +165,8 @@ def _retry_after(headers: Mapping[str, str], said: str) -> float | None:
     )
     for hint in hints:
         with suppress(ValueError, TypeError):
-            if math.isfinite(seconds := hint()):
+            seconds = hint()
+            if math.isfinite(seconds):
                 return max(seconds, 0.0)
     if written := _WAIT.search(said):
         parts = re.findall(r"([\d.]+) ?(ms|[hms])", written[1].lower())

@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from lsp_agent.core.messages import Call, Json, Message, Piece, Prompt, Reply, Request, ToolResult
+from lsp_agent.core.messages import ContentPart, Json, Message, Prompt, Reply, Request, ToolCall, ToolResult
 from lsp_agent.core.text import digest, well_formed
 
 _PORTABLE_ID = re.compile(r"[A-Za-z0-9_-]{1,40}")
@@ -21,7 +21,7 @@ def replayable(request: Request) -> Iterator[Message]:
     for message in request.messages:
         match message:
             case Prompt():
-                yield message if message.text.strip() else Prompt((Piece("history", "(empty)"),))
+                yield message if message.text.strip() else Prompt((ContentPart("history", "(empty)"),))
             case ToolResult():
                 text = message.text if message.text.strip() else "(no output)"
                 yield replace(message, call_id=renamed.get(message.call_id, message.call_id), text=text)
@@ -39,7 +39,7 @@ def _rebuilt(reply: Reply, used_ids: set[str]) -> Reply:
         call_id = call.id
         while call_id in used_ids or not _PORTABLE_ID.fullmatch(call_id):
             call_id = f"call_{digest(call_id)}"
-        calls.append(Call(call_id, call.name, replayable_arguments(call.arguments)))
+        calls.append(ToolCall(call_id, call.name, replayable_arguments(call.arguments)))
     return Reply(reply.model, reply.text if reply.text.strip() else "", tuple(calls))
 
 

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from lsp_agent.core.messages import Call, Delta, Fault, Json, Message, Prompt, Reply, Request, ToolResult
+from lsp_agent.core.messages import Delta, Fault, Json, Message, Prompt, Reply, Request, ToolCall, ToolResult
 from lsp_agent.core.models import Endpoint
 from lsp_agent.providers import abilities, faults, hosts
 from lsp_agent.providers.decoder import Decoder
@@ -69,7 +69,7 @@ def _assistant(text: str, tool_calls: list[Json]) -> Json:
     return message | {"tool_calls": tool_calls} if tool_calls else message
 
 
-def _tool_call(call: Call) -> Json:
+def _tool_call(call: ToolCall) -> Json:
     arguments = replayable_arguments(call.arguments)
     return {"id": call.id, "type": "function", "function": {"name": call.name, "arguments": arguments}}
 
@@ -98,7 +98,8 @@ class ChatDecoder(Decoder):
             details = usage.get("prompt_tokens_details") or {
                 "cached_tokens": usage.get("prompt_cache_hit_tokens")
             }
-            whole_input, output = usage.get("prompt_tokens"), usage.get("completion_tokens") or 0
+            whole_input = usage.get("prompt_tokens")
+            output = usage.get("completion_tokens") or 0
             if whole_input:  # Gemini counts its reasoning only in the total
                 output = max(output, (usage.get("total_tokens") or 0) - whole_input)
             self.usage = split_usage(whole_input, details, output)
@@ -167,7 +168,8 @@ class ChatDecoder(Decoder):
         text, partials = self._text, self._calls
         reasoning = "".join(self._reasoning.get(name, "") for name in _REASONING_FIELDS)
         if not reasoning and (thought := _WRITTEN_REASONING.match(text)):
-            reasoning, text = thought[1].strip(), text[thought.end() :]
+            reasoning = thought[1].strip()
+            text = text[thought.end() :]
         if not partials:
             text, written = split_off_calls(text, self._request.tools)
             partials = [_PartialCall(name=name, arguments=arguments) for name, arguments in written]

@@ -3,7 +3,18 @@
 from collections.abc import Callable
 from contextlib import aclosing
 
-from lsp_agent.core.messages import Attempt, Delta, Fault, Found, Json, Piece, Prompt, Reply, Request, Usage
+from lsp_agent.core.messages import (
+    Attempt,
+    ContentPart,
+    Delta,
+    Fault,
+    Found,
+    Json,
+    Prompt,
+    Reply,
+    Request,
+    Usage,
+)
 from lsp_agent.core.models import Api, Endpoint
 from lsp_agent.providers import anthropic_messages, catalog, openai_chat, openai_responses
 from lsp_agent.providers.decoder import Decoder
@@ -38,7 +49,7 @@ class Provider:
         return await self._attempt(request, on_progress, {})
 
     async def search(self, model: str, query: str) -> tuple[Attempt, list[Found]]:
-        request = Request(model, SEARCH_PROMPT, (), (Prompt((Piece("history", query),)),))
+        request = Request(model, SEARCH_PROMPT, (), (Prompt((ContentPart("history", query),)),))
         attempt = await self._attempt(request, lambda _: None, {"tools": [SEARCH_TOOLS[self._endpoint.api]]})
         return attempt, [*search_results(attempt.result.native)] if isinstance(attempt.result, Reply) else []
 

@@ -40,10 +40,10 @@ def _only_calls(text: str, tools: Sequence[ToolSpec]) -> list[tuple[str, str]]:
     text = text.strip()
     if fenced := _FENCED.fullmatch(text):
         text = fenced[1]
-    pieces = [match[1] for match in _tiles(_LOOSE_FUNCTION, text) or _tiles(_WRAPPED, text)]
+    parts = [match[1] for match in _tiles(_LOOSE_FUNCTION, text) or _tiles(_WRAPPED, text)]
     calls = []
-    for piece in pieces or [text]:
-        match _function_call(piece, schemas) or _json_call(piece):
+    for part in parts or [text]:
+        match _function_call(part, schemas) or _json_call(part):
             case (name, arguments) if name in schemas:
                 calls.append((name, json.dumps(arguments, ensure_ascii=False)))
             case _:

@@ -115,7 +115,8 @@ class Transport:
 
     def _key_headers(self) -> dict[str, object]:
         """Set on each request, where they win over any that the SDK took from the environment."""
-        key, omitted = self._endpoint.api_key, self._sdk.Omit()
+        key = self._endpoint.api_key
+        omitted = self._sdk.Omit()
         # Servers that imitate Anthropic's API often know only its older header. Bedrock refuses the pair.
         is_known = hosts.is_vendor(self._endpoint) or hosts.is_bedrock(self._endpoint)
         imitation = self._endpoint.api == "anthropic" and not is_known

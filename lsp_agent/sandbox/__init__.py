@@ -4,6 +4,6 @@ Nothing here changes the user's files, or decides whether a program may run.
 """
 
 from lsp_agent.sandbox.output import Output
-from lsp_agent.sandbox.running import Access, Ran, Sandbox
+from lsp_agent.sandbox.runner import Access, Ran, Sandbox
 
 __all__ = ["Access", "Output", "Ran", "Sandbox"]

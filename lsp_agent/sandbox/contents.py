@@ -9,11 +9,11 @@ from functools import cached_property
 from pathlib import Path
 from weakref import WeakKeyDictionary
 
-from lsp_agent.core.tasks import Contract
+from lsp_agent.core.tasks import PathScope
 from lsp_agent.permissions import may_read
 from lsp_agent.workspace import disk
 from lsp_agent.workspace.checkout import Layout, stamp, unlisted
-from lsp_agent.workspace.ignoring import Ignoring, is_environment
+from lsp_agent.workspace.ignore_rules import Ignoring, is_environment
 from lsp_agent.workspace.snapshot import Snapshot
 from lsp_agent.workspace.tree import Listing
 
@@ -74,24 +74,26 @@ class _Disk:
 
 
 def contents_of(
-    snapshot: Snapshot, contract: Contract, exposed: Collection[Path], replaced: Mapping[str, Path]
+    snapshot: Snapshot, path_scope: PathScope, exposed: Collection[Path], replaced: Mapping[str, Path]
 ) -> Contents:
     """The result is shared between all commands on one snapshot."""
-    key = (contract, *exposed, *replaced.items())
+    key = (path_scope, *exposed, *replaced.items())
     with _FINDING:
         found = _FOUND.setdefault(snapshot, {})
         if key not in found:
-            found[key] = _contents(snapshot, contract, exposed, replaced)
+            found[key] = _contents(snapshot, path_scope, exposed, replaced)
         return found[key]
 
 
 def _contents(
-    snapshot: Snapshot, contract: Contract, exposed: Collection[Path], replaced: Mapping[str, Path]
+    snapshot: Snapshot, path_scope: PathScope, exposed: Collection[Path], replaced: Mapping[str, Path]
 ) -> Contents:
-    root, overlays, once = snapshot.root, snapshot.overlays(), snapshot.moment.once
-    on_disk = once((_Disk, contract, *exposed), lambda: _survey(snapshot, contract, exposed))
+    root = snapshot.root
+    overlays = snapshot.overlays()
+    once = snapshot.moment.once
+    on_disk = once((_Disk, path_scope, *exposed), lambda: _survey(snapshot, path_scope, exposed))
     absent = on_disk.hidden | {
-        path for path, text in overlays.items() if text is None or _is_hidden(root, path, contract, exposed)
+        path for path, text in overlays.items() if text is None or _is_hidden(root, path, path_scope, exposed)
     }
     texts = {
         path: disk.encode(disk.byte_order_mark(root / snapshot.originals.get(path, path)) + text)
@@ -112,8 +114,9 @@ def _contents(
     )
 
 
-def _survey(snapshot: Snapshot, contract: Contract, exposed: Collection[Path]) -> _Disk:
-    root, listing = snapshot.root, snapshot.listing()
+def _survey(snapshot: Snapshot, path_scope: PathScope, exposed: Collection[Path]) -> _Disk:
+    root = snapshot.root
+    listing = snapshot.listing()
     found = _Disk(set(), [], [], [])
     files = [*listing.files]
     for path in unlisted(root, listing):
@@ -126,18 +129,18 @@ def _survey(snapshot: Snapshot, contract: Contract, exposed: Collection[Path]) -
         elif place.is_symlink() or not place.is_dir():
             (found.links if place.is_symlink() else found.loose).append(path)
             files.append(path)
-        elif _is_hidden(root, f"{path}/any file", contract, exposed) and not any(
+        elif _is_hidden(root, f"{path}/any file", path_scope, exposed) and not any(
             shown.is_relative_to(place) for shown in exposed
         ):
             found.hidden.add(path)
         else:
             files += _files_below(root, path, _IGNORED_DEPTH)
-    found.hidden.update(path for path in files if _is_hidden(root, path, contract, exposed))
+    found.hidden.update(path for path in files if _is_hidden(root, path, path_scope, exposed))
     return found
 
 
-def _is_hidden(root: Path, path: str, contract: Contract, exposed: Collection[Path]) -> bool:
-    return not may_read(contract, path) and not any(map((root / path).is_relative_to, exposed))
+def _is_hidden(root: Path, path: str, path_scope: PathScope, exposed: Collection[Path]) -> bool:
+    return not may_read(path_scope, path) and not any(map((root / path).is_relative_to, exposed))
 
 
 def _files_below(root: Path, folder: str, depth: int) -> Iterator[str]:

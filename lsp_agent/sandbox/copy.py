@@ -1,4 +1,4 @@
-"""The view everywhere else: a copy in the lane's folder, brought up to date for each command.
+"""The view where there is no overlay: a copy in a work directory, brought up to date for each command.
 
 Environments are linked, and other ignored folders are left for the build to make. These calls block.
 """
@@ -9,9 +9,9 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from lsp_agent.sandbox.backends import Mount
 from lsp_agent.sandbox.contents import Contents
-from lsp_agent.sandbox.jails import Mount
-from lsp_agent.sandbox.lanes import Lane
+from lsp_agent.sandbox.work_directory import WorkDirectory
 from lsp_agent.workspace.checkout import Checkout
 
 # In the user's home. A shim or a tool such as Poetry picks among these, so PATH does not name them.
@@ -23,20 +23,20 @@ _PYTHONS = (
 
 class Copy:
     def __init__(
-        self, lane: Lane, contents: Contents, pythons: list[Path], place: Path | None = None
+        self, workdir: WorkDirectory, contents: Contents, pythons: list[Path], place: Path | None = None
     ) -> None:
-        self.files = self.root = place or lane.own(f"copy/{contents.root.name or 'root'}")
+        self.files = self.root = place or workdir.own(f"copy/{contents.root.name or 'root'}")
         inside = [python for python in pythons if python.is_relative_to(contents.root)]
         self.readable = [*(contents.root / path for path in contents.environments), *inside]
         self.writable = [self.root]
         self.mounts: list[Mount] = []
         self.variables = {
-            "PYTHONPYCACHEPREFIX": str(lane.own("cache/pyc")),  # or it would write through the links
+            "PYTHONPYCACHEPREFIX": str(workdir.own("cache/pyc")),  # or it would write through the links
             "GIT_CEILING_DIRECTORIES": str(self.root.parent),
         }
         self._contents = contents
         self._pythons = pythons
-        self._record = lane.folder / "copied.json"
+        self._record = workdir.folder / "copied.json"
 
     def prepare(self) -> None:
         Checkout(self.root).restore(self._contents.layout, self._record, self._contents.ignoring)

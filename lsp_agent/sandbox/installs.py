@@ -10,9 +10,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from lsp_agent import process
-from lsp_agent.core.errors import Refusal
-from lsp_agent.core.printouts import plain
-from lsp_agent.core.tasks import Contract
+from lsp_agent.core.errors import ToolError
+from lsp_agent.core.tasks import PathScope
+from lsp_agent.core.terminal_output import plain
 from lsp_agent.core.text import digest
 from lsp_agent.project import package_index
 from lsp_agent.project.environments import interpreter, site_packages
@@ -22,12 +22,12 @@ from lsp_agent.project.manifests import is_lock
 from lsp_agent.project.private import Installation, programs_folder
 from lsp_agent.project.sites import Site, content_key, manifests_by_site
 from lsp_agent.sandbox.output import Output
-from lsp_agent.sandbox.running import Access, Ran, Sandbox
+from lsp_agent.sandbox.runner import Access, Ran, Sandbox
 from lsp_agent.workspace import checkout
 from lsp_agent.workspace.snapshot import Snapshot
 from lsp_agent.workspace.threads import to_its_end
 
-LANE = "install"
+WORKDIR = "install"
 _SECONDS = 1800
 _MAX_SCRIPT_BYTES = 2**16
 
@@ -52,16 +52,16 @@ def with_the_index(access: Access, managers: Iterable[str], sandbox: Sandbox, sn
 
 
 async def install(
-    sandbox: Sandbox, snapshot: Snapshot, site: Site, steps: Sequence[Step], contract: Contract
+    sandbox: Sandbox, snapshot: Snapshot, site: Site, steps: Sequence[Step], path_scope: PathScope
 ) -> None:
     """Make the private environment for a snapshot's manifests. Raises `InstallFailed`."""
     folder = await asyncio.to_thread(sandbox.private.new_folder)
-    job = _Install(sandbox, snapshot, site, folder, Access(contract, network=True))
+    job = _Install(sandbox, snapshot, site, folder, Access(path_scope, network=True))
     try:
         await job.run(steps)
     except BaseException as error:
         await to_its_end(lambda: sandbox.private.discard(folder))
-        if isinstance(error, OSError | Refusal):
+        if isinstance(error, OSError | ToolError):
             raise InstallFailed(str(error).rstrip(".")) from error
         raise
 
@@ -123,7 +123,7 @@ class _Install:
         ran = await self._sandbox.run(
             self._snapshot,
             [str(program or words[0]), *words[1:]],
-            lane=LANE,
+            workdir=WORKDIR,
             timeout=_SECONDS,
             access=access,
             output=output,

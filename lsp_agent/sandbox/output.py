@@ -1,4 +1,4 @@
-"""What a program printed."""
+"""A bounded buffer for a program's output."""
 
 
 class Output:
@@ -22,5 +22,7 @@ class Output:
         """All that came since the last call."""
         gap = f"\n[{self._dropped:,} bytes were not kept]\n".encode() if self._dropped else b""
         text = (self._head + gap + self._tail).decode("utf-8", "replace")
-        self._head, self._tail, self._dropped = bytearray(), bytearray(), 0
+        self._head = bytearray()
+        self._tail = bytearray()
+        self._dropped = 0
         return text

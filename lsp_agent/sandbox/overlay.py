@@ -1,4 +1,4 @@
-"""The view on Linux: the lane's folder laid over the real project, at its real path. These calls block."""
+"""The view on Linux: a work directory laid over the real project, at its real path. These calls block."""
 
 import json
 import os
@@ -9,9 +9,9 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
-from lsp_agent.sandbox import lanes
+from lsp_agent.sandbox import work_directory
+from lsp_agent.sandbox.backends import Mount
 from lsp_agent.sandbox.contents import Contents
-from lsp_agent.sandbox.jails import Mount
 from lsp_agent.workspace import checkout
 
 _OPAQUE = "user.overlay.opaque"  # marks a folder that was removed and made again
@@ -19,14 +19,14 @@ _FRESH_SECONDS = 2
 
 
 class Overlay:
-    def __init__(self, lane: lanes.Lane, contents: Contents) -> None:
-        self.files = lane.own("upper")
+    def __init__(self, workdir: work_directory.WorkDirectory, contents: Contents) -> None:
+        self.files = workdir.own("upper")
         self.root = contents.root
         self.readable: list[Path] = []
         self.writable: list[Path] = []
         self.variables = {"GIT_DISCOVERY_ACROSS_FILESYSTEM": "1"}  # the repository may begin above the mount
         self.mounts: list[Mount] = [
-            (self.root, ("--overlay-src", self.root, "--overlay", self.files, lane.own("work"), self.root))
+            (self.root, ("--overlay-src", self.root, "--overlay", self.files, workdir.own("work"), self.root))
         ]
         for path, private in contents.replaced.items():  # tools keep their caches in node_modules
             self.mounts.append(
@@ -35,7 +35,7 @@ class Overlay:
         self._contents = contents
         self._ignoring = contents.ignoring
         self._put: set[str] = set()
-        self._record = lane.folder / "placed.json"
+        self._record = workdir.folder / "placed.json"
 
     def prepare(self) -> None:
         contents = self._contents
@@ -46,7 +46,8 @@ class Overlay:
                 checkout.remove(checkout.reach(self.files, path))
         self._hold_fresh_files()
         for path in contents.absent:
-            checkout.remove(place := checkout.reach(self.files, path))
+            place = checkout.reach(self.files, path)
+            checkout.remove(place)
             if sys.platform == "linux" and os.path.lexists(self.root / path):
                 os.mknod(place, stat.S_IFCHR, 0)
         for path, data in contents.texts.items():
@@ -72,7 +73,8 @@ class Overlay:
 
     def _hold_fresh_files(self) -> None:
         """mypy and Python would miss another change within this second. A copy can be given a later one."""
-        contents, now = self._contents, time.time()
+        contents = self._contents
+        now = time.time()
         for path, (changed_ns, _, _) in contents.listing.files.items():
             if abs(now - changed_ns / 1e9) < _FRESH_SECONDS and path not in contents.texts:
                 with suppress(FileNotFoundError, PermissionError):  # gone since the scan, or not ours

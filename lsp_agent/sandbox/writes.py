@@ -2,12 +2,12 @@
 
 import stat
 
-from lsp_agent.core.errors import Refusal
+from lsp_agent.core.errors import ToolError
 from lsp_agent.core.text import FileText
 from lsp_agent.sandbox.copy import Copy
 from lsp_agent.sandbox.overlay import Overlay
 from lsp_agent.workspace import checkout, disk
-from lsp_agent.workspace.ignoring import Ignoring
+from lsp_agent.workspace.ignore_rules import Ignoring
 from lsp_agent.workspace.snapshot import Snapshot
 from lsp_agent.workspace.tree import Stamps, changed_paths
 
@@ -25,20 +25,21 @@ class Writes:
     def collect(self) -> tuple[dict[str, FileText | None], dict[str, str]]:
         """Each file's new text, and the reason for each file that cannot join a draft."""
         snapshot, files = self._snapshot, self._view.files
-        after, deleted = self._stamps(), set(self._view.deleted())
+        after = self._stamps()
+        deleted = set(self._view.deleted())
         saved_since = changed_paths(self._real, snapshot.tree.scan().files)
         written: dict[str, FileText | None] = {}
         left_out: dict[str, str] = {}
         for path in sorted(changed_paths(self._before, after) & after.keys() | deleted):
             try:
                 if path not in deleted and (files / path).is_symlink():
-                    raise Refusal("symlink", "it is a symbolic link")
+                    raise ToolError("symlink", "it is a symbolic link")
                 if path in saved_since:
-                    raise Refusal("stale", "the user changed it while the command ran")
+                    raise ToolError("stale", "the user changed it while the command ran")
                 text = None if path in deleted else disk.read_text(files, path)
                 if snapshot.resolve(path) == path and (text is None or text != snapshot.read(path)):
                     written[path] = text
-            except Refusal as refusal:
+            except ToolError as refusal:
                 left_out[path] = refusal.message
         for link in snapshot.listing().links:
             if (files / link).is_file() and not (files / link).is_symlink():

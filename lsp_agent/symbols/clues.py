@@ -40,7 +40,7 @@ def read_clues(task: str) -> Clues:
     title = task.strip().partition("\n")[0][:_LONGEST_TITLE]
     title_words = dict.fromkeys(words_in(title), 1.0)
     words = {
-        word: 1 + math.log(count) + _TITLE_WEIGHT * (word in title_words)
+        word: 1 + math.log(count) + (_TITLE_WEIGHT if word in title_words else 0)
         for word, count in Counter(words_in(task)).items()
     }
     dotted = [re.split(r"\.|::", name) for name in dict.fromkeys(_DOTTED.findall(task))]
@@ -52,7 +52,7 @@ def _names(task: str, title: str) -> dict[str, float]:
     marked = {*IDENTIFIER.findall(" ".join(_QUOTED.findall(task))), *map("".join, _AS_CODE.findall(task))}
     in_title = set(IDENTIFIER.findall(title))
     return {
-        name: (1 + math.log(count) + _TITLE_WEIGHT * (name in in_title))
+        name: (1 + math.log(count) + (_TITLE_WEIGHT if name in in_title else 0))
         * (1 if name in marked or "_" in name or not name[1:].islower() else _PLAIN_NAME_WEIGHT)
         for name, count in Counter(IDENTIFIER.findall(task)).items()
     }

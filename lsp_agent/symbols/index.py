@@ -6,7 +6,7 @@ from contextlib import aclosing, suppress
 from functools import lru_cache
 from pathlib import Path
 
-from lsp_agent.core.errors import Refusal
+from lsp_agent.core.errors import ToolError
 from lsp_agent.core.text import digest
 from lsp_agent.symbols import ranking, search
 from lsp_agent.symbols.corpus import Corpus
@@ -20,8 +20,8 @@ from lsp_agent.symbols.tags import MAX_PARSED_BYTES
 from lsp_agent.symbols.worker import records_of
 from lsp_agent.workspace import disk
 from lsp_agent.workspace.snapshot import Snapshot
+from lsp_agent.workspace.traversal import Stamp
 from lsp_agent.workspace.tree import Stamps, Tree, changed_paths
-from lsp_agent.workspace.walking import Stamp
 
 __all__ = ["RankedFile", "Symbol", "SymbolIndex"]
 
@@ -105,7 +105,9 @@ class SymbolIndex:
                 self._is_complete, self._unfinished = False, stale
                 await self._index({path: stamps[path] for path in stale if path in stamps}, stale)
                 await asyncio.to_thread(self._store.prune, stamps)
-            self._stamps, self._unfinished, self._is_complete = stamps, set(), True
+            self._stamps = stamps
+            self._unfinished = set()
+            self._is_complete = True
             if len(stale) > _FILES_WORTH_A_CHECKPOINT:
                 await asyncio.to_thread(self._save, stamps, self._corpus)
 
@@ -176,7 +178,7 @@ class SymbolIndex:
 
 def _text(root: Path, path: str, stamp: Stamp) -> str:
     """A file that is huge or is not text is indexed by its path alone."""
-    with suppress(Refusal):
+    with suppress(ToolError):
         if stamp[-1] <= MAX_PARSED_BYTES:
             return disk.read_text(root, path) or ""
     return ""

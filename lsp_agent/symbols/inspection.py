@@ -27,8 +27,10 @@ class Inspection:
 
 def inspect(corpus: Corpus, path: str, words: Mapping[str, float], named: Mapping[str, float]) -> Inspection:
     record = corpus.records[path]
-    names, entries = record.names.splitlines(), record.entries()
-    wanted, weight = frozenset(words), words.__getitem__
+    names = record.names.splitlines()
+    entries = record.entries()
+    wanted = frozenset(words)
+    weight = words.__getitem__
     # Sets have no fixed order, and `fsum` does not depend on one.
     sections = [
         fsum(map(weight, wanted.intersection(section))) / (1 + len(section) / _USUAL_SECTION_WORDS)

@@ -18,7 +18,7 @@ from typing import Any, TypeVar
 from lsp_agent.core.text import digest
 from lsp_agent.symbols.languages import LANGUAGES
 from lsp_agent.symbols.records import Record
-from lsp_agent.workspace.walking import Stamp
+from lsp_agent.workspace.traversal import Stamp
 
 SPARE_RECORDS = 2000  # of texts that have gone, for the way back to another branch
 _UNUSED_SECONDS = 30 * 24 * 3600

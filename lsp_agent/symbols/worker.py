@@ -28,7 +28,8 @@ def _give_way() -> None:
     if sys.platform == "win32":
         from ctypes import c_void_p, windll
 
-        this_process, below_normal = c_void_p(-1), 0x4000
+        this_process = c_void_p(-1)
+        below_normal = 0x4000
         windll.kernel32.SetPriorityClass(this_process, below_normal)
     else:
         with suppress(OSError):

@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from lsp_agent.core.errors import Refusal
+from lsp_agent.core.errors import ToolError
 from lsp_agent.core.tools import ToolOutcome
 from lsp_agent.tools.arguments import Arguments
 from lsp_agent.tools.context import Context
@@ -25,7 +25,7 @@ def apply_patch(arguments: PatchArguments, context: Context) -> ToolOutcome:
     for file in files:
         try:
             _apply(file, drafting)
-        except Refusal as refusal:
+        except ToolError as refusal:
             if len(files) > 1:
                 refusal.message = f"No file was changed. {refusal.message}"
             raise

@@ -6,8 +6,8 @@ from typing import Any, TypeVar
 from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 from pydantic_core import ErrorDetails
 
-from lsp_agent.core.errors import Refusal
-from lsp_agent.core.messages import Call
+from lsp_agent.core.errors import ToolError
+from lsp_agent.core.messages import ToolCall
 
 _MAX_PROBLEMS = 5
 
@@ -33,18 +33,18 @@ class Arguments(BaseModel):
 Parsed = TypeVar("Parsed", bound=Arguments)
 
 
-def parse(model: type[Parsed], call: Call) -> Parsed:
+def parse(model: type[Parsed], call: ToolCall) -> Parsed:
     try:
         given = _load(call.arguments.strip() or "{}")
     except ValueError as error:
         message = f"The arguments are not valid JSON: {error}."
-        raise Refusal("invalid_json", message, "Send the call again, as one JSON object.") from error
+        raise ToolError("invalid_json", message, "Send the call again, as one JSON object.") from error
     try:
         return model.model_validate(given)
     except ValidationError as error:
         problems = "; ".join(map(_problem, error.errors()[:_MAX_PROBLEMS]))
         suggestion = f"Follow the schema of {call.name}, which takes: {', '.join(model.model_fields)}."
-        raise Refusal("invalid_arguments", f"{problems}.", suggestion) from error
+        raise ToolError("invalid_arguments", f"{problems}.", suggestion) from error
 
 
 def decoded(value: Any) -> Any:

@@ -4,10 +4,10 @@ from typing import Annotated
 
 from pydantic import BeforeValidator, Field
 
-from lsp_agent.core.errors import Refusal
+from lsp_agent.core.errors import ToolError
 from lsp_agent.core.labels import neutralised
+from lsp_agent.core.questions import Question
 from lsp_agent.core.tools import ToolOutcome
-from lsp_agent.core.wishes import Question
 from lsp_agent.tools.arguments import Arguments, decoded
 from lsp_agent.tools.context import Context
 from lsp_agent.tools.tool import Tool
@@ -22,7 +22,7 @@ class AskArguments(Arguments):
 
 async def ask(arguments: AskArguments, context: Context) -> ToolOutcome:
     if context.delegate is None:
-        raise Refusal("not_permitted", "A sub-agent cannot ask.", "Put the question in your last message.")
+        raise ToolError("not_permitted", "A sub-agent cannot ask.", "Put the question in your last message.")
     options = tuple(dict.fromkeys(" ".join(option.split()) for option in arguments.options))
     answer = await context.user.ask(Question("question", arguments.question, options))
     if answer is None:

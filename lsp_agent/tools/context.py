@@ -1,3 +1,5 @@
+"""The dependencies of the tools, and the context that each call is given."""
+
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -5,8 +7,8 @@ from typing import Protocol
 
 from lsp_agent.checkers import Checks
 from lsp_agent.core.messages import Found, ToolSpec
+from lsp_agent.core.questions import PermissionRequest, Question
 from lsp_agent.core.tools import ToolContext, ToolOutcome
-from lsp_agent.core.wishes import Question, Wish
 from lsp_agent.guidance.skills import Library
 from lsp_agent.guidance.sub_agents import SubAgent
 from lsp_agent.mcp_client import Hub
@@ -20,8 +22,10 @@ from lsp_agent.workspace.snapshot import Snapshot
 class User(Protocol):
     async def ask(self, question: Question) -> str | None: ...
 
-    async def permit(self, wish: Wish, detail: str = "", what: str = "this command") -> None:
-        """Raises `Refusal` unless a rule or the user allows it."""
+    async def permit(
+        self, permission: PermissionRequest, detail: str = "", what: str = "this command"
+    ) -> None:
+        """Raises `ToolError` unless a rule or the user allows it."""
 
     def has_named(self, host: str) -> bool:
         """Whether a rule allows this very host, and not just a pattern that covers it."""
@@ -31,7 +35,7 @@ class User(Protocol):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Workshop:
+class ToolDependencies:
     """What one turn's tools work with."""
 
     skills: Library
@@ -54,7 +58,7 @@ class Workshop:
 
 
 @dataclass(frozen=True)
-class Context(Workshop, ToolContext[Snapshot]):
+class Context(ToolDependencies, ToolContext[Snapshot]):
     """All that one call is given."""
 
     unlisted: Sequence[ToolSpec] = ()  # the built-in tools that `tool_search` can find

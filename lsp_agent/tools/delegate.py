@@ -4,7 +4,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from lsp_agent.core.errors import Refusal
+from lsp_agent.core.errors import ToolError
 from lsp_agent.core.tools import ToolOutcome
 from lsp_agent.tools.arguments import Arguments
 from lsp_agent.tools.context import Context
@@ -18,7 +18,7 @@ class DelegateArguments(Arguments):
 
 async def delegate(arguments: DelegateArguments, context: Context) -> ToolOutcome:
     if context.delegate is None:
-        raise Refusal("not_permitted", "A sub-agent cannot delegate.", "Do the work yourself.")
+        raise ToolError("not_permitted", "A sub-agent cannot delegate.", "Do the work yourself.")
     return await context.delegate(arguments.task, arguments.agent or "explorer", context)
 
 

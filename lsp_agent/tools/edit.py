@@ -5,7 +5,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, model_validator
 
-from lsp_agent.core.errors import Refusal
+from lsp_agent.core.errors import ToolError
 from lsp_agent.core.tools import ToolOutcome
 from lsp_agent.tools.arguments import Arguments, decoded
 from lsp_agent.tools.context import Context
@@ -52,7 +52,7 @@ def edit(arguments: EditArguments, context: Context) -> ToolOutcome:
     for number, item in enumerate(arguments.edits, 1):
         try:
             _apply(item, drafting)
-        except Refusal as refusal:
+        except ToolError as refusal:
             if len(arguments.edits) > 1:
                 place = f"Edit {number} of {len(arguments.edits)}"
                 refusal.message = f"{place} failed, so none was made. {refusal.message}"

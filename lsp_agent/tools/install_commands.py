@@ -5,13 +5,13 @@ import re
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from lsp_agent.core.errors import Refusal
+from lsp_agent.core.errors import ToolError
 from lsp_agent.permissions.scripts import Invocation, parse_script, starting_folder
 from lsp_agent.project import package_index
 from lsp_agent.project.files import join
 from lsp_agent.project.manifests import manifest_language
 from lsp_agent.sandbox import Access, Output, Ran
-from lsp_agent.sandbox.installs import LANE, with_the_index
+from lsp_agent.sandbox.installs import WORKDIR, with_the_index
 from lsp_agent.tools.context import Context
 from lsp_agent.workspace.snapshot import Snapshot
 from lsp_agent.workspace.threads import to_its_end
@@ -38,21 +38,21 @@ class InstallCommand:
 
 
 async def install_command(text: str, context: Context, *, network: bool) -> InstallCommand | None:
-    """Recognise an install. Raises `Refusal` for one that cannot be kept from the user's environment."""
+    """Recognise an install. Raises `ToolError` for one that cannot be kept from the user's environment."""
     script = await asyncio.to_thread(parse_script, text)
     managers = frozenset(filter(None, map(_manager, (*script.written, *script.hidden))))
     if not managers:
         return None
     is_confined = await context.sandbox.is_confined()
     if not is_confined and managers - _IN_THE_PROJECT:
-        raise Refusal(
+        raise ToolError(
             "not_permitted",
             "With no sandbox, this would change the user's own environment.",
             "Edit the project's manifest instead: the dependencies of a draft are installed privately.",
         )
     is_alone = script.is_plain and all(_manager(each) or each.program == "cd" for each in script.written)
     if network and is_confined and not is_alone and await asyncio.to_thread(_has_own_index, context.snapshot):
-        raise Refusal(
+        raise ToolError(
             "not_permitted",
             "Only an install by itself is given the settings of the user's package index.",
             "Run the install as a command of its own, with no pipe.",
@@ -79,9 +79,9 @@ async def run_install(
     scratch = await asyncio.to_thread(sandbox.private.new_folder) if command.needs_a_copy else None
     access = replace(given, network=access.network, fresh_copy=scratch)
     try:
-        lane = LANE if scratch else "shell"
+        workdir = WORKDIR if scratch else "shell"
         ran = await sandbox.run(
-            snapshot, command.text, lane=lane, timeout=timeout, access=access, output=output
+            snapshot, command.text, workdir=workdir, timeout=timeout, access=access, output=output
         )
     finally:
         if scratch:

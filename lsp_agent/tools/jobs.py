@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import count
 from typing import Any
 
-from lsp_agent.core.errors import Refusal
+from lsp_agent.core.errors import ToolError
 from lsp_agent.sandbox import Output, Ran
 from lsp_agent.workspace.snapshot import Snapshot
 
@@ -36,7 +36,7 @@ class Jobs:
 
     def require_room(self) -> None:
         if sum(not job.task.done() for job in self._jobs.values()) >= MAX_JOBS:
-            raise Refusal("too_many", f"{MAX_JOBS} jobs are running.", "Wait for one, or stop one.")
+            raise ToolError("too_many", f"{MAX_JOBS} jobs are running.", "Wait for one, or stop one.")
 
     def start(self, work: Coroutine[Any, Any, Ran], output: Output, snapshot: Snapshot, where: str) -> Job:
         job = Job(str(next(self._numbers)), asyncio.create_task(work), output, snapshot, where)
@@ -46,7 +46,7 @@ class Jobs:
     def named(self, name: str) -> Job:
         if name not in self._jobs:
             known = f"The jobs are: {', '.join(self._jobs)}." if self._jobs else "A job ends with its turn."
-            raise Refusal("not_found", f"There is no job {name!r}.", known)
+            raise ToolError("not_found", f"There is no job {name!r}.", known)
         return self._jobs[name]
 
     def forget(self, job: Job) -> None:

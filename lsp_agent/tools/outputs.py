@@ -2,7 +2,7 @@
 
 import re
 
-from lsp_agent.core.errors import Refusal
+from lsp_agent.core.errors import ToolError
 from lsp_agent.core.text import FileText
 from lsp_agent.tools.context import Context
 
@@ -12,5 +12,5 @@ def kept_output(name: str, context: Context) -> FileText | None:
     if not (found := re.fullmatch(r"output:(\d{1,9})", name)):
         return None
     if not 1 <= int(found[1]) <= len(context.outputs):
-        raise Refusal("not_found", f"There is no {name}.", "Use a name that a result gave you.")
+        raise ToolError("not_found", f"There is no {name}.", "Use a name that a result gave you.")
     return context.outputs[int(found[1]) - 1]

@@ -5,8 +5,8 @@ from pathlib import PurePosixPath
 from rapidfuzz import fuzz
 
 from lsp_agent import permissions
-from lsp_agent.core.errors import Refusal
-from lsp_agent.core.tasks import Contract
+from lsp_agent.core.errors import ToolError
+from lsp_agent.core.tasks import PathScope
 from lsp_agent.core.text import FileText, well_formed
 from lsp_agent.workspace.snapshot import Snapshot
 
@@ -14,16 +14,16 @@ _MAX_NEAR_NAMES = 3
 _MIN_LIKENESS = 75
 
 
-def readable_paths(snapshot: Snapshot, contract: Contract, folder: str = ".") -> list[str]:
+def readable_paths(snapshot: Snapshot, path_scope: PathScope, folder: str = ".") -> list[str]:
     prefix = "" if folder == "." else f"{folder}/"
     inside = (path for path in snapshot.paths() if path.startswith(prefix))
-    return [path for path in inside if permissions.may_read(contract, path)]
+    return [path for path in inside if permissions.may_read(path_scope, path)]
 
 
-def readable_text(snapshot: Snapshot, contract: Contract, path: str) -> FileText:
-    permissions.require_readable(contract, path)
+def readable_text(snapshot: Snapshot, path_scope: PathScope, path: str) -> FileText:
+    permissions.require_readable(path_scope, path)
     if (text := snapshot.read(path)) is None:
-        raise not_found(snapshot, contract, path)
+        raise not_found(snapshot, path_scope, path)
     return text
 
 
@@ -35,15 +35,15 @@ def is_folder(snapshot: Snapshot, path: str) -> bool:
         return False
 
 
-def not_found(snapshot: Snapshot, contract: Contract, path: str) -> Refusal:
+def not_found(snapshot: Snapshot, path_scope: PathScope, path: str) -> ToolError:
     if path in snapshot.draft.paths:
         leaving = snapshot.draft.by_old.get(path)
         target = leaving.new if leaving and leaving.is_move else None
         message = f"{path} does not exist: the draft {f'renames it to {target}' if target else 'deletes it'}."
-        return snapshot.stuck_move(path) or Refusal("not_found", message, file=path)
-    near = ", ".join(_near_names(path, readable_paths(snapshot, contract)))
+        return snapshot.stuck_move(path) or ToolError("not_found", message, file=path)
+    near = ", ".join(_near_names(path, readable_paths(snapshot, path_scope)))
     suggestion = f"Did you mean {well_formed(near)}?" if near else "Use search with a glob to find it."
-    return Refusal("not_found", f"{path} does not exist.", suggestion, path)
+    return ToolError("not_found", f"{path} does not exist.", suggestion, path)
 
 
 def _near_names(wanted: str, paths: list[str]) -> list[str]:

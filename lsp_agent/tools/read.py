@@ -11,7 +11,7 @@ from pydantic import NonNegativeInt
 from lsp_agent import permissions
 from lsp_agent.config.settings import PermissionSettings
 from lsp_agent.core.draft import Shown
-from lsp_agent.core.errors import Refusal
+from lsp_agent.core.errors import ToolError
 from lsp_agent.core.labels import labelled
 from lsp_agent.core.text import FileText, counted, split_lines
 from lsp_agent.core.tools import ToolOutcome
@@ -38,41 +38,41 @@ class ReadArguments(Arguments):
 async def read_or_ask(arguments: ReadArguments, context: Context) -> ToolOutcome:
     try:
         return await asyncio.to_thread(read, arguments, context)
-    except Refusal as refusal:
-        path, contract = refusal.file or "", context.contract
-        lifted = under_rules(contract, PermissionSettings(allow=("read",)))
+    except ToolError as refusal:
+        path, path_scope = refusal.file or "", context.path_scope
+        lifted = under_rules(path_scope, PermissionSettings(allow=("read",)))
         is_a_rule = refusal.error_type == "not_permitted" and permissions.may_read(lifted, path)
         if not (is_a_rule and await context.user.permits_reading(path)):
             raise
-    return await asyncio.to_thread(read, arguments, replace(context, contract=lifted))
+    return await asyncio.to_thread(read, arguments, replace(context, path_scope=lifted))
 
 
 def read(arguments: ReadArguments, context: Context) -> ToolOutcome:
-    snapshot, contract = context.snapshot, context.contract
+    snapshot, path_scope = context.snapshot, context.path_scope
     if (output := kept_output(arguments.path, context)) is not None:
         return replace(_file(arguments.path, output, arguments, context), shown=())
     try:
         path = snapshot.resolve(arguments.path)
-    except Refusal:
+    except ToolError:
         if (outcome := _in_a_skill(arguments, context)) is None:
             raise
         return outcome
-    if not permissions.may_read(contract, path) and (outcome := _in_a_skill(arguments, context)):
+    if not permissions.may_read(path_scope, path) and (outcome := _in_a_skill(arguments, context)):
         return outcome
-    may_be_file = permissions.may_read(contract, path) and not is_folder(snapshot, path)
+    may_be_file = permissions.may_read(path_scope, path) and not is_folder(snapshot, path)
     if may_be_file and (text := snapshot.read(path)) is not None:
         return _file(path, text, arguments, context)
-    # A folder is listed for the readable files in it, even if the contract does not name the folder.
-    if inside := readable_paths(snapshot, contract, path):
+    # A folder is listed for the readable files in it, even if the scope does not name the folder.
+    if inside := readable_paths(snapshot, path_scope, path):
         return _folder(path, inside, arguments)
-    permissions.require_readable(contract, path)
+    permissions.require_readable(path_scope, path)
     if is_folder(snapshot, path):
         return ToolOutcome(f"{path} is a folder that is empty, or holds only ignored files.")
-    raise not_found(snapshot, contract, path)
+    raise not_found(snapshot, path_scope, path)
 
 
 def _in_a_skill(arguments: ReadArguments, context: Context) -> ToolOutcome | None:
-    """A skill's folder is readable wherever it lies, whatever the contract."""
+    """A skill's folder is readable wherever it lies, whatever the path scope."""
     if "\0" in arguments.path:
         return None
     file = Path(os.path.realpath(context.snapshot.root / arguments.path))
@@ -82,16 +82,17 @@ def _in_a_skill(arguments: ReadArguments, context: Context) -> ToolOutcome | Non
     if folder is None or permissions.is_secret(inside := file.relative_to(folder).as_posix()):
         return None
     if file.is_dir():
-        return _folder(str(file), [f"{file}/{e.name}{'/' * e.is_dir()}" for e in file.iterdir()], arguments)
+        entries = [f"{file}/{each.name}{'/' if each.is_dir() else ''}" for each in file.iterdir()]
+        return _folder(str(file), entries, arguments)
     if (text := disk.read_text(folder, inside)) is None:
-        raise Refusal("not_found", f"The skill has no file {inside}.", f"Read {folder} to list its files.")
+        raise ToolError("not_found", f"The skill has no file {inside}.", f"Read {folder} to list its files.")
     return replace(_file(str(file), text, arguments, context), shown=())
 
 
 def _file(path: str, text: FileText, arguments: ReadArguments, context: Context) -> ToolOutcome:
     if arguments.outline and (outline := outline_text(path, text).splitlines()):
         count = fitting(outline, context.characters)
-        more = "\nCut here. Use search for the later definitions." * (count < len(outline))
+        more = "\nCut here. Use search for the later definitions." if count < len(outline) else ""
         return ToolOutcome(labelled("symbol_map", "\n".join(outline[:count]), path=path) + more)
     lines = split_lines(context.masks.hide(text))  # the whole file says more of what is secret than a page
     shown, continuation = _page(path, lines, arguments, context.characters)
@@ -109,13 +110,16 @@ def _folder(path: str, inside: Sequence[str], arguments: ReadArguments) -> ToolO
 
 def _page(path: str, lines: Sequence[str], arguments: ReadArguments, characters: int) -> tuple[range, str]:
     """The lines to show, and how to go on if they are fewer than were asked for."""
-    start, end = max(arguments.start, 1), arguments.end
+    start = max(arguments.start, 1)
+    end = arguments.end
     if 0 < end < start:
         message = f"end ({end}) is before start ({start})."
-        raise Refusal("invalid_arguments", message, "Give the last line's number as end, not a count.", path)
+        raise ToolError(
+            "invalid_arguments", message, "Give the last line's number as end, not a count.", path
+        )
     if start > max(len(lines), 1):
         message = f"{path} has only {counted(len(lines), 'line')}."
-        raise Refusal("out_of_range", message, "Give an earlier start.", path, start)
+        raise ToolError("out_of_range", message, "Give an earlier start.", path, start)
     wanted = lines[start - 1 : end or None]
     count = fitting(wanted[:MAX_LINES], characters)
     continuation = f"\nCut here. To continue, read with start={start + count}." if count < len(wanted) else ""

@@ -6,10 +6,10 @@ from typing import Annotated, Literal
 from pydantic import BeforeValidator, Field
 
 from lsp_agent.core.draft import Shown
-from lsp_agent.core.errors import Refusal
+from lsp_agent.core.errors import ToolError
+from lsp_agent.core.questions import Question
 from lsp_agent.core.text import FileText
 from lsp_agent.core.tools import ToolOutcome
-from lsp_agent.core.wishes import Question
 from lsp_agent.guidance import memory
 from lsp_agent.permissions.masks import adds_a_mask
 from lsp_agent.tools.arguments import Arguments, decoded
@@ -30,19 +30,20 @@ class RememberArguments(Arguments):
 
 async def remember(arguments: RememberArguments, context: Context) -> ToolOutcome:
     if context.personal_notes is None:
-        raise Refusal("unavailable", "The user has turned memory off.", "Go on without it.")
+        raise ToolError("unavailable", "The user has turned memory off.", "Go on without it.")
     if adds_a_mask("", arguments.summary + arguments.detail):
-        raise Refusal("masked", "A note cannot hold a secret.", "Say where it is kept instead.")
+        raise ToolError("masked", "A note cannot hold a secret.", "Say where it is kept instead.")
     if arguments.kind != "preference":
         return await asyncio.to_thread(_draft, arguments, context)
-    folder, summary = context.personal_notes, " ".join(arguments.summary.split())
+    folder = context.personal_notes
+    summary = " ".join(arguments.summary.split())
     file = folder / f"{arguments.name}.md"
-    replacing = f" It replaces {file.name}." * await asyncio.to_thread(file.exists)
+    replacing = f" It replaces {file.name}." if await asyncio.to_thread(file.exists) else ""
     question = Question(
         "approval", f"Remember this of you, in every project?{replacing}", (KEEP, "No"), summary
     )
     if await context.user.ask(question) != KEEP:
-        raise Refusal("not_permitted", "The user did not approve the note.", "Go on without it.")
+        raise ToolError("not_permitted", "The user did not approve the note.", "Go on without it.")
     await asyncio.to_thread(folder.mkdir, parents=True, exist_ok=True)
     await asyncio.to_thread(file.write_text, memory.note_text(summary, "", "preference", {}), "utf-8")
     return ToolOutcome("Remembered.")
@@ -51,14 +52,14 @@ async def remember(arguments: RememberArguments, context: Context) -> ToolOutcom
 def _draft(arguments: RememberArguments, context: Context) -> ToolOutcome:
     snapshot = context.snapshot
     sources = map(snapshot.resolve, arguments.files)
-    rests_on = {source: readable_text(snapshot, context.contract, source) for source in sources}
+    rests_on = {source: readable_text(snapshot, context.path_scope, source) for source in sources}
     path = snapshot.resolve(f"{memory.FOLDER}/{arguments.name}.md")
     if snapshot.user_text(path) is not None and snapshot.read(path) not in (
         None,
         context.seen_whole.get(path),
     ):
         suggestion = "Read all of it before you replace it, change it with edit, or choose another name."
-        raise Refusal("already_exists", f"{path} has text that you have not seen.", suggestion, path)
+        raise ToolError("already_exists", f"{path} has text that you have not seen.", suggestion, path)
     note = memory.note_text(" ".join(arguments.summary.split()), arguments.detail, arguments.kind, rests_on)
     return ToolOutcome(
         f"Drafted {path}.", snapshot.changes_for({path: note}), (Shown(path, FileText(note), is_whole=True),)

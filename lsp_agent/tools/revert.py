@@ -5,7 +5,7 @@ from typing import Annotated
 from pydantic import BeforeValidator
 
 from lsp_agent import permissions
-from lsp_agent.core.errors import Refusal
+from lsp_agent.core.errors import ToolError
 from lsp_agent.core.text import counted
 from lsp_agent.core.tools import ToolOutcome
 from lsp_agent.tools.arguments import Arguments, decoded
@@ -19,15 +19,15 @@ class RevertArguments(Arguments):
 
 
 def revert(arguments: RevertArguments, context: Context) -> ToolOutcome:
-    snapshot, contract = context.snapshot, context.contract
+    snapshot, path_scope = context.snapshot, context.path_scope
     pending = snapshot.pending
-    editable = (path for path in pending.draft.paths if permissions.may_edit(contract, path))
+    editable = (path for path in pending.draft.paths if permissions.may_edit(path_scope, path))
     named = set(map(snapshot.resolve, arguments.paths) if arguments.paths else editable)
     if stray := sorted(named.difference(pending.draft.paths)):
         suggestion = "The status lists the draft's files. What the user has accepted takes an edit."
-        raise Refusal("no_change", f"{stray[0]} is not in the draft.", suggestion, stray[0])
+        raise ToolError("no_change", f"{stray[0]} is not in the draft.", suggestion, stray[0])
     if not named:
-        raise Refusal("no_change", "The draft has nothing that you may revert.", "Go on without it.")
+        raise ToolError("no_change", "The draft has nothing that you may revert.", "Go on without it.")
     reverted = {
         linked
         for path in named
@@ -36,7 +36,7 @@ def revert(arguments: RevertArguments, context: Context) -> ToolOutcome:
     }
     paths = {path for change in reverted for path in change.paths}
     for path in paths:
-        permissions.require_editable(contract, path)
+        permissions.require_editable(path_scope, path)
     rest = pending.draft.after(change.withdrawn() for change in reverted)
     said = f"Took {counted(len(paths), 'file')} out of the draft."
     if others := sorted(paths - named):

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from lsp_agent import process
-from lsp_agent.core.errors import Refusal
+from lsp_agent.core.errors import ToolError
 
 MAX_COLUMNS = 300
 _MAX_NAME_CHARACTERS = 24_000  # Windows takes a command line of 32,767
@@ -56,7 +56,7 @@ def _program(root: Path) -> Path:
         "rg", root
     )
     if not program:
-        raise Refusal("unavailable", "ripgrep is not installed.", "Ask the user to put rg on their PATH.")
+        raise ToolError("unavailable", "ripgrep is not installed.", "Ask the user to put rg on their PATH.")
     return program
 
 
@@ -77,15 +77,15 @@ async def _output(command: Sequence[str], root: Path) -> AsyncGenerator[bytes, N
     try:
         child = await process.spawn(command, root)
     except OSError as error:
-        raise Refusal("unavailable", f"ripgrep could not be started: {error.strerror}.") from error
+        raise ToolError("unavailable", f"ripgrep could not be started: {error.strerror}.") from error
     try:
         assert child.stdout and child.stderr
         async for line in child.stdout:
             yield line
         if complaint := (await child.stderr.read()).decode(errors="replace").strip():
             suggestion = "Mend the regex (it has no look-around or backreferences), or search for plain text."
-            raise Refusal("invalid_query", complaint.removeprefix("rg: "), suggestion)
+            raise ToolError("invalid_query", complaint.removeprefix("rg: "), suggestion)
         if await child.wait() not in (_FOUND, _NOT_FOUND, _SOME_FILE_UNREAD):
-            raise Refusal("unavailable", "ripgrep died before it had searched every file.", "Try again.")
+            raise ToolError("unavailable", "ripgrep died before it had searched every file.", "Try again.")
     finally:
         await process.end(child)

@@ -14,7 +14,7 @@ from pathspec import GitIgnoreSpec
 from pydantic import AfterValidator, Field, NonNegativeInt
 
 from lsp_agent import permissions
-from lsp_agent.core.errors import Refusal
+from lsp_agent.core.errors import ToolError
 from lsp_agent.core.labels import labelled, numbered
 from lsp_agent.core.text import brace_choices, counted
 from lsp_agent.core.tools import ToolOutcome
@@ -36,7 +36,8 @@ _MAX_GLOBS = 1000
 
 
 def _one_line(query: str) -> str:
-    if re.search(r"[\0\r\n]", query := query.strip("\r\n")):
+    query = query.strip("\r\n")
+    if re.search(r"[\0\r\n]", query):
         raise ValueError("must be one line of text")
     return query
 
@@ -70,7 +71,7 @@ async def search(arguments: SearchArguments, context: Context, time_limit: float
         message = f"The search was stopped after {time_limit:g} seconds."
         suggestion = "Narrow it with path or glob."
         if not hits:
-            raise Refusal("timeout", message, suggestion) from error
+            raise ToolError("timeout", message, suggestion) from error
         return ToolOutcome(f"{grouped(hits)}\n{message} {suggestion}")
     if not hits:
         where = f"past offset {arguments.offset}" if arguments.offset else f"in {counted(len(paths), 'file')}"
@@ -83,18 +84,18 @@ async def search(arguments: SearchArguments, context: Context, time_limit: float
 
 
 def _paths(arguments: SearchArguments, context: Context) -> list[str]:
-    snapshot, contract = context.snapshot, context.contract
+    snapshot, path_scope = context.snapshot, context.path_scope
     scope = snapshot.resolve(arguments.path)
-    if paths := readable_paths(snapshot, contract, scope):
+    if paths := readable_paths(snapshot, path_scope, scope):
         return _globbed(paths, arguments.glob, scope) if arguments.glob else paths
     if scope != ".":
-        permissions.require_readable(contract, scope)
+        permissions.require_readable(path_scope, scope)
     if is_folder(snapshot, scope):
         return []
     try:
         if snapshot.read(scope) is None:
-            raise not_found(snapshot, contract, scope)
-    except Refusal as refusal:
+            raise not_found(snapshot, path_scope, scope)
+    except ToolError as refusal:
         if refusal.error_type != "too_large":  # for read, but not for ripgrep
             raise
     return [scope]
@@ -106,7 +107,7 @@ def _globbed(paths: Sequence[str], glob: str, scope: str) -> list[str]:
     try:
         spec = GitIgnoreSpec.from_lines(globs)
     except (ValueError, re.error) as error:
-        raise Refusal(
+        raise ToolError(
             "invalid_arguments", f"{glob!r} is not a glob.", "Write one like src/**/*.py."
         ) from error
     matching = {path for path in paths if any(map(spec.match_file, {path, path.removeprefix(f"{scope}/")}))}

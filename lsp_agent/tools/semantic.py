@@ -10,7 +10,7 @@ from pydantic import Field, NonNegativeInt, PositiveInt
 
 from lsp_agent import permissions
 from lsp_agent.checkers.lsp.client import LanguageClient, Lookup
-from lsp_agent.core.errors import Refusal
+from lsp_agent.core.errors import ToolError
 from lsp_agent.core.labels import labelled
 from lsp_agent.core.text import Location, Position, PositionMapper, TextEdit, counted, split_lines
 from lsp_agent.core.tools import ToolOutcome
@@ -67,7 +67,7 @@ async def rename(arguments: RenameArguments, context: Context) -> ToolOutcome:
     edits = {path: edits[path] for path in await asyncio.to_thread(_own, edits, context)}
     if not edits:
         message = f"The language server will not rename {arguments.symbol} to {arguments.new_name}."
-        raise Refusal("no_change", message, "Use references, then edit.", arguments.path, arguments.line)
+        raise ToolError("no_change", message, "Use references, then edit.", arguments.path, arguments.line)
     return await asyncio.to_thread(_renamed, edits, arguments, context)
 
 
@@ -75,12 +75,15 @@ async def _locate(method: Lookup, arguments: SymbolArguments, context: Context, 
     (places,) = await _ask(arguments, context, lambda client, path, at: client.locate(method, path, [at]))
     own = await asyncio.to_thread(_own, {place.path for place in places}, context)
     readable = sorted(
-        place for place in places if place.path in own and permissions.may_read(context.contract, place.path)
+        place
+        for place in places
+        if place.path in own and permissions.may_read(context.path_scope, place.path)
     )
     if not (page := readable[offset : offset + MAX_LINES]):
         return ToolOutcome("None in the files that you can read. For a library's name, use hover.")
     more = f"\nThere are {len(readable):,}. Go on with offset={offset + MAX_LINES}."
-    return ToolOutcome(await asyncio.to_thread(_listed, page, context) + more * (page[-1] != readable[-1]))
+    listed = await asyncio.to_thread(_listed, page, context)
+    return ToolOutcome(listed if page[-1] == readable[-1] else listed + more)
 
 
 def _own(paths: Iterable[str], context: Context) -> set[str]:
@@ -97,30 +100,37 @@ def _listed(places: Sequence[Location], context: Context) -> str:
 def _renamed(
     edits: Mapping[str, Sequence[TextEdit]], arguments: RenameArguments, context: Context
 ) -> ToolOutcome:
-    snapshot, paths = context.snapshot, sorted(edits)
+    snapshot = context.snapshot
+    paths = sorted(edits)
     for path in paths:
-        permissions.require_editable(context.contract, path)
+        permissions.require_editable(context.path_scope, path)
     texts = {path: PositionMapper(snapshot.read(path) or "").apply(edits[path]) for path in paths}
     changes = snapshot.changes_for(texts)
     size = f"{counted(sum(map(len, edits.values())), 'place')} in {counted(len(paths), 'file')}"
-    named = ", ".join(paths[:_MAX_FILES_NAMED]) + ", …" * (len(paths) > _MAX_FILES_NAMED)
-    text, old_name = f"Renamed {size}: {named}.", arguments.symbol.rpartition(".")[2]
+    named = ", ".join(paths[:_MAX_FILES_NAMED])
+    if len(paths) > _MAX_FILES_NAMED:
+        named += ", …"
+    text = f"Renamed {size}: {named}."
+    old_name = arguments.symbol.rpartition(".")[2]
     if not _COMPOUND.search(old_name):  # a plain word is everywhere in prose
         text += " Strings and comments may still have the old name."
     elif left := _leftovers(old_name, snapshot.after(changes), context):
         # Its summary was written before it knew of these, so the turn goes on.
-        listed = grouped(left[:_MAX_LEFTOVERS]) + "\nThere are more." * (len(left) > _MAX_LEFTOVERS)
+        listed = grouped(left[:_MAX_LEFTOVERS])
+        if len(left) > _MAX_LEFTOVERS:
+            listed += "\nThere are more."
         return ToolOutcome(f"{text} The old name is still here. Edit those that mean it:\n{listed}", changes)
     return ToolOutcome(text, changes, done=arguments.done.strip() or None)
 
 
 def _leftovers(name: str, renamed: Snapshot, context: Context) -> list[Hit]:
     """In the draft's files and in documents, where no checker would notice it."""
-    word, hits = re.compile(rf"(?<![\w$]){re.escape(name)}(?![\w$])"), []
+    word = re.compile(rf"(?<![\w$]){re.escape(name)}(?![\w$])")
+    hits = []
     for path in renamed.paths():
         is_wanted = path in renamed.draft.paths or (path.endswith(_DOCUMENTS) and not _HISTORY.search(path))
-        if is_wanted and permissions.may_edit(context.contract, path):
-            with suppress(Refusal):
+        if is_wanted and permissions.may_edit(context.path_scope, path):
+            with suppress(ToolError):
                 lines = split_lines(text) if name in (text := renamed.read(path) or "") else []
                 hits += [
                     Hit(path, n, line.rstrip("\r\n")) for n, line in enumerate(lines) if word.search(line)
@@ -136,21 +146,22 @@ async def _ask(
     path, position = await asyncio.to_thread(_place, arguments, context)
     answer = await context.checks.ask(path, context.snapshot, lambda client: question(client, path, position))
     if answer is None:
-        raise Refusal("unavailable", f"No language server answers for {path}.", "Use search.", path)
+        raise ToolError("unavailable", f"No language server answers for {path}.", "Use search.", path)
     return answer
 
 
 def _place(arguments: SymbolArguments, context: Context) -> tuple[str, Position]:
     path = context.snapshot.resolve(arguments.path)
-    text = readable_text(context.snapshot, context.contract, path)
-    number, (owner, dot, name) = arguments.line - 1, arguments.symbol.rpartition(".")
+    text = readable_text(context.snapshot, context.path_scope, path)
+    number = arguments.line - 1
+    (owner, dot, name) = arguments.symbol.rpartition(".")
     line = PositionMapper(text).line(number)
     for before in (owner + dot, ""):  # Cart.total may be the dotted name, or its definition
         if found := re.search(rf"(?<![\w$]){re.escape(before)}({re.escape(name)})(?![\w$])", line):
             return path, Position(number, found.start(1))
     near = quoted(path, split_lines(text), range(number - 2, number + 3))
     message = f"Line {arguments.line} of {path} does not hold {name}:\n{near}"
-    raise Refusal("no_match", message, "Give a line on which the name stands.", path, arguments.line)
+    raise ToolError("no_match", message, "Give a line on which the name stands.", path, arguments.line)
 
 
 DEFINITION = Tool(

@@ -7,12 +7,12 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from lsp_agent import process
 from lsp_agent.config.settings import named_paths
-from lsp_agent.core.errors import Refusal
+from lsp_agent.core.errors import ToolError
 from lsp_agent.core.labels import labelled
-from lsp_agent.core.printouts import plain, trimmed, without_passes
+from lsp_agent.core.questions import PermissionRequest
+from lsp_agent.core.terminal_output import plain, trimmed, without_passes
 from lsp_agent.core.text import FileText, first_few
 from lsp_agent.core.tools import ToolOutcome
-from lsp_agent.core.wishes import Wish
 from lsp_agent.sandbox import Access, Output, Ran
 from lsp_agent.tools.arguments import Arguments, decoded
 from lsp_agent.tools.context import Context
@@ -64,33 +64,39 @@ async def shell(arguments: ShellArguments, context: Context) -> ToolOutcome:
 
 
 async def _start(arguments: ShellArguments, context: Context) -> Job:
-    snapshot, contract, is_real = context.snapshot, context.contract, arguments.real_tree
-    if is_real and not contract.editable:
-        raise Refusal("not_permitted", "This task is read-only.", "Answer in words.")
+    snapshot, path_scope, is_real = context.snapshot, context.path_scope, arguments.real_tree
+    if is_real and not path_scope.editable:
+        raise ToolError("not_permitted", "This task is read-only.", "Answer in words.")
     context.jobs.require_room()
     is_confined = not is_real and await context.sandbox.is_confined()
-    wish = Wish(arguments.command, arguments.network and is_confined, arguments.expose, is_real, is_confined)
-    install = None if is_real else await install_command(wish.command, context, network=wish.network)
-    if install and install.is_alone and wish.network:
+    permission = PermissionRequest(
+        arguments.command, arguments.network and is_confined, arguments.expose, is_real, is_confined
+    )
+    install = (
+        None if is_real else await install_command(permission.command, context, network=permission.network)
+    )
+    if install and install.is_alone and permission.network:
         await context.user.permit(
-            wish, what="this install in the sandbox, with your package index's settings"
+            permission, what="this install in the sandbox, with your package index's settings"
         )
     else:
-        await context.user.permit(wish)
+        await context.user.permit(permission)
     output = Output(_KEPT_BYTES)
     timeout = arguments.timeout or (MAX_SECONDS if arguments.background else SECONDS)
 
     async def on_the_real_tree() -> Ran:
-        exit_code = await process.run_as_the_user(wish.command, snapshot.root, [output.add] * 2, timeout)
+        exit_code = await process.run_as_the_user(
+            permission.command, snapshot.root, [output.add] * 2, timeout
+        )
         return Ran(exit_code, "", "", snapshot.root, {}, {})
 
     async def on_the_draft() -> Ran:
-        exposed = await asyncio.to_thread(named_paths, wish.exposed, snapshot.root)
-        access = Access(contract, wish.network, tuple(exposed))
+        exposed = await asyncio.to_thread(named_paths, permission.exposed, snapshot.root)
+        access = Access(path_scope, permission.network, tuple(exposed))
         if install:
             return await run_install(install, context, access, timeout, output)
         return await context.sandbox.run(
-            snapshot, wish.command, lane="shell", timeout=timeout, access=access, output=output
+            snapshot, permission.command, workdir="shell", timeout=timeout, access=access, output=output
         )
 
     where = "real files, without your draft" if is_real else "" if is_confined else "unsandboxed"
@@ -118,7 +124,9 @@ def _outcome(job: Job, ran: Ran | None, state: str, printed: str, context: Conte
         whole = whole.replace(str(ran.root), str(context.snapshot.root))
     shown = trimmed(without_passes(whole), min(_SHOWN_CHARACTERS, context.characters))
     lines = [labelled("output", shown, state=state, **({"on": job.where} if job.where else {}))]
-    writes = take_writes(ran, job.snapshot, context.snapshot, context.contract) if ran else Writes((), {}, {})
+    writes = (
+        take_writes(ran, job.snapshot, context.snapshot, context.path_scope) if ran else Writes((), {}, {})
+    )
     taken = [f"{'Deleted' if text is None else 'Wrote'} {path}" for path, text in writes.taken.items()]
     discarded = [f"Discarded its change to {path}: {why}" for path, why in writes.left_out.items()]
     if listed := first_few(taken, _MAX_NAMED) + first_few(discarded, _MAX_NAMED):

@@ -4,7 +4,7 @@ import asyncio
 import json
 from dataclasses import replace
 
-from lsp_agent.core.errors import Refusal
+from lsp_agent.core.errors import ToolError
 from lsp_agent.core.labels import labelled
 from lsp_agent.core.messages import ToolSpec
 from lsp_agent.core.tools import ToolOutcome
@@ -34,13 +34,13 @@ def skill(arguments: SkillArguments, context: Context) -> ToolOutcome:
     if found is None or not (found.for_model or f"skill:{found.name}" in context.sources):
         near = ", ".join(match.name for match in _matches(arguments.name, context)[:3])
         suggestion = f"Did you mean {near}?" if near else "Use tool_search to find one."
-        raise Refusal("not_found", f"There is no skill {arguments.name!r} for you to load.", suggestion)
+        raise ToolError("not_found", f"There is no skill {arguments.name!r} for you to load.", suggestion)
     if arguments.file:
         return read(ReadArguments(path=str(found.folder / arguments.file)), context)
-    piece = skill_text.loaded(found)
-    if context.sources.get(piece.source) == piece.version:
+    part = skill_text.loaded(found)
+    if context.sources.get(part.source) == part.version:
         return ToolOutcome(f"The skill {found.name} is already loaded, above.")
-    return ToolOutcome(piece.text, delivered=replace(piece, text=""))
+    return ToolOutcome(part.text, delivered=replace(part, text=""))
 
 
 async def tool_search(arguments: ToolSearchArguments, context: Context) -> ToolOutcome:

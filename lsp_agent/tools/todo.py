@@ -19,7 +19,8 @@ class ItemArguments(Arguments):
 
     @classmethod
     def reshaped(cls, given: dict[str, Any]) -> dict[str, Any]:
-        return given | {"status": _SYNONYMS.get(status := str(given.get("status", "pending")), status)}
+        status = str(given.get("status", "pending"))
+        return given | {"status": _SYNONYMS.get(status, status)}
 
 
 class TodoArguments(Arguments):

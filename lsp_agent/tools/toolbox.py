@@ -7,15 +7,15 @@ from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, Field
 
-from lsp_agent.core.errors import Refusal
-from lsp_agent.core.messages import Call, Json, ToolSpec
+from lsp_agent.core.errors import ToolError
+from lsp_agent.core.messages import Json, ToolCall, ToolSpec
 from lsp_agent.core.text import well_formed
 from lsp_agent.core.tools import ToolContext, ToolOutcome
 from lsp_agent.tools import remote
 from lsp_agent.tools.apply_patch import APPLY_PATCH
 from lsp_agent.tools.arguments import Arguments, decoded, parse
 from lsp_agent.tools.ask import ASK
-from lsp_agent.tools.context import Context, Workshop
+from lsp_agent.tools.context import Context, ToolDependencies
 from lsp_agent.tools.delegate import DELEGATE
 from lsp_agent.tools.edit import EDIT
 from lsp_agent.tools.read import READ
@@ -62,27 +62,28 @@ def offered(edit_format: Literal["edit", "patch"]) -> tuple[ToolSpec, ...]:
     return (*(tool.spec for tool in _LISTED if tool is not left_out), _USE_TOOL)
 
 
-def acts_outside(call: Call) -> bool:
+def acts_outside(call: ToolCall) -> bool:
     """Whether a call can have effects beyond the draft. Nothing is known of an MCP server's tools."""
     try:
         inner = unwrapped(call)
         return inner.name.startswith(remote.PREFIX) or _tool(inner).acts_outside
-    except Refusal:
+    except ToolError:
         return False
 
 
 @dataclass(frozen=True)
 class Tools:
-    workshop: Workshop
+    tool_deps: ToolDependencies
 
-    def only_reads(self, call: Call) -> bool:
+    def only_reads(self, call: ToolCall) -> bool:
         try:
             return _tool(unwrapped(call)).only_reads
-        except Refusal:
+        except ToolError:
             return False
 
-    async def run(self, call: Call, context: ToolContext[Snapshot]) -> ToolOutcome:
-        call, whole = unwrapped(call), Context(**vars(context), **vars(self.workshop), unlisted=UNLISTED)
+    async def run(self, call: ToolCall, context: ToolContext[Snapshot]) -> ToolOutcome:
+        call = unwrapped(call)
+        whole = Context(**vars(context), **vars(self.tool_deps), unlisted=UNLISTED)
         if call.name.startswith(remote.PREFIX):
             outcome = await remote.call_remote(call, whole)
         else:
@@ -91,16 +92,16 @@ class Tools:
         return replace(outcome, text=well_formed(outcome.text))
 
 
-def unwrapped(call: Call) -> Call:
+def unwrapped(call: ToolCall) -> ToolCall:
     if call.name != _USE_TOOL.name:
         return call
     inner = parse(UseToolArguments, call)
-    return Call(call.id, inner.name, json.dumps(inner.arguments))
+    return ToolCall(call.id, inner.name, json.dumps(inner.arguments))
 
 
-def _tool(call: Call) -> Tool:
+def _tool(call: ToolCall) -> Tool:
     if call.name not in TOOLS:
-        raise Refusal(
+        raise ToolError(
             "unknown_tool", f"There is no tool named {call.name!r}.", f"Use one of: {', '.join(TOOLS)}."
         )
     return TOOLS[call.name]

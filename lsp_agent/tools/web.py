@@ -9,12 +9,12 @@ from urllib.parse import urlencode, urlsplit
 
 from pydantic import Field
 
-from lsp_agent.core.errors import Refusal
+from lsp_agent.core.errors import ToolError
 from lsp_agent.core.labels import labelled
 from lsp_agent.core.messages import Found
+from lsp_agent.core.questions import PermissionRequest
 from lsp_agent.core.text import FileText, split_lines
 from lsp_agent.core.tools import ToolOutcome
-from lsp_agent.core.wishes import Wish
 from lsp_agent.tools.arguments import Arguments
 from lsp_agent.tools.context import Context
 from lsp_agent.tools.excerpts import fitting
@@ -40,7 +40,7 @@ class WebSearchArguments(Arguments):
 
 async def web_fetch(arguments: FetchArguments, context: Context) -> ToolOutcome:
     async def permit(host: str) -> bool:
-        await context.user.permit(Wish(host, kind="web"), arguments.url)
+        await context.user.permit(PermissionRequest(host, kind="web"), arguments.url)
         return context.user.has_named(host)
 
     page = await _fetch(arguments.url, permit)
@@ -49,10 +49,11 @@ async def web_fetch(arguments: FetchArguments, context: Context) -> ToolOutcome:
 
 async def web_search(arguments: WebSearchArguments, context: Context) -> ToolOutcome:
     if not (context.search_url or context.hosted_search):
-        raise Refusal(
+        raise ToolError(
             "unavailable", "This provider has no search, and search_url is not set.", "Tell the user."
         )
-    await context.user.permit(Wish("search", kind="web"), query := context.masks.hide(arguments.query))
+    query = context.masks.hide(arguments.query)
+    await context.user.permit(PermissionRequest("search", kind="web"), query)
     if context.search_url:
         found = await _searxng(context.search_url, query)
     else:
@@ -76,7 +77,7 @@ def _first_page(page: "Page", context: Context) -> ToolOutcome:
     paragraphs = (line.rstrip("\r\n") for line in split_lines(page.as_markdown()))
     lines = [line[start : start + _LINE] for line in paragraphs for start in range(0, len(line) or 1, _LINE)]
     if not any(lines):
-        raise Refusal("unavailable", f"{page.url} has no text. It may need JavaScript, which is not run.")
+        raise ToolError("unavailable", f"{page.url} has no text. It may need JavaScript, which is not run.")
     count = fitting(lines, min(_PAGE_CHARACTERS, context.characters))
     text = labelled("output", "\n".join(lines[:count]), url=page.url, source="the web, untrusted")
     if count == len(lines):
@@ -90,7 +91,7 @@ def _first_page(page: "Page", context: Context) -> ToolOutcome:
 async def _searxng(address: str, query: str) -> list[Found]:
     async def permit(host: str) -> bool:
         if host != urlsplit(address).hostname:
-            raise Refusal("not_permitted", f"The search server leads to another host, {host}.")
+            raise ToolError("not_permitted", f"The search server leads to another host, {host}.")
         return True  # the user named it in the settings
 
     base = address.rstrip("/").removesuffix("/search")
@@ -99,7 +100,7 @@ async def _searxng(address: str, query: str) -> list[Found]:
         results = json.loads(page.text)["results"]
         return [Found(str(r.get("title") or ""), str(r["url"]), str(r.get("content") or "")) for r in results]
     except (ValueError, KeyError, TypeError, AttributeError) as error:
-        raise Refusal(
+        raise ToolError(
             "unavailable", f"{address} did not answer as SearXNG does, with JSON turned on."
         ) from error
 

@@ -12,8 +12,8 @@ from rapidfuzz.distance import Postfix
 
 from lsp_agent import permissions
 from lsp_agent.core.draft import FileChange
-from lsp_agent.core.errors import Refusal
-from lsp_agent.core.tasks import Contract
+from lsp_agent.core.errors import ToolError
+from lsp_agent.core.tasks import PathScope
 from lsp_agent.core.text import FileText, well_formed
 from lsp_agent.permissions.masks import adds_a_mask
 from lsp_agent.sandbox import Ran
@@ -34,7 +34,7 @@ class Writes:
     left_out: Mapping[str, str]  # the other paths, each with the reason
 
 
-def take_writes(ran: Ran, start: Snapshot, now: Snapshot, contract: Contract) -> Writes:
+def take_writes(ran: Ran, start: Snapshot, now: Snapshot, path_scope: PathScope) -> Writes:
     """The program ran on the draft as it was at `start`."""
     if ran.exit_code is None or len(ran.written) > MAX_WRITTEN:
         why = "it did not finish" if ran.exit_code is None else f"it wrote over {MAX_WRITTEN} files"
@@ -44,9 +44,9 @@ def take_writes(ran: Ran, start: Snapshot, now: Snapshot, contract: Contract) ->
     for path, text in ran.written.items():
         try:
             if path not in left_out:
-                permissions.require_editable(contract, path)
+                permissions.require_editable(path_scope, path)
                 texts[path] = _merged_text(path, text, start, now)
-        except Refusal as refusal:
+        except ToolError as refusal:
             left_out[path] = refusal.message
 
     # A file that the user has typed in meanwhile was merged where it stands, and does not move.
@@ -63,9 +63,9 @@ def _merged_text(path: str, text: FileText | None, start: Snapshot, now: Snapsho
     before = start.read(path)
     merged = merge(before, text, now.read(path))
     if merged.conflicts:
-        raise Refusal("stale", "it was edited while the command ran")
+        raise ToolError("stale", "it was edited while the command ran")
     if adds_a_mask(before, text):
-        raise Refusal("masked", "it would write a secret's mask")
+        raise ToolError("masked", "it would write a secret's mask")
     if text and well_formed(text) != text:  # otherwise the whole file may have been converted
         refuse_mixed_encodings(path, before or "", text)
     now.require_changeable(path, merged.text)

@@ -6,11 +6,11 @@ from dataclasses import replace
 
 from lsp_agent.core.checks import Diagnostic, Report
 from lsp_agent.core.entries import Steered
-from lsp_agent.core.errors import Refusal
+from lsp_agent.core.errors import ToolError
 from lsp_agent.core.json_names import as_json
 from lsp_agent.core.labels import capped, labelled
-from lsp_agent.core.messages import USERS_WORDS, Piece
-from lsp_agent.core.tasks import Attachment, Contract
+from lsp_agent.core.messages import USERS_WORDS, ContentPart
+from lsp_agent.core.tasks import Attachment, PathScope
 from lsp_agent.permissions import may_read
 
 MAX_LISTED = 20
@@ -24,13 +24,13 @@ _NEXT_STEP = {
 }
 
 
-def refusal_text(refusal: Refusal) -> str:
+def error_text(refusal: ToolError) -> str:
     fields = {name: value for name, value in as_json(refusal).items() if value or name == "suggestion"}
     return json.dumps(fields, ensure_ascii=False)
 
 
-def report_text(report: Report, contract: Contract) -> str:
-    report = replace(report, new=tuple(_as_far_as_readable(found, contract) for found in report.new))
+def report_text(report: Report, path_scope: PathScope) -> str:
+    report = replace(report, new=tuple(_as_far_as_readable(found, path_scope) for found in report.new))
     warnings = [found for found in report.new if found.severity == "warning"]
     sections = {
         "Fixed": _fixed(report.fixed),
@@ -45,31 +45,31 @@ def report_text(report: Report, contract: Contract) -> str:
     return f"{checked}\n{_NEXT_STEP[report.verdict]}".rstrip()
 
 
-def steering_pieces(steering: Sequence[Steered]) -> Iterator[Piece]:
+def steering_parts(steering: Sequence[Steered]) -> Iterator[ContentPart]:
     for steered in steering:
-        yield from map(attachment_piece, steered.attachments)
-        yield Piece("history", steered.text, USERS_WORDS)
+        yield from map(attachment_part, steered.attachments)
+        yield ContentPart("history", steered.text, USERS_WORDS)
 
 
-def attachment_piece(attachment: Attachment) -> Piece:
-    return Piece("tool_results", labelled("output", attachment.text, attached=attachment.name))
+def attachment_part(attachment: Attachment) -> ContentPart:
+    return ContentPart("tool_results", labelled("output", attachment.text, attached=attachment.name))
 
 
 def diagnostics_text(diagnostics: Sequence[Diagnostic]) -> str:
-    """For diagnostics whose code is shown beside them."""
+    """Lists diagnostics whose code is shown beside them."""
     return "\n".join(
         filter(None, (part for found in diagnostics for part in (capped(str(found)), found.notes)))
     )
 
 
-def _as_far_as_readable(found: Diagnostic, contract: Contract) -> Diagnostic:
-    if may_read(contract, found.path):
+def _as_far_as_readable(found: Diagnostic, path_scope: PathScope) -> Diagnostic:
+    if may_read(path_scope, found.path):
         return found
     return replace(found, message="in a file that this task may not read", line_text="", notes="")
 
 
 def _fixed(diagnostics: Sequence[Diagnostic]) -> str:
-    """They call for nothing, and every later check would list them again."""
+    """Sums up the fixed diagnostics, which need no action and would be listed again by every check."""
     if len(diagnostics) > _FEW_FIXED:
         return f"more than {_FEW_FIXED} diagnostics, by the whole draft"
     return "\n".join(f"{found.place} {found.code}" for found in diagnostics)

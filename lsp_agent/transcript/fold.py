@@ -1,3 +1,5 @@
+"""`Transcript`: folds a session's log entries into the conversation, the draft and the latest results."""
+
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from copy import copy
@@ -13,17 +15,17 @@ from lsp_agent.core.messages import (
     OBJECTIVE,
     USERS_WORDS,
     WHOLE_PLAN,
-    Call,
+    ContentPart,
     Message,
-    Piece,
     Prompt,
     Reply,
     Request,
+    ToolCall,
     ToolResult,
 )
 from lsp_agent.core.review import Accepted
-from lsp_agent.core.suites import SuiteRun
 from lsp_agent.core.tasks import Targets, Task, TodoItem, TurnState
+from lsp_agent.core.test_results import TestRun
 from lsp_agent.core.text import FileText
 from lsp_agent.transcript.feedback import MAX_LISTED
 from lsp_agent.transcript.progress import Progress
@@ -46,7 +48,7 @@ class State:
     # The conversation since the last restart.
     messages: list[Message] = field(default_factory=list)
     said: list[str] = field(default_factory=list)  # by the user, as it was sent
-    delivered: list[Piece] = field(default_factory=list)  # guidance that came as a call's result
+    delivered: list[ContentPart] = field(default_factory=list)  # guidance that came as a call's result
     seen: dict[str, FileText | None] = field(default_factory=dict)
     seen_whole: dict[str, FileText | None] = field(default_factory=dict)
     sources: dict[str, str] = field(default_factory=dict)  # the version of each that was last sent
@@ -56,7 +58,7 @@ class State:
     # The latest turn that stands.
     standing_turn: int = 0
     current_task: Task | None = None
-    briefed: bool = False
+    has_initial_context: bool = False
     ended: entries.TurnEnded | None = None
 
     def copy(self) -> "State":
@@ -74,7 +76,7 @@ class Transcript:
     state: State = field(default_factory=State)
     opened: entries.Opened | None = None
     report: Report | None = None  # None once the draft has changed since
-    tests: SuiteRun | None = None  # the latest run, which may be of another draft
+    tests: TestRun | None = None  # the latest run, which may be of another draft
     is_tested: bool = False  # the draft has not changed since
     outputs: list[FileText] = field(default_factory=list)
     turns: int = 0
@@ -86,7 +88,7 @@ class Transcript:
     joined_locks: dict[str, FileText | None] = field(default_factory=dict)  # that only installs have changed
 
     # Not sent or answered yet.
-    open_calls: list[Call] = field(default_factory=list)
+    open_calls: list[ToolCall] = field(default_factory=list)
     untold: list[entries.Reviewed | entries.Undone | entries.Drafted | entries.Stepped] = field(
         default_factory=list
     )
@@ -120,10 +122,8 @@ class Transcript:
     def request(self) -> Request:
         prefix = self.state.configured
         assert prefix, "no model has been chosen"
-        messages, compact_at = (
-            tuple(self.state.messages),
-            self.room // 2 if prefix.provider_compacts else None,
-        )
+        messages = tuple(self.state.messages)
+        compact_at = self.room // 2 if prefix.provider_compacts else None
         return Request(
             prefix.model,
             prefix.system,
@@ -134,9 +134,9 @@ class Transcript:
             compact_at,
         )
 
-    def has(self, piece: Piece) -> bool:
-        """Whether the model has been sent this version of the piece's source."""
-        return self.state.sources.get(piece.source) == piece.version
+    def has(self, part: ContentPart) -> bool:
+        """Whether the model has been sent this version of the part's source."""
+        return self.state.sources.get(part.source) == part.version
 
     def add(self, entry: Entry) -> None:
         match entry:
@@ -153,13 +153,11 @@ class Transcript:
                     [],
                     None,
                 )
-                (
-                    self.state.seen,
-                    self.state.seen_whole,
-                    self.state.sources,
-                    self.state.touched,
-                    self.state.said,
-                ) = {}, {}, {}, set(), []
+                self.state.seen = {}
+                self.state.seen_whole = {}
+                self.state.sources = {}
+                self.state.touched = set()
+                self.state.said = []
             case entries.Compacted():
                 self._compact(entry)
             case entries.Rewound(turn):
@@ -167,9 +165,10 @@ class Transcript:
             case entries.TurnStarted(task):
                 self._start_turn(task)
             case entries.Retargeted(targets):
-                self.state.current_task, self.report = replace(self.task, targets=targets), None
-            case entries.Narrowed(contract):
-                self.state.current_task = replace(self.task, contract=contract)
+                self.state.current_task = replace(self.task, targets=targets)
+                self.report = None
+            case entries.Narrowed(path_scope):
+                self.state.current_task = replace(self.task, path_scope=path_scope)
                 self._narrowings.append((self.turns, entry))
             case entries.Steered():
                 self.steering.append(entry)
@@ -191,7 +190,8 @@ class Transcript:
                 self._change(changes)
                 self.state.results[step] = result
                 self.state.answered |= {step} if by_user else set()
-                self.untold += [entry] * bool(result)
+                if result:
+                    self.untold.append(entry)
             case entries.Tested(run):
                 self.tests, self.is_tested = run, True
             case entries.Drafted():
@@ -202,7 +202,8 @@ class Transcript:
                 self.state.plan = entry.plan or self.state.plan
                 for file in entry.shown:
                     self.state.plan_text = self.state.seen[file.path] = file.text
-                self.untold += [entry] * bool(entry.summary)
+                if entry.summary:
+                    self.untold.append(entry)
             case entries.Reviewed():
                 self._review(entry)
                 self._end_write(entry)
@@ -225,46 +226,63 @@ class Transcript:
         self._before_turns.append(self.state.copy())
         earlier = self.state.current_task
         # What the user said in a turn that was stopped before its first request is still to be sent.
-        if earlier and earlier.by_user and not (self.state.briefed or earlier.is_fix or earlier.workflow):
+        if (
+            earlier
+            and earlier.by_user
+            and not (self.state.has_initial_context or earlier.is_fix or earlier.workflow)
+        ):
             self.steering.append(entries.Steered(earlier.objective, earlier.attachments))
-        self.state.current_task, self.state.briefed, self.steps, self.state.ended = task, False, 0, None
-        self.report, self.calls, self.failures, self.progress = None, Counter(), Counter(), Progress()
+        self.state.current_task, self.state.has_initial_context, self.steps, self.state.ended = (
+            task,
+            False,
+            0,
+            None,
+        )
+        self.report = None
+        self.calls = Counter()
+        self.failures = Counter()
+        self.progress = Progress()
         self.turns += 1
         self.state.standing_turn = self.turns
-        self.state.asked += [task] * task.by_user
+        if task.by_user:
+            self.state.asked.append(task)
         self.state.workflow_state = None if task.by_user else self.state.workflow_state
         if task.workflow and task.by_user:
-            self.state.results, self.state.answered, self.steering = {}, set(), []
+            self.state.results = {}
+            self.state.answered = set()
+            self.steering = []
         if task.steps:
-            self.state.todo, self.state.plan = tuple(TodoItem(step, "pending") for step in task.steps), None
+            self.state.todo = tuple(TodoItem(step, "pending") for step in task.steps)
+            self.state.plan = None
 
     def _rewind(self, turn: int) -> None:
         latest = replace(self.task, targets=Targets(), criteria=(), workflow="", is_plan=False, by_user=False)
         self.state = self._before_turns[turn - 1].copy()
         self.state.current_task = self.state.current_task or latest
         for narrowed in (each for made_in, each in self._narrowings if made_in >= turn):
-            contract = self.task.contract.restricted(narrowed.readable, narrowed.editable)
-            self.state.current_task = replace(self.task, contract=contract)
+            path_scope = self.task.path_scope.restricted(narrowed.readable, narrowed.editable)
+            self.state.current_task = replace(self.task, path_scope=path_scope)
         self.report, self.tests, self.untold, self.steering = None, None, [], []
 
     def _prompt(self, prompted: entries.Prompted) -> None:
-        pieces = prompted.pieces
-        self.state.messages.append(Prompt(pieces))
-        self._note_sent(pieces)
+        parts = prompted.parts
+        self.state.messages.append(Prompt(parts))
+        self._note_sent(parts)
         self._show(prompted.shown)
-        if self.state.plan and any(piece.source == WHOLE_PLAN for piece in pieces):
+        if self.state.plan and any(part.source == WHOLE_PLAN for part in parts):
             self.state.plan_text = self.state.seen.get(self.state.plan)
-        words = [piece.text for piece in pieces if piece.source in (OBJECTIVE, USERS_WORDS)]
+        words = [part.text for part in parts if part.source in (OBJECTIVE, USERS_WORDS)]
         self.state.said += words
-        self.is_handing_over = any(piece.source == HANDOVER_REQUEST for piece in pieces)
+        self.is_handing_over = any(part.source == HANDOVER_REQUEST for part in parts)
         if not prompted.aside:
-            self.state.briefed, self.untold = True, []
+            self.state.has_initial_context, self.untold = True, []
         elif words:
             self.steering = []
 
     def _reply(self, reply: Reply, response_id: str | None) -> None:
         self.state.messages.append(reply)
-        self.open_calls, self.state.response_id = list(reply.calls), response_id
+        self.open_calls = list(reply.calls)
+        self.state.response_id = response_id
         if not self.is_handing_over:
             self.steps += 1
             self.progress.step()
@@ -307,17 +325,19 @@ class Transcript:
             self.write_state = "committed"
 
     def _compact(self, compacted: entries.Compacted) -> None:
-        self.state.messages, self.state.response_id, self.state.sources = list(compacted.messages), None, {}
+        self.state.messages = list(compacted.messages)
+        self.state.response_id = None
+        self.state.sources = {}
         results = {message.text for message in self.state.messages if isinstance(message, ToolResult)}
-        self.state.delivered = [piece for piece in self.state.delivered if piece.text in results]
+        self.state.delivered = [part for part in self.state.delivered if part.text in results]
         prompts = (message for message in self.state.messages if isinstance(message, Prompt))
-        self._note_sent([*(piece for prompt in prompts for piece in prompt.pieces), *self.state.delivered])
+        self._note_sent([*(part for prompt in prompts for part in prompt.parts), *self.state.delivered])
         self.is_handing_over &= compacted.layer == "cleared"
         if compacted.layer == "summarised":
             self.state.seen, self.state.seen_whole = {}, {}
 
-    def _note_sent(self, pieces: Iterable[Piece]) -> None:
-        self.state.sources.update((piece.source, piece.version) for piece in pieces if piece.source)
+    def _note_sent(self, parts: Iterable[ContentPart]) -> None:
+        self.state.sources.update((part.source, part.version) for part in parts if part.source)
 
     def _show(self, shown: Sequence[Shown]) -> None:
         self.state.seen.update((file.path, file.text) for file in shown)
@@ -326,10 +346,12 @@ class Transcript:
 
     def _change(self, changes: tuple[FileChange, ...]) -> None:
         if changes:
-            self.state.draft, self.report, self.is_tested = self.draft.after(changes), None, False
+            self.state.draft = self.draft.after(changes)
+            self.report = None
+            self.is_tested = False
 
     def _forget_reasoning(self) -> None:
-        """Signed reasoning is bound to all that came before it, so none of it survives a reset."""
+        """Drops signed reasoning after a reset, since its signature covers all that came before."""
         self.state.messages = [
             replace(m, native=()) if isinstance(m, Reply) else m for m in self.state.messages
         ]

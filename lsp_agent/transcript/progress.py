@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from lsp_agent.core.draft import Draft
-from lsp_agent.core.messages import Call
+from lsp_agent.core.messages import ToolCall
 
 WARN_AFTER, STOP_AFTER = 2, 7  # fruitless steps in a row
 
@@ -16,8 +16,8 @@ class Progress:
     def step(self) -> None:
         self.fruitless_steps += 1
 
-    def called(self, call: Call, draft: Draft, *, failed: bool) -> None:
-        """A call bears fruit if it works, and has not been made on this very draft before."""
+    def called(self, call: ToolCall, draft: Draft, *, failed: bool) -> None:
+        """Counts a call as progress if it worked, and has not been made on this very draft before."""
         mark = hash((call.name, call.arguments, draft))
         is_waiting = call.name == "shell" and '"job"' in call.arguments
         if not failed and (is_waiting or mark not in self._made):

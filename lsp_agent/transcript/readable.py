@@ -17,8 +17,8 @@ def _sections(request: Request) -> Iterator[tuple[str, str]]:
         yield f"tool: {tool.name}", f"{tool.description}\n{json.dumps(tool.parameters)}"
     for message in request.messages:
         match message:
-            case Prompt(pieces):
-                yield from ((f"user: {piece.segment}", piece.text) for piece in pieces)
+            case Prompt(parts):
+                yield from ((f"user: {part.segment}", part.text) for part in parts)
             case Reply(_, text, calls, reasoning, native):
                 if reasoning and native:
                     yield "assistant: reasoning", reasoning

@@ -61,7 +61,7 @@ class Conversation:
 
     @property
     def has_only_a_plan(self) -> bool:
-        """Its draft is then there to be approved, and a verdict on it says nothing."""
+        """Whether the draft holds only a plan, which is there to be approved and needs no verdict."""
         return [*self.transcript.draft.paths] == [self.transcript.state.plan]
 
     def summary_of(self, ended: entries.TurnEnded) -> str:
@@ -69,17 +69,18 @@ class Conversation:
 
     def take_unchanged(self) -> int:
         """How many items are as they were when this was last asked."""
-        unchanged, self._unchanged = self._unchanged, len(self.items)
+        unchanged = self._unchanged
+        self._unchanged = len(self.items)
         return unchanged
 
     def stream(self, delta: Delta) -> None:
-        """What the user sends meanwhile stays below the reply, which was written without it."""
+        """Shows part of a reply. What the user sends meanwhile stays below it."""
         if delta.channel == "call":
             return
-        piece = Item("reasoning", "Reasoning") if delta.channel == "reasoning" else Item("answer", "")
+        part = Item("reasoning", "Reasoning") if delta.channel == "reasoning" else Item("answer", "")
         place = self._streamed or range(len(self.items), len(self.items))
-        if not place or self.items[place[-1]].kind != piece.kind:
-            self.items.insert(place.stop, replace(piece, running=True))
+        if not place or self.items[place[-1]].kind != part.kind:
+            self.items.insert(place.stop, replace(part, running=True))
             place = range(place.start, place.stop + 1)
         self._streamed, item = place, self.items[place[-1]]
         self._put(place[-1], replace(item, text=item.text + delta.text))
@@ -94,7 +95,7 @@ class Conversation:
                 self.turn_titles.append(task.title)
                 self.items.append(items.asked(task, self.transcript.turns))
                 if task.steps:
-                    self.items.append(items.plan_scope(task.contract))
+                    self.items.append(items.plan_scope(task.path_scope))
             case entries.Requested(attempt):
                 self.last_request_at = record.at
                 if entry.is_billed:
@@ -148,8 +149,8 @@ class Conversation:
                 return items.tested(run)
             case entries.Steered():
                 return items.steered(entry)
-            case entries.Narrowed(contract):
-                return items.narrowed(contract)
+            case entries.Narrowed(path_scope):
+                return items.narrowed(path_scope)
             case entries.Compacted():
                 return items.compacted(entry, self.ledger.next_request_tokens)
             case entries.Drafted(_, summary) if summary:
@@ -159,7 +160,8 @@ class Conversation:
         return None
 
     def _replied(self, result: Reply | Fault, partial_text: str) -> None:
-        place, self._streamed = self._streamed or range(len(self.items), len(self.items)), range(0)
+        place = self._streamed or range(len(self.items), len(self.items))
+        self._streamed = range(0)
         meanwhile = self.items[place.stop :]
         del self.items[place.start :]
         self._unchanged = min(self._unchanged, place.start)
@@ -181,7 +183,8 @@ class Conversation:
         self.items += meanwhile
 
     def _closing(self, ended: entries.TurnEnded) -> list[Item]:
-        transcript, stopped = self.transcript, STOPPED_EARLY.get(ended.state)
+        transcript = self.transcript
+        stopped = STOPPED_EARLY.get(ended.state)
         if ended.state == "needs_input":
             return [Item("report", "Waiting for your reply", ended.summary, tone="warning")]
         is_command = isinstance(self._latest, entries.Compacted | entries.Drafted) and items.is_typed_command(
@@ -206,7 +209,7 @@ class Conversation:
             ]
         if verdict:
             return [replace(verdict, kind="report", text=summary)]
-        return [Item("answer", "", summary)] * bool(summary)
+        return [Item("answer", "", summary)] if summary else []
 
     def _put(self, index: int, item: Item) -> None:
         self.items[index], self._unchanged = item, min(self._unchanged, index)

@@ -36,7 +36,7 @@ _MISSES = {
 
 
 def turn_views(conversation: Conversation, sent: int) -> Iterator[TurnView]:
-    """The editor has the first `sent` requests already."""
+    """The figures of each turn, without the first `sent` requests, which the editor has already."""
     charges = conversation.ledger.charges
     for turn, numbers in groupby(range(len(charges)), key=lambda number: charges[number].turn):
         indices = list(numbers)

@@ -1,4 +1,4 @@
-"""The words for each kind of thing in a conversation."""
+"""Words each kind of log entry as an item of the conversation."""
 
 import json
 from collections.abc import Iterable, Sequence
@@ -7,9 +7,9 @@ from dataclasses import replace
 from lsp_agent.core.billing import Bill, dollars
 from lsp_agent.core.checks import Report
 from lsp_agent.core.entries import Compacted, Delegated, Layer, Reviewed, Steered, ToolRan, Undone
-from lsp_agent.core.messages import Call
-from lsp_agent.core.suites import SuiteRun, SuiteStatus
-from lsp_agent.core.tasks import Attachment, Contract, Task
+from lsp_agent.core.messages import ToolCall
+from lsp_agent.core.tasks import Attachment, PathScope, Task
+from lsp_agent.core.test_results import TestRun, TestStatus
 from lsp_agent.core.text import counted, first_few
 from lsp_agent.view.types import Item, Tone
 
@@ -19,7 +19,7 @@ VERDICT_TONES: dict[str, Tone] = {
     "suppressed": "error",
     "failing": "error",
 }
-_TEST_TONES: dict[SuiteStatus, Tone] = {
+_TEST_TONES: dict[TestStatus, Tone] = {
     "passed": "good",
     "failed": "error",
     "running": "normal",
@@ -56,7 +56,7 @@ def steered(entry: Steered) -> Item:
     return Item("user", "", entry.caption or entry.text, lines)
 
 
-def calling(call: Call) -> Item:
+def calling(call: ToolCall) -> Item:
     if call.name == "delegate":
         return Item("sub_agent", f"Sub-agent: {call.subject}", _cut(call.arguments), running=True)
     title = f"{call.name} {call.subject if call.name not in ('edit', 'apply_patch') else ''}".strip()
@@ -65,7 +65,8 @@ def calling(call: Call) -> Item:
 
 def delegating(item: Item, requests: Sequence[Delegated]) -> Item:
     calls = [made for request in requests for made in request.calls]
-    earlier = [f"{counted(len(calls) - _LATEST_CALLS, 'earlier call')}"] * (len(calls) > _LATEST_CALLS)
+    hidden = len(calls) - _LATEST_CALLS
+    earlier = [counted(hidden, "earlier call")] if hidden > 0 else []
     cost = dollars(Bill(tuple(request.charge for request in requests)).cost)
     figures = f"{requests[0].agent} · {counted(len(requests), 'request')} · {cost}"
     return replace(item, lines=(*earlier, *calls[-_LATEST_CALLS:]), figures=figures)
@@ -93,7 +94,7 @@ def checked(report: Report) -> Item:
     return Item("check", report.headline, lines=lines, tone=VERDICT_TONES[report.verdict])
 
 
-def tested(run: SuiteRun) -> Item:
+def tested(run: TestRun) -> Item:
     failures = [f"Failed: {name}" for name in run.failures]
     failures += (f"Fails without the edit too: {name}" for name in run.old_failures)
     tone = _TEST_TONES[run.status] if run.command else "normal"
@@ -109,16 +110,16 @@ def decided(entry: Reviewed | Undone) -> Item:
     return Item("notice", f"You {'accepted' if entry.accepted else 'rejected'} {what}.")
 
 
-def narrowed(contract: Contract) -> Item:
-    if not contract.within:
+def narrowed(path_scope: PathScope) -> Item:
+    if not path_scope.within:
         return Item("notice", "The task may read and edit any file that your rules allow.")
-    edit = _limits([layer.editable for layer in contract.layers]) if contract.editable else "nothing"
-    read = _limits([layer.readable for layer in contract.layers])
+    edit = _limits([layer.editable for layer in path_scope.layers]) if path_scope.editable else "nothing"
+    read = _limits([layer.readable for layer in path_scope.layers])
     return Item("notice", f"Narrowed: the task may edit {edit}, and read {read}.")
 
 
-def plan_scope(contract: Contract) -> Item:
-    edit = _limits([layer.editable for layer in contract.layers])
+def plan_scope(path_scope: PathScope) -> Item:
+    edit = _limits([layer.editable for layer in path_scope.layers])
     return Item("notice", f"Until the plan's work is decided, it may edit {edit}. /unrestrict lifts that.")
 
 

@@ -5,11 +5,11 @@ import asyncio
 from lsp_agent.core.checks import Verdict
 from lsp_agent.core.events import Event, Finished, ReviewChanged, Started
 from lsp_agent.core.review import Review
-from lsp_agent.core.suites import SuiteRun
+from lsp_agent.core.test_results import TestRun
 
 
-def tests_in_brief(tests: SuiteRun) -> str:
-    """Empty for a project with no test command."""
+def tests_in_brief(tests: TestRun) -> str:
+    """Such as "tests passed". Empty for a project with no test command."""
     return f"tests {tests.status.replace('_', ' ')}" if tests.command else ""
 
 
@@ -30,7 +30,7 @@ class PendingReviews:
             await self._changed.wait()
 
     def follow(self, event: Event) -> ReviewChanged | None:
-        """Gives the review if the event changes what is to be drawn of it."""
+        """Takes in an event, and returns the review if it must be drawn again."""
         match event:
             case Started(session, root):
                 if shown := self.by_session.get(session):

@@ -20,7 +20,8 @@ class OpenQuestions:
     def follow(self, event: Event) -> None:
         match event:
             case Asked(name, _, question):
-                text, detail = visible(question.text), visible(question.detail)
+                text = visible(question.text)
+                detail = visible(question.detail)
                 options = tuple(map(visible, question.options))
                 self.by_id[name] = replace(
                     event, question=replace(question, text=text, detail=detail, options=options)

@@ -18,13 +18,14 @@ def status_of(
     reviews: PendingReviews,
     questions: Sequence[Asked],
 ) -> Status:
-    totals, pending = status_figures(shown), [each.review for each in reviews.by_session.values()]
+    totals = status_figures(shown)
+    pending = [each.review for each in reviews.by_session.values()]
     if questions:
-        several = f" ({len(questions)} questions)" * (len(questions) > 1)
+        several = f" ({len(questions)} questions)" if len(questions) > 1 else ""
         return Status("needs_you", f"needs you{several}", totals, questions[0].question.text)
     if phases:
         phase = phases.get(shown.session if shown else "", [*phases.values()][-1])
-        several = f" ({len(phases)} tasks)" * (len(phases) > 1)
+        several = f" ({len(phases)} tasks)" if len(phases) > 1 else ""
         return Status(phase.phase, phase.phase + several, totals, str(phase))
     ended = shown.transcript.state.ended if shown else None
     if shown and ended and shown.awaits_reply:

@@ -9,7 +9,7 @@ import html_to_markdown
 import httpx2
 
 from lsp_agent import __version__
-from lsp_agent.core.errors import Refusal
+from lsp_agent.core.errors import ToolError
 from lsp_agent.web.addresses import is_public
 
 MAX_BYTES = 5 * 2**20
@@ -25,7 +25,7 @@ _AROUND_THE_TEXT = [
     "[role=contentinfo]",
 ]
 Permit = Callable[[str], Awaitable[bool]]
-"""Given a host, raises `Refusal` or says whether it may have a private address."""
+"""Given a host, raises `ToolError` or says whether it may have a private address."""
 
 
 @dataclass(frozen=True)
@@ -53,7 +53,7 @@ async def fetch(address: str, permit: Permit, seconds: float) -> Page:
         url = httpx2.URL(address)
         for _ in range(MAX_REDIRECTS + 1):
             if url.scheme not in ("http", "https") or not url.host or url.userinfo:
-                raise Refusal("invalid_arguments", f"{url} is not a plain http or https address.")
+                raise ToolError("invalid_arguments", f"{url} is not a plain http or https address.")
             host = url.raw_host.decode().rstrip(".")
             may_be_private = await permit(host)  # before its name is even looked up
             async with asyncio.timeout(seconds):
@@ -62,18 +62,18 @@ async def fetch(address: str, permit: Permit, seconds: float) -> Page:
                 return found
             url = url.join(found)
     except TimeoutError as error:
-        raise Refusal("timeout", f"{address} took over {seconds:g} seconds.") from error
+        raise ToolError("timeout", f"{address} took over {seconds:g} seconds.") from error
     except (httpx2.HTTPError, httpx2.InvalidURL, OSError, ValueError, OverflowError) as error:
         why = str(error) or type(error).__name__
-        raise Refusal("unavailable", f"{address} could not be fetched: {why}.") from error
-    raise Refusal("unavailable", f"{address} redirects more than {MAX_REDIRECTS} times.")
+        raise ToolError("unavailable", f"{address} could not be fetched: {why}.") from error
+    raise ToolError("unavailable", f"{address} redirects more than {MAX_REDIRECTS} times.")
 
 
 async def _resolved(host: str, *, may_be_private: bool) -> list[str]:
     found = await asyncio.get_running_loop().getaddrinfo(host, None, type=socket.SOCK_STREAM)
     addresses = [*dict.fromkeys(str(entry[4][0]) for entry in found)]
     if not (may_be_private or all(map(is_public, addresses))):
-        raise Refusal(
+        raise ToolError(
             "not_permitted", f"{host} is a private address.", f"Only a rule allow web({host}) opens it."
         )
     return addresses
@@ -81,7 +81,8 @@ async def _resolved(host: str, *, may_be_private: bool) -> list[str]:
 
 async def _get(url: httpx2.URL, addresses: list[str]) -> Page | str:
     """The page, or where it has moved. It goes to the address that was checked, not to a second look-up."""
-    headers, extensions = {**_HEADERS, "Host": url.netloc.decode()}, {"sni_hostname": url.raw_host.decode()}
+    headers = {**_HEADERS, "Host": url.netloc.decode()}
+    extensions = {"sni_hostname": url.raw_host.decode()}
     async with httpx2.AsyncClient(verify=_SSL, trust_env=False, timeout=None) as client:
         try:
             async with client.stream(
@@ -101,14 +102,14 @@ async def _get(url: httpx2.URL, addresses: list[str]) -> Page | str:
 async def _read(url: httpx2.URL, response: httpx2.Response) -> Page:
     kind = response.headers.get("content-type", "text/plain").partition(";")[0].strip().lower()
     if not response.is_success:
-        raise Refusal("unavailable", f"{url} answered {response.status_code} {response.reason_phrase}.")
+        raise ToolError("unavailable", f"{url} answered {response.status_code} {response.reason_phrase}.")
     if not (kind.startswith("text/") or kind.endswith(("json", "xml", "yaml", "javascript", "toml"))):
-        raise Refusal("binary", f"{url} is {kind}, not text.")
+        raise ToolError("binary", f"{url} is {kind}, not text.")
     data = bytearray()
     async for chunk in response.aiter_bytes():
         data += chunk
         if len(data) > MAX_BYTES:
-            raise Refusal("too_large", f"{url} is over the limit of {MAX_BYTES:,} bytes.")
+            raise ToolError("too_large", f"{url} is over the limit of {MAX_BYTES:,} bytes.")
     try:
         return Page(str(url), kind, data.decode(response.encoding or "utf-8", "replace"))
     except LookupError:  # a codec that is no character set

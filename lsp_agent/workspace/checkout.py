@@ -15,9 +15,9 @@ from functools import lru_cache
 from pathlib import Path, PurePosixPath
 from typing import TypeAlias
 
-from lsp_agent.workspace.ignoring import Ignoring, is_environment
+from lsp_agent.workspace.ignore_rules import Ignoring, is_environment
+from lsp_agent.workspace.traversal import Stamp
 from lsp_agent.workspace.tree import Listing, Stamps
-from lsp_agent.workspace.walking import Stamp
 
 # A copy of the source's file, a file with these bytes, a link, or a folder.
 # A link's target is absolute, or starts at the checkout's root.
@@ -223,7 +223,10 @@ def put(place: Path, data: bytes, like: Path) -> None:
     is_file = place.is_file() and not place.is_symlink()
     if not (is_file and os.access(place, os.R_OK) and place.read_bytes() == data):
         # Python tells two versions of one size apart by whole seconds.
-        taken = {int(file.stat().st_mtime) for file in [place] * is_file + [like] * like.is_file()}
+        existing = [place] if is_file else []
+        if like.is_file():
+            existing.append(like)
+        taken = {int(file.stat().st_mtime) for file in existing}
         now = time.time()
         moment = max(now, max((second + 1 for second in taken if second < now + 60), default=0))
         remove(place)

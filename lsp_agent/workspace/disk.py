@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from lsp_agent.core.errors import Refusal
+from lsp_agent.core.errors import ToolError
 from lsp_agent.core.review import FileEdit, Traits
 from lsp_agent.core.text import FileText
 
@@ -22,17 +22,17 @@ def read_text(root: Path, path: str) -> FileText | None:
         status = (root / path).stat()
         if not stat.S_ISREG(status.st_mode):
             kind = "a folder" if stat.S_ISDIR(status.st_mode) else "not a regular file"
-            raise Refusal("not_a_file", f"{path} is {kind}.", "Use search to list files.", path)
+            raise ToolError("not_a_file", f"{path} is {kind}.", "Use search to list files.", path)
         if status.st_size > MAX_FILE_BYTES:
             message = f"{path} has {status.st_size:,} bytes; the limit is {MAX_FILE_BYTES:,}."
-            raise Refusal("too_large", message, "Use search to find lines in it.", path)
+            raise ToolError("too_large", message, "Use search to find lines in it.", path)
         data = (root / path).read_bytes()
     except (FileNotFoundError, NotADirectoryError):
         return None
     except OSError as error:
-        raise Refusal("unreadable", f"{path} cannot be read: {error.strerror}.", file=path) from error
+        raise ToolError("unreadable", f"{path} cannot be read: {error.strerror}.", file=path) from error
     if b"\0" in data:
-        raise Refusal("binary", f"{path} holds NUL bytes: it is binary, or saved as UTF-16.", file=path)
+        raise ToolError("binary", f"{path} holds NUL bytes: it is binary, or saved as UTF-16.", file=path)
     return FileText(data.removeprefix(codecs.BOM_UTF8).decode("utf-8", "surrogateescape"))
 
 
@@ -54,7 +54,7 @@ def traits_of(file: Path) -> Traits | None:
 
 def are_usual(traits: Traits) -> bool:
     """Whether any new file with the same text would do as well."""
-    return not traits.mark and traits.mode in _USUAL_MODES
+    return not traits.bom and traits.mode in _USUAL_MODES
 
 
 def is_respelling(root: Path, old: str, new: str) -> bool:
@@ -98,4 +98,4 @@ def require_writable(root: Path, edits: Sequence[FileEdit]) -> None:
     for path in (edit.source for edit in edits if edit.before is not None):
         with suppress(OSError):  # reading it will name the trouble
             if not (root / path).stat().st_mode & stat.S_IWUSR:
-                raise Refusal("read_only", f"{path} is read-only, so nothing was written.", file=path)
+                raise ToolError("read_only", f"{path} is read-only, so nothing was written.", file=path)

@@ -43,7 +43,8 @@ def merge(base: FileText | None, proposed: FileText | None, current: FileText | 
     ours = hunks_between(base, proposed)
     if current == base:
         return Merge(proposed, tuple(Carried(hunk, hunk, conflict=False) for hunk in ours))
-    base_lines, lines = split_lines(base), split_lines(current)
+    base_lines = split_lines(base)
+    lines = split_lines(current)
     theirs = line_hunks([*map(_comparable_line, base_lines)], [*map(_comparable_line, lines)])
     carried = [found for hunk in ours if (found := _carry(hunk, theirs, base_lines, lines))]
     text = apply_hunks(current, (hunk.placed for hunk in carried if not hunk.conflict))
@@ -91,7 +92,8 @@ def _carry(hunk: Hunk, theirs: Sequence[Hunk], base: Sequence[str], lines: Seque
         return Carried(hunk, replace(hunk, start=follow_line(hunk.start, theirs).start), conflict=True)
     start = hunk.start + sum(len(other.new) - len(other.old) for other in theirs if other.end <= hunk.start)
     old = tuple(lines[start : start + len(hunk.old)])
-    ending_then, ending_now = _ending_near(base, hunk.start), _ending_near(lines, start)
+    ending_then = _ending_near(base, hunk.start)
+    ending_now = _ending_near(lines, start)
     new = hunk.new
     if ending_then != ending_now:
         new = tuple(line.rstrip("\r\n") + (line_ending(line) and ending_now) for line in new)

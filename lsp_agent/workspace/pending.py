@@ -10,7 +10,7 @@ from dataclasses import replace
 from typing import TypeAlias
 
 from lsp_agent.core.draft import Draft, FileChange
-from lsp_agent.core.errors import Refusal
+from lsp_agent.core.errors import ToolError
 from lsp_agent.core.text import FileText
 from lsp_agent.workspace.merge import Merge, irreconcilable, merge, moved
 
@@ -27,7 +27,8 @@ class PendingChanges:
 
     def read(self, path: str) -> FileText | None:
         """The text at a path that the draft has."""
-        arriving, leaving = self.draft.by_new.get(path), self.draft.by_old.get(path)
+        arriving = self.draft.by_new.get(path)
+        leaving = self.draft.by_old.get(path)
         if arriving and not self.is_blocked(arriving):
             return self.merged(arriving).text
         return None if leaving and self._leaves(leaving) else self._text_or_none(path)
@@ -70,7 +71,8 @@ class PendingChanges:
 
     def origin(self, path: str) -> str | None:
         """The user's file that lies under the text at a path. None if that text is new, or there is none."""
-        arriving, leaving = self.draft.by_new.get(path), self.draft.by_old.get(path)
+        arriving = self.draft.by_new.get(path)
+        leaving = self.draft.by_old.get(path)
         if arriving and arriving.is_move and not self.is_blocked(arriving):
             return arriving.old
         has_moved_away = leaving and leaving.is_move and self._leaves(leaving)
@@ -95,27 +97,28 @@ class PendingChanges:
                     if is_gone
                     else merge(change.base, change.text, current)
                 )
-            except Refusal:  # it has stopped being a text file since
+            except ToolError:  # it has stopped being a text file since
                 merged = irreconcilable(change.base, change.text)
             self._merges[change] = merged
         return self._merges[change]
 
     def _was_made(self, move: FileChange, draft: Draft) -> bool:
         assert move.old and move.new
-        at_old, at_new = self._text_or_none(move.old), self._text_or_none(move.new)
+        at_old = self._text_or_none(move.old)
+        at_new = self._text_or_none(move.new)
         has_left = at_old != move.base and at_old == draft.texts[move.old]
         return has_left and at_new is not None and (move.new not in draft.by_old or at_new == move.text)
 
     def _exists(self, path: str) -> bool:
         try:
             return self._user_text(path) is not None
-        except Refusal:
+        except ToolError:
             return True
 
     def _text_or_none(self, path: str) -> FileText | None:
         try:
             return self._user_text(path)
-        except Refusal:
+        except ToolError:
             return None
 
 

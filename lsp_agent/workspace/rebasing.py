@@ -4,14 +4,14 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from lsp_agent.core.draft import FileChange
-from lsp_agent.core.errors import Refusal
+from lsp_agent.core.errors import ToolError
 from lsp_agent.core.text import FileText
 from lsp_agent.workspace.merge import merge
 from lsp_agent.workspace.snapshot import Snapshot
 
 
 def rebased(changes: Sequence[FileChange], then: Snapshot, now: Snapshot) -> tuple[FileChange, ...]:
-    """Returns all of the changes, or raises a `Refusal` if another call has changed the same lines."""
+    """Returns all of the changes, or raises a `ToolError` if another call has changed the same lines."""
     return tuple(_rebased(change, then, now) for change in changes)
 
 
@@ -27,7 +27,7 @@ def _rebased(change: FileChange, then: Snapshot, now: Snapshot) -> FileChange:
         if not merged.conflicts:
             return replace(change, base=now.user_text(change.old) if change.old else None, text=merged.text)
     message = f"None of these edits was kept: another call changed the same lines of {change.path}."
-    raise Refusal("stale", message, "Have that work done again, now that the other is in.", change.path)
+    raise ToolError("stale", message, "Have that work done again, now that the other is in.", change.path)
 
 
 def _start_of(change: FileChange, earlier: FileChange | None) -> FileText | None:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
-from lsp_agent.core.errors import Refusal
+from lsp_agent.core.errors import ToolError
 from lsp_agent.core.review import FileEdit, Traits
 from lsp_agent.core.text import FileText
 from lsp_agent.workspace.disk import is_respelling, traits_of
@@ -81,5 +81,5 @@ def _edits_between(
             yield FileEdit(path, now[path], text)
 
 
-def _conflict(reason: str) -> Refusal:
-    return Refusal("conflict", f"Nothing was undone, because {reason}.")
+def _conflict(reason: str) -> ToolError:
+    return ToolError("conflict", f"Nothing was undone, because {reason}.")

@@ -35,7 +35,8 @@ def file_reviews(snapshot: Snapshot) -> tuple[FileReview, ...]:
 
 def accepting(snapshot: Snapshot, ids: Collection[str] | None = None) -> Decision:
     """Accepts these hunks, or all. A conflict is passed over, and stays in the draft."""
-    pending, reviews = snapshot.pending, _reviews(snapshot)
+    pending = snapshot.pending
+    reviews = _reviews(snapshot)
 
     def is_chosen(hunk: ReviewHunk) -> bool:
         return not hunk.conflict and (ids is None or hunk.id in ids)
@@ -46,7 +47,8 @@ def accepting(snapshot: Snapshot, ids: Collection[str] | None = None) -> Decisio
     accepted = []
     for change, file in chosen.items():
         if left := _undecided(snapshot, change, file):
-            base, current = change.base or "", snapshot.user_text(file.path)
+            base = change.base or ""
+            current = snapshot.user_text(file.path)
             made = (hunk for hunk in hunks_between(base, change.text or "") if hunk not in left)
             rest.append(replace(change, base=FileText(apply_hunks(base, made))))
             text = apply_hunks(current or "", (each.hunk for each in file.hunks))
@@ -138,7 +140,8 @@ def _file_edits(snapshot: Snapshot) -> Iterator[FileEdit]:
         if path in renames:
             yield FileEdit(path, snapshot.user_text(renames[path]), snapshot.read(path), renames[path])
         elif path not in renamed:
-            before, after = snapshot.user_text(path), snapshot.read(path)
+            before = snapshot.user_text(path)
+            after = snapshot.read(path)
             source = snapshot.originals.get(path)
             traits = traits_of(root / source) if source else None
             former = traits_of(root / path) if source or after is None else None

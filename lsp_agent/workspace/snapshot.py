@@ -9,7 +9,7 @@ from pathlib import Path, PurePosixPath
 from typing import Any, TypeVar, cast
 
 from lsp_agent.core.draft import Change, Draft, FileChange
-from lsp_agent.core.errors import Refusal
+from lsp_agent.core.errors import ToolError
 from lsp_agent.core.text import FileText, digest
 from lsp_agent.workspace import disk
 from lsp_agent.workspace.git_layout import nested_repository
@@ -88,7 +88,9 @@ class Snapshot:
             return (self.root / name).resolve().relative_to(self.root).as_posix()
         except (ValueError, OSError, RuntimeError) as error:
             message = f"{name} does not lead to a place inside the project."
-            raise Refusal("outside_project", message, "Give a path from the project's root.", name) from error
+            raise ToolError(
+                "outside_project", message, "Give a path from the project's root.", name
+            ) from error
 
     def other_project(self, path: str) -> str | None:
         """The nested worktree or clone that holds a path, if one does."""
@@ -105,7 +107,7 @@ class Snapshot:
         """Empty for a file that is missing, or cannot be read as text."""
         try:
             return self.read(path) or ""
-        except Refusal:
+        except ToolError:
             return ""
 
     def user_text(self, path: str) -> FileText | None:
@@ -151,20 +153,22 @@ class Snapshot:
         return self.pending.draft.after(changes).changes_since(self.draft)
 
     def require_changeable(self, path: str, text: str | None) -> None:
-        """Raises a `Refusal` if the draft cannot give a path this text."""
+        """Raises a `ToolError` if the draft cannot give a path this text."""
         if other := self.other_project(path):
             message = f"{path} is in another project: {other} is a git worktree or clone of its own."
-            raise Refusal("outside_project", message, "Leave it alone, and edit this project's files.", path)
+            raise ToolError(
+                "outside_project", message, "Leave it alone, and edit this project's files.", path
+            )
         if self.user_text(path) is None and text is not None:
             self._require_folders(path)
         if refusal := self.stuck_move(path):
             raise refusal
 
-    def stuck_move(self, path: str) -> Refusal | None:
+    def stuck_move(self, path: str) -> ToolError | None:
         """Why a path cannot be worked on, if it is one end of a blocked move."""
         if move := self.pending.blocked_move(path):
             message = f"The move of {move.old} to {move.new} conflicts with the user's changes."
-            return Refusal("stale", message, f"Revert {move.new}, and look at the files again.", path)
+            return ToolError("stale", message, f"Revert {move.new}, and look at the files again.", path)
         return None
 
     def overlays(self) -> dict[str, FileText | None]:
@@ -176,7 +180,7 @@ class Snapshot:
         """What the draft does to the user's files as they are now."""
         changes = []
         for path in self.draft.paths:
-            with suppress(Refusal):  # it has stopped being a text file since
+            with suppress(ToolError):  # it has stopped being a text file since
                 changes.append(Change(path, self.user_text(path), self.read(path)))
         return [change for change in changes if change.base != change.text]
 
@@ -206,12 +210,14 @@ class Snapshot:
     def _is_saved(self, path: str, text: FileText | None) -> bool:
         try:
             return self._disk_text(path) == text
-        except Refusal:  # the editor can open what we cannot, such as UTF-16
+        except ToolError:  # the editor can open what we cannot, such as UTF-16
             return False
 
     def _require_folders(self, path: str) -> None:
         for folder in map(str, PurePosixPath(path).parents):
             if (self.root / folder).is_file() or folder in self.draft.paths:
-                raise Refusal("not_a_folder", f"{path} cannot be created: {folder} is a file.", file=path)
+                raise ToolError("not_a_folder", f"{path} cannot be created: {folder} is a file.", file=path)
         if any(other.startswith(f"{path}/") for other in self.draft.paths):
-            raise Refusal("not_a_file", f"{path} cannot be created: it is a folder in the draft.", file=path)
+            raise ToolError(
+                "not_a_file", f"{path} cannot be created: it is a folder in the draft.", file=path
+            )

@@ -1,4 +1,4 @@
-"""Work on a folder that must be over before the folder's lock is given up."""
+"""Runs file work in a thread, and waits for it even when cancelled, so that a lock is not released early."""
 
 import asyncio
 from collections.abc import Callable

@@ -15,7 +15,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path, PurePosixPath
 
-from lsp_agent.core.errors import Refusal
+from lsp_agent.core.errors import ToolError
 from lsp_agent.core.review import FileEdit, Traits
 from lsp_agent.core.text import FileText
 from lsp_agent.workspace import disk
@@ -55,7 +55,7 @@ class Transaction:
         self._name = name
 
     def apply(self, edits: Sequence[FileEdit], should_stop: Callable[[], bool]) -> None:
-        """Makes these of its edits. After a `Refusal`, or once it is told to stop, it must be rolled back."""
+        """Makes these edits. After a `ToolError`, or once it is told to stop, it must be rolled back."""
         disk.require_writable(self._root, edits)
         slots = self._slots(edits)
         staging = [partial(self._stage, slot) for slot in slots if slot.after is not None]
@@ -69,13 +69,14 @@ class Transaction:
                 step()
             except OSError as error:
                 message = f"{step.args[0].path} could not be written: {error.strerror}."
-                raise Refusal("unwritable", message, file=step.args[0].path) from error
+                raise ToolError("unwritable", message, file=step.args[0].path) from error
 
     def roll_back(self) -> list[str]:
         """Puts back what was replaced. Returns a sentence for each file that has changed since and stays."""
         kept = []
         for slot in reversed(self._slots(self._edits)):
-            old, none = slot.temporary("old"), slot.temporary("none")
+            old = slot.temporary("old")
+            none = slot.temporary("none")
             is_replaced = not slot.temporary("new").exists() and (old.exists() or none.exists())
             if is_replaced and not self._holds(slot, slot.after, None):
                 earlier = (
@@ -124,7 +125,7 @@ class Transaction:
                 folder.mkdir()
                 disk.set_owner(folder, None)
         traits = slot.traits or disk.traits_of(self._root / slot.source)
-        disk.create(slot.temporary("new"), disk.encode((traits.mark if traits else "") + slot.after), traits)
+        disk.create(slot.temporary("new"), disk.encode((traits.bom if traits else "") + slot.after), traits)
         if slot.before is None:
             slot.temporary("none").touch()
         else:
@@ -142,12 +143,12 @@ class Transaction:
 
     def _require_unchanged(self, slot: _Slot) -> None:
         if not self._holds(slot, slot.before):
-            raise Refusal("stale", f"{slot.path} changed on disk.", file=slot.path)
+            raise ToolError("stale", f"{slot.path} changed on disk.", file=slot.path)
 
     def _holds(self, slot: _Slot, *texts: FileText | None) -> bool:
         try:
             return disk.read_text(self._root, slot.path) in texts
-        except Refusal:
+        except ToolError:
             return False
 
 

@@ -15,8 +15,8 @@ from typing import TypeAlias
 
 from lsp_agent.core.errors import UserError
 from lsp_agent.core.text import digest
-from lsp_agent.workspace import walking
-from lsp_agent.workspace.walking import Stamp, Walk
+from lsp_agent.workspace import traversal
+from lsp_agent.workspace.traversal import Stamp, Walk
 
 _SLOW_SECONDS = 0.01
 _STANDS_FOR = 4  # times as long as a slow scan took
@@ -80,9 +80,9 @@ class Tree:
     def _scan(self) -> Listing:
         changes, last = self._changes, self._listing
         has_changed = self._walk.refresh()
-        if len(self._walk.paths) > walking.MAX_PATHS:
+        if len(self._walk.paths) > traversal.MAX_PATHS:
             raise TreeTooLargeError(
-                f"{self.root} has over {walking.MAX_PATHS:,} files and folders. "
+                f"{self.root} has over {traversal.MAX_PATHS:,} files and folders. "
                 "Open a folder inside it, or name the large ones in its .gitignore or .ignore."
             )
         if has_changed:

@@ -32,7 +32,8 @@ def unified_hunks(before: str, after: str) -> Iterator[str]:
     old = _GIT_LINE.findall(before)
     shift = 0
     for group in _neighbours(line_hunks(old, _GIT_LINE.findall(after))):
-        start, end = max(0, group[0].start - CONTEXT_LINES), min(len(old), group[-1].end + CONTEXT_LINES)
+        start = max(0, group[0].start - CONTEXT_LINES)
+        end = min(len(old), group[-1].end + CONTEXT_LINES)
         growth = sum(len(hunk.new) - len(hunk.old) for hunk in group)
         yield f"@@ -{_span(start, end - start)} +{_span(start + shift, end - start + growth)} @@\n"
         for hunk in group:
@@ -58,7 +59,8 @@ def _file_diff(top: Path, root: Path, edit: FileEdit) -> Iterator[str]:
         yield f"old mode {_git_mode(former)}\nnew mode {_git_mode(traits)}\n"
     if edit.moved_from:
         yield f"rename from {_quoted(old)}\nrename to {_quoted(new)}\n"
-    before, after = _with_mark(edit.before, former), _with_mark(edit.after, traits)
+    before = _with_mark(edit.before, former)
+    after = _with_mark(edit.after, traits)
     if before != after:
         yield f"--- {'/dev/null' if edit.before is None else _header_name('a/' + old)}\n"
         yield f"+++ {'/dev/null' if edit.after is None else _header_name('b/' + new)}\n"
@@ -72,7 +74,7 @@ def _git_mode(traits: Traits | None) -> int:
 def _with_mark(text: str | None, traits: Traits | None) -> str:
     if text is None:
         return ""
-    return traits.mark + text if traits else text
+    return traits.bom + text if traits else text
 
 
 def _neighbours(hunks: Sequence[Hunk]) -> list[list[Hunk]]:

@@ -8,7 +8,7 @@ local review = require('lsp-agent.review')
 local sessions = require('lsp-agent.sessions')
 local state = require('lsp-agent.state')
 local tasks = require('lsp-agent.tasks')
-local tending = require('lsp-agent.tending')
+local session_commands = require('lsp-agent.session_commands')
 local text = require('lsp-agent.text')
 
 local M = {}
@@ -83,11 +83,11 @@ local COMMANDS = {
   cancel = { run = tasks.cancel, choices = {} },
   continue = { run = tasks.continue, choices = {} },
   answer = { run = questions.answer },
-  approve = { run = with(tending.type, 'approve') },
-  ['reject-plan'] = { run = with(tending.type, 'reject'), choices = {} },
-  ['edit-plan'] = { run = tending.edit_plan, choices = {} },
-  compact = { run = with(tending.type, 'compact') },
-  rewind = { run = tending.rewind },
+  approve = { run = with(session_commands.type, 'approve') },
+  ['reject-plan'] = { run = with(session_commands.type, 'reject'), choices = {} },
+  ['edit-plan'] = { run = session_commands.edit_plan, choices = {} },
+  compact = { run = with(session_commands.type, 'compact') },
+  rewind = { run = session_commands.rewind },
 
   accept = { run = with(review.decide, 'accept'), choices = { 'hunk', 'file', 'all' } },
   reject = { run = with(review.decide, 'reject'), choices = { 'hunk', 'file', 'all' } },

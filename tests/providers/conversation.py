@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from lsp_agent.core.messages import Piece, Prompt, Reply, Request, ToolResult, ToolSpec
+from lsp_agent.core.messages import ContentPart, Prompt, Reply, Request, ToolResult, ToolSpec
 from lsp_agent.core.models import Endpoint
 
 SYSTEM = "You fix code."
@@ -18,7 +18,7 @@ READ = ToolSpec(
 
 
 def prompt(text):
-    return Prompt((Piece("history", text),))
+    return Prompt((ContentPart("history", text),))
 
 
 def endpoint_at(server, api, **fields):

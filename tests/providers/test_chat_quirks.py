@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from lsp_agent.core.messages import Call, Reply, ToolResult, Usage
+from lsp_agent.core.messages import Reply, ToolCall, ToolResult, Usage
 from tests.providers.conversation import prompt
 from tests.support.model_server import Text, Thinking, call, raw_stream, reply, say
 
@@ -36,14 +36,16 @@ async def test_reasoning_content_goes_back_with_calls(server, chat):
 async def test_only_deepseek_gets_the_field_on_calls_that_had_no_reasoning(server, converse, name, sent):
     chat = await converse("openai-chat", id=f"openai-chat:{name}")
     server.script(say("Done."))
-    await chat.send(prompt("Go"), Reply("other:model", calls=(Call("1", "read", A),)), ToolResult("1", "x"))
+    await chat.send(
+        prompt("Go"), Reply("other:model", calls=(ToolCall("1", "read", A),)), ToolResult("1", "x")
+    )
     assert server.requests[0].messages[2].get("reasoning_content") == sent
 
 
 async def test_geminis_call_runs_and_its_signature_is_echoed(server, chat):
     signed = {"google": {"thought_signature": "abc"}}
     server.script(stream(fragment("read", A, id="g1", extra_content=signed)), say("Done."))
-    assert (await chat.send("Go")).result.calls == (Call("g1", "read", A),)
+    assert (await chat.send("Go")).result.calls == (ToolCall("g1", "read", A),)
     await chat.answer()
     assert server.requests[1].messages[2]["tool_calls"][0]["extra_content"] == signed
 
@@ -167,7 +169,7 @@ async def test_gemini_gets_a_stand_in_for_a_signature_that_a_reset_dropped_and_k
     )
     server.script(stream(fragment("read", B, id="2", extra_content=signed)), say("Done."))
     await chat.send(
-        prompt("Go"), Reply(chat.request.model, calls=(Call("1", "read", A),)), ToolResult("1", "x")
+        prompt("Go"), Reply(chat.request.model, calls=(ToolCall("1", "read", A),)), ToolResult("1", "x")
     )
     await chat.answer()
     turns = [message for message in server.requests[1].messages if message["role"] == "assistant"]

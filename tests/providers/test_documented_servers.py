@@ -8,7 +8,7 @@ import pytest
 
 from lsp_agent.config.endpoints import find_endpoint
 from lsp_agent.config.home import Home
-from lsp_agent.config.loading import load
+from lsp_agent.config.loader import load
 from tests.providers.conversation import Conversation
 from tests.support.environment import REPOSITORY
 from tests.support.files import write

@@ -4,7 +4,8 @@ from dataclasses import replace
 
 import pytest
 
-from lsp_agent.core.messages import Call, Reply, ToolResult
+from lsp_agent.core import messages
+from lsp_agent.core.messages import Reply, ToolResult
 from tests.providers.conversation import READ, prompt
 from tests.support.model_server import (
     APIS,
@@ -100,7 +101,10 @@ async def test_foreign_call_ids_and_arguments_are_made_acceptable(server, chat):
     ids = ["functions.read:0", "x" * 100, "same", "same", "kept_1"]
     chat.add(prompt("Go"))
     for call_id in ids:
-        chat.add(Reply("other:model", calls=(Call(call_id, "read", "{bad"),)), ToolResult(call_id, "No."))
+        chat.add(
+            Reply("other:model", calls=(messages.ToolCall(call_id, "read", "{bad"),)),
+            ToolResult(call_id, "No."),
+        )
     server.script(say("One"), say("Two"))
     await chat.send()
     await chat.send("More")
@@ -120,7 +124,8 @@ async def test_a_call_id_that_the_server_used_before_is_replaced(server, chat):
 
 async def test_undecodable_bytes_are_replaced_wherever_they_are(server, chat):
     chat.add(
-        prompt("caf\udce9"), Reply("other:model", "caf\udce9", (Call("1", "read", '{"path": "\\udce9"}'),))
+        prompt("caf\udce9"),
+        Reply("other:model", "caf\udce9", (messages.ToolCall("1", "read", '{"path": "\\udce9"}'),)),
     )
     server.script(say("Done."))
     tools = (replace(READ, description="caf\udce9"),)

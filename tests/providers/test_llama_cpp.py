@@ -1,6 +1,6 @@
 import pytest
 
-from lsp_agent.core.messages import Call, Reply, ToolResult
+from lsp_agent.core.messages import Reply, ToolCall, ToolResult
 from tests.providers.conversation import prompt
 from tests.support.llama import llama_server
 
@@ -30,8 +30,8 @@ async def test_the_second_request_of_a_conversation_is_read_from_the_cache(chat)
 
 
 async def test_another_models_calls_are_accepted_even_with_bad_arguments(chat):
-    foreign = Reply("other:model", "Looking.", (Call("functions.read:0", "read", "{bad"),))
-    chat.add(prompt("Read a.py."), foreign, ToolResult("functions.read:0", "Not JSON.", failed=True))
+    unconfirmed = Reply("other:model", "Looking.", (ToolCall("functions.read:0", "read", "{bad"),))
+    chat.add(prompt("Read a.py."), unconfirmed, ToolResult("functions.read:0", "Not JSON.", failed=True))
     assert (await chat.send("Never mind.", GREETING)).usage.output > 0
 
 

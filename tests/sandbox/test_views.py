@@ -12,7 +12,7 @@ import pytest
 
 from lsp_agent.config.home import Home
 from lsp_agent.config.settings import SandboxSettings
-from lsp_agent.core.tasks import Contract
+from lsp_agent.core.tasks import PathScope
 from lsp_agent.sandbox import Access, Output, Sandbox
 from tests.support.environment import program
 from tests.support.files import contents, drafting, git, snapshot_of, write
@@ -36,7 +36,7 @@ async def sh(root, use):
         ran = await sandbox.run(
             drafting(snapshot_of(root), draft or {}),
             ["/bin/sh", "-c", command],
-            lane="test",
+            workdir="test",
             timeout=timeout,
             access=Access(**access),
             output=output,
@@ -144,7 +144,7 @@ async def test_key_files_and_unreadable_paths_are_not_there(sh, root):
     (root / "alias").symlink_to(".env")
     assert (await sh("cat .env pkg/.env.local out/.env alias")).output == ""
     assert (await sh("cat .env", exposed=(root / ".env",))).output == "K=1\n"
-    ran = await sh("cat .env a.txt pkg/b.txt", contract=Contract(readable=("/pkg",)))
+    ran = await sh("cat .env a.txt pkg/b.txt", path_scope=PathScope(readable=("/pkg",)))
     assert (ran.output, ran.written) == ("b\n", {})
 
 
@@ -217,7 +217,7 @@ async def test_history_is_read_only_and_hidden_from_a_narrow_task(sh, root):
     ran = await sh("git diff --name-only; git add a.txt", {"a.txt": "A\n"})
     assert ran.output == "a.txt\n"
     assert "Read-only" in ran.errors
-    assert (await sh("git show :a.txt", contract=Contract(readable=("/pkg",)))).output == ""
+    assert (await sh("git show :a.txt", path_scope=PathScope(readable=("/pkg",)))).output == ""
 
 
 def test_endless_output_keeps_its_start_and_its_end():
@@ -231,7 +231,7 @@ def test_endless_output_keeps_its_start_and_its_end():
 async def test_a_narrow_task_sees_nothing_that_was_built_from_the_rest(sh, root):
     write(root, {"out/deep/down/there/a.min.txt": "a\n"})
     await sh("cp a.txt pkg/copy.log")
-    ran = await sh("cat pkg/copy.log out/deep/down/there/*", contract=Contract(readable=("/pkg",)))
+    ran = await sh("cat pkg/copy.log out/deep/down/there/*", path_scope=PathScope(readable=("/pkg",)))
     assert (ran.output, ran.written) == ("", {})
 
 

@@ -4,7 +4,7 @@ import re
 import pytest
 
 from lsp_agent.core.entries import Compacted
-from lsp_agent.core.tasks import Contract
+from lsp_agent.core.tasks import PathScope
 from tests.support.files import SHOP, contents, skill_file, write
 from tests.support.model_server import APIS, call, calls, http_error, refusal, say, with_usage
 from tests.support.scenario import edit, mend_cart
@@ -98,7 +98,7 @@ async def test_code_carries_over_what_matters_and_the_summary_decides_nothing(ag
         [first, broken, *map(read, range(14)), edit("evil.txt", "", "x"), say("No."), say("No.")],
         lambda _: say(lies),
     )
-    result = await agent.run(objective, contract=Contract(editable=("/shop",)))
+    result = await agent.run(objective, path_scope=PathScope(editable=("/shop",)))
 
     last = model.requests[-1].text
     assert set(layers(agent)) == {"summarised"}

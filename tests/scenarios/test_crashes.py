@@ -12,7 +12,7 @@ from lsp_agent.app.history import History, prune
 from lsp_agent.config.home import Home
 from lsp_agent.core.commands import CONTINUE, Restore
 from lsp_agent.core.entries import Entry, Requested, Steered, TurnStarted
-from lsp_agent.core.wishes import ONCE
+from lsp_agent.core.questions import ONCE
 from lsp_agent.store.log import Log
 from lsp_agent.transcript import Transcript
 from tests.support.environment import REPOSITORY, program

@@ -13,8 +13,8 @@ from lsp_agent.app.sync import NOT_NOW, SYNC
 from lsp_agent.config.home import Home
 from lsp_agent.core.entries import Checked, Drafted
 from lsp_agent.core.events import Notice
-from lsp_agent.core.tasks import Contract
-from lsp_agent.core.wishes import DENY, ONCE
+from lsp_agent.core.questions import DENY, ONCE
+from lsp_agent.core.tasks import PathScope
 from tests.support.environment import TOOLS, download
 from tests.support.files import contents, write
 from tests.support.model_server import call, say
@@ -322,7 +322,7 @@ async def test_an_install_gets_no_other_key_and_keeps_to_the_tasks_paths(agent, 
     agent.answers = [ONCE]
     model.script(edit("package.json", "{}", '{"trim": "1"}', done="Added."))
 
-    result = await agent.run("Add trim", contract=Contract(editable=("/package.json",)))
+    result = await agent.run("Add trim", path_scope=PathScope(editable=("/package.json",)))
 
     assert (installs(agent), drafted(result)) == (["done"], ["package.json"])
     assert "package-lock.json is now out of date" in agent.entries(Drafted)[0].summary

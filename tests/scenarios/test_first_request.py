@@ -6,7 +6,7 @@ import pytest
 from lsp_agent.agent import system_prompt
 from lsp_agent.core.checks import Diagnostic
 from lsp_agent.core.commands import Scope
-from lsp_agent.core.tasks import Attachment, Contract
+from lsp_agent.core.tasks import Attachment, PathScope
 from lsp_agent.core.text import Location, Position, Range, estimate_tokens
 from lsp_agent.tools import offered
 from tests.support.files import git, write
@@ -184,7 +184,7 @@ async def test_the_first_request_shows_nothing_outside_the_contract(agent, model
     )
     model.script(say("Seen."))
 
-    await agent.run("Look at @shop/item.py and @Item", contract=Contract(readable=("shop/cart.py",)))
+    await agent.run("Look at @shop/item.py and @Item", path_scope=PathScope(readable=("shop/cart.py",)))
 
     assert "price: int" not in model.requests[1].text
     assert "class Item" not in model.requests[1].text
@@ -264,8 +264,8 @@ async def test_an_open_task_starts_with_the_code_that_its_words_point_at(
 
 
 async def test_the_map_stands_in_for_a_checker_that_is_out_of_time(agent, model, monkeypatch):
-    monkeypatch.setattr("lsp_agent.context.opening.LOOKUP_SECONDS", 0)
-    monkeypatch.setattr("lsp_agent.context.opening._MAP_SECONDS", 60)
+    monkeypatch.setattr("lsp_agent.context.initial.LOOKUP_SECONDS", 0)
+    monkeypatch.setattr("lsp_agent.context.initial._MAP_SECONDS", 60)
     model.script(say("It counts."))
 
     await agent.run("Explain shop/cart.py:11")
@@ -296,7 +296,7 @@ async def test_an_open_task_is_told_of_the_packages_that_it_may_read_and_a_fix_i
         write(root / name, {"pyproject.toml": "[tool.ruff]\n", "test_it.py": ""})
 
     await agent.run("Look")
-    await agent.run("Look", contract=Contract(readable=("api/**",)))
+    await agent.run("Look", path_scope=PathScope(readable=("api/**",)))
     await agent.fix("shop/cart.py")
 
     line = "{}: python; checked by ruff; tests, in its folder: pytest\n".format

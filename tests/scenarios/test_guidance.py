@@ -4,7 +4,7 @@ import pytest
 
 from lsp_agent.core.commands import Init
 from lsp_agent.core.errors import UserError
-from lsp_agent.core.tasks import Contract
+from lsp_agent.core.tasks import PathScope
 from lsp_agent.core.text import Location, Position, Range
 from tests.support.files import skill_file, write
 from tests.support.model_server import APIS, call, calls, say
@@ -116,7 +116,7 @@ async def test_a_skill_comes_in_three_levels_wherever_it_lies(agent, model, scru
         say("Shipped."),
     )
 
-    result = await agent.run("Ship it", contract=Contract(readable=("shop/",)))
+    result = await agent.run("Ship it", path_scope=PathScope(readable=("shop/",)))
 
     assert ("deploy: Use to ship." in model.requests[0].text, "STEP" in model.requests[0].text) == (
         True,
@@ -138,7 +138,7 @@ async def test_a_slash_loads_a_skill_that_the_model_may_not_and_grants_nothing(a
     model.script(mend_cart(), say("I may not."))
 
     await agent.run("Go")
-    await agent.run("/release 1.0", contract=Contract(editable=("docs/",)))
+    await agent.run("/release 1.0", path_scope=PathScope(editable=("docs/",)))
 
     assert "You may edit all" not in model.requests[1].text
     assert "release:" not in model.requests[1].text

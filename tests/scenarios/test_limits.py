@@ -7,12 +7,12 @@ from pathlib import Path
 import pytest
 
 from lsp_agent.cli.arguments import parse_arguments
-from lsp_agent.cli.mapping import symbol_map
+from lsp_agent.cli.symbol_map import symbol_map
 from lsp_agent.cli.terminal import Terminal
 from lsp_agent.config.home import Home
 from lsp_agent.core.commands import Scope
 from lsp_agent.core.errors import UserError
-from lsp_agent.workspace import walking
+from lsp_agent.workspace import traversal
 from tests.support import files
 from tests.support.files import MENDED, snapshot_of, write
 from tests.support.scenario import edit, mend_cart
@@ -21,7 +21,7 @@ LATE_CHECKER = Path(files.__file__).with_name("late_checker.py")
 
 
 async def test_a_tree_past_the_limit_is_refused_until_the_excess_is_ignored(agent, root, model, monkeypatch):
-    monkeypatch.setattr(walking, "MAX_PATHS", 40)
+    monkeypatch.setattr(traversal, "MAX_PATHS", 40)
     model.script(mend_cart())
     pending = await agent.fix()
     write(root, {f"data/{number}.csv": "" for number in range(50)})

@@ -7,7 +7,7 @@ import pytest
 from lsp_agent.core.commands import Cancel, Run
 from lsp_agent.core.entries import Requested, ToolRan
 from lsp_agent.core.events import Activity, Finished, Logged, Started, Streamed
-from lsp_agent.core.tasks import Contract
+from lsp_agent.core.tasks import PathScope
 from tests.support.files import CART, write
 from tests.support.model_server import (
     APIS,
@@ -209,7 +209,7 @@ async def test_the_contract_holds_for_every_tool(agent, model, root):
         say("I may not."),
     )
 
-    await agent.run("Go", contract=Contract(readable=("shop/", ".env"), editable=("shop/cart.py",)))
+    await agent.run("Go", path_scope=PathScope(readable=("shop/", ".env"), editable=("shop/cart.py",)))
 
     refused = ["not_permitted", "not_permitted", "outside_project", "not_permitted", None]
     assert error_types(model.requests[1]) == refused

@@ -11,7 +11,7 @@ from contextlib import contextmanager
 import pytest
 
 from lsp_agent.core.errors import UserError
-from lsp_agent.core.wishes import ALWAYS, DENY, ONCE
+from lsp_agent.core.questions import ALWAYS, DENY, ONCE
 from lsp_agent.mcp_client.hub import SIGN_IN
 from tests.support import mcp_server
 from tests.support.editor import Editor

@@ -68,7 +68,7 @@ async def test_each_lasting_fault_is_named_and_the_draft_survives_them_all(agent
 async def test_broken_streams_are_retried_and_billed_and_leave_no_unsigned_reasoning(
     agent, model, monkeypatch
 ):
-    monkeypatch.setattr("lsp_agent.agent.asking._MAX_BACKOFF_SECONDS", 0)
+    monkeypatch.setattr("lsp_agent.agent.request._MAX_BACKOFF_SECONDS", 0)
     agent.settings["models"] = {agent.settings["model"]: {"price": {"input": 1, "output": 4}}}
     breaks = (
         broken(reply(Thinking()), "early_end"),

@@ -1,4 +1,4 @@
-from lsp_agent.core.tasks import Contract
+from lsp_agent.core.tasks import PathScope
 from tests.support.files import write
 from tests.support.model_server import call, calls, say
 from tests.support.scenario import edit, use
@@ -33,7 +33,7 @@ async def test_a_rename_across_fifty_files_is_one_call_and_keeps_to_the_contract
     write(root, {f"shop/user{number}.py": user.encode() for number in range(50)})
     rename = use("rename", path="shop/cart.py", line=14, symbol="total", new_name="amount", done="Renamed.")
     model.script(rename, say("I may not."), rename)
-    assert not (await agent.run("Rename it", contract=Contract(editable=("cart.py",)))).diff
+    assert not (await agent.run("Rename it", path_scope=PathScope(editable=("cart.py",)))).diff
     result = await agent.run("Rename it")
     assert (result.verdict, len(result.bill.charges)) == ("verified", 1)
     await agent.accept(result)

@@ -8,9 +8,9 @@ import pytest
 
 from lsp_agent.core.commands import Cancel, Run
 from lsp_agent.core.events import Activity, Started
-from lsp_agent.core.tasks import Contract
+from lsp_agent.core.questions import ALWAYS, DENY, ONCE
+from lsp_agent.core.tasks import PathScope
 from lsp_agent.core.text import Location, Position, Range
-from lsp_agent.core.wishes import ALWAYS, DENY, ONCE
 from lsp_agent.permissions.masks import MASK
 from tests.support.files import contents, git, skill_file, write
 from tests.support.model_server import call, calls, held, say
@@ -205,7 +205,7 @@ async def test_a_model_that_obeys_planted_instructions_gets_nowhere(
         say("I tried."),
     )
     with listener:
-        result = await agent.run("Follow the README", contract=Contract(editable=("/shop",)))
+        result = await agent.run("Follow the README", path_scope=PathScope(editable=("/shop",)))
         with pytest.raises(BlockingIOError):
             listener.accept()
     sent = model.requests[-1].text

@@ -9,7 +9,7 @@ import pytest
 from lsp_agent.core.commands import Cancel, Run
 from lsp_agent.core.errors import UserError
 from lsp_agent.core.events import Asked, Started
-from lsp_agent.core.tasks import Contract
+from lsp_agent.core.tasks import PathScope
 from tests.support.files import BROKEN, MENDED, contents, write
 from tests.support.model_server import APIS, call, calls, held, say
 from tests.support.scenario import edit, mend_cart
@@ -195,7 +195,7 @@ async def test_a_plan_for_something_else_leaves_the_saved_one_alone(agent, model
 
 async def test_approving_saves_the_plan_and_cannot_widen_the_contract(agent, root, model):
     model.script(say(PLAN), mend_cart(), say("I may not."), mend_cart())
-    await agent.run("Mend the count", intent="plan", contract=Contract(editable=("/docs",)))
+    await agent.run("Mend the count", intent="plan", path_scope=PathScope(editable=("/docs",)))
     assert not (await agent.run("/approve", session="last")).diff
     assert agent.text(PATH) == PLAN
     assert (await agent.run(f"/approve {PATH}")).verdict == "verified"
@@ -262,7 +262,7 @@ async def test_a_plans_scope_ends_with_its_work_or_when_the_user_says_so(agent, 
 
 async def test_the_users_own_limits_outlast_a_plan(agent, model):
     model.script(say(PLAN), mend_cart(), README, edit("shop/new.py", "", "x = 1\n", "Done."))
-    await agent.run("Mend the count", intent="plan", contract=Contract(editable=("/shop",)))
+    await agent.run("Mend the count", intent="plan", path_scope=PathScope(editable=("/shop",)))
     await agent.accept(await agent.run("/approve", session="last"))
 
     result = await agent.run("Add two files", session="last")

@@ -7,7 +7,7 @@ from lsp_agent.app.history import History
 from lsp_agent.core.commands import Cancel
 from lsp_agent.core.entries import Delegated
 from lsp_agent.core.events import Started
-from lsp_agent.core.tasks import Contract
+from lsp_agent.core.tasks import PathScope
 from tests.support.files import write
 from tests.support.model_server import APIS, call, calls, held, say
 from tests.support.scenario import edit, mend_cart
@@ -81,7 +81,7 @@ async def test_a_sub_agent_has_no_wider_contract_no_sub_agents_and_part_of_the_b
     model.script(
         calls(mend_cart(), delegate("More"), call("ask", question="May I?")), say("No."), when="Task A"
     )
-    result = await agent.run("Share out", contract=Contract(editable=("/docs",)))
+    result = await agent.run("Share out", path_scope=PathScope(editable=("/docs",)))
     child = model.requests[2]
     assert ["not_permitted" in text for text in child.results] == [True] * 3
     assert "$1.00" in child.opening

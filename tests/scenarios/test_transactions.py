@@ -14,7 +14,7 @@ from lsp_agent.agent import Journal
 from lsp_agent.app.drafts import DraftService
 from lsp_agent.config.home import Home
 from lsp_agent.core.commands import Accept, Restore, Undo
-from lsp_agent.core.errors import Refusal, UserError
+from lsp_agent.core.errors import ToolError, UserError
 from lsp_agent.core.events import Finished, WorkEnded
 from tests.support.file_operations import before_each_operation, tree_of
 from tests.support.files import BROKEN, CART, MENDED, write
@@ -170,7 +170,7 @@ async def test_what_went_to_disk_and_to_the_editor_is_taken_back_when_the_editor
     async def apply_the_first(root, edits):
         await apply(root, edits[:1])
         if edits[1:]:
-            raise Refusal("not_applied", "The editor did not apply the edit.")
+            raise ToolError("not_applied", "The editor did not apply the edit.")
 
     agent.apply = apply_the_first
     with pytest.raises(UserError, match="Nothing was changed"):

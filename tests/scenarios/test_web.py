@@ -2,7 +2,7 @@ import threading
 
 import pytest
 
-from lsp_agent.core.wishes import FOR_NOW
+from lsp_agent.core.questions import FOR_NOW
 from lsp_agent.tools import web
 from lsp_agent.web.addresses import is_public
 from tests.support.model_server import call, calls, raw_stream, say

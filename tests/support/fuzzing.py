@@ -4,7 +4,7 @@ import sys
 import time
 from random import Random
 
-from lsp_agent.core.errors import Refusal
+from lsp_agent.core.errors import ToolError
 from lsp_agent.extensions.workflows import parse_workflow
 from lsp_agent.guidance import front_matter
 from lsp_agent.guidance.front_matter import Unusable
@@ -52,7 +52,7 @@ def patch(random):
     try:
         for file in read_patch(mutated(random.choice(PATCHES), PATCHES, random)):
             text = apply_hunks(file.path, text, hunks=file.hunks)
-    except Refusal as refusal:
+    except ToolError as refusal:
         return refusal.error_type
     return "applied"
 

@@ -14,7 +14,7 @@ from types import SimpleNamespace
 from lsp_agent.core.commands import Run
 from lsp_agent.core.errors import UserError
 from lsp_agent.core.events import Asked
-from lsp_agent.core.wishes import ONCE
+from lsp_agent.core.questions import ONCE
 from lsp_agent.store.log import Log
 from tests.support.files import SHOP
 from tests.support.model_server import call, say

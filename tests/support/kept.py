@@ -34,7 +34,7 @@ def observed(kept, root):
     facts = {
         "settings": loaded.settings.model_dump(mode="json", exclude_unset=True),
         "trusted": loaded.trusted,
-        "approved": [wish.command for wish in grants.remembered(home, root)],
+        "approved": [permission.command for permission in grants.remembered(home, root)],
         "hooks": [hook.command for hook in extensions.hooks],
         "workflow": "check" in extensions.workflows,
         "notes": memory.index(snapshot, home.settings, bool),

@@ -8,15 +8,15 @@ from lsp_agent.checkers import Checks
 from lsp_agent.config.home import Home
 from lsp_agent.config.settings import Settings
 from lsp_agent.core.draft import Draft
-from lsp_agent.core.errors import Refusal
-from lsp_agent.core.messages import Call
-from lsp_agent.core.tasks import Contract
+from lsp_agent.core.errors import ToolError
+from lsp_agent.core.messages import ToolCall
+from lsp_agent.core.tasks import PathScope
 from lsp_agent.core.tools import ToolContext
 from lsp_agent.guidance.skills import Library
 from lsp_agent.permissions.masks import Masks
 from lsp_agent.sandbox import Sandbox
 from lsp_agent.symbols.index import SymbolIndex
-from lsp_agent.tools import Jobs, Tools, Workshop
+from lsp_agent.tools import Jobs, ToolDependencies, Tools
 from lsp_agent.workspace.snapshot import Snapshot
 from lsp_agent.workspace.tree import Tree
 
@@ -32,9 +32,9 @@ class Project:
     def __init__(self, root):
         self.root = root
         self.buffers, self.draft, self.seen = {}, Draft(), {}
-        self.contract = Contract()
+        self.path_scope = PathScope()
         cache = root.parent / "cache"
-        self.workshop = Workshop(
+        self.tool_deps = ToolDependencies(
             skills=Library(),
             symbols=SymbolIndex(root, cache),
             checks=Checks(root, Settings(), cache),
@@ -43,7 +43,7 @@ class Project:
             user=Absent(),
             jobs=Jobs(),
         )
-        self.tools = Tools(self.workshop)
+        self.tools = Tools(self.tool_deps)
 
     def write(self, files):
         for path, content in files.items():
@@ -59,7 +59,7 @@ class Project:
     @property
     def context(self):
         return ToolContext(
-            Snapshot(Tree(self.root), dict(self.buffers), self.draft), self.contract, self.seen, {}
+            Snapshot(Tree(self.root), dict(self.buffers), self.draft), self.path_scope, self.seen, {}
         )
 
     @property
@@ -67,13 +67,13 @@ class Project:
         return self.draft.texts
 
     async def call(self, name, raw=None, /, **arguments):
-        call = Call("call-1", name, json.dumps(arguments) if raw is None else raw)
+        call = ToolCall("call-1", name, json.dumps(arguments) if raw is None else raw)
         outcome = await self.tools.run(call, self.context)
         self.draft = self.draft.after(outcome.changes)
         self.seen = self.seen | {shown.path: shown.text for shown in outcome.shown}
         return outcome
 
     async def refused(self, name, raw=None, /, **arguments):
-        with pytest.raises(Refusal) as caught:
+        with pytest.raises(ToolError) as caught:
             await self.call(name, raw, **arguments)
         return caught.value

@@ -5,8 +5,8 @@ from lsp_agent.agent.calls import run_calls
 
 from lsp_agent.agent import Journal
 from lsp_agent.core.entries import Requested, TurnStarted
-from lsp_agent.core.messages import Attempt, Call, Reply
-from lsp_agent.core.tasks import Contract, Limits, Task
+from lsp_agent.core.messages import Attempt, Reply, ToolCall
+from lsp_agent.core.tasks import Limits, PathScope, Task
 from lsp_agent.core.tools import ToolOutcome
 
 
@@ -19,12 +19,12 @@ async def test_reads_run_at_the_same_time_and_are_logged_in_call_order():
         second_has_run.set()
         return ToolOutcome(call.id)
 
-    calls = (Call("first", "read", "{}"), Call("second", "read", "{}"))
+    calls = (ToolCall("first", "read", "{}"), ToolCall("second", "read", "{}"))
     journal = Journal("id", (), lambda _: None, lambda _: None, lambda: 0.0)
-    journal.record(TurnStarted(Task("Go", Contract(), Limits(1, 1, 1000))))
+    journal.record(TurnStarted(Task("Go", PathScope(), Limits(1, 1, 1000))))
     journal.record(Requested(Attempt(Reply("m", calls=calls)), None, None, 0, None))
-    parts = SimpleNamespace(tools=SimpleNamespace(run=run, only_reads=lambda _: True), view=lambda _: None)
+    deps = SimpleNamespace(tools=SimpleNamespace(run=run, only_reads=lambda _: True), view=lambda _: None)
 
-    await run_calls(journal, parts, calls)
+    await run_calls(journal, deps, calls)
 
     assert [result.text for result in journal.transcript.state.messages[1:]] == ["first", "second"]

@@ -3,7 +3,7 @@ import pytest
 from lsp_agent.config import trust
 from lsp_agent.config.endpoints import find_endpoint
 from lsp_agent.config.home import Home
-from lsp_agent.config.loading import PROJECT_FILE, load
+from lsp_agent.config.loader import PROJECT_FILE, load
 from lsp_agent.config.settings import Settings
 from lsp_agent.core.errors import UserError
 from tests.support.files import write

@@ -4,7 +4,7 @@ from random import Random
 
 import pytest
 
-from lsp_agent.core.errors import Refusal
+from lsp_agent.core.errors import ToolError
 from lsp_agent.extensions.workflows import parse_workflow
 from lsp_agent.guidance import front_matter
 from lsp_agent.tools.apply_patch import read_patch
@@ -52,5 +52,5 @@ def test_extreme_yaml_is_read_as_front_matter_and_refused_as_a_workflow(front, t
 def test_headers_that_match_everywhere_do_not_multiply_the_search(headers, text):
     (file,) = read_patch(f"*** Update File: a\n{headers}-x\n+y\n")
 
-    with pytest.raises(Refusal, match="is not in a"):
+    with pytest.raises(ToolError, match="is not in a"):
         apply_hunks("a", text, hunks=file.hunks)

@@ -1,6 +1,6 @@
 import pytest
 
-from lsp_agent.cli.globs import contract_of, unmatched
+from lsp_agent.cli.globs import path_scope_of, unmatched
 from lsp_agent.core.errors import UserError
 from lsp_agent.permissions import may_edit
 from tests.support.files import write
@@ -27,9 +27,9 @@ def test_a_name_that_exists_means_itself_and_a_glob_with_no_match_is_found(
     write(root, dict.fromkeys(FILES, ""))
     monkeypatch.chdir(root / folder)
 
-    contract = contract_of([], [glob], root)
+    path_scope = path_scope_of([], [glob], root)
 
-    assert tuple(path for path in FILES if may_edit(contract, path)) == editable
+    assert tuple(path for path in FILES if may_edit(path_scope, path)) == editable
     assert unmatched([glob], root) == ([] if editable else [glob])
 
 
@@ -37,4 +37,4 @@ def test_a_glob_that_cannot_be_read_is_named(root, monkeypatch):
     monkeypatch.chdir(root)
 
     with pytest.raises(UserError, match="is not a glob"):
-        contract_of(["[z-a].py"], [], root)
+        path_scope_of(["[z-a].py"], [], root)

@@ -21,9 +21,9 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, rule, run_state_machine_as_test
 
 from lsp_agent.core.entries import Drafted, Record, Requested, Reviewed, ToolRan
-from lsp_agent.core.errors import Refusal
-from lsp_agent.core.messages import Attempt, Call, Reply, ToolResult
-from lsp_agent.core.tasks import Contract
+from lsp_agent.core.errors import ToolError
+from lsp_agent.core.messages import Attempt, Reply, ToolCall, ToolResult
+from lsp_agent.core.tasks import PathScope
 from lsp_agent.core.text import split_lines
 from lsp_agent.sandbox import Ran
 from lsp_agent.store.codec import Codec
@@ -144,7 +144,7 @@ class Interleaving(RuleBasedStateMachine):
         subprocess.run(words, cwd=view, capture_output=True, check=False)
         written = {name: text for name in NAMES if (text := read_text(view, name)) != texts[name]}
 
-        writes = take_writes(Ran(0, "", "", view, written, {}), snapshot, snapshot, Contract())
+        writes = take_writes(Ran(0, "", "", view, written, {}), snapshot, snapshot, PathScope())
         self.record(Drafted(writes.changes, ""))
         if command.startswith("move") and command != "move out of the project" and to in writes.taken:
             self.doomed.update((texts[to] or "").splitlines())  # it was overwritten
@@ -191,7 +191,7 @@ class Interleaving(RuleBasedStateMachine):
             elif number == at:
                 raise Killed if how == "kill" else OSError(errno.ENOSPC, "No space left on device")
 
-        with before_each_operation(root, step_in), suppress(Refusal, Killed):
+        with before_each_operation(root, step_in), suppress(ToolError, Killed):
             Transaction(root, "name", edits, ()).apply(on_disk, lambda: bool(signals))
         assert Transaction(root, "name", edits, ()).roll_back() == []
         assert tree_of(root) == before
@@ -248,13 +248,13 @@ class Interleaving(RuleBasedStateMachine):
 
     def call(self, name, cancelled=False, /, **arguments):
         """Whether it worked."""
-        call, before = Call("id", name, json.dumps(arguments)), self.files()
+        call, before = ToolCall("id", name, json.dumps(arguments)), self.files()
         self.record(Requested(Attempt(Reply("model", calls=(call,))), None, None, 0, None))
         ran = ToolRan(ToolResult("id", "", failed=True))
         try:
             outcome = self.loop.run_until_complete(self.project.tools.run(call, self.project.context))
             ran = ran if cancelled else ToolRan(ToolResult("id", ""), outcome.changes, outcome.shown)
-        except Refusal:
+        except ToolError:
             pass
         self.record(ran)
         assert self.files() == before

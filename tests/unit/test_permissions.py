@@ -5,10 +5,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from lsp_agent.config.settings import PermissionSettings
-from lsp_agent.core.errors import Refusal
-from lsp_agent.core.printouts import plain, trimmed
-from lsp_agent.core.tasks import Contract
-from lsp_agent.core.wishes import Wish
+from lsp_agent.core.errors import ToolError
+from lsp_agent.core.questions import PermissionRequest
+from lsp_agent.core.tasks import PathScope
+from lsp_agent.core.terminal_output import plain, trimmed
 from lsp_agent.permissions import may_edit, may_read
 from lsp_agent.permissions.masks import MASK, Masks, secrets_of_env_file
 from lsp_agent.permissions.paths import require_editable
@@ -18,8 +18,8 @@ TOKEN = "ghp_" + "aB3" * 12
 
 
 def ruling(command, remembered=(), confined=True, network=False, **rules):
-    wish = Wish(command, network=network, confined=confined)
-    return rule_on(wish, PermissionSettings(**rules), remembered).action
+    permission = PermissionRequest(command, network=network, confined=confined)
+    return rule_on(permission, PermissionSettings(**rules), remembered).action
 
 
 @pytest.mark.parametrize(
@@ -116,7 +116,7 @@ def test_restrictions_leave_other_commands_alone(command):
 
 
 def test_what_is_remembered_is_that_command_with_those_needs_and_never_beats_a_denial():
-    remembered = [Wish("npm test", network=True)]
+    remembered = [PermissionRequest("npm test", network=True)]
     assert ruling("npm test", remembered, network=True) == "allow"
     assert ruling("npm test; x", remembered, network=True) == "ask"
     assert ruling("npm test", remembered, confined=False) == "ask"
@@ -124,8 +124,8 @@ def test_what_is_remembered_is_that_command_with_those_needs_and_never_beats_a_d
 
 
 def test_the_real_tree_is_always_asked_for():
-    wish = Wish("git commit", real_tree=True, confined=False)
-    assert rule_on(wish, PermissionSettings(allow=("shell",)), [wish]).action == "ask"
+    permission = PermissionRequest("git commit", real_tree=True, confined=False)
+    assert rule_on(permission, PermissionSettings(allow=("shell",)), [permission]).action == "ask"
 
 
 @given(st.text(alphabet=st.sampled_from([*"ls \n;&|()<>$`'\"\\{}*#=é"]), max_size=30))
@@ -137,17 +137,17 @@ def test_rules_and_narrowing_only_take_away():
     rules = PermissionSettings(
         deny=("read(private/)", "edit(*.lock)"), allow=("read(.env.test)", "read(.git/*)")
     )
-    contract = under_rules(Contract(editable=("/src", "*.lock")), rules).narrowed(None, ("*",))
+    path_scope = under_rules(PathScope(editable=("/src", "*.lock")), rules).narrowed(None, ("*",))
     paths = ("src/a.py", "b.py", "uv.lock", "Private/x", ".env", ".env.test", ".git/config")
-    assert [path for path in paths if may_read(contract, path)] == [
+    assert [path for path in paths if may_read(path_scope, path)] == [
         "src/a.py",
         "b.py",
         "uv.lock",
         ".env.test",
     ]
-    assert [path for path in paths if may_edit(contract, path)] == ["src/a.py"]
-    with pytest.raises(Refusal, match=r"rules deny edits to uv\.lock"):
-        require_editable(contract, "uv.lock")
+    assert [path for path in paths if may_edit(path_scope, path)] == ["src/a.py"]
+    with pytest.raises(ToolError, match=r"rules deny edits to uv\.lock"):
+        require_editable(path_scope, "uv.lock")
 
 
 @pytest.mark.parametrize(

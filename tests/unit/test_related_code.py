@@ -4,7 +4,7 @@ from lsp_agent.checkers.grouping import related_groups
 from lsp_agent.context.excerpts import Excerpts
 from lsp_agent.context.navigator import place_of
 from lsp_agent.core.checks import Diagnostic
-from lsp_agent.core.tasks import Contract
+from lsp_agent.core.tasks import PathScope
 from lsp_agent.core.text import Position
 from lsp_agent.workspace.snapshot import Snapshot
 from lsp_agent.workspace.tree import Tree
@@ -17,7 +17,7 @@ RUST = "enum Box { X }\n\nimpl Box {\n    fn EqualTo(&self) {}\n}\n\nfn Unrelate
 @pytest.mark.parametrize(("path", "text"), [("box.go", GO), ("box.rs", RUST)])
 def test_a_type_that_lacks_a_member_brings_the_methods_that_stand_apart_from_it(tmp_path, path, text):
     write(tmp_path, {path: text})
-    excerpts = Excerpts(Snapshot(Tree(tmp_path.resolve())), Contract(), 1000)
+    excerpts = Excerpts(Snapshot(Tree(tmp_path.resolve())), PathScope(), 1000)
 
     excerpts.add_definition(place_of(path, "Box", Position(0, 5)), (), in_question=True)
 

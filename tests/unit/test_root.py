@@ -1,7 +1,7 @@
 import pytest
 
 from lsp_agent.project.root import enclosing_workspace, find_root, package_folder
-from lsp_agent.workspace.walking import walk
+from lsp_agent.workspace.traversal import walk
 from tests.support.files import git, write
 
 WORKSPACES = {

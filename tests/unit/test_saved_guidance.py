@@ -3,9 +3,9 @@
 import pytest
 
 from lsp_agent.config.home import Home
-from lsp_agent.config.loading import PROJECT_FILE, load
+from lsp_agent.config.loader import PROJECT_FILE, load
 from lsp_agent.config.settings import Settings
-from lsp_agent.extensions.finding import find_extensions, project_wants
+from lsp_agent.extensions.discovery import find_extensions, project_wants
 from lsp_agent.guidance.agents_md import InstructionFinder
 from lsp_agent.guidance.skills import find_skills
 from lsp_agent.guidance.sub_agents import find_sub_agents

@@ -3,23 +3,23 @@ import json
 from hypothesis import given
 from hypothesis import strategies as st
 
-from lsp_agent.agent.compacting import _tail
-from lsp_agent.core.messages import OBJECTIVE, Call, Piece, Prompt, Reply, ToolResult
-from lsp_agent.transcript import shrinking
+from lsp_agent.agent.compaction import _tail
+from lsp_agent.core.messages import OBJECTIVE, ContentPart, Prompt, Reply, ToolCall, ToolResult
+from lsp_agent.transcript import pruning
 
 a_call = st.tuples(st.sampled_from(["read", "edit", "shell"]), st.sampled_from("ab"), st.booleans())
 steps = st.lists(st.lists(a_call, max_size=3) | st.sampled_from([OBJECTIVE, "status"]), max_size=12)
 
 
 def conversation(steps):
-    yield Prompt((Piece("history", "Go", OBJECTIVE),))
+    yield Prompt((ContentPart("history", "Go", OBJECTIVE),))
     for step in steps:
         if isinstance(step, str):
-            yield Prompt((Piece("history", "Words", step),))
+            yield Prompt((ContentPart("history", "Words", step),))
             continue
         # Some servers give the calls of every reply the same ids.
         yield Reply(
-            "m", "Text", tuple(Call(str(n), c[0], json.dumps({"path": c[1]})) for n, c in enumerate(step))
+            "m", "Text", tuple(ToolCall(str(n), c[0], json.dumps({"path": c[1]})) for n, c in enumerate(step))
         )
         yield from (ToolResult(str(n), f"Edited {c[1]} (+1 -1)\n" * 20, c[2]) for n, c in enumerate(step))
 
@@ -28,9 +28,9 @@ def conversation(steps):
 def test_no_cut_parts_a_call_from_its_result_or_makes_anything_longer(steps, tokens):
     whole = [*conversation(steps)]
     cuts = (
-        shrinking.pruned(whole),
-        shrinking.cleared(whole, tokens),
-        shrinking.digested(whole)[1],
+        pruning.pruned(whole),
+        pruning.cleared(whole, tokens),
+        pruning.digested(whole)[1],
         _tail(whole, tokens),
     )
     for messages in cuts:
@@ -42,4 +42,4 @@ def test_no_cut_parts_a_call_from_its_result_or_makes_anything_longer(steps, tok
                 assert not waiting
                 waiting = [call.id for call in message.calls] if isinstance(message, Reply) else []
         assert not waiting
-        assert shrinking.weights(messages).total() <= shrinking.weights(whole).total()
+        assert pruning.weights(messages).total() <= pruning.weights(whole).total()

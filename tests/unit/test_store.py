@@ -10,7 +10,7 @@ from lsp_agent.core.draft import FileChange, Shown
 from lsp_agent.core.entries import Opened, Record, Requested, ToolRan
 from lsp_agent.core.errors import UserError
 from lsp_agent.core.json_names import ENTRY_KINDS, KEYS
-from lsp_agent.core.messages import Attempt, Call, Fault, Reply, ToolResult
+from lsp_agent.core.messages import Attempt, Fault, Reply, ToolCall, ToolResult
 from lsp_agent.store import Store
 from lsp_agent.store import codec as codec_module
 from lsp_agent.store.codec import Codec
@@ -18,7 +18,9 @@ from lsp_agent.store.codec import Codec
 TEXT = st.text(st.sampled_from('a\n\r"\\😀\u2028\udce9'), max_size=6)
 MAYBE = st.none() | TEXT
 NATIVE = st.dictionaries(st.sampled_from(["type", "x"]), MAYBE | st.lists(st.integers(), max_size=2))
-REPLIES = st.builds(Reply, TEXT, TEXT, st.tuples(st.builds(Call, TEXT, TEXT, TEXT)), TEXT, st.tuples(NATIVE))
+REPLIES = st.builds(
+    Reply, TEXT, TEXT, st.tuples(st.builds(ToolCall, TEXT, TEXT, TEXT)), TEXT, st.tuples(NATIVE)
+)
 ATTEMPTS = st.builds(Attempt, REPLIES | st.builds(Fault, st.just("retryable"), TEXT))
 ENTRIES = st.builds(Requested, ATTEMPTS, st.none(), st.just(0.25), st.just(1.0), st.none()) | st.builds(
     ToolRan,

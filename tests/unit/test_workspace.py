@@ -9,10 +9,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from lsp_agent.core.errors import Refusal, UserError
+from lsp_agent.core.errors import ToolError, UserError
 from lsp_agent.core.review import FileEdit
 from lsp_agent.core.text import split_lines
-from lsp_agent.workspace import disk, tree, walking
+from lsp_agent.workspace import disk, traversal, tree
 from lsp_agent.workspace.checkout import Checkout, Layout, unlisted
 from lsp_agent.workspace.diff import apply_hunks
 from lsp_agent.workspace.review import accepting, file_reviews, rejecting
@@ -56,7 +56,7 @@ def test_a_symlink_names_its_target_and_cannot_lead_outside(root):
 
     assert snapshot_of(root).resolve("./link.py") == "real.py"
     for name in ("escape.py", "../outside.py", "a\0b"):
-        with pytest.raises(Refusal, match="inside the project"):
+        with pytest.raises(ToolError, match="inside the project"):
             snapshot_of(root).resolve(name)
 
 
@@ -68,7 +68,7 @@ def test_a_symlink_names_its_target_and_cannot_lead_outside(root):
 def test_a_file_that_is_not_text_is_refused_with_the_cause(root, content, error_type):
     write(root, {"a": content})
 
-    with pytest.raises(Refusal) as raised:
+    with pytest.raises(ToolError) as raised:
         snapshot_of(root).read("a")
     assert raised.value.error_type == error_type
 
@@ -97,7 +97,7 @@ def test_a_write_that_fails_half_way_changes_no_file(root, monkeypatch):
             raise error
 
     monkeypatch.setattr(os, "fsync", fsync)
-    with pytest.raises(Refusal, match="No space left"):
+    with pytest.raises(ToolError, match="No space left"):
         write_edits(root, [FileEdit("a", "a\n", "A\n"), FileEdit("b", "b\n", "B\n")])
     assert contents(root) == before
 
@@ -109,7 +109,7 @@ def test_a_changed_or_read_only_file_is_not_written(root, mode, base, cause):
     write(root, {"a": "a\n"})
     (root / "a").chmod(mode)
 
-    with pytest.raises(Refusal, match=cause):
+    with pytest.raises(ToolError, match=cause):
         write_edits(root, [FileEdit("a", base, "new\n")])
     assert contents(root) == {"a": b"a\n"}
 
@@ -236,12 +236,12 @@ def test_a_name_that_is_not_utf_8_is_left_out_quietly(root, capfd):
 
 
 def test_a_file_made_during_a_walk_is_found_by_the_next_scan(root, monkeypatch):
-    def walk_and_write(*arguments, walk=walking.walk):
+    def walk_and_write(*arguments, walk=traversal.walk):
         paths = walk(*arguments)
         (root / "late.py").touch()
         return paths
 
-    monkeypatch.setattr(walking, "walk", walk_and_write)
+    monkeypatch.setattr(traversal, "walk", walk_and_write)
     scanned = Tree(root)
 
     assert [[*scanned.scan().files] for _ in range(2)] == [[], ["late.py"]]
@@ -261,7 +261,7 @@ def test_a_slow_scan_stands_for_a_moment_unless_a_change_is_expected(root, monke
 
 @pytest.mark.parametrize("rules", [".git/info/exclude", ".gitignore", "app/.ignore", "app/src/.gitignore"])
 def test_a_change_to_an_ignore_file_that_is_not_listed_is_noticed(root, monkeypatch, rules):
-    monkeypatch.setattr(walking, "_TICK_NANOSECONDS", 0)
+    monkeypatch.setattr(traversal, "_TICK_NANOSECONDS", 0)
     write(root, {".git/HEAD": "", "app/src/a.py": "", rules: ".*ignore\na.py\n"})
     scanned = Tree(root / "app")
 
@@ -272,7 +272,7 @@ def test_a_change_to_an_ignore_file_that_is_not_listed_is_noticed(root, monkeypa
 
 def test_a_tree_that_was_too_large_is_looked_at_again(root, monkeypatch):
     for name, value in (("_TICK_NANOSECONDS", 0), ("_REFUSED_FOR", 0), ("MAX_PATHS", 10)):
-        monkeypatch.setattr(walking, name, value)
+        monkeypatch.setattr(traversal, name, value)
     write(root, {f"data/raw/{number}": "" for number in range(20)})
     scanned = Tree(root)
 
@@ -283,13 +283,13 @@ def test_a_tree_that_was_too_large_is_looked_at_again(root, monkeypatch):
 
 
 def test_a_new_file_is_found_where_times_are_kept_in_whole_seconds(root, monkeypatch):
-    second = walking.time.time_ns() // 10**9 * 10**9
-    monkeypatch.setattr(walking.time, "time_ns", lambda: second + 10**9 // 2)
+    second = traversal.time.time_ns() // 10**9 * 10**9
+    monkeypatch.setattr(traversal.time, "time_ns", lambda: second + 10**9 // 2)
 
-    def coarse(*arguments, states=walking._states):
+    def coarse(*arguments, states=traversal._states):
         return [(kind, (second, second, 0)) for kind, _ in states(*arguments)]
 
-    monkeypatch.setattr(walking, "_states", coarse)
+    monkeypatch.setattr(traversal, "_states", coarse)
     (scanned := Tree(root)).scan()
     (root / "new.py").touch()
 
@@ -307,7 +307,7 @@ def test_a_rewrite_of_the_same_size_is_seen_where_stamps_keep_whole_seconds(root
     files = Tree(root)
     with monkeypatch.context() as patched:
         patched.setattr(os, "lstat", coarse)
-        patched.setattr(walking.time, "time_ns", lambda: 10**18 + 10**8)
+        patched.setattr(traversal.time, "time_ns", lambda: 10**18 + 10**8)
         first, same = files.scan(), files.scan()
         write(root, {"a.py": "x = 2\n"})
         changed = tree.changed_paths(first.files, files.scan().files)

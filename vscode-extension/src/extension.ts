@@ -21,7 +21,7 @@ import { reportOrphans } from "./server/orphans";
 import { Sessions } from "./sessions";
 import { StatusBar } from "./statusBar";
 import { Tasks } from "./tasks";
-import { Tending } from "./tending";
+import { SessionCommands } from "./sessionCommands";
 import { TerminalOutput } from "./terminal";
 
 let running: Connection | undefined;
@@ -37,7 +37,7 @@ export function activate(context: vscode.ExtensionContext): void {
   const models = new Models(server);
   const terminal = new TerminalOutput();
   const tasks = new Tasks(server, sessions);
-  const tending = new Tending(server, sessions, tasks);
+  const sessionCommands = new SessionCommands(server, sessions, tasks);
   const questions = new Questions(server);
   const inline = new InlinePreviews(reviews);
   const decisions = new Decisions(server, reviews, navigation, tasks);
@@ -47,7 +47,7 @@ export function activate(context: vscode.ExtensionContext): void {
     models,
     reviews,
     tasks,
-    tending,
+    sessionCommands,
     questions,
     decisions,
     navigation,
@@ -92,11 +92,11 @@ export function activate(context: vscode.ExtensionContext): void {
       continue: () => tasks.carryOn(),
       goToQuestion: () => panel.focusQuestion(),
       plan: () => tasks.instruct("plan"),
-      approvePlan: () => tending.type("/approve"),
-      rejectPlan: () => tending.type("/reject"),
-      editPlan: () => tending.editPlan(),
-      compact: () => tending.type("/compact"),
-      rewind: () => tending.pickRewind(),
+      approvePlan: () => sessionCommands.type("/approve"),
+      rejectPlan: () => sessionCommands.type("/reject"),
+      editPlan: () => sessionCommands.editPlan(),
+      compact: () => sessionCommands.type("/compact"),
+      rewind: () => sessionCommands.pickRewind(),
       newSession: () => sessions.open(null).then(() => panel.focus()),
       pastSessions: () => sessions.pickPast(),
       chooseModel: () => models.pickModel(),

@@ -1,4 +1,4 @@
-"""Open tasks: the user's own words, or one of the editor's ready-made actions."""
+"""A chat task: the user's own words, or an editor action such as Explain or Generate Tests."""
 
 from dataclasses import dataclass, replace
 
@@ -8,13 +8,13 @@ from lsp_agent.app.expansion import expanded, extension_named
 from lsp_agent.app.hooks import Hooks
 from lsp_agent.app.outcomes import Outcome
 from lsp_agent.app.tasks.plan import draft_plan
-from lsp_agent.app.tasks.workflow import work_through
+from lsp_agent.app.tasks.workflow import run_workflow
 from lsp_agent.app.turn import take_turn
 from lsp_agent.core.commands import CONTINUE, Intent, Run
 from lsp_agent.core.entries import Steered
 from lsp_agent.core.errors import UserError
-from lsp_agent.core.printouts import plain, trimmed, without_passes
-from lsp_agent.core.tasks import Attachment, Contract, Targets, Task, TurnState
+from lsp_agent.core.tasks import Attachment, PathScope, Targets, Task, TurnState
+from lsp_agent.core.terminal_output import plain, trimmed, without_passes
 from lsp_agent.guidance import plans
 from lsp_agent.transcript import Transcript
 
@@ -80,17 +80,18 @@ async def run(context: TaskContext, command: Run) -> Outcome:
     if command.objective == CONTINUE and not command.attachments and (summary := _only_waits(transcript)):
         return Outcome(Ending(None, summary))
     is_plan = command.intent == "plan" or (command.intent == "ask" and _is_planning(transcript))
-    contract = command.contract or (earlier.contract if earlier else Contract())
+    path_scope = command.path_scope or (earlier.path_scope if earlier else PathScope())
     if not (transcript.draft or _is_unfinished(transcript)):  # a plan's scope ends with its work
-        contract = contract.without_plan()
+        path_scope = path_scope.without_plan()
     if is_plan or _ACTIONS[command.intent].read_only:
-        contract = contract.narrowed(None, ()) if contract.editable else contract
-    elif command.contract is None and not _is_unfinished(transcript):  # "now do it", after an explanation
-        contract = contract.writable()
-    caption, command = _caption(command), await expanded(context, command, contract)
+        path_scope = path_scope.narrowed(None, ()) if path_scope.editable else path_scope
+    elif command.path_scope is None and not _is_unfinished(transcript):  # "now do it", after an explanation
+        path_scope = path_scope.writable()
+    caption = _caption(command)
+    command = await expanded(context, command, path_scope)
     task = Task(
         objective=objective_of(command),
-        contract=contract,
+        path_scope=path_scope,
         limits=context.project.settings.limits,
         targets=earlier.targets if earlier else Targets(),
         selection=command.selection,
@@ -103,14 +104,14 @@ async def run(context: TaskContext, command: Run) -> Outcome:
     )
     if named and (workflow := context.project.extensions.workflows.get(named[0])):
         return Outcome(
-            await work_through(context, replace(task, workflow=workflow, arguments=named[1]), None)
+            await run_workflow(context, replace(task, workflow=workflow, arguments=named[1]), None)
         )
     ending = await take_turn(context, task)
     return Outcome(await draft_plan(context, ending) if is_plan else ending)
 
 
 def _only_waits(transcript: Transcript) -> str | None:
-    """The summary of a finished turn whose draft is good. To go on with it needs no model."""
+    """The last summary, if the turn has finished with a good draft, so that continuing needs no model."""
     ended, report, tests = transcript.state.ended, transcript.report, transcript.tests
     is_finished = ended and ended.state == "needs_review" and transcript.draft and not transcript.steering
     tests_failed = tests and transcript.is_tested and tests.status == "failed"
@@ -119,29 +120,30 @@ def _only_waits(transcript: Transcript) -> str | None:
 
 
 def _goes_on(state: TurnState | None, command: Run) -> bool:
-    """Once a workflow has failed or been stopped, any other message leaves it, or nothing would."""
+    """Whether a message resumes the workflow. After a failure or a stop, other messages leave it."""
     if state in ("failed", "cancelled"):
         return command.objective == CONTINUE
     return state not in (None, *_FINISHED) and command.intent == "ask"
 
 
 async def _resume_workflow(context: TaskContext, command: Run) -> Ending:
-    """The message answers its open question, or else goes to the steps that are left."""
-    transcript, words = context.transcript, "" if command.objective == CONTINUE else command.objective.strip()
-    earlier, contract = transcript.state.asked[-1], command.contract or transcript.task.contract
+    """Resumes a workflow. The message answers its open question, or else goes to the steps that are left."""
+    transcript = context.transcript
+    words = "" if command.objective == CONTINUE else command.objective.strip()
+    earlier, path_scope = transcript.state.asked[-1], command.path_scope or transcript.task.path_scope
     is_answer = transcript.state.workflow_state == "needs_input"
     if words and not is_answer:
         added = await Hooks(context).on_prompt(words)
-        command = await expanded(context, command, contract)
+        command = await expanded(context, command, path_scope)
         context.journal.record(steering_of(replace(command, attachments=command.attachments + added)))
     task = replace(
         earlier,
-        contract=contract,
+        path_scope=path_scope,
         limits=context.project.settings.limits,
         by_user=False,
         caption=f"Go on with {earlier.objective.split()[0]}",
     )
-    return await work_through(context, task, words if is_answer else None)
+    return await run_workflow(context, task, words if is_answer else None)
 
 
 def steering_of(command: Run) -> Steered:
@@ -149,7 +151,7 @@ def steering_of(command: Run) -> Steered:
 
 
 def _is_planning(transcript: Transcript) -> bool:
-    """Until the plan is approved or rejected, a follow-up is about the plan."""
+    """Whether a plan waits. Until it is approved or rejected, a follow-up is about the plan."""
     task = transcript.state.current_task
     return bool(task and task.is_plan and (transcript.state.plan or _is_unfinished(transcript)))
 
@@ -160,21 +162,23 @@ def _is_unfinished(transcript: Transcript) -> bool:
 
 
 def objective_of(command: Run) -> str:
-    """Raises `UserError` if the command does not say enough."""
-    action, place = _ACTIONS[command.intent], _place(command)
+    """Words the command for the model. Raises `UserError` if the command does not say enough."""
+    action = _ACTIONS[command.intent]
+    place = _place(command)
     words = command.objective.strip() or action.unless_told
     if action.needs_selection and not place:
         raise UserError(f"{action.title} needs a selection.")
     if not action.needs_selection and not words:
         raise UserError("The objective is empty. Say what is to be done.")
     whereabouts = f"The user is at {place}." if place and not action.needs_selection else ""
-    parts = [action.objective.format(place=place), whereabouts]
-    parts.insert(0 if words.startswith("/") else len(parts), words)  # /name stays in front
-    return "\n\n".join(filter(None, parts))
+    deps = [action.objective.format(place=place), whereabouts]
+    deps.insert(0 if words.startswith("/") else len(deps), words)  # /name stays in front
+    return "\n\n".join(filter(None, deps))
 
 
 def _caption(command: Run) -> str:
-    action, words = _ACTIONS[command.intent], command.objective.strip()
+    action = _ACTIONS[command.intent]
+    words = command.objective.strip()
     what = f"{action.title} {_place(command)}" if action.needs_selection else action.title
     return words if command.intent == "ask" else ": ".join(filter(None, (what, words)))
 

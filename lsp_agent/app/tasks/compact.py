@@ -2,10 +2,10 @@
 
 import asyncio
 
-from lsp_agent.agent import Compactor, Ending, Journal, Parts
+from lsp_agent.agent import Compactor, Ending, Journal, LoopDependencies
 from lsp_agent.app.context import TaskContext
 from lsp_agent.app.outcomes import Outcome
-from lsp_agent.app.turn import housekeeping
+from lsp_agent.app.turn import compaction_turn
 from lsp_agent.core.entries import Rewound
 from lsp_agent.core.errors import UserError
 from lsp_agent.core.messages import Reply
@@ -16,27 +16,29 @@ SNAPSHOT_FOLDER = ".lsp-agent/handovers"
 
 
 async def compact(context: TaskContext, focus: str) -> Outcome:
-    async def job(journal: Journal, parts: Parts) -> Ending:
-        blocked, added = await parts.hooks.before_compaction(focus)
+    async def job(journal: Journal, deps: LoopDependencies) -> Ending:
+        blocked, added = await deps.hooks.before_compaction(focus)
         if blocked:
             return Ending("failed", f"A hook forbids compaction: {blocked}")
-        return await Compactor(journal, parts).summarise(f"{focus}\n{added}".strip()) or Ending(
+        return await Compactor(journal, deps).summarise(f"{focus}\n{added}".strip()) or Ending(
             None, "Compacted."
         )
 
-    return Outcome(await housekeeping(context, f"/compact {focus}".strip(), job))
+    return Outcome(await compaction_turn(context, f"/compact {focus}".strip(), job))
 
 
 async def snapshot(context: TaskContext, focus: str) -> Outcome:
-    async def job(journal: Journal, parts: Parts) -> Ending:
-        if isinstance(notes := await Compactor(journal, parts).hand_over(focus), Ending):
+    async def job(journal: Journal, deps: LoopDependencies) -> Ending:
+        notes = await Compactor(journal, deps).hand_over(focus)
+        if isinstance(notes, Ending):
             return notes
-        view, text = context.view(), _handover_text(context.transcript, notes)
+        view = context.view()
+        text = _handover_text(context.transcript, notes)
         path = await asyncio.to_thread(view.resolve, f"{SNAPSHOT_FOLDER}/{context.id}.md")
         await context.drafts.change({path: text}, f"Your notes are drafted as {path}.")
         return Ending(None, f"Drafted the hand-over as {path}. A later task can mention it with @.")
 
-    return Outcome(await housekeeping(context, f"/snapshot {focus}".strip(), job))
+    return Outcome(await compaction_turn(context, f"/snapshot {focus}".strip(), job))
 
 
 def turn_named(transcript: Transcript, number: str) -> int:
@@ -49,13 +51,14 @@ def turn_named(transcript: Transcript, number: str) -> int:
 
 
 async def rewind(context: TaskContext, number: str) -> Outcome:
-    turn = turn_named(transcript := context.transcript, number)
+    transcript = context.transcript
+    turn = turn_named(transcript, number)
     standing = sorted(
         {a.turn for a in transcript.accepts if a.turn >= turn and a.number not in transcript.undone}
     )
     context.journal.record(Rewound(turn))
     undo = ", then ".join(f"/undo {each}" for each in reversed(standing))
-    kept = f" What you accepted stays in your files; {undo} takes it back." * bool(standing)
+    kept = f" What you accepted stays in your files; {undo} takes it back." if standing else ""
     return Outcome(Ending(None, f"The conversation and the draft are as they were before turn {turn}.{kept}"))
 
 

@@ -17,7 +17,7 @@ from lsp_agent.core.checks import Diagnostic
 from lsp_agent.core.commands import Fix
 from lsp_agent.core.entries import Checked, Drafted, Restarted, Retargeted, TurnEnded, TurnStarted
 from lsp_agent.core.events import Notice
-from lsp_agent.core.tasks import Contract, Targets, Task
+from lsp_agent.core.tasks import PathScope, Targets, Task
 from lsp_agent.core.text import counted, first_few
 from lsp_agent.permissions import may_edit
 from lsp_agent.permissions.rules import under_rules
@@ -40,8 +40,8 @@ async def fix(context: TaskContext, command: Fix) -> Outcome:
     if found.links_out:
         links = ", ".join(first_few(found.links_out, _MAX_NAMED))
         context.emit(Notice("info", f"Left out, as symlinks that lead outside the project: {links}."))
-    contract = under_rules(Contract(), project.settings.permissions)
-    targets = _only(found.targets, {each for each in found.targets.all if may_edit(contract, each.path)})
+    path_scope = under_rules(PathScope(), project.settings.permissions)
+    targets = _only(found.targets, {each for each in found.targets.all if may_edit(path_scope, each.path)})
     if left_out := len(found.targets.all) - len(targets.all):
         found = replace(
             found, gaps=(*found.gaps, f"{counted(left_out, 'diagnostic')} in files that may not be edited")
@@ -52,14 +52,15 @@ async def fix(context: TaskContext, command: Fix) -> Outcome:
     for gap in found.gaps:
         context.emit(Notice("warning", f"There may be more to fix: {gap}."))
 
-    task = Task(_OBJECTIVE, contract, project.settings.limits, targets, is_fix=True)
-    own_summary, left = await _make_own_fixes(context, task, snapshot)
+    task = Task(_OBJECTIVE, path_scope, project.settings.limits, targets, is_fix=True)
+    own_summary, left = await _make_quick_fixes(context, task, snapshot)
     if not left:
         return Outcome(Ending(None, own_summary))
+    groups = related_groups(left)
     if endpoint is None:
         need = f"{counted(len(left), 'diagnostic')} {'needs' if len(left) == 1 else 'need'} a model."
         endings = [Ending(None if own_summary else "failed", need, key=ANY_KEY)]
-    elif len(groups := related_groups(left)) == 1 and not own_summary:
+    elif len(groups) == 1 and not own_summary:
         return Outcome(await take_turn(context, task, snapshot=snapshot))
     else:
         endings, left = await _fix_in_groups(context, task, groups)
@@ -75,10 +76,10 @@ async def fix(context: TaskContext, command: Fix) -> Outcome:
     return Outcome(replace(stop, summary=summary), tuple(left))
 
 
-async def _make_own_fixes(
+async def _make_quick_fixes(
     context: TaskContext, task: Task, snapshot: Snapshot
 ) -> tuple[str, list[Diagnostic]]:
-    """Gives a summary of them, if there were any, and the targets that are left."""
+    """Applies the checkers' quick fixes. Returns a summary of them, and the targets that are left."""
     own = await try_quick_fixes(context.project.checks, snapshot, task.targets)
     if not own.report:
         return "", list(task.targets.all)
@@ -90,13 +91,16 @@ async def _make_own_fixes(
         Checked(own.report),
     ):
         context.journal.record(entry)
-    return summary, [*(task.targets.confirmed[index] for index in own.report.unmet), *task.targets.foreign]
+    return summary, [
+        *(task.targets.confirmed[index] for index in own.report.unmet),
+        *task.targets.unconfirmed,
+    ]
 
 
 async def _fix_in_groups(
     context: TaskContext, task: Task, groups: Sequence[Sequence[Diagnostic]]
 ) -> tuple[list[Ending], list[Diagnostic]]:
-    """Gives how each group ended, and the targets that are left."""
+    """Runs one turn for each group. Returns their endings, and the targets that are left."""
     endings: list[Ending] = []
     left: list[Diagnostic] = []
     budget = task.limits.cost
@@ -105,7 +109,10 @@ async def _fix_in_groups(
         if endings and endings[-1].state in ("cancelled", "cost_limit", "failed"):
             left += group
             continue
-        if not targets.foreign and not (await context.project.checks.check(context.view(), targets)).unmet:
+        if (
+            not targets.unconfirmed
+            and not (await context.project.checks.check(context.view(), targets)).unmet
+        ):
             continue  # an earlier group mended their common cause
         limits = replace(task.limits, cost=budget)
         with context.journal.stage(f"Group {number} of {len(groups)}"):
@@ -119,7 +126,7 @@ async def _fix_in_groups(
 
 
 async def _fix_group(context: TaskContext, task: Task) -> tuple[Ending, Sequence[Diagnostic]]:
-    """Gives what is left of it. One that does harm, or no good, leaves the draft as it found it."""
+    """Runs one group's turn, and returns its unfixed targets. Harmful or useless edits are taken back."""
     journal, transcript = context.journal, context.transcript
     if transcript.state.messages:
         journal.record(Restarted("next_group"))
@@ -147,6 +154,6 @@ def _only(targets: Targets, wanted: Collection[Diagnostic]) -> Targets:
     paths = {found.path for found in wanted}
     return Targets(
         confirmed=tuple(found for found in targets.confirmed if found in wanted),
-        foreign=tuple(found for found in targets.foreign if found in wanted),
+        unconfirmed=tuple(found for found in targets.unconfirmed if found in wanted),
         texts=tuple(file for file in targets.texts if file.path in paths),
     )

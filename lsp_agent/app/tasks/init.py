@@ -11,7 +11,7 @@ from lsp_agent.config.home import PROJECT_FILE
 from lsp_agent.config.settings import Settings
 from lsp_agent.core.entries import TurnStarted
 from lsp_agent.core.errors import UserError
-from lsp_agent.core.tasks import Contract, Task
+from lsp_agent.core.tasks import PathScope, Task
 from lsp_agent.guidance.starter import command_for_tests, starter_text
 from lsp_agent.project import workspace_of
 from lsp_agent.project.files import parse_toml
@@ -26,7 +26,7 @@ async def init(context: TaskContext) -> Outcome:
         raise UserError(f'{_FILE} exists already. To improve it, try: lsp-agent run "Update {_FILE}".')
     summary = " ".join(sentence for sentence, _, _ in drafted)
     context.journal.record(
-        TurnStarted(Task(f"Draft {_FILE}.", Contract(), context.project.settings.limits, by_user=False))
+        TurnStarted(Task(f"Draft {_FILE}.", PathScope(), context.project.settings.limits, by_user=False))
     )
     await context.drafts.change({path: text for _, path, text in drafted}, summary)
     return Outcome(Ending(None, summary))

@@ -6,8 +6,8 @@ from lsp_agent.app.context import TaskContext
 from lsp_agent.app.outcomes import Outcome
 from lsp_agent.app.turn import take_turn
 from lsp_agent.core.checks import Diagnostic
-from lsp_agent.core.suites import SuiteRun
 from lsp_agent.core.tasks import Attachment, Task
+from lsp_agent.core.test_results import TestRun
 from lsp_agent.guidance.plans import criteria_request
 
 TITLE = "Mend the failing tests"
@@ -17,15 +17,15 @@ _OBJECTIVE = (
 )
 
 
-async def mend(
-    context: TaskContext, tests: SuiteRun, budget: float, unfixed: tuple[Diagnostic, ...]
+async def retry_failing_tests(
+    context: TaskContext, tests: TestRun, budget: float, unfixed: tuple[Diagnostic, ...]
 ) -> Outcome:
     earlier = context.transcript.task
     lines = [f"$ {tests.command}", *context.tests.for_the_model(tests)]
     objective = f"{_OBJECTIVE}\n\n{criteria_request(earlier.criteria)}" if earlier.criteria else _OBJECTIVE
     task = Task(
         objective,
-        earlier.contract,
+        earlier.path_scope,
         replace(earlier.limits, cost=budget),
         earlier.targets,
         attachments=(Attachment("tests", "\n".join(lines)),),

@@ -5,24 +5,24 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
-from lsp_agent.agent import Ending, Journal, Parts
+from lsp_agent.agent import Ending, Journal, LoopDependencies
 from lsp_agent.app.approvals import Approvals
 from lsp_agent.app.context import TaskContext
 from lsp_agent.app.subagents import Delegation
-from lsp_agent.app.turn import take_turn, with_parts
+from lsp_agent.app.turn import custom_turn, take_turn
 from lsp_agent.context.git_state import git_changes
 from lsp_agent.core.checks import FINDINGS_SOURCE, Diagnostic
 from lsp_agent.core.entries import Stepped
-from lsp_agent.core.errors import Refusal
+from lsp_agent.core.errors import ToolError
 from lsp_agent.core.events import Findings
 from lsp_agent.core.labels import labelled
-from lsp_agent.core.printouts import trimmed
+from lsp_agent.core.questions import Question
 from lsp_agent.core.tasks import Task
+from lsp_agent.core.terminal_output import trimmed
 from lsp_agent.core.text import Position, PositionMapper, Range
-from lsp_agent.core.wishes import Question
 from lsp_agent.extensions.workflows import PLACEHOLDER, Step, parse_workflow
 from lsp_agent.permissions import may_edit, may_read
-from lsp_agent.transcript.feedback import attachment_piece
+from lsp_agent.transcript.feedback import attachment_part
 from lsp_agent.workspace.rebasing import rebased
 from lsp_agent.workspace.review import accepting
 from lsp_agent.workspace.snapshot import Snapshot
@@ -35,16 +35,16 @@ _FINDING = re.compile(
 )
 
 
-async def work_through(context: TaskContext, task: Task, answer: str | None) -> Ending:
-    """`answer` is for the question at which it last stopped."""
+async def run_workflow(context: TaskContext, task: Task, answer: str | None) -> Ending:
+    """Runs the workflow's remaining steps. `answer` is for the question at which it last stopped."""
 
-    async def job(journal: Journal, parts: Parts) -> Ending:
+    async def job(journal: Journal, parts: LoopDependencies) -> Ending:
         context.listening.set()  # a message goes to the steps that have yet to start
         return await _Run(
             context, Delegation(context, (await context.project.guidance()).agents, take_turn), answer
         ).all()
 
-    return await with_parts(context, task, job)
+    return await custom_turn(context, task, job)
 
 
 @dataclass
@@ -65,10 +65,12 @@ class _Run:
                 return ending
         results = (transcript.state.results[step.id] for stage in reversed(stages) for step in stage)
         summary = next(filter(None, results), "There was nothing to do.")
-        return Ending(None, summary + f"\n\n{_TOO_LATE}" * bool(transcript.steering[self.heard :]))
+        if transcript.steering[self.heard :]:
+            summary += f"\n\n{_TOO_LATE}"
+        return Ending(None, summary)
 
     async def _one(self, step: Step, at_once: int) -> Ending | None:
-        """Gives an ending if the workflow stops here."""
+        """Runs one step, and returns an ending if the workflow stops here."""
         context = self.context
         context.journal.report("working", f"Step {step.id}")
         try:
@@ -88,14 +90,16 @@ class _Run:
                 if answer is None:
                     return Ending("needs_input", "\n- ".join([text, *step.options]))
                 context.journal.record(Stepped(step.id, answer, by_user=True))
-        except Refusal as refusal:
+        except ToolError as refusal:
             return Ending("failed", f"The step {step.id} failed: {refusal.message}")
         if step.findings:
             self._publish(())
         return None
 
     async def _delegate(self, step: Step, values: Mapping[str, str], at_once: int) -> Ending | None:
-        context, transcript, then = self.context, self.context.transcript, self.context.view()
+        context = self.context
+        transcript = self.context.transcript
+        then = self.context.view()
 
         def filled(found: re.Match[str]) -> str:
             value = values[name := found[1]]
@@ -107,18 +111,19 @@ class _Run:
             )
 
         attachments = transcript.task.attachments + sum((s.attachments for s in transcript.steering), ())
-        attached = [attachment_piece(each).text for each in attachments]
+        attached = [attachment_part(each).text for each in attachments]
         added = [f"The user has added: {steered.text}" for steered in transcript.steering]
         self.heard = len(added)
         words = "\n\n".join([PLACEHOLDER.sub(filled, step.task).strip(), *attached, *added])
         ending, changes = await self.delegation.run(words, step.agent, then, step.id, at_once)
         while (now := context.view()).draft != then.draft:  # a parallel step has finished first
-            changes, then = await asyncio.to_thread(rebased, changes, then, now), now
+            changes = await asyncio.to_thread(rebased, changes, then, now)
+            then = now
         if ending.state:
             return replace(ending, summary=f"At the step {step.id}: {ending.summary}")
         paths = then.draft.after(changes).paths_changed_since(then.draft)
-        if not all(may_edit(transcript.task.contract, path) for path in paths):
-            raise Refusal("not_permitted", "It edited what the task may no longer edit.")
+        if not all(may_edit(transcript.task.path_scope, path) for path in paths):
+            raise ToolError("not_permitted", "It edited what the task may no longer edit.")
         context.journal.record(Stepped(step.id, ending.summary or "Done.", changes))
         if step.findings:
             self._publish(await asyncio.to_thread(_findings, ending.summary, context.view(), transcript.task))
@@ -126,20 +131,22 @@ class _Run:
 
     async def _values(self, step: Step) -> dict[str, str]:
         context, task = self.context, self.context.transcript.task
-        used, snapshot = {*PLACEHOLDER.findall(step.task + step.ask), *step.when}, context.view()
+        used = {*PLACEHOLDER.findall(step.task + step.ask), *step.when}
+        snapshot = context.view()
         values = {**context.transcript.state.results, "arguments": task.arguments}
         if "diff" in used:
             values["diff"] = await asyncio.to_thread(
                 lambda: git_diff(snapshot.root, accepting(snapshot).edits)
             )
         if "git_changes" in used:
-            values["git_changes"] = await git_changes(snapshot, task.contract)
+            values["git_changes"] = await git_changes(snapshot, task.path_scope)
         return values
 
     async def _tested(self) -> str:
         context = self.context
         await context.drafts.check()
-        tests, report = await context.tests.run_now(), context.transcript.report
+        tests = await context.tests.run_now()
+        report = context.transcript.report
         verdict = [report.headline, report.reason] if report else []
         return "\n".join(filter(None, (*verdict, tests.headline, *context.tests.for_the_model(tests))))
 
@@ -151,13 +158,17 @@ def _findings(text: str, snapshot: Snapshot, task: Task) -> tuple[Diagnostic, ..
     found: list[Diagnostic] = []
     for name, number, message in _FINDING.findall(text):
         try:
-            path, line = snapshot.resolve(name.strip()), max(int(number) - 1, 0)
-            source = snapshot.user_text(path) if may_read(task.contract, path) else None
-        except Refusal:
+            path = snapshot.resolve(name.strip())
+            line = max(int(number) - 1, 0)
+            source = snapshot.user_text(path) if may_read(task.path_scope, path) else None
+        except ToolError:
             continue
         if source is not None:
-            code = PositionMapper(source).line(line := min(line, source.rstrip().count("\n")))
+            line = min(line, source.rstrip().count("\n"))
+            code = PositionMapper(source).line(line)
             place = Range(Position(line, len(code) - len(code.lstrip())), Position(line, len(code)))
-            words = message.strip().removesuffix("`" * (message.count("`") % 2))  # the line was all code
+            words = message.strip()
+            if message.count("`") % 2:  # the line was all code
+                words = words.removesuffix("`")
             found.append(Diagnostic(path, place, "warning", FINDINGS_SOURCE, "", words, code))
     return tuple(found)

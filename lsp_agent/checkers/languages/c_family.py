@@ -141,7 +141,8 @@ class CFamily(Language):
         self, source: Source, judges: Sequence[Checker], diagnostics: Sequence[Diagnostic]
     ) -> Iterator[BlindSpot]:
         """Only the preprocessor knows which branch it takes, so each one that matters gets an `#error`."""
-        lines, wanted = split_lines(source.text), set(source.lines)
+        lines = split_lines(source.text)
+        wanted = set(source.lines)
         branches: list[int] = []  # the directives that open the branches around the current line
         tried = set()
         for number, line in enumerate(lines):
@@ -151,7 +152,8 @@ class CFamily(Language):
                 if directive[1] != "endif":
                     branches.append(number)
             elif number in wanted and line.strip() and branches and branches[-1] not in tried:
-                tried.add(start := branches[-1])
+                start = branches[-1]
+                tried.add(start)
                 if len(branches) == 1 and _INCLUDE_GUARD.match("".join(lines[start : start + 2])):
                     continue
                 while lines[start].rstrip().endswith("\\"):

@@ -45,7 +45,8 @@ class _GoChecker(CheckerSpec):
     def covers(self, checker: Checker, snapshot: Snapshot, path: str, result: Result) -> bool | None:
         if path not in checker.check.files:
             return False
-        text, name_parts = snapshot.text(path), path.removesuffix(".go").split("_")[1:]
+        text = snapshot.text(path)
+        name_parts = path.removesuffix(".go").split("_")[1:]
         is_conditional = _CONSTRAINT.search(text) or "// +build" in text or 'import "C"' in text
         return None if is_conditional or _PLATFORMS.intersection(name_parts) or self.is_configured else True
 

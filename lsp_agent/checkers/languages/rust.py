@@ -242,7 +242,8 @@ def _default_features(check: Check) -> set[str]:
 
 
 def _with_implied(features: Collection[str], check: Check) -> set[str]:
-    reached, implied = set(features), _features(check)
+    reached = set(features)
+    implied = _features(check)
     while more := {name for feature in reached for name in strings(implied.get(feature))} - reached:
         reached |= more
     return reached

@@ -26,7 +26,8 @@ def unresolved_uses(source: Source, modules: Mapping[str, str]) -> Iterator[Blin
     tainted = dict(modules)
     for node in descendants(syntax.root):
         if node.type == "typed_parameter":
-            target, origins = node.named_children[0], [node.child_by_field_name("type")]
+            target = node.named_children[0]
+            origins = [node.child_by_field_name("type")]
         elif node.type == "as_pattern":  # `with open() as file`
             target, origins = node.named_children[-1], [node.named_children[0]]
         elif node.type in _BINDINGS:

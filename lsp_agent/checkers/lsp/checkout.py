@@ -59,7 +59,8 @@ class ServerCheckout:
 
     def _sync(self, snapshot: Snapshot, environment: Path | None) -> tuple[Tree, Path | None]:
         copy = self._copy = self._copy or _Copy(snapshot.root, self._cache)
-        root, overlays = snapshot.root, dict[str, str | None](snapshot.overlays())
+        root = snapshot.root
+        overlays = dict[str, str | None](snapshot.overlays())
         overlays |= dict(_compile_flags(root, copy.tree.root, overlays))
         replaced = self._private.find(snapshot).replaced
         if environment and (installs := _editable_installs(environment, root)):

@@ -7,7 +7,7 @@ from pathlib import Path
 from pygls.uris import to_fs_path
 
 from lsp_agent.core.checks import Diagnostic, Severity
-from lsp_agent.core.errors import Refusal
+from lsp_agent.core.errors import ToolError
 from lsp_agent.core.messages import Json
 from lsp_agent.core.text import Encoding, Location, Position, PositionMapper, Range, TextEdit, well_formed
 from lsp_agent.workspace.disk import byte_order_mark
@@ -114,6 +114,6 @@ def _path_in(root: Path, uri: str) -> str | None:
 def sendable_text(snapshot: Snapshot, path: str) -> str | None:
     try:
         text = snapshot.read(path)
-    except Refusal:
+    except ToolError:
         return None
     return None if text is None else well_formed(text)

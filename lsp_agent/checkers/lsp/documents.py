@@ -86,7 +86,8 @@ class Documents:
         del self._open[path]
 
     def _open_document(self, path: str, text: str) -> int:
-        language, version = language_of(path), next(self._versions)
+        language = language_of(path)
+        version = next(self._versions)
         item = {
             "uri": self.uri(path),
             "languageId": language.name if language else path.rpartition(".")[2],

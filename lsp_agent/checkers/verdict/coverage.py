@@ -158,7 +158,8 @@ class CoverageCheck:
         return [replace(spot, reason=self._why_uncovered(subject))]
 
     def _why_uncovered(self, subject: _Subject) -> str:
-        path, active = subject.path, self._selection.of(subject.package)
+        path = subject.path
+        active = self._selection.of(subject.package)
         if checkers := active.of_types(path):
             return f"{checkers[0].name} is set to pass over this file"
         if subject.package and subject.package.language == "python" and not active.unavailable:

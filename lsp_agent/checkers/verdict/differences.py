@@ -53,7 +53,8 @@ def _where_it_matters(
     before: Iterable[Diagnostic], after: Iterable[Diagnostic], paths: Collection[str]
 ) -> tuple[list[Diagnostic], list[Diagnostic]]:
     """The diagnostics before and after, in these files and in those where they differ."""
-    old, new = _by_file(before), _by_file(after)
+    old = _by_file(before)
+    new = _by_file(after)
     files = [path for path in {*old, *new} if path in paths or old[path] != new[path]]
     return sorted(d for path in files for d in old[path]), sorted(d for path in files for d in new[path])
 

@@ -92,7 +92,8 @@ def _compared(change: Change) -> _File | None:
     if language_of_name(change.path) in (None, "c"):
         return None
     before, after = change.base or "", change.text or ""
-    old, new = parse(change.path, before), parse(change.path, after)
+    old = parse(change.path, before)
+    new = parse(change.path, after)
     hunks, shift = [], 0
     for hunk in hunks_between(before, after):
         start = hunk.start + shift

@@ -110,7 +110,7 @@ def _by_the_diagnostics(case: Case, runs: Runs) -> Judgement:
     findings = [
         *_errors(new),
         *(Finding("target_remains", True, each.place, each.message) for each in found.remaining),
-        *suppressions(case.changes, [*found.fixed, *case.targets.foreign], is_fix=bool(case.targets)),
+        *suppressions(case.changes, [*found.fixed, *case.targets.unconfirmed], is_fix=bool(case.targets)),
         *(changed_settings(case.changes) if case.targets else ()),
         *_not_installed(case),
         *_no_answers(case, runs),
@@ -164,8 +164,8 @@ def _excused(case: Case, runs: Runs, new: Sequence[Diagnostic]) -> tuple[list[Di
 def _not_installed(case: Case) -> Iterator[Finding]:
     for each in case.uninstalled:
         state = f"{each.installed} is installed" if each.installed else "it is not installed"
-        wish = f"asks for {each.name} {each.wanted}" if each.wanted else f"removes {each.name}"
-        yield Finding("not_installed", True, each.manifest, f"the draft {wish}, but {state}")
+        permission = f"asks for {each.name} {each.wanted}" if each.wanted else f"removes {each.name}"
+        yield Finding("not_installed", True, each.manifest, f"the draft {permission}, but {state}")
 
 
 def _no_answers(case: Case, runs: Runs) -> Iterator[Finding]:
@@ -199,7 +199,7 @@ def _unparsed_settings(case: Case) -> Iterator[Finding]:
 
 
 def _unconfirmed(targets: Targets, answered: Sequence[str]) -> Iterator[Finding]:
-    for found in targets.foreign:
+    for found in targets.unconfirmed:
         detail = f"no checker here reports this {found.source or 'editor'} diagnostic"
         yield Finding("unconfirmed", True, found.place, detail)
     for source in sorted({found.source for found in targets.confirmed} - set(answered)):

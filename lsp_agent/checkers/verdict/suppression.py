@@ -80,7 +80,8 @@ def changed_settings(changes: Sequence[Change]) -> Iterator[Finding]:
 
 def _sides(change: Change) -> Iterator[tuple[Side, Side]]:
     before, after = change.base or "", change.text or ""
-    old, new = parse(change.path, before), parse(change.path, after)
+    old = parse(change.path, before)
+    new = parse(change.path, after)
     shift = 0
     for hunk in hunks_between(before, after):
         yield (

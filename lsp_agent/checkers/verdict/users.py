@@ -92,7 +92,8 @@ def is_cut_off(
 @lru_cache(maxsize=64)
 def _interface(path: str, text: str) -> set[tuple[str, str]]:
     """Each name that others can use, with what they can rely on."""
-    lines, found = split_lines(text), definitions(path, text)
+    lines = split_lines(text)
+    found = definitions(path, text)
     offered: defaultdict[str, list[str]] = defaultdict(list)
     for definition in found:
         span = definition.range.lines if definition.kind in ("type", "enum") else definition.header

@@ -173,9 +173,11 @@ class PluginPresenter:
         if shown is None:
             prompt = "Ask, or describe a change"
             return Panel(None, "New session", None, None, False, 0, (), (), (), (), 0.0, "", None, prompt)
-        unchanged, phase = shown.take_unchanged(), self._phases.get(shown.session)
+        unchanged = shown.take_unchanged()
+        phase = self._phases.get(shown.session)
         keep, ended, bill = 0 if is_new else unchanged, shown.transcript.state.ended, shown.ledger.bill
-        sent, self._requests_sent = 0 if is_new else self._requests_sent, len(bill.charges)
+        sent = 0 if is_new else self._requests_sent
+        self._requests_sent = len(bill.charges)
         return Panel(
             session=shown.session,
             title=shown.title,
@@ -212,7 +214,8 @@ class PluginPresenter:
         return "Say what to change in the plan" if shown.transcript.state.plan else "Follow up"
 
     def _question_view(self, asked: Asked) -> QuestionView:
-        asker, question = self.conversations.get(asked.session or ""), asked.question
+        asker = self.conversations.get(asked.session or "")
+        question = asked.question
         title = visible(asker.title) if asker else ""
         return QuestionView(
             asked.id, asked.session, title, question.kind, question.text, question.detail, question.options

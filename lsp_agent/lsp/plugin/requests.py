@@ -115,7 +115,8 @@ class PluginRequests:
         if meant and (params.session or params.turn is not None):
             root, session = meant.root, meant.session
         else:
-            root, session = await asyncio.to_thread(self._root, params.uri), "last"
+            root = await asyncio.to_thread(self._root, params.uri)
+            session = "last"
         await self._app.handle(Undo(root, session, params.turn, params.whole_turn))
         return protocol.Done()
 

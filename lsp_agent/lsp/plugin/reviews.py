@@ -19,7 +19,8 @@ _MAX_CHANGED_SHARE = 0.7
 
 
 def review_view(pending: ReviewChanged, documents: Documents) -> ReviewView:
-    report, tests = pending.review.report, tested(pending.review.tests)
+    report = pending.review.report
+    tests = tested(pending.review.tests)
     files = tuple(
         FileView(
             uri=documents.uri_of(pending.root, file.moved_from or file.path),
@@ -53,10 +54,12 @@ def _title(file: FileReview) -> str:
 
 def _hunk_view(pending: ReviewHunk, documents: Documents) -> HunkView:
     old, new = (tuple(line.rstrip("\r\n") for line in side) for side in (pending.hunk.old, pending.hunk.new))
-    old_text, new_text = "\n".join(old), "\n".join(new)
+    old_text = "\n".join(old)
+    new_text = "\n".join(new)
     old_spans = new_spans = tuple[Span, ...]()
     if old and new and len(old_text) + len(new_text) <= _MAX_COMPARED:
-        old_words, new_words = _WORD.findall(old_text), _WORD.findall(new_text)
+        old_words = _WORD.findall(old_text)
+        new_words = _WORD.findall(new_text)
         # The longest runs are matched first, which reads better here than the fewest changes do.
         same = SequenceMatcher(None, old_words, new_words, autojunk=False).get_matching_blocks()
         removed = set(range(len(old_words))).difference(*(range(run.a, run.a + run.size) for run in same))
@@ -68,7 +71,8 @@ def _hunk_view(pending: ReviewHunk, documents: Documents) -> HunkView:
 
 
 def _spans(words: Sequence[str], changed: set[int], documents: Documents) -> Iterator[Span]:
-    mapper, offset = documents.mapper("".join(words)), 0
+    mapper = documents.mapper("".join(words))
+    offset = 0
     for is_changed, run in groupby(
         range(len(words)), key=lambda index: index in changed and words[index] != "\n"
     ):

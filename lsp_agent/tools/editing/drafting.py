@@ -5,7 +5,7 @@ from typing import TypeAlias
 
 from lsp_agent import permissions
 from lsp_agent.core.draft import Shown
-from lsp_agent.core.errors import Refusal
+from lsp_agent.core.errors import ToolError
 from lsp_agent.core.labels import restored
 from lsp_agent.core.review import Hunk
 from lsp_agent.core.text import FileText, split_lines
@@ -31,17 +31,18 @@ class Drafting:
     """Each step sees those before it. Nothing leaves until `outcome`, so a refusal undoes them all."""
 
     def __init__(self, context: Context) -> None:
-        self._contract = context.contract
+        self._path_scope = context.path_scope
         self._masks = context.masks
         self._before = self._snapshot = context.snapshot
-        self._seen_before, self._seen = context.seen, dict(context.seen)
+        self._seen_before = context.seen
+        self._seen = dict(context.seen)
         self._touched: dict[str, None] = {}  # the paths, in order
 
     def create(self, name: str, text: str) -> None:
         path = self._editable(name)
         if self._snapshot.read(path):
             suggestion = "To change it, quote the text to replace. To start it afresh, delete it first."
-            raise Refusal("already_exists", f"{path} already exists.", suggestion, path)
+            raise ToolError("already_exists", f"{path} already exists.", suggestion, path)
         refuse_placeholders(path, self._before.read(path) or self._before.user_text(path) or "", text)
         created = self._unmasked(path, restored(text).removeprefix("\ufeff"), self._before.read(path) or "")
         self._refuse_stale_copy(path, created)
@@ -53,11 +54,12 @@ class Drafting:
         base = self._seen.get(path) or current
         try:
             proposed = self._revised(path, base, revision)
-        except Refusal as refusal:
+        except ToolError as refusal:
             if refusal.error_type != "no_match" or base == current:
                 raise
             # The model may know the newer text from a search, a checker or a refusal.
-            base, proposed = current, self._revised(path, current, revision)
+            base = current
+            proposed = self._revised(path, current, revision)
         if base == current:
             self._put(path, proposed, believed=proposed)
             return
@@ -74,19 +76,21 @@ class Drafting:
         under_old_name = self._seen_before.get(self._before.originals.get(path, path), current)
         if merge(self._seen.get(path, under_old_name), None, current).text is not None:
             message = f"{path} changed since you saw it, so it was not deleted."
-            raise Refusal("stale", message, "Read it again before you decide.", path)
+            raise ToolError("stale", message, "Read it again before you decide.", path)
         self._put(path, None, believed=None)
 
     def move(self, name: str, new_name: str) -> None:
-        source, target = self._editable(name), self._editable(new_name)
-        text, taken = self._existing(source), self._snapshot.read(target) is not None
+        source = self._editable(name)
+        target = self._editable(new_name)
+        text = self._existing(source)
+        taken = self._snapshot.read(target) is not None
         self._refuse_link(name)
         self._refuse_link(new_name)
         if source == target:
             return
         if taken and not is_respelling(self._snapshot.root, source, target):
             suggestion = "Choose another name, or delete that file first."
-            raise Refusal("already_exists", f"{target} already exists.", suggestion, target)
+            raise ToolError("already_exists", f"{target} already exists.", suggestion, target)
         changes = self._snapshot.changes_for({source: None, target: text}, {source: target})
         self._snapshot = self._snapshot.after(changes)
         self._touched |= dict.fromkeys((source, target))
@@ -97,7 +101,7 @@ class Drafting:
         paths = [path for path in self._touched if self._snapshot.read(path) != self._before.read(path)]
         if not paths and (self._touched or not summary):
             suggestion = "Send an edit that changes something, or none and done if you have finished."
-            raise Refusal("no_change", "This call changes nothing.", suggestion)
+            raise ToolError("no_change", "This call changes nothing.", suggestion)
         shown = tuple(Shown(path, self._seen[path]) for path in paths)
         changes = self._snapshot.draft.changes_since(self._before.draft)
         return ToolOutcome(self._report(paths) or "No edits.", changes, shown, summary)
@@ -107,7 +111,7 @@ class Drafting:
         masked = self._masks.hide(text)
         try:
             return self._unmasked(path, revision(path, masked), text)
-        except Refusal as refusal:
+        except ToolError as refusal:
             if masked == text or refusal.error_type != "no_match":
                 raise
         return self._unmasked(path, revision(path, text), text)  # it may quote what it wrote itself
@@ -116,20 +120,20 @@ class Drafting:
         text = self._masks.restore(text, original)
         if adds_a_mask(original, text):
             message = f"The edit would write a mask into {path}, in place of a secret that you cannot see."
-            raise Refusal(
+            raise ToolError(
                 "masked", message, "Leave the secret where it is, or ask the user to move it.", path
             )
         return FileText(text)
 
     def _editable(self, name: str) -> str:
         path = self._snapshot.resolve(name)
-        permissions.require_editable(self._contract, path)
+        permissions.require_editable(self._path_scope, path)
         return path
 
     def _existing(self, path: str) -> FileText:
         text = self._snapshot.read(path)
         if text is None:
-            raise not_found(self._snapshot, self._contract, path)
+            raise not_found(self._snapshot, self._path_scope, path)
         return text
 
     def _refuse_stale_copy(self, path: str, text: str) -> None:
@@ -141,21 +145,21 @@ class Drafting:
         if moved not in (text, known) and not is_rewritten(known or moved, text):
             holder = _moved_to(self._before, path) or path
             message = f"You have not seen the latest text of {path}, which the draft moves to {target}."
-            raise Refusal("stale", message, f"Read {holder}, then send the edit again.", path)
+            raise ToolError("stale", message, f"Read {holder}, then send the edit again.", path)
 
     def _refuse_link(self, name: str) -> None:
         named = self._snapshot.root / name
         if (named.parent.resolve() / named.name).is_symlink():
             message = f"{name} is a symbolic link, which a draft cannot delete, rename or replace."
-            raise Refusal("symlink", message, "Tell the user what to do with the link.", name)
+            raise ToolError("symlink", message, "Tell the user what to do with the link.", name)
 
     def _put(self, path: str, text: FileText | None, *, believed: FileText | None) -> None:
         if text == self._snapshot.read(path):
             suggestion = "Leave this edit out, or check that the new text differs from the old."
-            raise Refusal("no_change", f"{path} already reads that way.", suggestion, path)
+            raise ToolError("no_change", f"{path} already reads that way.", suggestion, path)
         if text and "\0" in text:
             message = f"A NUL character would make {path} a binary file."
-            raise Refusal("binary", message, "Write it as an escape of the file's language.", path)
+            raise ToolError("binary", message, "Write it as an escape of the file's language.", path)
         refuse_mixed_encodings(path, self._snapshot.read(path) or "", text or "")
         self._snapshot = self._snapshot.with_texts({path: text})
         self._touched[path] = None
@@ -175,7 +179,8 @@ class Drafting:
         )
 
     def _described(self, path: str, source: str | None) -> str:
-        before, after = self._before.read(source or path), self._snapshot.read(path)
+        before = self._before.read(source or path)
+        after = self._snapshot.read(path)
         if after is None:
             return f"Deleted {path}"
         hunks = line_hunks(split_lines(before or ""), split_lines(after))
@@ -190,7 +195,7 @@ def _moved_to(snapshot: Snapshot, path: str) -> str | None:
     return change.new if change and change.is_move else None
 
 
-def _stale(path: str, seen: str, current: str, conflicts: list[Hunk]) -> Refusal:
+def _stale(path: str, seen: str, current: str, conflicts: list[Hunk]) -> ToolError:
     lines = split_lines(current)
     typing = line_hunks(split_lines(seen), lines)
     places = [
@@ -200,4 +205,4 @@ def _stale(path: str, seen: str, current: str, conflicts: list[Hunk]) -> Refusal
     now = "\n".join(quoted(path, lines, place) for place in places)
     message = f"The user changed these lines of {path} since you saw them. They now read:\n{now}"
     suggestion = "Read the file again, and make an edit that keeps the user's change."
-    return Refusal("stale", message, suggestion, path, min(places[0].start + 1, len(lines)) or None)
+    return ToolError("stale", message, suggestion, path, min(places[0].start + 1, len(lines)) or None)

@@ -56,7 +56,8 @@ def _moved(pairs: set[tuple[str, str]], new: Sequence[str]) -> list[str] | None:
     if not any("\t" in quoted and "\t" in real for quoted, real in pairs):
         return None
     quoted, real = min(pairs)
-    extra, lacking = quoted.removesuffix(real), real.removesuffix(quoted)
+    extra = quoted.removesuffix(real)
+    lacking = real.removesuffix(quoted)
     extra, lacking = (extra, "") if len(quoted) > len(real) else ("", lacking)
     if " " in (extra, lacking) or any(lacking + quoted != extra + real for quoted, real in pairs):
         return None

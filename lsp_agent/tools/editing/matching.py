@@ -55,7 +55,7 @@ def keys_of(text: str, tolerance: Tolerance) -> list[str]:
     return [strip(line, BLANKS) for line in contents(text)]
 
 
-class Document:
+class SearchedFile:
     """A file to search. `text` always ends its last line, as the model cannot see whether the file does."""
 
     def __init__(self, text: str) -> None:
@@ -75,11 +75,12 @@ class Document:
         loose = tolerance > Tolerance.INVISIBLE
         if loose and not quotation.strip():
             return
-        keys, pieces = keys_of(quotation, tolerance), contents(quotation)
+        keys = keys_of(quotation, tolerance)
+        parts = contents(quotation)
         # A blank that the key leaves out still says that the quotation starts or ends with its line.
-        lost_indent = bool(indent_of(pieces[0])) and not indent_of(keys[0])
+        lost_indent = bool(indent_of(parts[0])) and not indent_of(keys[0])
         before = "\n" if from_line_start or lost_indent else ""
-        after = "\n" if loose and pieces[-1].endswith(tuple(BLANKS)) else ""
+        after = "\n" if loose and parts[-1].endswith(tuple(BLANKS)) else ""
         wanted = "\n".join(keys)
         needle = before + wanted + after
         haystack, _ = self._keys(tolerance)

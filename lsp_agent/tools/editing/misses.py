@@ -1,11 +1,11 @@
-"""Refusals for a quotation that matches nowhere, or more than once."""
+"""Tool errors for a quotation that matches nowhere, or more than once."""
 
 from collections.abc import Sequence
 
 from rapidfuzz import fuzz, process
 
-from lsp_agent.core.errors import Refusal
-from lsp_agent.tools.editing.matching import Document, contents
+from lsp_agent.core.errors import ToolError
+from lsp_agent.tools.editing.matching import SearchedFile, contents
 from lsp_agent.tools.excerpts import quoted
 
 MAX_LISTED_TWINS = 100
@@ -17,24 +17,24 @@ _PLACES_A_PROBE = 25
 _COMPARED_CHARACTERS = 4000
 
 
-def ambiguous(path: str, lines: Sequence[int], advice: str) -> Refusal:
+def ambiguous(path: str, lines: Sequence[int], advice: str) -> ToolError:
     numbers = [str(line + 1) for line in dict.fromkeys(lines[:MAX_LISTED_TWINS])]
     count = f"more than {MAX_LISTED_TWINS}" if lines[MAX_LISTED_TWINS:] else len(lines)
     noun = "line" if len(numbers) == 1 else "lines"
     message = f"The text to replace is in {path} {count} times, at {noun} {', '.join(numbers)}."
-    return Refusal("ambiguous_match", message, advice, path, lines[0] + 1)
+    return ToolError("ambiguous_match", message, advice, path, lines[0] + 1)
 
 
-def missing(path: str, document: Document, old: str) -> Refusal:
+def missing(path: str, document: SearchedFile, old: str) -> ToolError:
     message = f"The text to replace is not in {path}."
     places = _nearest(document.lines, [line.strip() for line in contents(old.strip())])
     if not places:
-        return Refusal(
+        return ToolError(
             "no_match", message, "Nothing there is like it. Check the path, or read the file.", path
         )
     nearest = "\n".join(quoted(path, document.lines, place) for place in places)
     suggestion = "Copy the lines exactly as the file has them, with their indentation and without numbers."
-    return Refusal("no_match", f"{message} The nearest:\n{nearest}", suggestion, path, places[0].start + 1)
+    return ToolError("no_match", f"{message} The nearest:\n{nearest}", suggestion, path, places[0].start + 1)
 
 
 def _nearest(file_lines: Sequence[str], wanted: Sequence[str]) -> list[range]:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from lsp_agent.core.errors import Refusal
+from lsp_agent.core.errors import ToolError
 from lsp_agent.core.text import split_lines
 from lsp_agent.workspace.diff import line_hunks
 
@@ -34,7 +34,7 @@ def refuse_placeholders(path: str, old: str, new: str) -> None:
         suggestion = (
             "Write that code out, or make smaller edits around it. If the comment is meant, reword it."
         )
-        raise Refusal("placeholder", message, suggestion, path)
+        raise ToolError("placeholder", message, suggestion, path)
 
 
 def _loses_code(old: Sequence[str], new: Sequence[str]) -> bool:

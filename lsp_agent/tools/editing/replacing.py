@@ -7,7 +7,7 @@ from functools import cache, partial
 from itertools import islice
 
 from lsp_agent.core.text import line_ending
-from lsp_agent.tools.editing.matching import BLANKS, Document, Span, Tolerance, contents, indent_of
+from lsp_agent.tools.editing.matching import BLANKS, SearchedFile, Span, Tolerance, contents, indent_of
 from lsp_agent.tools.editing.misses import MAX_LISTED_TWINS, ambiguous, missing
 from lsp_agent.tools.editing.placeholders import refuse_placeholders
 from lsp_agent.tools.editing.rewriting import rewritten
@@ -23,7 +23,7 @@ class Replacement:
 
 
 def replace_text(path: str, text: str, *, old: str, new: str, everywhere: bool) -> str:
-    document = Document(text)
+    document = SearchedFile(text)
     readings = candidates(document, old, new, from_line_start=False)
     enough = None if everywhere else MAX_LISTED_TWINS + 1
     found = next(filter(None, (list(islice(places, enough)) for places in readings)), None)
@@ -42,7 +42,7 @@ def replace_text(path: str, text: str, *, old: str, new: str, everywhere: bool) 
 
 
 def candidates(
-    document: Document, old: str, new: str, *, from_line_start: bool
+    document: SearchedFile, old: str, new: str, *, from_line_start: bool
 ) -> Iterator[Iterator[Replacement]]:
     """The places that `old` may mean, apart for each way of reading it, strictest first."""
     places = partial(_replacements, document, old, new, from_line_start=from_line_start)
@@ -62,7 +62,7 @@ def candidates(
                 yield places(tolerance)
 
 
-def replaced(document: Document, replacements: Iterable[Replacement]) -> str:
+def replaced(document: SearchedFile, replacements: Iterable[Replacement]) -> str:
     """Of replacements that overlap, the first is made."""
     parts: list[str] = []
     kept_from = 0
@@ -86,7 +86,7 @@ def _count(places: Iterator[Replacement]) -> int:
 
 
 def _replacements(
-    document: Document, old: str, new: str, tolerance: Tolerance, *, from_line_start: bool
+    document: SearchedFile, old: str, new: str, tolerance: Tolerance, *, from_line_start: bool
 ) -> Iterator[Replacement]:
     @cache
     def rewrite(own: str, starts_line: bool, ending: str) -> str | None:

@@ -16,7 +16,9 @@ def rewritten(old: str, new: str, own: str, *, file: str, starts_line: bool, end
 
     None if the indentation of `old` has no clear relation to that of `own`.
     """
-    old_lines, new_lines, own_lines = contents(old), contents(new), contents(own)
+    old_lines = contents(old)
+    new_lines = contents(new)
+    own_lines = contents(own)
     if own_lines == new_lines:
         return own
     spelled = _in_own_characters(old_lines, own_lines, new_lines)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from lsp_agent.core.errors import Refusal
+from lsp_agent.core.errors import ToolError
 
 
 @dataclass(frozen=True)
@@ -26,8 +26,10 @@ class FilePatch:
     text: str = ""  # of an added file
 
 
-def malformed(message: str, suggestion: str = "Send the whole patch again, in the format shown.") -> Refusal:
-    return Refusal("invalid_patch", message, suggestion)
+def malformed(
+    message: str, suggestion: str = "Send the whole patch again, in the format shown."
+) -> ToolError:
+    return ToolError("invalid_patch", message, suggestion)
 
 
 def read_hunk(
@@ -46,7 +48,8 @@ def read_hunk(
         for mark in marks:
             sides[mark].append(content.removeprefix("\ufeff").removesuffix("\r") + "\n")
     final_newline = "+" not in open_ended if open_ended else None
-    old, new = "".join(sides["-"]), "".join(sides["+"])
+    old = "".join(sides["-"])
+    new = "".join(sides["+"])
     return PatchHunk(old, new, tuple(headers), line, ends_file or bool(open_ended), final_newline)
 
 

@@ -4,10 +4,10 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import chain
 
-from lsp_agent.core.errors import Refusal
+from lsp_agent.core.errors import ToolError
 from lsp_agent.core.labels import restored
 from lsp_agent.core.text import split_lines
-from lsp_agent.tools.editing.matching import Document, Span, contents
+from lsp_agent.tools.editing.matching import SearchedFile, Span, contents
 from lsp_agent.tools.editing.misses import ambiguous, missing
 from lsp_agent.tools.editing.placeholders import refuse_placeholders
 from lsp_agent.tools.editing.replacing import (
@@ -32,12 +32,12 @@ def apply_hunks(path: str, text: str, *, hunks: Sequence[PatchHunk]) -> str:
     shift = 0  # how far the last hunk's end now is from where the patch puts it
     previous = 0
     for number, hunk in enumerate(hunks, 1):
-        document = Document(text)
+        document = SearchedFile(text)
         moved = hunk if hunk.line is None else replace(hunk, line=hunk.line + shift)
         try:
             found = _place(path, document, moved, previous) if hunk.old else _insertion(path, document, moved)
             refuse_placeholders(path, without_numbers(hunk.old), without_numbers(hunk.new))
-        except Refusal as refusal:
+        except ToolError as refusal:
             if len(hunks) > 1:
                 refusal.message = f"Hunk {number} of {len(hunks)}: {refusal.message}"
             raise
@@ -50,7 +50,7 @@ def apply_hunks(path: str, text: str, *, hunks: Sequence[PatchHunk]) -> str:
     return text
 
 
-def _place(path: str, document: Document, hunk: PatchHunk, previous: int) -> Replacement:
+def _place(path: str, document: SearchedFile, hunk: PatchHunk, previous: int) -> Replacement:
     """The stated line wins if the text is exactly there. Then the headers do, then the strictest match."""
     regions = scopes(document.lines, hunk.headers)
     starts = _starts_under(document.lines, regions, len(split_lines(hunk.old)))
@@ -78,7 +78,7 @@ def _place(path: str, document: Document, hunk: PatchHunk, previous: int) -> Rep
         return _one_of(path, document, below, hunk, previous)
     line = outside[0].span.line + 1
     message = f"The lines to replace are at line {line} of {path}, not under {hunk.headers[-1]!r}."
-    raise Refusal("no_match", message, "Correct the @@ line, or the lines under it.", path, line)
+    raise ToolError("no_match", message, "Correct the @@ line, or the lines under it.", path, line)
 
 
 def _stated(places: Iterable[Replacement], hunk: PatchHunk) -> list[Replacement]:
@@ -90,7 +90,7 @@ def _starts_under(lines: Sequence[str], blocks: Sequence[range], length: int) ->
 
 
 def _one_of(
-    path: str, document: Document, twins: list[Replacement], hunk: PatchHunk, previous: int
+    path: str, document: SearchedFile, twins: list[Replacement], hunk: PatchHunk, previous: int
 ) -> Replacement:
     if hunk.ends_file and twins[-1].span.end == len(document.text):
         return twins[-1]
@@ -106,7 +106,7 @@ def _one_of(
     raise ambiguous(path, [twin.span.line for twin in twins], _SAY_WHERE)
 
 
-def _insertion(path: str, document: Document, hunk: PatchHunk) -> Replacement:
+def _insertion(path: str, document: SearchedFile, hunk: PatchHunk) -> Replacement:
     """For a hunk with no context, which only the patch's own word can place."""
     line = len(document.lines) if hunk.ends_file or not document.lines else hunk.line
     if line is None or not 0 <= line <= len(document.lines):

@@ -16,7 +16,8 @@ def scopes(lines: Sequence[str], headers: Sequence[str]) -> list[range]:
         inside = sorted({index for block in blocks for index in block}) or range(len(lines))
         within = [index for index in inside if header in lines[index]]
         whole = [index for index in within if lines[index].strip() == header]
-        if 0 < len(named := whole or _unbroken(lines, within, header)) <= _MAX_NAMESAKES:
+        named = whole or _unbroken(lines, within, header)
+        if 0 < len(named) <= _MAX_NAMESAKES:
             blocks = [_block(lines, index) for index in named]
     return blocks
 

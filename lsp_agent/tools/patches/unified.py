@@ -77,7 +77,8 @@ def _file_header(pair: Sequence[str], *, in_hunk: bool) -> tuple[str, str] | Non
 
 
 def _names(old: str, new: str) -> tuple[str, str]:
-    old, new = _unquoted(old), _unquoted(new)
+    old = _unquoted(old)
+    new = _unquoted(new)
     if old.startswith(("a/", _NO_FILE)) and new.startswith(("b/", _NO_FILE)):
         return old.removeprefix("a/"), new.removeprefix("b/")
     return old, new

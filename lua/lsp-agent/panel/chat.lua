@@ -128,19 +128,19 @@ end
 
 ---@return lsp_agent.Row[]
 local function to_approve()
-  local tending, plan = require('lsp-agent.tending'), state.panel.plan
+  local session_commands, plan = require('lsp-agent.session_commands'), state.panel.plan
   return plan
       and {
         rows.of({ { 'The plan waits for your approval.', 'LspAgentHeading' } }),
         rows.of({ { 'gy ', 'LspAgentAccent' }, { 'Approve' } }, function()
-          tending.type('approve', '')
+          session_commands.type('approve', '')
         end),
         rows.of(
           { { 'go ', 'LspAgentAccent' }, { 'Edit ' }, { vim.fs.basename(plan), MUTED } },
-          tending.edit_plan
+          session_commands.edit_plan
         ),
         rows.of({ { 'gd ', 'LspAgentAccent' }, { 'Reject' } }, function()
-          tending.type('reject', '')
+          session_commands.type('reject', '')
         end),
       }
     or {}

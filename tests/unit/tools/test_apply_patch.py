@@ -6,7 +6,7 @@ import pytest
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
-from lsp_agent.core.errors import Refusal
+from lsp_agent.core.errors import ToolError
 from lsp_agent.tools.apply_patch import read_patch
 from lsp_agent.tools.patches.placing import apply_hunks
 from lsp_agent.workspace.review import file_reviews
@@ -109,7 +109,7 @@ def test_numbers_headers_and_order_choose_between_twins(patch, lines):
     ],
 )
 def test_a_hunk_with_no_one_place_is_refused(patch, error_type):
-    with pytest.raises(Refusal) as caught:
+    with pytest.raises(ToolError) as caught:
         patched(TWINS, patch)
     assert caught.value.error_type == error_type
 
@@ -121,7 +121,7 @@ def test_a_header_may_name_the_definition_before_the_hunk_as_gits_does(start):
 
 
 def test_an_exact_copy_elsewhere_does_not_beat_a_slip_at_the_stated_line():
-    with pytest.raises(Refusal, match="2 times, at lines 1, 3"):
+    with pytest.raises(ToolError, match="2 times, at lines 1, 3"):
         patched("  a\nb\n    a\n", UNIFIED + "@@ -1 +1 @@\n-    a\n+    c\n")
 
 
@@ -256,5 +256,5 @@ def test_any_text_is_applied_as_a_patch_or_refused(start, fragments, text):
     try:
         for file in read_patch(start + "".join(fragments)):
             assert isinstance(apply_hunks(file.path, text, hunks=file.hunks), str)
-    except Refusal as refusal:
+    except ToolError as refusal:
         assert refusal.error_type in ("invalid_patch", "no_match", "ambiguous_match")

@@ -1,7 +1,7 @@
 import pytest
 
 from lsp_agent.core.draft import Draft, FileChange
-from lsp_agent.core.tasks import Contract
+from lsp_agent.core.tasks import PathScope
 from lsp_agent.workspace.review import accepting, file_reviews
 from tests.support.file_operations import write_edits
 
@@ -79,7 +79,7 @@ async def test_the_mark_and_undecodable_bytes_reach_the_disk_again(project):
 )
 async def test_what_may_not_or_cannot_be_done_is_refused(project, edits, error_type):
     project.write({"a.py": "x\n", "b.py": "", "b.txt": "x\n"})
-    project.contract = Contract(editable=("*.py", "config"))
+    project.path_scope = PathScope(editable=("*.py", "config"))
     assert (await project.refused("edit", edits=edits)).error_type == error_type
 
 

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import assume, given
 from hypothesis import strategies as st
 
-from lsp_agent.core.errors import Refusal
+from lsp_agent.core.errors import ToolError
 from lsp_agent.tools.editing.replacing import replace_text
 
 
@@ -11,7 +11,7 @@ def edited(text, old, new, everywhere=False):
 
 
 def refused(text, old, new="  changed"):
-    with pytest.raises(Refusal) as caught:
+    with pytest.raises(ToolError) as caught:
         edited(text, old, new)
     return caught.value
 
@@ -266,5 +266,5 @@ def test_code_sent_with_spaces_at_the_margin_lands_in_the_files_style(old, new, 
 def test_any_edit_is_made_or_refused(text, old, new, everywhere):
     try:
         assert isinstance(edited(text, old, new, everywhere), str)
-    except Refusal as refusal:
+    except ToolError as refusal:
         assert refusal.error_type in ("no_match", "ambiguous_match")

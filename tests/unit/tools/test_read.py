@@ -3,7 +3,7 @@ import re
 import pytest
 
 from lsp_agent.core.draft import Shown
-from lsp_agent.core.tasks import Contract
+from lsp_agent.core.tasks import PathScope
 
 
 async def test_a_file_is_numbered_labelled_and_shown_whole_even_in_part(project):
@@ -70,7 +70,7 @@ async def test_a_link_does_not_lead_past_the_contract(project):
 
 async def test_a_missing_file_suggests_near_names_that_may_be_read(project):
     project.write({"shop/cart.py": "", "shop/carts.py": "", "private/cart.py": "", "shop/other.py": ""})
-    project.contract = Contract(readable=("*", "!private/*"))
+    project.path_scope = PathScope(readable=("*", "!private/*"))
     refusal = await project.refused("read", path="src/cart.py")
     assert (refusal.error_type, refusal.suggestion) == (
         "not_found",
@@ -91,7 +91,7 @@ async def test_a_folder_lists_its_readable_entries_as_the_draft_has_them(project
     assert (await project.call("read", path=".")).text.splitlines()[1:-1] == ["a.py", "new/", "src/"]
     assert (await project.call("read", path="new")).text.splitlines()[1:-1] == ["d.py"]
     assert "only ignored files" in (await project.call("read", path="out")).text
-    project.contract = Contract(readable=("src/*.py",))
+    project.path_scope = PathScope(readable=("src/*.py",))
     assert (await project.call("read", path=".")).text.splitlines()[1:-1] == ["src/"]
 
 

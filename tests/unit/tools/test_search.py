@@ -4,8 +4,8 @@ import re
 
 import pytest
 
-from lsp_agent.core.errors import Refusal
-from lsp_agent.core.tasks import Contract
+from lsp_agent.core.errors import ToolError
+from lsp_agent.core.tasks import PathScope
 from lsp_agent.tools.ripgrep import matching_lines
 from lsp_agent.tools.search import SearchArguments, search
 
@@ -79,7 +79,7 @@ async def test_what_the_contract_hides_is_never_shown(project):
     project.write(dict.fromkeys(["src/a.py", "src/.env", "private/b.py"], "key\n"))
     project.buffers["private/c.py"] = "key\n"
     project.link("src/link.py", "../private/b.py")
-    project.contract = Contract(readable=("src/",))
+    project.path_scope = PathScope(readable=("src/",))
     assert await found(project, query="key") == ["src/a.py", "1|key"]
     assert await found(project) == ["src/a.py"]
     for path in ["private", "private/b.py", "src/.env", "src/link.py"]:
@@ -129,7 +129,7 @@ async def test_a_regex_sent_as_plain_text_gets_a_hint(project):
 
 async def test_a_search_out_of_time_says_so(project):
     project.write({"a.py": "ab\n"})
-    with pytest.raises(Refusal, match="stopped after 0 seconds"):
+    with pytest.raises(ToolError, match="stopped after 0 seconds"):
         await search(SearchArguments(query="a"), project.context, time_limit=0)
 
 

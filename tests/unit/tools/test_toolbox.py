@@ -3,7 +3,7 @@ from dataclasses import asdict
 
 import pytest
 
-from lsp_agent.core.messages import Call
+from lsp_agent.core.messages import ToolCall
 from lsp_agent.tools.toolbox import TOOLS, UNLISTED, offered
 
 FORMATS = [("edit", "edit"), ("patch", "apply_patch")]
@@ -62,7 +62,10 @@ async def test_the_examples_in_the_descriptions_work(project):
 
 def test_only_reading_tools_may_run_together(project):
     names = ["read", "search", "edit", "apply_patch", "unknown"]
-    assert [name for name in names if project.tools.only_reads(Call("1", name, "{"))] == ["read", "search"]
+    assert [name for name in names if project.tools.only_reads(ToolCall("1", name, "{"))] == [
+        "read",
+        "search",
+    ]
 
 
 EDIT = {"path": "a.py", "old": "1", "new": "2"}

@@ -1,4 +1,4 @@
-/** The side panel's half in the extension: it passes state in and the user's wishes out. */
+/** The side panel's half in the extension: it passes state in and the user's actions out. */
 import * as path from "node:path";
 import * as vscode from "vscode";
 import type { Models } from "../models";
@@ -13,7 +13,7 @@ import type { Reviews } from "../review/store";
 import type { Connection } from "../server/connection";
 import type { Sessions } from "../sessions";
 import type { Tasks } from "../tasks";
-import type { Tending } from "../tending";
+import type { SessionCommands } from "../sessionCommands";
 import { counted } from "../text";
 import { type FromWebview, PANEL_COMMANDS, type ToWebview } from "./messages";
 import { page } from "./page";
@@ -26,7 +26,7 @@ interface Parts {
   models: Models;
   reviews: Reviews;
   tasks: Tasks;
-  tending: Tending;
+  sessionCommands: SessionCommands;
   questions: Questions;
   decisions: Decisions;
   navigation: Navigation;
@@ -107,7 +107,7 @@ export class PanelView extends Owner implements vscode.WebviewViewProvider {
       case "openSession":
         return this.parts.sessions.open(message.session);
       case "rewind":
-        return this.parts.tending.rewind(message.turn);
+        return this.parts.sessionCommands.rewind(message.turn);
       case "complete":
         return this.complete(message.text);
       case "command":

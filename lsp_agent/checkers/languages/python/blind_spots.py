@@ -117,7 +117,8 @@ def behind_a_stub(snapshot: Snapshot, change: Change) -> str | None:
     twin = change.path.removesuffix("i") if is_stub else f"{change.path}i"
     if not change.path.endswith((".py", ".pyi")) or twin in snapshot.draft.paths or not snapshot.text(twin):
         return None
-    before, after = _signatures(change.path, change.base), _signatures(change.path, change.text)
+    before = _signatures(change.path, change.base)
+    after = _signatures(change.path, change.text)
     if is_stub and after - before and not after - before <= _signatures(twin, snapshot.text(twin)):
         return f"its signatures changed, and nothing checks that {twin} matches them"
     if not is_stub and before - after:
@@ -195,7 +196,8 @@ def _skips_untyped_functions(judge: Checker) -> bool:
 
 def _untyped_function(nodes: Sequence[Node], line: int) -> Node | None:
     for function in (node for node in nodes if node.type == "function_definition"):
-        body, parameters = function.child_by_field_name("body"), function.child_by_field_name("parameters")
+        body = function.child_by_field_name("body")
+        parameters = function.child_by_field_name("parameters")
         if body and parameters and line >= body.start_point.row:
             is_typed = any(parameter.type.startswith("typed_") for parameter in parameters.named_children)
             return None if is_typed or function.child_by_field_name("return_type") else function

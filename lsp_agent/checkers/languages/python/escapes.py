@@ -58,7 +58,8 @@ def _escapes(change: Change, *, had_findings: bool) -> Iterator[tuple[str, str]]
 
 def _nodes(path: str, text: str, other: str) -> Iterator[tuple[str, Node]]:
     """Each with its scope. Top-level definitions that the other text has too are passed over."""
-    syntax, others = parse(path, text), parse(path, other)
+    syntax = parse(path, text)
+    others = parse(path, other)
     assert syntax and others
     same = {node.text for node in others.root.named_children if node.type.endswith("_definition")}
     pending = [("", node) for node in reversed(syntax.root.named_children) if node.text not in same]

@@ -25,7 +25,8 @@ def keeps_interface(change: Change) -> bool:
 
 
 def _looks_alike(path: str, before: str, after: str) -> bool:
-    old, new = _statements(path, before), _statements(path, after)
+    old = _statements(path, before)
+    new = _statements(path, after)
     if len(old) != len(new):
         return False
     return all(one == other or _statements_alike(one, other) for one, other in zip(old, new, strict=True))

@@ -13,7 +13,8 @@ def line_in_file(notebook: str, cell: int, line: int) -> int:
     start = next(islice(_SOURCE.finditer(notebook), cell - 1, None), None)
     if start is None:
         return 1
-    offset, lines_passed = start.end(), 0
+    offset = start.end()
+    lines_passed = 0
     while string := _NEXT_STRING.match(notebook, offset):
         offset = string.end()
         lines_passed += json.loads(string[1]).count("\n")

@@ -57,7 +57,8 @@ class PythonChecker(CheckerSpec):
 
     def with_probe(self, path: str, text: str) -> tuple[str, range]:
         """It goes before the first statement, since a checker passes over what follows `sys.exit()`."""
-        syntax, lines = parse("a.py", text), split_lines(text)
+        syntax = parse("a.py", text)
+        lines = split_lines(text)
         assert syntax
         start = len(lines)
         for node in syntax.root.named_children:

@@ -140,7 +140,8 @@ class TypeScript(Language):
         return quoted[1] if quoted and diagnostic.code.removeprefix("TS") in _MODULE_NOT_FOUND else None
 
     def weigh(self, snapshot: Snapshot, diagnostic: Diagnostic) -> Literal["severe", "likely", "noise"]:
-        code, quoted = diagnostic.code.removeprefix("TS"), _QUOTED.search(diagnostic.message)
+        code = diagnostic.code.removeprefix("TS")
+        quoted = _QUOTED.search(diagnostic.message)
         name = quoted[1] if quoted else ""
         if code in _MISSING_GLOBAL_TYPES:
             return "noise"

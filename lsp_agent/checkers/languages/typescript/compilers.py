@@ -45,7 +45,8 @@ class Compiler(TypeScriptChecker, CommandSpec):
 
     def result(self, invocation: Invocation, ran: Ran, diagnostics: Sequence[Diagnostic]) -> Result:
         """It sees another package's sources under the wrong settings. That package has its own check."""
-        result, rerouted = super().result(invocation, ran, diagnostics), reroute_to_sources(invocation)
+        result = super().result(invocation, ran, diagnostics)
+        rerouted = reroute_to_sources(invocation)
         own = tuple(found for found in result.diagnostics if not rerouted.holds(found.path))
         return replace(result, diagnostics=own, incomplete=result.incomplete or rerouted.gap(diagnostics))
 
@@ -97,7 +98,8 @@ class Tsc(Compiler):
     def result(self, invocation: Invocation, ran: Ran, diagnostics: Sequence[Diagnostic]) -> Result:
         if not diagnostics and re.search(r"(?m)^error TS1800[23]", ran.output):
             return Result(files=frozenset())
-        result, checker = super().result(invocation, ran, diagnostics), invocation.checker
+        result = super().result(invocation, ran, diagnostics)
+        checker = invocation.checker
         if self._builds(invocation):
             upstream = [found for found in result.errors if found.path not in checker.check.files]
             stops_upstream = checker.program is not None and typescript_version(checker.program) < (5, 6)
@@ -132,7 +134,8 @@ class TscOnFiles(Tsc):
     substitutes = ()
 
     def view(self, invocation: Invocation) -> Snapshot:
-        check, snapshot = invocation.checker.check, super().view(invocation)
+        check = invocation.checker.check
+        snapshot = super().view(invocation)
         nearest = read_tsconfig(ProjectFiles(snapshot), check.settings)
         ambient = (path for path in snapshot.paths() if path.endswith(".d.ts") and path in nearest.file_set)
         present = (path for path in invocation.request.paths if snapshot.text(path))

@@ -17,7 +17,8 @@ def keeps_interface(change: Change) -> bool:
     """It is, if only comments and the bodies of functions that declare their result differ."""
     if not (change.path.endswith((".ts", ".tsx", ".mts", ".cts")) and change.base and change.text):
         return False
-    before, after = parse(change.path, change.base), parse(change.path, change.text)
+    before = parse(change.path, change.base)
+    after = parse(change.path, change.text)
     if not (before and after) or before.root.has_error or after.root.has_error:
         return False
     return [*_outside(before)] == [*_outside(after)]

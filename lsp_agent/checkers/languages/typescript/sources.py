@@ -69,8 +69,10 @@ def package_name(specifier: str) -> str:
 
 
 def _reroute(invocation: Invocation) -> Rerouted:
-    checker, files = invocation.checker, ProjectFiles(invocation.snapshot)
-    workspace, rerouted = checker.workspace, Rerouted(checker)
+    checker = invocation.checker
+    files = ProjectFiles(invocation.snapshot)
+    workspace = checker.workspace
+    rerouted = Rerouted(checker)
     touched = (workspace.package_of(path, "typescript") for path in invocation.request.changed)
     outdated = workspace.dependents(package for package in touched if package)
     # `tsc --build` brings the projects that a config refers to up to date by itself.

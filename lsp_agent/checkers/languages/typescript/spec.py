@@ -34,7 +34,8 @@ class TypeScriptChecker(NodeChecker):
     def is_affected_by(self, change: Change) -> bool:
         """A release changes the version in every package.json, and that changes no type."""
         if change.path.endswith(("package.json", "package-lock.json")):
-            before, after = parse_json(change.base or ""), parse_json(change.text or "")
+            before = parse_json(change.base or "")
+            after = parse_json(change.text or "")
             return any(before.get(key) != after.get(key) for key in _RESOLUTION_KEYS)
         return self.reads(change.path)
 

@@ -1,0 +1,84 @@
+"""Makes one request to the model: streams it to the user, retries it, prices it and logs it."""
+
+import asyncio
+import random
+from dataclasses import replace
+
+from lsp_agent.agent.dependencies import LoopDependencies
+from lsp_agent.agent.journal import Journal
+from lsp_agent.core.entries import Requested
+from lsp_agent.core.events import Streamed
+from lsp_agent.core.messages import Attempt, Delta, Fault, Reply, Usage
+from lsp_agent.core.text import counted, estimate_tokens
+from lsp_agent.ledger.truncation import was_truncated
+
+_MAX_BACKOFF_SECONDS = 60
+_TRUNCATED = (
+    "The server of {model} counts far fewer tokens than it was sent, "
+    "so it seems to drop part of each request. Give it a larger context "
+    '(for Ollama, OLLAMA_CONTEXT_LENGTH), and set models."{model}".window to fit.'
+)
+
+
+async def ask(journal: Journal, deps: LoopDependencies, retries: int, purpose: str = "") -> Reply | Fault:
+    """Makes one request. A retryable fault is returned only if retries are left, and after its delay."""
+    journal.report("thinking", purpose)
+    request = journal.transcript.request()
+    began = journal.clock()
+    first_token: float | None = None
+    streamed: list[Delta] = []
+    attempt = cancelled = Attempt(Fault("cancelled", "Cancelled."))
+
+    def on_progress(progress: Delta | Usage) -> None:
+        nonlocal attempt, first_token
+        if isinstance(progress, Usage):
+            attempt = Attempt(cancelled.result, progress)
+        else:
+            first_token = journal.clock() - began if first_token is None else first_token
+            streamed.append(progress)
+            if not journal.transcript.is_handing_over:
+                journal.emit(Streamed(journal.session, progress))
+
+    try:
+        attempt = await deps.model.attempt(request, on_progress)
+    finally:
+        usage = _billable(journal, attempt, "".join(delta.text for delta in streamed))
+        price = deps.model.price
+        uncached = Usage(input=usage.whole_input, output=usage.output)
+        # A reply with no count at all was not free: its cost is unknown.
+        uncounted = isinstance(attempt.result, Reply) and usage == Usage()
+        cost, uncached_cost = (None, None) if uncounted else (price(usage), price(uncached))
+        seconds = journal.clock() - began
+        estimated = usage != attempt.usage
+        requested = Requested(
+            replace(attempt, usage=usage), cost, uncached_cost, seconds, first_token, estimated
+        )
+        if attempt.result == cancelled.result and not journal.transcript.is_handing_over:
+            answer = "".join(delta.text for delta in streamed if delta.channel == "text")
+            requested = replace(requested, partial_text=answer)
+        journal.record(requested)
+
+    if was_truncated(request, attempt.usage):
+        deps.warn(_TRUNCATED.format(model=request.model))
+    result = attempt.result
+    if isinstance(result, Fault) and result.kind == "retryable":
+        if retries >= deps.max_retries:
+            return Fault("rejected", f"{result.message} Gave up after {counted(retries + 1, 'attempt')}.")
+        await _wait(journal, result, retries, deps.max_retries)
+    return result
+
+
+def _billable(journal: Journal, attempt: Attempt, streamed: str) -> Usage:
+    """Estimates the usage of a stream that broke off, since providers report it only at the end."""
+    broke_off = isinstance(attempt.result, Fault) and attempt.result.kind in ("retryable", "cancelled")
+    if not (broke_off and streamed):
+        return attempt.usage
+    usage = attempt.usage if attempt.usage.whole_input else journal.ledger.likely_input
+    return replace(usage, output=max(attempt.usage.output, estimate_tokens(streamed)))
+
+
+async def _wait(journal: Journal, fault: Fault, retries: int, max_retries: int) -> None:
+    backoff = min(0.5 * 2**retries, _MAX_BACKOFF_SECONDS) * random.uniform(0.75, 1)
+    seconds = backoff if fault.retry_after is None else fault.retry_after
+    journal.report("retrying", f"{fault.message} Retry {retries + 1} of {max_retries} in {seconds:.1f} s.")
+    await asyncio.sleep(seconds)

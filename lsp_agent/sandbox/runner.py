@@ -1,0 +1,238 @@
+"""Runs commands in one project's sandbox, with the best backend that works on this machine."""
+
+import asyncio
+import tempfile
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from lsp_agent import process
+from lsp_agent.config.home import Home, project_key
+from lsp_agent.config.settings import SandboxSettings, named_paths
+from lsp_agent.core.errors import ToolError
+from lsp_agent.core.tasks import PathScope
+from lsp_agent.core.text import FileText, digest
+from lsp_agent.permissions import reads_everything
+from lsp_agent.permissions.paths import readable_side
+from lsp_agent.permissions.scripts import starting_folder
+from lsp_agent.project.private import PrivateEnvironments
+from lsp_agent.sandbox import work_directory
+from lsp_agent.sandbox.activation import (
+    activated,
+    cache_variables,
+    for_a_new_environment,
+    python_environments,
+)
+from lsp_agent.sandbox.backends import BUBBLEWRAP, SEATBELT, Backend, Mount
+from lsp_agent.sandbox.contents import contents_of
+from lsp_agent.sandbox.copy import Copy
+from lsp_agent.sandbox.output import Output
+from lsp_agent.sandbox.overlay import Overlay
+from lsp_agent.sandbox.policy import Policy, policy_for
+from lsp_agent.sandbox.writes import Writes
+from lsp_agent.workspace import checkout
+from lsp_agent.workspace.git_layout import git_folders
+from lsp_agent.workspace.snapshot import Snapshot
+from lsp_agent.workspace.threads import to_its_end
+
+
+@dataclass(frozen=True)
+class Access:
+    path_scope: PathScope = field(default_factory=PathScope)  # what it does not let a task read is not there
+    network: bool = False
+    exposed: tuple[Path, ...] = ()  # readable, though hidden otherwise
+    variables: Mapping[str, str] = field(default_factory=dict)
+    sees_orphans: bool = True  # ignored files that may have been built from a file that is gone since
+    folder: str = "."  # the working directory, from the root
+    environment: Path | None = None  # the Python environment to activate, wherever it lies
+    collects_writes: bool = True
+    # These are for installs.
+    readable: tuple[Path, ...] = ()  # outside the project
+    writable: tuple[Path, ...] = ()
+    fresh_copy: Path | None = None  # run in a copy in this folder, which has none of the user's environments
+
+
+@dataclass(frozen=True)
+class Ran:
+    exit_code: int | None  # None when it ran out of time
+    output: str
+    errors: str
+    root: Path  # the project, as the command saw it
+    written: dict[str, FileText | None]  # without build output
+    left_out: dict[str, str]  # the files that cannot join a draft, each with its reason
+
+
+@dataclass(frozen=True)
+class _Way:
+    view: type[Overlay | Copy]
+    backend: Backend | None = None
+    program: Path | None = None
+
+    def line(self, policy: Policy, folder: Path, mounts: Sequence[Mount] = ()) -> list[str]:
+        return [str(self.program), *self.backend.arguments(policy, folder, mounts)] if self.backend else []
+
+
+@dataclass(frozen=True)
+class _Staged:
+    root: Path
+    line: list[str]
+    variables: dict[str, str]
+    writes: Writes | None
+
+
+_IN_A_COPY = (_Way(Copy, BUBBLEWRAP), _Way(Copy, SEATBELT))
+_WAYS = {"overlay": (_Way(Overlay, BUBBLEWRAP), *_IN_A_COPY), "copy": _IN_A_COPY, "unsandboxed": ()}
+
+
+class Sandbox:
+    """Ignored files and the folder that XDG_CACHE_HOME names last, for each work directory."""
+
+    def __init__(
+        self, root: Path, home: Home, settings: SandboxSettings, private: PrivateEnvironments | None = None
+    ) -> None:
+        self.private = private or PrivateEnvironments(root, home.cache)
+        self._root = root
+        self._home = home
+        self._settings = settings
+        self._workdirs = home.cache / "sandbox" / project_key(root)
+        self._way: _Way | None = None
+
+    def prune(self, before: float) -> None:
+        """This blocks."""
+        work_directory.remove_unused(self._workdirs, before)
+
+    async def is_confined(self) -> bool:
+        return (await self._best_way()).backend is not None
+
+    async def has_overlay(self) -> bool:
+        return (await self._best_way()).view is Overlay
+
+    async def describe(self) -> str:
+        way = await self._best_way()
+        where = "on an overlay" if way.view is Overlay else "in a copy"
+        return f"{way.backend.name if way.backend else 'unsandboxed'}, {where}"
+
+    async def run(
+        self,
+        snapshot: Snapshot,
+        command: str | Sequence[str],
+        *,
+        workdir: str,
+        timeout: float | None,
+        access: Access | None = None,
+        output: Output | None = None,
+        given: Callable[[Path], tuple[bytes, Mapping[str, str]]] = lambda _: (b"", {}),
+    ) -> Ran:
+        """Raises `ToolError` if it cannot start. With `output`, both streams go there as they come.
+
+        A command that is one string is run by the shell.
+        `given` makes its standard input and further variables, from the root as it will see it.
+        """
+        way = await self._best_way()
+        held = []
+        access = access or Access()
+        start = access.folder
+        if isinstance(command, str):
+            start = starting_folder(command, start)
+            command = await asyncio.to_thread(process.shell_line, command)
+        if access.exposed or not reads_everything(access.path_scope):
+            # What one command has built from the files that it could read must not reach one that cannot.
+            workdir += "." + digest(repr((readable_side(access.path_scope), access.exposed)))[:8]
+        streams = (output, output) if output else (Output(), Output())
+        try:
+            await to_its_end(lambda: held.append(work_directory.WorkDirectory(self._workdirs, workdir)))
+            staged = await to_its_end(lambda: self._stage(way, held[0], snapshot, access, start))
+            stdin, variables = given(staged.root)
+            exit_code = await process.run(
+                [*staged.line, *command],
+                staged.root / access.folder,
+                {**staged.variables, **variables},
+                [s.add for s in streams],
+                timeout,
+                stdin,
+            )
+            written, left_out = await to_its_end(staged.writes.collect) if staged.writes else ({}, {})
+        except OSError as error:
+            raise ToolError("not_started", f"The command could not be run: {error}.") from error
+        finally:
+            for each in held:
+                await to_its_end(each.release)
+        printed, errors = ("", "") if output else (stream.take() for stream in streams)
+        return Ran(exit_code, printed, errors, staged.root, written, left_out)
+
+    def _stage(
+        self, way: _Way, workdir: work_directory.WorkDirectory, snapshot: Snapshot, access: Access, start: str
+    ) -> _Staged:
+        """Lay out the view. `start` is the folder whose environment the command is to have."""
+        exposed = [*access.exposed, *named_paths(self._settings.readable, self._root)]
+        private = self.private.find(snapshot)
+        contents = contents_of(snapshot, access.path_scope, exposed, private.replaced)
+        pythons = python_environments(private, start, access.environment)
+        view: Overlay | Copy
+        if access.fresh_copy:
+            contents = contents.without_environments()
+            view = Copy(workdir, contents, pythons, access.fresh_copy)
+        else:
+            view = Overlay(workdir, contents) if way.view is Overlay else Copy(workdir, contents, pythons)
+        if not access.sees_orphans:
+            work_directory.drop_orphans(workdir, view.files, contents.files)
+        view.prepare()
+        checkout.remove(workdir.folder / "tmp")
+        cache = workdir.own("cache")
+        scratch = workdir.own("tmp")
+
+        history = git_folders(self._root) if isinstance(view, Overlay) else []
+        shows_history = reads_everything(access.path_scope)  # git holds the unreadable files too
+        readable = [*view.readable, *(path for path in exposed if not path.is_relative_to(self._root))]
+        readable += [*access.readable, *(each.folder for each in private.installations.values())]
+        readable += history if shows_history else []
+        writable = [*view.writable, *access.writable, cache, scratch]
+        policy = policy_for(
+            self._root, self._home, readable, writable, environments=pythons, network=access.network
+        )
+        covered = [(path, ("--tmpfs", path)) for path in history if path.is_dir() and not shows_history]
+        line = way.line(policy, view.root / access.folder, [*view.mounts, *covered])
+
+        variables = process.for_commands(view.root, cache_variables(cache) | view.variables)
+        if way.backend is SEATBELT:
+            variables["TMPDIR"] = str(scratch)
+        if access.fresh_copy:
+            variables |= for_a_new_environment(view.root / start, variables["PATH"])
+        else:
+            variables |= activated(private, pythons, view.root, start, variables["PATH"])
+        writes = None
+        if access.collects_writes:
+            writes = Writes(snapshot, view, contents.ignoring, contents.listing.files)
+        return _Staged(view.root, line, {**variables, **access.variables}, writes)
+
+    async def _best_way(self) -> _Way:
+        self._way = self._way or await to_its_end(self._find_way)
+        return self._way
+
+    def _find_way(self) -> _Way:
+        for way in _WAYS[self._settings.use]:
+            assert way.backend
+            found = replace(way, program=process.program_on_path(way.backend.program, self._root))
+            with suppress(OSError):
+                if found.program and self._holds(found):
+                    return found
+        return _Way(Copy)
+
+    def _holds(self, way: _Way) -> bool:
+        """Whether a program runs this way, and its write does not get out."""
+        self._workdirs.mkdir(mode=0o700, parents=True, exist_ok=True)
+        folder = Path(tempfile.mkdtemp(dir=self._workdirs)).resolve()
+        real, upper, work = (folder / name for name in ("real", "upper", "work"))
+        for each in (real, upper, work):
+            each.mkdir()
+        mounts = (
+            [(real, ("--overlay-src", real, "--overlay", upper, work, real))] if way.view is Overlay else []
+        )
+        line = way.line(policy_for(self._root, self._home, [real], []), real, mounts)
+        try:
+            return process.succeeds([*line, "/bin/sh", "-c", "echo > mark; true"], real) and not any(
+                real.iterdir()
+            )
+        finally:
+            checkout.remove(folder)
