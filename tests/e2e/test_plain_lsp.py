@@ -145,7 +145,7 @@ def test_an_edit_that_did_not_land_stays_pending(editor, model, applied):
     assert MENDED in editor.text("shop/cart.py")
 
 
-def test_a_file_that_was_written_directly_is_named_when_the_editor_refuses_the_rest(editor, model, shop):
+def test_a_file_that_was_written_directly_is_put_back_when_the_editor_refuses_the_rest(editor, model, shop):
     write(shop, {"run.sh": "echo 1\n"})
     (shop / "run.sh").chmod(0o755)
     before = contents(shop)
@@ -156,8 +156,8 @@ def test_a_file_that_was_written_directly_is_named_when_the_editor_refuses_the_r
 
     editor.answer(editor.expect("window/showMessageRequest"), "Accept")
 
-    editor.expect("window/showMessage", "Try again. Already changed on disk: real.sh.")
-    assert contents(shop) == before | {"real.sh": b"echo 1\n"}
+    editor.expect("window/showMessage", "Try again. Nothing was changed.")
+    assert contents(shop) == before
 
 
 def test_new_renamed_and_deleted_files_go_through_the_editor(editor, model, shop):

@@ -93,7 +93,8 @@ async def test_headers_from_the_environment_go_only_to_the_sdks_own_provider(
 
 async def test_a_server_that_wants_a_key_says_where_to_put_one(converse, api):
     fault = (await (await converse(api, api_key=None)).send("Hello")).result
-    assert fault.message.endswith("needs a key. Set THE_KEY.")
+    assert fault.message.endswith("needs a key.")
+    assert fault.key.variables == ("THE_KEY",)
 
 
 @pytest.mark.parametrize("base_url", ["localhost:8080", "http://", "http://127.0.0.1:port", "http://[::1"])

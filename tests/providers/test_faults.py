@@ -214,7 +214,7 @@ async def test_a_stream_of_nothing_but_pings_has_stalled(server, api, open_provi
 async def test_a_wrong_key_names_its_variable_and_is_not_shown(converse, api):
     fault = (await (await converse(api, api_key="sk-mistyped")).send("Go")).result
     assert fault.kind == "setup"
-    assert "THE_KEY" in fault.message
+    assert fault.key.variables == ("THE_KEY",)
     assert "mistyped" not in fault.message
 
 

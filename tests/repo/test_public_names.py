@@ -12,7 +12,8 @@ from lsp_agent.core.messages import Message
 from scripts.public_names import public_names
 from tests.support.environment import REPOSITORY
 
-CONVERTED = re.compile(r"log \w+\.changes\.(path|moved_from|moved_base)")  # by store/format1.py
+# By store/format1.py.
+CONVERTED = re.compile(r"log (\w+\.changes\.(path|moved_from|moved_base)|requested\..*kind=passing)")
 
 
 def classes_in(hint):

@@ -1,9 +1,8 @@
 import asyncio
 from types import SimpleNamespace
 
-from lsp_agent.agent.calls import run_calls
-
 from lsp_agent.agent import Journal
+from lsp_agent.agent.executor import run_calls
 from lsp_agent.core.entries import Requested, TurnStarted
 from lsp_agent.core.messages import Attempt, Reply, ToolCall
 from lsp_agent.core.tasks import Limits, PathScope, Task
