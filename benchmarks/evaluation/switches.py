@@ -50,7 +50,7 @@ class Switches(Ablations):
     def tool_deps(self, tool_deps: ToolDependencies) -> ToolDependencies:
         return replace(tool_deps, user=_Nobody(), skills=self._skills(tool_deps.skills))
 
-    def deps(self, deps: LoopDependencies) -> LoopDependencies:
+    def applied_to(self, deps: LoopDependencies) -> LoopDependencies:
         context_builder = deps.context_builder
         assert isinstance(context_builder, ContextBuilder)
         guidance = replace(context_builder.guidance, skills=self._skills(context_builder.guidance.skills))

@@ -14,5 +14,5 @@ class Ablations:
     def tool_deps(self, tool_deps: ToolDependencies) -> ToolDependencies:
         return tool_deps
 
-    def deps(self, deps: LoopDependencies) -> LoopDependencies:
+    def applied_to(self, deps: LoopDependencies) -> LoopDependencies:
         return deps

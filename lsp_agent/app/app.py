@@ -64,7 +64,7 @@ class App:
         self._starts = starts
         self._emit = emit
         self._client = client
-        self._code_actions: set[asyncio.Task[None]] = set()
+        self._sync_offers: set[asyncio.Task[None]] = set()
         self._home = Home.locate()
         self._models = Models()
         self._ablations = ablations or Ablations()
@@ -74,6 +74,7 @@ class App:
         self._projects: dict[Path, Project] = {}
         self._sessions = OpenSessions(client, editor, emit, clock)
         self._messages = MessageRouter(self._sessions, emit, self.handle)
+        self._recovering = asyncio.Lock()  # no command may start on files that are half written
         self._undoing = asyncio.Lock()  # a second undo must find the session as the first leaves it
 
     async def handle(self, command: Command) -> None:
@@ -113,8 +114,8 @@ class App:
         if self._client == "editor" and any(each.unsynced_manifests for each in self._projects.values()):
             # The editor may wait for the end of its accept before it saves the files.
             offering = asyncio.create_task(self.offer_syncs())
-            self._code_actions.add(offering)
-            offering.add_done_callback(self._code_actions.discard)
+            self._sync_offers.add(offering)
+            offering.add_done_callback(self._sync_offers.discard)
 
     async def offer_syncs(self) -> None:
         """Offer to install changed manifests. That waits while a draft still changes one, or a lock file."""
@@ -197,10 +198,10 @@ class App:
 
     async def stop_sessions(self) -> None:
         """Cancel all work, and leave the pending reviews for the next start."""
-        for offering in self._code_actions:
+        for offering in self._sync_offers:
             offering.cancel()
         self._prompts.close()
-        await asyncio.gather(*self._code_actions, return_exceptions=True)
+        await asyncio.gather(*self._sync_offers, return_exceptions=True)
         await asyncio.gather(*(session.close() for session in tuple(self._sessions.open.values())))
 
     async def close(self) -> None:
@@ -218,11 +219,16 @@ class App:
 
     async def _recover(self, project: Project) -> None:
         """Completes or rolls back the writes that a killed process left."""
-        for name in await asyncio.to_thread(project.store.marked, "writing"):
-            if name not in self._sessions.open:
-                with suppress(SessionBusy):  # its process is alive, and is writing now
-                    async with self._sessions.borrowed(project, name) as session:
-                        await session.recover()
+        async with self._recovering:
+            for name in await asyncio.to_thread(project.store.marked, "writing"):
+                try:
+                    if name not in self._sessions.open:
+                        async with self._sessions.borrowed(project, name) as session:
+                            await session.recover()
+                except SessionBusy:
+                    continue  # its process is alive, and is writing now
+                except UserError as error:
+                    project.warn(f"An accept may have been left half made. {error}")
 
     def _known_project(self, root: Path) -> Project:
         if root not in self._projects:
@@ -261,8 +267,10 @@ class App:
     async def _restore(self, root: Path) -> None:
         for name in await asyncio.to_thread(self._known_project(root).store.marked, "pending"):
             try:
+                project = await self._project(root)
                 if name not in self._sessions.open:
-                    await (await self._sessions.reopen(await self._project(root), name)).present()
+                    session = await self._sessions.reopen(project, name)
+                    await session.present()
             except SessionBusy:
                 continue  # another window is showing it
             except UserError as error:

@@ -93,10 +93,12 @@ class DraftService:
     def reject_plan(self) -> None:
         """Drops the plan that waits. If it has been saved, its file stays."""
         path = self._transcript.state.plan
-        if path is None:
+        if path is None and not self._transcript.is_planning:
             raise UserError("No plan is waiting.")
-        self.journal.record(Reviewed(False, (f"the plan {path}",), (FileChange(None, None, path, None),)))
-        self.journal.emit(Notice("info", f"Dropped the plan {path}."))
+        what = f"the plan {path}" if path else "the plan"
+        changes = (FileChange(None, None, path, None),) if path else ()
+        self.journal.record(Reviewed(False, (what,), changes, drops_plan=True))
+        self.journal.emit(Notice("info", f"Dropped {what}."))
 
     async def undo(self, command: Undo) -> None:
         """Takes accepts back. The log holds what each did to the files, so this outlives a session."""

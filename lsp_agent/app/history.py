@@ -74,7 +74,11 @@ class History:
         for name, store in self._by_name().items():
             if latest and store.last_used(name) / 1e9 + _CLOCK_SLACK_SECONDS < latest[0]:
                 break  # this and the remaining logs ended before that accept
-            if (at := _time_of_last_standing_accept(store.read(name))) and (latest is None or at > latest[0]):
+            try:
+                at = _time_of_last_standing_accept(store.read(name))
+            except UserError:  # `sessions` lists it as damaged
+                continue
+            if at and (latest is None or at > latest[0]):
                 latest = at, name
         if latest is None:
             raise UserError("There is nothing to undo: no accepted edit stands in this project.")

@@ -142,7 +142,7 @@ async def _with_parts(
         partial(install_dependencies, context),
     )
     try:
-        return await job(journal, project.ablations.deps(deps))
+        return await job(journal, project.ablations.applied_to(deps))
     finally:
         context.listening.clear()
         await tool_deps.jobs.close()

@@ -18,9 +18,8 @@ from lsp_agent.core.events import Notice
 from lsp_agent.core.ports import Editor
 from lsp_agent.core.review import FileEdit
 from lsp_agent.core.text import first_few
-from lsp_agent.workspace.reversal import has_been_made, reversal
-from lsp_agent.workspace.snapshot import Snapshot
-from lsp_agent.workspace.threads import to_its_end
+from lsp_agent.workspace.cancellation import run_to_completion
+from lsp_agent.workspace.reversal import has_been_made, parts_made, reversal
 from lsp_agent.workspace.transaction import Transaction, missing_folders
 
 _MAX_NAMED = 5
@@ -57,29 +56,54 @@ class Writer:
         on_disk = [edit for edit in edits if edit not in in_editor]
         folders = await asyncio.to_thread(missing_folders, root, edits)
         intent = Writing(secrets.token_hex(6), tuple(edits), folders, outcome)
-        transaction = self._transaction(intent)
         self._mark(True)
         journal.record(intent)
         try:
             await journal.flush()
-            await _apply(transaction, on_disk)
+            await _apply(self._transaction(intent), on_disk)
             if editor and in_editor:
                 await self._apply_in_editor(editor, in_editor)
         except ToolError as refusal:
-            kept = await self._roll_back(transaction)
-            state = kept or refusal.suggestion or "Nothing was changed."
+            state = await self._roll_back(intent) or "Nothing was changed."
             raise ToolError(refusal.error_type, f"{refusal.message} {state}") from refusal
         except BaseException:
-            kept = await self._roll_back(transaction)
-            self._journal.emit(
-                Notice("warning", f"The write was interrupted. {kept or 'Nothing was changed.'}")
-            )
+            if await self._is_made(intent):
+                await self._finish(intent)
+            else:
+                state = await self._roll_back(intent) or "Nothing was changed."
+                self._journal.emit(Notice("warning", f"The write was interrupted. {state}"))
             raise
         finally:
             self._project.tree.expect_change()
-        self._record(outcome)
-        note_manifests(self._project, edits)
-        await self._commit(transaction)
+        await self._finish(intent)
+
+    async def recover(self) -> None:
+        """Finishes a write that a kill cut short if every edit was made, or else rolls it back."""
+        intent, state = self._journal.transcript.last_write, self._journal.transcript.write_state
+        if intent is None or state == "rolled_back":
+            self._mark(False)
+            return
+        what = "accept" if isinstance(intent.outcome, Reviewed) else "undo"
+        if state == "committed":
+            await self._commit(intent)
+        elif await self._is_made(intent):
+            await self._finish(intent)
+            self._journal.emit(Notice("info", f"Finished an {what} that was interrupted."))
+        else:
+            kept = await self._roll_back(intent)
+            if self._journal.transcript.write_state == "rolled_back":
+                await run_to_completion(self._transaction(intent).restore_lost_moves)
+            whole = f"Rolled back an {what} that was interrupted."
+            self._journal.emit(Notice("warning", f"An {what} was interrupted. {kept}" if kept else whole))
+
+    async def _is_made(self, intent: Writing) -> bool:
+        view = self._project.view()
+        return await asyncio.to_thread(lambda: all(has_been_made(view, edit) for edit in intent.edits))
+
+    async def _finish(self, intent: Writing) -> None:
+        self._record(intent.outcome)
+        note_manifests(self._project, intent.edits)
+        await self._commit(intent)
 
     def _record(self, outcome: Reviewed | Undone) -> None:
         self._journal.record(outcome)
@@ -90,29 +114,6 @@ class Writer:
         if is_last_accept and ended and ended.state == "needs_review":
             self._journal.record(TurnEnded("applied", ended.summary))
 
-    async def recover(self) -> None:
-        """Finishes a write that a kill cut short if every edit was made, or else rolls it back."""
-        intent = self._journal.transcript.last_write
-        if intent is None:
-            self._mark(False)
-            return
-        transaction = self._transaction(intent)
-        what = "accept" if isinstance(intent.outcome, Reviewed) else "undo"
-        if self._journal.transcript.write_state == "open":
-            if await asyncio.to_thread(_are_made, self._project.view(), intent.edits):
-                self._record(intent.outcome)
-                self._journal.emit(Notice("info", f"Finished an {what} that was interrupted."))
-            else:
-                kept = await self._roll_back(transaction)
-                self._journal.emit(
-                    Notice("warning", f"Rolled back an {what} that was interrupted. {kept}".strip())
-                )
-                return
-        if self._journal.transcript.write_state == "committed":
-            await self._commit(transaction)
-        else:
-            self._mark(False)
-
     def _transaction(self, intent: Writing) -> Transaction:
         return Transaction(self._project.root, intent.name, intent.edits, intent.new_folders)
 
@@ -121,34 +122,34 @@ class Writer:
         root = self._project.root
         try:
             await editor.apply(root, edits)
-        except ToolError as refusal:
+        except ToolError:
             view = self._project.view()
-            made = await asyncio.to_thread(lambda: [edit for edit in edits if _are_made(view, [edit])])
-            try:
-                if made:
+            if made := await asyncio.to_thread(parts_made, view, edits):
+                with suppress(ToolError):  # the rollback names what stays
                     await editor.apply(root, await asyncio.to_thread(reversal, view, made))
-            except ToolError:
-                names = ", ".join(first_few([edit.path for edit in made], _MAX_NAMED))
-                raise ToolError(
-                    "not_applied", refusal.message, f"The editor has changed {names}: undo that there."
-                ) from refusal
             raise
 
-    async def _roll_back(self, transaction: Transaction) -> str:
+    async def _roll_back(self, intent: Writing) -> str:
         """Returns what the user must know of the files that could not be put back."""
         try:
-            kept = await to_its_end(transaction.roll_back)
+            kept = await run_to_completion(self._transaction(intent).roll_back)
         except OSError as error:  # the intent stays open
             return f"Some files could not be put back ({error}). That is tried again at the next start."
         self._journal.record(RolledBack())
         self._mark(False)
-        return " ".join(first_few(kept, _MAX_NAMED))
+        sentences = first_few(list(kept.values()), _MAX_NAMED)
+        # These have no backup: the editor changed them, or the temporary files have been deleted.
+        made = await asyncio.to_thread(parts_made, self._project.view(), intent.edits)
+        if paths := [edit.path for edit in made if edit.path not in kept]:
+            names = ", ".join(first_few(paths, _MAX_NAMED))
+            sentences.append(f"The change to {names} stays. Undo it there, or try again to finish the rest.")
+        return " ".join(sentences)
 
-    async def _commit(self, transaction: Transaction) -> None:
+    async def _commit(self, intent: Writing) -> None:
         """Removes the backups once the log has the outcome. If that fails, the next start tries again."""
         await self._journal.flush()
         with suppress(OSError):
-            await to_its_end(transaction.commit)
+            await run_to_completion(self._transaction(intent).commit)
             self._mark(False)
 
 
@@ -163,10 +164,3 @@ async def _apply(transaction: Transaction, edits: Sequence[FileEdit]) -> None:
         with suppress(ToolError):
             await applying
         raise
-
-
-def _are_made(snapshot: Snapshot, edits: Sequence[FileEdit]) -> bool:
-    try:
-        return all(has_been_made(snapshot, edit) for edit in edits)
-    except ToolError:
-        return False

@@ -197,6 +197,7 @@ class Reviewed:
     note: str = ""  # the user's words
     edits: tuple[FileEdit, ...] = ()  # what an accept did to the user's files
     by_user: bool = True  # or else the mode accepted it
+    drops_plan: bool = False  # which may not have been drafted yet
 
 
 @dataclass(frozen=True)

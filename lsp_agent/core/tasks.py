@@ -18,6 +18,7 @@ TurnState = Literal[
     "context_exhausted",
     "failed",
 ]
+FINISHED: tuple[TurnState, ...] = ("answered", "needs_review", "applied")
 
 
 @dataclass(frozen=True)

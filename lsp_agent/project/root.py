@@ -40,12 +40,6 @@ def package_folder(folder: Path) -> Path:
     return _nearest_marked(_candidates(folder.resolve())) or find_root(folder)
 
 
-def enclosing_workspace(root: Path) -> Path | None:
-    """The declared workspace that a project is a member of. Its other members are not checked."""
-    workspace = _outermost_workspace(_candidates(root))
-    return None if workspace == root else workspace
-
-
 def member_folders(root: Path, starts: Iterable[Path]) -> list[Path]:
     """The folders below a root that the user works from, whose own hooks, servers and guidance apply."""
     inside = (start for start in starts if root in start.parents and find_root(start) == root)

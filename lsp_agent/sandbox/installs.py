@@ -24,8 +24,8 @@ from lsp_agent.project.sites import Site, content_key, manifests_by_site
 from lsp_agent.sandbox.output import Output
 from lsp_agent.sandbox.runner import Access, Ran, Sandbox
 from lsp_agent.workspace import checkout
+from lsp_agent.workspace.cancellation import run_to_completion
 from lsp_agent.workspace.snapshot import Snapshot
-from lsp_agent.workspace.threads import to_its_end
 
 WORKDIR = "install"
 _SECONDS = 1800
@@ -60,7 +60,7 @@ async def install(
     try:
         await job.run(steps)
     except BaseException as error:
-        await to_its_end(lambda: sandbox.private.discard(folder))
+        await run_to_completion(lambda: sandbox.private.discard(folder))
         if isinstance(error, OSError | ToolError):
             raise InstallFailed(str(error).rstrip(".")) from error
         raise
@@ -86,7 +86,7 @@ class _Install:
             replaces = await self._install_python(steps, access)
         else:
             replaces = await self._install_node(steps[0], access)
-        await to_its_end(lambda: self._record(replaces))
+        await run_to_completion(lambda: self._record(replaces))
 
     async def _install_python(self, steps: Sequence[Step], access: Access) -> list[str]:
         """Start from a copy of the user's environment, so that the result is what they would get."""
@@ -94,7 +94,7 @@ class _Install:
         variables = {**access.variables, "UV_PROJECT_ENVIRONMENT": str(folder)}
         access = replace(access, variables=variables, writable=(*access.writable, folder))
         start = await asyncio.to_thread(self._starting_environment)
-        if not await to_its_end(lambda: _copy_environment(start, folder)) and steps[0].manager != "uv":
+        if not await run_to_completion(lambda: _copy_environment(start, folder)) and steps[0].manager != "uv":
             python = await asyncio.to_thread(interpreter, start)
             command = [str(python), "-m", "venv", "--system-site-packages", "--without-pip", str(folder)]
             await self._run(command, replace(access, environment=start), "python -m venv")
@@ -115,7 +115,7 @@ class _Install:
         await self._run(
             step.words(""), replace(access, folder=step.folder, fresh_copy=self._folder), str(step)
         )
-        return await to_its_end(self._keep_only_modules)
+        return await run_to_completion(self._keep_only_modules)
 
     async def _run(self, words: list[str], access: Access, name: str) -> Ran:
         program = await asyncio.to_thread(process.program_on_path, words[0], self._snapshot.root)

@@ -32,9 +32,9 @@ from lsp_agent.sandbox.overlay import Overlay
 from lsp_agent.sandbox.policy import Policy, policy_for
 from lsp_agent.sandbox.writes import Writes
 from lsp_agent.workspace import checkout
+from lsp_agent.workspace.cancellation import run_to_completion
 from lsp_agent.workspace.git_layout import git_folders
 from lsp_agent.workspace.snapshot import Snapshot
-from lsp_agent.workspace.threads import to_its_end
 
 
 @dataclass(frozen=True)
@@ -141,8 +141,10 @@ class Sandbox:
             workdir += "." + digest(repr((readable_side(access.path_scope), access.exposed)))[:8]
         streams = (output, output) if output else (Output(), Output())
         try:
-            await to_its_end(lambda: held.append(work_directory.WorkDirectory(self._workdirs, workdir)))
-            staged = await to_its_end(lambda: self._stage(way, held[0], snapshot, access, start))
+            await run_to_completion(
+                lambda: held.append(work_directory.WorkDirectory(self._workdirs, workdir))
+            )
+            staged = await run_to_completion(lambda: self._stage(way, held[0], snapshot, access, start))
             stdin, variables = given(staged.root)
             exit_code = await process.run(
                 [*staged.line, *command],
@@ -152,12 +154,12 @@ class Sandbox:
                 timeout,
                 stdin,
             )
-            written, left_out = await to_its_end(staged.writes.collect) if staged.writes else ({}, {})
+            written, left_out = await run_to_completion(staged.writes.collect) if staged.writes else ({}, {})
         except OSError as error:
             raise ToolError("not_started", f"The command could not be run: {error}.") from error
         finally:
             for each in held:
-                await to_its_end(each.release)
+                await run_to_completion(each.release)
         printed, errors = ("", "") if output else (stream.take() for stream in streams)
         return Ran(exit_code, printed, errors, staged.root, written, left_out)
 
@@ -207,7 +209,7 @@ class Sandbox:
         return _Staged(view.root, line, {**variables, **access.variables}, writes)
 
     async def _best_way(self) -> _Way:
-        self._way = self._way or await to_its_end(self._find_way)
+        self._way = self._way or await run_to_completion(self._find_way)
         return self._way
 
     def _find_way(self) -> _Way:

@@ -20,10 +20,17 @@ class Format1:
     def __init__(self) -> None:
         self._by_path: dict[str, Json] = {}
         self._before_turns: list[dict[str, Json]] = []
+        self._plan_scopes: list[Json] = []
 
     def converted(self, entry: Json) -> Json:
         if entry["kind"] == "turn_started":
             self._before_turns.append(self._by_path)
+            task = entry["task"]
+            if task.get("steps"):
+                self._plan_scopes.append(task["contract"])
+            entry = entry | {"task": task | {"contract": self._with_plans_marked(task["contract"])}}
+        elif entry["kind"] == "narrowed":
+            entry = entry | {"contract": self._with_plans_marked(entry["contract"])}
         elif entry["kind"] == "rewound":
             self._by_path = self._before_turns[entry["turn"] - 1]
         if "changes" in entry:
@@ -33,6 +40,11 @@ class Format1:
         if "edits" in entry:
             entry = entry | {"edits": [*map(_converted_edit, entry["edits"])]}
         return entry | _new_fields(entry)
+
+    def _with_plans_marked(self, scope: Json) -> Json:
+        """A path scope in which each layer says whether an approved plan added it."""
+        within = None if scope.get("within") is None else self._with_plans_marked(scope["within"])
+        return scope | {"within": within, "is_from_a_plan": scope in self._plan_scopes}
 
     def _add(self, changes: list[Json]) -> None:
         merged = self._by_path | {change["path"]: change for change in changes}

@@ -13,8 +13,8 @@ from lsp_agent.project.manifests import manifest_language
 from lsp_agent.sandbox import Access, Output, Ran
 from lsp_agent.sandbox.installs import WORKDIR, with_the_index
 from lsp_agent.tools.context import Context
+from lsp_agent.workspace.cancellation import run_to_completion
 from lsp_agent.workspace.snapshot import Snapshot
-from lsp_agent.workspace.threads import to_its_end
 
 _NODE_VERBS = {"install", "i", "add", "ci", "uninstall", "remove", "rm", "update", "up", "upgrade", "dedupe"}
 _PYTHON_VERBS = {"add", "remove", "install", "uninstall", "update", "sync", "lock"}
@@ -85,7 +85,7 @@ async def run_install(
         )
     finally:
         if scratch:
-            await to_its_end(lambda: sandbox.private.discard(scratch))
+            await run_to_completion(lambda: sandbox.private.discard(scratch))
     if (
         is_approved
         and ran.exit_code == 0

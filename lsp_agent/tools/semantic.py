@@ -105,6 +105,8 @@ def _renamed(
     for path in paths:
         permissions.require_editable(context.path_scope, path)
     texts = {path: PositionMapper(snapshot.read(path) or "").apply(edits[path]) for path in paths}
+    for path, text in texts.items():
+        snapshot.require_conflicts_redone(path, text)
     changes = snapshot.changes_for(texts)
     size = f"{counted(sum(map(len, edits.values())), 'place')} in {counted(len(paths), 'file')}"
     named = ", ".join(paths[:_MAX_FILES_NAMED])
@@ -164,15 +166,17 @@ def _place(arguments: SymbolArguments, context: Context) -> tuple[str, Position]
     raise ToolError("no_match", message, "Give a line on which the name stands.", path, arguments.line)
 
 
+_PLACE = {
+    "path": {"type": "string"},
+    "line": {"type": "integer", "description": "A line that holds the name"},
+    "symbol": {"type": "string"},
+}
+
 DEFINITION = Tool(
     name="definition",
     description="Go to the definition of a name, as the type checker resolves it in your draft.",
     required=["path", "line", "symbol"],
-    properties={
-        "path": {"type": "string"},
-        "line": {"type": "integer", "description": "A line that holds the name"},
-        "symbol": {"type": "string"},
-    },
+    properties=_PLACE,
     arguments=SymbolArguments,
     run=definition,
     only_reads=True,
@@ -184,9 +188,7 @@ REFERENCES = Tool(
     description="Find all references to a name: its callers and other usages, and none of its namesakes.",
     required=["path", "line", "symbol"],
     properties={
-        "path": {"type": "string"},
-        "line": {"type": "integer", "description": "A line that holds the name"},
-        "symbol": {"type": "string"},
+        **_PLACE,
         "offset": {"type": "integer", "description": "Results to skip"},
     },
     arguments=ReferencesArguments,
@@ -199,11 +201,7 @@ HOVER = Tool(
     name="hover",
     description="The type, signature and documentation of a name, also one from a library.",
     required=["path", "line", "symbol"],
-    properties={
-        "path": {"type": "string"},
-        "line": {"type": "integer", "description": "A line that holds the name"},
-        "symbol": {"type": "string"},
-    },
+    properties=_PLACE,
     arguments=SymbolArguments,
     run=hover,
     only_reads=True,
@@ -217,9 +215,7 @@ RENAME = Tool(
     ),
     required=["path", "line", "symbol", "new_name"],
     properties={
-        "path": {"type": "string"},
-        "line": {"type": "integer", "description": "A line that holds the name"},
-        "symbol": {"type": "string"},
+        **_PLACE,
         "new_name": {"type": "string"},
         "done": {"type": "string", "description": "Closing summary, as for an edit"},
     },

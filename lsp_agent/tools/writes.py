@@ -24,6 +24,7 @@ from lsp_agent.workspace.snapshot import Snapshot
 
 MAX_WRITTEN = 500
 _SAME_FILE = 0.5  # the least similarity of a move, as in git
+_SHORT_CHARACTERS = 1_000
 _STAYS = "its text is nowhere in the draft, so it stays. If you mean to delete it, use edit"
 
 
@@ -69,6 +70,7 @@ def _merged_text(path: str, text: FileText | None, start: Snapshot, now: Snapsho
     if text and well_formed(text) != text:  # otherwise the whole file may have been converted
         refuse_mixed_encodings(path, before or "", text)
     now.require_changeable(path, merged.text)
+    now.require_conflicts_redone(path, merged.text)
     return merged.text
 
 
@@ -84,7 +86,12 @@ def _moves(old: Mapping[str, str | None], new: Mapping[str, str | None]) -> dict
     targets = {path: text for path in replaced if (text := new[path]) is not None}
     candidates = []
     for source, target in product(sources, targets):
-        score = similarity(sources[source], targets[target])
+        left, arrived = sources[source], targets[target]
+        score = similarity(left, arrived)
+        # A short file may have no line left as it was. Taken for a new file, it would lose its mode.
+        is_short = max(len(left), len(arrived)) <= _SHORT_CHARACTERS
+        if is_short and new[source] is None and old.get(target) is None and not is_rewritten(left, arrived):
+            score = max(score, _SAME_FILE)
         if source != target and score >= _SAME_FILE:
             # The ends of the paths tell the twins of a moved folder apart.
             candidates.append((-score, -Postfix.similarity(source, target), source, target))

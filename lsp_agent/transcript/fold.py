@@ -24,7 +24,7 @@ from lsp_agent.core.messages import (
     ToolResult,
 )
 from lsp_agent.core.review import Accepted
-from lsp_agent.core.tasks import Targets, Task, TodoItem, TurnState
+from lsp_agent.core.tasks import FINISHED, Targets, Task, TodoItem, TurnState
 from lsp_agent.core.test_results import TestRun
 from lsp_agent.core.text import FileText
 from lsp_agent.transcript.feedback import MAX_LISTED
@@ -114,6 +114,18 @@ class Transcript:
         return self.state.current_task
 
     @property
+    def is_unfinished(self) -> bool:
+        """Whether the latest turn was cut short, or waits for an answer."""
+        ended = self.state.ended
+        return self.state.current_task is not None and not (ended and ended.state in FINISHED)
+
+    @property
+    def is_planning(self) -> bool:
+        """Whether a plan waits or is being made. Until it is decided, a follow-up is about it."""
+        task = self.state.current_task
+        return bool(task and task.is_plan and (self.state.plan or self.is_unfinished))
+
+    @property
     def room(self) -> int:
         """The most tokens that a request may have."""
         limit = self.task.limits.context_tokens
@@ -147,12 +159,10 @@ class Transcript:
                     self._forget_reasoning()
                 self.state.configured = entry
             case entries.Restarted():
-                self.state.messages, self.untold, self.state.delivered, self.state.response_id = (
-                    [],
-                    [],
-                    [],
-                    None,
-                )
+                self.untold = []
+                self.state.messages = []
+                self.state.delivered = []
+                self.state.response_id = None
                 self.state.seen = {}
                 self.state.seen_whole = {}
                 self.state.sources = {}
@@ -232,12 +242,10 @@ class Transcript:
             and not (self.state.has_initial_context or earlier.is_fix or earlier.workflow)
         ):
             self.steering.append(entries.Steered(earlier.objective, earlier.attachments))
-        self.state.current_task, self.state.has_initial_context, self.steps, self.state.ended = (
-            task,
-            False,
-            0,
-            None,
-        )
+        self.state.current_task = task
+        self.state.has_initial_context = False
+        self.state.ended = None
+        self.steps = 0
         self.report = None
         self.calls = Counter()
         self.failures = Counter()
@@ -317,8 +325,10 @@ class Transcript:
         self.untold.append(reviewed)
         if reviewed.accepted:
             self.accepts.append(Accepted(len(self.accepts) + 1, self.turns, reviewed.hunks, reviewed.edits))
-        elif any(change.path == self.state.plan for change in reviewed.changes):
+        elif reviewed.drops_plan or any(change.path == self.state.plan for change in reviewed.changes):
             self.state.plan = None
+            if (task := self.state.current_task) and task.is_plan:
+                self.state.current_task = replace(task, is_plan=False, path_scope=task.path_scope.writable())
 
     def _end_write(self, entry: entries.Reviewed | entries.Undone) -> None:
         if self.write_state == "open" and self.last_write and self.last_write.outcome == entry:

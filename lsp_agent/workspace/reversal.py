@@ -29,26 +29,44 @@ def reversal(snapshot: Snapshot, made: Sequence[FileEdit]) -> list[FileEdit]:
                 raise _conflict(f"there is a new {edit.source}")
             texts[edit.source], texts[edit.path] = texts[edit.path], None
             moved_from[edit.source] = moved_from.pop(edit.path, edit.path)
+            if own := traits.pop(edit.path, None) or traits_of(snapshot.root / edit.path):
+                traits[edit.source] = own
         texts[edit.source] = _without(edit, texts[edit.source])
-        if edit.moved_from and edit.path in traits:
-            traits[edit.source] = traits.pop(edit.path)
-        elif edit.former_traits:
+        if edit.former_traits:
             traits[edit.path] = edit.former_traits
     edits = {edit.path: edit for edit in _edits_between(now, texts, moved_from)}
     for path, former in traits.items():
-        if texts[path] is not None and (path in edits or former != traits_of(snapshot.root / path)):
-            edits[path] = replace(edits.get(path) or FileEdit(path, now[path], texts[path]), traits=former)
+        edit = edits.get(path) or FileEdit(path, now[path], texts[path])
+        if edit.after is not None and former != traits_of(snapshot.root / edit.source):
+            edits[path] = replace(edit, traits=former)
     return list(edits.values())
 
 
 def has_been_made(snapshot: Snapshot, edit: FileEdit) -> bool:
     """Whether the user's files hold an edit, perhaps with their typing beside it."""
-    if edit.moved_from and snapshot.user_text(edit.moved_from) is not None:
+    try:
+        if edit.moved_from and snapshot.user_text(edit.moved_from) is not None:
+            return False
+        current = snapshot.user_text(edit.path)
+    except ToolError:  # it is no longer a text file
         return False
-    current = snapshot.user_text(edit.path)
     if edit.before is None or edit.after is None or current is None:
         return same_but_for_line_ends(current, edit.after)
     return not merge(edit.before, edit.after, current).hunks
+
+
+def parts_made(snapshot: Snapshot, edits: Sequence[FileEdit]) -> list[FileEdit]:
+    """What the user's files hold of some edits. An editor moves or creates a file, and fills it, in steps."""
+    made = []
+    for edit in edits:
+        parts = [edit]
+        if edit.moved_from:
+            parts += [replace(edit, after=edit.before), FileEdit(edit.source, edit.before, edit.after)]
+        elif edit.before is None:
+            parts.append(replace(edit, after=FileText("")))
+        real = (part for part in parts if part.moved_from or part.before != part.after)
+        made += [part for part in real if has_been_made(snapshot, part)][:1]
+    return made
 
 
 def _without(edit: FileEdit, text: FileText | None) -> FileText | None:
@@ -56,6 +74,10 @@ def _without(edit: FileEdit, text: FileText | None) -> FileText | None:
         return None
     if text is None and edit.after is not None:
         raise _conflict(f"{edit.path} is gone")
+    # Typing in a file that took another's text belongs to that text, which goes back under its old name.
+    took_a_text = edit.traits and edit.before is not None
+    if took_a_text and not any(same_but_for_line_ends(text, known) for known in (edit.after, edit.before)):
+        raise _conflict(f"{edit.path} has changed since it was accepted")
     merged = merge(edit.after, edit.before, text)
     if not merged.conflicts:
         return merged.text

@@ -12,6 +12,7 @@ from lsp_agent.core.draft import Change, Draft, FileChange
 from lsp_agent.core.errors import ToolError
 from lsp_agent.core.text import FileText, digest
 from lsp_agent.workspace import disk
+from lsp_agent.workspace.diff import hunks_between
 from lsp_agent.workspace.git_layout import nested_repository
 from lsp_agent.workspace.pending import PendingChanges
 from lsp_agent.workspace.tree import Listing, Tree
@@ -163,6 +164,20 @@ class Snapshot:
             self._require_folders(path)
         if refusal := self.stuck_move(path):
             raise refusal
+
+    def require_conflicts_redone(self, path: str, text: str | None) -> None:
+        """A new text replaces the file's earlier change. That must not drop a hunk which is in conflict."""
+        change = self.pending.draft.by_new.get(path)
+        if text is None or change is None or change.old != path:
+            return
+        current = self.user_text(path)
+        redone = hunks_between(current or "", text)
+        for conflict in self.pending.merged(change).conflicts if current is not None else ():
+            if not any(hunk.start <= conflict.end and conflict.start <= hunk.end for hunk in redone):
+                line = conflict.start + 1
+                message = f"The user has changed {path}:{line}, so your earlier edit there no longer fits."
+                suggestion = "Read the file, and make that edit again first. Or revert the file."
+                raise ToolError("stale", message, suggestion, path, line)
 
     def stuck_move(self, path: str) -> ToolError | None:
         """Why a path cannot be worked on, if it is one end of a blocked move."""

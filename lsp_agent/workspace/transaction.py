@@ -20,6 +20,8 @@ from lsp_agent.core.review import FileEdit, Traits
 from lsp_agent.core.text import FileText
 from lsp_agent.workspace import disk
 
+_PRIVATE = Traits(0o600)  # for a file whose mode is no longer known
+
 
 @dataclass(frozen=True)
 class _Slot:
@@ -71,9 +73,9 @@ class Transaction:
                 message = f"{step.args[0].path} could not be written: {error.strerror}."
                 raise ToolError("unwritable", message, file=step.args[0].path) from error
 
-    def roll_back(self) -> list[str]:
-        """Puts back what was replaced. Returns a sentence for each file that has changed since and stays."""
-        kept = []
+    def roll_back(self) -> dict[str, str]:
+        """Puts back what was replaced. Returns a sentence for each path that has changed since and stays."""
+        kept = {}
         for slot in reversed(self._slots(self._edits)):
             old = slot.temporary("old")
             none = slot.temporary("none")
@@ -84,7 +86,7 @@ class Transaction:
                     if old.exists()
                     else ""
                 )
-                kept.append(f"{slot.path} has changed since it was written, so it stays.{earlier}")
+                kept[slot.path] = f"{slot.path} has changed since it was written, so it stays.{earlier}"
                 none.unlink(missing_ok=True)
                 continue
             if is_replaced and old.exists():
@@ -96,6 +98,14 @@ class Transaction:
             with suppress(OSError):  # it was never made, or the user has put something in it
                 (self._root / folder).rmdir()
         return kept
+
+    def restore_lost_moves(self) -> None:
+        """A file that was between its two names is only in the log, if its backup has been cleaned away."""
+        for edit in self._edits:
+            source = self._root / edit.source
+            if edit.moved_from and not (source.exists() or (self._root / edit.path).exists()):
+                source.parent.mkdir(parents=True, exist_ok=True)
+                disk.create(source, disk.encode(edit.before or ""), _PRIVATE)
 
     def commit(self) -> None:
         """Removes the backups."""

@@ -2,7 +2,7 @@
 
 import pytest
 
-from lsp_agent.checkers.verdict.users import altered_names
+from lsp_agent.checkers.verdict.usages import altered_names
 from lsp_agent.core.draft import Change
 
 CLASS = "class Cart:\n    size: int\n\n    def __init__(self): ...\n    def add(self):\n        pass\n"

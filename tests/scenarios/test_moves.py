@@ -341,3 +341,11 @@ async def test_a_worker_cannot_move_a_renamed_file_from_under_another(agent, roo
     model.script(move("b.txt", "c.txt"), say("B is done."), when="Task B")
     assert decided(await agent.run("Share out")) == [("rename", "a.txt", "b.txt")]
     assert "another call changed" in agent.results[-1]
+
+
+async def test_a_short_file_that_is_moved_and_changed_in_every_line_keeps_its_mode(agent, root, model):
+    write(root, {"private.conf": "host = old.example\n"})
+    (root / "private.conf").chmod(0o600)
+    model.script(sh("mv private.conf mine.conf && sed -i s/old/new/ mine.conf"), say("Moved."))
+    await agent.accept(await agent.run("Move it"))
+    assert tree_of(root)["mine.conf"] == (0o100600, b"host = new.example\n")

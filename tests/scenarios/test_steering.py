@@ -284,6 +284,29 @@ async def test_a_plan_can_be_dropped_and_the_session_edits_again(agent, root, mo
     assert (root / PATH).exists() == is_saved
 
 
+@pytest.mark.parametrize("is_drafted", [False, True])
+async def test_a_plan_that_was_cut_short_can_be_dropped_too(agent, root, model, is_drafted):
+    agent.settings["max_steps"] = 1
+    model.script(*[say(PLAN)] * is_drafted, call("read", path="shop/cart.py"), mend_cart())
+    planned = await agent.run("Mend the count", intent="plan")
+    if is_drafted:
+        await agent.run("Look again", session=planned.session)
+
+    await agent.app.handle(Run(root, "/reject", session=planned.session))
+    result = await agent.run("Just mend it", session=planned.session)
+
+    assert [file.path for file in result.review.files] == ["shop/cart.py"]
+
+
+async def test_a_plans_scope_ends_when_its_unfinished_work_is_rejected(agent, model):
+    agent.settings["max_steps"] = 1
+    model.script(say(PLAN), mend_cart(done=None), README)
+    await agent.run("Mend the count", intent="plan")
+    await agent.reject(await agent.run("/approve", session="last"))
+
+    assert "+Shop" in (await agent.run("Add a README", session="last")).diff
+
+
 async def test_each_rewind_goes_back_one_more_turn(agent, model):
     model.script(*(edit(f"{name}.txt", "", "x", "Done.") for name in "abc"))
     for number in range(3):

@@ -138,14 +138,8 @@ async def test_the_next_start_makes_whole_what_a_kill_at_any_operation_left(agen
 
 
 async def test_a_file_that_the_user_changed_after_a_kill_stays_and_its_backup_is_named(agent, root, drafted):
-    def fail_for_good(_):
-        if (root / "kept.txt").read_bytes() != FILES["kept.txt"]:
-            raise OSError(errno.EIO, "Input/output error")
-
-    with before_each_operation(root, fail_for_good), pytest.raises(UserError, match="could not be put back"):
-        await agent.accept(drafted)
+    await leave_half_made(agent, root, drafted)
     write(root, {"kept.txt": "two\nMine\n"})
-    await agent.restart()
     await agent.app.handle(Restore(root))
 
     (backup,) = root.glob(".lsp-agent-*")
@@ -177,6 +171,103 @@ async def test_what_went_to_disk_and_to_the_editor_is_taken_back_when_the_editor
         await agent.accept(result)
 
     assert (tree_of(root), agent.buffers) == (old, {"a.txt": "one\n", "b.txt": "one\n"})
+
+
+@pytest.mark.parametrize(("made", "notice"), [(1, "The change to a.txt stays."), (2, None)])
+async def test_an_accept_that_is_cancelled_in_the_editor_is_finished_or_names_what_stays(
+    agent, root, model, made, notice
+):
+    write(root, files := {"a.txt": "one\n", "b.txt": "one\n"})
+    for path, text in files.items():
+        agent.type(path, text)
+    model.script(edit("a.txt", "one", "two"), edit("b.txt", "one", "two", "Done."))
+    result, apply = await agent.run("Count on"), agent.apply
+
+    async def apply_and_vanish(root, edits):
+        await apply(root, edits[:made])
+        raise asyncio.CancelledError
+
+    agent.apply = apply_and_vanish
+    await asyncio.wait([asyncio.create_task(agent.accept(result))])
+    agent.apply = apply
+
+    if notice:
+        assert notice in agent.notices[-1]
+    else:
+        await agent.app.handle(Undo(root))
+        assert agent.buffers == files
+
+
+@pytest.mark.parametrize(
+    ("change", "half"),
+    [
+        ({"path": "new.txt", "old": "", "new": "two\n"}, {"new.txt": ""}),
+        ({"path": "a.txt", "move_to": "b.txt"}, {"a.txt": "two\n"}),
+    ],
+    ids=["created and not filled", "edited and not renamed"],
+)
+async def test_half_an_edit_that_the_editor_keeps_is_named(agent, root, model, change, half):
+    write(root, {"a.txt": "one\n"})
+    model.script(call("edit", edits=[{"path": "a.txt", "old": "one", "new": "two"}, change], done="Done."))
+    result = await agent.run("Count on")
+
+    async def take_all(root, edits):
+        return list(edits)
+
+    async def make_half(root, edits):
+        await asyncio.to_thread(write, root, half)
+        raise ToolError("not_applied", "The editor did not apply the edit.")
+
+    agent.share_of, agent.apply = take_all, make_half
+    with pytest.raises(UserError, match=f"The change to {next(iter(half))} stays"):
+        await agent.accept(result)
+
+
+async def leave_half_made(agent, root, drafted):
+    def fail_for_good(_):
+        if (root / "kept.txt").read_bytes() != FILES["kept.txt"]:
+            raise OSError(errno.EIO, "Input/output error")
+
+    with before_each_operation(root, fail_for_good), pytest.raises(UserError, match="could not be put back"):
+        await agent.accept(drafted)
+    await agent.restart()
+    agent.events.clear()
+
+
+async def test_a_write_whose_backups_were_cleaned_away_is_not_called_rolled_back(agent, root, drafted):
+    await leave_half_made(agent, root, drafted)
+    for temporary in root.rglob(".lsp-agent-*"):
+        temporary.unlink()
+
+    await agent.app.handle(Restore(root))
+
+    assert agent.notices[-1].startswith("An accept was interrupted. The change to ")
+    assert "kept.txt" in agent.notices[-1]
+    await agent.accept(agent.latest(Finished))
+    assert_is_new(root)
+
+
+async def test_a_review_comes_back_while_another_command_recovers_its_session(agent, root, drafted):
+    await leave_half_made(agent, root, drafted)
+
+    await asyncio.gather(agent.app.model_in_use(root), agent.app.handle(Restore(root)))
+
+    await agent.accept(agent.latest(Finished))
+    assert_is_new(root)
+
+
+async def test_a_later_edit_does_not_drop_a_hunk_that_is_in_conflict(agent, root, model):
+    write(root, {"a.txt": "1\n2\n3\n4\n5\n"})
+    model.script(edit("a.txt", "5", "five", "Done."))
+    first = await agent.run("Spell the last")
+    write(root, {"a.txt": "1\n2\n3\n4\nV\n"})
+    spell_first = edit("a.txt", "1", "one", "Done.")
+    model.script(call("read", path="a.txt"), spell_first, edit("a.txt", "V", "five"), spell_first)
+
+    await agent.accept(await agent.run("And the first", session=first.session))
+
+    assert "your earlier edit there no longer fits" in agent.results[2]
+    assert agent.text("a.txt") == "one\n2\n3\n4\nfive\n"
 
 
 async def test_an_unreviewed_write_is_refused_whole_when_one_hunk_conflicts(agent, root, model):

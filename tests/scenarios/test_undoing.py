@@ -1,8 +1,15 @@
+import asyncio
+
 import pytest
 
+from lsp_agent.config.home import Home
 from lsp_agent.core.commands import Accept, Restore, Undo
-from lsp_agent.core.entries import Undone
+from lsp_agent.core.entries import Reviewed, Undone
 from lsp_agent.core.errors import UserError
+from lsp_agent.workspace.reversal import reversal
+from lsp_agent.workspace.snapshot import Snapshot
+from lsp_agent.workspace.tree import Tree
+from tests.support.file_operations import tree_of, write_edits
 from tests.support.files import BROKEN, CART, MENDED, SHOP, contents, write
 from tests.support.model_server import call, say
 from tests.support.scenario import edit, mend_cart
@@ -151,3 +158,51 @@ async def test_last_passes_over_a_session_in_which_nothing_was_accepted(agent, m
     await undo(agent)
 
     assert agent.text("shop/cart.py") == CART
+
+
+@pytest.mark.parametrize(
+    "accepts",
+    [
+        [{"path": "a.sh", "move_to": "c.sh"}, {"path": "a.sh", "old": "", "new": "shim\n"}],
+        [{"path": "b.sh", "delete": True}, {"path": "a.sh", "move_to": "b.sh"}],
+    ],
+    ids=["a shim follows", "over a deleted file"],
+)
+async def test_a_move_whose_name_was_taken_again_comes_back_with_its_mode_and_mark(agent, root, accepts):
+    write(root, {"a.sh": b"\xef\xbb\xbfecho a\n", "b.sh": "echo b\n"})
+    (root / "a.sh").chmod(0o700)
+    before, made = tree_of(root), []
+    for each in accepts:
+        await agent.accept(await propose(agent, each, session="last" if made else None))
+        made += agent.entries(Reviewed)[-1].edits
+
+    def undo_both():
+        write_edits(root, reversal(Snapshot(Tree(root)), made))
+
+    await asyncio.to_thread(undo_both)
+    assert tree_of(root) == before
+
+
+async def test_typing_in_a_swapped_file_is_not_left_with_the_other_text(agent, root):
+    write(root, {"a.txt": "a\n", "b.txt": "b\n"})
+    moves = [("a.txt", "t"), ("b.txt", "a.txt"), ("t", "b.txt")]
+    await agent.accept(await propose(agent, *({"path": old, "move_to": new} for old, new in moves)))
+    write(root, {"a.txt": "b\nMore about b\n"})
+
+    with pytest.raises(UserError, match=r"a\.txt has changed since it was accepted"):
+        await undo(agent)
+    assert (agent.text("a.txt"), agent.text("b.txt")) == ("b\nMore about b\n", "a\n")
+
+
+async def test_a_damaged_log_blocks_neither_a_task_nor_an_undo(agent, root):
+    await agent.accept(await propose(agent, MEND))
+    [log] = Home.locate().data.glob("sessions/*/*.jsonl")
+    damaged = log.with_stem("20990101-000000-ffffff")
+    write(log.parent, {damaged.name: "not\njson\n", damaged.with_suffix(".writing").name: ""})
+
+    await propose(agent, CREATE)
+    await undo(agent)
+
+    assert agent.text("shop/cart.py") == CART
+    assert sum("may have been left half made" in notice for notice in agent.notices) == 1
+    damaged.unlink()

@@ -38,3 +38,17 @@ def test_a_passing_fault_is_retryable():
     costs = {"cost": None, "cost_without_cache": None, "seconds": 1, "first_token_seconds": None}
 
     assert read("requested", attempt=attempt, **costs).attempt.result.kind == "retryable"
+
+
+def test_a_plans_scope_is_known_in_the_turns_after_it():
+    of_plan = {"editable": ["/a.py"], "within": {}}
+    tasks = [
+        {"contract": of_plan, "steps": ["Mend a."]},
+        {"contract": {"readable": ["*.py"], "within": of_plan}},
+    ]
+    entries = [{"kind": "turn_started", "task": task | {"objective": "", "limits": LIMITS}} for task in tasks]
+
+    records = Codec().decode([json.dumps(entry | {"at": 0, "format": 1}).encode() for entry in entries])
+
+    layers = [*records][-1].entry.task.path_scope.layers
+    assert [layer.is_from_a_plan for layer in layers] == [False, True, False]

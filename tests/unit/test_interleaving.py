@@ -193,7 +193,7 @@ class Interleaving(RuleBasedStateMachine):
 
         with before_each_operation(root, step_in), suppress(ToolError, Killed):
             Transaction(root, "name", edits, ()).apply(on_disk, lambda: bool(signals))
-        assert Transaction(root, "name", edits, ()).roll_back() == []
+        assert Transaction(root, "name", edits, ()).roll_back() == {}
         assert tree_of(root) == before
 
     @rule(chosen=choices)

@@ -1,6 +1,6 @@
 import pytest
 
-from lsp_agent.project.root import enclosing_workspace, find_root, package_folder
+from lsp_agent.project.root import find_root, package_folder
 from lsp_agent.workspace.traversal import walk
 from tests.support.files import git, write
 
@@ -62,7 +62,6 @@ def test_a_member_with_its_own_settings_is_a_project_inside_a_known_workspace(ro
     git(root, "init")
 
     assert find_root(root / "libs/a") == root / "libs/a"
-    assert [enclosing_workspace(root / path) for path in ("libs/a", "tool", ".")] == [root, None, None]
 
 
 def test_the_listing_leaves_out_worktrees_and_clones_but_not_submodules(root, tmp_path):

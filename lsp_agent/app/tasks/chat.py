@@ -11,15 +11,14 @@ from lsp_agent.app.tasks.plan import draft_plan
 from lsp_agent.app.tasks.workflow import run_workflow
 from lsp_agent.app.turn import take_turn
 from lsp_agent.core.commands import CONTINUE, Intent, Run
-from lsp_agent.core.entries import Steered
+from lsp_agent.core.entries import Reviewed, Steered
 from lsp_agent.core.errors import UserError
-from lsp_agent.core.tasks import Attachment, PathScope, Targets, Task, TurnState
+from lsp_agent.core.tasks import FINISHED, Attachment, PathScope, Targets, Task, TurnState
 from lsp_agent.core.terminal_output import plain, trimmed, without_passes
 from lsp_agent.guidance import plans
 from lsp_agent.transcript import Transcript
 
 _ATTACHMENT_CHARACTERS = 20_000
-_FINISHED = ("answered", "needs_review", "applied")
 
 
 @dataclass(frozen=True)
@@ -79,13 +78,13 @@ async def run(context: TaskContext, command: Run) -> Outcome:
         return Outcome(await _resume_workflow(context, command))
     if command.objective == CONTINUE and not command.attachments and (summary := _only_waits(transcript)):
         return Outcome(Ending(None, summary))
-    is_plan = command.intent == "plan" or (command.intent == "ask" and _is_planning(transcript))
+    is_plan = command.intent == "plan" or (command.intent == "ask" and transcript.is_planning)
     path_scope = command.path_scope or (earlier.path_scope if earlier else PathScope())
-    if not (transcript.draft or _is_unfinished(transcript)):  # a plan's scope ends with its work
+    if not _is_same_work(transcript, command):  # a plan's scope ends with its work
         path_scope = path_scope.without_plan()
     if is_plan or _ACTIONS[command.intent].read_only:
         path_scope = path_scope.narrowed(None, ()) if path_scope.editable else path_scope
-    elif command.path_scope is None and not _is_unfinished(transcript):  # "now do it", after an explanation
+    elif command.path_scope is None and not transcript.is_unfinished:  # "now do it", after an explanation
         path_scope = path_scope.writable()
     caption = _caption(command)
     command = await expanded(context, command, path_scope)
@@ -100,7 +99,7 @@ async def run(context: TaskContext, command: Run) -> Outcome:
         caption=caption,
         open_files=tuple(reversed([*context.view().buffers])),
         is_plan=is_plan,
-        criteria=earlier.criteria if earlier and _is_unfinished(transcript) else (),
+        criteria=earlier.criteria if earlier and transcript.is_unfinished else (),
     )
     if named and (workflow := context.project.extensions.workflows.get(named[0])):
         return Outcome(
@@ -123,7 +122,7 @@ def _goes_on(state: TurnState | None, command: Run) -> bool:
     """Whether a message resumes the workflow. After a failure or a stop, other messages leave it."""
     if state in ("failed", "cancelled"):
         return command.objective == CONTINUE
-    return state not in (None, *_FINISHED) and command.intent == "ask"
+    return state not in (None, *FINISHED) and command.intent == "ask"
 
 
 async def _resume_workflow(context: TaskContext, command: Run) -> Ending:
@@ -150,15 +149,12 @@ def steering_of(command: Run) -> Steered:
     return Steered(objective_of(command), tuple(map(_trimmed, command.attachments)), _caption(command))
 
 
-def _is_planning(transcript: Transcript) -> bool:
-    """Whether a plan waits. Until it is approved or rejected, a follow-up is about the plan."""
-    task = transcript.state.current_task
-    return bool(task and task.is_plan and (transcript.state.plan or _is_unfinished(transcript)))
-
-
-def _is_unfinished(transcript: Transcript) -> bool:
-    state = transcript.state.ended.state if transcript.state.ended else None
-    return transcript.state.current_task is not None and state not in _FINISHED
+def _is_same_work(transcript: Transcript, command: Run) -> bool:
+    """Whether a message goes on with the last task's work. Deciding on its whole draft ends that."""
+    if transcript.draft:
+        return True
+    is_decided = any(isinstance(entry, Reviewed) for entry in transcript.untold)
+    return transcript.is_unfinished and (command.objective == CONTINUE or not is_decided)
 
 
 def objective_of(command: Run) -> str:
@@ -171,9 +167,9 @@ def objective_of(command: Run) -> str:
     if not action.needs_selection and not words:
         raise UserError("The objective is empty. Say what is to be done.")
     whereabouts = f"The user is at {place}." if place and not action.needs_selection else ""
-    deps = [action.objective.format(place=place), whereabouts]
-    deps.insert(0 if words.startswith("/") else len(deps), words)  # /name stays in front
-    return "\n\n".join(filter(None, deps))
+    parts = [action.objective.format(place=place), whereabouts]
+    parts.insert(0 if words.startswith("/") else len(parts), words)  # /name stays in front
+    return "\n\n".join(filter(None, parts))
 
 
 def _caption(command: Run) -> str:

@@ -20,9 +20,9 @@ from lsp_agent.project.c_family import COMPILE_FLAGS
 from lsp_agent.project.environments import site_packages
 from lsp_agent.project.private import PrivateEnvironments
 from lsp_agent.workspace import disk
+from lsp_agent.workspace.cancellation import run_to_completion
 from lsp_agent.workspace.checkout import Checkout, Layout, unlisted
 from lsp_agent.workspace.snapshot import Snapshot
-from lsp_agent.workspace.threads import to_its_end
 from lsp_agent.workspace.tree import Stamps, Tree
 
 _IN_USE = "in-use.lock"
@@ -42,7 +42,7 @@ class ServerCheckout:
         """The copy, made equal to the snapshot and kept so until the block ends, with its environment."""
         async with self._turn:
             try:
-                copy, environment = await to_its_end(lambda: self._sync(snapshot, environment))
+                copy, environment = await run_to_completion(lambda: self._sync(snapshot, environment))
             except OSError as error:
                 await self._remove()  # half a copy only takes up room
                 raise NoAnswer(f"needs a copy of the project in {self._cache}: {error.strerror}") from error

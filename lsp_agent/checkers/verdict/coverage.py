@@ -19,7 +19,7 @@ from lsp_agent.checkers.pool import CheckerPool
 from lsp_agent.checkers.runs import Run, Runner, Runs
 from lsp_agent.checkers.selection import Selection
 from lsp_agent.checkers.spec import Checker, NoAnswer, Request
-from lsp_agent.checkers.verdict import users
+from lsp_agent.checkers.verdict import usages
 from lsp_agent.checkers.verdict.differences import differences
 from lsp_agent.checkers.verdict.findings import Finding, Kind
 from lsp_agent.core.checks import Diagnostic
@@ -102,7 +102,7 @@ class CoverageCheck:
                 self._type_checked.add(change.path)  # its users are checked
             else:
                 changed[change.path] = []
-        uses = users.uses_of_changes(selection, snapshot, self._changes, plan.reached)
+        uses = usages.uses_of_changes(selection, snapshot, self._changes, plan.reached)
         # A target also goes away when the draft takes its file out of the build.
         targeted = {path for path in targets if snapshot.text(path) and self._judges_for(path)}
         subjects = []
@@ -151,7 +151,7 @@ class CoverageCheck:
         if judges:
             diagnostics = [found for run in judges for found in run.after.diagnostics]
             spots = [*language.blind_spots(source, [run.checker for run in judges], diagnostics)]
-            if subject.uses and users.is_cut_off(language, path, diagnostics, self._changes):
+            if subject.uses and usages.is_cut_off(language, path, diagnostics, self._changes):
                 spots.append(BlindSpot(path, min(subject.uses), "its import does not resolve"))
             return spots
         spot = language.uncovered(source, self._selection.of(package).checkers) or BlindSpot(path)
@@ -226,7 +226,7 @@ class CoverageCheck:
         cut_off = [
             (subject, spot)
             for subject, spot in spots
-            if subject.uses and users.is_cut_off(language, spot.path, run.after.diagnostics, self._changes)
+            if subject.uses and usages.is_cut_off(language, spot.path, run.after.diagnostics, self._changes)
         ]
         if cut_off:
             return _with_further_reason(cut_off, "its import does not resolve")

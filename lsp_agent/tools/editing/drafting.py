@@ -91,6 +91,7 @@ class Drafting:
         if taken and not is_respelling(self._snapshot.root, source, target):
             suggestion = "Choose another name, or delete that file first."
             raise ToolError("already_exists", f"{target} already exists.", suggestion, target)
+        self._snapshot.require_conflicts_redone(source, text)
         changes = self._snapshot.changes_for({source: None, target: text}, {source: target})
         self._snapshot = self._snapshot.after(changes)
         self._touched |= dict.fromkeys((source, target))
@@ -102,6 +103,8 @@ class Drafting:
         if not paths and (self._touched or not summary):
             suggestion = "Send an edit that changes something, or none and done if you have finished."
             raise ToolError("no_change", "This call changes nothing.", suggestion)
+        for path in paths:
+            self._before.require_conflicts_redone(path, self._snapshot.read(path))
         shown = tuple(Shown(path, self._seen[path]) for path in paths)
         changes = self._snapshot.draft.changes_since(self._before.draft)
         return ToolOutcome(self._report(paths) or "No edits.", changes, shown, summary)

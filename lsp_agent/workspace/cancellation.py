@@ -7,7 +7,7 @@ from typing import TypeVar
 Result = TypeVar("Result")
 
 
-async def to_its_end(work: Callable[[], Result]) -> Result:
+async def run_to_completion(work: Callable[[], Result]) -> Result:
     """A thread cannot be cancelled, so a cancel waits for it."""
     running = asyncio.ensure_future(asyncio.to_thread(work))
     try:
