@@ -17,7 +17,7 @@ _COMMANDS = {
     "run": "tasks:run",
     "init": "tasks:init",
     "undo": "tasks:undo",
-    "map": "mapping:symbol_map",
+    "map": "symbol_map:symbol_map",
     "skills": "listings:skills",
     "sessions": "listings:sessions",
     "show": "listings:show",

@@ -12,7 +12,7 @@ RUFF = {"pyproject.toml": "[tool.ruff.format]\n"}
 
 async def formatted(bench, path, text, *, trusted=True):
     changes = await bench.start(trusted=trusted).formatted(bench.view({path: text}))
-    return changes[0].text if changes else None
+    return changes.get(path)
 
 
 @pytest.mark.parametrize(
@@ -80,5 +80,5 @@ async def test_prettiers_settings_run_only_when_trusted_and_never_as_the_draft_h
     write(root, {"prettier.config.mjs": "export default { semi: false };\n"})
     draft = bench.view({"a.ts": "a=1\n", "prettier.config.mjs": "export default { semi: true }\n"})
 
-    assert await bench.start().formatted(draft) == ()
+    assert await bench.start().formatted(draft) == {}
     assert [change.text for change in await bench.start(trusted=True).formatted(draft)] == ["a = 1\n"]

@@ -22,7 +22,8 @@ async def test_reads_run_at_the_same_time_and_are_logged_in_call_order():
     journal = Journal("id", (), lambda _: None, lambda _: None, lambda: 0.0)
     journal.record(TurnStarted(Task("Go", PathScope(), Limits(1, 1, 1000))))
     journal.record(Requested(Attempt(Reply("m", calls=calls)), None, None, 0, None))
-    deps = SimpleNamespace(tools=SimpleNamespace(run=run, only_reads=lambda _: True), view=lambda _: None)
+    tools = SimpleNamespace(run=run, only_reads=lambda _: True)
+    deps = SimpleNamespace(tools=tools, view=lambda _: None, acts_outside=lambda _: False)
 
     await run_calls(journal, deps, calls)
 
