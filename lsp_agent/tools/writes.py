@@ -4,7 +4,7 @@ A move is found as git finds it, by similarity. A file that the program removed,
 nowhere in the draft, stays: it may have gone out of the project, into an ignored file or into an archive.
 """
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from itertools import product
 
@@ -50,6 +50,12 @@ def take_writes(ran: Ran, start: Snapshot, now: Snapshot, path_scope: PathScope)
         except ToolError as refusal:
             left_out[path] = refusal.message
 
+    if left_out:
+        for source in _moved_in_vain(ran, start, left_out):
+            if source in texts:
+                left_out[source] = _STAYS
+                del texts[source]
+
     # A file that the user has typed in meanwhile was merged where it stands, and does not move.
     unchanged = [path for path in texts if now.read(path) == start.read(path)]
     moves = _moves({path: start.read(path) for path in unchanged}, texts)
@@ -58,6 +64,17 @@ def take_writes(ran: Ran, start: Snapshot, now: Snapshot, path_scope: PathScope)
             left_out[path] = _STAYS
             del texts[path]
     return Writes(now.changes_for(texts, moves), texts, left_out)
+
+
+def _moved_in_vain(ran: Ran, start: Snapshot, left_out: Collection[str]) -> list[str]:
+    """The files whose text went to a path that is left out. What took their place would be the end of it."""
+    old: dict[str, str | None] = {path: start.text(path) or None for path in ran.written}
+    sources = {target: source for source, target in _moves(old, ran.written).items()}
+    staying = [*left_out]
+    for path in staying:  # a file that stays cannot take the text that was moved over it
+        if path in sources and sources[path] not in staying:
+            staying.append(sources[path])
+    return staying[len(left_out) :]
 
 
 def _merged_text(path: str, text: FileText | None, start: Snapshot, now: Snapshot) -> FileText | None:

@@ -32,6 +32,7 @@ def decided(result):
     [
         "mv d/notes d/notes.bak",
         "mv d/notes elsewhere.txt",
+        "mv d/notes elsewhere.txt && echo Moved > d/notes",
         "mv d build",
         "gzip d/notes",
         "gzip --suffix .bak d/notes",
