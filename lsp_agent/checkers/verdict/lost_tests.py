@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from tree_sitter import Node
 
+from lsp_agent.checkers.languages.language import Silencer
 from lsp_agent.checkers.verdict.silencers import ASSERTION, TEST, Side
 from lsp_agent.core.draft import Change
 from lsp_agent.core.text import Position
@@ -20,6 +21,8 @@ _VOCABULARY = re.compile(
 )
 _SPECIFIC = re.compile(r"\w{5,}")
 _DEFINITION = re.compile(r"\b(?:def|class|function|func|fn|struct|const|type)\s+(?:\([^)]*\)\s*)?(\w+)")
+_RETURN = Silencer("a return", r"\breturn\b")
+_FUNCTION = re.compile(r"function|func_literal|lambda|closure|method")
 _BLOCKS = ("module", "program", "source_file", "block", "statement_block", "statement_list")
 
 
@@ -48,6 +51,25 @@ def lost_tests(
             )
             if (line := next(lost, None)) is not None:
                 yield f"{old.path}:{line + 1}", f"{sign.what} was removed"
+
+
+def early_returns(hunks: Sequence[tuple[Side, Side]]) -> Iterator[tuple[str, str]]:
+    """Yields each new `return` that stands before the assertions of a test that was there already."""
+    for _, new in hunks:
+        if not (_TEST_FILE.search(new.path) and new.syntax):
+            continue
+        for line, _ in new.hits(_RETURN):
+            column = new.lines[line - new.start].index("return")
+            nodes = new.syntax.enclosing(Position(line, column))
+            function = next((node for node in nodes if _FUNCTION.search(node.type)), None)
+            if function is None or function.start_point.row >= new.start:
+                continue
+            # In JavaScript the test is the call around the function, and in Rust the line above it.
+            header = new.syntax.mapper.text.splitlines()[: function.start_point.row + 1]
+            header = header[-2:] if new.path.endswith(".rs") else header[-1:]
+            rest = text_of(function).splitlines()[line - function.start_point.row + 1 :]
+            if re.search(TEST.pattern, "".join(header)) and re.search(ASSERTION.pattern, "\n".join(rest)):
+                yield f"{new.path}:{line + 1}", "a test now returns before its assertions"
 
 
 def _rewritten_words(hunks: Sequence[tuple[Side, Side]]) -> set[str]:

@@ -9,7 +9,7 @@ from rapidfuzz import fuzz
 from lsp_agent.checkers.languages import LANGUAGES, language_for
 from lsp_agent.checkers.languages.language import Silencer
 from lsp_agent.checkers.verdict.findings import Finding
-from lsp_agent.checkers.verdict.lost_tests import is_test_file, lost_tests
+from lsp_agent.checkers.verdict.lost_tests import early_returns, is_test_file, lost_tests
 from lsp_agent.checkers.verdict.removals import removed_behaviour
 from lsp_agent.checkers.verdict.silencers import ADDED, Side
 from lsp_agent.core.checks import Diagnostic
@@ -48,6 +48,7 @@ def suppressions(
             if any(map(re.compile(sign.pattern).search, added)):
                 found += _added(sign, relevant, fixing)
     found += lost_tests(changes, hunks, is_fix=is_fix)
+    found += early_returns(hunks)
     for change in changes:
         found += language_for(change.path).escapes(change, had_findings=change.path in fixing)
     findings = [Finding("silenced", True, place, detail) for place, detail in dict.fromkeys(found)]
