@@ -113,20 +113,25 @@ async def launch(command: Sequence[str]) -> None:
     await asyncio.to_thread(start)
 
 
-def succeeds(command: Sequence[str], folder: Path) -> bool:
-    """For a command that ends at once. This blocks."""
+def quick_output(
+    command: Sequence[str], folder: Path, environment: Mapping[str, str] | None = None, stdin: bytes = b""
+) -> bytes | None:
+    """The standard output of a command that ends at once, or None if it fails. This blocks."""
     with suppress(OSError, subprocess.SubprocessError):
-        subprocess.run(
+        return subprocess.run(
             command,
             cwd=folder,
-            env=child_environment({}),
-            input=b"",
+            env=child_environment(environment or {}),
+            input=stdin,
             capture_output=True,
             timeout=10,
             check=True,
-        )
-        return True
-    return False
+        ).stdout
+    return None
+
+
+def succeeds(command: Sequence[str], folder: Path) -> bool:
+    return quick_output(command, folder) is not None
 
 
 class _Watcher(asyncio.SubprocessProtocol):

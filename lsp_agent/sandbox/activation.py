@@ -49,3 +49,20 @@ def cache_variables(cache: Path) -> dict[str, str]:
         "YARN_CACHE_FOLDER": str(cache / "yarn"),
         "pnpm_config_verify_deps_before_run": "false",  # or `pnpm run` may install
     }
+
+
+def corepack_home() -> Path:
+    """Where corepack keeps the pnpm and Yarn that it has downloaded."""
+    caches = os.environ.get("XDG_CACHE_HOME") or os.environ.get("LOCALAPPDATA") or Path.home() / ".cache"
+    return Path(os.environ.get("COREPACK_HOME") or Path(caches, "node/corepack"))
+
+
+def corepack_variables() -> dict[str, str]:
+    """Corepack gets the user's downloads, and adds nothing to them or to package.json."""
+    if not corepack_home().is_dir():
+        return {}
+    return {
+        "COREPACK_HOME": str(corepack_home()),
+        "COREPACK_ENABLE_NETWORK": "0",
+        "COREPACK_ENABLE_AUTO_PIN": "0",
+    }

@@ -30,6 +30,7 @@ class Contents:
     ignoring: Ignoring
     texts: dict[str, bytes]  # what differs from the disk
     absent: set[str]  # deleted in the draft, or not readable
+    hidden: set[str]  # the ones that are not readable
     loose: list[str]  # ignored files that lie among the others
     links: list[str]  # the ignored ones too
     environments: list[str]
@@ -106,6 +107,7 @@ def _contents(
         ignoring=once(Ignoring, lambda: Ignoring(snapshot)),
         texts=texts,
         absent=absent,
+        hidden=on_disk.hidden,
         loose=[path for path in on_disk.loose if path not in absent],
         links=on_disk.links,
         environments=on_disk.environments,

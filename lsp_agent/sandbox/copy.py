@@ -5,6 +5,7 @@ Environments are linked, and other ignored folders are left for the build to mak
 
 import os
 import re
+import shutil
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -12,7 +13,7 @@ from pathlib import Path
 from lsp_agent.sandbox.backends import Mount
 from lsp_agent.sandbox.contents import Contents
 from lsp_agent.sandbox.work_directory import WorkDirectory
-from lsp_agent.workspace.checkout import Checkout
+from lsp_agent.workspace.checkout import Checkout, remove
 
 # In the user's home. A shim or a tool such as Poetry picks among these, so PATH does not name them.
 _PYTHONS = (
@@ -42,6 +43,22 @@ class Copy:
         Checkout(self.root).restore(self._contents.layout, self._record, self._contents.ignoring)
         if folders := [*self._python_path(), *self._editable_installs()]:
             self.variables["PYTHONPATH"] = os.pathsep.join(map(str, dict.fromkeys(folders)))
+
+    def take_tox_environments(self, folder: str) -> None:
+        """tox installs the project into them, so links will not do. Making new ones needs the network."""
+        real, own = (root / folder / ".tox" for root in (self._contents.root, self.root))
+        stamps = repr(
+            [(file.parent.name, file.stat().st_mtime_ns) for file in sorted(real.glob("*/.tox-info.json"))]
+        )
+        record = own / "copied"
+        if not real.is_dir() or (record.is_file() and record.read_text() == stamps):
+            return
+        remove(own)
+        shutil.copytree(real, own, symlinks=True)
+        for file in (*own.glob("*/bin/*"), *own.glob("*/lib/*/site-packages/*.pth")):
+            if file.is_file() and not file.is_symlink() and b"\0" not in (text := file.read_bytes()):
+                file.write_bytes(text.replace(os.fsencode(self._contents.root), os.fsencode(self.root)))
+        record.write_text(stamps)
 
     def deleted(self) -> Iterator[str]:
         gone = (path for path in self._contents.files if not (self.files / path).is_file())

@@ -9,8 +9,10 @@ class Output:
         self._head = bytearray()
         self._tail = bytearray()
         self._dropped = 0
+        self.received = 0  # bytes, in all
 
     def add(self, data: bytes) -> None:
+        self.received += len(data)
         room = self._half - len(self._head)
         self._head += data[:room]
         self._tail += data[room:]

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from lsp_agent.config.home import Home
 from lsp_agent.project.environments import is_environment
+from lsp_agent.sandbox.activation import corepack_home
 
 # In the user's home, which is hidden otherwise. Compilers and their packages, but no credentials.
 _TOOLCHAINS = (
@@ -17,6 +18,7 @@ _TOOLCHAINS = (
     *(".pyenv", ".rbenv", ".rustup", ".sdkman", ".volta", "go/bin", "go/pkg", ".cache/pypoetry/virtualenvs"),
     *(".local/bin", ".local/lib", ".local/pipx", ".local/share/fnm", ".local/share/mise/installs"),
     *(".local/share/pipx", ".local/share/uv/python", ".local/share/uv/tools", ".local/share/virtualenvs"),
+    *(".local/share/pnpm", "Library/pnpm", ".yarn/berry/cache", ".tool-versions"),
 )
 _TOOLCHAIN_VARIABLES = ("VIRTUAL_ENV", "CONDA_PREFIX", "RUSTUP_HOME", "GOROOT", "GOMODCACHE", "JAVA_HOME")
 _CREDENTIALS = ("credentials", "credentials.toml", ".condarc", ".npmrc", "etc/npmrc", "pip.conf")
@@ -88,6 +90,7 @@ def _links_among(paths: Iterable[Path]) -> set[Path]:
 def _toolchains(root: Path, environments: Iterable[Path]) -> Iterator[Path]:
     yield from (Path.home() / name for name in _TOOLCHAINS)
     yield from (Path(os.environ[name]) for name in _TOOLCHAIN_VARIABLES if name in os.environ)
+    yield corepack_home()
     yield from (parent / "node_modules" for parent in root.parents)
     # The project's links can lead anywhere, so what they lead to must itself be a Python.
     own = [*(root / name for name in (".venv", "venv", "env")), *environments]

@@ -1,7 +1,10 @@
 """Runs commands in one project's sandbox, with the best backend that works on this machine."""
 
 import asyncio
+import os
+import re
 import tempfile
+import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -21,6 +24,7 @@ from lsp_agent.sandbox import work_directory
 from lsp_agent.sandbox.activation import (
     activated,
     cache_variables,
+    corepack_variables,
     for_a_new_environment,
     python_environments,
 )
@@ -30,6 +34,8 @@ from lsp_agent.sandbox.copy import Copy
 from lsp_agent.sandbox.output import Output
 from lsp_agent.sandbox.overlay import Overlay
 from lsp_agent.sandbox.policy import Policy, policy_for
+from lsp_agent.sandbox.private_home import linked_home, make_home
+from lsp_agent.sandbox.repository import Repository
 from lsp_agent.sandbox.writes import Writes
 from lsp_agent.workspace import checkout
 from lsp_agent.workspace.cancellation import run_to_completion
@@ -47,7 +53,8 @@ class Access:
     folder: str = "."  # the working directory, from the root
     environment: Path | None = None  # the Python environment to activate, wherever it lies
     collects_writes: bool = True
-    # These are for installs.
+    searched_first: Mapping[str, Path] = field(default_factory=dict)  # folders, by a variable such as PATH
+    reports: str = ""  # a glob, from the working directory, for the files to read once it has written them
     readable: tuple[Path, ...] = ()  # outside the project
     writable: tuple[Path, ...] = ()
     fresh_copy: Path | None = None  # run in a copy in this folder, which has none of the user's environments
@@ -61,6 +68,8 @@ class Ran:
     root: Path  # the project, as the command saw it
     written: dict[str, FileText | None]  # without build output
     left_out: dict[str, str]  # the files that cannot join a draft, each with its reason
+    seconds: float = 0
+    reports: tuple[bytes, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -79,6 +88,7 @@ class _Staged:
     line: list[str]
     variables: dict[str, str]
     writes: Writes | None
+    files: Path  # where its writes to the project land
 
 
 _IN_A_COPY = (_Way(Copy, BUBBLEWRAP), _Way(Copy, SEATBELT))
@@ -133,6 +143,7 @@ class Sandbox:
         held = []
         access = access or Access()
         start = access.folder
+        script = command if isinstance(command, str) else ""
         if isinstance(command, str):
             start = starting_folder(command, start)
             command = await asyncio.to_thread(process.shell_line, command)
@@ -144,8 +155,11 @@ class Sandbox:
             await run_to_completion(
                 lambda: held.append(work_directory.WorkDirectory(self._workdirs, workdir))
             )
-            staged = await run_to_completion(lambda: self._stage(way, held[0], snapshot, access, start))
+            staged = await run_to_completion(
+                lambda: self._stage(way, held[0], snapshot, access, start, script)
+            )
             stdin, variables = given(staged.root)
+            began = time.monotonic()
             exit_code = await process.run(
                 [*staged.line, *command],
                 staged.root / access.folder,
@@ -154,6 +168,10 @@ class Sandbox:
                 timeout,
                 stdin,
             )
+            seconds = time.monotonic() - began
+            reports = await run_to_completion(
+                lambda: tuple(map(Path.read_bytes, _reports(staged.files, access)))
+            )
             written, left_out = await run_to_completion(staged.writes.collect) if staged.writes else ({}, {})
         except OSError as error:
             raise ToolError("not_started", f"The command could not be run: {error}.") from error
@@ -161,12 +179,21 @@ class Sandbox:
             for each in held:
                 await run_to_completion(each.release)
         printed, errors = ("", "") if output else (stream.take() for stream in streams)
-        return Ran(exit_code, printed, errors, staged.root, written, left_out)
+        return Ran(exit_code, printed, errors, staged.root, written, left_out, seconds, reports)
 
     def _stage(
-        self, way: _Way, workdir: work_directory.WorkDirectory, snapshot: Snapshot, access: Access, start: str
+        self,
+        way: _Way,
+        workdir: work_directory.WorkDirectory,
+        snapshot: Snapshot,
+        access: Access,
+        start: str,
+        script: str,
     ) -> _Staged:
-        """Lay out the view. `start` is the folder whose environment the command is to have."""
+        """Lays out the view. `start` is the folder whose environment the command is to have.
+
+        A script gets a home and a repository. A checker needs neither, and must start quickly.
+        """
         exposed = [*access.exposed, *named_paths(self._settings.readable, self._root)]
         private = self.private.find(snapshot)
         contents = contents_of(snapshot, access.path_scope, exposed, private.replaced)
@@ -180,6 +207,10 @@ class Sandbox:
         if not access.sees_orphans:
             work_directory.drop_orphans(workdir, view.files, contents.files)
         view.prepare()
+        if isinstance(view, Copy) and re.search(r"\btox\b", script):
+            view.take_tox_environments(start)
+        for report in _reports(view.files, access):
+            report.unlink()
         checkout.remove(workdir.folder / "tmp")
         cache = workdir.own("cache")
         scratch = workdir.own("tmp")
@@ -190,23 +221,47 @@ class Sandbox:
         readable += [*access.readable, *(each.folder for each in private.installations.values())]
         readable += history if shows_history else []
         writable = [*view.writable, *access.writable, cache, scratch]
+        mounts = [*view.mounts]
+        mounts += [(path, ("--tmpfs", path)) for path in history if path.is_dir() and not shows_history]
+
+        has_a_home = bool(script) and not access.fresh_copy  # an install is given the user's index settings
+        home, git = workdir.folder / "home", workdir.folder / "git"
+        if has_a_home:
+            make_home(home, self._root, cache)
+            writable.append(home)
+        if has_a_home and shows_history and (repository := Repository.of(self._root)):
+            if isinstance(view, Overlay):
+                mounts += repository.mounts(git, contents.hidden)
+            elif repository.top == self._root:
+                repository.copy(git, contents.hidden, view.root)
+                readable.append(repository.common / "objects")
+                writable.append(git)
         policy = policy_for(
             self._root, self._home, readable, writable, environments=pythons, network=access.network
         )
-        covered = [(path, ("--tmpfs", path)) for path in history if path.is_dir() and not shows_history]
-        line = way.line(policy, view.root / access.folder, [*view.mounts, *covered])
 
         variables = process.for_commands(view.root, cache_variables(cache) | view.variables)
+        if has_a_home:
+            variables |= corepack_variables()
+            real_home = Path.home().resolve()
+            if way.backend is BUBBLEWRAP and real_home in policy.hidden and real_home != self._root:
+                mounts.append((real_home, ("--bind", home, real_home)))
+            else:
+                variables |= linked_home(home, (*policy.readable, *policy.links))
+        line = way.line(policy, view.root / access.folder, mounts)
         if way.backend is SEATBELT:
             variables["TMPDIR"] = str(scratch)
         if access.fresh_copy:
             variables |= for_a_new_environment(view.root / start, variables["PATH"])
         else:
             variables |= activated(private, pythons, view.root, start, variables["PATH"])
+        for name, folder in access.searched_first.items():
+            earlier = variables.get(name) or os.environ.get(name)
+            variables[name] = os.pathsep.join(filter(None, (str(folder), earlier)))
         writes = None
         if access.collects_writes:
             writes = Writes(snapshot, view, contents.ignoring, contents.listing.files)
-        return _Staged(view.root, line, {**variables, **access.variables}, writes)
+        return _Staged(view.root, line, {**variables, **access.variables}, writes, view.files)
 
     async def _best_way(self) -> _Way:
         self._way = self._way or await run_to_completion(self._find_way)
@@ -238,3 +293,9 @@ class Sandbox:
             )
         finally:
             checkout.remove(folder)
+
+
+def _reports(files: Path, access: Access) -> list[Path]:
+    """A link could lead to a file that the command itself may not read."""
+    found = (files / access.folder).glob(access.reports) if access.reports else ()
+    return sorted(file for file in found if file.is_file() and file.resolve().is_relative_to(files))

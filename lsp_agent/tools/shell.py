@@ -1,6 +1,7 @@
 """`shell`: a command on a view of the draft. What it writes joins the draft."""
 
 import asyncio
+import time
 from typing import Annotated, Self
 
 from pydantic import BeforeValidator, Field, model_validator
@@ -85,10 +86,11 @@ async def _start(arguments: ShellArguments, context: Context) -> Job:
     timeout = arguments.timeout or (MAX_SECONDS if arguments.background else SECONDS)
 
     async def on_the_real_tree() -> Ran:
+        began = time.monotonic()
         exit_code = await process.run_as_the_user(
             permission.command, snapshot.root, [output.add] * 2, timeout
         )
-        return Ran(exit_code, "", "", snapshot.root, {}, {})
+        return Ran(exit_code, "", "", snapshot.root, {}, {}, time.monotonic() - began)
 
     async def on_the_draft() -> Ran:
         exposed = await asyncio.to_thread(named_paths, permission.exposed, snapshot.root)
@@ -124,6 +126,8 @@ def _outcome(job: Job, ran: Ran | None, state: str, printed: str, context: Conte
         whole = whole.replace(str(ran.root), str(context.snapshot.root))
     shown = trimmed(without_passes(whole), min(_SHOWN_CHARACTERS, context.characters))
     lines = [labelled("output", shown, state=state, **({"on": job.where} if job.where else {}))]
+    if ran:
+        lines.append(f"It took {ran.seconds:,.1f} s.")
     writes = (
         take_writes(ran, job.snapshot, context.snapshot, context.path_scope) if ran else Writes((), {}, {})
     )
