@@ -38,11 +38,15 @@ lint: install
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	cd lsp_agent/testing/hooks && $(CURDIR)/$(BIN)/mypy --strict --no-namespace-packages --config-file= --cache-dir=$(CURDIR)/.mypy_cache/hooks *.py
 	$(BIN)/lint-imports --no-logo
 
 # Needs what .ci/install fetches.
 lint-clients: $(NODE_MODULES)
 	cd vscode-extension && npm run --silent lint
+	cd vscode-extension && npx prettier --print-width 110 --check ../lsp_agent/testing/hooks/*.cjs
+	cd vscode-extension && npx tsc --allowJs --checkJs --strict --noEmit --skipLibCheck --module nodenext \
+		--typeRoots node_modules/@types --types node ../lsp_agent/testing/hooks/*.cjs
 	.tools/lua/bin/stylua --check lua plugin
 	VIMRUNTIME="$(CURDIR)/.tools/nvim/share/nvim/runtime" .tools/lua/bin/lua-language-server --check . \
 		--checklevel Warning --logpath .tools/lua/log --metapath .tools/lua/meta

@@ -25,7 +25,7 @@ local function plug(mode, prefix, commands)
   end
 end
 
-local on_lines = { 'fix', 'ask', 'edit', 'explain', 'test', 'document', 'accept', 'reject' }
+local on_lines = { 'fix', 'ask', 'edit', 'explain', 'test', 'document', 'accept', 'reject', 'add-test' }
 plug('x', ':LspAgent ', on_lines)
 plug('n', '<Cmd>LspAgent ', on_lines)
 plug('n', '<Cmd>LspAgent ', { 'accept file', 'accept all', 'reject file', 'reject all', 'undo', 'undo turn' })

@@ -56,7 +56,9 @@ async def attempt(case: Case, settings: Json, switches: Switches) -> Attempt:
     with tempfile.TemporaryDirectory() as name, _at_home(Path(name).resolve() / "home"):
         root, watcher = Path(name).resolve() / case.judge.subject.name, _Watcher()
         lay_out(root, {**case.judge.files, case.fault.path: case.fault.text})
-        app = App(watcher, None, "terminal", {**settings, "permissions": _RULES}, ablations=switches)
+        # The tests are the hidden judge, so the agent must not get their results.
+        flags = {**settings, "permissions": _RULES, "tests": {"enabled": False}}
+        app = App(watcher, None, "terminal", flags, ablations=switches)
         try:
             began = time.monotonic()
             await _carry_out(app, Fix(root, (), case.errors), watcher)

@@ -1,29 +1,36 @@
 """The checks behind `doctor`: it tries what is set up here. No model is asked."""
 
 import asyncio
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from pathlib import Path
 from urllib.parse import urlsplit
 
 from lsp_agent.app.listings import extension_lines
 from lsp_agent.app.models import Models
+from lsp_agent.app.test_runs import access_for_tests, runs_folder
 from lsp_agent.app.trust import load_settings, without_needless_trust
 from lsp_agent.checkers import Checks
 from lsp_agent.checkers.doctor import check_up, packages_in_use
+from lsp_agent.config import grants
 from lsp_agent.config.endpoints import ANY_KEY, find_endpoint
 from lsp_agent.config.home import Home
 from lsp_agent.config.loader import Loaded
 from lsp_agent.config.settings import Settings
 from lsp_agent.core.checks import CheckupLine
-from lsp_agent.core.errors import UserError, with_advice
+from lsp_agent.core.errors import ToolError, UserError, with_advice
 from lsp_agent.core.messages import Usage
+from lsp_agent.core.questions import PermissionRequest
+from lsp_agent.core.text import first_few
 from lsp_agent.extensions import find_extensions
 from lsp_agent.guidance.agents_md import InstructionFinder
 from lsp_agent.guidance.skills import find_skills
 from lsp_agent.guidance.sub_agents import find_sub_agents
 from lsp_agent.mcp_client import Hub
+from lsp_agent.permissions.rules import rule_on
 from lsp_agent.project import Package, Workspace
-from lsp_agent.sandbox import Sandbox
+from lsp_agent.project.private import PrivateEnvironments
+from lsp_agent.sandbox import Access, Sandbox
+from lsp_agent.testing import Suite, Tester, all_suites
 from lsp_agent.workspace.snapshot import Snapshot
 from lsp_agent.workspace.tree import Tree
 
@@ -36,7 +43,9 @@ class Doctor:
         self._snapshot = Snapshot(tree)
         self._home = home
         self._loaded = loaded
-        self._sandbox = Sandbox(tree.root, home, loaded.settings.sandbox)
+        private = PrivateEnvironments(tree.root, home.cache, lambda: loaded.settings)
+        self._sandbox = Sandbox(tree.root, home, loaded.settings.sandbox, private)
+        self.on_status: Callable[[str], None] = lambda _: None
         self.checks = Checks(
             tree.root, loaded.settings, home.cache, trusted=loaded.trusted, sandbox=self._sandbox
         )
@@ -52,7 +61,7 @@ class Doctor:
         selection = await self.checks.selection(self._snapshot)
         return selection.workspace, await asyncio.to_thread(packages_in_use, selection, self._snapshot)
 
-    async def findings(self) -> AsyncIterator[CheckupLine]:
+    async def findings(self, *, runs_tests: bool = True) -> AsyncIterator[CheckupLine]:
         root, home, sandbox = self._root, self._home, self._sandbox
         loaded = await without_needless_trust(self._loaded, sandbox)
         settings = loaded.settings
@@ -67,12 +76,56 @@ class Doctor:
         async for finding in check_up(self.checks, self._snapshot, trusted=loaded.trusted):
             yield finding
         yield await _model(settings)
-        yield CheckupLine("tests", settings.tests.command or "no command; `lsp-agent init` proposes one")
         for finding in await asyncio.to_thread(_guidance, root, home, settings):
             yield finding
         for line in await _extensions(root, home, loaded):
             yield CheckupLine(*line)
         yield CheckupLine("sessions", str(home.data / "sessions"))
+        async for finding in self._tests(settings, runs_tests=runs_tests):
+            yield finding
+
+    async def _tests(self, settings: Settings, *, runs_tests: bool) -> AsyncIterator[CheckupLine]:
+        """Runs each suite as a draft's would be. A found one that cannot run blocks nothing."""
+        workspace = (await self.checks.selection(self._snapshot)).workspace
+        suites = await asyncio.to_thread(all_suites, self._snapshot, workspace, settings)
+        if not (settings.tests.enabled and suites):
+            why = "no command was found; set tests.command" if settings.tests.enabled else "turned off"
+            yield CheckupLine("tests", why)
+            return
+        tester = Tester(
+            self._sandbox, workspace, settings.tests, runs_folder(self._home, self._root), self._permit
+        )
+        for suite in suites:
+            if not runs_tests:
+                yield CheckupLine("tests", f"{suite}: not tried")
+                continue
+            self.on_status(f"Running {suite}")
+            try:
+                run = await tester.try_out(self._snapshot, suite)
+            except (ToolError, UserError) as trouble:
+                yield CheckupLine("tests", f"{suite}: not tried. {trouble}")
+                continue
+            failing = f" ({', '.join(first_few(run.old_failures, 3))})" if run.old_failures else ""
+            facts = dict.fromkeys(
+                filter(None, (run.detail + failing, "" if run.cause in run.detail else run.cause))
+            )
+            outcome = "it runs" if run.status == "passed" else "no result"
+            is_problem = suite.is_configured and run.status != "passed"
+            yield CheckupLine(
+                "tests", f"{suite}: {outcome}{': ' if facts else ''}{'; '.join(facts)}", is_problem
+            )
+
+    async def _permit(self, suite: Suite | None) -> Access:
+        """Nobody is asked here, so only what needs no approval runs."""
+        assert suite
+        settings = self._loaded.settings
+        remembered = await asyncio.to_thread(grants.remembered, self._home, self._root, ())
+        request = PermissionRequest(suite.command, confined=await self._sandbox.is_confined())
+        ruling = await asyncio.to_thread(rule_on, request, settings.permissions, remembered)
+        if ruling.action != "allow":
+            raise UserError(f"It {' and '.join(ruling.reasons)}.")
+        own = [each for each in remembered if each.command == suite.command]
+        return await asyncio.to_thread(access_for_tests, settings, self._root, own)
 
 
 async def _extensions(root: Path, home: Home, loaded: Loaded) -> list[tuple[str, str, bool]]:

@@ -6,6 +6,7 @@ It needs no model and no conversation. It is the only way by which a draft reach
 import asyncio
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from typing import TypeVar
 
@@ -68,17 +69,18 @@ class DraftService:
 
     async def review(self, snapshot: Snapshot | None = None) -> Review:
         """The pending hunks, with the verdict and the tests' result if they still hold."""
-        return await asyncio.to_thread(self._review, snapshot or self.view())
+        snapshot = snapshot or self.view()
+        review = await asyncio.to_thread(self._review, snapshot)
+        return replace(review, tests=await self.tests.current(snapshot))
 
     async def review_and_diff(self) -> tuple[Review, str]:
         snapshot = self.view()
 
-        def both() -> tuple[Review, str]:
-            return self._review(snapshot), git_diff(
-                snapshot.root, accepting(snapshot).edits, self.project.members
-            )
+        def diff() -> str:
+            return git_diff(snapshot.root, accepting(snapshot).edits, self.project.members)
 
-        return await asyncio.to_thread(both)
+        changes = await asyncio.to_thread(diff)
+        return await self.review(snapshot), changes
 
     async def accept(self, command: Accept) -> Decision:
         """Checks once more, and writes the chosen hunks. It may raise `VerdictIsWorse` or `GateRefused`."""
@@ -120,11 +122,14 @@ class DraftService:
             fingerprint = self.project.checks.fingerprint(snapshot)
         if report and report.judged != fingerprint:
             report = None
-        return Review(file_reviews(snapshot), report, self.tests.current(fingerprint))
+        return Review(file_reviews(snapshot), report)
 
     async def _accept(self, command: Accept) -> Decision:
         self.project.tree.expect_change()
         snapshot = await self.check()
+        if command.is_unreviewed and self._transcript.report and self._transcript.report.acceptable:
+            await self.tests.run_now()
+            snapshot = await self.check()
         report = self._transcript.report
         if (
             report

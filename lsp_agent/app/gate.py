@@ -20,7 +20,7 @@ def why_not_unreviewed(review: Review) -> str | None:
     tests = review.tests
     if tests.status == "failed":
         return "the tests fail"
-    if tests.command and tests.status != "passed" and review.needs_tests:
+    if tests.command and tests.status != "passed" and not tests.is_excused:
         return (
             f"the tests have not passed on it: {tests.detail}" if tests.detail else "the tests have not run"
         )

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from lsp_agent.app.test_runs import runs_folder
 from lsp_agent.config.home import Home
 from lsp_agent.config.settings import SandboxSettings
 from lsp_agent.core.billing import Bill
@@ -19,6 +20,7 @@ from lsp_agent.project.root import find_root
 from lsp_agent.sandbox import Sandbox
 from lsp_agent.store import Store, stored_roots
 from lsp_agent.transcript import Transcript
+from lsp_agent.workspace.checkout import remove
 
 _CLOCK_SLACK_SECONDS = 2  # some file systems round the time of a write down
 
@@ -115,6 +117,8 @@ def prune(root: Path, days: int) -> str:
     before = time.time() - days * 24 * 3600
     deleted = sum(store.prune(before) for store in History(root).stores())
     Sandbox(root, home, SandboxSettings()).prune(before)
+    if (runs := runs_folder(home, root)).is_dir() and runs.stat().st_mtime < before:
+        remove(runs)
     PrivateEnvironments(root, home.cache).prune(before)
     for file in (home.cache / "shown").glob("*"):  # diffs and answers that an editor with no plugin opened
         if file.stat().st_mtime < before:

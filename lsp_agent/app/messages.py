@@ -16,7 +16,7 @@ from lsp_agent.app.project import Project
 from lsp_agent.app.session import Session
 from lsp_agent.app.sessions import OpenSessions
 from lsp_agent.app.slash_commands import SLASH_COMMANDS, split_slash
-from lsp_agent.app.tasks import compact, plan
+from lsp_agent.app.tasks import compact, plan, tests
 from lsp_agent.app.tasks.chat import objective_of, run, steering_of, title_of
 from lsp_agent.core.commands import Accept, Run, Undo
 from lsp_agent.core.errors import ToolError, UserError
@@ -60,6 +60,8 @@ class MessageRouter:
             case "reject", _:
                 async with self.sessions.borrowed(project, command.session) as session:
                     await session.reject_plan()
+            case "add-test", _:
+                await self._add_test(project, command)
             case "undo", turn:
                 await self.undo(
                     Undo(project.root, command.session or "last", int(turn) if turn else None, True)
@@ -126,6 +128,13 @@ class MessageRouter:
                 await session.accept(Accept(session.id, hunks))
         session = await self._session(project, replace(command, session=command.session and session.id))
         await session.run_task("Carry out the plan", partial(plan.carry_out, task=task))
+
+    async def _add_test(self, project: Project, command: Run) -> None:
+        async with self.sessions.borrowed(project, command.session) as session:
+            await session.context.tests.run_now()
+            task = await tests.task_to_add_tests(session.context, await session.review(), command)
+        session = await self._session(project, replace(command, session=session.id))
+        await session.run_task("Add a test", partial(tests.add_tests, task=task))
 
     async def _session(self, project: Project, command: Run) -> Session:
         if command.session:

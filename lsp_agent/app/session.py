@@ -24,7 +24,7 @@ from lsp_agent.app.hooks import Hooks
 from lsp_agent.app.installs import install_dependencies
 from lsp_agent.app.outcomes import INTERRUPTION, Outcome, outcome_of
 from lsp_agent.app.project import Project
-from lsp_agent.app.tasks import test_retry
+from lsp_agent.app.tasks.tests import STRENGTHEN, follow_up, follow_up_for
 from lsp_agent.app.writer import Writer
 from lsp_agent.config.endpoints import find_endpoint
 from lsp_agent.core.checks import Diagnostic
@@ -295,26 +295,27 @@ class Session:
         self._journal.record(TurnEnded(state, ending.summary, ending.key, ending.interrupted))
         self._unfixed = outcome.unfixed
         if has_edits and ending.state is None:
-            await self._drafts.tests.start_if_due(self._tests_ended)
+            await self._drafts.tests.start_if_due(self._tests_have_news)
         await self._announce(misconfigured=ending.misconfigured)
 
     async def _follow_up(self, spent_before: float) -> None:
         settings = self.project.settings
-        if not settings.tests.command and settings.mode == "review":
+        if not self._drafts.tests.has_started and settings.mode == "review":
             return
+        was_told = False  # that its new tests show nothing
         for tries_left in reversed(range(settings.tests.retries + 1)):
             turn = self.transcript.turns
             has_run = await self._drafts.tests.wait()
             review = await self._drafts.review()
             if not self.is_open or self.is_working or self.transcript.turns != turn:
                 return  # the user has moved on
-            if not (has_run and review.tests.status == "failed" and tries_left and find_endpoint(settings)):
+            what = follow_up_for(review.tests, self.transcript) if has_run and tries_left else None
+            if what is None or (what is STRENGTHEN and was_told) or not find_endpoint(settings):
                 break
+            was_told |= what is STRENGTHEN
             budget = settings.max_cost - (self._journal.ledger.spent - spent_before)
-            job = partial(
-                test_retry.retry_failing_tests, tests=review.tests, budget=budget, unfixed=self._unfixed
-            )
-            await self._work(test_retry.TITLE, job, by_user=False)
+            job = partial(follow_up, what=what, tests=review.tests, budget=budget, unfixed=self._unfixed)
+            await self._work(what.title, job, by_user=False)
         if mode_accepts(settings, self.transcript, review):
             await self.accept(Accept(self.id, verdict="verified", by_user=False, is_unreviewed=True))
 
@@ -374,7 +375,7 @@ class Session:
         if review.report is None:
             self.buffer_changed()
 
-    async def _tests_ended(self) -> None:
+    async def _tests_have_news(self) -> None:
         async with self._queue:
             await self._publish()
 

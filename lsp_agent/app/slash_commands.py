@@ -25,6 +25,7 @@ SLASH_COMMANDS = {
         "[PATH]", "Save the plan and carry it out", needs_session=False, needs_model=True
     ),
     "reject": SlashCommand("", "Drop the plan that waits for approval", ""),
+    "add-test": SlashCommand("", "Add tests for the changed lines that no test runs", "", needs_model=True),
     "only-edit": SlashCommand("GLOB...", "Narrow what this task may edit", ".+", while_working=True),
     "only-read": SlashCommand("GLOB...", "Narrow what this task may read", ".+", while_working=True),
     "unrestrict": SlashCommand(

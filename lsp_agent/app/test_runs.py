@@ -3,27 +3,29 @@
 import asyncio
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
-from functools import partial
+from pathlib import Path
 
 from lsp_agent.agent import Journal
 from lsp_agent.app.approvals import Approvals
 from lsp_agent.app.project import Project
 from lsp_agent.config import grants
-from lsp_agent.config.settings import PermissionSettings, named_paths
+from lsp_agent.config.home import Home, project_key
+from lsp_agent.config.settings import PermissionSettings, Settings, named_paths
 from lsp_agent.core.entries import Tested
 from lsp_agent.core.errors import ToolError, UserError
 from lsp_agent.core.questions import PermissionRequest
 from lsp_agent.core.tasks import PathScope
-from lsp_agent.core.terminal_output import plain
 from lsp_agent.core.test_results import TestRun
+from lsp_agent.core.text import digest
 from lsp_agent.permissions import reads_everything
 from lsp_agent.permissions.rules import under_rules
-from lsp_agent.sandbox import Access, Output
-from lsp_agent.testing import TestSuite, judge_tests, runner_variables
+from lsp_agent.project import workspace_of
+from lsp_agent.sandbox import Access
+from lsp_agent.testing import Plan, Suite, Tester, plan_for
+from lsp_agent.testing.service import Baselines
 from lsp_agent.workspace.snapshot import Snapshot
 
 _TRIES = 3  # typing during a run makes its result stale
-_OUTPUT_BYTES = 2**22
 
 
 class TestRunner:
@@ -32,31 +34,44 @@ class TestRunner:
         self._journal = journal
         self._transcript = journal.transcript
         self._task: asyncio.Task[None] | None = None
-        self._is_running = False
+        self._running: TestRun | None = None
+        self._baselines: tuple[str, Baselines] = ("", {})  # with the fingerprint of the user's files
 
-    def current(self, fingerprint: str) -> TestRun:
+    @property
+    def has_started(self) -> bool:
+        return self._task is not None
+
+    @property
+    def may_quote(self) -> bool:
+        """Whether the model may see what the tests print, which may quote any file."""
+        return reads_everything(under_rules(self._transcript.task.path_scope, PermissionSettings()))
+
+    async def current(self, snapshot: Snapshot) -> TestRun:
         """The test result that holds for the files as they are now."""
-        command, last = self._project.settings.tests.command, self._transcript.tests
-        if self._is_running:
-            return TestRun("running", command=command or "")
-        if last and last.judged == fingerprint:
+        last = self._transcript.tests
+        if self._running:
+            return self._running
+        if last and last.judged == await self._fingerprint(snapshot):
             return last
         if last and last.status != "not_run":
             return TestRun("not_run", f"they {last.status} before the latest changes", last.command)
-        return TestRun("not_run", "" if command else "no test command is set (tests.command)", command or "")
+        plan = await self._plan(snapshot)
+        return TestRun("not_run", plan.why_none, plan.command)
 
-    async def start_if_due(self, on_result: Callable[[], Awaitable[None]]) -> None:
-        report, last = self._transcript.report, self._transcript.tests
-        is_code = not all(path.startswith(".lsp-agent/") for path in self._transcript.draft.paths)
-        if self._project.settings.tests.command and report and report.acceptable and is_code:
-            await self.wait()  # for one that was cancelled
-            if not (last and last.judged == report.judged and last.status != "not_run"):
-                self._is_running = True
-                self._task = asyncio.create_task(self._test(on_result))
+    async def start_if_due(self, on_news: Callable[[], Awaitable[None]]) -> None:
+        snapshot, report, last = self._view(), self._transcript.report, self._transcript.tests
+        if not (report and report.acceptable) or not (plan := await self._plan(snapshot)):
+            return
+        await self.wait()  # for one that was cancelled
+        if not (last and last.status != "not_run" and last.judged == await self._fingerprint(snapshot)):
+            self._running = TestRun(
+                "running", "" if plan.suites else "importing the changed modules", plan.command
+            )
+            self._task = asyncio.create_task(self._test(on_news))
 
     def cancel(self) -> bool:
         """Stops the tests, and returns whether they were running."""
-        was_running, self._is_running = self._is_running, False
+        was_running, self._running = self._running is not None, None
         if self._task:
             self._task.cancel()
         return was_running
@@ -69,85 +84,130 @@ class TestRunner:
         return bool(task and not task.cancelled() and task.result() is None)
 
     async def run_now(self) -> TestRun:
-        command = self._project.settings.tests.command
-        return await self._judged() if command and self._transcript.draft else self.current("")
+        """Runs them, unless they have a result for the files as they are."""
+        snapshot, last = self._view(), self._transcript.tests
+        is_fresh = last and last.judged == await self._fingerprint(snapshot)
+        if is_fresh or self._running or not await self._plan(snapshot):
+            return await self.current(snapshot)
+        return await self._judged()
 
     def for_the_model(self, tests: TestRun) -> list[str]:
-        """Describes a failed run. A task with limited reading gets only names: output may quote files."""
+        """Describes a failed run."""
         lines = [f"Counts: {name}" for name in tests.failures]
         lines += (f"Fails without your draft too, so leave it: {name}" for name in tests.old_failures[:10])
-        path_scope = under_rules(self._transcript.task.path_scope, PermissionSettings())
-        return [*lines, tests.output] if reads_everything(path_scope) else lines
+        return [*lines, tests.output] if self.may_quote else lines
 
-    async def _test(self, on_result: Callable[[], Awaitable[None]]) -> None:
-        await self._judged()
-        self._is_running = False
-        await on_result()
+    async def _test(self, on_news: Callable[[], Awaitable[None]]) -> None:
+        async def on_progress(detail: str) -> None:
+            if self._running:
+                self._running = replace(self._running, detail=detail)
+                await on_news()
 
-    async def _judged(self) -> TestRun:
-        checks, command = self._project.checks, self._project.settings.tests.command or ""
-        said = (
-            part
-            for task in self._transcript.state.asked
-            for part in (task.objective, *(a.text for a in task.attachments))
+        await self._judged(on_progress)
+        self._running = None
+        await on_news()
+
+    async def _judged(self, on_progress: Callable[[str], Awaitable[None]] | None = None) -> TestRun:
+        asked = self._transcript.state.asked
+        request = "\n".join(
+            part for task in asked for part in (task.objective, *(a.text for a in task.attachments))
         )
-        request = "\n".join(said)
-        judged = await asyncio.to_thread(checks.fingerprint, self._view())
-        try:
-            suite = TestSuite(command, partial(self._run, await self._permitted(command)))
-            for _ in range(_TRIES):
-                snapshot = self._view()
-                judged = await asyncio.to_thread(checks.fingerprint, snapshot)
-                result = await judge_tests(suite, snapshot, request)
-                if judged == await asyncio.to_thread(checks.fingerprint, self._view()):
-                    break
-        except (ToolError, UserError) as trouble:
-            result = TestRun("not_run", str(trouble).rstrip("."), command)
+        permitted: dict[Suite | None, Access] = {}
+
+        async def permit(suite: Suite | None) -> Access:
+            if suite not in permitted:
+                permitted[suite] = await self._permit(suite)
+            return permitted[suite]
+
+        for _ in range(_TRIES):
+            snapshot = self._view()
+            judged = await self._fingerprint(snapshot)
+            plan = await self._plan(snapshot)
+            try:
+                tester = await self._tester(snapshot, permit)
+                result = await tester.test(snapshot, plan, request, on_progress)
+            except (ToolError, UserError, OSError) as trouble:
+                result = TestRun("not_run", str(trouble).rstrip("."), plan.command)
+            if judged == await self._fingerprint(self._view()):
+                break
         result = replace(result, judged=judged)
         self._journal.record(Tested(result))
         return result
 
-    async def _permitted(self, command: str) -> PermissionRequest:
+    async def _tester(
+        self, snapshot: Snapshot, permit: Callable[[Suite | None], Awaitable[Access]]
+    ) -> Tester:
+        project = self._project
+        users = await self._fingerprint(snapshot.without_draft())
+        if self._baselines[0] != users:
+            self._baselines = users, {}
+        workspace = await asyncio.to_thread(workspace_of, snapshot, project.settings)
+        folder = runs_folder(project.home, project.root)
+        return Tester(project.sandbox, workspace, project.settings.tests, folder, permit, self._baselines[1])
+
+    async def _plan(self, snapshot: Snapshot) -> Plan:
+        settings = self._project.settings
+
+        def plan(*, is_confined: bool) -> Plan:
+            return plan_for(snapshot, workspace_of(snapshot, settings), settings, is_confined=is_confined)
+
+        if not snapshot.draft:
+            return Plan()
+        try:
+            hoped = await snapshot.once(plan_for, lambda: plan(is_confined=True))
+            if not hoped or await self._project.sandbox.is_confined():
+                return hoped
+            return await asyncio.to_thread(plan, is_confined=False)
+        except UserError as error:  # a project that has grown too large still shows its draft
+            return Plan(why_none=str(error).rstrip("."))
+
+    async def _fingerprint(self, snapshot: Snapshot) -> str:
+        """Unlike a verdict, a test's result can depend on any file."""
+        project = self._project
+
+        def fingerprint() -> str:
+            exposed = named_paths(project.settings.tests.expose, snapshot.root)
+            stamps = [file.stat().st_mtime_ns for file in exposed if file.is_file()]
+            settings = project.settings.model_dump_json(include={"tests", "packages"})
+            return digest(
+                snapshot.fingerprint(_could_matter), project.private.key(snapshot), settings, repr(stamps)
+            )
+
+        try:
+            return await snapshot.once(TestRunner, fingerprint)
+        except UserError:
+            return ""
+
+    async def _permit(self, suite: Suite | None) -> Access:
         """What the test settings already permit. With no sandbox, tests run the model's code."""
         project = self._project
-        settings = project.settings.tests
-        is_confined = await project.sandbox.is_confined()
-        await Approvals(project, self._journal.session).permit(
-            PermissionRequest(command, confined=is_confined), what="the tests"
-        )
+        if suite is None:
+            return await asyncio.to_thread(access_for_tests, project.settings, project.root, [])
+        request = PermissionRequest(suite.command, confined=await project.sandbox.is_confined())
+        await Approvals(project, self._journal.session).permit(request, what="the tests")
         remembered = await asyncio.to_thread(grants.remembered, project.home, project.root, project.members)
-        requests = [
-            PermissionRequest(command, settings.network, settings.expose),
-            *(each for each in remembered if each.command == command),
-        ]
-        return PermissionRequest(
-            command,
-            any(each.network for each in requests),
-            tuple(path for each in requests for path in each.exposed),
-        )
-
-    async def _run(self, permission: PermissionRequest, snapshot: Snapshot) -> tuple[int | None, str]:
-        settings = self._project.settings
-        output = Output(_OUTPUT_BYTES)
-        exposed = await asyncio.to_thread(named_paths, permission.exposed, snapshot.root)
-        # The tests need all of the code.
-        path_scope = under_rules(PathScope(), settings.permissions)
-        access = Access(
-            path_scope, permission.network, tuple(exposed), runner_variables(), sees_orphans=False
-        )
-        # What the draft's run left behind could fail again, and make a new failure look old.
-        workdir = "tests" if snapshot.draft else "tests-before"
-        ran = await self._project.sandbox.run(
-            snapshot,
-            permission.command,
-            workdir=workdir,
-            timeout=settings.tests.timeout,
-            access=access,
-            output=output,
-        )
-        return ran.exit_code, await asyncio.to_thread(
-            lambda: plain(output.take()).replace(f"{ran.root}/", "")
-        )
+        own = [each for each in remembered if each.command == suite.command]
+        return await asyncio.to_thread(access_for_tests, project.settings, project.root, own)
 
     def _view(self) -> Snapshot:
         return self._project.view(self._transcript.draft)
+
+
+def runs_folder(home: Home, root: Path) -> Path:
+    return home.cache / "tests" / project_key(root)
+
+
+def access_for_tests(settings: Settings, root: Path, remembered: list[PermissionRequest]) -> Access:
+    """`remembered` is what the user has allowed for the same command. This reads the disk."""
+    names = (*settings.tests.expose, *(path for each in remembered for path in each.exposed))
+    return Access(
+        under_rules(PathScope(), settings.permissions),  # the tests need all of the code
+        network=settings.tests.network or any(each.network for each in remembered),
+        exposed=tuple(named_paths(names, root)),
+        sees_orphans=False,
+        collects_writes=False,
+    )
+
+
+def _could_matter(path: str) -> bool:
+    return not path.startswith(".lsp-agent/")

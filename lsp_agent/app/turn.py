@@ -10,6 +10,7 @@ from lsp_agent.app.approvals import Approvals
 from lsp_agent.app.context import TaskContext
 from lsp_agent.app.hooks import HookedTools, Hooks
 from lsp_agent.app.installs import approve_like, install_dependencies
+from lsp_agent.app.project import Project
 from lsp_agent.app.subagents import Delegation
 from lsp_agent.config.endpoints import edit_format
 from lsp_agent.context import ContextBuilder, Guidance, InitialContext, gather_opening
@@ -24,6 +25,7 @@ from lsp_agent.core.tasks import Task
 from lsp_agent.guidance import memory, plans
 from lsp_agent.permissions import may_edit
 from lsp_agent.permissions.rules import under_rules
+from lsp_agent.project import workspace_of
 from lsp_agent.tools import Jobs, ToolDependencies, Tools, acts_outside, offered
 from lsp_agent.workspace.snapshot import Snapshot
 
@@ -100,7 +102,7 @@ async def _opening(
         await project.indexer.catch_up(meanwhile=project.models.get(endpoint))
     room = min(task.limits.context_tokens, endpoint.window or task.limits.context_tokens)
     budget = min(project.settings.first_request_tokens, room // _CONTEXT_SHARE)
-    index, tests = project.indexer.index, project.settings.tests.command
+    index, tests = project.indexer.index, await _test_command(project, snapshot)
     members = [folder.relative_to(project.root).as_posix() for folder in project.members]
     # An editor completes paths from the root. In a terminal, they are typed from the current folder.
     typed_from = [".", *members] if project.client == "editor" else [*members, "."]
@@ -166,6 +168,16 @@ def _tool_deps(context: TaskContext, guidance: Guidance, endpoint: Endpoint) -> 
         search_url=project.settings.search_url,
         hosted_search=None if endpoint.api == "openai-chat" else partial(_hosted_search, context, endpoint),
     )
+
+
+async def _test_command(project: Project, snapshot: Snapshot) -> str | None:
+    """The root's. Those of other packages are listed with them."""
+    settings = project.settings
+    if not settings.tests.enabled or settings.tests.command:
+        return settings.tests.command if settings.tests.enabled else None
+    workspace = await asyncio.to_thread(workspace_of, snapshot, settings)
+    commands = [package.tests for package in workspace.packages if package.path == "." and package.tests]
+    return "\n".join(commands) if commands and await project.sandbox.is_confined() else None
 
 
 async def _format(context: TaskContext) -> None:

@@ -93,6 +93,7 @@ def parse_arguments(words: Sequence[str]) -> argparse.Namespace:
     )
     doctor = command("doctor", "show the packages, checkers, settings and model in use here")
     doctor.add_argument("--json", action="store_true", help="print JSON")
+    doctor.add_argument("--no-tests", action="store_true", help="list the test commands, and do not run them")
 
     arguments, unknown = parser.parse_known_args(words)
     # argparse stops collecting paths at the first flag.

@@ -17,6 +17,7 @@ from lsp_agent.project import Package, Workspace
 
 async def doctor(arguments: argparse.Namespace, root: Path, terminal: Terminal) -> int:
     examination = await Doctor.of(root)
+    examination.on_status = terminal.show_status
     ticker = asyncio.create_task(
         report_running_checkers(examination.checks, Progress(terminal).show_checkers)
     )
@@ -25,7 +26,7 @@ async def doctor(arguments: argparse.Namespace, root: Path, terminal: Terminal) 
         workspace, packages = await examination.packages()
         if not arguments.json:
             terminal.print_text(f"lsp-agent {__version__}\n\n{_table(workspace, packages)}\n")
-        async for finding in examination.findings():
+        async for finding in examination.findings(runs_tests=not arguments.no_tests):
             findings.append(finding)
             if not arguments.json:
                 terminal.clear_status()

@@ -57,7 +57,9 @@ class Progress:
             case Notice(level, message):
                 self._terminal.say(message, "" if level == "info" else "yellow")
             case Finished(review=review) if review.tests.status == "running":
-                self._terminal.show_status(f"Running {review.tests.command}")
+                self._terminal.show_status(f"Running {review.tests.command or 'the imports'}")
+            case ReviewChanged(review=review) if review.tests.status == "running" and review.tests.detail:
+                self._terminal.show_status(review.tests.headline)
             case Finished() | ReviewChanged():
                 self._terminal.clear_status()
 

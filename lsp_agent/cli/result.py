@@ -7,9 +7,11 @@ from lsp_agent.cli.terminal import Terminal
 from lsp_agent.core import json_names
 from lsp_agent.core.billing import Bill
 from lsp_agent.core.checks import Diagnostic
+from lsp_agent.core.commands import ADD_TEST
 from lsp_agent.core.events import Finished
 from lsp_agent.core.messages import Json
-from lsp_agent.core.review import FileReview
+from lsp_agent.core.review import FileReview, Review
+from lsp_agent.core.test_results import TestRun, lines_in_brief
 from lsp_agent.core.text import well_formed
 from lsp_agent.guidance.plans import FOLDER as PLANS
 
@@ -37,11 +39,7 @@ def as_json(result: Finished) -> Json:
         "state": result.state,
         "verdict": result.verdict,
         "tests": tests.status,
-        "test_run": {
-            name: value
-            for name, value in json_names.as_json(tests).items()
-            if name not in ("status", "judged")
-        },
+        "test_run": _test_run_json(tests),
         "summary": well_formed(result.summary),
         "diff": result.diff,
         "cost": result.bill.cost,
@@ -53,6 +51,15 @@ def as_json(result: Finished) -> Json:
         "suppressions": report.suppressions if report else (),
         "not_checked": report.gaps if report else (),
     }
+
+
+def _test_run_json(tests: TestRun) -> Json:
+    fields: Json = json_names.as_json(tests)
+    public = {name: value for name, value in fields.items() if name not in ("status", "judged", "is_excused")}
+    if tests.changed_lines is not None:
+        missed = [{"path": line.path, "line": line.line} for line in tests.missed_lines]
+        public["changed_lines"] = {"run": len(tests.changed_lines) - len(missed), "not_run": missed}
+    return public
 
 
 def requests_json(bill: Bill) -> list[Json]:
@@ -72,12 +79,16 @@ def print_report(result: Finished, terminal: Terminal, *, with_summary: bool) ->
         terminal.say(report.headline, f"bold {_COLOURS[report.verdict]}")
     if result.review.files and not (is_prose and result.review.tests.status == "not_run"):
         terminal.say(result.review.tests.headline, _COLOURS.get(result.review.tests.status, "dim"))
+        if evidence := result.review.tests.evidence:
+            terminal.say(" ".join(evidence), "yellow" if result.review.tests.missed_lines else "green")
     for title, lines in _sections(result):
         most = _MAX_FIXED if title == "fixed" else _MAX_LISTED
         for line in lines[:most]:
             terminal.say(f"  {title}: {line}")
         if len(lines) > most:
             terminal.say(f"  {title}: {len(lines) - most:,} more, which --json lists")
+    if result.review.tests.missed_lines and result.state == "needs_review" and result.bill.all:
+        terminal.say(f"To have them tested: lsp-agent run --resume {result.session} {ADD_TEST}", "dim")
     if result.state == "needs_input":
         terminal.say(f'Answer with: lsp-agent run --resume {result.session} "YOUR ANSWER"')
     if result.bill.all or result.state != "answered":  # one that had nothing to do is not kept
@@ -118,7 +129,28 @@ def _sections(result: Finished) -> Iterator[tuple[str, Sequence[object]]]:
         yield "new", report.new
         yield "silenced", report.suppressions
         yield "not checked", () if _is_only_prose(result) else report.gaps
-    yield "failing test", result.review.tests.failures
+    tests = result.review.tests
+    yield "failing test", tests.failures
+    yield "flaky test", tests.flaky
+    yield "hunk", [*_tested_hunks(result.review)]
+    yield "not run", [*_missed_lines(result.review)]
+    yield "not measured", tests.unmeasured
+    yield "new test", [f"{test.name} {test.without_draft} without the change" for test in tests.new_tests]
+
+
+def _tested_hunks(review: Review) -> Iterator[str]:
+    for file in review.files:
+        for hunk in file.hunks:
+            if lines := review.tested_lines(file, hunk):
+                yield f"{file.path}:{file.new_lines(hunk).start + 1}: {lines_in_brief(lines)}"
+
+
+def _missed_lines(review: Review) -> Iterator[str]:
+    for file in review.files:
+        for hunk in file.hunks:
+            start = file.new_lines(hunk).start + 1
+            missed = (each.line for each in review.tested_lines(file, hunk) if not each.has_run)
+            yield from (f"{file.path}:{line}: {hunk.hunk.new[line - start].strip()[:100]}" for line in missed)
 
 
 def _remaining(result: Finished) -> Sequence[Diagnostic]:

@@ -136,7 +136,13 @@ class PermissionSettings(Table):
 
 
 class TestSettings(Table):
-    command: str | None = Field(default=None, description="The shell command that runs the tests on a draft.")
+    enabled: bool = Field(default=True, description="`false` runs no tests on a draft.")
+    command: str | None = Field(
+        default=None, description="One shell command, run in the root, in place of each package's own."
+    )
+    report: Annotated[str, Field(pattern=r"^([^/\\:][^:]*)?$")] = Field(
+        default="", description="A glob for the JUnit XML files that the command writes, from its folder."
+    )
     timeout: float = Field(default=600, gt=0, description="Seconds for one run.")
     retries: int = Field(default=2, ge=0, le=10, description="How often failures go back to the model.")
     network: bool = Field(

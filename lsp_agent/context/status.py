@@ -11,6 +11,7 @@ from lsp_agent.core.draft import Draft
 from lsp_agent.core.labels import labelled
 from lsp_agent.core.messages import ContentPart
 from lsp_agent.core.tasks import PathScope
+from lsp_agent.core.test_results import TestRun
 from lsp_agent.core.text import counted, digest, first_few
 from lsp_agent.ledger import Ledger
 from lsp_agent.transcript import Transcript
@@ -111,8 +112,16 @@ def _draft(transcript: Transcript) -> Iterator[str]:
     verdict: str = report.verdict if report else "taken again when you edit or finish"
     if report and report.verdict == "failing":
         verdict += f" ({len(report.remaining)} still there, {len(report.new_errors)} new): mend those first"
-    tests = transcript.tests.status if transcript.tests and transcript.is_tested else "not_run"
-    yield f"Verdict: {verdict}. Tests: {tests.replace('_', ' ')}"
+    tests = transcript.tests if transcript.tests and transcript.is_tested else TestRun()
+    yield " ".join(
+        [
+            f"Verdict: {verdict}. Tests: {tests.status.replace('_', ' ')}",
+            *(f"({each})" for each in tests.evidence),
+        ]
+    )
+    # The obstacle outlasts a change of the draft.
+    if (last := transcript.tests) and last.cause:
+        yield f"The tests cannot all run: {last.cause}. Tell the user if that matters."
 
 
 def _fate(draft: Draft, path: str) -> str:

@@ -9,6 +9,7 @@ from lsp_agent.core.tasks import Attachment, PathScope
 from lsp_agent.core.text import Location
 
 CONTINUE = "Continue from where you stopped."
+ADD_TEST = "/add-test"
 
 Intent = Literal["ask", "plan", "explain", "edit", "test", "document"]
 
@@ -46,6 +47,7 @@ class Run:
     session: str | None = None
     attachments: tuple[Attachment, ...] = ()
     may_answer: bool = True  # false for words about something else, such as a comment on a hunk
+    hunks: tuple[str, ...] | None = None  # those that /add-test is for; None is all of them
 
 
 @dataclass(frozen=True)

@@ -27,7 +27,7 @@ from lsp_agent.core.messages import (
 from lsp_agent.core.questions import PermissionRequest
 from lsp_agent.core.review import FileEdit, Traits
 from lsp_agent.core.tasks import Attachment, Limits, PathScope, Targets, Task, TodoItem
-from lsp_agent.core.test_results import TestRun
+from lsp_agent.core.test_results import ChangedLine, NewTest, TestRun
 from lsp_agent.core.text import Location, Position, Range
 
 
@@ -108,7 +108,12 @@ KEYS: dict[type, dict[str, str]] = {
     KeyNeeded: _keys("variables or_local_model"),
     FileEdit: _keys("path before after moved_from traits former_traits"),
     Traits: _keys("mode owner", mark="bom"),
-    TestRun: _keys("status detail command judged failures old_failures output"),
+    TestRun: _keys(
+        "status detail command judged failures old_failures output flaky cause is_excused changed_lines "
+        "unmeasured new_tests"
+    ),
+    ChangedLine: _keys("path line has_run"),
+    NewTest: _keys("name without_draft"),
     Attachment: _keys("name text"),
     Task: _keys(
         "objective limits targets selection diagnostics open_files attachments caption "

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from lsp_agent.core.checks import Report
-from lsp_agent.core.test_results import TestRun
+from lsp_agent.core.test_results import ChangedLine, TestRun
 from lsp_agent.core.text import FileText
 
 
@@ -37,6 +37,12 @@ class FileReview:
     hunks: tuple[ReviewHunk, ...]
     moved_from: str | None = None
 
+    def new_lines(self, hunk: ReviewHunk) -> range:
+        """Where a hunk's new lines stand in the drafted file, from 0."""
+        above = (each.hunk for each in self.hunks if each.hunk.start < hunk.hunk.start and not each.conflict)
+        start = hunk.hunk.start + sum(len(each.new) - len(each.old) for each in above)
+        return range(0) if hunk.conflict else range(start, start + len(hunk.hunk.new))
+
     def describe(self, hunk: ReviewHunk) -> str:
         if self.action == "edit":
             return f"the change at {self.path}:{hunk.hunk.start + 1}"
@@ -55,10 +61,11 @@ class Review:
     def hunks(self) -> tuple[ReviewHunk, ...]:
         return tuple(hunk for file in self.files for hunk in file.hunks)
 
-    @property
-    def needs_tests(self) -> bool:
-        """Whether it changes more than plans and notes, which are not tested."""
-        return not all(file.path.startswith(".lsp-agent/") for file in self.files)
+    def tested_lines(self, file: FileReview, hunk: ReviewHunk) -> tuple[ChangedLine, ...]:
+        """The hunk's changed lines, as far as it is known whether the tests ran them."""
+        lines = file.new_lines(hunk)
+        known = self.tests.changed_lines or ()
+        return tuple(each for each in known if each.path == file.path and each.line - 1 in lines)
 
 
 @dataclass(frozen=True)

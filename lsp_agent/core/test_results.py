@@ -1,11 +1,27 @@
-"""The result of running the project's tests on a draft."""
+"""The result of running the project's tests on a draft, and what it shows of the change itself."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
 from lsp_agent.core.text import counted
 
 TestStatus = Literal["passed", "failed", "running", "not_run"]
+
+
+@dataclass(frozen=True)
+class ChangedLine:
+    """The first changed line of a statement outside the tests."""
+
+    path: str
+    line: int  # from 1, in the drafted file
+    has_run: bool
+
+
+@dataclass(frozen=True)
+class NewTest:
+    name: str
+    without_draft: Literal["failed", "passed"]
 
 
 @dataclass(frozen=True)
@@ -17,6 +33,12 @@ class TestRun:
     failures: tuple[str, ...] = ()  # new or targeted
     old_failures: tuple[str, ...] = ()  # these fail without the draft too, and do not count
     output: str = ""  # trimmed, and kept only of a run that did not pass
+    flaky: tuple[str, ...] = ()  # these failed, and passed when they were tried again
+    cause: str = ""  # of the failures that are not the draft's, with the remedy
+    is_excused: bool = False  # nobody set the command, and it gives no result without the draft either
+    changed_lines: tuple[ChangedLine, ...] | None = None  # None where nothing could be measured
+    unmeasured: tuple[str, ...] = ()  # each changed source file that was not measured, with the reason
+    new_tests: tuple[NewTest, ...] = ()
 
     @property
     def allows_applying(self) -> bool:
@@ -24,9 +46,39 @@ class TestRun:
 
     @property
     def headline(self) -> str:
-        old = ""
+        facts = [self.detail]
+        if self.flaky:
+            facts.append(counted(len(self.flaky), "flaky test"))
         if self.old_failures:
-            old = f"{counted(len(self.old_failures), 'test')} failed without the edit too"
-        facts = "; ".join(filter(None, (self.detail, old)))
+            facts.append(f"{counted(len(self.old_failures), 'test')} failed without the edit too")
+        if self.cause not in self.detail:
+            facts.append(self.cause)
+        said = "; ".join(filter(None, facts))
         command = f" ({self.command})" if self.command else ""
-        return f"Tests {self.status.replace('_', ' ')}{command}{facts and ': '}{facts}."
+        return f"Tests {self.status.replace('_', ' ')}{command}{said and ': '}{said}."
+
+    @property
+    def missed_lines(self) -> list[ChangedLine]:
+        return [line for line in self.changed_lines or () if not line.has_run]
+
+    @property
+    def evidence(self) -> list[str]:
+        """Sentences on whether the change itself was tested."""
+        return [*self._evidence()]
+
+    def _evidence(self) -> Iterator[str]:
+        if self.changed_lines:
+            yield f"{lines_in_brief(self.changed_lines).capitalize()}."
+        for outcome, verb in (("failed", "fail"), ("passed", "pass")):
+            count = sum(test.without_draft == outcome for test in self.new_tests)
+            if count:
+                ending = "" if count > 1 else "s" if verb == "fail" else "es"
+                yield f"{counted(count, 'new test')} {verb}{ending} without the change."
+
+
+def lines_in_brief(lines: tuple[ChangedLine, ...]) -> str:
+    """Such as "tests ran 3 of 4 changed lines"."""
+    ran = sum(line.has_run for line in lines)
+    if not ran:
+        return "no test ran the changed line" + "s" * (len(lines) > 1)
+    return f"tests ran {ran:,} of {counted(len(lines), 'changed line')}"

@@ -9,7 +9,7 @@ from pathlib import PurePosixPath
 from lsp_agent.core.text import counted
 from lsp_agent.project import Check, Package, Workspace
 from lsp_agent.project.files import ProjectFiles, join, string, table
-from lsp_agent.project.model import is_within, relative
+from lsp_agent.project.model import relative
 from lsp_agent.symbols.languages import language_of
 from lsp_agent.symbols.paths import is_secondary
 from lsp_agent.workspace.snapshot import Snapshot
@@ -39,7 +39,6 @@ _OTHER_COMMANDS = {
     ".pre-commit-config.yaml": ("pre-commit run --all-files",),
 }
 _MAX_FOLDERS = 8
-_MAX_TEST_SUITES = 4  # more than that should not run on every draft
 
 
 def starter_text(snapshot: Snapshot, workspace: Workspace) -> str:
@@ -66,25 +65,12 @@ def starter_text(snapshot: Snapshot, workspace: Workspace) -> str:
 
 
 def command_for_tests(snapshot: Snapshot, workspace: Workspace) -> str | None:
-    """The root's own test task, or else one command that tests each package in its folder.
-
-    It has no `uv run` in front, which would want the network to bring the environment up to date.
-    """
-    files = ProjectFiles(snapshot)
-    if task := next((command for command in _tasks(files, ".") if command.endswith(" test")), None):
-        return task
-    tested = _tested_packages(_main_packages(snapshot, workspace))
-    if not tested:
-        return next((each for each in _other_commands(files, ".") if each.endswith(("test", "rspec"))), None)
-    if len(tested) > _MAX_TEST_SUITES:
+    """A test command to propose, where no package has one that runs by itself."""
+    if any(package.tests for package in _main_packages(snapshot, workspace)):
         return None
-    steps, folder = [], "."
-    for package in tested:
-        if package.path != folder:
-            steps.append(f"cd {shlex.quote(relative(package.path, folder))}")
-            folder = package.path
-        steps.append(package.tests or "")
-    return " && ".join(steps)
+    files = ProjectFiles(snapshot)
+    commands = (*_tasks(files, "."), *_other_commands(files, "."))
+    return next((command for command in commands if command.endswith((" test", "rspec"))), None)
 
 
 def _main_packages(snapshot: Snapshot, workspace: Workspace) -> list[Package]:
@@ -93,21 +79,6 @@ def _main_packages(snapshot: Snapshot, workspace: Workspace) -> list[Package]:
     in_use = (each for each in workspace.packages if each in with_code or each.tests)
     main = (package for package in in_use if not is_secondary(f"{package.path}/any"))
     return sorted(main, key=lambda package: len(PurePosixPath(package.path).parts))
-
-
-def _tested_packages(packages: Sequence[Package]) -> list[Package]:
-    """Those that one command can test. It has one Python environment: that of the folder it starts in."""
-    tested: list[Package] = []
-    for package in packages:
-        same_language = [other for other in tested if other.language == package.language]
-        # The go command passes over nested modules.
-        is_included = package.language != "go" and any(is_within(package.path, o.path) for o in same_language)
-        needs_another = package.language == "python" and any(
-            other.environment != package.environment for other in same_language
-        )
-        if package.tests and not (is_included or needs_another):
-            tested.append(package)
-    return sorted(tested, key=lambda package: package.language != "python")
 
 
 def _commands(files: ProjectFiles, folder: str, packages: Sequence[Package]) -> Iterator[str]:

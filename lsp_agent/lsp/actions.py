@@ -6,6 +6,7 @@ from pathlib import Path
 from lsprotocol import converters, types
 
 from lsp_agent.core.checks import Diagnostic
+from lsp_agent.core.commands import ADD_TEST
 from lsp_agent.core.events import Asked, ReviewChanged
 from lsp_agent.core.messages import Json
 from lsp_agent.core.text import Position, PositionMapper, Range, counted
@@ -74,6 +75,9 @@ def review_actions(
         yield _action(f"Accept {what} ({facts})", _QUICK_FIX, names.ACCEPT, whole)
         yield _action(f"Reject {what}", _QUICK_FIX, names.REJECT, whole)
         yield _action(f"Show the diff of {what}", _QUICK_FIX, names.SHOW_DIFF, whole)
+        if missed := len(review.tests.missed_lines):
+            title = f"Add a test for {counted(missed, 'changed line')} that no test runs"
+            yield _action(title, _QUICK_FIX, names.ASK, {"session": pending.session, "instruction": ADD_TEST})
         in_file = (
             hunk for changed in review.files if pending.root / changed.path == file for hunk in changed.hunks
         )

@@ -136,5 +136,5 @@ def _question(result: Finished) -> str:
         result.bill.all and dollars(result.bill.cost),
     ]
     summary = " ".join(result.summary.split())[:LONGEST_MESSAGE]
-    tests = f" {review.tests.headline}" if review.tests.command else ""
+    tests = f" {' '.join([review.tests.headline, *review.tests.evidence])}" if review.tests.command else ""
     return f"lsp-agent: {verdict}.{tests} {summary} ({', '.join(str(fact) for fact in facts if fact)})"

@@ -38,6 +38,11 @@ def workspace_of(snapshot: Snapshot, settings: Settings) -> Workspace:
     return snapshot.moment.once((workspace_of, key), find)
 
 
+def drafted_workspace(snapshot: Snapshot, settings: Settings) -> Workspace:
+    """The model as it will be once the draft is accepted. It must not choose the draft's checkers."""
+    return _build(ProjectFiles(snapshot), settings)
+
+
 def _has_another_environment(workspace: Workspace, files: ProjectFiles, settings: Settings) -> bool:
     """An environment outside the project comes and goes with no change to the listing."""
     corrected = {join(".", path) for path, table in settings.packages.items() if table.environment}

@@ -35,9 +35,9 @@ class Go(Ecosystem):
 
     def package(self, folder: str, commands: Sequence[CommandLine]) -> Package:
         names = re.findall(r'(?m)^module\s+"?([^\s"]+)', self.files.text(join(folder, "go.mod")))
-        return Package(
-            folder, self.language, "".join(names[:1]), formatters=("gofmt",), tests="go test ./..."
-        )
+        has_tests = any(path in self._files(folder) for path in self.files.named("*_test.go"))
+        tests = "go test ./..." if has_tests else None
+        return Package(folder, self.language, "".join(names[:1]), formatters=("gofmt",), tests=tests)
 
     def dependencies(self, package: Package, others: Sequence[Package]) -> Iterator[Package]:
         """A module that only requires another gets a released version of it, which no draft changes."""

@@ -9,7 +9,7 @@ from pathlib import Path
 from lsp_agent.core.messages import Json
 from lsp_agent.project.command_lines import CommandLine, Flags, check_of, sort_words, value_of
 from lsp_agent.project.ecosystem import Ecosystem
-from lsp_agent.project.files import folder_of, join, string, table, upwards
+from lsp_agent.project.files import ProjectFiles, folder_of, join, string, table, upwards
 from lsp_agent.project.model import Check, FileSet, Package, is_within, relative
 from lsp_agent.project.tsconfig import TsConfig, config_at, read_tsconfig, with_references
 from lsp_agent.workspace.git_layout import git_top
@@ -36,8 +36,12 @@ _MANAGERS = {"pnpm-lock.yaml": "pnpm", "yarn.lock": "yarn", "bun.lock": "bun", "
 _TEST_SCRIPTS = ("test:unit", "test:lib", "test:spec", "test")
 # End-to-end suites, npm's placeholder, and scripts that only start those of other packages.
 _NO_UNIT_TESTS = re.compile(
-    r"playwright|cypress|no test specified|--filter|--workspaces| -r |\b(nx|turbo|lerna) "
+    r"playwright|cypress|wdio|nightwatch|testcafe|puppeteer|karma|docker|--browser|e2e"
+    r"|no test specified|--filter|--workspaces|pnpm (run )?-r |\b(nx|turbo|lerna) "
 )
+_EXCLUDED = re.compile(r"--(exclude|ignore|testPathIgnorePatterns)[= ]\S+")
+_RUNS_A_SCRIPT = re.compile(r"\b(?:npm|pnpm|yarn|bun)(?: run(?:-script)?)?(?: -\S+)* ([\w:.-]+)")
+_MAX_SCRIPT_DEPTH = 3
 
 
 class Node(Ecosystem):
@@ -181,9 +185,22 @@ class Node(Ecosystem):
         locks = self.files.above(folder, *_MANAGERS)
         manager = _MANAGERS[locks[0].rpartition("/")[2]] if locks else "npm"
         for name in _TEST_SCRIPTS:
-            if string(scripts.get(name)) and not _NO_UNIT_TESTS.search(scripts[name]):
-                return f"{manager} run {name}"
+            command = f"{manager} run {name}"
+            runs = _EXCLUDED.sub("", with_scripts(self.files, folder, command))
+            if string(scripts.get(name)) and not _NO_UNIT_TESTS.search(runs):
+                return command
         return None
+
+
+def with_scripts(files: ProjectFiles, folder: str, command: str) -> str:
+    """A command, and on further lines the package scripts that it runs."""
+    scripts = table(files.json(join(folder, "package.json")), "scripts")
+    lines, latest = [command], [command]
+    for _ in range(_MAX_SCRIPT_DEPTH):
+        names = (name for line in latest for name in _RUNS_A_SCRIPT.findall(line))
+        latest = [script for name in names if (script := string(scripts.get(name)))]
+        lines += latest
+    return "\n".join(lines)
 
 
 def module_folders(root: Path, folder: str) -> Iterator[Path]:

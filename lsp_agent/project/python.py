@@ -2,6 +2,7 @@
 
 import os
 import re
+import shlex
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -51,6 +52,7 @@ _FLAGS = {
 }
 _NO_VERDICT = {"--exit-zero", "--fix-only", "--diff", "--verifytypes", "--createstub", "--add-noqa"}
 _REQUIREMENT_NAME = re.compile(r"(?m)^\s*([A-Za-z0-9][\w.-]*)")
+_END_TO_END = re.compile(r"(.*/)?(tests?_)?(e2e|end_?(to|2)_?end|playwright|selenium)(_tests?)?(?=/)")
 _ENVIRONMENT_DEPTH = 3  # how far down a folder counts as a package for having an environment and nothing else
 
 
@@ -265,16 +267,19 @@ class Python(Ecosystem):
         files = self.files
         own = own_files(folder, self._folders)
         tests = [path for path in files.named("test_*.py", "*_test.py", "tests.py") if path in own]
+        end_to_end = {found[0] for path in tests if (found := _END_TO_END.match(relative(path, folder)))}
+        tests = [path for path in tests if not _END_TO_END.match(relative(path, folder))]
         if not tests:
             return None
+        pytest = shlex.join(["pytest", *(f"--ignore={name}" for name in sorted(end_to_end))])
         settings = files.above(folder, "pyproject.toml", "setup.cfg", "tox.ini", "requirements*.txt")
         has_own_files = files.above(folder, "pytest.ini", "pytest.toml", "conftest.py", "tests/conftest.py")
         if has_own_files or any("pytest" in files.text(path) for path in settings):
-            return "pytest"
+            return pytest
         if files.inside(folder, "manage.py"):
             return "python manage.py test"
         if "unittest" not in files.text(tests[0]):
-            return "pytest"
+            return pytest
         start = relative(folder_of(tests[0]), folder)
         is_importable = start == "." or files.inside(folder_of(tests[0]), "__init__.py")
         return "python -m unittest" if is_importable else f"python -m unittest discover -s {start}"

@@ -14,6 +14,7 @@ _FLAGS = Flags(
     r"-p|--(package|features|all-targets|all-features|no-default-features|tests)",
     r"-[pj]|--(package|features|exclude|manifest-path|profile|message-format)",
 )
+_TEST = re.compile(r"#\[[\w:]*test\b|//[/!] *```")  # an attribute, or an example in the docs
 _LINT_LEVEL = re.compile(r"(-[DWAF]|--(?:deny|warn|allow|forbid))[ =]?([\w:-]+)")
 
 
@@ -54,7 +55,10 @@ class Rust(Ecosystem):
         yield self._check("cargo", folder, ("--all-targets",), join(folder, "Cargo.toml"))
 
     def package(self, folder: str, commands: Sequence[CommandLine]) -> Package:
-        return Package(folder, self.language, self._name(folder), formatters=("rustfmt",), tests="cargo test")
+        own = own_files(folder, self.files.folders_with("Cargo.toml"))
+        texts = (self.files.text(path) for path in self.files.named("*.rs") if path in own)
+        tests = "cargo test" if any(map(_TEST.search, texts)) else None
+        return Package(folder, self.language, self._name(folder), formatters=("rustfmt",), tests=tests)
 
     def dependencies(self, package: Package, others: Sequence[Package]) -> Iterator[Package]:
         manifest = self._manifest(package.path)

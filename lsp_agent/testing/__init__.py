@@ -1,6 +1,6 @@
-"""The project's tests, run on a draft. Only a failure that the draft is answerable for counts."""
+"""The project's tests, run on a draft: whether they pass, and whether they test the change itself."""
 
-from lsp_agent.testing.reports import runner_variables
-from lsp_agent.testing.runner import TestSuite, judge_tests
+from lsp_agent.testing.service import Tester
+from lsp_agent.testing.suites import Plan, Suite, all_suites, plan_for
 
-__all__ = ["TestSuite", "judge_tests", "runner_variables"]
+__all__ = ["Plan", "Suite", "Tester", "all_suites", "plan_for"]

@@ -1,148 +1,120 @@
-"""Parses a test runner's output. docs/tests.md names the runners."""
+"""Reads structured results: our hooks' records, Jest's and Vitest's JSON, JUnit XML, and cargo's list."""
 
-import os
+import json
 import re
-from collections import Counter
-from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import Any
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path, PurePath
+from xml.etree import ElementTree
 
-from lsp_agent.core.text import counted
+from lsp_agent.core.errors import UserError
+from lsp_agent.core.messages import Json
+from lsp_agent.project.files import join
+from lsp_agent.testing.results import Case, Coverage, Reading, Status
 
-_WITH_A_PLACE = (
-    r"^(?:FAILED|ERROR) (\S[^:\n]*?\.py(?:::.+?)?)(?: - .*)?$",
-    r"^(?:FAIL|ERROR): (\w+ \([\w.]+\).*)",
-    r"^ *FAIL +(\S.* > .+)$",
-    r"^ *FAIL +(\S.*) \[ .+ \]$",
-)
-_WITHOUT_A_PLACE = (
-    r"^ *not ok \d+ - (?!.* # (?:TODO|SKIP))(.+?)(?: # .*)?$",
-    r"^ *✖ (.+) \([\d.]+ms\)$",
-    r"^test (.+?)(?: \(line \d+\))? \.\.\. FAILED$",
-    r"^(\S+) --- FAILED$",
-)
-_ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+")  # of an object that names a subtest
-_NODES_RECAP = r"(?s)^✖ failing tests:$.*?(?=^ℹ tests |^> |\Z)"  # up to the next workspace of npm
-_MOCHAS_RECAP = r"(?s)^  \d+ failing$(.*?)(?=^  \d+ passing |^> |\Z)"
-_MOCHAS_FAILURE = r"\n\n  \d+\) (.+(?:\n {7,}\S.*)*):$"  # a line for each suite around the test
-_TOTALS = (
-    r"^=* ?(\d+ (?:passed|failed|errors?|skipped|deselected|xfailed)\b.*?) in [\d.]+s",
-    r"^[#ℹ] ((?:pass|fail) \d+|cancelled [1-9]\d*)$",
-    r"^ *Tests:? +(\d+ .+)$",
-    r"^ +Errors +(\d+ errors?)$",
-    r"^  (\d+ (?:passing(?= \(\w+\)$)|failing$))",
-)
-_NOTHING_RAN = r"no tests ran|No tests? (?:files )?found|\[no test files\]|\[no tests to run\]"
-_STOPPED_EARLY = (
-    r"stopping after \d+ failures?|Interrupted: \d+ errors? during collection"
-    r"|^!+ (?:KeyboardInterrupt|_pytest\.outcomes\.Exit)|^panic: |^Test Suites: .* \d+ of \d+ total"
+_JEST_STATUSES: dict[str, Status] = {"passed": "passed", "failed": "failed"}
+_CARGO_STATUSES: dict[str, Status] = {"ok": "passed", "FAILED": "failed", "ignored": "skipped"}
+_CARGO_LINE = re.compile(
+    r"(?m)^ +(?:Running (?:unittests )?(\S+)|Doc-tests )"
+    r"|^test (.+?)(?: \(line \d+\))? \.\.\. (ok|FAILED|ignored)"
 )
 
 
-@dataclass(frozen=True)
-class Reading:
-    failures: tuple[str, ...]
-    counts: str  # in the runner's words
-    passed: int
-    failed: int  # by the runner's totals, which also cover the failures that it does not name
-    nothing_ran: bool
-    stopped_early: bool
-
-
-@dataclass(frozen=True)
-class _Total:
-    words: str
-    passed: int
-    failed: int
-
-
-def runner_variables() -> dict[str, str]:
-    # A project's own `-r` option would take the place of pytest's list of failures.
-    return {"CI": "1", "PYTEST_ADDOPTS": f"{os.environ.get('PYTEST_ADDOPTS', '')} -rfE"}
-
-
-def read_output(output: str) -> Reading:
-    placed = (name for pattern in _WITH_A_PLACE for name in _all(pattern, output))
-    names = (*placed, *_numbered_failures(output), *_jest_failures(output), *_go_failures(output))
-    steady = (_ADDRESS.sub("", name).strip() for name in names)
-    failures = tuple(dict.fromkeys(steady))
-    totals = [*_totals(output)]
-    passed = sum(total.passed for total in totals)
-    failed = sum(total.failed for total in totals)
-    nothing_ran = not (passed or failed or failures) and bool(totals or _all(_NOTHING_RAN, output))
-    counts = ", ".join(total.words for total in totals)[:200]
-    return Reading(failures, counts, passed, failed, nothing_ran, _stopped_early(output, totals))
-
-
-def _numbered_failures(output: str) -> Iterator[str]:
-    """These runners give no file, and a name that failed in one must not excuse it in another."""
-    once = re.sub(_NODES_RECAP, "", output, flags=re.MULTILINE)
-    names = (name for pattern in _WITHOUT_A_PLACE for name in _all(pattern, once))
-    for name, times in Counter((*names, *_mocha_failures(output))).items():
-        yield name
-        yield from (f"{name} ({number})" for number in range(2, times + 1))
-
-
-def _mocha_failures(output: str) -> list[str]:
-    titles = (title for recap in _all(_MOCHAS_RECAP, output) for title in _all(_MOCHAS_FAILURE, recap))
-    return [re.sub(r"\n +", " › ", title) for title in titles]
-
-
-def _jest_failures(output: str) -> Iterator[str]:
-    file = ""
-    for heading, name in _all(r"^ ?FAIL +(.+?)(?: \([\d.]+ m?s.*\))?$|^  ● (?!Console$)(.+)$", output):
-        file = heading or file
-        if name:
-            yield f"{file} › {name}" if file else name
-
-
-def _go_failures(output: str) -> Iterator[str]:
-    """A package's line comes after its tests. It can fail without any, as when it does not build."""
-    tests: list[str] = []
-    for test, package in _all(r"^ *--- FAIL: (\S+)|^FAIL\t(\S+)", output):
-        if test:
-            tests.append(test)
-        else:
-            yield from [f"{name} ({package})" for name in tests] or [package]
-            tests = []
-    yield from tests
-
-
-def _totals(output: str) -> Iterator[_Total]:
-    for words in (found for pattern in _TOTALS for found in _all(pattern, output)):
-        passed = _sum(r"(\d+) pass(?:ed|ing)", words) + _sum(r"^pass (\d+)", words)
-        failed = _sum(r"(\d+) (?:failed|failing|error)", words) + _sum(r"^(?:fail|cancelled) (\d+)", words)
-        yield _Total(words, passed, failed)
-    for words, ran, rest in _all(r"^(Ran (\d+) tests?) in.*(?:\s+(?:OK|FAILED) \((.*)\))?", output):
-        failed = _sum(r"(?<!expected )(?:failures|errors|unexpected successes)=(\d+)", rest)
-        passed = max(int(ran) - failed - _sum(r"skipped=(\d+)", rest), 0)
-        yield _Total(f"{words} ({rest})" if rest else words, passed, failed)
-    if targets := _all(r"^test result: \w+\. (\d+) passed; (\d+) failed", output):
-        passed, failed = (sum(map(int, column)) for column in zip(*targets, strict=True))
-        yield _Total(f"{passed} passed; {failed} failed", passed, failed)
-    if packages := len(_all(r"^ok\s+\S+\s+(?:[\d.]+s|\(cached\))(?!.*\[no tests to run\])", output)):
-        yield _Total(f"{counted(packages, 'package')} ok", packages, 0)
-
-
-def _stopped_early(output: str, totals: list[_Total]) -> bool:
-    # Cargo leaves out the targets after one that fails. Told not to, it lists the failed ones at its end.
-    cargo_gave_up = "failed, to rerun pass" in output and not _all(r"^error: \d+ targets? failed", output)
-    pytest_vanished = "= test session starts =" in output and not totals
-    return (
-        cargo_gave_up or pytest_vanished or _mocha_is_in_doubt(output) or bool(_all(_STOPPED_EARLY, output))
+def with_cases(printed: Reading, cases: Iterable[Case], *, stopped_early: bool) -> Reading:
+    """A command may also start a runner that gives no report, so the printed totals still count."""
+    cases = tuple(_numbered(cases))
+    counts = Counter(case.status for case in cases)
+    return replace(
+        printed,
+        cases=cases,
+        failures=tuple(case.id for case in cases if case.status == "failed"),
+        counts=printed.counts or ", ".join(f"{count:,} {status}" for status, count in counts.items()),
+        passed=counts["passed"],
+        failed=max(counts["failed"], printed.failed),
+        nothing_ran=not (counts["passed"] or counts["failed"] or printed.passed or printed.failed),
+        stopped_early=stopped_early,
     )
 
 
-def _mocha_is_in_doubt(output: str) -> bool:
-    """Its settings can make it stop at the first failure, and an error's text can hide the next names."""
-    failures = _mocha_failures(output)
-    failing = _sum(r"^  (\d+) failing$", output)
-    return failing > 0 and (len(failures) < failing or sum('" hook' not in name for name in failures) <= 1)
+def json_lines(text: str) -> Iterator[Json]:
+    for line in text.splitlines():
+        with suppress(ValueError):  # a process was killed as it wrote
+            if isinstance(value := json.loads(line), dict):
+                yield value
 
 
-def _sum(pattern: str, text: str) -> int:
-    return sum(map(int, _all(pattern, text)))
+def recorded_cases(records: Iterable[Json]) -> Iterator[Case]:
+    for record in records:
+        if record["kind"] == "case":
+            yield Case(record["file"], record["name"], record["status"], record.get("seconds", 0))
 
 
-def _all(pattern: str, text: str) -> list[Any]:
-    return re.findall(pattern, text, re.MULTILINE)
+def recorded_coverage(records: Sequence[Json], *, is_vitest: bool) -> Coverage:
+    ran: dict[str, set[int]] = defaultdict(set)
+    missed: dict[str, set[int]] = defaultdict(set)
+    test_files: dict[str, set[str]] = defaultdict(set)
+    languages, unmeasured = set(), {}
+    for record in records:
+        if record["kind"] == "lines":
+            ran[record["file"]].update(record["ran"])
+            missed[record["file"]].update(record["missed"])
+            test_files[record["file"]].update(record["tests"])
+            languages.add("python" if record["file"].endswith(".py") else "typescript")
+        elif record["kind"] == "measured" and (record["is_vitest_worker"] or not is_vitest):
+            languages.add("typescript")
+        elif record["kind"] == "unmeasured":
+            unmeasured[record.get("file") or record["language"]] = record["why"]
+    return Coverage(dict(ran), dict(missed), dict(test_files), frozenset(languages), unmeasured)
+
+
+def jest_cases(report: Json, root: Path) -> Iterator[Case]:
+    """Vitest writes the same format."""
+    for result in report["testResults"]:
+        place = PurePath(result["name"])
+        file = (place.relative_to(root) if place.is_relative_to(root) else place).as_posix()
+        tests = result["assertionResults"]
+        for test in tests:
+            name = " > ".join(filter(None, (*test["ancestorTitles"], test["title"])))
+            status = _JEST_STATUSES.get(test["status"], "skipped")
+            yield Case(file, name, status, (test.get("duration") or 0) / 1000)
+        if result["status"] == "failed" and all(test["status"] != "failed" for test in tests):
+            yield Case(file, "", "failed")
+
+
+def junit_cases(report: bytes) -> Iterator[Case]:
+    try:
+        tests = ElementTree.fromstring(report).iter("testcase")
+    except ElementTree.ParseError as error:
+        raise UserError(f"a file that tests.report names is not JUnit XML: {error}") from error
+    for test in tests:
+        marks = {child.tag for child in test}
+        status: Status = "passed"
+        if marks & {"failure", "error"}:
+            status = "failed"
+        elif "skipped" in marks:
+            status = "skipped"
+        yield Case("", " > ".join(filter(None, (test.get("classname"), test.get("name")))), status)
+
+
+def cargo_cases(output: str, folder: str) -> Iterator[Case]:
+    """Cargo has no stable report, but it lists every test under the target that holds it."""
+    file = ""
+    for target, name, result in _CARGO_LINE.findall(output):
+        if name:
+            yield Case(file, name, _CARGO_STATUSES[result])
+        else:
+            file = join(folder, target) if target else ""
+
+
+def _numbered(cases: Iterable[Case]) -> Iterator[Case]:
+    """Two tests may have one name, and the failure of one must not excuse the other."""
+    seen: Counter[str] = Counter()
+    # Node calls a file passed that has exited early, which our hook records as skipped.
+    for case in sorted(cases, key=lambda case: not case.name and case.status == "passed"):
+        seen[case.id] += 1
+        if seen[case.id] == 1:
+            yield case
+        elif case.name:
+            yield replace(case, name=f"{case.name} ({seen[case.id]})")

@@ -95,10 +95,17 @@ def checked(report: Report) -> Item:
 
 
 def tested(run: TestRun) -> Item:
-    failures = [f"Failed: {name}" for name in run.failures]
-    failures += (f"Fails without the edit too: {name}" for name in run.old_failures)
+    lines = [f"Failed: {name}" for name in run.failures]
+    lines += (f"Flaky: {name}" for name in run.flaky)
+    lines += (f"No test ran {line.path}:{line.line}" for line in run.missed_lines)
+    lines += (f"Not measured: {file}" for file in run.unmeasured)
+    lines += (f"New, and {test.without_draft} without the change: {test.name}" for test in run.new_tests)
+    lines += (f"Fails without the edit too: {name}" for name in run.old_failures)
     tone = _TEST_TONES[run.status] if run.command else "normal"
-    return Item("tests", run.headline, run.output, _some(failures), tone, running=run.status == "running")
+    if tone == "good" and run.changed_lines and len(run.missed_lines) == len(run.changed_lines):
+        tone = "warning"  # the pass says nothing of the change
+    title = " ".join([run.headline, *run.evidence])
+    return Item("tests", title, run.output, _some(lines), tone, running=run.status == "running")
 
 
 def decided(entry: Reviewed | Undone) -> Item:

@@ -140,6 +140,8 @@ class HunkView:
     old_spans: tuple[Span, ...]
     new_spans: tuple[Span, ...]
     conflict: Annotated[bool, "The user changed these lines. It can be rejected, not accepted."]
+    tested: Annotated[str, 'Such as "tests ran 3 of 4 changed lines". Empty where that is not known.'] = ""
+    untested_lines: Annotated[tuple[int, ...], "Indexes into `newLines` of those that no test ran."] = ()
 
 
 @dataclass(frozen=True)

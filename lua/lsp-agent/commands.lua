@@ -100,6 +100,7 @@ local COMMANDS = {
   next = { run = with(review.jump, 1), choices = {} },
   prev = { run = with(review.jump, -1), choices = {} },
   comment = { run = review.comment },
+  ['add-test'] = { run = review.add_test, choices = { 'hunk', 'file', 'all' } },
   diff = { run = review.diff, choices = {} },
 
   panel = { run = panel.toggle, choices = { 'chat', 'context' } },

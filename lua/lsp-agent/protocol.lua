@@ -75,8 +75,10 @@
 ---@field newLines string[]
 ---@field oldSpans lsp_agent.Span[]
 ---@field newSpans lsp_agent.Span[]
+---@field untestedLines integer[]
 
 ---@class lsp_agent.Hunk: lsp_agent.Change
+---@field tested string
 ---@field id string
 ---@field conflict boolean
 

@@ -12,6 +12,7 @@ from tests.support.environment import download, program
 from tests.support.files import BROKEN, CART, MENDED, contents, git, write
 from tests.support.model_server import call, calls, held, say, with_usage
 from tests.support.scenario import edit, mend_cart
+from tests.support.scenes import ADDS_A_TEST, HALF_TESTED, UNIT_TESTS
 
 
 def test_fix_prints_a_diff_that_git_applies_and_a_report(shop, model):
@@ -200,7 +201,7 @@ def test_a_limit_stops_it_with_exit_1(shop, model):
         (["fix", "missing.py"], "There is no file or folder missing.py."),
         (["fix", "shop/cart.py:99"], "shop/cart.py has no line 99."),
         (["fix", "--model", "gpt"], "must be PROVIDER:NAME"),
-        (["fix", "--model", "openrouter:any"], "set OPENROUTER_API_KEY"),
+        (["fix", "--model", "openrouter:any"], "Set OPENROUTER_API_KEY"),
         (["run", " "], "The objective is empty."),
         (["run", "Hello"], "No model is set."),
     ],
@@ -315,3 +316,23 @@ def test_apply_does_not_write_a_draft_that_stopped_before_its_tests(shop, model,
 
     assert "they failed before the latest changes" in ran.err
     assert (ran.code, (shop / "new.py").exists()) == (1, False)
+
+
+@pytest.mark.slow
+def test_the_report_shows_whether_the_change_was_tested(shop, model):
+    write(shop, UNIT_TESTS)
+    model.script(HALF_TESTED, ADDS_A_TEST)
+
+    first = lsp_agent(shop, "fix", "--json")
+    second = lsp_agent(shop, "run", "--resume", "last", "/add-test", "--json")
+
+    assert first.json["test_run"]["changed_lines"] == {
+        "run": 2,
+        "not_run": [{"path": "shop/cart.py", "line": 13}],
+    }
+    assert "hunk: shop/cart.py:12: tests ran 2 of 3 changed lines" in first.err
+    assert f"not run: shop/cart.py:13: {MENDED}" in first.err
+    assert second.json["test_run"]["changed_lines"] == {"run": 3, "not_run": []}
+    assert second.json["test_run"]["new_tests"] == [
+        {"name": "test_full.py::Full::test_one", "without_draft": "failed"}
+    ]

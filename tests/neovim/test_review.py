@@ -7,6 +7,7 @@ from tests.support.environment import program
 from tests.support.files import BROKEN, CART, MENDED, contents, write
 from tests.support.model_server import call, with_usage
 from tests.support.scenario import edit, mend_cart
+from tests.support.scenes import ADDS_A_TEST, HALF_TESTED, UNIT_TESTS
 
 pytestmark = pytest.mark.slow
 
@@ -228,3 +229,16 @@ def test_undo_takes_back_an_accept_of_every_kind_of_edit_after_a_crash(nvim, mod
     assert "checking" not in nvim.status
     nvim.run("LspAgent undo 1")
     nvim.is_told("nothing to undo in turn 1")
+
+
+def test_the_line_that_no_test_ran_is_marked_and_can_be_given_a_test(nvim, model, shop):
+    write(shop, UNIT_TESTS)
+    model.script(HALF_TESTED, ADDS_A_TEST)
+    nvim.run(f"LspAgent model {model.model('anthropic')}")
+    nvim.run("LspAgent fix file")
+    nvim.sees("tests ran 2 of 3 changed lines", f"{MENDED}  ◌ not tested")
+
+    nvim.run("LspAgent add-test")
+
+    nvim.sees("tests ran 3 of 3 changed lines")
+    assert f"shop/cart.py:13: {MENDED}" in model.requests[1].tail

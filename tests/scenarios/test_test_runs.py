@@ -105,7 +105,7 @@ async def test_an_old_failure_does_not_count_and_typing_makes_the_result_stale(a
     with_tests(agent, "node --test")
     model.script(mend_cart())
     await agent.fix()
-    assert (suite(agent).status, suite(agent).old_failures) == ("passed", ("adds",))
+    assert (suite(agent).status, suite(agent).old_failures) == ("passed", ("sum.test.js > adds",))
     agent.type("shop/item.py", agent.text("shop/item.py") + "\n")
     assert (await agent.judged_again()).tests.headline.endswith("they passed before the latest changes.")
 
@@ -114,7 +114,7 @@ async def test_an_old_failure_does_not_count_and_typing_makes_the_result_stale(a
     ("command", "use", "reason"),
     [
         ("sleep 600", "overlay", "ran out of time"),
-        ("no-such", "overlay", "could not start"),
+        ("no-such", "overlay", "no-such is not installed"),
         ("true", "unsandboxed", "Nobody"),
     ],
 )
@@ -197,7 +197,7 @@ async def test_what_was_built_from_a_draft_counts_for_that_draft_only(agent, roo
     with_tests(agent, "mkdir -p dist; cp src/* dist; node --test dist/*.js", use, retries=0)
     model.script(edit("src/new.test.js", "", 'require("node:test")("new", () => { throw 1 });\n', "Added."))
     await agent.run("Add a flag")
-    assert (suite(agent).status, suite(agent).failures) == ("failed", ("new",))
+    assert (suite(agent).status, suite(agent).failures) == ("failed", ("dist/new.test.js > new",))
     await agent.reject(agent.latest(Finished))
     model.script(mend_cart())
     await agent.fix()

@@ -1,5 +1,6 @@
 """What the tests of each editor have the model do, for questions, tests and plans."""
 
+from tests.support.files import BROKEN, MENDED
 from tests.support.model_server import call
 from tests.support.scenario import edit
 
@@ -49,3 +50,29 @@ NPM_PROJECT = {
     "vendor/pad/package.json": '{"name": "pad", "version": "1.0.0"}\n',
 }
 ADD_PAD = edit("package.json", "{}", '{"pad": "file:vendor/pad"}', done="Added.")
+
+
+# The suite is found with no setting. It runs two of the three lines that HALF_TESTED changes.
+UNIT_TESTS = {
+    "test_cart.py": """\
+        import unittest
+
+        from shop.cart import Cart
+
+
+        class Counting(unittest.TestCase):
+            def test_an_empty_cart(self):
+                self.assertEqual(int(Cart().item_count()), 0)
+    """
+}
+HALF_TESTED = edit(
+    "shop/cart.py", BROKEN, f"if self.items:\n            {MENDED}\n        return 0", "Mended."
+)
+ADDS_A_TEST = edit(
+    "test_full.py",
+    "",
+    "import unittest\n\nfrom shop.cart import Cart\nfrom shop.item import Item\n\n\n"
+    "class Full(unittest.TestCase):\n    def test_one(self):\n        cart = Cart()\n"
+    '        cart.add(Item("tea", 3))\n        self.assertEqual(cart.item_count(), 1)\n',
+    "Added.",
+)

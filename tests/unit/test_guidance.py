@@ -343,17 +343,13 @@ def test_a_starter_file_gives_each_packages_own_commands(root):
 @pytest.mark.parametrize(
     ("files", "command"),
     [
-        (MEMBERS, "cd api && pytest && cd ../web && npm run test"),
-        (MEMBERS | {"Makefile": "test:\n\ttrue\n"}, "make test"),
-        (
-            MEMBERS | {"package.json": '{"scripts": {"test": "vitest"}}'},
-            "cd api && pytest && cd .. && npm run test",
-        ),
+        (MEMBERS | {"Makefile": "test:\n\ttrue\n"}, None),
+        ({"Makefile": "test:\n\ttrue\n", "main.c": ""}, "make test"),
         ({"package.json": '{"scripts": {"test": "playwright test"}}', "a.ts": ""}, None),
         ({"pom.xml": "<project/>"}, "mvn test"),
     ],
 )
-def test_the_proposed_test_command_reaches_each_package(root, files, command):
+def test_a_test_command_is_proposed_only_where_none_runs_by_itself(root, files, command):
     write(root, files)
 
     assert command_for_tests(*modelled(root)) == command

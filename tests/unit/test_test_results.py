@@ -1,8 +1,18 @@
+from dataclasses import replace
+
 import pytest
 
-from lsp_agent.testing import TestSuite, judge_tests
-from lsp_agent.testing.reports import read_output
-from tests.support.files import drafting, snapshot_of
+from lsp_agent.testing import Suite
+from lsp_agent.testing.comparison import compare
+from lsp_agent.testing.console import read_output
+
+
+def compared(command, after, before, asked=""):
+    """Each run is its exit code and what it printed. With no `before`, the two are alike."""
+    runs = (
+        replace(read_output(text), exit_code=code, output=text) for code, text in (after, before or after)
+    )
+    return compare(Suite(command), *runs, asked)
 
 
 def pytest_run(*failing, passed=3):
@@ -54,11 +64,8 @@ UNLOADABLE = 2, "ERROR tests/test_a.py\n!!! Interrupted: 1 error during collecti
         (mocha_run("a", "b:\n> 1 | code", "new"), mocha_run("a", "b:\n> 1 | code", "old"), "", "not_run", 0),
     ],
 )
-async def test_only_new_and_targeted_failures_count(root, after, before, asked, status, failures):
-    async def run(snapshot):
-        return after if snapshot.draft else before
-
-    result = await judge_tests(TestSuite("pytest", run), drafting(snapshot_of(root), {"a.py": ""}), asked)
+def test_only_new_and_targeted_failures_count(after, before, asked, status, failures):
+    result = compared("pytest", after, before, asked)
     assert (result.status, len(result.failures)) == (status, failures)
 
 
@@ -128,19 +135,14 @@ PYTEST = "FAILED test_a.py::test_a - assert 0\n1 failed, 2 passed in 0.1s\n"
         ("cd tests && pytest", PYTEST, PYTEST, "passed", ()),
     ],
 )
-async def test_an_old_failure_hides_nothing(root, command, before, after, status, failures):
-    async def run(snapshot):
-        return 1, after if snapshot.draft else before
-
-    result = await judge_tests(TestSuite(command, run), drafting(snapshot_of(root), {"a.py": ""}), "")
+def test_an_old_failure_hides_nothing(command, before, after, status, failures):
+    result = compared(command, (1, after), (1, before))
     assert (result.status, result.failures) == (status, failures)
 
 
-async def test_passing_tests_are_folded_in_what_goes_back_to_the_model(root):
-    async def run(snapshot):
-        passes = "--- PASS: TestA (0.00s)\n" * 30
-        return (1, passes + GO) if snapshot.draft else (0, passes)
+def test_passing_tests_are_folded_in_what_goes_back_to_the_model():
+    passes = "--- PASS: TestA (0.00s)\n" * 30
 
-    result = await judge_tests(TestSuite("go test -v", run), drafting(snapshot_of(root), {"a.py": ""}), "")
+    result = compared("go test -v", (1, passes + GO), (0, passes))
 
     assert result.status == "failed" and result.output.startswith("[29 lines of passing tests]")

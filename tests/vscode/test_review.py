@@ -5,6 +5,7 @@ import pytest
 from tests.support.files import BROKEN, CART, MENDED, SHOP, contents, write
 from tests.support.model_server import call
 from tests.support.scenario import edit, mend_cart
+from tests.support.scenes import ADDS_A_TEST, HALF_TESTED, UNIT_TESTS
 from tests.vscode.window import expect
 
 pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("vscode")]
@@ -210,3 +211,17 @@ def test_the_panel_names_its_controls_and_keeps_the_focus_through_a_review(windo
 
     expect(window.button("Reject All")).to_have_count(0)
     expect(window.input).to_be_focused()
+
+
+def test_the_line_that_no_test_ran_is_marked_and_can_be_given_a_test(window, tmp_path):
+    write(window.root, UNIT_TESTS)
+    propose(window, HALF_TESTED)
+    expect(window.threads).to_contain_text("tests ran 2 of 3 changed lines")
+    expect(window.threads).to_contain_text(re.compile(r"self\.items\)\s+◌ not tested"))
+    window.page.screenshot(path=tmp_path / "marked.png")
+    window.model.script(ADDS_A_TEST)
+
+    window.threads.get_by_role("button", name="Add a Test for This").click()
+
+    expect(window.panel.locator("body")).to_contain_text("Tests ran 3 of 3 changed lines.")
+    assert f"shop/cart.py:13: {MENDED}" in window.model.requests[1].tail

@@ -104,6 +104,7 @@ export function activate(context: vscode.ExtensionContext): void {
       acceptHunk: (from) => decisions.onHunk("accept", inline.hunkOf(from)),
       rejectHunk: (from) => decisions.onHunk("reject", inline.hunkOf(from)),
       commentOnHunk: (from) => decisions.comment(inline.hunkOf(from)),
+      addTest: (from) => decisions.addTest(inline.hunkOf(from)),
       acceptFile: (from) => decisions.onFile("accept", from),
       rejectFile: (from) => decisions.onFile("reject", from),
       acceptAll: () => decisions.onAll("accept"),

@@ -150,6 +150,10 @@ export interface HunkView {
   newSpans: Span[];
   /** The user changed these lines. It can be rejected, not accepted. */
   conflict: boolean;
+  /** Such as "tests ran 3 of 4 changed lines". Empty where that is not known. */
+  tested: string;
+  /** Indexes into `newLines` of those that no test ran. */
+  untestedLines: number[];
 }
 
 export interface FileView {
@@ -370,6 +374,7 @@ export interface EditorRequests {
   "lspAgent/cancel": { params: InSession; result: Done };
   "lspAgent/accept": { params: Decide; result: Done };
   "lspAgent/reject": { params: Decide; result: Done };
+  "lspAgent/addTest": { params: Decide; result: Done };
   "lspAgent/undo": { params: TakeBack; result: Done };
   "lspAgent/preview": { params: PreviewOf; result: Preview };
   "lspAgent/open": { params: InSession; result: Done };

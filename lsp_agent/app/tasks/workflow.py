@@ -148,7 +148,9 @@ class _Run:
         tests = await context.tests.run_now()
         report = context.transcript.report
         verdict = [report.headline, report.reason] if report else []
-        return "\n".join(filter(None, (*verdict, tests.headline, *context.tests.for_the_model(tests))))
+        return "\n".join(
+            filter(None, (*verdict, tests.headline, *tests.evidence, *context.tests.for_the_model(tests)))
+        )
 
     def _publish(self, findings: tuple[Diagnostic, ...]) -> None:
         self.context.emit(Findings(self.context.project.root, findings))

@@ -200,6 +200,13 @@ METHODS = (
     Method("lspAgent/cancel", "editor", InSession, Done, "Stop the work or the tests. The draft stays."),
     Method("lspAgent/accept", "editor", Decide, Done, "Answers when the edit has landed."),
     Method("lspAgent/reject", "editor", Decide, Done, "Drop hunks from the draft."),
+    Method(
+        "lspAgent/addTest",
+        "editor",
+        Decide,
+        Done,
+        "Have the hunks' untested lines tested. It answers at once.",
+    ),
     Method("lspAgent/undo", "editor", TakeBack, Done, "Take back the latest accept, in all its files."),
     Method(
         "lspAgent/preview", "editor", PreviewOf, Preview, "One file's whole text, without and with the draft."

@@ -13,7 +13,7 @@ from lsp_agent.app.history import History, PastSession
 from lsp_agent.app.slash_commands import SLASH_COMMANDS, split_slash
 from lsp_agent.config.endpoints import suggested_models
 from lsp_agent.core.billing import dollars
-from lsp_agent.core.commands import CONTINUE, Accept, Answer, Cancel, Reject, Run, Undo
+from lsp_agent.core.commands import ADD_TEST, CONTINUE, Accept, Answer, Cancel, Reject, Run, Undo
 from lsp_agent.core.errors import UserError
 from lsp_agent.core.tasks import Attachment
 from lsp_agent.lsp import commands
@@ -108,6 +108,13 @@ class PluginRequests:
 
     async def reject(self, params: protocol.Decide) -> protocol.Done:
         await self._app.handle(Reject(params.session, tuple(params.hunks)))
+        return protocol.Done()
+
+    async def add_test(self, params: protocol.Decide) -> protocol.Done:
+        root = (await self._conversation(params.session, None)).root
+        command = Run(root, ADD_TEST, session=params.session, hunks=tuple(params.hunks))
+        await self._app.require_ready(command)
+        self._server.in_background(self._app.handle(command))
         return protocol.Done()
 
     async def undo(self, params: protocol.TakeBack) -> protocol.Done:

@@ -2,11 +2,13 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from difflib import SequenceMatcher
 from itertools import groupby
 
 from lsp_agent.core.events import ReviewChanged
 from lsp_agent.core.review import FileReview, Review, ReviewHunk
+from lsp_agent.core.test_results import lines_in_brief
 from lsp_agent.core.text import Position
 from lsp_agent.lsp.documents import Documents
 from lsp_agent.view.items import VERDICT_TONES, tested
@@ -27,7 +29,9 @@ def review_view(pending: ReviewChanged, documents: Documents) -> ReviewView:
             path=file.path,
             action=file.action,
             title=_title(file),
-            hunks=tuple(_hunk_view(hunk, documents) for hunk in file.hunks),
+            hunks=tuple(
+                _with_evidence(_hunk_view(hunk, documents), pending.review, file, hunk) for hunk in file.hunks
+            ),
         )
         for file in pending.review.files
     )
@@ -50,6 +54,13 @@ def tone_of(review: Review) -> Tone:
 
 def _title(file: FileReview) -> str:
     return f"{file.action.capitalize()} {f'{file.moved_from} to ' if file.moved_from else ''}{file.path}"
+
+
+def _with_evidence(view: HunkView, review: Review, file: FileReview, hunk: ReviewHunk) -> HunkView:
+    lines = review.tested_lines(file, hunk)
+    start = file.new_lines(hunk).start + 1
+    untested = tuple(each.line - start for each in lines if not each.has_run)
+    return replace(view, tested=lines_in_brief(lines), untested_lines=untested) if lines else view
 
 
 def _hunk_view(pending: ReviewHunk, documents: Documents) -> HunkView:

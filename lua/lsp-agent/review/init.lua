@@ -118,6 +118,23 @@ function M.comment(words)
   end
 end
 
+--- Has the model test the lines of these hunks that no test runs.
+---@param scope string
+---@param lines? [integer, integer]
+function M.add_test(scope, lines)
+  local found = chosen(scope, lines)
+  local session = found[1] and found[1].review.session
+  local hunks = {}
+  for _, pending in ipairs(found) do
+    if pending.review.session == session then
+      table.insert(hunks, pending.hunk.id)
+    end
+  end
+  if session then
+    client.request('lspAgent/addTest', { session = session, hunks = hunks })
+  end
+end
+
 --- The whole file, without and with the draft, side by side in a tab page.
 function M.diff()
   local pending = in_this_file()[1] or pending_hunks.all()[1]

@@ -7,6 +7,8 @@ local M = {}
 
 ---@alias lsp_agent.Chunk [string, string|string[]]
 
+M.UNTESTED = '  ◌ not tested'
+
 local PADDING = (' '):rep(400) -- carries the background to the edge of any window
 
 ---@param line string
@@ -50,6 +52,9 @@ function M.added(change, marks)
       return span.line == index - 1
     end, change.newSpans)
     lines[index] = added_line(line, marks[index], spans, noise)
+    if vim.list_contains(change.untestedLines, index - 1) then
+      table.insert(lines[index], #lines[index], { M.UNTESTED, { 'LspAgentAdded', 'LspAgentWarning' } })
+    end
   end
   return lines
 end
@@ -87,9 +92,17 @@ function M.label(pending, position)
   if pending.file.action ~= 'edit' then
     table.insert(chunks, 1, { text.printable(pending.file.title) .. '  ', 'LspAgentHeading' })
   end
+  local is_untested = #pending.hunk.untestedLines > 0
+  if pending.hunk.tested ~= '' then
+    table.insert(
+      chunks,
+      { ' · ' .. pending.hunk.tested, is_untested and 'LspAgentWarning' or 'LspAgentGood' }
+    )
+  end
   table.insert(chunks, { '  ' .. position, 'LspAgentMuted' })
   if config.options.hints then
     local verbs = is_conflict and { 'reject' } or { 'accept', 'reject' }
+    vim.list_extend(verbs, is_untested and { 'add-test' } or {})
     table.insert(chunks, { '  ' .. hint(verbs), 'LspAgentMuted' })
   end
   return chunks

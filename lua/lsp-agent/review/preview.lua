@@ -84,7 +84,11 @@ local function changes_within(hunk)
   local old, new = table.concat(hunk.oldLines, '\n') .. '\n', table.concat(hunk.newLines, '\n') .. '\n'
   return vim.tbl_map(function(found)
     local old_start, old_count, new_start, new_count = unpack(found)
+    local untested = vim.tbl_map(function(index)
+      return index - new_start + 1
+    end, hunk.untestedLines)
     return {
+      untestedLines = untested,
       line = old_count == 0 and old_start or old_start - 1,
       oldLines = vim.list_slice(hunk.oldLines, old_start, old_start + old_count - 1),
       newLines = vim.list_slice(hunk.newLines, new_start, new_start + new_count - 1),
@@ -118,6 +122,9 @@ local function draw_hunk(buffer, pending, label)
       api.nvim_buf_line_count(buffer),
       action == 'create' and 'LspAgentAdded' or 'LspAgentRemoved'
     )
+    for _, row in ipairs(hunk.untestedLines) do
+      mark(buffer, row, 0, { virt_text = { { lines.UNTESTED, 'LspAgentWarning' } } })
+    end
   end
 end
 

@@ -2,6 +2,7 @@
 import * as vscode from "vscode";
 import { Owner } from "../owner";
 import type { Span } from "../protocol";
+import { UNTESTED } from "./hunkBody";
 import { type PlacedHunk, type Reviews, SCHEMES, verdictOn } from "./store";
 
 const colour = (id: string) => new vscode.ThemeColor(id);
@@ -23,6 +24,9 @@ export class Colours extends Owner {
   private readonly addedWords = this.style({ backgroundColor: colour("diffEditor.insertedTextBackground") });
   private readonly verdict = this.style({
     after: { color: colour("editorCodeLens.foreground"), fontStyle: "italic", margin: "0 0 0 3ch" },
+  });
+  private readonly untested = this.style({
+    after: { contentText: UNTESTED, color: colour("editorWarning.foreground"), margin: "0 0 0 2ch" },
   });
 
   constructor(private readonly reviews: Reviews) {
@@ -46,6 +50,7 @@ export class Colours extends Owner {
         this.verdict,
         hunks.map((placed) => verdictBeside(placed, editor.document)),
       );
+      this.paintUntested(editor, hunks);
     } else if (uri.scheme === "file" || uri.scheme === SCHEMES.review) {
       this.paintOld(editor, hunks);
       if (uri.scheme === SCHEMES.review) this.paintNew(editor, hunks);
@@ -72,6 +77,17 @@ export class Colours extends Owner {
     editor.setDecorations(
       this.addedWords,
       below.flatMap(({ line, hunk }) => words(line, hunk.newSpans)),
+    );
+    this.paintUntested(editor, below);
+  }
+
+  /** `line` is where a hunk's new lines start. */
+  private paintUntested(editor: vscode.TextEditor, hunks: Pick<PlacedHunk, "line" | "hunk">[]): void {
+    const { document } = editor;
+    const lines = hunks.flatMap(({ line, hunk }) => hunk.untestedLines.map((index) => line + index));
+    editor.setDecorations(
+      this.untested,
+      lines.filter((line) => line < document.lineCount).map((line) => document.lineAt(line).range),
     );
   }
 

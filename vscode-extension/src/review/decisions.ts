@@ -53,6 +53,11 @@ export class Decisions {
     if (text?.trim()) await this.tasks.send({ text, session: review.session, hunk: hunk.id });
   }
 
+  async addTest(clicked: PendingHunk | undefined): Promise<void> {
+    const { review, hunk } = clicked ?? this.atCursor();
+    await this.server.request("lspAgent/addTest", { session: review.session, hunks: [hunk.id] });
+  }
+
   async undo(what: TakeBack): Promise<void> {
     await this.server.request("lspAgent/undo", { ...what, uri: currentPlace().uri });
   }

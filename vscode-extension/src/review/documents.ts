@@ -83,6 +83,9 @@ function lenses(placed: PlacedHunk): vscode.CodeLens[] {
     ...(placed.hunk.conflict ? [] : [lens("$(check) Accept", "lsp-agent.acceptHunk")]),
     lens("$(close) Reject", "lsp-agent.rejectHunk"),
     lens("$(comment) Comment", "lsp-agent.commentOnHunk"),
+    ...(placed.hunk.untestedLines.length > 0
+      ? [lens("$(beaker) Add a test for this", "lsp-agent.addTest")]
+      : []),
     lens(withoutIcons(subject + verdictOn(placed)), ""),
   ];
 }

@@ -6,6 +6,9 @@ import { asEntities, counted } from "../text";
 /** A longer comment scrolls inside itself. */
 export const MAX_LINES_IN_PLACE = 12;
 
+export const UNTESTED = "◌ not tested";
+const UNTESTED_HTML = `  <span style="color:var(--vscode-editorWarning-foreground);">${UNTESTED}</span>`;
+
 export function hunkBody(file: FileView, hunk: HunkView): vscode.MarkdownString {
   const body = new vscode.MarkdownString();
   body.supportHtml = true;
@@ -17,14 +20,15 @@ export function hunkBody(file: FileView, hunk: HunkView): vscode.MarkdownString 
       ? hunk.newLines.slice(0, MAX_LINES_IN_PLACE - 3)
       : hunk.newLines;
   const width = Math.max(1, ...shown.map((text) => text.length));
-  const rows = shown.map((text, index) =>
-    tinted(
-      "insertedLineBackground",
-      markWords(
-        text.padEnd(width),
-        hunk.newSpans.filter(({ line }) => line === index),
-      ),
-    ),
+  const rows = shown.map(
+    (text, index) =>
+      tinted(
+        "insertedLineBackground",
+        markWords(
+          text.padEnd(width),
+          hunk.newSpans.filter(({ line }) => line === index),
+        ),
+      ) + (hunk.untestedLines.includes(index) ? UNTESTED_HTML : ""),
   );
   body.appendMarkdown(`<pre>${rows.join("\n")}</pre>\n\n`);
   const hidden = hunk.newLines.length - shown.length;

@@ -45,7 +45,7 @@ export class InlinePreviews extends Owner {
     const all = review.files.flatMap(({ hunks }) => hunks);
     thread.range = range;
     thread.label = `Hunk ${all.indexOf(hunk) + 1} of ${all.length}${line < 0 ? ", above line 1" : ""}`;
-    thread.contextValue = hunk.conflict ? "conflict" : "pending";
+    thread.contextValue = hunk.conflict ? "conflict" : hunk.untestedLines.length > 0 ? "untested" : "pending";
     thread.comments = [
       {
         author: { name: "Agent" },

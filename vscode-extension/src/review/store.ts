@@ -100,7 +100,8 @@ export function hunkKey({ review, hunk }: PendingHunk): string {
 }
 
 export function verdictOn({ review, hunk }: PendingHunk): string {
-  return hunk.conflict ? "conflict: you changed these lines, so it can only be rejected" : review.label;
+  if (hunk.conflict) return "conflict: you changed these lines, so it can only be rejected";
+  return hunk.tested ? `${review.label} · ${hunk.tested}` : review.label;
 }
 
 function identity({ review, file }: PendingFile): string {
