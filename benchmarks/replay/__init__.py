@@ -6,6 +6,9 @@ Each clone has its dependencies installed, and is recognised by its folder's nam
 held_out.toml. The commits are the latest first-parent commits, up to the recorded head, that add or modify
 a source file. Each is judged on a checkout of its parent: once as merged, and once with a seeded break.
 
+With --tests, each draft is tested in place of being checked, and compared with the repository's suite in a
+terminal, with that suite on the parent, and with its coverage report.
+
 If a clone's checks read ignored build output, put an executable named CLONE.prepare beside the clone. It
 runs in the clone, and brings that output up to date with the checked-out files: for one folder's checks
 when that is its argument, and otherwise for the whole repository.

@@ -3,7 +3,7 @@
 import fcntl
 import subprocess
 import sys
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -52,7 +52,13 @@ class Clone:
         """Puts a commit on disk, with new texts for some of its files."""
         self._git("checkout", "--quiet", "--force", "--detach", commit)
         for path, text in texts.items():
+            (self.root / path).parent.mkdir(parents=True, exist_ok=True)
             (self.root / path).write_bytes(text.encode("utf-8", "surrogateescape"))
+
+    def discard(self, paths: Iterable[str]) -> None:
+        """Removes those of these files that the checked-out commit does not have."""
+        if paths := list(paths):
+            self._git("clean", "--quiet", "--force", "--", *paths)
 
     def prepare(self, *folders: str) -> Output:
         """Brings ignored build output up to date, if the clone has a hook for that."""

@@ -11,11 +11,12 @@ from itertools import islice
 from pathlib import Path
 
 from benchmarks import replay as package
-from benchmarks.replay import isolation, report, repositories
+from benchmarks.replay import isolation, report, repositories, suites
 from benchmarks.replay.cases import Case, replay
 from benchmarks.replay.clone import Clone, UnusableCloneError
 from benchmarks.replay.oracle import Oracle
 from benchmarks.replay.repositories import Repository
+from benchmarks.replay.terminal import Terminal
 
 PROGRAM = "python -m benchmarks.replay"
 
@@ -31,12 +32,16 @@ def main() -> int:
             parser.error(f"No commands are written down for {clone.root.name}. Known: {', '.join(known)}.")
         if known[clone.root.name].needs_prepare and not clone.prepare_hook.exists():
             parser.error(f"The checks of {clone.root.name} read build output: provide {clone.prepare_hook}.")
+        if options.tests and not known[clone.root.name].runner:
+            parser.error(f"No test runner is written down for {clone.root.name}.")
     isolation.restart_isolated()
     signal.signal(signal.SIGTERM, signal.default_int_handler)
 
-    cases: list[Case] = []
     options.cache.mkdir(parents=True, exist_ok=True)
     results_file = options.results or options.cache / "results.jsonl"
+    if options.tests:
+        return _replay_tests([(known[clone.root.name], clone) for clone in clones], options, results_file)
+    cases: list[Case] = []
     with results_file.open("a", encoding="utf-8") as results, isolation.temporary_home() as scratch:
 
         def record(clone: Clone, case: Case) -> None:
@@ -80,6 +85,31 @@ def _replay_clone(
                     record(clone, case)
 
 
+def _replay_tests(
+    clones: list[tuple[Repository, Clone]], options: argparse.Namespace, results_file: Path
+) -> int:
+    cases: list[suites.SuiteCase] = []
+    seed = None if options.tests == "fixes" else options.seed
+    with results_file.open("a", encoding="utf-8") as results, isolation.temporary_home() as scratch:
+        for repository, clone in clones:
+            terminal = Terminal(clone, repository.runner, scratch / "terminal")
+            with clone.borrowed():
+                commits = clone.latest_commits(repository.head, repository.is_source)
+                if options.tests == "fixes":
+                    commits = (each for each in commits if suites.is_a_fix_with_a_test(repository, each))
+                for commit in islice(commits, options.commits or repository.commits):
+                    if not commit.id.startswith(options.only):
+                        continue
+                    for case in suites.replay_tests(
+                        repository, clone, terminal, commit, seed, scratch / "cache"
+                    ):
+                        cases.append(case)
+                        print(json.dumps(asdict(case)), file=results, flush=True)
+                        print(case if case.is_odd else f"{commit.id[:10]}: {case.ours}", flush=True)
+    print("\n".join(suites.table(cases)))
+    return int(not cases)
+
+
 def _rerun_command(options: argparse.Namespace, clone: Clone) -> str:
     words = [clone.root, "--cache", options.cache, "--seed", options.seed]
     for file in options.repositories:
@@ -102,6 +132,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--commits", type=int, metavar="N", help="replays this many of each clone, not its recorded number")
     add("--only", default="", metavar="COMMIT", help="replays just this one of the chosen commits")
     add("--oracle-only", action="store_true", help="fills the cache, and does not run the product")
+    add("--tests", choices=["all", "fixes"], help="replays the tests: all commits, or fixes with a test")
     add("--seed", type=int, default=1, help="chooses the breaks")
     add(
         "--repositories", type=Path, action="append", default=[], metavar="TOML", help="describes more clones"

@@ -1,14 +1,19 @@
-"""Asks the product for its verdicts. Nothing else in the benchmark imports it."""
+"""Asks the product for its verdicts and test results. Nothing else in the benchmark imports it."""
 
 import time
 import traceback
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
+from lsp_agent.app.test_runs import access_for_tests
 from lsp_agent.checkers import Checks
+from lsp_agent.config.home import Home
 from lsp_agent.config.settings import Settings
 from lsp_agent.core.tasks import Targets
+from lsp_agent.project import workspace_of
+from lsp_agent.sandbox import Access, Sandbox
+from lsp_agent.testing import Suite, Tester, plan_for
 from lsp_agent.workspace.snapshot import Snapshot
 from lsp_agent.workspace.tree import Tree
 
@@ -21,6 +26,35 @@ class Answer:
     details: Sequence[str]
     checkers: Sequence[str]
     seconds: float
+
+
+@dataclass(frozen=True)
+class Tested:
+    status: str
+    detail: str
+    seconds: float
+    fails_without: bool  # some new test does
+    lines: Mapping[tuple[str, int], bool]  # whether each changed line ran
+
+
+async def tested(root: Path, texts: Texts, cache: Path) -> Tested:
+    settings, start = Settings(), time.perf_counter()
+    snapshot = Snapshot(Tree(root)).with_texts(texts)
+    sandbox = Sandbox(root, replace(Home.locate(), cache=cache), settings.sandbox)
+    workspace = workspace_of(snapshot, settings)
+
+    async def permit(_: Suite | None) -> Access:
+        return access_for_tests(settings, root, [])
+
+    plan = plan_for(snapshot, workspace, settings, is_confined=await sandbox.is_confined())
+    run = await Tester(sandbox, workspace, settings.tests, cache / "tests", permit).test(snapshot, plan, "")
+    return Tested(
+        run.status,
+        " ".join([run.headline, *run.failures[:3], *run.unmeasured]),
+        time.perf_counter() - start,
+        any(test.without_draft == "failed" for test in run.new_tests),
+        {(line.path, line.line): line.has_run for line in run.changed_lines or ()},
+    )
 
 
 async def answers(root: Path, drafts: Sequence[Texts], cache: Path) -> list[Answer]:

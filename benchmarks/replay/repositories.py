@@ -33,6 +33,7 @@ class Repository:
     commands: Sequence[Command]
     held_out: bool
     needs_prepare: bool
+    runner: str  # of its tests, or empty if they are not replayed
 
     def is_source(self, path: str) -> bool:
         return path.endswith(SOURCE_SUFFIXES) and self.sources.match_file(path)
@@ -64,6 +65,7 @@ def _repository(name: str, table: dict[str, Any]) -> Repository:
         commands=commands,
         held_out=table.get("held_out", False),
         needs_prepare=table.get("needs_prepare", False),
+        runner=table.get("runner", ""),
     )
 
 
