@@ -327,3 +327,12 @@ async def test_components_are_checked_by_their_own_compiler(bench, checker, tool
 
     assert (edited.verdict, edited.checkers) == ("verified", (checker,))
     assert outcome(retyped) == ("failing", [path])
+
+
+async def test_a_script_that_the_project_leaves_out_may_import_what_a_build_will_make(bench):
+    bench.lay_out(TSC, {".gitignore": "dist/\n", "tsconfig.json": '{"include": ["*.ts"]}', "a.ts": ""})
+
+    built = await bench.judge({"bench/run.ts": 'import { a } from "../dist/index.js";\na();\n'})
+    missing = await bench.judge({"bench/run.ts": 'import { a } from "../lost/index.js";\na();\n'})
+
+    assert (built.new_errors, missing.verdict) == ((), "failing")

@@ -16,11 +16,12 @@ from lsp_agent.checkers.spec import Checker, FormatterSpec
 from lsp_agent.core.checks import Diagnostic
 from lsp_agent.core.draft import Change
 from lsp_agent.project import Check, FileSet, Package, Workspace
-from lsp_agent.project.files import ProjectFiles, folder_of, join, table, upwards
+from lsp_agent.project.files import ProjectFiles, folder_of, is_outside, join, table, upwards
 from lsp_agent.project.model import is_within
 from lsp_agent.project.node import COMPILERS, PRETTIER_SETTINGS, is_linked
 from lsp_agent.project.tsconfig import read_tsconfig
 from lsp_agent.symbols.syntax import parse, text_of
+from lsp_agent.workspace.ignore_rules import Ignoring
 from lsp_agent.workspace.snapshot import Snapshot
 
 _QUOTED = re.compile(r"""'"?([^'"]+)""")
@@ -152,7 +153,8 @@ class TypeScript(Language):
             target = join(folder_of(diagnostic.path), name.partition("?")[0])
             is_there = ProjectFiles(snapshot).exists(target) and target not in snapshot.draft.paths
             if name.startswith("."):
-                return "noise" if is_there else "severe"
+                is_build_output = not is_outside(target) and Ignoring(snapshot).file(target)
+                return "noise" if is_there or is_build_output else "severe"
             is_a_script = not re.search(r"\?|\.(?![cm]?[jt]sx?$)\w+$", name)
             return "severe" if is_a_script and _is_an_alias(snapshot, diagnostic.path, name) else "noise"
         if code in _NO_SUCH_EXPORT:
