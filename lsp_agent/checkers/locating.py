@@ -19,6 +19,7 @@ class Locator:
         self._root = root
         self._repository = git_top(root) or root
         self._found: dict[tuple[Path, str], Path | None] = {}
+        self._own_folders: dict[Package, list[Path]] = {}
         self._on_path: dict[str, Path | None] = {}
 
     def own_program(self, tool: ProgramSpec, package: Package) -> Path | None:
@@ -28,12 +29,9 @@ class Locator:
             return None
         if Path(name).name != name:
             return self._root / name if (self._root / name).is_file() else None
-        folders = [modules / ".bin" for modules in module_folders(self._root, package.path)]
-        environments = [package.environment] if package.language == "python" and package.environment else []
-        inside = [
-            each for each in (*environments, self._root / ".venv") if each.is_relative_to(self._repository)
-        ]
-        return self._first(tool, [*(each / part for each in inside for part in ("bin", "Scripts")), *folders])
+        if package not in self._own_folders:
+            self._own_folders[package] = self._folders_of(package)
+        return self._first(tool, self._own_folders[package])
 
     def users_program(self, tool: ProgramSpec, package: Package) -> Path | None:
         """One from an environment outside the project, as Poetry's are; else ours; else one on PATH."""
@@ -56,6 +54,15 @@ class Locator:
 
     def name_of(self, program: Path) -> str:
         return Path(os.path.relpath(program, self._root)).as_posix()
+
+    def _folders_of(self, package: Package) -> list[Path]:
+        environments = [package.environment] if package.language == "python" and package.environment else []
+        inside = (
+            each for each in (*environments, self._root / ".venv") if each.is_relative_to(self._repository)
+        )
+        folders = [each / part for each in inside for part in ("bin", "Scripts")]
+        folders += (modules / ".bin" for modules in module_folders(self._root, package.path))
+        return [folder for folder in folders if folder.is_dir()]
 
     def _first(self, tool: ProgramSpec, folders: list[Path]) -> Path | None:
         name = tool.command[0]

@@ -207,7 +207,8 @@ def module_folders(root: Path, folder: str) -> Iterator[Path]:
     """Where Node looks for packages from a folder, the nearest first, as far up as the repository goes."""
     top = git_top(root) or root
     place = root / folder
-    return (parent / "node_modules" for parent in (place, *place.parents) if parent.is_relative_to(top))
+    levels = len(place.parts) - len(top.parts)
+    return (parent / "node_modules" for parent in (place, *place.parents[:levels]))
 
 
 def is_linked(root: Path, folder: str, package: Package) -> bool | None:
