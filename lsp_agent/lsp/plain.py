@@ -74,7 +74,7 @@ class PlainPresenter:
     async def _offer_review(self, result: Finished, command: asyncio.Task[object] | None) -> None:
         """A question cannot be changed once it is put, so it waits for the tests."""
         self._latest[result.session] = result
-        if result.review.tests.status == "running":
+        if result.review.tests.status == "running" and result.review.tests.command:  # imports alone are quick
             early = "To decide before they end, use the code actions."
             self._server.show(types.MessageType.Info, f"{_question(result)} {early}")
         if self._server.capability("window.show_document.support"):

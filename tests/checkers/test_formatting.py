@@ -81,4 +81,4 @@ async def test_prettiers_settings_run_only_when_trusted_and_never_as_the_draft_h
     draft = bench.view({"a.ts": "a=1\n", "prettier.config.mjs": "export default { semi: true }\n"})
 
     assert await bench.start().formatted(draft) == {}
-    assert [change.text for change in await bench.start(trusted=True).formatted(draft)] == ["a = 1\n"]
+    assert await bench.start(trusted=True).formatted(draft) == {"a.ts": "a = 1\n"}

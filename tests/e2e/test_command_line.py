@@ -307,14 +307,14 @@ def test_a_terminal_gets_colour_but_none_of_the_models_control_codes(shop, model
     assert "Done.\\x1b]0;title\\x07" in screen
 
 
-def test_apply_does_not_write_a_draft_that_stopped_before_its_tests(shop, model, scrubbed_environment):
+def test_apply_runs_the_tests_of_a_draft_that_stopped_before_them(shop, model, scrubbed_environment):
     settings = '[tests]\ncommand = "test ! -e new.py"\n[permissions]\nallow = ["shell"]\n'
     write(scrubbed_environment, {"lsp-agent/config.toml": settings})
     model.script(edit("new.py", "", "x = 1\n", "Added."), edit("new.py", "1", "2"))
 
     ran = lsp_agent(shop, "run", "Add it", "--apply", "--max-steps", "1")
 
-    assert "they failed before the latest changes" in ran.err
+    assert "not written, because the tests fail" in ran.err
     assert (ran.code, (shop / "new.py").exists()) == (1, False)
 
 

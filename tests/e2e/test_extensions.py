@@ -61,7 +61,7 @@ def test_a_plugin_is_shown_pinned_run_updated_and_removed(shop, model, tmp_path)
     assert lsp_agent(shop, "plugin", "list", "--json").json == []
 
 
-def test_fix_issue_runs_run_to_completion_across_a_question_and_a_kill(shop, model, scrubbed_environment):
+def test_fix_issue_runs_to_its_end_across_a_question_and_a_kill(shop, model, scrubbed_environment):
     program("bwrap")
     write(
         scrubbed_environment,
