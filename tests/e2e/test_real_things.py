@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import sys
 import tarfile
+import zipfile
 
 import pytest
 
@@ -67,22 +68,25 @@ def test_the_second_request_of_a_session_hits_llama_cpps_cache(shop, monkeypatch
     assert second["cache_read"] >= 0.9 * (first["input"] + first["cache_read"]) > 500
 
 
-@pytest.mark.parametrize("source", ["sdist", "git"])
-def test_an_installed_copy_fixes_the_example(tmp_path, source):
+def test_an_installed_copy_fixes_the_example(tmp_path):
     def run(*command):
         done = subprocess.run(
             command, cwd=tmp_path, env=INSTALLER_ENVIRONMENT, capture_output=True, check=False
         )
         assert done.returncode == 0, done.stderr.decode()
 
-    if source == "sdist":
-        run(
-            sys.executable, "-m", "build", "--outdir", "dist", REPOSITORY
-        )  # the wheel is built from the sdist
-        (requirement,) = (tmp_path / "dist").glob("*.whl")
-    else:
-        git(tmp_path, "clone", "-q", REPOSITORY, "clone")
-        requirement = f"git+{(tmp_path / 'clone').as_uri()}"
+    run(sys.executable, "-m", "build", "--outdir", "dist", REPOSITORY)  # the wheel is built from the sdist
+    git(tmp_path, "clone", "-q", REPOSITORY, "clone")
+    address = f"git+{(tmp_path / 'clone').as_uri()}"
+    run(sys.executable, "-m", "pip", "wheel", "--no-deps", "--wheel-dir", "from-git", address)
+    requirement, from_git = (next((tmp_path / folder).glob("*.whl")) for folder in ("dist", "from-git"))
+    with zipfile.ZipFile(requirement) as ours, zipfile.ZipFile(from_git) as theirs:
+        needed = {
+            "lsp_agent/__main__.py",
+            "lsp_agent/skills/ci-debug/SKILL.md",
+            "lsp_agent/testing/hooks/run.cjs",
+        }
+        assert needed <= {*ours.namelist()} & {*theirs.namelist()}
     run(sys.executable, "-m", "venv", "environment")
     programs = tmp_path / "environment" / ("Scripts" if sys.platform == "win32" else "bin")
     run(programs / "pip", "install", "--no-compile", "-c", REPOSITORY / "constraints.txt", requirement)

@@ -5,13 +5,13 @@ import click
 import pytest
 
 from tests.support.long_task import ANSWER, OBJECTIVE, PLANTED, STEPS, long_task
-from tests.support.model_server import APIS
 
 pytestmark = pytest.mark.slow
 WINDOW = 32_000
 
 
-@pytest.mark.parametrize("api", APIS)
+# It takes a minute. benchmarks/long_task.py runs it on all three APIs.
+@pytest.mark.parametrize("api", ["anthropic"])
 async def test_two_hundred_steps_fit_a_small_window_and_lose_nothing(agent, root, model, api):
     shutil.copytree(Path(click.__file__).parent, root / "click", ignore=shutil.ignore_patterns("__pycache__"))
     model.answer_all(task := long_task(root, "click"))

@@ -31,10 +31,9 @@ def assert_one_is_missed(run, sample, texts):
 
 
 @each_runner
-@pytest.mark.parametrize("view", ["overlay", "copy"])
-async def test_a_pass_says_what_it_shows_of_the_change(bench, root, name, view):
+async def test_a_pass_says_what_it_shows_of_the_change(bench, root, name):
     bench.lay_out(sample := RUNNERS[name])
-    bench.settings["sandbox"]["use"] = view
+    bench.settings["sandbox"]["use"] = "copy"  # the other tests here use the overlay
     before = contents(root)
     texts = two_changes(bench, sample) | sample.with_test("zero", "sign(0) == -1")
     texts[sample.tests] += sample.new_test.replace("{name}", "sum").replace("{check}", "1 + 1 == 2")
