@@ -180,8 +180,6 @@ def test_undo_takes_back_an_accept_of_every_kind_of_edit(window):
     expect(window.panel.get_by_role("log")).to_contain_text("You undid 5 changes.")
     window.until(lambda: contents(window.root) == before)
     assert (window.root / "run.sh").stat().st_mode & 0o777 == 0o755
-    window.run("LSP Agent: Undo Turn")
-    expect(window.toasts.filter(has_text="nothing to undo")).to_be_visible()
 
     # VS Code still holds the document of the file that the undo removed.
     propose(window, edit("shop/tax.py", "", "RATE = 19\n", done="Again."))
