@@ -83,7 +83,7 @@ class Instruments:
                 "pnpm_config_pm_on_fail": "ignore",
             }
         # Go's build cache goes by content, so all runs can share it, and the first fills it for the others.
-        go_cache = folder.parent / "go-build"
+        go_cache = (folder.parent / "go-build").resolve()
         if self._go:
             go_cache.mkdir(exist_ok=True)
             variables["GOCACHE"] = str(go_cache)
