@@ -13,7 +13,7 @@ from benchmarks.differential import lay_out
 from benchmarks.evaluation.cases import Case
 from benchmarks.evaluation.judge import Texts
 from benchmarks.evaluation.switches import Switches
-from lsp_agent.app import App
+from lsp_agent.app.app import App
 from lsp_agent.core.commands import Cancel, Fix
 from lsp_agent.core.entries import Record, Requested
 from lsp_agent.core.events import Event, Finished, Logged, Started

@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from lsp_agent.app import App
+from lsp_agent.app.app import App
 from lsp_agent.cli import result as reporting
 from lsp_agent.cli.arguments import SETTING_FLAGS
 from lsp_agent.cli.keyboard import Keyboard, someone_is_there

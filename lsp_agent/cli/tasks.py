@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from lsp_agent.app import App
+from lsp_agent.app.app import App
 from lsp_agent.app.history import History
 from lsp_agent.cli.globs import path_scope_of, unmatched
 from lsp_agent.cli.job import Job, current_folder

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from lsprotocol import types
 
-from lsp_agent.app import App
+from lsp_agent.app.app import App
 from lsp_agent.core.checks import Diagnostic
 from lsp_agent.core.errors import ToolError
 from lsp_agent.lsp import actions

@@ -7,7 +7,7 @@ from typing import Any
 
 from lsprotocol import types
 
-from lsp_agent.app import App
+from lsp_agent.app.app import App
 from lsp_agent.core.commands import Answer, Cancel, Command, Restore
 from lsp_agent.core.errors import UserError
 from lsp_agent.core.events import (

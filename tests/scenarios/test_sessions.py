@@ -3,7 +3,7 @@ import json
 
 import pytest
 
-from lsp_agent.app import App
+from lsp_agent.app.app import App
 from lsp_agent.config.home import Home
 from lsp_agent.core.commands import Restore, Run
 from lsp_agent.core.errors import UserError

@@ -5,7 +5,7 @@ import json
 import time
 from itertools import pairwise
 
-from lsp_agent.app import App
+from lsp_agent.app.app import App
 from lsp_agent.config.endpoints import find_endpoint
 from lsp_agent.config.home import Home
 from lsp_agent.config.settings import Settings

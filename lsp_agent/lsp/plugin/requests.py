@@ -8,7 +8,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any, get_args
 
-from lsp_agent.app import App
+from lsp_agent.app.app import App
 from lsp_agent.app.history import History, PastSession
 from lsp_agent.app.slash_commands import SLASH_COMMANDS, split_slash
 from lsp_agent.config.endpoints import suggested_models
