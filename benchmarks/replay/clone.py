@@ -1,6 +1,7 @@
 """A git clone: its history, and the checkout that the benchmark moves through that history."""
 
 import fcntl
+import re
 import subprocess
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -34,11 +35,17 @@ class Clone:
         self.root = root
         self.prepare_hook = root.with_name(f"{root.name}.prepare")
 
-    def latest_commits(self, head: str, is_source: Callable[[str], bool]) -> Iterator[Commit]:
-        """The first-parent commits that add or modify a source file, newest first."""
-        for line in self._git("log", "--first-parent", "--format=%H %P", head).splitlines():
+    def latest_commits(
+        self, head: str, is_source: Callable[[str], bool], about: str = ""
+    ) -> Iterator[Commit]:
+        """The first-parent commits that add or modify a source file, newest first.
+
+        `about` is a pattern that their subjects must match.
+        """
+        for entry in self._git("log", "--first-parent", "--format=%H %P%x09%s", head).splitlines():
+            line, _, subject = entry.partition("\t")
             commit, *parents = line.split()
-            if parents:
+            if parents and re.search(about, subject):
                 names = self._diff(parents[0], commit, "--name-only", "--diff-filter=AM")
                 if any(is_source(path) for path in names):
                     yield self._commit(commit, parents[0])

@@ -96,7 +96,7 @@ def _replay_tests(
             with clone.borrowed():
                 commits = clone.latest_commits(repository.head, repository.is_source)
                 if options.tests == "fixes":
-                    commits = (each for each in commits if suites.is_a_fix_with_a_test(repository, each))
+                    commits = suites.fixes_with_a_test(repository, clone)
                 for commit in islice(commits, options.commits or repository.commits):
                     if not commit.id.startswith(options.only):
                         continue

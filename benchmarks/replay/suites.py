@@ -14,7 +14,7 @@ from benchmarks.replay.repositories import Repository
 from benchmarks.replay.terminal import SuiteResult, Terminal
 
 LONG_SECONDS = 20
-_A_FIX = re.compile(r"(?i)\b(fix\w*|bug|prevent|avoid|correct\w*|handle|reject|preserve|restore)\b")
+_A_FIX = r"(?i)\b(fix\w*|bug|prevent|avoid|correct\w*|handle|reject|preserve|restore)\b"
 _TEST_PATH = re.compile(r"(^|/)tests?/|_test\.go$|\.(test|spec)\.")
 _HOLDS_TESTS = re.compile(r"(^|/)test_[^/]*\.py$|_test\.go$|\.(test|spec)\.\w+$")
 
@@ -50,8 +50,9 @@ def has_code_and_tests(repository: Repository, commit: Commit) -> bool:
     )
 
 
-def is_a_fix_with_a_test(repository: Repository, commit: Commit) -> bool:
-    return bool(_A_FIX.search(commit.subject)) and has_code_and_tests(repository, commit)
+def fixes_with_a_test(repository: Repository, clone: Clone) -> Iterator[Commit]:
+    fixes = clone.latest_commits(repository.head, repository.is_source, _A_FIX)
+    return (commit for commit in fixes if has_code_and_tests(repository, commit))
 
 
 def replay_tests(
@@ -61,8 +62,7 @@ def replay_tests(
     merged = terminal.test(commit.id, {})
     sources = replace(commit, after={p: text for p, text in commit.after.items() if not _TEST_PATH.search(p)})
 
-    def case(seeded: str, result: SuiteResult, draft: product.Texts) -> tuple[SuiteCase, product.Tested]:
-        status = _status(result, terminal, commit)
+    def case(seeded: str, status: str, draft: product.Texts) -> tuple[SuiteCase, product.Tested]:
         clone.check_out(commit.parent, {})
         ours = asyncio.run(product.tested(clone.root, draft, cache))
         times = merged.seconds, ours.seconds
@@ -72,8 +72,11 @@ def replay_tests(
 
     if seed is not None and (seeded := seeded_break(repository, clone, sources, seed)):
         broken = {seeded.path: seeded.text}
-        yield case(seeded.description, terminal.test(commit.id, broken), {**commit.after, **broken})[0]
-    found, ours = case("", merged, commit.after)
+        # Where the commit passes, any failure is the break's.
+        result = terminal.test(commit.id, broken, fails_fast=merged.is_clean)
+        status = "failed" if merged.is_clean and not result.is_clean else _status(result, terminal, commit)
+        yield case(seeded.description, status, {**commit.after, **broken})[0]
+    found, ours = case("", _status(merged, terminal, commit), commit.after)
     if found.ours == found.terminal == "passed":
         if has_code_and_tests(repository, commit):
             found = replace(

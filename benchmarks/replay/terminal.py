@@ -27,6 +27,7 @@ _COVERAGE = {
     "go": "go test -coverpkg=./... -coverprofile={0}/profile ./...",
 }
 _COMMANDS = {"pytest": "pytest -rfE", "vitest": "vitest run", "go": "go test -count=1"}
+_FAIL_FAST = {"pytest": "-x", "vitest": "--bail 1", "go": "-failfast"}
 
 
 @dataclass(frozen=True)
@@ -45,11 +46,15 @@ class Terminal:
         (scratch / "home").mkdir(parents=True, exist_ok=True)
         shutil.copytree(Path(coverage.__file__).parent, scratch / "python/coverage", dirs_exist_ok=True)
 
-    def test(self, commit: str, texts: Mapping[str, str], files: Sequence[str] = ()) -> SuiteResult:
+    def test(
+        self, commit: str, texts: Mapping[str, str], files: Sequence[str] = (), *, fails_fast: bool = False
+    ) -> SuiteResult:
         self._clone.check_out(commit, texts)
         if self._runner == "go":
             files = sorted({f"./{os.path.dirname(file)}" for file in files}) or ["./..."]  # noqa: PTH120
         flags = "--continue-on-collection-errors" if files and self._runner == "pytest" else ""
+        if fails_fast:
+            flags += f" {_FAIL_FAST[self._runner]}"
         try:
             output = self._run(f"{_COMMANDS[self._runner]} {flags} {shlex.join(files)}")
         finally:
