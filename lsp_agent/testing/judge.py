@@ -16,6 +16,7 @@ from lsp_agent.testing.related import holds_tests
 from lsp_agent.testing.results import Case, Reading, Status, Subset
 from lsp_agent.testing.runs import HANG_SECONDS, SuiteRuns, Watched
 from lsp_agent.testing.statements import is_source
+from lsp_agent.testing.suites import is_prose
 
 
 @dataclass(frozen=True)
@@ -39,14 +40,16 @@ class Judge:
             if failed := await self._confirmed_failure(first, subset):
                 return Judgement(replace(failed, detail=f"{failed.detail}; only the related tests ran"))
             await on_related(first)
-        measured = await self.runs.with_draft(watched=watched)
+        whole_run = partial(self.runs.with_draft, watched=watched)
+        if self._may_change_what_runs() and self.runs.may_overlap:
+            measured, _ = await self.runs.together(whole_run, self.runs.without_draft)
+        else:
+            measured = await whole_run()
         run, whole = await self._outcome(measured)
         if measured.passed and not measured.stopped_early:
             whole = replace(whole, coverage=measured.coverage)
         if run.status == "passed" and whole.cases:
-            run = await self._with_gone_tests(run, whole)
-        if run.status == "passed" and whole.cases:
-            run = replace(run, new_tests=await self._new_tests(whole))
+            run = await self._with_evidence(run, whole)
         return Judgement(run, whole)
 
     async def _outcome(self, first: Reading) -> tuple[TestRun, Reading]:
@@ -78,10 +81,12 @@ class Judge:
 
     async def _confirmed_failure(self, first: Reading, subset: Subset | None) -> TestRun | None:
         """A quick answer: the failing tests alone fail again with the draft, and not without it."""
-        failing = [case for case in first.cases if case.status == "failed" and case.file]
+        failing = [case for case in first.cases if case.status == "failed" and case.file][:MAX_NAMED]
         if failing and self.runs.suite.subset_language:
-            subset = _subset_of(failing)
-        elif subset is None or (first.exit_code is not None and not first.stopped_early):
+            # A Go package that does not build stands for all its tests, which may be most of the suite.
+            if subset is None or all(case.file in subset.files for case in failing):
+                subset = _subset_of(failing)
+        elif subset is None or not _ends_badly(first):
             return None
         runs = self.runs
         again, before = await runs.together(
@@ -89,45 +94,47 @@ class Judge:
         )
         run = await self._compare(again, before, is_whole=False)
         twice = tuple(name for name in run.failures if name in first.failures)
-        ends_as_badly = not failing and (again.exit_code is None or again.stopped_early)
+        ends_as_badly = not failing and _ends_badly(again) and before.passed > 0
         return replace(run, failures=twice) if run.status == "failed" and (twice or ends_as_badly) else None
 
-    async def _with_gone_tests(self, run: TestRun, whole: Reading) -> TestRun:
-        """Runs without the draft only as much as could have gone."""
-        snapshot = self.runs.snapshot
-        others = [path for path in snapshot.draft.paths if not (holds_tests(path) or is_source(path))]
-        skipped = [case for case in whole.cases if case.status == "skipped"]
-        changed = [Case(path, "", "skipped") for path in self._changed_test_files()]
-        # One file can silence the others, as with Mocha's `only`.
-        silent = {*self.test_files} - {case.file for case in whole.cases} - {*snapshot.draft.paths}
-        if others or (changed and silent) or None in self.runs.baselines:
-            subset = None
-        elif not (skipped or changed):
-            return run
-        else:
-            subset = self._subset([*changed, *skipped])
-        before = await self.runs.without_draft(subset)
-        gone = await asyncio.to_thread(lambda: [*gone_tests(whole, before, snapshot, self.request)])
-        if not gone:
-            return run
-        detail = f"the edit keeps {counted(len(gone), 'test')} from running"
-        return replace(run, status="failed", detail=detail, failures=tuple(gone[:MAX_NAMED]))
+    async def _with_evidence(self, run: TestRun, whole: Reading) -> TestRun:
+        """Adds the new tests' results on the old code, unless the draft keeps tests from running."""
+        before, on_old_code = await self.runs.together(
+            partial(self._what_could_have_gone, whole), partial(self._on_old_code, whole)
+        )
+        gone = await asyncio.to_thread(lambda: [*gone_tests(whole, before, self.runs.snapshot, self.request)])
+        if gone:
+            detail = f"the edit keeps {counted(len(gone), 'test')} from running"
+            return replace(run, status="failed", detail=detail, failures=tuple(gone[:MAX_NAMED]))
+        return replace(run, new_tests=await self._new_tests(whole, on_old_code))
 
-    async def _new_tests(self, whole: Reading) -> tuple[NewTest, ...]:
-        """A changed test counts as new if its new form fails on the old code."""
+    async def _what_could_have_gone(self, whole: Reading) -> Reading:
+        """Runs without the draft only the tests that it could have silenced."""
+        if self._may_change_what_runs() or None in self.runs.baselines:
+            return await self.runs.without_draft()
+        files = self._changed_test_files()
+        if files:  # one file can silence the others, as with Mocha's `only`
+            files += sorted({*self.test_files} - {case.file for case in whole.cases} - {*files})
+        cases = [Case(path, "", "skipped") for path in files]
+        cases += (case for case in whole.cases if case.status == "skipped")
+        return await self.runs.without_draft(self._subset(cases)) if cases else Reading()
+
+    async def _on_old_code(self, whole: Reading) -> Reading:
+        """Runs the draft's changed tests with none of its other changes."""
         snapshot = self.runs.snapshot
         files = self._changed_test_files()
+        only_tests = snapshot.draft.only(lambda path: is_test(path) or bool(manifest_language(path)))
+        if only_tests == snapshot.draft or not any(case.file in files for case in whole.cases):
+            return whole
+        subset = self._subset(Case(file, "", "passed") for file in files)
+        timeout = HANG_SECONDS + 2 * whole.seconds
+        return await self.runs.on_old_code(snapshot.with_draft(only_tests), subset, timeout)
+
+    async def _new_tests(self, whole: Reading, on_old_code: Reading) -> tuple[NewTest, ...]:
+        """A changed test counts as new if its new form fails on the old code."""
+        files = self._changed_test_files()
         candidates = [case for case in whole.cases if case.file in files and case.status == "passed"]
-        if not candidates:
-            return ()
         earlier = await self.runs.earlier_cases()
-        old_code = snapshot.with_draft(
-            snapshot.draft.only(lambda path: is_test(path) or bool(manifest_language(path)))
-        )
-        on_old_code = whole
-        if old_code.draft != snapshot.draft:
-            subset = self._subset(Case(file, "", "passed") for file in files)
-            on_old_code = await self.runs.on_old_code(old_code, subset, HANG_SECONDS + 2 * whole.seconds)
         found = []
         for case in candidates:
             was, now = earlier.get(case.id), _outcome_of(case, on_old_code)
@@ -138,6 +145,11 @@ class Judge:
             ):
                 found.append(NewTest(case.id, "failed"))
         return tuple(found)
+
+    def _may_change_what_runs(self) -> bool:
+        """A runner's settings or a shared fixture can silence any test."""
+        paths = self.runs.snapshot.draft.paths
+        return not all(holds_tests(path) or is_source(path) or is_prose(path) for path in paths)
 
     def _changed_test_files(self) -> list[str]:
         return [
@@ -154,6 +166,12 @@ class Judge:
             if self.runs.suite.subset_language and all(case.file for case in cases)
             else None
         )
+
+
+def _ends_badly(run: Reading) -> bool:
+    """It hangs, crashes, or fails before its first test."""
+    has_not_started = bool(run.exit_code) and not run.cases and not run.nothing_ran
+    return run.exit_code is None or run.stopped_early or has_not_started
 
 
 def _outcome_of(case: Case, run: Reading) -> Status | None:

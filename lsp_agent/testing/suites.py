@@ -28,7 +28,6 @@ _RUNNERS: dict[Runner, tuple[Language, str]] = {
     "cargo": ("rust", r"\bcargo test\b"),
 }
 _MAY_BRING_TESTS = re.compile(r"test|\.rs$|package\.json$")  # a package's first
-_PROSE = (".md", ".rst", ".adoc")
 
 
 @dataclass(frozen=True)
@@ -74,6 +73,10 @@ class Plan:
         return "; ".join(map(str, self.suites))
 
 
+def is_prose(path: str) -> bool:
+    return path.endswith((".md", ".rst", ".adoc"))
+
+
 def all_suites(snapshot: Snapshot, workspace: Workspace, settings: Settings) -> list[Suite]:
     """The project's own, without those of its examples."""
     packages = (package for package in workspace.packages if not _is_aside(package))
@@ -87,7 +90,7 @@ def plan_for(snapshot: Snapshot, workspace: Workspace, settings: Settings, *, is
     paths = [path for path in snapshot.draft.paths if not path.startswith(".lsp-agent/")]
     if not paths:
         return Plan()
-    code = [path for path in paths if not path.endswith(_PROSE)]
+    code = [path for path in paths if not is_prose(path)]
     changed = holders = [*dict.fromkeys(package for path in code for package in _holders(workspace, path))]
     if not all(package.tests for package in changed) and any(map(_MAY_BRING_TESTS.search, code)):
         drafted = {
