@@ -5,7 +5,7 @@ from functools import lru_cache
 
 _PACKAGE_FILES = frozenset({"__init__", "index", "mod", "init"})
 _TEST = re.compile(
-    r"(?:^|/)(?:tests?|testing|specs?|__tests__|testdata|fixtures|e2e)/"
+    r"(?:^|/)(?:tests?|\w+[_-]tests|testing|specs?|__tests__|testdata|fixtures|e2e)/"
     r"|(?:^|/)(?:test_[^/]*|tests?|conftest)\.\w+$|(?:[._-](?:tests?|spec)|[a-z]Tests?)\.\w+$"
 )
 _ASIDE = re.compile(
