@@ -43,8 +43,8 @@ async def tested(root: Path, texts: Texts, cache: Path) -> Tested:
     sandbox = Sandbox(root, replace(Home.locate(), cache=cache), settings.sandbox)
     workspace = workspace_of(snapshot, settings)
 
-    async def permit(_: Suite | None) -> Access:
-        return access_for_tests(settings, root, [])
+    async def permit(suite: Suite | None) -> Access:
+        return access_for_tests(settings, root, suite, [])
 
     plan = plan_for(snapshot, workspace, settings, is_confined=await sandbox.is_confined())
     run = await Tester(sandbox, workspace, settings.tests, cache / "tests", permit).test(snapshot, plan, "")

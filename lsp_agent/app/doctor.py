@@ -124,8 +124,7 @@ class Doctor:
         ruling = await asyncio.to_thread(rule_on, request, settings.permissions, remembered)
         if ruling.action != "allow":
             raise UserError(f"It {' and '.join(ruling.reasons)}.")
-        own = [each for each in remembered if each.command == suite.command]
-        return await asyncio.to_thread(access_for_tests, settings, self._root, own)
+        return await asyncio.to_thread(access_for_tests, settings, self._root, suite, remembered)
 
 
 async def _extensions(root: Path, home: Home, loaded: Loaded) -> list[tuple[str, str, bool]]:

@@ -1,7 +1,7 @@
 """Runs a session's tests in the background, while the user already looks at the preview."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import replace
 from pathlib import Path
 
@@ -17,10 +17,13 @@ from lsp_agent.core.questions import PermissionRequest
 from lsp_agent.core.tasks import PathScope
 from lsp_agent.core.test_results import TestRun
 from lsp_agent.core.text import digest
-from lsp_agent.permissions import reads_everything
+from lsp_agent.permissions import is_secret, reads_everything
+from lsp_agent.permissions.paths import literal_pattern
 from lsp_agent.permissions.rules import under_rules
 from lsp_agent.project import workspace_of
 from lsp_agent.sandbox import Access
+from lsp_agent.sandbox.repository import tracked_files
+from lsp_agent.symbols.paths import is_test
 from lsp_agent.testing import Plan, Suite, Tester, plan_for
 from lsp_agent.testing.service import Baselines
 from lsp_agent.workspace.snapshot import Snapshot
@@ -181,13 +184,11 @@ class TestRunner:
     async def _permit(self, suite: Suite | None) -> Access:
         """What the test settings already permit. With no sandbox, tests run the model's code."""
         project = self._project
-        if suite is None:
-            return await asyncio.to_thread(access_for_tests, project.settings, project.root, [])
-        request = PermissionRequest(suite.command, confined=await project.sandbox.is_confined())
-        await Approvals(project, self._journal.session).permit(request, what="the tests")
+        if suite:
+            request = PermissionRequest(suite.command, confined=await project.sandbox.is_confined())
+            await Approvals(project, self._journal.session).permit(request, what="the tests")
         remembered = await asyncio.to_thread(grants.remembered, project.home, project.root, project.members)
-        own = [each for each in remembered if each.command == suite.command]
-        return await asyncio.to_thread(access_for_tests, project.settings, project.root, own)
+        return await asyncio.to_thread(access_for_tests, project.settings, project.root, suite, remembered)
 
     def _view(self) -> Snapshot:
         return self._project.view(self._transcript.draft)
@@ -197,12 +198,18 @@ def runs_folder(home: Home, root: Path) -> Path:
     return home.cache / "tests" / project_key(root)
 
 
-def access_for_tests(settings: Settings, root: Path, remembered: list[PermissionRequest]) -> Access:
-    """`remembered` is what the user has allowed for the same command. This reads the disk."""
-    names = (*settings.tests.expose, *(path for each in remembered for path in each.exposed))
+def access_for_tests(
+    settings: Settings, root: Path, suite: Suite | None, remembered: Iterable[PermissionRequest]
+) -> Access:
+    """What the settings allow, and what the user has allowed for the same command. This reads the disk."""
+    allowed = [each for each in remembered if suite and each.command == suite.command]
+    names = (*settings.tests.expose, *(path for each in allowed for path in each.exposed))
+    path_scope = under_rules(PathScope(), settings.permissions)  # the tests need all of the code
+    # A key file that is committed among the tests is their fixture. A deny rule still hides it.
+    fixtures = (literal_pattern(path) for path in tracked_files(root) if is_test(path) and is_secret(path))
     return Access(
-        under_rules(PathScope(), settings.permissions),  # the tests need all of the code
-        network=settings.tests.network or any(each.network for each in remembered),
+        replace(path_scope, unlocked=(*path_scope.unlocked, *fixtures)),
+        network=settings.tests.network or any(each.network for each in allowed),
         exposed=tuple(named_paths(names, root)),
         sees_orphans=False,
         collects_writes=False,

@@ -1,5 +1,6 @@
 """The paths that a task may read and edit."""
 
+import re
 from functools import lru_cache
 
 from pathspec import GitIgnoreSpec
@@ -72,6 +73,11 @@ def _forbids(patterns: tuple[str, ...], path: str) -> bool:
 
 def matches(patterns: tuple[str, ...], path: str) -> bool:
     return _compiled(patterns).match_file(path)
+
+
+def literal_pattern(path: str) -> str:
+    """The pattern that matches only this path."""
+    return "/" + re.sub(r"[\\*?\[\] ]", r"\\\g<0>", path)
 
 
 @lru_cache(maxsize=64)

@@ -97,11 +97,16 @@ class Repository:
         shutil.copy2(self.own / "index", folder / "index")
         # Git would take what the sandbox hides for deleted.
         prefix = "" if self.root == self.top else f"{self.root.relative_to(self.top).as_posix()}/"
-        tracked = _git(self.top, "ls-files", "-z").split("\0")[:-1] if hidden or prefix else []
+        tracked = tracked_files(self.top) if hidden or prefix else []
         unseen = [path for path in tracked if not path.startswith(prefix) or path[len(prefix) :] in hidden]
         if unseen:
             arguments = ("update-index", "--no-split-index", "--skip-worktree", "-z", "--stdin")
             _git(self.top, *arguments, index=folder / "index", stdin="\0".join(unseen))
+
+
+def tracked_files(folder: Path) -> list[str]:
+    """Their paths start at this folder."""
+    return _git(folder, "ls-files", "-z").split("\0")[:-1]
 
 
 def _settings(folder: Path, *source: str) -> list[tuple[str, str]]:

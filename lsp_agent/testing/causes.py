@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from lsp_agent.permissions import is_secret
+from lsp_agent.permissions import may_read
 from lsp_agent.project.files import ProjectFiles, upwards
 from lsp_agent.sandbox import Access
 from lsp_agent.testing.suites import Suite
@@ -58,7 +58,9 @@ def _hidden_files_needed(output: str, suite: Suite, snapshot: Snapshot, access: 
     """A `.env` is mostly loaded in silence, so an error names one of its variables and not the file."""
     files = ProjectFiles(snapshot)
     near = (path for folder in upwards(suite.folder) for path in files.inside(folder, "*"))
-    hidden = dict.fromkeys(path for path in (*near, *snapshot.listing().files) if is_secret(path))
+    hidden = dict.fromkeys(
+        path for path in (*near, *snapshot.listing().files) if not may_read(access.path_scope, path)
+    )
     lines = output.splitlines()
     troubled = "\n".join(
         near for n, line in enumerate(lines) if _TROUBLE.search(line) for near in lines[max(n - 1, 0) : n + 2]

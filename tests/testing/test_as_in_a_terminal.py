@@ -256,3 +256,19 @@ async def test_a_found_command_does_not_run_when_it_is_off_or_unconfined(bench, 
     run = await bench.test(bench.changed("calc.py", "return -1", "return -7"))
     assert (run.status, run.command, why in run.detail) == ("not_run", "", True)
     assert (agent.questions, contents(root)) == ([], before)
+
+
+@pytest.mark.parametrize(("is_committed", "is_denied"), [(True, False), (False, False), (True, True)])
+async def test_a_key_file_among_the_tests_is_their_fixture_if_it_is_committed(
+    bench, root, is_committed, is_denied
+):
+    reads = "def test_key():\n    assert open('tests/certs [old]/key.pem').read()\n"
+    bench.lay_out(PYTEST, {"tests/test_key.py": reads, "tests/certs [old]/key.pem": "A key."})
+    git(root, "init")
+    git(root, "add", "." if is_committed else "calc.py")
+    bench.settings["permissions"] = {"deny": ["read(*.pem)"] if is_denied else []}
+
+    run = await bench.test(bench.changed("calc.py", "return 2", "return 1 + 1"))
+
+    assert run.status == "passed"
+    assert ("tests/test_key.py::test_key" in run.old_failures) == (is_denied or not is_committed)
