@@ -32,6 +32,8 @@ def main() -> int:
             parser.error(f"No commands are written down for {clone.root.name}. Known: {', '.join(known)}.")
         if known[clone.root.name].needs_prepare and not clone.prepare_hook.exists():
             parser.error(f"The checks of {clone.root.name} read build output: provide {clone.prepare_hook}.")
+        if not (options.tests or known[clone.root.name].commands):
+            parser.error(f"No checks are written down for {clone.root.name}. It is for --tests.")
         if options.tests and not known[clone.root.name].runner:
             parser.error(f"No test runner is written down for {clone.root.name}.")
     isolation.restart_isolated()

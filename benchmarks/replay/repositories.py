@@ -8,7 +8,7 @@ from typing import Any
 
 from pathspec import GitIgnoreSpec
 
-KNOWN = (Path(__file__).with_name("repositories.toml"), Path(__file__).with_name("held_out.toml"))
+KNOWN = tuple(Path(__file__).with_name(f"{name}.toml") for name in ("repositories", "held_out", "tests_only"))
 SOURCE_SUFFIXES = (".py", ".pyi", ".ts", ".tsx", ".mts", ".js", ".jsx", ".mjs", ".vue", ".svelte", ".go")
 
 
