@@ -36,7 +36,7 @@ class GoTest:
             flags += [f"-coverpkg={','.join(packages)}", f"-coverprofile={profile}"]
         if subset:
             names = {name.partition("/")[0] for file in subset.files for name in self._names(subset, file)}
-            if "" not in names and "-run" not in command:
+            if "-run" not in command:
                 flags.append(f"-run=^({'|'.join(sorted(names))})$")
             folders = {folder_of(file) if file.endswith(".go") else file for file in subset.files}
             places = (f"./{relative(folder, self._suite.folder)}" for folder in sorted(folders))
@@ -101,9 +101,9 @@ class GoTest:
         return [path for path in self._snapshot.paths() if path.endswith("_test.go")]
 
     def _names(self, subset: Subset, file: str) -> list[str]:
-        """An empty name stands for all tests."""
+        """A package that failed as a whole is only built and started, which shows whether it can be."""
         if not file.endswith(".go"):
-            return [""]
+            return subset.names_in(file)
         return subset.names_in(file) or _TEST_FUNCTION.findall(self._snapshot.text(file))
 
     def _path(self, import_path: str) -> str:

@@ -83,9 +83,7 @@ class Judge:
         """A quick answer: the failing tests alone fail again with the draft, and not without it."""
         failing = [case for case in first.cases if case.status == "failed" and case.file][:MAX_NAMED]
         if failing and self.runs.suite.subset_language:
-            # A Go package that does not build stands for all its tests, which may be most of the suite.
-            if subset is None or all(case.file in subset.files for case in failing):
-                subset = _subset_of(failing)
+            subset = _subset_of(failing)
         elif subset is None or not _ends_badly(first):
             return None
         runs = self.runs

@@ -85,3 +85,11 @@ async def test_a_related_test_fails_before_the_others_have_run(bench, root, name
 
     assert (run.status, len(run.failures), run.old_failures) == ("failed", 1, ()), run
     assert run.detail.endswith("only the related tests ran")
+
+
+async def test_a_go_package_that_no_longer_builds_fails_the_draft(bench):
+    bench.lay_out(GO)
+
+    run = await bench.test(bench.changed(GO.source, "return 2", "return nothing"))
+
+    assert (run.status, "undefined: nothing" in run.output) == ("failed", True)
