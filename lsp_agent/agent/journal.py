@@ -43,9 +43,9 @@ class Journal:
         self._append(record)
         self.emit(Logged(self.session, record))
 
-    def report(self, phase: Phase, detail: str = "") -> None:
+    def report(self, phase: Phase, detail: str = "", *, is_silent: bool = False) -> None:
         self._phase = phase
-        self._emit_activity(Activity(self.session, phase, detail))
+        self._emit_activity(Activity(self.session, phase, detail, is_silent=is_silent))
 
     def report_checkers(self, running: RunningCheckers) -> None:
         """Shows which checkers are running, unless they only work ahead in the background."""

@@ -5,7 +5,6 @@ from lsp_agent.agent.dependencies import Ending, LoopDependencies
 from lsp_agent.agent.executor import run_calls
 from lsp_agent.agent.journal import Journal
 from lsp_agent.agent.request import ask
-from lsp_agent.core.billing import dollars
 from lsp_agent.core.checks import Report
 from lsp_agent.core.entries import Checked, Prompted
 from lsp_agent.core.labels import labelled
@@ -118,7 +117,7 @@ def _limit_reached(journal: Journal) -> Ending | None:
         return Ending("step_limit", f"Stopped at the limit of {counted(limits.steps, 'step')} (max_steps).")
     if ledger.turn_cost >= limits.cost:
         return Ending(
-            "cost_limit", f"Stopped at the cost limit (max_cost), with {dollars(ledger.bill.cost)} spent."
+            "cost_limit", f"Stopped at the cost limit (max_cost), with {ledger.bill.cost_in_words} spent."
         )
     if transcript.progress.fruitless_steps >= STOP_AFTER:
         return Ending("failed", f"Stopped: {STOP_AFTER} steps in a row only failed or repeated earlier ones.")

@@ -12,12 +12,39 @@ from lsp_agent.core.messages import Attempt, Delta, Fault, Reply, Usage
 from lsp_agent.core.text import counted, estimate_tokens
 from lsp_agent.ledger.truncation import was_truncated
 
+SILENCE_SECONDS = 20.0
 _MAX_BACKOFF_SECONDS = 60
 _TRUNCATED = (
     "The server of {model} counts far fewer tokens than it was sent, "
     "so it seems to drop part of each request. Give it a larger context "
     '(for Ollama, OLLAMA_CONTEXT_LENGTH), and set models."{model}".window to fit.'
 )
+
+
+class _Silence:
+    """Tells the user when the model has sent nothing for a long time, and when it goes on."""
+
+    def __init__(self, journal: Journal, model: str, purpose: str) -> None:
+        self._journal = journal
+        self._model = model
+        self._purpose = purpose
+        self._is_told = False
+        self._timer = asyncio.get_running_loop().call_later(SILENCE_SECONDS, self._tell)
+
+    def end(self) -> None:
+        if self._is_told:
+            self._is_told = False
+            self._journal.report("thinking", self._purpose)
+        self._timer.cancel()
+        self._timer = asyncio.get_running_loop().call_later(SILENCE_SECONDS, self._tell)
+
+    def stop_watching(self) -> None:
+        self._timer.cancel()
+
+    def _tell(self) -> None:
+        self._is_told = True
+        detail = f"{self._model} has sent nothing for over {SILENCE_SECONDS:.0f} s. It may be busy or stuck"
+        self._journal.report("thinking", detail, is_silent=True)
 
 
 async def ask(journal: Journal, deps: LoopDependencies, retries: int, purpose: str = "") -> Reply | Fault:
@@ -31,6 +58,7 @@ async def ask(journal: Journal, deps: LoopDependencies, retries: int, purpose: s
 
     def on_progress(progress: Delta | Usage) -> None:
         nonlocal attempt, first_token
+        silence.end()
         if isinstance(progress, Usage):
             attempt = Attempt(cancelled.result, progress)
         else:
@@ -39,9 +67,11 @@ async def ask(journal: Journal, deps: LoopDependencies, retries: int, purpose: s
             if not journal.transcript.is_handing_over:
                 journal.emit(Streamed(journal.session, progress))
 
+    silence = _Silence(journal, request.model, purpose)
     try:
         attempt = await deps.model.attempt(request, on_progress)
     finally:
+        silence.stop_watching()
         usage = _billable(journal, attempt, "".join(delta.text for delta in streamed))
         price = deps.model.price
         uncached = Usage(input=usage.whole_input, output=usage.output)

@@ -14,6 +14,7 @@ from lsp_agent.app.completion import Completion, complete
 from lsp_agent.app.history import History
 from lsp_agent.app.messages import MessageRouter
 from lsp_agent.app.models import Models
+from lsp_agent.app.places import Place, places_in
 from lsp_agent.app.project import Project
 from lsp_agent.app.prompts import PendingPrompts
 from lsp_agent.app.sessions import OpenSessions
@@ -25,6 +26,7 @@ from lsp_agent.config.settings import Settings
 from lsp_agent.core.checks import Diagnostic
 from lsp_agent.core.commands import (
     Accept,
+    Amend,
     Answer,
     Cancel,
     Command,
@@ -32,6 +34,7 @@ from lsp_agent.core.commands import (
     Init,
     Reject,
     Restore,
+    Retest,
     Run,
     Undo,
 )
@@ -102,6 +105,10 @@ class App:
                 self.files_changed(session.project.root)
             case Reject():
                 await self._sessions.under_review(command.session).reject(command)
+            case Amend():
+                await self._sessions.under_review(command.session).amend(command)
+            case Retest():
+                self._sessions.under_review(command.session).retest()
             case Undo():
                 async with self._undoing:
                     await self._undo(command)
@@ -146,6 +153,9 @@ class App:
         except UserError as error:
             return project.settings, project.settings.model, error
 
+    async def current_settings(self, root: Path) -> Settings:
+        return (await self._project(root)).settings
+
     def settings(self, root: Path) -> Settings:
         """The settings, as the project's last command read them."""
         return self._known_project(root).settings
@@ -174,10 +184,14 @@ class App:
                 await (await self._project(root)).load_extensions()
         return await asyncio.to_thread(complete, project, text)
 
-    async def diagnostics(self, root: Path, path: str) -> list[Diagnostic]:
-        """What our checkers find in one of the user's files."""
+    async def places(self, root: Path, text: str) -> list[Place]:
+        """The lines of the project's files that a text cites."""
+        return await asyncio.to_thread(places_in, text, self._known_project(root).view())
+
+    async def diagnostics(self, root: Path, paths: Sequence[str]) -> list[Diagnostic]:
+        """What our checkers find in these files of the user's."""
         project = await self._project(root)
-        return list((await project.checks.survey(project.view(), [path])).diagnostics)
+        return list((await project.checks.survey(project.view(), paths)).diagnostics)
 
     def set_buffer(self, file: Path, text: FileText | None) -> None:
         """What the editor holds for a file, by its real path. None when it is closed."""

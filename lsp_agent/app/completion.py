@@ -81,4 +81,5 @@ def _files(project: Project, typed: str) -> Iterator[Completion]:
 
 def _symbols(project: Project, typed: str) -> list[Completion]:
     found = project.indexer.index.find(project.view(), typed, exact=False, limit=_EACH) if typed else []
+    found.sort(key=lambda symbol: symbol.qualified_name != typed)
     return [Completion(f"@{s.qualified_name}", "symbol", f"{s.path}:{s.line + 1}") for s in found]

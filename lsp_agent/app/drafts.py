@@ -16,14 +16,15 @@ from lsp_agent.app.project import Project
 from lsp_agent.app.test_runs import TestRunner
 from lsp_agent.app.writer import Writer
 from lsp_agent.core.checks import BEST_FIRST
-from lsp_agent.core.commands import Accept, Reject, Undo
+from lsp_agent.core.commands import Accept, Amend, Reject, Undo
 from lsp_agent.core.draft import FileChange
 from lsp_agent.core.entries import Checked, Drafted, Reviewed, Undone
 from lsp_agent.core.errors import ToolError, UserError
 from lsp_agent.core.events import Notice
 from lsp_agent.core.review import Accepted, Review
 from lsp_agent.core.tasks import Targets
-from lsp_agent.core.text import counted
+from lsp_agent.core.text import FileText, counted
+from lsp_agent.workspace.merge import merge
 from lsp_agent.workspace.reversal import reversal
 from lsp_agent.workspace.review import Decision, accepting, file_reviews, rejecting
 from lsp_agent.workspace.snapshot import Snapshot
@@ -56,6 +57,27 @@ class DraftService:
     async def change(self, texts: Mapping[str, str | None], summary: str) -> None:
         """Drafts these texts. None deletes a file."""
         self.journal.record(Drafted(await asyncio.to_thread(self.view().changes_for, texts), summary))
+
+    async def amend(self, command: Amend) -> None:
+        """Adds the user's own edit of a drafted file. It is merged, as the draft may have moved on."""
+        snapshot, path = self.view(), command.path
+        if path not in snapshot.draft.by_new:
+            raise UserError(f"{path} has no proposal any more.")
+
+        def changes() -> tuple[FileChange, ...]:
+            merged = merge(FileText(command.before), FileText(command.after), snapshot.read(path))
+            if merged.conflicts:
+                raise UserError(f"The proposal for {path} has changed on the lines that you edited.")
+            if snapshot.pending.merged(snapshot.draft.by_new[path]).conflicts:
+                raise UserError(
+                    f"First reject the hunk of {path} that is in conflict, as this would drop it."
+                )
+            if merged.hunks and merged.text == snapshot.user_text(path):
+                raise UserError("That would leave no change. To drop the proposal, reject it.")
+            return snapshot.changes_for({path: merged.text}) if merged.hunks else ()
+
+        if made := await asyncio.to_thread(changes):
+            self.journal.record(Drafted(made, f"The proposal for {path} was edited by hand."))
 
     async def check(self) -> Snapshot:
         """Brings the verdict up to date, and returns the snapshot that it is about."""
@@ -136,7 +158,9 @@ class DraftService:
             and command.verdict
             and BEST_FIRST.index(report.verdict) > BEST_FIRST.index(command.verdict)
         ):
-            raise VerdictIsWorse(f"The files have changed, and the edit is now {report.verdict}.")
+            raise VerdictIsWorse(
+                f"The files have changed, and the edit is now {report.verdict}. It was left out."
+            )
         if command.is_unreviewed and (reason := why_not_unreviewed(await self.review(snapshot))):
             raise GateRefused(f"The edit was not written, because {reason}.")
         decision = await asyncio.to_thread(accepting, snapshot, command.hunks)

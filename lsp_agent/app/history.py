@@ -3,13 +3,23 @@
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import takewhile
 from pathlib import Path
 
 from lsp_agent.app.test_runs import runs_folder
 from lsp_agent.config.home import Home
 from lsp_agent.config.settings import SandboxSettings
 from lsp_agent.core.billing import Bill
-from lsp_agent.core.entries import Delegated, Record, Requested, Reviewed, TurnEnded, TurnStarted, Undone
+from lsp_agent.core.entries import (
+    Delegated,
+    Record,
+    Renamed,
+    Requested,
+    Reviewed,
+    TurnEnded,
+    TurnStarted,
+    Undone,
+)
 from lsp_agent.core.errors import UserError
 from lsp_agent.core.messages import Request
 from lsp_agent.core.tasks import TurnState
@@ -31,6 +41,7 @@ class PastSession:
     title: str
     updated: float
     state: TurnState | None  # None while it works, or if it was killed
+    outcome: str  # the state in words, or what became of its review
     bill: Bill
     sub_agents: dict[str, str]  # the name of each, by its log
 
@@ -134,16 +145,32 @@ def _time_of_last_standing_accept(records: Sequence[Record]) -> float | None:
     return max((at for number, at in enumerate(times, 1) if number not in undone), default=None)
 
 
+def _outcome(records: Sequence[Record], ended: TurnEnded | None) -> str:
+    if ended is None:
+        return "unfinished"
+    latest = takewhile(lambda record: not isinstance(record.entry, TurnStarted), reversed(records))
+    accepted = {record.entry.accepted for record in latest if isinstance(record.entry, Reviewed)}
+    if ended.state == "needs_review" and accepted:
+        transcript = Transcript()
+        for record in records:
+            transcript.add(record.entry)
+        if not transcript.draft:
+            return "partly accepted" if len(accepted) > 1 else "accepted" if all(accepted) else "rejected"
+    return ended.state.replace("_", " ")
+
+
 def _summary(name: str, records: Sequence[Record]) -> PastSession:
     turns = [record.entry for record in records if isinstance(record.entry, TurnStarted | TurnEnded)]
     first = next((entry for entry in turns if isinstance(entry, TurnStarted)), None)
     ended = turns[-1] if turns and isinstance(turns[-1], TurnEnded) else None
-    title = first.task.title if first else ended.summary if ended else ""
+    titles = [first.task.title if first else ended.summary if ended else ""]
+    titles += (record.entry.title for record in records if isinstance(record.entry, Renamed))
     return PastSession(
         name,
-        title,
+        titles[-1],
         records[-1].at if records else 0,
         ended.state if ended else None,
+        _outcome(records, ended),
         Ledger.of(records).bill,
         {
             r.entry.session: r.entry.agent

@@ -1,4 +1,4 @@
-"""Lists a project's extensions and packages, for `doctor`, `/extensions` and `/packages`."""
+"""Lists a project's extensions, packages and typed commands, for `doctor` and the panel."""
 
 import asyncio
 import re
@@ -8,6 +8,7 @@ from dataclasses import replace
 from lsp_agent.agent import Ending
 from lsp_agent.app.context import TaskContext
 from lsp_agent.app.outcomes import Outcome
+from lsp_agent.app.slash_commands import SLASH_COMMANDS
 from lsp_agent.checkers.doctor import packages_in_use
 from lsp_agent.config.home import Home, installed_plugins
 from lsp_agent.core.entries import TurnStarted
@@ -43,6 +44,14 @@ async def show_extensions(context: TaskContext) -> Outcome:
     lines = await extension_lines(project.extensions, project.mcp, project.home)
     listed = (f"- {topic}: {_as_code(text)}" for topic, text, _ in lines)
     return _answer(context, "/extensions", ["Extensions:", "", *listed])
+
+
+async def show_help(context: TaskContext) -> Outcome:
+    listed = (
+        f"- {_as_code(f'/{name} {each.usage}')}: {each.summary}." for name, each in SLASH_COMMANDS.items()
+    )
+    others = "`/NAME` also runs a skill or a command of your own. `@NAME` points at a file or a symbol."
+    return _answer(context, "/help", ["Commands:", "", *listed, "", others])
 
 
 async def show_packages(context: TaskContext) -> Outcome:

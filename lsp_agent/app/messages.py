@@ -11,16 +11,20 @@ from lsp_agent.app.context import TaskContext
 from lsp_agent.app.expansion import expanded, extension_named
 from lsp_agent.app.history import prune
 from lsp_agent.app.hooks import Hooks
-from lsp_agent.app.listings import show_extensions, show_packages
+from lsp_agent.app.listings import show_extensions, show_help, show_packages
 from lsp_agent.app.project import Project
 from lsp_agent.app.session import Session
 from lsp_agent.app.sessions import OpenSessions
 from lsp_agent.app.slash_commands import SLASH_COMMANDS, split_slash
 from lsp_agent.app.tasks import compact, plan, tests
-from lsp_agent.app.tasks.chat import objective_of, run, steering_of, title_of
+from lsp_agent.app.tasks.chat import objective_of, retry, run, steering_of, title_of, turn_to_retry
+from lsp_agent.context.mentions import missing_files
 from lsp_agent.core.commands import Accept, Run, Undo
+from lsp_agent.core.entries import Renamed
 from lsp_agent.core.errors import ToolError, UserError
-from lsp_agent.core.events import Event, Notice
+from lsp_agent.core.events import Deleted, Event, Notice
+
+_LISTINGS = {"extensions": show_extensions, "packages": show_packages, "help": show_help}
 
 
 @dataclass(frozen=True)
@@ -32,6 +36,8 @@ class MessageRouter:
     async def require_ready(self, project: Project, command: Run) -> None:
         name, words = split_slash(command)
         session = self.sessions.open.get(command.session or "")
+        if command.replaces_turn and session and session.is_working:
+            raise UserError("An edited message must wait until the agent has stopped.")
         if slash := SLASH_COMMANDS.get(name):
             if not re.fullmatch(slash.takes, words, re.DOTALL):
                 raise UserError(f"Use it so: /{name} {slash.usage}".strip())
@@ -68,12 +74,19 @@ class MessageRouter:
                 )
             case "prune", days:
                 self.emit(Notice("info", await asyncio.to_thread(prune, project.root, int(days))))
-            case "extensions", _:
+            case ("extensions" | "packages" | "help") as name, _:
                 session = await self._session(project, command)
-                await session.run_command("/extensions", show_extensions)
-            case "packages", _:
-                session = await self._session(project, command)
-                await session.run_command("/packages", show_packages)
+                await session.run_command(f"/{name}", _LISTINGS[name])
+            case "rename", words:
+                async with self.sessions.borrowed(project, command.session) as session:
+                    session.context.journal.record(Renamed(" ".join(words.split())))
+            case "delete", _:
+                await self._delete(project, command)
+            case "retry", turn:
+                async with self.sessions.borrowed(project, command.session) as session:
+                    number = turn_to_retry(session.transcript, turn)
+                session = await self._session(project, replace(command, session=session.id))
+                await session.run_task("Retry", partial(retry, turn=number))
             case "approve", path:
                 await self._approve(project, command, path)
             case "plan", words:
@@ -91,6 +104,10 @@ class MessageRouter:
                 await self._say(project, command)
 
     async def _say(self, project: Project, command: Run) -> None:
+        working = self.sessions.open.get(command.session or "")
+        snapshot = working.context.view() if working else project.view()
+        for name in await asyncio.to_thread(missing_files, command.objective, snapshot):
+            self.emit(Notice("warning", f"@{name} names no file in this project, so none goes with it."))
         if working := self.sessions.open.get(command.session or ""):
             question = project.prompts.waiting_for_words(working.id)
             if question and command.intent == "ask" and command.may_answer:
@@ -101,6 +118,13 @@ class MessageRouter:
                     return working.steer(steered)
         session = await self._session(project, command)
         return await session.run_task(title_of(command), partial(run, command=command))
+
+    async def _delete(self, project: Project, command: Run) -> None:
+        name = await asyncio.to_thread(project.store.find, command.session or "last")
+        if not await asyncio.to_thread(project.store.delete, name):
+            raise UserError("That session is in use. Accept or reject its edit first, in each window.")
+        self.emit(Deleted(name))
+        self.emit(Notice("info", "Deleted the session."))
 
     async def _narrow(self, project: Project, command: Run, words: str, *, edits: bool) -> None:
         try:

@@ -28,7 +28,7 @@ from lsp_agent.app.tasks.tests import STRENGTHEN, follow_up, follow_up_for
 from lsp_agent.app.writer import Writer
 from lsp_agent.config.endpoints import find_endpoint
 from lsp_agent.core.checks import Diagnostic
-from lsp_agent.core.commands import Accept, Reject, Undo
+from lsp_agent.core.commands import Accept, Amend, Reject, Undo
 from lsp_agent.core.entries import Client, Opened, Steered, TurnEnded
 from lsp_agent.core.errors import ToolError, UserError, with_advice
 from lsp_agent.core.events import Closed, Event, Finished, Notice, Replayed, ReviewChanged, Started, WorkEnded
@@ -102,6 +102,7 @@ class Session:
         self._queue = asyncio.Lock()  # commands wait for it, and get it in the order of their arrival
         self._rechecking: asyncio.Task[None] | None = None
         self._unfixed: tuple[Diagnostic, ...] = ()  # of a fix: what the draft does not deal with
+        self._wants_tests = False  # once the verdict is up to date
         self._is_interrupted = False  # by the editor's closing, so it comes back at the next start
         if self.transcript.opened is None:
             self._journal.record(Opened(self.id, str(project.root), client))
@@ -182,6 +183,18 @@ class Session:
         async with self._applying():
             await self._conclude(await self._drafts.reject(command), command)
 
+    async def amend(self, command: Amend) -> None:
+        async with self._applying():
+            await self._drafts.amend(command)
+            self._drafts.tests.cancel()
+            self._wants_tests = True
+            await self._publish()
+
+    def retest(self) -> None:
+        if not (self.is_working or self._drafts.tests.is_running):
+            self._wants_tests = True
+            self.buffer_changed()
+
     async def reject_plan(self) -> None:
         async with self._applying():
             self._drafts.reject_plan()
@@ -254,6 +267,7 @@ class Session:
             raise UserError("That session is still working.")
         self._stop_rechecking()
         self._drafts.tests.cancel()
+        self._wants_tests = False
         async with self._queue:
             if not self.is_open:
                 raise UserError("That session has just closed. Send the message again.")
@@ -343,7 +357,7 @@ class Session:
         if conflicts := sum(hunk.conflict for hunk in named):
             self._emit(
                 Notice(
-                    "warning", f"Left out {counted(conflicts, 'hunk')}, because you changed the same lines."
+                    "warning", f"Left out {counted(conflicts, 'hunk')}, because the same lines have changed."
                 )
             )
         elif not decision.decided:
@@ -388,6 +402,9 @@ class Session:
                 await asyncio.sleep(SETTLE_SECONDS)
                 async with self._queue:
                     await self._drafts.check()
+                    if self._wants_tests and not self._drafts.tests.is_running:
+                        await self._drafts.tests.start_if_due(self._tests_have_news, again=True)
+                        self._wants_tests = False
                     review = await self._publish()
                     if not review.files:  # the user made the same change themselves
                         await self._end_review()

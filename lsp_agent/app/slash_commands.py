@@ -34,6 +34,9 @@ SLASH_COMMANDS = {
     "compact": SlashCommand("[FOCUS]", "Replace the conversation by a summary", needs_model=True),
     "snapshot": SlashCommand("[FOCUS]", "Draft a hand-over as a file in the project", needs_model=True),
     "rewind": SlashCommand("[TURN]", "Go back to before a turn, by default the last", f"({_NUMBER})?"),
+    "retry": SlashCommand(
+        "[TURN]", "Go back to before a turn, and do it again", f"({_NUMBER})?", needs_model=True
+    ),
     "undo": SlashCommand(
         "[TURN]", "Take back what you accepted of a turn", f"({_NUMBER})?", needs_session=False
     ),
@@ -43,6 +46,9 @@ SLASH_COMMANDS = {
     "packages": SlashCommand(
         "", "List the packages, with their environments and checkers", "", needs_session=False
     ),
+    "help": SlashCommand("", "List these commands", "", needs_session=False),
+    "rename": SlashCommand("TITLE", "Give this session a title", ".+", while_working=True),
+    "delete": SlashCommand("", "Delete this session", ""),
     "prune": SlashCommand(
         "DAYS", "Delete sessions unused for that long", _NUMBER, needs_session=False, while_working=True
     ),

@@ -45,6 +45,10 @@ class TestRunner:
         return self._task is not None
 
     @property
+    def is_running(self) -> bool:
+        return self._running is not None
+
+    @property
     def may_quote(self) -> bool:
         """Whether the model may see what the tests print, which may quote any file."""
         return reads_everything(under_rules(self._transcript.task.path_scope, PermissionSettings()))
@@ -61,12 +65,15 @@ class TestRunner:
         plan = await self._plan(snapshot)
         return TestRun("not_run", plan.why_none, plan.command)
 
-    async def start_if_due(self, on_news: Callable[[], Awaitable[None]]) -> None:
+    async def start_if_due(self, on_news: Callable[[], Awaitable[None]], *, again: bool = False) -> None:
+        """With `again`, also if they have a result for the files as they are."""
         snapshot, report, last = self._view(), self._transcript.report, self._transcript.tests
         if not (report and report.acceptable) or not (plan := await self._plan(snapshot)):
             return
         await self.wait()  # for one that was cancelled
-        if not (last and last.status != "not_run" and last.judged == await self._fingerprint(snapshot)):
+        if again or not (
+            last and last.status != "not_run" and last.judged == await self._fingerprint(snapshot)
+        ):
             self._running = TestRun(
                 "running", "" if plan.suites else "importing the changed modules", plan.command
             )

@@ -158,7 +158,8 @@ class Selection:
             return Unavailable(spec, check, reason, needs_trust=True)
         if not program:
             how = f" ({spec.install})" if spec.install else ""
-            return Unavailable(spec, check, f"is not installed: {spec.command[0]} was not found{how}")
+            missing = "" if spec.command[0] == spec.name else f": {spec.command[0]} was not found"
+            return Unavailable(spec, check, f"is not installed{missing}{how}")
         if not may_run_code and (code := spec.project_code(self.files, package)):
             through = "" if code[0] == "." else f" ({code[0]})"
             reason = f"would run the project's code{through}, and does not {NEEDS_TRUST}"

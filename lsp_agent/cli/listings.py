@@ -83,7 +83,7 @@ async def show(arguments: argparse.Namespace, root: Path, terminal: Terminal) ->
             | {"requests": requests_json(session.bill), "sub_agents": session.sub_agents}
         )
         return 0
-    terminal.print_text(f"{session.id}, {_state(session)}: {session.title}")
+    terminal.print_text(f"{session.id}, {session.outcome}: {session.title}")
     for first in range(0, len(session.bill.charges), _REQUESTS_PER_TABLE):
         terminal.print_text("\n" + _table([*_request_rows(session.bill, first)], left=(0,)))
     for name, agent in session.sub_agents.items():
@@ -120,9 +120,9 @@ def _session_row(session: PastSession) -> Sequence[str]:
         str(len(bill.all)),
         f"{bill.input_tokens:,}",
         f"{bill.cached_share:.0%}",
-        dollars(bill.cost),
+        bill.cost_in_words,
     )
-    return session.id, _state(session), *figures, session.title[:60]
+    return session.id, session.outcome, *figures, session.title[:60]
 
 
 def _session_json(session: PastSession) -> Json:
@@ -137,10 +137,6 @@ def _session_json(session: PastSession) -> Json:
         "cached_share": bill.cached_share,
         "cost": bill.cost,
     }
-
-
-def _state(session: PastSession) -> str:
-    return (session.state or "unfinished").replace("_", " ")
 
 
 def _table(rows: Sequence[Sequence[str]], left: Sequence[int]) -> str:

@@ -209,6 +209,14 @@ class Settings(Table):
     save_on_accept: bool = Field(
         default=True, description="With an editor plugin, save accepted files that had no unsaved typing."
     )
+    diagnostics: Literal["auto", "on", "off"] = Field(
+        default="auto",
+        description="Show our checkers' diagnostics for open files. `auto` does so with an editor plugin, "
+        "for a language that no other server reports on.",
+    )
+    notify: Literal["off", "sound", "system"] = Field(
+        default="off", description="In an editor, how to be told of a finished task or a question."
+    )
     max_retries: int = Field(default=4, ge=0, le=20, description="Retries after a temporary provider error.")
     check_timeout: float = Field(default=120, gt=0, description="Seconds to wait for a checker's answer.")
     checker_idle: float = Field(

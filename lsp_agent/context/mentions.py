@@ -40,12 +40,26 @@ def add_mentions(
 ) -> list[str]:
     """Gives the files that were meant. A word that names nothing is left alone: it may be a decorator."""
     paths: list[str] = []
-    for quoted, bare in _MENTION.findall(words)[:_MAX_MENTIONS]:
-        name = quoted or re.sub(r"(\(\)|'s)?[.,;:!?)\]'\"]*$", "", bare)
-        if name:
-            files = _add_file(name, excerpts, snapshot, folders)
-            paths += files or _add_symbol(name, excerpts, snapshot, index)
+    for name in _mentioned(words):
+        paths += _add_file(name, excerpts, snapshot, folders) or _add_symbol(name, excerpts, snapshot, index)
     return list(dict.fromkeys(paths))
+
+
+def missing_files(words: str, snapshot: Snapshot) -> Iterator[str]:
+    """The mentions that have the ending of one of the project's files, and name none."""
+    for mention in _mentioned(words):
+        name = span[1] if (span := _LINES.fullmatch(mention)) else mention
+        ending = posixpath.splitext(name)[1]
+        alike = [path for path in snapshot.paths() if path.endswith(ending)] if ending else []
+        tail = "/" + posixpath.normpath(name).lstrip("./")
+        if alike and not any(f"/{path}".endswith(tail) for path in alike) and not snapshot.text(name):
+            yield mention
+
+
+def _mentioned(words: str) -> Iterator[str]:
+    for quoted, bare in _MENTION.findall(words)[:_MAX_MENTIONS]:
+        if name := quoted or re.sub(r"(\(\)|'s)?[.,;:!?)\]'\"]*$", "", bare):
+            yield name
 
 
 def add_names(words: str, excerpts: Excerpts, snapshot: Snapshot, index: SymbolIndex) -> None:

@@ -37,6 +37,12 @@ class Bill:
         return sum(costs, 0.0) if len(costs) == len(self.all) else None
 
     @property
+    def cost_in_words(self) -> str:
+        """A request with no price does not hide what the others cost."""
+        known = sum(charge.cost or 0 for charge in self.all)
+        return f"at least {dollars(known)}" if self.cost is None and known else dollars(self.cost)
+
+    @property
     def input_tokens(self) -> int:
         return sum(charge.usage.whole_input for charge in self.all)
 
@@ -56,7 +62,7 @@ class Bill:
         )
         estimated = sum(charge.estimated for charge in self.all)
         note = f" ({estimated:,} estimated)" if estimated else ""
-        return f"{counted(len(self.all), 'request')}{note}, {tokens}, {dollars(self.cost)}"
+        return f"{counted(len(self.all), 'request')}{note}, {tokens}, {self.cost_in_words}"
 
 
 def dollars(amount: float | None) -> str:

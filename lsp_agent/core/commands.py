@@ -48,6 +48,7 @@ class Run:
     attachments: tuple[Attachment, ...] = ()
     may_answer: bool = True  # false for words about something else, such as a comment on a hunk
     hunks: tuple[str, ...] | None = None  # those that /add-test is for; None is all of them
+    replaces_turn: int | None = None  # the session first goes back to before this turn
 
 
 @dataclass(frozen=True)
@@ -85,6 +86,23 @@ class Reject:
 
 
 @dataclass(frozen=True)
+class Amend:
+    """The user has edited a drafted file, from `before` to `after`. That joins the draft."""
+
+    session: str
+    path: str
+    before: str
+    after: str
+
+
+@dataclass(frozen=True)
+class Retest:
+    """Run the tests on a pending draft again."""
+
+    session: str
+
+
+@dataclass(frozen=True)
 class Undo:
     """Take back a session's latest standing accept. "last" is the session with the latest such accept."""
 
@@ -101,4 +119,4 @@ class Restore:
     root: Path
 
 
-Command: TypeAlias = Fix | Run | Init | Cancel | Answer | Accept | Reject | Undo | Restore
+Command: TypeAlias = Fix | Run | Init | Cancel | Answer | Accept | Reject | Amend | Retest | Undo | Restore

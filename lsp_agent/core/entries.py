@@ -224,6 +224,13 @@ class RolledBack:
 
 
 @dataclass(frozen=True)
+class Renamed:
+    """The user has given the session a title."""
+
+    title: str
+
+
+@dataclass(frozen=True)
 class TurnEnded:
     state: TurnState
     summary: str  # empty when the user cancelled and there is nothing else to say
@@ -253,6 +260,7 @@ Entry: TypeAlias = (
     | Undone
     | Writing
     | RolledBack
+    | Renamed
     | TurnEnded
 )
 

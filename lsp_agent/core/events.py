@@ -47,6 +47,7 @@ class Activity:
     phase: Phase
     detail: str = ""
     checkers: RunningCheckers | None = None  # which `detail` then names
+    is_silent: bool = False  # the model has sent nothing for a long time
 
     def __str__(self) -> str:
         return self.detail or self.phase.capitalize()
@@ -112,6 +113,13 @@ class Closed:
 
 
 @dataclass(frozen=True)
+class Deleted:
+    """A session's log is gone."""
+
+    session: str
+
+
+@dataclass(frozen=True)
 class Asked:
     """A question for the user, which waits for an `Answer`."""
 
@@ -158,6 +166,7 @@ Event: TypeAlias = (
     | Finished
     | WorkEnded
     | Closed
+    | Deleted
     | Asked
     | Settled
     | Findings

@@ -58,6 +58,7 @@ ENTRY_KINDS: dict[str, type] = {
     "undone": entries.Undone,
     "writing": entries.Writing,
     "rolled_back": entries.RolledBack,
+    "renamed": entries.Renamed,
     "turn_ended": entries.TurnEnded,
 }
 MESSAGE_KINDS: dict[type, str] = {Prompt: "prompt", Reply: "reply", ToolResult: "toolresult"}
@@ -86,6 +87,7 @@ KEYS: dict[type, dict[str, str]] = {
     entries.Undone: _keys("accepts hunks"),
     entries.Writing: _keys("name edits new_folders outcome"),
     entries.RolledBack: _keys(""),
+    entries.Renamed: _keys("title"),
     entries.TurnEnded: _keys("state summary key interrupted"),
     # Values inside entries.
     Charge: _keys("turn model usage segments cost saved cache_miss seconds first_token_seconds estimated"),

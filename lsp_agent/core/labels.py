@@ -30,6 +30,7 @@ MAX_LINE_CHARACTERS = 2000
 _PLACEHOLDER = "(?!(?:file|output|skill|check|memory)>)"
 _OUR_TAG = rf"(?={_PLACEHOLDER}/?(?:{'|'.join(get_args(Tag))})[\s>])"
 _OPENING = re.compile(f"<{_OUR_TAG}", re.IGNORECASE)
+_TAG_LINE = re.compile(rf"^</?(?:{'|'.join(get_args(Tag))})(?: .*)?>$\n?", re.MULTILINE)
 _NEUTRALISED = re.compile(f"‹{_OUR_TAG}", re.IGNORECASE)
 
 
@@ -42,6 +43,11 @@ def split_check(result: str) -> tuple[str, str]:
     """A tool's own result, and the `check` tag that was added to it, if any."""
     own, opening, rest = result.partition("\n<check verdict=")
     return own, opening + rest
+
+
+def unlabelled(text: str) -> str:
+    """A result without our tags, for the user to read."""
+    return restored(_TAG_LINE.sub("", text)).strip("\n")
 
 
 def neutralised(text: str) -> str:

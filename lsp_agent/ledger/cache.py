@@ -39,7 +39,7 @@ class CacheWatch:
         usage, began = request.attempt.usage, ended - request.seconds
         if request.estimated or not usage.whole_input:
             return None
-        missed = usage.cache_read < self.last_input * _HIT_SHARE
+        missed = usage.cache_read < min(self.last_input, usage.whole_input) * _HIT_SHARE
         cause = self._cause(request, began) if missed else None
         self.last_input, self.last_used, self.broken_by = usage.whole_input, began, None
         return cause

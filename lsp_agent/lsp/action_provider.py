@@ -12,8 +12,8 @@ from lsp_agent.core.errors import ToolError
 from lsp_agent.lsp import actions
 from lsp_agent.lsp.connection import EditorConnection
 from lsp_agent.lsp.documents import findings
-from lsp_agent.lsp.findings import ShownFindings
 from lsp_agent.lsp.roots import root_of
+from lsp_agent.lsp.shown_diagnostics import ShownDiagnostics
 from lsp_agent.workspace.disk import read_text
 
 DIAGNOSE_SECONDS = 3.0
@@ -24,7 +24,7 @@ def lines_of(span: types.Range) -> range:
 
 
 class CodeActionProvider:
-    def __init__(self, server: EditorConnection, app: App, shown: ShownFindings) -> None:
+    def __init__(self, server: EditorConnection, app: App, shown: ShownDiagnostics) -> None:
         self._shown = shown
         self._server = server
         self._documents = server.documents
@@ -54,7 +54,7 @@ class CodeActionProvider:
 
         async def look() -> None:
             root = await asyncio.to_thread(root_of, file, self._documents)
-            found.extend(await self._app.diagnostics(root, file.relative_to(root).as_posix()))
+            found.extend(await self._app.diagnostics(root, [file.relative_to(root).as_posix()]))
 
         _, pending = await asyncio.wait([self._server.in_background(look())], timeout=DIAGNOSE_SECONDS)
         return None if pending else found

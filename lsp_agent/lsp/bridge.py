@@ -23,19 +23,22 @@ from lsp_agent.core.events import (
     Started,
 )
 from lsp_agent.core.review import FileEdit
+from lsp_agent.core.text import first_few
 from lsp_agent.lsp import actions, commands, names
 from lsp_agent.lsp.action_provider import CodeActionProvider, lines_of
+from lsp_agent.lsp.alerts import Alerts
 from lsp_agent.lsp.connection import EditorConnection
 from lsp_agent.lsp.documents import file_of
-from lsp_agent.lsp.findings import ShownFindings
+from lsp_agent.lsp.own_diagnostics import OwnDiagnostics
+from lsp_agent.lsp.partial_undo import PartialUndo
 from lsp_agent.lsp.plain import PlainPresenter
 from lsp_agent.lsp.plain_questions import PlainQuestions
 from lsp_agent.lsp.plugin.codec import from_json
 from lsp_agent.lsp.plugin.presenter import PluginPresenter
 from lsp_agent.lsp.plugin.requests import PluginRequests
-from lsp_agent.lsp.plugin.reviews import review_view
 from lsp_agent.lsp.progress import ProgressBars
 from lsp_agent.lsp.roots import is_project, start_of
+from lsp_agent.lsp.shown_diagnostics import ShownDiagnostics
 from lsp_agent.lsp.writer import EditorWriter
 from lsp_agent.project.root import find_root, marked_root
 from lsp_agent.view.pending import PendingReviews
@@ -57,7 +60,7 @@ class Bridge:
         self._writer = EditorWriter(server, self._save)
         self._progress = ProgressBars(server)
         self._working: dict[str, Started] = {}
-        self._findings = ShownFindings(server)
+        self._shown = ShownDiagnostics(server)
         self._reviews = PendingReviews()
         self._questions = OpenQuestions()
         self._presenter = PlainPresenter(server, self._reviews, self._send)
@@ -74,9 +77,12 @@ class Bridge:
             can_ask=True,
             starts=lambda: [*self._documents.folders, *self._starts],
         )
-        self._code_actions = CodeActionProvider(server, self.app, self._findings)
+        self._code_actions = CodeActionProvider(server, self.app, self._shown)
         self.plugin = PluginPresenter(server, self._reviews, self._questions)
-        self.requests = PluginRequests(server, self.app, self.plugin, self.document_changed)
+        self._alerts = Alerts(server, self.app)
+        self._partial_undo = PartialUndo(server, self.plugin)
+        self.diagnostics = OwnDiagnostics(server, self.app, self._shown)
+        self.requests = PluginRequests(server, self.app, self.plugin, self.document_changed, self.diagnostics)
         for document in self._documents.all():
             self.document_changed(document.file)
 
@@ -136,13 +142,16 @@ class Bridge:
     async def files_changed(self, uris: Iterable[str]) -> None:
         for file in await asyncio.to_thread(lambda: set(filter(None, map(file_of, uris)))):
             self.app.files_changed(file)
+            self.diagnostics.file_changed(file)
 
     def document_changed(self, file: Path) -> None:
         document = self._documents.find(file)
         self.app.set_buffer(file, document.text if document else None)
         self._writer.document_changed()
         if document:
-            self._findings.follow(file, document.text)
+            self._shown.follow(file, document.text)
+        self.diagnostics.file_changed(file)
+        self._partial_undo.document_changed(file)
 
     async def stop_sessions(self) -> None:
         self._is_closing = True
@@ -172,9 +181,11 @@ class Bridge:
             return
         changed = self._reviews.follow(event)
         self._questions.follow(event)
+        self._alerts.follow(event)
+        self._partial_undo.follow(event)
         if self._server.has_plugin:
             if changed:
-                self.plugin.notify(review_view(changed, self._documents))
+                self.plugin.show_review(changed)
             self.plugin.on_event(event)
         else:
             self._show_plainly(event)
@@ -187,7 +198,7 @@ class Bridge:
             case Asked(name) if not self._server.plugin_shows_questions:
                 self._server.in_background(self._asker.put(name))
             case Findings():
-                self._findings.show(event)
+                self._shown.show(event)
             case Indexing(root, done, total):
                 self._progress.count(f"index of {root}", "Indexing", done, total)
             case Notice(level, message):
@@ -212,9 +223,14 @@ class Bridge:
                     self._progress.begin(session, _TESTS)
                 self._server.in_background(self._presenter.present(event, asyncio.current_task()))
 
-    def _save(self, root: Path, edits: Sequence[FileEdit]) -> None:
+    def _save(self, root: Path, edits: Sequence[FileEdit], unsaved: Sequence[FileEdit]) -> None:
         files = [
             FileToSave(self._documents.uri_of(root, e.path), e.after) for e in edits if e.after is not None
         ]
         if files and self._server.has_plugin and self.app.settings(root).save_on_accept:
             self.plugin.notify(Save(tuple(files)))
+        paths = [edit.path for edit in unsaved if edit.after is not None]
+        if paths and len(edits) + len(unsaved) > 1:  # the files on disk do not fit together now
+            names = ", ".join(first_few(paths, 3))
+            message = f"Save {names} to complete the change. Your unsaved typing is never saved for you."
+            self._server.show(types.MessageType.Warning, f"lsp-agent: {message}")

@@ -120,8 +120,7 @@ def _live(root: Path, documents: Documents) -> Iterator[Diagnostic]:
     for file in sorted(files, key=lambda file: documents.find(file) is None)[:_MAX_FILES_WITH_DIAGNOSTICS]:
         path = file.relative_to(root).as_posix()
         try:
-            yield from from_diagnostics(
-                _mapper(root, path, documents), path, documents.live_diagnostics(file)
-            )
+            shown = [*documents.live_diagnostics(file), *documents.own_diagnostics.get(file, ())]
+            yield from from_diagnostics(_mapper(root, path, documents), path, shown)
         except ToolError:
             continue

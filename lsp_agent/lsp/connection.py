@@ -21,6 +21,7 @@ class EditorConnection(LanguageServer):
         self.has_plugin = False
         self.plugin_stores_keys = False
         self.plugin_shows_questions = False
+        self.plugin_takes_deltas = False
         self.settings: Mapping[str, Any] = {}
         self._tasks: set[asyncio.Task[None]] = set()
 

@@ -54,6 +54,7 @@ class Documents:
         self.folders_are_hints = False  # they are working directories, and not opened projects
         self._open: dict[str, Document] = {}
         self._live: dict[Path, list[types.Diagnostic]] = {}
+        self.own_diagnostics: dict[Path, list[types.Diagnostic]] = {}  # those that our checkers show
         self._folders: dict[Path, Path] = {}  # from the real path to the editor's name for it
 
     @property
@@ -118,7 +119,7 @@ class Documents:
         return self._live.get(file, [])
 
     def files_with_diagnostics(self) -> list[Path]:
-        return list(self._live)
+        return [*(self._live | {file: own for file, own in self.own_diagnostics.items() if own})]
 
     def uri_of(self, root: Path, path: str) -> str:
         """As the editor knows the file, so that it opens no second copy."""

@@ -10,7 +10,6 @@ from lsprotocol import types
 from pygls.exceptions import JsonRpcException
 
 from lsp_agent.config.home import Home
-from lsp_agent.core.billing import dollars
 from lsp_agent.core.commands import Accept, Command, Reject
 from lsp_agent.core.entries import Entry, Reviewed, Tested
 from lsp_agent.core.events import Finished, ReviewChanged
@@ -119,7 +118,7 @@ def _conflicts(review: Review) -> Iterator[str]:
     """As comments, which leave the diff one that can be applied."""
     for file in review.files:
         for left_out in (hunk for hunk in file.hunks if hunk.conflict):
-            yield f"# Left out, because you changed the same lines: {file.describe(left_out)}\n"
+            yield f"# Left out, because the same lines have changed: {file.describe(left_out)}\n"
             for sign, lines in (("-", left_out.hunk.old), ("+", left_out.hunk.new)):
                 yield from (f"#{sign}{line.rstrip()}\n" for line in lines)
 
@@ -133,7 +132,7 @@ def _question(result: Finished) -> str:
         f"{counted(len(review.hunks), 'hunk')} in {where}",
         conflicts and f"{conflicts} in conflict with your typing",
         result.unfixed and f"{counted(len(result.unfixed), 'diagnostic')} left",
-        result.bill.all and dollars(result.bill.cost),
+        result.bill.all and result.bill.cost_in_words,
     ]
     summary = " ".join(result.summary.split())[:LONGEST_MESSAGE]
     tests = f" {' '.join([review.tests.headline, *review.tests.evidence])}" if review.tests.command else ""

@@ -145,6 +145,7 @@ def _initialize(ls: AgentServer, params: types.InitializeParams) -> None:
     if isinstance(announced, dict):
         ls.plugin_stores_keys = bool(announced.get("storesKeys"))
         ls.plugin_shows_questions = bool(announced.get("showsQuestions"))
+        ls.plugin_takes_deltas = bool(announced.get("takesDeltas"))
         ls.documents.folders_are_hints = bool(announced.get("foldersAreHints"))
     options = params.initialization_options
     if isinstance(options, dict):
@@ -177,6 +178,8 @@ def _folders_changed(ls: AgentServer, params: types.DidChangeWorkspaceFoldersPar
 def _settings_changed(ls: AgentServer, params: types.DidChangeConfigurationParams) -> None:
     if isinstance(params.settings, dict) and SETTINGS_SECTION in params.settings:
         ls.settings = params.settings[SETTINGS_SECTION] or {}
+        if ls.loaded:
+            ls.loaded.diagnostics.refresh()
 
 
 def _saved(ls: AgentServer, params: types.DidSaveTextDocumentParams) -> None:

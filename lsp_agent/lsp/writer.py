@@ -24,9 +24,11 @@ ATTACH_SECONDS = 1.0
 
 class EditorWriter:
     def __init__(
-        self, server: EditorConnection, on_applied: Callable[[Path, Sequence[FileEdit]], None]
+        self,
+        server: EditorConnection,
+        on_applied: Callable[[Path, Sequence[FileEdit], Sequence[FileEdit]], None],
     ) -> None:
-        """`on_applied` hears of the edits that went into files with no unsaved typing."""
+        """`on_applied` hears of the edits to saved files, and of those that met unsaved typing."""
         self._on_applied = on_applied
         self._server = server
         self._documents = server.documents
@@ -70,7 +72,7 @@ class EditorWriter:
                 "The editor skipped an edit, as the file had changed. Try again.",
             )
         await asyncio.to_thread(_set_traits, root, edits)
-        self._on_applied(root, was_saved)
+        self._on_applied(root, was_saved, [edit for edit in edits if edit not in was_saved])
 
     async def _learn_of_buffers(self, root: Path, edits: Sequence[FileEdit]) -> None:
         """Positions are safe only in a text that we hold. Loading a file makes the editor send it."""

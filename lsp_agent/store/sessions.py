@@ -1,11 +1,13 @@
 """A project's sessions. These calls block."""
 
 import json
+import math
 import secrets
 import time
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
+from typing import get_args
 
 from filelock import FileLock
 
@@ -67,18 +69,20 @@ class Store:
 
     def prune(self, before: float) -> int:
         """Delete the sessions last used before then, unless open or with a review pending. Gives how many."""
-        deleted = 0
-        for session in set(self.sessions()).difference(self.marked("pending"), self.marked("writing")):
-            file, lock = (self.folder / f"{session}.{ending}" for ending in ("jsonl", "lock"))
-            with suppress(OSError):  # which is also what a lock that is held raises
-                with FileLock(lock, blocking=False):
-                    if file.stat().st_mtime >= before:
-                        continue
-                    for own in (*self.folder.glob(f"{session}.*.*"), file):
-                        own.unlink()
-                    deleted += 1
-                lock.unlink()
-        return deleted
+        return sum(self.delete(session, unless_used_since=before) for session in self.sessions())
+
+    def delete(self, session: str, unless_used_since: float = math.inf) -> bool:
+        """False if it stays, as one does that is open or has a review pending."""
+        file, lock = (self.folder / f"{session}.{ending}" for ending in ("jsonl", "lock"))
+        with suppress(OSError):  # which is also what a lock that is held raises
+            with FileLock(lock, blocking=False):
+                is_marked = any(file.with_suffix(f".{mark}").exists() for mark in get_args(Mark))
+                if is_marked or file.stat().st_mtime >= unless_used_since:
+                    return False
+                for own in (*self.folder.glob(f"{session}.*.*"), file):
+                    own.unlink()
+            lock.unlink()
+        return not file.exists()
 
     def _open(self, session: str) -> Log:
         try:

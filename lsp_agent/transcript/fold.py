@@ -79,7 +79,8 @@ class Transcript:
     tests: TestRun | None = None  # the latest run, which may be of another draft
     is_tested: bool = False  # the draft has not changed since
     outputs: list[FileText] = field(default_factory=list)
-    turns: int = 0
+    title: str = ""  # the user's own, if they have given one
+    tasks: list[Task] = field(default_factory=list)  # of each turn
     accepts: list[Accepted] = field(default_factory=list)
     undone: set[int] = field(default_factory=set)  # the numbers of the accepts that were taken back
     last_write: entries.Writing | None = None
@@ -109,6 +110,10 @@ class Transcript:
         return self.state.draft
 
     @property
+    def turns(self) -> int:
+        return len(self.tasks)
+
+    @property
     def task(self) -> Task:
         assert self.state.current_task, "no turn has started"
         return self.state.current_task
@@ -130,6 +135,10 @@ class Transcript:
         """The most tokens that a request may have."""
         limit = self.task.limits.context_tokens
         return min(limit, (self.state.configured and self.state.configured.window) or limit)
+
+    def turn_before(self, turn: int) -> int:
+        """The one that stood when this one began, or 0."""
+        return self._before_turns[turn - 1].standing_turn
 
     def request(self) -> Request:
         prefix = self.state.configured
@@ -225,6 +234,8 @@ class Transcript:
                 self.last_write, self.write_state = entry, "open"
             case entries.RolledBack():
                 self.write_state = "rolled_back"
+            case entries.Renamed(title):
+                self.title = title
             case entries.TurnEnded():
                 self.state.ended = entry
                 if self.state.current_task and self.state.current_task.workflow:
@@ -250,7 +261,7 @@ class Transcript:
         self.calls = Counter()
         self.failures = Counter()
         self.progress = Progress()
-        self.turns += 1
+        self.tasks.append(task)
         self.state.standing_turn = self.turns
         if task.by_user:
             self.state.asked.append(task)

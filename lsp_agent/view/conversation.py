@@ -6,12 +6,13 @@ from pathlib import Path
 from typing import Final
 
 from lsp_agent.core import entries
+from lsp_agent.core.checks import Report
 from lsp_agent.core.errors import with_advice
 from lsp_agent.core.messages import Delta, Fault, Reply
 from lsp_agent.core.tasks import TurnState
 from lsp_agent.ledger import Ledger
 from lsp_agent.transcript import Transcript
-from lsp_agent.view import items
+from lsp_agent.view import calls, items
 from lsp_agent.view.types import Item, Loaded, Tone
 
 STOPPED_EARLY: dict[TurnState, str] = {
@@ -26,19 +27,28 @@ _GUIDANCE: Final = ("agents_md", "skill")
 
 class Conversation:
     def __init__(
-        self, session: str, root: Path, earlier: Iterable[entries.Record] = (), *, has_key_store: bool = False
+        self,
+        session: str,
+        root: Path,
+        earlier: Iterable[entries.Record] = (),
+        *,
+        has_key_store: bool = False,
+        remarks: dict[str, str] | None = None,
     ) -> None:
+        """`remarks` has the session that first showed each remark on the set-up. Conversations share it."""
+        self._remarks = {} if remarks is None else remarks
         self._has_key_store = has_key_store
         self.session = session
         self.root = root
         self.transcript = Transcript()
         self.ledger = Ledger()
         self.items: list[Item] = []
-        self.turn_titles: list[str] = []
         self.windows: list[int] = []  # one for each charge
         self.sub_agents: dict[str, list[entries.Delegated]] = {}  # the requests of each, by its log
         self.last_request_at = 0.0
+        self.was_reset = False  # compacted or rewound since the last request
         self._unchanged = 0
+        self._faults = 0  # in a row, with one message
         self._streamed = range(0)  # the items of a reply that is not finished
         self._calls: dict[str, int] = {}  # the item of each call that is running
         self._before_turns: list[list[Item]] = []
@@ -48,7 +58,7 @@ class Conversation:
 
     @property
     def title(self) -> str:
-        return next(iter(self.turn_titles), "New session")
+        return self.transcript.title or next((task.title for task in self.transcript.tasks), "New session")
 
     @property
     def loaded(self) -> tuple[Loaded, ...]:
@@ -86,13 +96,15 @@ class Conversation:
         self._put(place[-1], replace(item, text=item.text + delta.text))
 
     def add(self, record: entries.Record) -> None:
-        was_ended = self.transcript.state.ended
+        was_ended, draft = self.transcript.state.ended, self.transcript.draft
+        open_calls = [*self.transcript.open_calls]
+        if isinstance(record.entry, entries.Compacted | entries.Rewound | entries.Requested):
+            self.was_reset = not isinstance(record.entry, entries.Requested)
         self.transcript.add(record.entry)
         self.ledger.add(record)
         match entry := record.entry:
             case entries.TurnStarted(task):
                 self._before_turns.append([*self.items])
-                self.turn_titles.append(task.title)
                 self.items.append(items.asked(task, self.transcript.turns))
                 if task.steps:
                     self.items.append(items.plan_scope(task.path_scope))
@@ -114,7 +126,7 @@ class Conversation:
                 del self._calls[step]
             case entries.ToolRan(result):
                 index = self._calls.pop(result.call_id)
-                self._put(index, items.called(self.items[index], entry))
+                self._put(index, calls.called(self.items[index], open_calls[0], entry, draft))
                 if entry.answer:
                     self.items.append(Item("user", "", entry.answer))
             case entries.Rewound(turn):
@@ -126,12 +138,16 @@ class Conversation:
                     while self._calls:  # steps that were cut short
                         index = self._calls.popitem()[1]
                         self._put(index, replace(self.items[index], running=False, tone="warning"))
+                if self._faults and entry.state == "failed" and self.items[-1].kind == "notice":
+                    self.items.pop()  # the report repeats it
+                    self._unchanged = min(self._unchanged, len(self.items))
+                self._faults = 0
                 if was_ended is None:
                     self.items += self._closing(entry)
             case _:
                 if remark := self._remark(entry):
                     self.items.append(remark)
-        if not isinstance(entry, entries.Checked):
+        if not isinstance(entry, entries.Checked | entries.Renamed):
             self._latest = entry
 
     def _step(self, step: str) -> int:
@@ -144,7 +160,11 @@ class Conversation:
     def _remark(self, entry: entries.Entry) -> Item | None:
         match entry:
             case entries.Checked(report, call_id) if call_id:
-                return items.checked(report)
+                return self._checked(report)
+            case entries.Checked(report) if self.transcript.state.ended and isinstance(
+                self._latest, entries.Drafted
+            ):
+                return self._checked(report) if self.items[-1].kind != "check" else None  # of an edit by hand
             case entries.Tested(run):
                 return items.tested(run)
             case entries.Steered():
@@ -159,6 +179,25 @@ class Conversation:
                 return items.decided(entry)
         return None
 
+    def _checked(self, report: Report) -> Item:
+        """What a verified edit did not need, such as a checker that is not installed, is said once."""
+        if report.verdict == "verified":
+            news = (gap for gap in report.gaps if self._remarks.setdefault(gap, self.session) == self.session)
+            report = replace(report, gaps=tuple(news))
+        return items.checked(report)
+
+    def _note_fault(self, message: str) -> None:
+        """Retries that fail alike share one item."""
+        last = self.items[-1] if self.items else None
+        is_repeated = self._faults and last and last.kind == "notice" and last.title.startswith(message)
+        self._faults = self._faults + 1 if is_repeated else 1
+        if is_repeated:
+            self._put(
+                len(self.items) - 1, Item("notice", f"{message} ({self._faults} times)", tone="warning")
+            )
+        else:
+            self.items.append(Item("notice", message, tone="warning"))
+
     def _replied(self, result: Reply | Fault, partial_text: str) -> None:
         place = self._streamed or range(len(self.items), len(self.items))
         self._streamed = range(0)
@@ -169,8 +208,9 @@ class Conversation:
             if partial_text.strip():
                 self.items.append(Item("answer", "", f"{partial_text.rstrip()}\n\n*(stopped)*"))
             if result.kind in ("retryable", "cut_off"):
-                self.items.append(Item("notice", result.message, tone="warning"))
+                self._note_fault(result.message)
         else:
+            self._faults = 0
             is_notes = self.transcript.is_handing_over
             words = Item("notes", "Hand-over notes") if is_notes else Item("answer", "")
             if result.reasoning.strip():
@@ -179,7 +219,7 @@ class Conversation:
                 self.items.append(replace(words, text=result.text))
             for call in result.calls:
                 self._calls[call.id] = len(self.items)
-                self.items.append(items.calling(call))
+                self.items.append(calls.calling(call))
         self.items += meanwhile
 
     def _closing(self, ended: entries.TurnEnded) -> list[Item]:
@@ -201,12 +241,12 @@ class Conversation:
             report = None
         is_said = any(item.kind == "answer" and item.text == ended.summary for item in self.items[-1:])
         summary = "" if is_said else self.summary_of(ended)
-        verdict = items.checked(report) if report and not self.has_only_a_plan else None
+        verdict = self._checked(report) if report and not self.has_only_a_plan else None
         if stopped:
             tone: Tone = "error" if ended.state == "failed" else "warning"
-            return [
-                Item("report", stopped, summary, (verdict.title, *verdict.lines) if verdict else (), tone)
-            ]
+            # The details of a verdict would push a failure out of sight.
+            lines = (verdict.title, *(() if tone == "error" else verdict.lines)) if verdict else ()
+            return [Item("report", stopped, summary, lines, tone)]
         if verdict:
             return [replace(verdict, kind="report", text=summary)]
         return [Item("answer", "", summary)] if summary else []

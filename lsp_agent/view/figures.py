@@ -51,7 +51,7 @@ def turn_views(conversation: Conversation, sent: int) -> Iterator[TurnView]:
         bill = Bill(tuple(charges[index] for index in indices), delegated)
         misses = "; ".join(dict.fromkeys(filter(None, map(_cache_miss, bill.charges))))
         totals = f"{bill}, {sum(charge.seconds for charge in bill.charges):.1f} s"
-        title = conversation.turn_titles[turn - 1]
+        title = conversation.transcript.tasks[turn - 1].title
         yield TurnView(
             turn,
             title,
@@ -67,10 +67,12 @@ def turn_views(conversation: Conversation, sent: int) -> Iterator[TurnView]:
 def status_figures(conversation: Conversation | None) -> str:
     if not (conversation and (bill := conversation.ledger.bill).all):
         return ""
-    totals = f"{bill.cached_share:.0%} cached · {dollars(bill.cost)}"
+    totals = f"{bill.cached_share:.0%} cached · {bill.cost_in_words}"
     if not bill.charges:  # only sub-agents have asked, each with a context of its own
         return totals
-    used = _percent(bill.charges[-1].usage.whole_input / conversation.windows[-1])
+    last = bill.charges[-1].usage.whole_input
+    tokens = conversation.ledger.next_request_tokens if conversation.was_reset else last
+    used = _percent(tokens / conversation.windows[-1])
     return f"{used} context · {totals}"
 
 

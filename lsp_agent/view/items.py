@@ -1,13 +1,11 @@
 """Words each kind of log entry as an item of the conversation."""
 
-import json
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from lsp_agent.core.billing import Bill, dollars
+from lsp_agent.core.billing import Bill
 from lsp_agent.core.checks import Report
-from lsp_agent.core.entries import Compacted, Delegated, Layer, Reviewed, Steered, ToolRan, Undone
-from lsp_agent.core.messages import ToolCall
+from lsp_agent.core.entries import Compacted, Delegated, Layer, Reviewed, Steered, Undone
 from lsp_agent.core.tasks import Attachment, PathScope, Task
 from lsp_agent.core.test_results import TestRun, TestStatus
 from lsp_agent.core.text import counted, first_few
@@ -32,7 +30,6 @@ _LAYERS: dict[Layer, str] = {
     "summarised": "replaced the conversation by the notes",
 }
 _MAX_LINES, _LATEST_CALLS = 12, 6
-_MAX_TOOL_TEXT = 4000
 
 
 def is_typed_command(task: Task) -> bool:
@@ -48,7 +45,8 @@ def asked(task: Task, turn: int) -> Item:
     if task.is_fix:
         places = _some(f"{found.place} {found.message}" for found in task.targets.all)
         return Item("user", "", "Fix", places, turn=turn)
-    return Item("user", "", task.caption or task.objective, _attached(task.attachments), turn=turn)
+    text = task.caption or task.objective
+    return Item("user", "", text, _attached(task.attachments), turn=turn, is_typed=text in task.objective)
 
 
 def steered(entry: Steered) -> Item:
@@ -56,30 +54,13 @@ def steered(entry: Steered) -> Item:
     return Item("user", "", entry.caption or entry.text, lines)
 
 
-def calling(call: ToolCall) -> Item:
-    if call.name == "delegate":
-        return Item("sub_agent", f"Sub-agent: {call.subject}", _cut(call.arguments), running=True)
-    title = f"{call.name} {call.subject if call.name not in ('edit', 'apply_patch') else ''}".strip()
-    return Item("tool", title, _cut(call.arguments), running=True)
-
-
 def delegating(item: Item, requests: Sequence[Delegated]) -> Item:
     calls = [made for request in requests for made in request.calls]
     hidden = len(calls) - _LATEST_CALLS
     earlier = [counted(hidden, "earlier call")] if hidden > 0 else []
-    cost = dollars(Bill(tuple(request.charge for request in requests)).cost)
+    cost = Bill(tuple(request.charge for request in requests)).cost_in_words
     figures = f"{requests[0].agent} · {counted(len(requests), 'request')} · {cost}"
     return replace(item, lines=(*earlier, *calls[-_LATEST_CALLS:]), figures=figures)
-
-
-def called(item: Item, ran: ToolRan) -> Item:
-    result = ran.result.text
-    title = " ".join(filter(None, (item.title, ", ".join(change.path for change in ran.changes))))
-    if ran.result.failed:
-        result = json.loads(result)["message"]
-        title += f": {result.partition(chr(10))[0][:120]}"
-    tone: Tone = "warning" if ran.result.failed else "normal"
-    return replace(item, title=title, text=f"{item.text}\n\n{_cut(result)}", tone=tone, running=False)
 
 
 def checked(report: Report) -> Item:
@@ -146,11 +127,3 @@ def _attached(attachments: Iterable[Attachment]) -> tuple[str, ...]:
 
 def _some(lines: Iterable[str]) -> tuple[str, ...]:
     return tuple(first_few([*lines], _MAX_LINES))
-
-
-def _cut(text: str) -> str:
-    return (
-        text
-        if len(text) <= _MAX_TOOL_TEXT
-        else f"{text[:_MAX_TOOL_TEXT]}\n[The rest is in the next request.]"
-    )

@@ -6,6 +6,16 @@ from lsp_agent.core.checks import Verdict
 from lsp_agent.core.events import Event, Finished, ReviewChanged, Started
 from lsp_agent.core.review import Review
 from lsp_agent.core.test_results import TestRun
+from lsp_agent.view.types import Standing
+
+WORST_FIRST: tuple[Standing, ...] = (
+    "failing",
+    "tests_failed",
+    "suppressed",
+    "unchecked",
+    "checking",
+    "verified",
+)
 
 
 def tests_in_brief(tests: TestRun) -> str:
@@ -18,11 +28,21 @@ class PendingReviews:
         self.by_session: dict[str, ReviewChanged] = {}  # the latest to arrive is last
         self.verdicts: dict[str, Verdict] = {}  # the last that the user could see of each
         self.withdrawn: dict[str, Review] = {}  # what each showed before the work that is under way
+        self._failed: set[str] = set()  # by their last test run, which typing has not mended
         self._changed = asyncio.Event()
 
     @property
     def under_test(self) -> list[str]:
         return [name for name, each in self.by_session.items() if each.review.tests.status == "running"]
+
+    def standing(self, session: str) -> Standing:
+        """A bad edit stays bad while its verdict is taken again."""
+        review, verdict = self.by_session[session].review, self.verdicts.get(session)
+        if verdict in ("failing", "suppressed"):
+            return verdict
+        if session in self._failed:
+            return "tests_failed"
+        return review.report.verdict if review.report else "checking"
 
     async def tests_ended(self, session: str) -> None:
         while session in self.under_test:
@@ -46,6 +66,10 @@ class PendingReviews:
 
     def _keep(self, pending: ReviewChanged) -> ReviewChanged | None:
         self._changed.set()
+        if pending.review.tests.status == "failed" and pending.review.files:
+            self._failed.add(pending.session)
+        elif pending.review.tests.status != "not_run" or not pending.review.files:
+            self._failed.discard(pending.session)
         if not pending.review.files:
             self.verdicts.pop(pending.session, None)
             return pending if self.by_session.pop(pending.session, None) else None

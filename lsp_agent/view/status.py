@@ -6,7 +6,7 @@ from lsp_agent.core.events import Activity, Asked
 from lsp_agent.core.text import counted
 from lsp_agent.view.conversation import Conversation
 from lsp_agent.view.figures import status_figures
-from lsp_agent.view.pending import PendingReviews, tests_in_brief
+from lsp_agent.view.pending import WORST_FIRST, PendingReviews, tests_in_brief
 from lsp_agent.view.types import Status
 
 _SETTLED = ("needs_review", "applied", "answered", "cancelled")
@@ -26,7 +26,8 @@ def status_of(
     if phases:
         phase = phases.get(shown.session if shown else "", [*phases.values()][-1])
         several = f" ({len(phases)} tasks)" if len(phases) > 1 else ""
-        return Status(phase.phase, phase.phase + several, totals, str(phase))
+        doing = "no reply yet" if phase.is_silent else phase.phase
+        return Status(phase.phase, doing + several, totals, str(phase))
     ended = shown.transcript.state.ended if shown else None
     if shown and ended and shown.awaits_reply:
         return Status("needs_you", "needs you", totals, ended.summary)
@@ -39,11 +40,14 @@ def status_of(
         tests = dict.fromkeys(filter(None, (tests_in_brief(review.tests) for review in pending)))
         headlines = dict.fromkeys(review.tests.headline for review in pending)
         has_failed = any(review.tests.status == "failed" for review in pending)
+        standing = min(map(reviews.standing, reviews.by_session), key=WORST_FIRST.index)
+        warning = [standing] if standing in ("failing", "suppressed") else []
         return Status(
             "checking" if reviews.under_test else "needs_you" if has_failed else "review",
-            " · ".join([f"{counted(hunks, 'hunk')} to review", *tests]),
+            " · ".join([f"{counted(hunks, 'hunk')} to review", *warning, *tests]),
             totals,
             " ".join([f"The edit is {verdicts}.", *headlines]),
+            standing,
         )
     if shown and ended and (ended.interrupted or ended.state not in _SETTLED):
         return Status("needs_you", "needs you", totals, shown.summary_of(ended))

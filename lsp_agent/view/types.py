@@ -8,6 +8,7 @@ from lsp_agent.core.messages import Segment
 from lsp_agent.core.tasks import TurnState
 
 Tone = Literal["normal", "good", "warning", "error"]
+Standing = Literal["checking", "verified", "unchecked", "suppressed", "failing", "tests_failed"]
 
 
 @dataclass(frozen=True)
@@ -18,6 +19,7 @@ class Status:
     activity: Annotated[str, 'Such as "thinking" or "3 hunks to review". Empty when idle.']
     figures: Annotated[str, 'Such as "2% context · 85% cached · $0.0123". Empty before any request.']
     detail: Annotated[str, "A sentence, for a tooltip."]
+    standing: Annotated[Standing | None, "Of the worst edit that is to be reviewed."] = None
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,8 @@ class Item:
     running: bool = False
     figures: Annotated[str, "Of a `sub_agent`: its requests and cost so far."] = ""
     turn: Annotated[int | None, "The turn that it begins. Sending `/rewind TURN` goes back to here."] = None
+    is_diff: Annotated[bool, "Of a `tool`: its `text` is a unified diff."] = False
+    is_typed: Annotated[bool, "Of a `user`: its `text` is the whole message, and can be edited."] = False
 
 
 @dataclass(frozen=True)
@@ -84,6 +88,16 @@ class Loaded:
 
 
 @dataclass(frozen=True)
+class Step:
+    """A way past a failure. Stop any work, do the action, and then send `message` to the session."""
+
+    title: str
+    action: Literal["set_key", "choose_model", "none"]
+    message: str
+    key_variables: Annotated[tuple[str, ...], "For `set_key`: any one of them."] = ()
+
+
+@dataclass(frozen=True)
 class Panel:
     """The session that the panel shows. Keep the first `keep` items that you have, and append `items`."""
 
@@ -102,6 +116,9 @@ class Panel:
     plan: Annotated[str | None, "The path of a plan that waits. Sending `/approve` carries it out."]
     prompt: Annotated[str, "What a message would do now, for the empty input."]
     folder: Annotated[str | None, "The project's URI. A `path:line` in an item starts from it."] = None
+    steps: tuple[Step, ...] = ()
+    seconds: Annotated[float | None, "For how long the work has been under way."] = None
+    append: Annotated[str, "With `takesDeltas`: add this to the `text` of the last item that you keep."] = ""
 
 
 @dataclass(frozen=True)
@@ -132,6 +149,14 @@ class Span:
 
 
 @dataclass(frozen=True)
+class NewError:
+    """An error that the edit would bring."""
+
+    span: Span
+    message: str
+
+
+@dataclass(frozen=True)
 class HunkView:
     id: str
     line: Annotated[int, "Where `oldLines` start in the document. With none, `newLines` go above this line."]
@@ -139,9 +164,11 @@ class HunkView:
     new_lines: tuple[str, ...]
     old_spans: tuple[Span, ...]
     new_spans: tuple[Span, ...]
-    conflict: Annotated[bool, "The user changed these lines. It can be rejected, not accepted."]
+    conflict: Annotated[bool, "These lines have changed meanwhile. It can be rejected, not accepted."]
     tested: Annotated[str, 'Such as "tests ran 3 of 4 changed lines". Empty where that is not known.'] = ""
     untested_lines: Annotated[tuple[int, ...], "Indexes into `newLines` of those that no test ran."] = ()
+    errors: Annotated[tuple[NewError, ...], "Those in `newLines`."] = ()
+    drafted_line: Annotated[int, "Where `newLines` start in the file with the draft."] = 0
 
 
 @dataclass(frozen=True)
@@ -167,6 +194,10 @@ class ReviewView:
     tone: Tone
     files: tuple[FileView, ...]
     tests: Annotated[Item, "Their result, with the failing tests as `lines` and the output as `text`."]
+    title: Annotated[str, "Of the session."] = ""
+    standing: Standing = "checking"
+    caution: Annotated[str | None, "If set, have the user confirm this before any accept."] = None
+    can_run_tests: Annotated[bool, "`lspAgent/runTests` may give another result."] = False
 
 
 @dataclass(frozen=True)
@@ -180,6 +211,7 @@ class Ended:
     key_variables: Annotated[
         tuple[str, ...], "Setting one of these and restarting the server would help."
     ] = ()
+    offers_undo: Annotated[bool, "Offer `lspAgent/undo` for the session."] = False
 
 
 @dataclass(frozen=True)

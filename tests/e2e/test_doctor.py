@@ -39,7 +39,7 @@ def test_doctor_shows_the_packages_and_then_tries_their_checkers(monorepo):
     ):
         assert part in tried
     assert re.findall(r"(?m)^! (\S+)", tried) == ["gopls", "go"]
-    assert "gopls was not found (go install" in tried
+    assert "gopls is not installed (go install" in tried
     assert ran.code == 1
 
 

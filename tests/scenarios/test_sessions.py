@@ -1,5 +1,6 @@
 import asyncio
 import json
+import threading
 
 import pytest
 
@@ -7,11 +8,11 @@ from lsp_agent.app.app import App
 from lsp_agent.config.home import Home
 from lsp_agent.core.commands import Restore, Run
 from lsp_agent.core.errors import UserError
-from lsp_agent.core.events import Finished
+from lsp_agent.core.events import Activity, Finished
 from lsp_agent.core.text import Location, Position, Range
 from lsp_agent.store import Store
 from tests.support.files import BROKEN, CART, MENDED, git
-from tests.support.model_server import APIS, call, say
+from tests.support.model_server import APIS, call, held, say
 from tests.support.scenario import edit, mend_cart
 
 
@@ -147,3 +148,15 @@ async def test_midnight_a_new_repository_a_cursor_and_a_mention_only_add_to_the_
 
     assert model.requests[1].extends(model.requests[0])
     assert all(part in model.requests[1].tail for part in ("<git_state>", "class Item", "def total"))
+
+
+async def test_a_silent_stream_says_so_until_it_goes_on(agent, model, monkeypatch):
+    monkeypatch.setattr("lsp_agent.agent.request.SILENCE_SECONDS", 0.05)
+    gate = threading.Event()
+    model.script(held(say("A long answer that takes its time to end."), gate))
+    running = asyncio.create_task(agent.run("Go"))
+
+    await agent.until(lambda event: isinstance(event, Activity) and event.is_silent)
+    gate.set()
+
+    assert (await running).state == "answered"

@@ -103,13 +103,13 @@ async def test_a_conflict_is_shown_and_never_overwritten(agent, model):
 
     await agent.accept(result)
     asked_again = agent.latest(Finished)
-    assert "conflicts with your changes" in asked_again.report.reason
+    assert "conflicts with later changes" in asked_again.report.reason
     await agent.accept(asked_again)
 
     assert "return 7" in agent.text("shop/cart.py")
     assert "Things to buy" in agent.text("shop/cart.py")
     assert [hunk.conflict for hunk in agent.latest(ReviewChanged).review.hunks] == [True]
-    assert agent.notices[-1] == "Left out 1 hunk, because you changed the same lines."
+    assert agent.notices[-1] == "Left out 1 hunk, because the same lines have changed."
 
 
 RENAME = call(

@@ -5,7 +5,9 @@ import json
 from lsp_agent.config.home import Home
 from tests.support.editor import CAPABILITIES
 
-PLUGIN = CAPABILITIES | {"experimental": {"lspAgent": {"version": 1, "showsQuestions": True}}}
+PLUGIN = CAPABILITIES | {
+    "experimental": {"lspAgent": {"version": 1, "showsQuestions": True, "takesDeltas": True}}
+}
 
 
 def sent(editor, name):
@@ -16,6 +18,9 @@ def panel(editor):
     items, turns = [], []
     for update in sent(editor, "panel"):
         assert update["keep"] <= len(items)
+        if update["append"]:
+            grown = items[update["keep"] - 1]
+            items[update["keep"] - 1] = grown | {"text": grown["text"] + update["append"]}
         items[update["keep"] :] = update["items"]
         had = [turn["requests"] for turn in turns] + [[]] * len(update["turns"])
         turns = [

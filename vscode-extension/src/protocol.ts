@@ -12,6 +12,8 @@ export interface Status {
   figures: string;
   /** A sentence, for a tooltip. */
   detail: string;
+  /** Of the worst edit that is to be reviewed. */
+  standing: "checking" | "verified" | "unchecked" | "suppressed" | "failing" | "tests_failed" | null;
 }
 
 /** One thing in the conversation. */
@@ -29,6 +31,10 @@ export interface Item {
   figures: string;
   /** The turn that it begins. Sending `/rewind TURN` goes back to here. */
   turn: number | null;
+  /** Of a `tool`: its `text` is a unified diff. */
+  isDiff: boolean;
+  /** Of a `user`: its `text` is the whole message, and can be edited. */
+  isTyped: boolean;
 }
 
 export interface Share {
@@ -83,6 +89,15 @@ export interface Loaded {
   name: string;
 }
 
+/** A way past a failure. Stop any work, do the action, and then send `message` to the session. */
+export interface Step {
+  title: string;
+  action: "set_key" | "choose_model" | "none";
+  message: string;
+  /** For `set_key`: any one of them. */
+  keyVariables: string[];
+}
+
 /** The session that the panel shows. Keep the first `keep` items that you have, and append `items`. */
 export interface Panel {
   /** Null before a new session's first message. */
@@ -108,6 +123,11 @@ export interface Panel {
   prompt: string;
   /** The project's URI. A `path:line` in an item starts from it. */
   folder: string | null;
+  steps: Step[];
+  /** For how long the work has been under way. */
+  seconds: number | null;
+  /** With `takesDeltas`: add this to the `text` of the last item that you keep. */
+  append: string;
 }
 
 /** Plain text, with invisible characters spelled out. Offer a yes only once all of it has been shown. */
@@ -139,6 +159,12 @@ export interface Span {
   end: number;
 }
 
+/** An error that the edit would bring. */
+export interface NewError {
+  span: Span;
+  message: string;
+}
+
 export interface HunkView {
   id: string;
   /** Where `oldLines` start in the document. With none, `newLines` go above this line. */
@@ -148,12 +174,16 @@ export interface HunkView {
   newLines: string[];
   oldSpans: Span[];
   newSpans: Span[];
-  /** The user changed these lines. It can be rejected, not accepted. */
+  /** These lines have changed meanwhile. It can be rejected, not accepted. */
   conflict: boolean;
   /** Such as "tests ran 3 of 4 changed lines". Empty where that is not known. */
   tested: string;
   /** Indexes into `newLines` of those that no test ran. */
   untestedLines: number[];
+  /** Those in `newLines`. */
+  errors: NewError[];
+  /** Where `newLines` start in the file with the draft. */
+  draftedLine: number;
 }
 
 export interface FileView {
@@ -179,6 +209,13 @@ export interface ReviewView {
   files: FileView[];
   /** Their result, with the failing tests as `lines` and the output as `text`. */
   tests: Item;
+  /** Of the session. */
+  title: string;
+  standing: "checking" | "verified" | "unchecked" | "suppressed" | "failing" | "tests_failed";
+  /** If set, have the user confirm this before any accept. */
+  caution: string | null;
+  /** `lspAgent/runTests` may give another result. */
+  canRunTests: boolean;
 }
 
 /** A task has ended, or could not begin. */
@@ -190,6 +227,8 @@ export interface Ended {
   tone: "normal" | "good" | "warning" | "error";
   /** Setting one of these and restarting the server would help. */
   keyVariables: string[];
+  /** Offer `lspAgent/undo` for the session. */
+  offersUndo: boolean;
 }
 
 export interface FileToSave {
@@ -207,6 +246,8 @@ export interface Save {
 export interface LiveDiagnostics {
   uri: string;
   diagnostics: Diagnostic[];
+  /** Another server checks this document, so ours need not be shown. */
+  isServed?: boolean;
 }
 
 /** An open document whose file is gone. It stands for no file until it changes. */
@@ -235,6 +276,8 @@ export interface Send {
   hunk?: string | null;
   /** The user has seen the warning. */
   confirmed?: boolean;
+  /** For an edited message: first go back to before this turn. */
+  replacesTurn?: number | null;
 }
 
 export interface Sent {
@@ -288,6 +331,26 @@ export interface Preview {
   before: string;
   /** With all the hunks that can be accepted. */
   after: string;
+}
+
+/** The user's own edit of a proposal. */
+export interface Amendment {
+  session: string;
+  path: string;
+  /** The text that they began from: a preview's `after`, or their last `after`. */
+  before: string;
+  after: string;
+}
+
+export interface PlaceView {
+  /** As it is written, such as `cart.py:12`. */
+  text: string;
+  uri: string;
+  line: number;
+}
+
+export interface Places {
+  places: PlaceView[];
 }
 
 export interface RequestOf {
@@ -375,11 +438,14 @@ export interface EditorRequests {
   "lspAgent/accept": { params: Decide; result: Done };
   "lspAgent/reject": { params: Decide; result: Done };
   "lspAgent/addTest": { params: Decide; result: Done };
+  "lspAgent/amend": { params: Amendment; result: Done };
+  "lspAgent/runTests": { params: InSession; result: Done };
   "lspAgent/undo": { params: TakeBack; result: Done };
   "lspAgent/preview": { params: PreviewOf; result: Preview };
   "lspAgent/open": { params: InSession; result: Done };
   "lspAgent/sessions": { params: InSession; result: PastSessions };
   "lspAgent/request": { params: RequestOf; result: Text };
+  "lspAgent/places": { params: Text; result: Places };
   "lspAgent/complete": { params: Complete; result: Completions };
   "lspAgent/choose": { params: Choose; result: Choices };
 }

@@ -7,11 +7,13 @@ from lsp_agent.app.context import TaskContext
 from lsp_agent.app.expansion import expanded, extension_named
 from lsp_agent.app.hooks import Hooks
 from lsp_agent.app.outcomes import Outcome
+from lsp_agent.app.tasks.compact import turn_named
+from lsp_agent.app.tasks.fix import fix_the_rest
 from lsp_agent.app.tasks.plan import draft_plan
 from lsp_agent.app.tasks.workflow import run_workflow
 from lsp_agent.app.turn import take_turn
 from lsp_agent.core.commands import CONTINUE, Intent, Run
-from lsp_agent.core.entries import Reviewed, Steered
+from lsp_agent.core.entries import Reviewed, Rewound, Steered
 from lsp_agent.core.errors import UserError
 from lsp_agent.core.tasks import FINISHED, Attachment, PathScope, Targets, Task, TurnState
 from lsp_agent.core.terminal_output import plain, trimmed, without_passes
@@ -70,6 +72,8 @@ def title_of(command: Run) -> str:
 
 
 async def run(context: TaskContext, command: Run) -> Outcome:
+    if command.replaces_turn:
+        context.journal.record(Rewound(turn_named(context.transcript, str(command.replaces_turn))))
     transcript, earlier = context.transcript, context.transcript.state.current_task
     if earlier is None and command.objective == CONTINUE:
         raise UserError("That session ended before it had a task. Say what is to be done.")
@@ -84,7 +88,8 @@ async def run(context: TaskContext, command: Run) -> Outcome:
         path_scope = path_scope.without_plan()
     if is_plan or _ACTIONS[command.intent].read_only:
         path_scope = path_scope.narrowed(None, ()) if path_scope.editable else path_scope
-    elif command.path_scope is None and not transcript.is_unfinished:  # "now do it", after an explanation
+    elif command.path_scope is None and (command.replaces_turn or not transcript.is_unfinished):
+        # As for "now do it", after an explanation.
         path_scope = path_scope.writable()
     caption = _caption(command)
     command = await expanded(context, command, path_scope)
@@ -107,6 +112,29 @@ async def run(context: TaskContext, command: Run) -> Outcome:
         )
     ending = await take_turn(context, task)
     return Outcome(await draft_plan(context, ending) if is_plan else ending)
+
+
+def turn_to_retry(transcript: Transcript, number: str) -> int:
+    """By default the latest that the user began."""
+    turn = turn_named(transcript, number)
+    while turn and not transcript.tasks[turn - 1].by_user:
+        turn = transcript.turn_before(turn)
+    if not turn:
+        raise UserError("There is no message to send again.")
+    return turn
+
+
+async def retry(context: TaskContext, turn: int) -> Outcome:
+    """Goes back to before a turn, and does its task again with the model that is set now."""
+    task = replace(context.transcript.tasks[turn - 1], limits=context.project.settings.limits)
+    if context.transcript.state.messages or not task.is_fix:  # or else only quick fixes were made, and stay
+        context.journal.record(Rewound(turn))
+    if task.is_fix:
+        return await fix_the_rest(context, task)
+    if task.workflow:
+        return Outcome(await run_workflow(context, task, None))
+    ending = await take_turn(context, task)
+    return Outcome(await draft_plan(context, ending) if task.is_plan else ending)
 
 
 def _only_waits(transcript: Transcript) -> str | None:

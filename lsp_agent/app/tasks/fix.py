@@ -16,6 +16,7 @@ from lsp_agent.config.endpoints import ANY_KEY, find_endpoint
 from lsp_agent.core.checks import Diagnostic
 from lsp_agent.core.commands import Fix
 from lsp_agent.core.entries import Checked, Drafted, Restarted, Retargeted, TurnEnded, TurnStarted
+from lsp_agent.core.errors import UserError
 from lsp_agent.core.events import Notice
 from lsp_agent.core.tasks import PathScope, Targets, Task
 from lsp_agent.core.text import counted, first_few
@@ -29,8 +30,14 @@ _MAX_NAMED = 8
 
 async def fix(context: TaskContext, command: Fix) -> Outcome:
     project = context.project
-    if endpoint := find_endpoint(project.settings):
-        project.models.prepare(endpoint)
+    lacks_key: UserError | None = None
+    try:
+        if endpoint := find_endpoint(project.settings):
+            project.models.prepare(endpoint)
+    except UserError as error:
+        if error.key is None:
+            raise
+        lacks_key = error
     context.journal.report("checking", "Looking for diagnostics")
     snapshot = context.view()
     if command.diagnostics:
@@ -53,11 +60,29 @@ async def fix(context: TaskContext, command: Fix) -> Outcome:
         context.emit(Notice("warning", f"There may be more to fix: {gap}."))
 
     task = Task(_OBJECTIVE, path_scope, project.settings.limits, targets, is_fix=True)
+    if lacks_key:
+        context.journal.record(TurnStarted(task))  # so that it can be retried with the key
+        raise lacks_key
     own_summary, left = await _make_quick_fixes(context, task, snapshot)
     if not left:
         return Outcome(Ending(None, own_summary))
+    return await _fix_with_the_model(context, task, left, own_summary, snapshot)
+
+
+async def fix_the_rest(context: TaskContext, task: Task) -> Outcome:
+    """Takes an earlier fix up again, for those of its targets that are still there."""
+    snapshot, targets = context.view(), task.targets
+    report = await context.project.checks.check(snapshot, targets)
+    if left := [*(targets.confirmed[index] for index in report.unmet), *targets.unconfirmed]:
+        return await _fix_with_the_model(context, task, left, "", snapshot)
+    return Outcome(Ending(None, "Nothing to fix."))
+
+
+async def _fix_with_the_model(
+    context: TaskContext, task: Task, left: list[Diagnostic], own_summary: str, snapshot: Snapshot
+) -> Outcome:
     groups = related_groups(left)
-    if endpoint is None:
+    if find_endpoint(context.project.settings) is None:
         need = f"{counted(len(left), 'diagnostic')} {'needs' if len(left) == 1 else 'need'} a model."
         endings = [Ending(None if own_summary else "failed", need, key=ANY_KEY)]
     elif len(groups) == 1 and not own_summary:

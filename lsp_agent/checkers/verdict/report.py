@@ -213,7 +213,7 @@ def _out_of_sight(case: Case, runs: Runs) -> Iterator[Finding]:
     for path in snapshot.draft.paths:
         if snapshot.has_conflict(path):
             yield Finding(
-                "blind_spot", True, path, "part of the edit conflicts with your changes, and is left out"
+                "blind_spot", True, path, "part of the edit conflicts with later changes, and is left out"
             )
     for change in case.changes:
         if detail := language_for(change.path).out_of_sight(snapshot, change):

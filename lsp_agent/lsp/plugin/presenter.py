@@ -2,7 +2,9 @@
 
 import asyncio
 import re
+import time
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -12,10 +14,12 @@ from lsp_agent.core.events import (
     Activity,
     Asked,
     Closed,
+    Deleted,
     Event,
     Finished,
     Logged,
     Replayed,
+    ReviewChanged,
     Settled,
     Started,
     Streamed,
@@ -23,13 +27,14 @@ from lsp_agent.core.events import (
 from lsp_agent.lsp.connection import EditorConnection, plain_message
 from lsp_agent.lsp.plugin.codec import to_json
 from lsp_agent.lsp.plugin.protocol import METHODS
-from lsp_agent.lsp.plugin.reviews import tone_of
+from lsp_agent.lsp.plugin.reviews import review_view, tone_of
 from lsp_agent.view import figures, items
 from lsp_agent.view.conversation import STOPPED_EARLY, Conversation
 from lsp_agent.view.pending import PendingReviews
 from lsp_agent.view.questions import OpenQuestions, visible
 from lsp_agent.view.status import status_of
-from lsp_agent.view.types import Ended, Panel, Questions, QuestionView, Status, Todo
+from lsp_agent.view.steps import steps_of
+from lsp_agent.view.types import Ended, Item, Panel, Questions, QuestionView, Status, Todo
 
 FRAME_SECONDS = 0.05  # streamed text is sent in batches
 _METHOD_OF = {method.params: method.name for method in METHODS if method.sender == "server"}
@@ -53,6 +58,10 @@ class PluginPresenter:
         self._frame: asyncio.TimerHandle | None = None
         self._is_new_to_editor = True
         self._requests_sent = 0
+        self._items_sent: list[Item] = []
+        self._began: dict[str, float] = {}  # each session's latest task
+        self._on_a_task: set[str] = set()
+        self._remarks: dict[str, str] = {}
 
     def notify(self, message: Any) -> None:
         self._server.protocol.notify(_METHOD_OF[type(message)], to_json(message))
@@ -66,7 +75,15 @@ class PluginPresenter:
         self._draw()
 
     def new_conversation(self, session: str, root: Path, records: Iterable[Record]) -> Conversation:
-        return Conversation(session, root, records, has_key_store=self._server.plugin_stores_keys)
+        return Conversation(
+            session, root, records, has_key_store=self._server.plugin_stores_keys, remarks=self._remarks
+        )
+
+    def show_review(self, pending: ReviewChanged) -> None:
+        session = pending.session
+        title = self.conversations[session].title if session in self.conversations else ""
+        standing = self.reviews.standing(session) if pending.review.files else "checking"
+        self.notify(review_view(pending, title, standing, self._server.documents))
 
     def show_error(self, error: BaseException) -> None:
         if isinstance(error, UserError):
@@ -79,6 +96,10 @@ class PluginPresenter:
 
     def is_working(self, session: str) -> bool:
         return session in self._phases
+
+    def is_on_a_task(self, session: str) -> bool:
+        """As opposed to a restored session, which is only being checked."""
+        return session in self._on_a_task
 
     def session_to_stop(self) -> str | None:
         """The one that is shown, or else the latest that is working or being tested."""
@@ -96,7 +117,12 @@ class PluginPresenter:
                     self.show(self.conversations[session])
             case Closed(session):
                 self._phases.pop(session, None)
+            case Deleted(session) if self.shown and self.shown.session == session:
+                self.show(None)
             case Started(session):
+                self._on_a_task.add(session)
+                if event.by_user:  # mending failed tests is a part of the same task
+                    self._began[session] = time.monotonic()
                 self._phases[session] = Activity(session, "working")
                 if event.by_user:  # otherwise it would take a message that is meant for another session
                     self.show(self.conversations[session])
@@ -129,6 +155,7 @@ class PluginPresenter:
 
     def _finished(self, result: Finished) -> None:
         self._phases.pop(result.session, None)
+        self._on_a_task.discard(result.session)
         conversation = self.conversations[result.session]
         if conversation.transcript.state.current_task is None:  # it had nothing to do; its log is not kept
             self.show(None if self.shown is conversation else self.shown)
@@ -161,15 +188,28 @@ class PluginPresenter:
         if self._frame:
             self._frame.cancel()
         self._frame = None
-        self.notify(self._panel())
+        self.notify(self._as_delta(self._panel()))
         status = status_of(self.shown, self._phases, self.reviews, [*self._questions.by_id.values()])
         if status != self._status:
             self._status = status
             self.notify(status)
 
+    def _as_delta(self, panel: Panel) -> Panel:
+        """Sends only the new end of an item that has grown."""
+        had = self._items_sent[panel.keep : panel.keep + 1]
+        self._items_sent[panel.keep :] = panel.items
+        if not (self._server.plugin_takes_deltas and had and panel.items and had[0].running):
+            return panel
+        old, new = had[0], panel.items[0]
+        if replace(new, text=old.text) != old or not new.text.startswith(old.text):
+            return panel
+        return replace(panel, keep=panel.keep + 1, items=panel.items[1:], append=new.text[len(old.text) :])
+
     def _panel(self) -> Panel:
         shown, is_new = self.shown, self._is_new_to_editor
         self._is_new_to_editor = False
+        if is_new:
+            self._items_sent = []
         if shown is None:
             prompt = "Ask, or describe a change"
             return Panel(None, "New session", None, None, False, 0, (), (), (), (), 0.0, "", None, prompt)
@@ -196,6 +236,10 @@ class PluginPresenter:
             plan=None if phase else shown.transcript.state.plan,
             prompt=self._prompt(shown),
             folder=self._server.documents.uri_of(shown.root, "."),
+            steps=steps_of(shown, phase),
+            seconds=time.monotonic() - self._began[shown.session]
+            if phase and shown.session in self._began
+            else None,
         )
 
     def _activity(self, session: str) -> str | None:

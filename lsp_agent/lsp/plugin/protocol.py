@@ -23,6 +23,7 @@ class LiveDiagnostics:
 
     uri: str
     diagnostics: list[Diagnostic]
+    is_served: Annotated[bool, "Another server checks this document, so ours need not be shown."] = False
 
 
 @dataclass(frozen=True)
@@ -48,6 +49,7 @@ class Send:
     attachments: list[Attached] = field(default_factory=list)
     hunk: Annotated[str | None, "The id of the hunk that `text` is a comment on."] = None
     confirmed: Annotated[bool, "The user has seen the warning."] = False
+    replaces_turn: Annotated[int | None, "For an edited message: first go back to before this turn."] = None
 
 
 @dataclass(frozen=True)
@@ -104,6 +106,28 @@ class PreviewOf:
 class Preview:
     before: str
     after: Annotated[str, "With all the hunks that can be accepted."]
+
+
+@dataclass(frozen=True)
+class Amendment:
+    """The user's own edit of a proposal."""
+
+    session: str
+    path: str
+    before: Annotated[str, "The text that they began from: a preview's `after`, or their last `after`."]
+    after: str
+
+
+@dataclass(frozen=True)
+class PlaceView:
+    text: Annotated[str, "As it is written, such as `cart.py:12`."]
+    uri: str
+    line: int
+
+
+@dataclass(frozen=True)
+class Places:
+    places: tuple[PlaceView, ...]
 
 
 @dataclass(frozen=True)
@@ -207,6 +231,10 @@ METHODS = (
         Done,
         "Have the hunks' untested lines tested. It answers at once.",
     ),
+    Method(
+        "lspAgent/amend", "editor", Amendment, Done, "Add the user's edit to the draft, and check it again."
+    ),
+    Method("lspAgent/runTests", "editor", InSession, Done, "Test a pending edit again. It answers at once."),
     Method("lspAgent/undo", "editor", TakeBack, Done, "Take back the latest accept, in all its files."),
     Method(
         "lspAgent/preview", "editor", PreviewOf, Preview, "One file's whole text, without and with the draft."
@@ -214,6 +242,7 @@ METHODS = (
     Method("lspAgent/open", "editor", InSession, Done, "Show a session in the panel, from its first item."),
     Method("lspAgent/sessions", "editor", InSession, PastSessions, "The project's past sessions."),
     Method("lspAgent/request", "editor", RequestOf, Text, "Exactly what one request held."),
+    Method("lspAgent/places", "editor", Text, Places, "The lines of the shown project that a text cites."),
     Method("lspAgent/complete", "editor", Complete, Completions, "Files, symbols or skills for the input."),
     Method("lspAgent/choose", "editor", Choose, Choices, "Set the model or effort. With neither, only look."),
 )

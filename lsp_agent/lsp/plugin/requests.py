@@ -12,12 +12,23 @@ from lsp_agent.app.app import App
 from lsp_agent.app.history import History, PastSession
 from lsp_agent.app.slash_commands import SLASH_COMMANDS, split_slash
 from lsp_agent.config.endpoints import suggested_models
-from lsp_agent.core.billing import dollars
-from lsp_agent.core.commands import ADD_TEST, CONTINUE, Accept, Answer, Cancel, Reject, Run, Undo
+from lsp_agent.core.commands import (
+    ADD_TEST,
+    CONTINUE,
+    Accept,
+    Amend,
+    Answer,
+    Cancel,
+    Reject,
+    Retest,
+    Run,
+    Undo,
+)
 from lsp_agent.core.errors import UserError
 from lsp_agent.core.tasks import Attachment
 from lsp_agent.lsp import commands
 from lsp_agent.lsp.connection import EditorConnection
+from lsp_agent.lsp.own_diagnostics import OwnDiagnostics
 from lsp_agent.lsp.plugin import protocol
 from lsp_agent.lsp.plugin.codec import from_json, snake_case, to_json
 from lsp_agent.lsp.plugin.presenter import PluginPresenter
@@ -28,6 +39,7 @@ from lsp_agent.view.figures import expired_cache_warning
 from lsp_agent.view.types import Ended
 
 _MAX_SESSIONS = 50
+_DOUBLE_CLICK_SECONDS = 0.5
 _METHODS = {method.name: method for method in protocol.METHODS}
 
 
@@ -38,7 +50,10 @@ class PluginRequests:
         app: App,
         presenter: PluginPresenter,
         document_changed: Callable[[Path], None],
+        diagnostics: OwnDiagnostics,
     ) -> None:
+        self._diagnostics = diagnostics
+        self._clicked: set[tuple[str, str]] = set()  # the buttons' messages under way, each with its session
         self._document_changed = document_changed
         self._server = server
         self._documents = server.documents
@@ -50,7 +65,7 @@ class PluginRequests:
         return to_json(await handler(from_json(name, params, _METHODS[name].params)))
 
     async def diagnostics(self, params: protocol.LiveDiagnostics) -> None:
-        self._documents.report_diagnostics(params.uri, params.diagnostics)
+        self._diagnostics.others_changed(params.uri, params.diagnostics, is_served=params.is_served)
 
     async def orphaned(self, params: protocol.Orphaned) -> None:
         if document := self._documents.orphan(params.uri):
@@ -58,7 +73,9 @@ class PluginRequests:
 
     async def send(self, params: protocol.Send) -> protocol.Sent:
         earlier = await self._conversation(params.session, params.uri) if params.session else None
-        is_working = earlier is not None and self._presenter.is_working(earlier.session)
+        is_working = earlier is not None and self._presenter.is_on_a_task(earlier.session)
+        if is_working and params.intent == "ask" and not (params.text.strip() or params.attachments):
+            return protocol.Sent()  # a second click on Continue
         if is_working and params.intent == "plan":
             raise UserError("A plan must wait until the agent has stopped.")
         carries_on = earlier and not is_working and params.intent == "ask"
@@ -69,13 +86,18 @@ class PluginRequests:
             commands.run_command, params.intent, argument, self._documents, root
         )
         attachments = tuple(Attachment(each.name, each.text) for each in params.attachments)
+        command = replace(command, attachments=attachments, replaces_turn=params.replaces_turn)
         if params.hunk and params.session:
             command = self._commenting(command, params.session, params.hunk)
+        if self._is_a_second_click(command):
+            return protocol.Sent()
         await self._app.require_ready(command)
+        if earlier and not params.confirmed and _drops_the_draft(command, earlier):
+            return protocol.Sent("The pending edit goes back to how it was before that message.")
         may_warn = not (params.confirmed or is_working) and _makes_a_request(command)
         if earlier and may_warn and (warning := expired_cache_warning(earlier, time.time())):
             return protocol.Sent(warning)
-        self._server.in_background(self._app.handle(replace(command, attachments=attachments)))
+        self._start(command)
         return protocol.Sent()
 
     async def answer(self, params: protocol.Respond) -> protocol.Done:
@@ -113,8 +135,20 @@ class PluginRequests:
     async def add_test(self, params: protocol.Decide) -> protocol.Done:
         root = (await self._conversation(params.session, None)).root
         command = Run(root, ADD_TEST, session=params.session, hunks=tuple(params.hunks))
-        await self._app.require_ready(command)
-        self._server.in_background(self._app.handle(command))
+        if not self._is_a_second_click(command):
+            await self._app.require_ready(command)
+            self._start(command)
+        return protocol.Done()
+
+    async def amend(self, params: protocol.Amendment) -> protocol.Done:
+        await self._app.handle(Amend(params.session, params.path, params.before, params.after))
+        return protocol.Done()
+
+    async def run_tests(self, params: protocol.InSession) -> protocol.Done:
+        latest = next(reversed(self._presenter.reviews.by_session), None)
+        if not (session := params.session or latest):
+            raise UserError("There is no edit to test.")
+        await self._app.handle(Retest(session))
         return protocol.Done()
 
     async def undo(self, params: protocol.TakeBack) -> protocol.Done:
@@ -146,6 +180,16 @@ class PluginRequests:
         held = await asyncio.to_thread(lambda: History(root).request(params.session, params.number))
         return protocol.Text(request_text(held))
 
+    async def places(self, params: protocol.Text) -> protocol.Places:
+        root = shown.root if (shown := self._presenter.shown) else await asyncio.to_thread(self._root, None)
+        found = await self._app.places(root, params.text)
+        return protocol.Places(
+            tuple(
+                protocol.PlaceView(each.text, self._documents.uri_of(root, each.path), each.line)
+                for each in found
+            )
+        )
+
     async def complete(self, params: protocol.Complete) -> protocol.Completions:
         # The message will go to the session that is shown, whichever project the cursor is in.
         root = await asyncio.to_thread(self._root, None if self._presenter.shown else params.uri)
@@ -169,6 +213,19 @@ class PluginRequests:
             problem=self._presenter.worded(error.problem, error.key) if error else None,
             key_variables=error.key.variables if error and error.key else (),
         )
+
+    def _start(self, command: Run) -> None:
+        if self._is_a_second_click(command):
+            return
+        work = self._server.in_background(self._app.handle(command))
+        if command.session and (command.objective == CONTINUE or split_slash(command)[0]):
+            click = command.session, command.objective
+            self._clicked.add(click)
+            work.add_done_callback(lambda _: self._clicked.discard(click))
+            asyncio.get_running_loop().call_later(_DOUBLE_CLICK_SECONDS, self._clicked.discard, click)
+
+    def _is_a_second_click(self, command: Run) -> bool:
+        return (command.session, command.objective) in self._clicked
 
     def _commenting(self, command: Run, session: str, hunk_id: str) -> Run:
         """While the user wrote it, failing tests may have set the agent to work again."""
@@ -205,6 +262,13 @@ class PluginRequests:
         return find_root(shown.root) if shown and uri is None else commands.root_for(uri, self._documents)
 
 
+def _drops_the_draft(command: Run, conversation: Conversation) -> bool:
+    state = conversation.transcript.state
+    return bool(
+        state.draft and state.messages and (command.replaces_turn or split_slash(command)[0] == "retry")
+    )
+
+
 def _makes_a_request(command: Run) -> bool:
     slash = SLASH_COMMANDS.get(split_slash(command)[0])
     return slash is None or slash.needs_model
@@ -220,7 +284,6 @@ def _has(root: Path, session: str) -> bool:
 
 def _listed(session: PastSession) -> protocol.PastSessionView:
     when = f"{datetime.fromtimestamp(session.updated):%Y-%m-%d %H:%M}"
-    state = (session.state or "unfinished").replace("_", " ")
     return protocol.PastSessionView(
-        session.id, session.title, f"{when} · {state} · {dollars(session.bill.cost)}"
+        session.id, session.title, f"{when} · {session.outcome} · {session.bill.cost_in_words}"
     )

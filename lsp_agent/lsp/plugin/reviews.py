@@ -13,16 +13,18 @@ from lsp_agent.core.text import Position
 from lsp_agent.lsp.documents import Documents
 from lsp_agent.view.items import VERDICT_TONES, tested
 from lsp_agent.view.pending import tests_in_brief
-from lsp_agent.view.types import FileView, HunkView, ReviewView, Span, Tone
+from lsp_agent.view.types import FileView, HunkView, NewError, ReviewView, Span, Standing, Tone
 
 _WORD = re.compile(r"\w+|\n|[^\S\n]+|.")
 _MAX_COMPARED = 1500  # characters; in a longer hunk, marked words are only noise
 _MAX_CHANGED_SHARE = 0.7
 
 
-def review_view(pending: ReviewChanged, documents: Documents) -> ReviewView:
-    report = pending.review.report
-    tests = tested(pending.review.tests)
+def review_view(pending: ReviewChanged, title: str, standing: Standing, documents: Documents) -> ReviewView:
+    review, report = pending.review, pending.review.report
+    tests = tested(review.tests)
+    if report and not report.acceptable and review.tests.command and review.tests.status == "not_run":
+        tests = replace(tests, title="Tests not run: the edit must pass the checkers first.", tone="normal")
     files = tuple(
         FileView(
             uri=documents.uri_of(pending.root, file.moved_from or file.path),
@@ -30,18 +32,48 @@ def review_view(pending: ReviewChanged, documents: Documents) -> ReviewView:
             action=file.action,
             title=_title(file),
             hunks=tuple(
-                _with_evidence(_hunk_view(hunk, documents), pending.review, file, hunk) for hunk in file.hunks
+                _with_evidence(_hunk_view(hunk, documents), review, file, hunk, documents)
+                for hunk in file.hunks
             ),
         )
         for file in pending.review.files
     )
+    return ReviewView(
+        session=pending.session,
+        verdict=report.verdict if report else None,
+        label=_label(review),
+        tone=tone_of(review) if report else "normal",
+        files=files,
+        tests=tests,
+        title=title,
+        standing=standing,
+        caution=_caution(review, standing),
+        can_run_tests=bool(report and report.acceptable and review.tests.command)
+        and review.tests.status in ("not_run", "failed"),
+    )
+
+
+def _label(review: Review) -> str:
+    """The reason comes last, since a narrow window cuts the label's end."""
+    report, tests = review.report, review.tests
     if report is None:
-        return ReviewView(pending.session, None, "checking again", "normal", files, tests)
-    # The reason comes last, since a narrow window cuts the label's end.
-    label = " · ".join(filter(None, (report.verdict, tests_in_brief(pending.review.tests))))
-    if report.reason:
-        label += (": " if label == report.verdict else " · ") + report.reason
-    return ReviewView(pending.session, report.verdict, label, tone_of(pending.review), files, tests)
+        return "checking again"
+    if report.verdict == "failing":
+        found = (report.new_errors or report.remaining)[0]
+        return f"failing: {found.message} ({'new' if report.new_errors else 'still there'} at {found.place})"
+    label = " · ".join(filter(None, (report.verdict, tests_in_brief(tests) if report.acceptable else "")))
+    if tests.status == "failed":
+        return f"{label}: {next(iter(tests.failures), tests.detail)}"
+    return f"{label}{': ' if label == report.verdict else ' · '}{report.reason}" if report.reason else label
+
+
+def _caution(review: Review, standing: Standing) -> str | None:
+    if standing == "tests_failed":
+        return review.tests.headline
+    if standing in ("failing", "suppressed"):
+        fault = "The edit is failing" if standing == "failing" else "The edit only hides an error"
+        return f"{fault}: {review.report.reason}" if review.report else f"{fault}."
+    return None
 
 
 def tone_of(review: Review) -> Tone:
@@ -56,11 +88,27 @@ def _title(file: FileReview) -> str:
     return f"{file.action.capitalize()} {f'{file.moved_from} to ' if file.moved_from else ''}{file.path}"
 
 
-def _with_evidence(view: HunkView, review: Review, file: FileReview, hunk: ReviewHunk) -> HunkView:
-    lines = review.tested_lines(file, hunk)
-    start = file.new_lines(hunk).start + 1
-    untested = tuple(each.line - start for each in lines if not each.has_run)
-    return replace(view, tested=lines_in_brief(lines), untested_lines=untested) if lines else view
+def _with_evidence(
+    view: HunkView, review: Review, file: FileReview, hunk: ReviewHunk, documents: Documents
+) -> HunkView:
+    """Adds what the tests and the checkers say of the hunk's own lines."""
+    drafted, lines = file.new_lines(hunk), review.tested_lines(file, hunk)
+    errors = []
+    for found in review.report.new_errors if review.report else ():
+        start, end = found.range.start, found.range.end
+        if found.path == file.path and start.line in drafted:
+            index = start.line - drafted.start
+            text = view.new_lines[index]
+            columns = start.column, end.column if end.line == start.line else len(text)
+            first, last = (documents.mapper(text).to_units(Position(0, column)) for column in columns)
+            errors.append(NewError(Span(index, first, last), found.message))
+    return replace(
+        view,
+        tested=lines_in_brief(lines) if lines else "",
+        untested_lines=tuple(each.line - 1 - drafted.start for each in lines if not each.has_run),
+        errors=tuple(errors),
+        drafted_line=drafted.start,
+    )
 
 
 def _hunk_view(pending: ReviewHunk, documents: Documents) -> HunkView:

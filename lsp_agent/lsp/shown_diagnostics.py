@@ -1,4 +1,4 @@
-"""A review's findings, as diagnostics that stay with their lines until those change."""
+"""Publishes our diagnostics: the checkers', and a review's findings, which stay with their lines."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -11,10 +11,11 @@ from lsp_agent.core.text import Position, PositionMapper, Range, split_lines
 from lsp_agent.lsp.connection import EditorConnection
 
 
-class ShownFindings:
+class ShownDiagnostics:
     def __init__(self, server: EditorConnection) -> None:
         self._server = server
         self._by_file: dict[Path, tuple[Path, list[Diagnostic]]] = {}  # each with its project
+        self._checked = server.documents.own_diagnostics
 
     def show(self, findings: Findings) -> None:
         root = findings.root
@@ -22,8 +23,14 @@ class ShownFindings:
         for file in earlier | {root / found.path for found in findings.diagnostics}:
             self._publish(file, root, [found for found in findings.diagnostics if root / found.path == file])
 
+    def show_checked(self, file: Path, diagnostics: list[types.Diagnostic]) -> None:
+        if diagnostics != self._checked.get(file, []):
+            self._checked[file] = diagnostics
+            self._send(file)
+
     def in_file(self, file: Path) -> list[types.Diagnostic]:
-        return [*map(self._converted, self._by_file[file][1])] if file in self._by_file else []
+        findings = self._by_file[file][1] if file in self._by_file else []
+        return [*map(self._converted, findings), *self._checked.get(file, [])]
 
     def follow(self, file: Path, text: str) -> None:
         if file not in self._by_file:
@@ -44,9 +51,12 @@ class ShownFindings:
 
     def _publish(self, file: Path, root: Path, found: list[Diagnostic]) -> None:
         self._by_file[file] = root, found
-        uri = self._server.documents.uri_of(root, file.relative_to(root).as_posix())
+        self._send(file)
+
+    def _send(self, file: Path) -> None:
+        uri = self._server.documents.uri_of(file.parent, file.name)
         self._server.text_document_publish_diagnostics(
-            types.PublishDiagnosticsParams(uri=uri, diagnostics=[*map(self._converted, found)])
+            types.PublishDiagnosticsParams(uri=uri, diagnostics=self.in_file(file))
         )
 
     def _converted(self, found: Diagnostic) -> types.Diagnostic:

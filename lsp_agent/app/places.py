@@ -1,0 +1,58 @@
+"""Finds the places that a text cites, such as `cart.py:12`, `a.py#L72` or `[x](src/a.py)`."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from urllib.parse import unquote
+
+from lsp_agent.workspace.snapshot import Snapshot
+
+_LINE = re.compile(r"(?<=\w)(?::|#L)(\d{1,9})(?:[:-]L?\d{1,9})?")
+_LINK = re.compile(r"\]\(<?([^()<>\n:#]+)>?\)")
+_START = re.compile(r"""(?:^|(?<=[\s`'"(\[<*]))\S""")
+_LONGEST_PATH = 200
+_MAX_PLACES = 500
+
+
+@dataclass(frozen=True)
+class Place:
+    text: str  # as it is written
+    path: str
+    line: int  # from 0
+
+
+def places_in(text: str, snapshot: Snapshot) -> list[Place]:
+    """Only those that name exactly one of the project's files. This reads the disk."""
+    by_name: dict[str, list[str]] = defaultdict(list)
+    for path in snapshot.paths():
+        by_name[path.rpartition("/")[2]].append(path)
+    root = f"{snapshot.root.as_posix()}/"
+    places = {}
+    for spellings in [*_candidates(text)][:_MAX_PLACES]:
+        for written, name, line in spellings:
+            if found := _file(name.replace("\\", "/").removeprefix(root).removeprefix("./"), by_name):
+                places[written] = Place(written, found, line)
+                break
+    return list(places.values())
+
+
+def _candidates(text: str) -> Iterator[list[tuple[str, str, int]]]:
+    """For each citation, the ways to read it. A name may hold spaces, so the longest comes first."""
+    for line in _LINE.finditer(text):
+        before = text[max(0, line.start() - _LONGEST_PATH) : line.start()].rpartition("\n")[2]
+        names = (before[start.start() :] for start in _START.finditer(before))
+        yield [(name + line[0], name, max(int(line[1]) - 1, 0)) for name in names]
+    for link in _LINK.finditer(text):
+        yield [(link[1], link[1], 0)]
+
+
+def _file(name: str, by_name: Mapping[str, list[str]]) -> str | None:
+    for spelling in (name, unquote(name)):
+        alike = by_name.get(spelling.rpartition("/")[2], [])
+        endings = [path for path in alike if path.endswith(f"/{spelling}")]
+        if spelling in alike:
+            return spelling
+        if len(endings) == 1:
+            return endings[0]
+    return None

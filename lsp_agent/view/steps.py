@@ -1,0 +1,20 @@
+"""The buttons that lead past a failure."""
+
+from lsp_agent.core.events import Activity
+from lsp_agent.view.conversation import Conversation
+from lsp_agent.view.types import Step
+
+
+def steps_of(conversation: Conversation, activity: Activity | None) -> tuple[Step, ...]:
+    state = conversation.transcript.state
+    if activity:
+        is_stuck = activity.is_silent or activity.phase == "retrying"
+        return (Step("Switch Model and Retry", "choose_model", ""),) if is_stuck else ()
+    if not (state.ended and state.asked and (state.ended.key or state.ended.state == "failed")):
+        return ()
+    # With no conversation, as after a fix that had no model, there is nothing to continue.
+    message = "" if state.messages else "/retry"
+    switch = Step("Switch Model and Retry", "choose_model", message)
+    if key := state.ended.key:
+        return Step("Set API Key and Retry", "set_key", message, key.variables), switch
+    return Step("Retry", "none", message), switch

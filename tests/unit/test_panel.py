@@ -1,0 +1,68 @@
+"""What the panel is sent, from events alone."""
+
+import json
+from types import SimpleNamespace
+
+import pytest
+
+from lsp_agent.config.settings import Settings
+from lsp_agent.core.billing import Bill, Charge
+from lsp_agent.core.entries import Configured, Record, Requested, TurnEnded, TurnStarted
+from lsp_agent.core.events import Activity, Logged, Replayed, Started, Streamed
+from lsp_agent.core.messages import Attempt, Delta, Fault, Usage
+from lsp_agent.core.tasks import PathScope, Task
+from lsp_agent.lsp.documents import Documents
+from lsp_agent.lsp.plugin.presenter import PluginPresenter
+from lsp_agent.view.pending import PendingReviews
+from lsp_agent.view.questions import OpenQuestions
+
+
+class Shown:
+    def __init__(self, root):
+        self.updates = []
+        protocol = SimpleNamespace(notify=lambda method, params: self.updates.append((method, params)))
+        connection = SimpleNamespace(
+            protocol=protocol, documents=Documents(), plugin_stores_keys=True, plugin_takes_deltas=True
+        )
+        self.presenter = PluginPresenter(connection, PendingReviews(), OpenQuestions())
+        self.frame(Replayed("s", root, ()), Started("s", root, "Task"))
+        self.log(TurnStarted(Task("Go", PathScope(), Settings().limits)), Configured("model", None, "", ()))
+
+    def frame(self, *events):
+        for event in events:
+            self.presenter.on_event(event)
+        self.presenter._draw()
+        return [params for method, params in self.updates if method == "lspAgent/panel"][-1]
+
+    def log(self, *entries):
+        return self.frame(*(Logged("s", Record(0, entry)) for entry in entries))
+
+
+@pytest.fixture
+async def shown(root):
+    return Shown(root)
+
+
+async def test_a_streamed_answer_is_sent_once(shown):
+    frames = [shown.frame(Streamed("s", Delta("text", f"Part {number}. "))) for number in range(200)]
+
+    text = frames[0]["items"][-1]["text"] + "".join(frame["append"] for frame in frames)
+    assert text == shown.presenter.shown.items[-1].text
+    assert json.dumps(frames).count("Part") == 200
+
+
+async def test_retries_that_fail_alike_share_an_item_and_the_failure_has_its_steps(shown):
+    refused = Requested(Attempt(Fault("retryable", "Rate limited.")), 0, 0, 0, None)
+
+    assert shown.log(refused, refused, refused)["items"][-1]["title"] == "Rate limited. (3 times)"
+    stuck = shown.frame(Activity("s", "thinking", "Nothing for 20 s", is_silent=True))
+    assert [step["action"] for step in stuck["steps"]] == ["choose_model"]
+    shown.log(TurnEnded("failed", "Rate limited. Gave up."))
+    assert [item.kind for item in shown.presenter.shown.items] == ["user", "report"]
+
+
+def test_a_request_with_no_price_does_not_hide_the_cost_of_the_others():
+    known, unknown = (Charge(1, "model", Usage(), {}, cost, None, None, 0, None) for cost in (0.25, None))
+
+    assert Bill((known, unknown)).cost_in_words == "at least $0.2500"
+    assert Bill((unknown,)).cost_in_words == "price unknown"
