@@ -43,6 +43,17 @@ function M.clear()
   require('lsp-agent.panel').draw()
 end
 
+---@param name string An attachment's, or "selection". Empty for all.
+function M.remove(name)
+  M.waiting = vim.tbl_filter(function(each)
+    return name ~= '' and each.name ~= name
+  end, M.waiting)
+  local input = require('lsp-agent.panel.input')
+  input.selection = name ~= '' and name ~= 'selection' and input.selection or nil
+  input.replaces_turn = name ~= '' and name ~= 'turn' and input.replaces_turn or nil
+  require('lsp-agent.panel').draw()
+end
+
 --- A later attachment replaces an earlier one of the same name.
 ---@param source string
 ---@param lines? [integer, integer] These lines of the current buffer, in place of all of the source.

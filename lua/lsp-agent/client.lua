@@ -9,6 +9,10 @@ local M = {}
 
 local MAX_CRASHES, CRASH_MEMORY_MS = 3, 180000
 
+--- API keys that the user has typed, by variable. Only the server gets them, and they are not stored.
+---@type table<string, string>
+M.keys = {}
+
 local client_id ---@type integer?
 local is_ready = false
 local waiting = {} ---@type fun(client: vim.lsp.Client)[]
@@ -134,13 +138,15 @@ local function start()
     return
   end
   local capabilities = vim.lsp.protocol.make_client_capabilities()
-  capabilities.experimental = { lspAgent = { version = 1, showsQuestions = true, foldersAreHints = true } }
+  capabilities.experimental =
+    { lspAgent = { version = 1, showsQuestions = true, foldersAreHints = true, takesDeltas = true } }
   capabilities.general.positionEncodings = { 'utf-8' } -- so that every column is a byte, as in the API
   interpreter.note_environment()
   sent_settings = vim.deepcopy(settings())
   client_id = vim.lsp.start({
     name = 'lsp-agent',
     cmd = cmd,
+    cmd_env = next(M.keys) and M.keys or nil,
     root_dir = working_directory(),
     capabilities = capabilities,
     init_options = { settings = sent_settings },
@@ -242,13 +248,17 @@ end
 ---@param method string
 ---@param params table
 ---@param on_result? fun(result: any)
-function M.request(method, params, on_result)
+---@param on_refusal? fun()
+function M.request(method, params, on_result, on_refusal)
   M.when_ready(function(client)
     require('lsp-agent.diagnostics').flush()
     ---@diagnostic disable-next-line: param-type-mismatch
     client:request(method, next(params) and params or vim.empty_dict(), function(failure, result)
       if failure then
         text.notify(failure.message, 'error')
+        if on_refusal then
+          on_refusal()
+        end
       elseif on_result then
         on_result(without_nulls(result))
       end

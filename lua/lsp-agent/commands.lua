@@ -55,7 +55,9 @@ end
 ---@return lsp_agent.Command
 local function setting(what)
   return {
-    run = with(sessions.set, what),
+    run = function(value)
+      sessions.set(what, value)
+    end,
     suggest = function()
       if not state.choices then
         sessions.choose({})
@@ -80,6 +82,17 @@ local COMMANDS = {
   document = { run = with(tasks.begin, 'document') },
   init = { run = tasks.init, choices = {} },
   attach = { run = attachments.add, choices = { 'terminal', 'quickfix', 'nothing' } },
+  detach = {
+    run = attachments.remove,
+    suggest = function()
+      return vim.list_extend(
+        { 'selection', 'turn' },
+        vim.tbl_map(function(each)
+          return each.name
+        end, attachments.waiting)
+      )
+    end,
+  },
   cancel = { run = tasks.cancel, choices = {} },
   continue = { run = tasks.continue, choices = {} },
   answer = { run = questions.answer },
@@ -88,6 +101,7 @@ local COMMANDS = {
   ['edit-plan'] = { run = session_commands.edit_plan, choices = {} },
   compact = { run = with(session_commands.type, 'compact') },
   rewind = { run = session_commands.rewind },
+  retry = { run = with(session_commands.type, 'retry') },
 
   accept = { run = with(review.decide, 'accept'), choices = { 'hunk', 'file', 'all' } },
   reject = { run = with(review.decide, 'reject'), choices = { 'hunk', 'file', 'all' } },
@@ -101,11 +115,21 @@ local COMMANDS = {
   prev = { run = with(review.jump, -1), choices = {} },
   comment = { run = review.comment },
   ['add-test'] = { run = review.add_test, choices = { 'hunk', 'file', 'all' } },
+  ['edit-proposal'] = { run = review.edit, choices = {} },
+  ['run-tests'] = { run = review.run_tests, choices = {} },
+  changes = { run = require('lsp-agent.review.list').open, choices = {} },
   diff = { run = review.diff, choices = {} },
 
   panel = { run = panel.toggle, choices = { 'chat', 'context' } },
   new = { run = new, choices = {} },
   sessions = { run = sessions.pick, choices = {} },
+  rename = { run = session_commands.rename },
+  delete = { run = session_commands.delete, choices = {} },
+  key = {
+    run = function(variable)
+      require('lsp-agent.recovery').set_key(variable ~= '' and { variable } or {})
+    end,
+  },
   model = setting('model'),
   effort = setting('effort'),
   restart = { run = client.restart, choices = {} },

@@ -23,6 +23,13 @@ local function to_lsp(found)
   }
 end
 
+--- A linter's server offers no definitions, and one that checks types does.
+---@param buffer integer
+---@return boolean
+local function is_served(buffer)
+  return #vim.lsp.get_clients({ bufnr = buffer, method = 'textDocument/definition' }) > 0
+end
+
 function M.flush()
   local client = require('lsp-agent.client').get()
   if not client then
@@ -30,8 +37,8 @@ function M.flush()
   end
   for uri, buffer in pairs(unsent) do
     local found = vim.api.nvim_buf_is_valid(buffer) and vim.diagnostic.get(buffer) or {}
-    ---@diagnostic disable-next-line: param-type-mismatch
-    client:notify('lspAgent/diagnostics', { uri = uri, diagnostics = vim.tbl_map(to_lsp, found) })
+    local params = { uri = uri, diagnostics = vim.tbl_map(to_lsp, found), isServed = is_served(buffer) }
+    client:notify('lspAgent/diagnostics', params) ---@diagnostic disable-line: param-type-mismatch
   end
   unsent = {}
 end
@@ -46,7 +53,7 @@ end
 
 function M.send_all()
   for _, buffer in ipairs(vim.api.nvim_list_bufs()) do
-    if next(vim.diagnostic.count(buffer)) then
+    if next(vim.diagnostic.count(buffer)) or is_served(buffer) then
       M.changed(buffer)
     end
   end

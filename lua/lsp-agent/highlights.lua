@@ -9,7 +9,16 @@ M.TONES =
 ---@type table<lsp_agent.Tone, string>
 M.SIGNS = { normal = '·', good = '✓', warning = '!', error = '✗' }
 
+--- The sign and colour of each bad edit.
+---@type table<lsp_agent.Standing, [string, string]>
+local BAD = {
+  failing = { '✗', 'LspAgentError' },
+  suppressed = { '⊘', 'LspAgentSuppressed' },
+  tests_failed = { '▼', 'LspAgentTestsFailed' },
+}
+
 local LINKS = {
+  LspAgentProposedError = 'DiagnosticUnderlineError',
   LspAgentGood = 'DiagnosticOk',
   LspAgentWarning = 'DiagnosticWarn',
   LspAgentError = 'DiagnosticError',
@@ -41,6 +50,15 @@ local TINTS = {
   LspAgentRemoved = { colour = RED, share = 0.16, dark = 52, light = 224 },
   LspAgentRemovedWord = { colour = RED, share = 0.38, dark = 88, light = 217 },
 }
+
+---@param standing lsp_agent.Standing?
+---@param tone lsp_agent.Tone
+---@return string sign
+---@return string group
+function M.look(standing, tone)
+  local bad = BAD[standing]
+  return bad and bad[1] or M.SIGNS[tone], bad and bad[2] or M.TONES[tone]
+end
 
 ---@param segment string
 ---@return string
@@ -77,6 +95,8 @@ local function set_groups()
   for name, target in pairs(LINKS) do
     api.nvim_set_hl(0, name, { link = target, default = true })
   end
+  api.nvim_set_hl(0, 'LspAgentSuppressed', { fg = '#b36ae2', ctermfg = 134, default = true })
+  api.nvim_set_hl(0, 'LspAgentTestsFailed', { fg = '#e0703c', ctermfg = 166, default = true })
   for segment, colours in pairs(SEGMENTS) do
     api.nvim_set_hl(0, M.of_segment(segment), { fg = colours[1], ctermfg = colours[2], default = true })
   end

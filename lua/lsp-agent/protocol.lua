@@ -2,11 +2,13 @@
 --- The parts of the server's messages that are read here. `docs/protocol.md` explains them.
 
 ---@alias lsp_agent.Tone 'normal'|'good'|'warning'|'error'
+---@alias lsp_agent.Standing 'checking'|'verified'|'unchecked'|'suppressed'|'failing'|'tests_failed'
 
 ---@class lsp_agent.Status
 ---@field phase string
 ---@field activity string
 ---@field figures string
+---@field standing? lsp_agent.Standing
 
 ---@class lsp_agent.Item
 ---@field kind 'user'|'answer'|'reasoning'|'tool'|'check'|'notice'|'report'|'tests'|'sub_agent'|'notes'
@@ -17,6 +19,14 @@
 ---@field running boolean
 ---@field figures string
 ---@field turn? integer
+---@field isDiff boolean
+---@field isTyped boolean
+
+---@class lsp_agent.Step
+---@field title string
+---@field action 'set_key'|'choose_model'|'none'
+---@field message string
+---@field keyVariables string[]
 
 ---@class lsp_agent.Question
 ---@field id string
@@ -61,7 +71,9 @@
 ---@field turns lsp_agent.Turn[]
 ---@field plan? string
 ---@field prompt string
----@field folder? string
+---@field steps lsp_agent.Step[]
+---@field seconds? number
+---@field append string
 ---@field figures string
 
 ---@class lsp_agent.Span
@@ -76,11 +88,13 @@
 ---@field oldSpans lsp_agent.Span[]
 ---@field newSpans lsp_agent.Span[]
 ---@field untestedLines integer[]
+---@field errors { span: lsp_agent.Span, message: string }[]
 
 ---@class lsp_agent.Hunk: lsp_agent.Change
 ---@field tested string
 ---@field id string
 ---@field conflict boolean
+---@field draftedLine integer
 
 ---@class lsp_agent.File
 ---@field uri string
@@ -96,8 +110,14 @@
 ---@field tone lsp_agent.Tone
 ---@field files lsp_agent.File[]
 ---@field tests lsp_agent.Item
+---@field title string
+---@field standing lsp_agent.Standing
+---@field caution? string
+---@field canRunTests boolean
 
 ---@class lsp_agent.Ended
+---@field session? string
+---@field offersUndo boolean
 ---@field show 'review'|'panel'|'message'
 ---@field message string
 ---@field tone lsp_agent.Tone
@@ -114,6 +134,7 @@
 ---@field attachments? { name: string, text: string }[]
 ---@field hunk? string
 ---@field confirmed? boolean
+---@field replacesTurn? integer
 
 ---@class lsp_agent.Choices
 ---@field model? string

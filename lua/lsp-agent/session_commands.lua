@@ -1,4 +1,4 @@
---- The commands that work on the panel's session. All but one are messages that could be typed.
+--- The commands that work on the panel's session. Most are messages that could be typed.
 local buffers = require('lsp-agent.buffers')
 local client = require('lsp-agent.client')
 local state = require('lsp-agent.state')
@@ -20,6 +20,24 @@ end
 function M.edit_plan()
   client.request('lspAgent/editPlan', {}, function(document)
     buffers.visit(vim.uri_to_bufnr(document.uri))
+  end)
+end
+
+---@param title string Empty to be asked for one.
+function M.rename(title)
+  tasks.with_words(title, 'Title: ', function(typed)
+    M.type('rename', typed)
+  end)
+end
+
+function M.delete()
+  local prompt = ('Delete "%s"? Its accepts can then not be undone.'):format(
+    text.shortened(state.panel.title, 40)
+  )
+  vim.ui.select({ 'Keep it', 'Delete it' }, { prompt = prompt }, function(_, choice)
+    if choice == 2 then
+      M.type('delete', '')
+    end
   end)
 end
 

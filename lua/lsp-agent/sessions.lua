@@ -1,6 +1,7 @@
 --- Which session the panel shows, and which model it talks to.
 local buffers = require('lsp-agent.buffers')
 local client = require('lsp-agent.client')
+local memory = require('lsp-agent.memory')
 local panel = require('lsp-agent.panel')
 local state = require('lsp-agent.state')
 local text = require('lsp-agent.text')
@@ -9,7 +10,7 @@ local M = {}
 
 local ANOTHER_MODEL = 'Another…'
 
-local chosen = {} ---@type { model?: string, effort?: string } The server forgets these when it stops.
+local has_reopened = false
 
 --- With nothing to choose, it only looks.
 ---@param choice { model?: string, effort?: string }
@@ -19,7 +20,9 @@ function M.choose(choice, on_choices)
     'lspAgent/choose',
     vim.tbl_extend('keep', choice, { uri = buffers.place().uri }),
     function(choices)
-      state.choices, chosen = choices, vim.tbl_extend('force', chosen, choice)
+      state.choices = choices
+      memory.kept.chosen = next(choice) and vim.tbl_extend('force', memory.kept.chosen or {}, choice)
+        or memory.kept.chosen
       panel.draw()
       if on_choices then
         on_choices(choices)
@@ -30,16 +33,29 @@ end
 
 --- Tells a new server what its predecessor knew.
 function M.resume()
-  if next(chosen) then
-    M.choose(chosen)
+  if memory.kept.chosen then
+    M.choose(memory.kept.chosen)
   end
   if state.panel.session then
     client.request('lspAgent/open', { session = state.panel.session, uri = buffers.place().uri })
   end
 end
 
+--- When the panel is first opened by hand, it shows the session that it showed last time.
+function M.reopen_last()
+  local last = not (has_reopened or state.panel.session) and memory.kept.session
+  has_reopened = true
+  if last then
+    client.when_ready(function(server)
+      ---@diagnostic disable-next-line: param-type-mismatch
+      server:request('lspAgent/open', { session = last, uri = buffers.place().uri }, function() end) -- it may be gone
+    end)
+  end
+end
+
 ---@param on_open? fun()
 function M.new(on_open)
+  has_reopened = true
   client.request('lspAgent/open', {}, on_open)
 end
 
@@ -65,7 +81,8 @@ end
 
 ---@param what 'model'|'effort'
 ---@param value string Empty to pick from a list.
-function M.set(what, value)
+---@param on_set? fun()
+function M.set(what, value, on_set)
   ---@param picked string?
   local function use(picked)
     if picked == ANOTHER_MODEL then
@@ -76,6 +93,9 @@ function M.set(what, value)
           choices.problem or ('The %s is %s.'):format(what, choices[what]),
           choices.problem and 'warning'
         )
+        if on_set and not choices.problem then
+          on_set()
+        end
       end)
     end
   end

@@ -15,7 +15,12 @@ M.panel = {
   turns = {},
   figures = '',
   prompt = '',
+  steps = {},
+  append = '',
 }
+
+---@type number? When the shown session's work began, in seconds of `vim.uv.now`.
+M.began = nil
 
 ---@type lsp_agent.Question[] The oldest first.
 M.questions = {}

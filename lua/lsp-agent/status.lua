@@ -1,4 +1,5 @@
 --- The status line's item.
+local highlights = require('lsp-agent.highlights')
 local state = require('lsp-agent.state')
 local text = require('lsp-agent.text')
 
@@ -18,7 +19,10 @@ function M.item()
   if shown == '' then
     return ''
   end
-  local dot = group and ('%%#%s#●%%* '):format(group) or ''
+  local sign, bad_group = highlights.look(state.status.standing, 'normal')
+  local is_bad = sign ~= highlights.SIGNS.normal
+  group = is_bad and bad_group or group
+  local dot = group and ('%%#%s#%s%%* '):format(group, is_bad and sign or '●') or ''
   return "%@v:lua.require'lsp-agent.status'.on_click@" .. dot .. shown .. '%X'
 end
 

@@ -5,6 +5,8 @@ import threading
 import pytest
 
 from lsp_agent.config.home import Home
+from tests.neovim.driver import Neovim
+from tests.support.environment import program
 from tests.support.files import write
 from tests.support.model_server import call, calls, held, say, with_usage
 
@@ -56,11 +58,11 @@ def test_an_answer_opens_the_panel_and_its_markup_stays_inert(nvim, model, shop)
 
     nvim.run(f"LspAgent ask {MARKUP}")
 
-    nvim.sees(f"It is bold. {MARKUP}^[[31m^@", "▸ read shop/item.py", "◐ Look around")
+    nvim.sees(f"It is bold. {MARKUP}^[[31m^@", "▸ Read shop/item.py", "◐ Look around")
     assert nvim.screen.style_of("It is bold", "bold")["bold"]
     assert nvim.api.current.window == code
     assert "class Item" not in nvim.look()
-    nvim.press_on("▸ read")
+    nvim.press_on("▸ Read")
     nvim.sees("class Item")
     assert MARKUP[:6] in nvim.look().split("\n")[0]
     nvim.type("<Tab>")
@@ -160,10 +162,10 @@ def test_enter_on_a_cited_line_opens_it_unless_it_is_outside_the_project(nvim, m
     nvim.sees("Not ../secret.py:1.")
 
     nvim.press_on("secret.py")
-    nvim.is_told("There is no ../secret.py in this project.")
+    nvim.is_told("That names no file of this project.")
     nvim.press_on("item.py:6")
 
-    assert nvim.name.endswith("item.py") and nvim.api.funcs.line(".") == 6
+    nvim.until(lambda: nvim.name.endswith("item.py") and nvim.api.funcs.line(".") == 6)
 
 
 def test_continue_says_why_there_is_nothing_to_do(nvim):
@@ -173,3 +175,30 @@ def test_continue_says_why_there_is_nothing_to_do(nvim):
     nvim.lua("require('lsp-agent.state').status.phase = 'checking'; vim.cmd('LspAgent continue')")
 
     nvim.is_told("The draft is still being checked.")
+
+
+def test_a_message_is_copied_edited_and_recalled_and_the_panel_outlives_neovim(shop, model):
+    model.script(say("Use:\n\n```lua\nlocal a = 1\n\nreturn a\n```"), say("Two."))
+    with Neovim(program("nvim"), shop) as nvim:
+        nvim.run("LspAgent effort low")
+        nvim.run("LspAgent ask First")
+        nvim.sees("return a")
+        nvim.loses("Stop")
+        nvim.run("LspAgent panel chat")
+        nvim.api.funcs.search("local a")
+        nvim.type("gY")
+        assert nvim.api.funcs.getreg('"') == "local a = 1\n\nreturn a\n"
+
+        nvim.type("gggE")
+        nvim.sees("replaces turn 1")
+        nvim.type(" again<CR>")
+        nvim.sees("❯ First again", "Two.")
+        nvim.loses("local a")
+        nvim.type("<Up>, unsent")
+        nvim.until(
+            lambda: nvim.lua("return require('lsp-agent.memory').kept.unsent") == "First again, unsent"
+        )
+
+    with Neovim(program("nvim"), shop) as nvim:
+        nvim.run("LspAgent panel")
+        nvim.sees("Two.", "First again, unsent", "local-model · low")

@@ -1,3 +1,5 @@
+import threading
+
 import pytest
 
 from lsp_agent.process import bundled_program
@@ -5,7 +7,7 @@ from tests.neovim.driver import Neovim
 from tests.support.cli import lsp_agent
 from tests.support.environment import program
 from tests.support.files import BROKEN, CART, MENDED, contents, write
-from tests.support.model_server import call, with_usage
+from tests.support.model_server import call, held, say, with_usage
 from tests.support.scenario import edit, mend_cart
 from tests.support.scenes import ADDS_A_TEST, HALF_TESTED, UNIT_TESTS
 
@@ -175,7 +177,7 @@ def test_a_hunk_on_lines_that_the_user_changes_is_a_conflict(nvim, model, shop):
     assert nvim.screen.style_of("return 'sum'", "sum")["foreground"] == string  # by tree-sitter
 
     nvim.type("GA + b<Esc>")
-    nvim.sees("conflict: you changed these lines")
+    nvim.sees("conflict: these lines have changed")
     nvim.run("LspAgent accept all")
 
     nvim.is_told("Left out 1 hunk")
@@ -242,3 +244,66 @@ def test_the_line_that_no_test_ran_is_marked_and_can_be_given_a_test(nvim, model
 
     nvim.sees("tests ran 3 of 3 changed lines")
     assert f"shop/cart.py:13: {MENDED}" in model.requests[1].tail
+
+
+def test_on_a_first_run_our_error_is_shown_and_a_key_is_set_from_the_panel(shop, model, monkeypatch):
+    for name in model.env:
+        monkeypatch.delenv(name)
+    monkeypatch.setenv("OPENAI_BASE_URL", model.base_url("openai"))
+    model.script(mend_cart())
+    with Neovim(program("nvim"), shop) as nvim:
+        nvim.open("shop/cart.py")
+        nvim.until(lambda: nvim.lua("return #vim.diagnostic.get(0) == 1"))
+        nvim.type("12Gwwgra")
+        nvim.pick("Fix with agent")
+        nvim.sees("Set API Key and Retry")
+
+        nvim.press_on("Set API Key and Retry")
+        nvim.sees("OPENAI_API_KEY: ")
+        nvim.api.input(f"{model.key}<CR>")
+
+        nvim.sees(MENDED, "✓ verified")
+        assert model.key not in nvim.look() and nvim.api.eval("$OPENAI_API_KEY") == ""
+
+
+def test_an_edited_proposal_that_fails_looks_bad_and_takes_a_second_step(nvim, model, shop):
+    model.script(mend_cart())
+    nvim.run("LspAgent fix file")
+    nvim.sees("✓ verified")
+
+    nvim.run("LspAgent edit-proposal")
+    nvim.sees("The proposal.")
+    nvim.type("Creturn nothing<Esc>:wq<CR>")
+
+    nvim.sees("return nothing  ✗", "✗ failing", "✗ 1 hunk to review · failing")
+    nvim.run("LspAgent accept")
+    assert "failing" in nvim.pick("Do not accept")
+    assert nvim.text == CART
+    nvim.run("LspAgent accept")
+    nvim.pick("anyway")
+    nvim.until(lambda: (shop / "shop/cart.py").read_text() == CART.replace(BROKEN, "return nothing"))
+
+
+def test_the_list_holds_every_task_and_a_result_leaves_a_typing_user_alone(nvim, model, shop):
+    gate = threading.Event()
+    model.script(
+        mend_cart(), edit("notes.txt", "", "A note.\n", done="Noted."), held(say("An answer."), gate)
+    )
+    for count, words in enumerate(("Mend it", "Note it"), 1):
+        nvim.run(f"LspAgent ask {words}")
+        nvim.until(lambda count=count: nvim.status.startswith(f"{count} hunk"))
+    nvim.run("LspAgent ask Why?")
+    nvim.until(lambda: len(model.requests) == 3)
+    nvim.open("shop/item.py")
+    nvim.type("O# be")
+
+    gate.set()
+
+    nvim.is_told("See :LspAgent panel")
+    nvim.type("fore<Esc>")
+    assert (nvim.lines[0], len(nvim.api.windows)) == ("# before", 1)
+    nvim.run("LspAgent changes")
+    nvim.sees("Mend it", "Edit shop/cart.py", f"12: {MENDED}", "Note it", "Create notes.txt")
+    nvim.type("A")
+    nvim.sees("There is nothing to review.")
+    nvim.until(lambda: {b"A note.\n", CART.replace(BROKEN, MENDED).encode()} <= {*contents(shop).values()})

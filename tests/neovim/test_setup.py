@@ -87,7 +87,7 @@ def test_a_missing_key_names_the_next_step_and_restarts_are_bounded(shop):
     with Neovim(program("nvim"), shop) as nvim:
         nvim.open("shop/cart.py")
         nvim.run("LspAgent fix file")
-        nvim.is_told("ANTHROPIC_API_KEY")
+        nvim.sees("ANTHROPIC_API_KEY", "Set API Key and Retry")
         assert len(nvim.notices) == 1
         nvim.sees("needs you")
         assert "ANTHROPIC_API_KEY" in health(nvim)

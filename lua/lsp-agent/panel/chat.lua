@@ -13,7 +13,9 @@ local TODO_SIGNS =
   { pending = { '○ ', MUTED }, doing = { '◐ ', 'LspAgentAccent' }, done = { '● ', 'LspAgentGood' } }
 -- No blank line stands between these.
 local STEPS = { reasoning = true, tool = true, check = true, notice = true, sub_agent = true, notes = true }
-local ALWAYS_FOLDED = { reasoning = true, tool = true, sub_agent = true, notes = true }
+local ALWAYS_FOLDED = { reasoning = true, sub_agent = true, notes = true }
+local FOLDED_IF_LONG = { tool = true, check = true, tests = true }
+local DIFF_GROUPS = { ['+'] = 'Added', ['-'] = 'Removed' }
 local KEYS = {
   { 'i', 'Write a message' },
   { 'gp', 'Ask for a plan' },
@@ -40,7 +42,9 @@ local function folded(item, is_open, toggle)
     vim.list_extend(shown, rows.plain(vim.trim(listed .. '\n' .. item.figures), '  │ ', MUTED))
   end
   local body = is_sub_agent and item.text or listed .. '\n' .. item.text
-  vim.list_extend(shown, is_open and rows.plain(body, '  ', MUTED) or {})
+  for _, line in ipairs(is_open and text.lines(vim.trim(body)) or {}) do
+    table.insert(shown, rows.of({ { '  ' .. line, item.isDiff and DIFF_GROUPS[line:sub(1, 1)] or MUTED } }))
+  end
   for _, row in ipairs(shown) do
     row.action = toggle
   end
@@ -74,20 +78,44 @@ end
 local function item_rows(item, is_open, toggle)
   if not drawn[item] or drawn[item].is_open ~= is_open then
     local has_more = #item.lines > 0 or item.text ~= ''
-    local can_fold = ALWAYS_FOLDED[item.kind] or (has_more and (item.kind == 'check' or item.kind == 'tests'))
+    local can_fold = ALWAYS_FOLDED[item.kind] or (has_more and FOLDED_IF_LONG[item.kind])
     drawn[item] = { is_open = is_open, rows = can_fold and folded(item, is_open, toggle) or unfolded(item) }
   end
   return drawn[item].rows
 end
 
+---@param title string
+---@param action fun()
+---@return lsp_agent.Row
+local function button(title, action)
+  return rows.of({ { '→ ', 'LspAgentAccent' }, { title } }, action)
+end
+
 ---@return lsp_agent.Row[]
 local function welcome()
   local problem = state.server_problem or state.choices and state.choices.problem
+  local is_first_run = not state.server_problem and state.choices and not state.choices.model
   local shown = {
-    problem and rows.of({ { '! ' .. problem, 'LspAgentWarning' } })
-      or rows.of({ { 'Ask a question, or describe a change. Each edit is checked before you see it.' } }),
+    rows.of({ { 'Ask a question, or describe a change. Each edit is checked before you see it.' } }),
     rows.BLANK,
   }
+  if is_first_run then
+    vim.list_extend(shown, {
+      rows.of({ { 'To begin:', 'LspAgentHeading' } }),
+      button(
+        'Set an API key',
+        vim.schedule_wrap(function()
+          vim.cmd('LspAgent key')
+        end)
+      ),
+      button('Choose a local model', function()
+        vim.cmd('LspAgent model')
+      end),
+      rows.BLANK,
+    })
+  elseif problem then
+    vim.list_extend(shown, { rows.of({ { '! ' .. problem, 'LspAgentWarning' } }), rows.BLANK })
+  end
   for _, key in ipairs(KEYS) do
     table.insert(shown, rows.of({ { ('%-7s'):format(key[1]), 'LspAgentAccent' }, { key[2], MUTED } }))
   end
@@ -112,14 +140,23 @@ local function to_review(folds)
         { '→ ', 'LspAgentAccent' },
         { file.title },
         { '  ' .. text.counted(#file.hunks, 'hunk') .. ' · ', MUTED },
-        { review.verdict or review.label, highlights.TONES[review.tone] },
+        { review.verdict or review.label, (select(2, highlights.look(review.standing, review.tone))) },
       }
+      vim.list_extend(
+        chunks,
+        review.session ~= state.panel.session and { { ' · from ' .. review.title, MUTED } } or {}
+      )
       shown[#shown + 1] = rows.of(chunks, function()
         require('lsp-agent.review').reveal(pending)
       end)
       local is_said = #items > 0 and items[#items].title == review.tests.title
       if file == review.files[#review.files] and not is_said then
         vim.list_extend(shown, item_rows(review.tests, folds('tests ' .. review.session)))
+      end
+      if file == review.files[#review.files] and review.canRunTests then
+        shown[#shown + 1] = button('Run the tests', function()
+          require('lsp-agent.client').request('lspAgent/runTests', { session = review.session })
+        end)
       end
     end
   end
@@ -149,14 +186,31 @@ end
 ---@return lsp_agent.Row[]
 local function next_step()
   local tasks, activity = require('lsp-agent.tasks'), state.panel.activity
+  local shown = vim.tbl_map(function(step)
+    return button(
+      step.title,
+      vim.schedule_wrap(function()
+        require('lsp-agent.recovery').take(step)
+      end)
+    )
+  end, state.panel.steps)
   if activity then
-    return {
-      rows.of({ { activity .. '…  ' }, { '<C-c> ', 'LspAgentAccent' }, { 'Stop', MUTED } }, tasks.cancel),
-    }
-  elseif state.panel.canContinue then
-    return { rows.of({ { 'gc ', 'LspAgentAccent' }, { 'Continue' } }, tasks.continue) }
+    local elapsed = state.began and ('%d s  '):format(vim.uv.now() / 1000 - state.began) or ''
+    local chunks =
+      { { activity .. '…  ' }, { elapsed, MUTED }, { '<C-c> ', 'LspAgentAccent' }, { 'Stop', MUTED } }
+    table.insert(shown, 1, rows.of(chunks, tasks.cancel))
+  elseif state.panel.canContinue and #shown == 0 then
+    shown[1] = rows.of({ { 'gc ', 'LspAgentAccent' }, { 'Continue' } }, tasks.continue)
   end
-  return {}
+  return shown
+end
+
+local items_by_line = {} ---@type table<integer, lsp_agent.Item>
+
+---@param line integer
+---@return lsp_agent.Item?
+function M.item_at(line)
+  return items_by_line[line]
 end
 
 ---@param folds lsp_agent.Folds
@@ -165,6 +219,7 @@ end
 function M.rows(folds, width)
   local items = state.panel.items
   local shown = #items == 0 and not state.panel.activity and #state.questions == 0 and welcome() or {}
+  items_by_line = {}
   for index, item in ipairs(items) do
     local following = items[index + 1]
     local is_repeated = item.kind == 'check' and following and following.title == item.title -- by the report
@@ -172,7 +227,10 @@ function M.rows(folds, width)
       if index > 1 and not (STEPS[item.kind] and STEPS[items[index - 1].kind]) then
         table.insert(shown, rows.BLANK)
       end
-      vim.list_extend(shown, item_rows(item, folds('item ' .. index)))
+      for _, row in ipairs(item_rows(item, folds('item ' .. index))) do
+        table.insert(shown, row)
+        items_by_line[#shown] = item
+      end
     end
   end
   for _, section in ipairs({ to_do(), to_review(folds), to_approve(), next_step() }) do

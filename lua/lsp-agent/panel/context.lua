@@ -164,6 +164,12 @@ local function turn_rows(turn, width, is_open, toggle)
   local shown = { rows.BLANK, rows.of({ { text.shortened(title, width), HEADING } }, toggle) }
   vim.list_extend(shown, totals(turn.figures, width - 2, '  ', MUTED))
   table.insert(shown, bar(turn.requests[#turn.requests], width, '  '))
+  local legend = { { ' ' } }
+  for _, segment in ipairs(is_open and {} or turn.requests[#turn.requests].segments) do
+    table.insert(legend, { ' ▪', highlights.of_segment(segment.segment) })
+    table.insert(legend, { ('%s %s'):format(segment.label, grouped(segment.tokens)), MUTED })
+  end
+  vim.list_extend(shown, is_open and {} or { rows.of(legend) })
   if turn.cacheMiss and not is_open then
     table.insert(shown, rows.of({ { '  Cache miss: ' .. turn.cacheMiss, 'LspAgentWarning' } }))
   end

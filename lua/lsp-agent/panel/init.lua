@@ -26,6 +26,7 @@ local COMMAND_KEYS = {
   gd = 'reject-plan',
   gn = 'new',
   gs = 'sessions',
+  gl = 'changes',
   gm = 'model',
   ge = 'effort',
 }
@@ -64,11 +65,16 @@ local note_sight = vim.schedule_wrap(function()
   end
 end)
 
+local clock = assert(vim.uv.new_timer()) -- for the elapsed time
+
 function M.draw()
   local window = api.nvim_buf_is_valid(page_buffer)
     and (windows.of(page_buffer) or vim.fn.win_findbuf(page_buffer)[1])
   if not window then
     return
+  end
+  if state.began then
+    clock:start(1000, 0, vim.schedule_wrap(M.draw))
   end
   local width = api.nvim_win_get_width(window) - 2
   local view = api.nvim_win_call(window, vim.fn.winsaveview)
@@ -109,7 +115,10 @@ local function activate()
   if row and row.action then
     row.action()
   else
-    require('lsp-agent.panel.places').open()
+    local block = row and row.block
+    require('lsp-agent.panel.places').open(block and block.kind == 'table' and function()
+      require('lsp-agent.panel.messages').show_table(block.lines)
+    end or nil)
   end
 end
 
@@ -142,6 +151,13 @@ local function create_buffers()
     vim.bo[page_buffer].formatlistpat = BULLET
     for _, key in ipairs({ '<CR>', 'za', '<2-LeftMouse>' }) do
       map(page_buffer, key, 'Open or fold this', activate)
+    end
+    for key, name in pairs({ gY = 'copy', gE = 'edit', gR = 'retry' }) do
+      map(page_buffer, key, name .. ' this message', function()
+        if page == 'chat' then
+          require('lsp-agent.panel.messages')[name](shown[vim.fn.line('.')])
+        end
+      end)
     end
     map(page_buffer, 'i', 'Write a message', M.compose)
     equip(page_buffer, 'lsp-agent')
@@ -231,6 +247,7 @@ function M.toggle(name)
     M.close()
     return
   end
+  require('lsp-agent.sessions').reopen_last()
   M.open()
   turn_to(name ~= '' and name or page --[[@as 'chat'|'context']])
   api.nvim_set_current_win(assert(windows.of(page_buffer)))
@@ -239,6 +256,7 @@ end
 ---@param selection? lsp_agent.Place
 function M.compose(selection)
   input.selection = selection
+  require('lsp-agent.sessions').reopen_last()
   M.show_chat()
   api.nvim_set_current_win(assert(windows.of(input_buffer)))
   vim.cmd.startinsert({ bang = true })

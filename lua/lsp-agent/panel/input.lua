@@ -3,6 +3,7 @@ local api = vim.api
 local attachments = require('lsp-agent.attachments')
 local buffers = require('lsp-agent.buffers')
 local client = require('lsp-agent.client')
+local memory = require('lsp-agent.memory')
 local state = require('lsp-agent.state')
 local text = require('lsp-agent.text')
 
@@ -13,6 +14,9 @@ local PLACEHOLDER = 'Message, @file, @symbol or /command'
 
 ---@type lsp_agent.Place? The lines that the next message is about.
 M.selection = nil
+
+---@type integer? The turn that the next message replaces, with all after it.
+M.replaces_turn = nil
 
 local last_completed ---@type string?
 
@@ -42,8 +46,10 @@ local function submit(buffer)
     return
   end
   local message = { text = typed, session = state.panel.session, uri = place.uri, range = place.range }
+  message.replacesTurn = M.replaces_turn
   require('lsp-agent.tasks').send(message, function()
-    M.selection = nil
+    M.selection, M.replaces_turn, memory.kept.unsent = nil, nil, nil
+    require('lsp-agent.panel').show_chat()
     if api.nvim_buf_is_loaded(buffer) and content(buffer) == typed then
       if api.nvim_get_current_buf() == buffer and vim.fn.pumvisible() == 1 then
         vim.fn.complete(vim.fn.col('.'), {}) -- the menu would outlive the text that it completes
@@ -85,9 +91,35 @@ local function complete(buffer)
   end)
 end
 
+---@param message string
+local function fill(message)
+  api.nvim_buf_set_lines(0, 0, -1, true, vim.split(message, '\n'))
+  vim.fn.cursor(vim.fn.line('$'), vim.v.maxcol)
+  M.draw_placeholder(api.nvim_get_current_buf())
+end
+
+--- In the input. `u` brings back what was typed there.
+---@param item lsp_agent.Item
+function M.replace_turn(item)
+  M.replaces_turn = item.turn
+  fill(item.text)
+end
+
+local function recall()
+  local last = vim.iter(state.panel.items):rfind(function(item)
+    return item.isTyped
+  end)
+  fill(last and last.text or '')
+end
+
 ---@return integer
 function M.create()
   local buffer = buffers.scratch('message')
+  api.nvim_buf_set_lines(buffer, 0, -1, true, vim.split(memory.kept.unsent or '', '\n'))
+  vim.keymap.set({ 'n', 'i' }, '<Plug>(lsp-agent-recall)', recall, { buffer = buffer })
+  vim.keymap.set({ 'n', 'i' }, '<Up>', function()
+    return content(buffer) == '' and '<Plug>(lsp-agent-recall)' or '<Up>'
+  end, { buffer = buffer, expr = true, desc = 'The last message, if nothing is typed' })
   vim.bo[buffer].completeopt = 'menuone,noselect'
   vim.keymap.set({ 'n', 'i' }, '<Plug>(lsp-agent-send)', function()
     submit(buffer)
@@ -98,6 +130,7 @@ function M.create()
   api.nvim_create_autocmd({ 'TextChanged', 'TextChangedI', 'TextChangedP' }, {
     buffer = buffer,
     callback = function(event)
+      memory.kept.unsent = content(buffer) ~= '' and content(buffer) or nil
       M.draw_placeholder(buffer)
       if event.event ~= 'TextChanged' then
         complete(buffer)
@@ -119,6 +152,7 @@ function M.winbar()
   for _, attached in ipairs(attachments.waiting) do
     extras = extras .. '+' .. attached.name .. ' '
   end
+  extras = (M.replaces_turn and ('replaces turn %d '):format(M.replaces_turn) or '') .. extras
   local model = choices and (choices.model or 'no model') or ''
   local effort = choices and choices.effort ~= 'default' and ' · ' .. choices.effort or ''
   return ' ' .. text.for_bar(extras) .. '%=%<' .. text.for_bar(model .. effort) .. ' '

@@ -1,31 +1,33 @@
---- Opens a `path:line` that the panel shows.
+--- Opens a line that the panel cites. The server says which words of a row name one.
 local api = vim.api
 local buffers = require('lsp-agent.buffers')
-local state = require('lsp-agent.state')
+local client = require('lsp-agent.client')
 local text = require('lsp-agent.text')
 
 local M = {}
 
 --- The one at or after the cursor, or else the row's last.
-function M.open()
-  local path, line
-  for name, number, stop in api.nvim_get_current_line():gmatch('([%w_@./+-]+%.%a%w*):(%d+)()') do
-    path, line = name, number
-    if stop > vim.fn.col('.') then
-      break
+---@param otherwise? fun() For a row that cites nothing.
+function M.open(otherwise)
+  local row, column = api.nvim_get_current_line(), vim.fn.col('.')
+  client.request('lspAgent/places', { text = row }, function(found)
+    local chosen
+    for _, place in ipairs(found.places) do
+      chosen = place
+      if select(2, row:find(place.text, 1, true)) >= column then
+        break
+      end
     end
-  end
-  if not (path and state.panel.folder) then
-    return
-  end
-  local file = vim.fs.joinpath(vim.uri_to_fname(state.panel.folder), path)
-  if path:find('..', 1, true) or vim.fn.filereadable(file) == 0 then
-    text.notify(('There is no %s in this project.'):format(path), 'warning')
-    return
-  end
-  buffers.visit(vim.fn.bufadd(file))
-  vim.fn.cursor(tonumber(line) or 1, 1)
-  vim.cmd('normal! ^zvzz')
+    if chosen then
+      buffers.visit(vim.uri_to_bufnr(chosen.uri))
+      vim.fn.cursor(chosen.line + 1, 1)
+      vim.cmd('normal! ^zvzz')
+    elseif otherwise then
+      otherwise()
+    elseif row:find('%w:%d') then
+      text.notify('That names no file of this project.', 'warning')
+    end
+  end)
 end
 
 return M

@@ -12,6 +12,7 @@ local M = {}
 ---@field action? fun() What Enter does on it.
 ---@field question? string The id of the question that it is a part of.
 ---@field option? string The answer that it gives, with its question's id.
+---@field block? { kind: 'code'|'table', lines: string[] } The one that it is a part of.
 ---@field on_sight? fun() Called when it is on the screen.
 
 local NAMESPACE = api.nvim_create_namespace('lsp-agent.panel')
@@ -41,18 +42,59 @@ function M.plain(content, prefix, group)
   end, content == '' and {} or text.lines(vim.trim(content)))
 end
 
+---@param lines string[]
+---@param language string
+---@return lsp_agent.Row[]
+function M.coloured(lines, language)
+  local rows, block = {}, nil
+  for index, marks in ipairs(syntax.marks(lines, language, 1)) do
+    local line = lines[index]
+    local is_fence = vim.iter(marks):any(function(mark)
+      return mark.hides_line
+    end)
+    if is_fence then
+      block = not (block and block.kind == 'code') and { kind = 'code', lines = {} } or nil
+    else
+      if not (block and block.kind == 'code') then
+        block = line:find('^%s*|') and (block or { kind = 'table', lines = {} }) or nil
+      end
+      vim.list_extend(block and block.lines or {}, { line })
+      table.insert(rows, { text = line, marks = marks, block = block })
+    end
+  end
+  return rows
+end
+
+--- The parts of a text that can be parsed alone: it is cut at blank lines outside code and lists.
+---@param lines string[]
+---@return string[][]
+local function parts_of(lines)
+  local parts, fence = { {} }, nil
+  for index, line in ipairs(lines) do
+    if not fence and lines[index - 1] == '' and line:find('^%S') then
+      table.insert(parts, {})
+    end
+    table.insert(parts[#parts], line)
+    local marker = line:match('^%s*(```+)') or line:match('^%s*(~~~+)')
+    if marker and (not fence or vim.startswith(marker, fence)) then
+      fence = not fence and marker or nil
+    end
+  end
+  return parts
+end
+
+local parsed = {} ---@type table<string, lsp_agent.Row[]> The parts of the latest text, which may be streaming.
+
 --- Each text is parsed alone, so that an open fence in one cannot spill into the next.
 ---@param content string
 ---@return lsp_agent.Row[]
 function M.markdown(content)
-  local lines, rows = content == '' and {} or text.lines(vim.trim(content)), {}
-  for index, marks in ipairs(syntax.marks(lines, 'markdown', 1)) do
-    local is_fence = vim.iter(marks):any(function(mark)
-      return mark.hides_line
-    end)
-    if not is_fence then
-      table.insert(rows, { text = lines[index], marks = marks })
-    end
+  local rows, earlier = {}, parsed
+  parsed = {}
+  for _, part in ipairs(content == '' and {} or parts_of(text.lines(vim.trim(content)))) do
+    local key = table.concat(part, '\n')
+    parsed[key] = parsed[key] or earlier[key] or M.coloured(part, 'markdown')
+    vim.list_extend(rows, parsed[key])
   end
   return rows
 end

@@ -52,21 +52,20 @@ end
 ---@param scope string
 ---@param lines? [integer, integer]
 function M.decide(verb, scope, lines)
-  local by_session = vim.defaulttable()
-  for _, pending in ipairs(chosen(scope, lines)) do
-    table.insert(by_session[pending.review.session], pending.hunk.id)
+  require('lsp-agent.review.decisions').decide(verb, chosen(scope, lines))
+end
+
+function M.edit()
+  local pending = chosen('hunk')[1]
+  if pending then
+    require('lsp-agent.review.proposal').edit(pending)
   end
-  -- One after another, as each accept changes what the next is merged with.
-  ---@param previous? string
-  local function decide_after(previous)
-    local session, hunks = next(by_session, previous)
-    if session then
-      client.request('lspAgent/' .. verb, { session = session, hunks = hunks }, function()
-        decide_after(session)
-      end)
-    end
-  end
-  decide_after(nil)
+end
+
+--- Those of the edit in this file, or else of the latest.
+function M.run_tests()
+  local pending = in_this_file()[1]
+  client.request('lspAgent/runTests', { session = pending and pending.review.session })
 end
 
 ---@param scope string Empty for the latest accept, "turn" for all of its turn, or a turn's number.

@@ -9,15 +9,22 @@ local M = {}
 
 M.UNTESTED = '  ◌ not tested'
 
+local MAX_LABEL_WIDTH = 56 -- the hint must fit after it, and the panel has all of it
 local PADDING = (' '):rep(400) -- carries the background to the edge of any window
 
 ---@param line string
 ---@param marks lsp_agent.Mark[]
 ---@param spans lsp_agent.Span[] Of this line.
+---@param errors lsp_agent.Span[] Of this line.
 ---@param unmarked integer How many bytes at its start no span covers.
 ---@return lsp_agent.Chunk[]
-local function added_line(line, marks, spans, unmarked)
-  local colours, grounds = {}, {}
+local function added_line(line, marks, spans, errors, unmarked)
+  local colours, grounds, wrong = {}, {}, {}
+  for _, span in ipairs(errors) do
+    for byte = span.start + 1, span['end'] do
+      wrong[byte] = true
+    end
+  end
   for _, mark in ipairs(marks) do
     for byte = mark.start + 1, mark.stop do
       colours[byte] = mark.group
@@ -30,14 +37,22 @@ local function added_line(line, marks, spans, unmarked)
   end
   local chunks, start = {}, 1
   for byte = 1, #line do
-    if byte == #line or colours[byte + 1] ~= colours[byte] or grounds[byte + 1] ~= grounds[byte] then
+    local is_alike = colours[byte + 1] == colours[byte] and grounds[byte + 1] == grounds[byte]
+    if byte == #line or not is_alike or wrong[byte + 1] ~= wrong[byte] then
       local groups = { grounds[byte] or 'LspAgentAdded', colours[byte] }
+      vim.list_extend(groups, wrong[byte] and { 'LspAgentProposedError' } or {})
       table.insert(chunks, { text.printable(line:sub(start, byte)), groups })
       start = byte + 1
     end
   end
   table.insert(chunks, { PADDING, 'LspAgentAdded' })
   return chunks
+end
+
+---@param message string
+---@return string
+function M.error(message)
+  return '  ✗ ' .. text.printable(message)
 end
 
 ---@param change lsp_agent.Change
@@ -51,7 +66,17 @@ function M.added(change, marks)
     local spans = vim.tbl_filter(function(span)
       return span.line == index - 1
     end, change.newSpans)
-    lines[index] = added_line(line, marks[index], spans, noise)
+    local errors, message = {}, nil
+    for _, found in ipairs(change.errors) do
+      if found.span.line == index - 1 then
+        table.insert(errors, found.span)
+        message = message or found.message
+      end
+    end
+    lines[index] = added_line(line, marks[index], spans, errors, noise)
+    if message then
+      table.insert(lines[index], #lines[index], { M.error(message), { 'LspAgentAdded', 'LspAgentError' } })
+    end
     if vim.list_contains(change.untestedLines, index - 1) then
       table.insert(lines[index], #lines[index], { M.UNTESTED, { 'LspAgentAdded', 'LspAgentWarning' } })
     end
@@ -84,11 +109,13 @@ end
 ---@return lsp_agent.Chunk[]
 function M.label(pending, position)
   local review, is_conflict = pending.review, pending.hunk.conflict
-  local tone = is_conflict and 'warning' or review.tone
-  local verdict = is_conflict and 'conflict: you changed these lines' or review.label
+  local sign, group = highlights.look(review.standing, review.tone)
+  local verdict = sign .. ' ' .. text.shortened(review.label, MAX_LABEL_WIDTH)
+  if is_conflict then
+    verdict, group = '! conflict: these lines have changed', 'LspAgentWarning'
+  end
   local indent = pending.file.action == 'edit' and (pending.hunk.newLines[1] or ''):match('^%s*') or ''
-  local chunks =
-    { { text.printable(indent .. highlights.SIGNS[tone] .. ' ' .. verdict), highlights.TONES[tone] } }
+  local chunks = { { text.printable(indent .. verdict), group } }
   if pending.file.action ~= 'edit' then
     table.insert(chunks, 1, { text.printable(pending.file.title) .. '  ', 'LspAgentHeading' })
   end
@@ -103,6 +130,7 @@ function M.label(pending, position)
   if config.options.hints then
     local verbs = is_conflict and { 'reject' } or { 'accept', 'reject' }
     vim.list_extend(verbs, is_untested and { 'add-test' } or {})
+    vim.list_extend(verbs, review.canRunTests and { 'run-tests' } or {})
     table.insert(chunks, { '  ' .. hint(verbs), 'LspAgentMuted' })
   end
   return chunks

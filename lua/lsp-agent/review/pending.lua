@@ -12,7 +12,13 @@ local M = {}
 ---@field file lsp_agent.File
 ---@field hunk lsp_agent.Hunk
 
-local stand_ins = {} ---@type table<string, integer> For files that do not exist yet, by key.
+local stand_ins = {} ---@type table<string, integer> For files that do not exist yet, by `file_key`.
+
+---@param pending lsp_agent.Pending
+---@return string
+local function file_key(pending)
+  return pending.review.session .. pending.file.title
+end
 
 --- By session, file and line.
 ---@return lsp_agent.Pending[]
@@ -34,8 +40,15 @@ function M.buffer_of(pending)
   if pending.file.action ~= 'create' then
     return buffers.loaded(pending.file.uri)
   end
-  local buffer = stand_ins[pending.key]
+  local buffer = stand_ins[file_key(pending)]
   return buffer and api.nvim_buf_is_loaded(buffer) and buffer or nil
+end
+
+---@param buffer integer
+---@param pending lsp_agent.Pending
+local function fill(buffer, pending)
+  buffers.fill(buffer, 0, vim.tbl_map(text.printable, pending.hunk.newLines))
+  vim.b[buffer].lsp_agent_hunk = pending.hunk.id
 end
 
 --- A new file is shown in a scratch buffer, so that nothing can write it before it is accepted.
@@ -47,10 +60,10 @@ function M.load(pending)
     return buffer
   elseif pending.file.action == 'create' then
     buffer = buffers.scratch('new/' .. pending.file.path)
-    buffers.fill(buffer, 0, vim.tbl_map(text.printable, pending.hunk.newLines))
+    fill(buffer, pending)
     vim.b[buffer].lsp_agent_new_file = pending.file.uri
     vim.bo[buffer].filetype = vim.filetype.match({ filename = pending.file.path }) or ''
-    stand_ins[pending.key] = buffer
+    stand_ins[file_key(pending)] = buffer
   else
     buffer = vim.uri_to_bufnr(pending.file.uri)
     vim.fn.bufload(buffer)
@@ -63,7 +76,11 @@ end
 function M.drop_decided_stand_ins()
   local decided = vim.deepcopy(stand_ins)
   for _, pending in ipairs(M.all()) do
-    decided[pending.key] = nil
+    decided[file_key(pending)] = nil
+    local buffer = pending.file.action == 'create' and M.buffer_of(pending)
+    if buffer and vim.b[buffer].lsp_agent_hunk ~= pending.hunk.id then
+      fill(buffer, pending) -- the user has edited the proposal
+    end
   end
   for key, buffer in pairs(decided) do
     stand_ins[key] = nil

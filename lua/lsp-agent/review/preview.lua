@@ -87,8 +87,13 @@ local function changes_within(hunk)
     local untested = vim.tbl_map(function(index)
       return index - new_start + 1
     end, hunk.untestedLines)
+    local errors = vim.deepcopy(hunk.errors)
+    for _, each in ipairs(errors) do
+      each.span.line = each.span.line - new_start + 1
+    end
     return {
       untestedLines = untested,
+      errors = errors,
       line = old_count == 0 and old_start or old_start - 1,
       oldLines = vim.list_slice(hunk.oldLines, old_start, old_start + old_count - 1),
       newLines = vim.list_slice(hunk.newLines, new_start, new_start + new_count - 1),
@@ -122,6 +127,13 @@ local function draw_hunk(buffer, pending, label)
       api.nvim_buf_line_count(buffer),
       action == 'create' and 'LspAgentAdded' or 'LspAgentRemoved'
     )
+    for _, found in ipairs(hunk.errors) do
+      mark(buffer, found.span.line, found.span.start, {
+        end_col = found.span['end'],
+        hl_group = 'LspAgentProposedError',
+        virt_text = { { lines.error(found.message), 'LspAgentError' } },
+      })
+    end
     for _, row in ipairs(hunk.untestedLines) do
       mark(buffer, row, 0, { virt_text = { { lines.UNTESTED, 'LspAgentWarning' } } })
     end
