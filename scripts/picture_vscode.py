@@ -21,7 +21,7 @@ def show_a_fix(window: Window) -> None:
     window.enter_key()
     window.open("shop/cart.py")
     window.code_action(BROKEN, "Fix all in this file")
-    expect(window.threads).to_contain_text("verified")
+    expect(window.controls).to_contain_text("verified")
     expect(window.panel.locator(".totals")).to_be_visible()
 
 

@@ -75,6 +75,7 @@ def _tidy(window):
     for path in contents(window.root).keys() - SHOP.keys():
         (window.root / path).unlink()
     write(window.root, SHOP)
+    expect(window.tree).to_have_count(0)
     window.page.get_by_role("button", name="New Session").click()
     expect(window.status).to_have_text("Agent")
     window.input.fill("")

@@ -14,7 +14,7 @@ def test_a_fix_by_command(window, command):
 
     window.run(f"LSP Agent: {command}")
 
-    expect(window.threads).to_contain_text("verified")
+    expect(window.controls).to_contain_text("verified")
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,9 @@ import zipfile
 import pytest
 
 from lsp_agent import __version__
+from tests.support.files import BROKEN
 from tests.support.model_server import say
+from tests.support.scenario import mend_cart
 from tests.vscode.code_server import EXTENSION, SERVER
 from tests.vscode.window import expect
 
@@ -15,21 +17,22 @@ pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("vscode")]
 INSTALL_SECONDS = 600
 
 
-def test_a_missing_key_leads_to_one_message_that_sets_it(window):
+def test_with_no_model_the_panel_is_a_welcome_and_a_fix_is_retried_with_the_key(window):
     window.run("LSP Agent: Remove API Key")
     window.pick("OPENAI_API_KEY")
-    expect(window.button("Model: none")).to_be_visible()
+    expect(window.panel.get_by_role("note")).to_contain_text("To begin, set an API key")
+    window.button("Get Started").click()
+    expect(window.editor).to_contain_text("Choose a model")
+    window.open("shop/cart.py")
+    window.model.script(mend_cart())
 
-    window.send("Hello")
-
-    expect(window.toasts).to_have_count(1)
-    expect(window.toasts).to_contain_text("No model is set. Set an API key, or choose a local model.")
-    expect(window.panel.get_by_role("alert")).not_to_contain_text("_KEY")
-    window.toasts.get_by_role("button", name="Set API Key").click()
+    window.code_action(BROKEN, "Fix with agent")
+    expect(window.panel.locator(".report")).not_to_contain_text("_KEY")
+    window.button("Set API Key and Retry").click()
     window.enter_key()
-    window.model.script(say("Hello to you."))
-    window.button("Send").click()
-    expect(window.panel.locator(".answer")).to_have_text("Hello to you.")
+
+    expect(window.controls).to_contain_text("verified")
+    expect(window.status).not_to_contain_text("needs you")
     on_disk = (file.read_bytes() for file in window.server.home.glob("data/**/*") if file.is_file())
     assert not any(window.model.key.encode() in content for content in on_disk)
 
@@ -37,7 +40,7 @@ def test_a_missing_key_leads_to_one_message_that_sets_it(window):
 def test_a_missing_server_leads_to_one_message_that_installs_the_carried_wheel(window):
     window.server.configure({"lspAgent.serverPath": ""})
 
-    expect(window.status).to_contain_text("no server")
+    expect(window.status).to_contain_text("Set up Agent")
     expect(window.toasts).to_have_count(1)
     expect(window.toasts.get_by_role("button", name="Install Server")).to_be_visible()
     expect(window.button("Install Server")).to_be_visible()

@@ -29,10 +29,10 @@ def window(tmp_path_factory, driver, vsix):
 def fix_and_accept(window, fault):
     window.model.script(fault.fix())
     window.code_action(fault.wrong, "Fix with agent")
-    expect(window.threads).to_contain_text("verified")
+    expect(window.controls).to_contain_text("verified")
     window.button("Accept All").click()
     window.until(lambda: fault.is_mended(window.root))
-    expect(window.threads).to_have_count(0)
+    expect(window.controls).to_have_count(0)
 
 
 def test_the_frontend_is_fixed_from_the_editors_own_diagnostic(window):

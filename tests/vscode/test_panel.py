@@ -57,13 +57,13 @@ def test_markup_from_the_model_and_in_file_names_stays_text(window):
 
     window.send(f"$(bug) {MARKUP}")
 
-    expect(window.threads).to_contain_text(f"</pre> {MARKUP}")
+    expect(window.line("LIMIT = 2")).to_be_visible()
     expect(window.panel.locator(".report")).to_contain_text(
         '<img src="x" onerror="alert(1)"> run [image: pixel]'
     )
-    expect(window.panel.locator(".review .name")).to_have_text(name)
+    expect(window.tree).to_contain_text(name)
     expect(window.panel.locator("img, a")).to_have_count(0)
-    expect(window.threads.locator(".comment-body").locator("img, a, .codicon")).to_have_count(0)
+    expect(window.page.locator(".codicon-bug")).to_have_count(0)
 
     window.run("LSP Agent: Past Sessions")
     expect(window.quick_input).to_contain_text("(bug) <img")
@@ -164,13 +164,47 @@ def test_settings_and_the_choice_of_effort_reach_the_server(window):
     expect(window.button("Effort: default")).to_be_visible()
 
 
-def test_a_cited_line_opens_unless_it_is_outside_the_project(window):
-    window.model.script(say("See `shop/item.py:6`, not ../secret.py:1."))
+def test_the_projects_cited_lines_are_links_and_code_is_coloured(window):
+    code = "```python\nreturn 1\n```"
+    window.model.script(
+        say(f"shop/__init__.py:1, [here](item.py#L6), ../secret.py:1, example.com:80\n\n{code}")
+    )
     window.send("Where?")
 
-    window.panel.get_by_role("link", name="../secret.py:1").click()
-    expect(window.toasts).to_contain_text("There is no ../secret.py in this project.")
-    window.panel.get_by_role("link", name="shop/item.py:6").click()
+    expect(window.panel.get_by_role("link")).to_have_text(["shop/__init__.py:1", "here"])
+    expect(window.panel.locator(".hljs-keyword")).to_have_text("return")
+    window.button("Copy code").click()
+    window.until(lambda: window.page.evaluate("navigator.clipboard.readText()") == "return 1")
+    window.panel.get_by_role("link", name="here").click()
 
     expect(window.tab).to_contain_text("item.py")
     expect(window.page.locator('[id="status.editor.selection"]')).to_contain_text("Ln 6,")
+
+
+def test_a_message_is_edited_and_the_session_outlives_a_reload_until_it_is_deleted(window):
+    window.model.script(say("One."), say("Two."))
+    window.input.press_sequentially("Explain @Cart")
+    expect(window.panel.get_by_role("option").first).to_be_visible()
+    window.input.press("Enter")
+    window.button("Edit message").click()
+    expect(window.input).to_have_value("Explain @Cart")
+    window.send("Explain it briefly")
+    expect(window.panel.locator(".answer")).to_have_text(["Two."])
+    window.button("Rename session").click()
+    window.answer("Rename Session", "Carts")
+    window.button("Effort: default").click()
+    window.pick("low")
+    window.input.press("ArrowUp")
+    expect(window.input).to_have_value("Explain it briefly")
+    expect(window.button("Effort: low")).to_be_visible()
+
+    window.run("Developer: Reload Window")
+    window.page.wait_for_event("framenavigated")
+
+    expect(window.panel.get_by_role("heading", name="Carts")).to_be_visible()
+    expect(window.input).to_have_value("Explain it briefly")
+    window.button("Effort: low").click()
+    window.pick("default")
+    window.button("Delete session").click()
+    window.confirm("Delete")
+    expect(window.panel.locator(".welcome")).to_be_visible()

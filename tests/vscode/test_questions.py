@@ -35,10 +35,11 @@ def test_a_command_is_allowed_only_after_all_of_it_was_in_sight(window):
     gate.set()
 
     expect(window.status).to_contain_text("needs you")
+    expect(window.editor.locator(".monaco-editor.focused")).to_have_count(1)
+    window.toasts.get_by_role("button", name="Show").click()
     detail = window.panel.locator(".question pre")
     expect(detail).to_contain_text("touch made #<U+202E>")
     expect(window.panel.get_by_text("Scroll through all of it")).to_be_visible()
-    expect(window.editor.locator(".monaco-editor.focused")).to_have_count(1)
     expect(window.button("Allow once")).to_be_disabled()
     detail.hover()
     window.until(lambda: window.page.mouse.wheel(0, 60) or window.button("Allow once").is_enabled())
@@ -65,7 +66,7 @@ def test_a_trusted_projects_tests_stand_on_the_preview(window):
 
     window.button("Trust").click()
 
-    expect(window.threads).to_contain_text("verified · tests passed")
+    expect(window.controls).to_contain_text("verified · tests passed")
     expect(window.status).to_contain_text("tests passed")
     window.panel.get_by_text("Tests failed").click()
     expect(window.panel.locator(".test-run pre")).to_be_visible()
@@ -80,11 +81,11 @@ def test_running_tests_are_stopped_and_the_mode_reaches_the_server(window):
     window.model.script(mend_cart(), say("It stands."))
     window.send("Mend it")
     window.button("Trust").click()
-    expect(window.threads).to_contain_text("tests running")
+    expect(window.controls).to_contain_text("tests running")
 
     window.button("Stop").click()
 
-    expect(window.threads).to_contain_text("tests not run")
+    expect(window.controls).to_contain_text("tests not run")
     (window.root / ".lsp-agent/config.toml").unlink()
     window.send("Never mind the tests")
     expect(window.panel.locator(".notice")).to_contain_text("for you")

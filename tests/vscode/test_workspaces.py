@@ -35,7 +35,7 @@ def test_in_restricted_mode_a_fix_stays_in_its_root_and_the_workspaces_settings_
     window.open("second/shop/cart.py")
 
     window.code_action(BROKEN, "Fix with agent")
-    expect(window.threads).to_contain_text("verified")
+    expect(window.controls).to_contain_text("verified")
     window.button("Accept All").click()
 
     window.until(lambda: window.read("second/shop/cart.py") == CART.replace(BROKEN, MENDED))

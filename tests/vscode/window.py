@@ -50,7 +50,8 @@ class Window:
         self.input = self.panel.get_by_role("textbox")
         self.editor = page.locator(".editor-group-container.active")
         self.tab = self.editor.locator(".tab.active")
-        self.threads = self.editor.locator(".review-widget")
+        self.controls = self.editor.locator(".codelens-decoration:visible").filter(has_text="Reject")
+        self.tree = page.get_by_role("tree", name="Pending Changes")
         self.toasts = page.locator(".notification-toast")
         self.quick_input = page.locator(".quick-input-widget")
 
@@ -92,6 +93,17 @@ class Window:
     def button(self, name):
         return self.panel.get_by_role("button", name=name, exact=True)
 
+    def lens(self, title, hunk=""):
+        return self.controls.filter(has_text=hunk).locator("a", has_text=re.compile(rf"^\s*{title}"))
+
+    def decide_in_tree(self, row, button):
+        found = self.tree.get_by_role("treeitem", name=row)
+        found.hover()
+        found.get_by_role("button", name=button, exact=True).click()
+
+    def confirm(self, button):
+        self.page.get_by_role("dialog").get_by_role("button", name=button).click()
+
     def send(self, text):
         self.input.fill(text)
         self.input.press("Enter")
@@ -100,6 +112,11 @@ class Window:
         return self.editor.locator(
             ".view-line", has_text=re.compile(r"\s".join(map(re.escape, text.split(" "))))
         )
+
+    def notes_on(self, text):
+        """The words that decorations put after a line."""
+        after = "spans => spans.map(span => getComputedStyle(span, '::after').content).join()"
+        return self.line(text).locator("span").evaluate_all(after)
 
     def click_line(self, text):
         self.line(text).first.click(position={"x": 2, "y": 8})

@@ -1,18 +1,23 @@
 /** Wires the parts together. The server words and counts everything; this client forwards and draws. */
 import * as vscode from "vscode";
+import { Attention } from "./attention";
 import { registerCommands } from "./commands";
 import { Models } from "./models";
-import { announce } from "./notifications";
 import { PanelView } from "./panel/view";
 import { Questions } from "./questions";
+import { Recovery } from "./recovery";
+import { showResult } from "./results";
 import { Changes } from "./review/changes";
 import { Colours } from "./review/colours";
 import { Decisions } from "./review/decisions";
 import { ReviewDocuments } from "./review/documents";
-import { InlinePreviews } from "./review/inline";
+import { Lenses } from "./review/lenses";
 import { Navigation } from "./review/navigation";
+import { Proposals } from "./review/proposals";
 import { saveAccepted } from "./review/save";
 import { Reviews } from "./review/store";
+import { PendingTree } from "./review/tree";
+import { UndoKey } from "./review/undoKey";
 import { Connection } from "./server/connection";
 import { forwardDiagnostics } from "./server/diagnostics";
 import { installServer } from "./server/install";
@@ -23,6 +28,7 @@ import { StatusBar } from "./statusBar";
 import { Tasks } from "./tasks";
 import { SessionCommands } from "./sessionCommands";
 import { TerminalOutput } from "./terminal";
+import { Walkthrough } from "./walkthrough";
 
 let running: Connection | undefined;
 
@@ -32,16 +38,20 @@ export function activate(context: vscode.ExtensionContext): void {
   const server = new Connection(context, keys, log);
   const reviews = new Reviews(server);
   const changes = new Changes(reviews);
-  const navigation = new Navigation(reviews, changes);
-  const sessions = new Sessions(server, reviews);
-  const models = new Models(server);
+  const attention = new Attention(server);
+  const proposals = new Proposals(server, reviews, context.workspaceState);
+  const navigation = new Navigation(reviews, changes, proposals, attention);
+  const sessions = new Sessions(server, reviews, context.workspaceState);
+  const models = new Models(server, context.workspaceState);
+  const walkthrough = new Walkthrough(context.extension.id, server, models);
   const terminal = new TerminalOutput();
   const tasks = new Tasks(server, sessions);
   const sessionCommands = new SessionCommands(server, sessions, tasks);
   const questions = new Questions(server);
-  const inline = new InlinePreviews(reviews);
-  const decisions = new Decisions(server, reviews, navigation, tasks);
-  const panel = new PanelView(context.extensionUri, {
+  const recovery = new Recovery(server, keys, models, sessions, tasks);
+  const undoKey = new UndoKey();
+  const decisions = new Decisions({ server, reviews, changes, navigation, proposals, tasks, undoKey });
+  const panel = new PanelView(context, {
     server,
     sessions,
     models,
@@ -49,9 +59,16 @@ export function activate(context: vscode.ExtensionContext): void {
     tasks,
     sessionCommands,
     questions,
-    decisions,
-    navigation,
+    attention,
+    recovery,
   });
+
+  /** From a code lens, a row of the tree, or a notice. */
+  async function showTask(from: unknown): Promise<void> {
+    const session = decisions.clicked(from)?.[0]?.review.session ?? (from as { session?: string }).session;
+    if (session) await sessions.open(session);
+    await panel.reveal();
+  }
 
   context.subscriptions.push(
     log,
@@ -61,23 +78,26 @@ export function activate(context: vscode.ExtensionContext): void {
     navigation,
     sessions,
     models,
+    walkthrough,
     terminal,
     questions,
-    inline,
+    attention,
+    proposals,
+    undoKey,
     panel,
     new ReviewDocuments(server, reviews),
     new Colours(reviews),
+    new Lenses(reviews),
+    new PendingTree(reviews),
     new StatusBar(server),
     forwardDiagnostics(server),
     reportOrphans(server),
     server.on("lspAgent/save", saveAccepted),
-    server.on("lspAgent/ended", async (ended) => {
-      if (ended.show === "review" && ended.session) await navigation.present(ended.session);
-      if (ended.show === "panel") await panel.reveal();
-      if (ended.show === "message" || ended.keyVariables.length > 0) await announce(ended);
-    }),
+    server.on("lspAgent/ended", (ended) => showResult(ended, { attention, navigation, panel, sessions })),
     registerCommands({
       showPanel: () => panel.focus(),
+      showTask,
+      getStarted: () => walkthrough.open(),
       fix: () => tasks.fixAtCursor(),
       fixFile: () => tasks.fixFile(),
       fixProject: () => tasks.fixProject(),
@@ -99,21 +119,31 @@ export function activate(context: vscode.ExtensionContext): void {
       rewind: () => sessionCommands.pickRewind(),
       newSession: () => sessions.open(null).then(() => panel.focus()),
       pastSessions: () => sessions.pickPast(),
+      renameSession: () => sessionCommands.rename(),
+      deleteSession: () => sessionCommands.delete(),
       chooseModel: () => models.pickModel(),
       chooseEffort: () => models.pickEffort(),
-      acceptHunk: (from) => decisions.onHunk("accept", inline.hunkOf(from)),
-      rejectHunk: (from) => decisions.onHunk("reject", inline.hunkOf(from)),
-      commentOnHunk: (from) => decisions.comment(inline.hunkOf(from)),
-      addTest: (from) => decisions.addTest(inline.hunkOf(from)),
+      acceptHunk: (from) => decisions.onHunk("accept", from),
+      rejectHunk: (from) => decisions.onHunk("reject", from),
+      commentOnHunk: (from) => decisions.comment(from),
+      addTest: (from) => decisions.addTest(from),
+      runTests: (from) => decisions.runTests(from),
+      editProposal: (from) => decisions.edit(from),
+      finishProposal: () => navigation.finishProposal(),
+      acceptRow: (from) => decisions.onHunk("accept", from),
+      rejectRow: (from) => decisions.onHunk("reject", from),
+      acceptTask: () => decisions.onShownTask("accept"),
+      rejectTask: () => decisions.onShownTask("reject"),
       acceptFile: (from) => decisions.onFile("accept", from),
       rejectFile: (from) => decisions.onFile("reject", from),
       acceptAll: () => decisions.onAll("accept"),
       rejectAll: () => decisions.onAll("reject"),
-      undoAccept: () => decisions.undo({ wholeTurn: false }),
+      undoAccept: (from) => decisions.undo({ session: (from as { session?: string } | undefined)?.session }),
+      undoKey: () => decisions.undo({ session: undoKey.take() }),
       undoTurn: () => decisions.undo({ wholeTurn: true }),
       nextHunk: () => navigation.step(1),
       previousHunk: () => navigation.step(-1),
-      reviewFile: (from) => navigation.openDocument(inline.hunkOf(from)),
+      reviewFile: (from) => navigation.openDocument(decisions.clicked(from)?.[0]),
       reviewAll: () => changes.open(navigation.currentReview()),
       setKey: (variables) => keys.ask(Array.isArray(variables) ? variables.map(String) : []),
       removeKey: () => keys.remove(),

@@ -1,4 +1,4 @@
-/** The choice of model and effort. It lasts until the window closes. */
+/** The choice of model and effort. It is kept for the workspace. */
 import * as vscode from "vscode";
 import { reportFailure } from "./notifications";
 import { Owner } from "./owner";
@@ -9,11 +9,14 @@ import { withoutIcons } from "./text";
 
 export class Models extends Owner {
   choices: Choices | null = null;
-  private chosen: Choose = {};
+  private chosen = this.memory.get<Choose>("chosen", {});
   private readonly changed = this.own(new vscode.EventEmitter<void>());
   readonly onDidChange = this.changed.event;
 
-  constructor(private readonly server: Connection) {
+  constructor(
+    private readonly server: Connection,
+    private readonly memory: vscode.Memento,
+  ) {
     super();
     const refresh = () => {
       if (server.state === "running" && vscode.workspace.workspaceFolders)
@@ -23,14 +26,15 @@ export class Models extends Owner {
     this.own(server.onDidSendSettings(refresh));
   }
 
-  async pickModel(): Promise<void> {
+  /** Gives whether one was chosen. */
+  async pickModel(): Promise<boolean> {
     const { model: current, models } = await this.choose({});
     const fromSettings = { label: "Default", description: "as your settings or key give", value: "default" };
     const other = { label: "Another model…", value: undefined };
     const picked = await vscode.window.showQuickPick([...items(models, current), fromSettings, other], {
       title: "Choose Model",
     });
-    if (!picked) return;
+    if (!picked) return false;
     const model =
       picked.value ??
       (await vscode.window.showInputBox({
@@ -38,6 +42,7 @@ export class Models extends Owner {
         placeHolder: "PROVIDER:NAME, such as ollama:qwen3-coder",
       }));
     if (model?.trim()) await this.choose({ model: model.trim() });
+    return Boolean(model?.trim());
   }
 
   async pickEffort(): Promise<void> {
@@ -51,6 +56,7 @@ export class Models extends Owner {
     this.chosen = { ...this.chosen, ...choice };
     this.choices = await this.server.request("lspAgent/choose", { ...this.chosen, uri: currentPlace().uri });
     this.changed.fire();
+    void this.memory.update("chosen", this.chosen);
     return this.choices;
   }
 }

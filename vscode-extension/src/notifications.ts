@@ -14,6 +14,8 @@ export class Problem extends Error {
   constructor(
     message: string,
     readonly steps: NextStep[] = [],
+    /** It is only a step of the first run, and nothing has gone wrong. */
+    readonly isWelcome = false,
   ) {
     super(message);
   }
@@ -35,13 +37,10 @@ export async function notify(tone: Ended["tone"], message: string, steps: NextSt
   if (step) await vscode.commands.executeCommand(step.command, step.argument);
 }
 
-export function announce({ tone, message, keyVariables }: Ended): Promise<void> {
-  return notify(tone, message, keySteps(keyVariables));
-}
-
 export function reportFailure(error: unknown): void {
   const message = error instanceof Error ? error.message : String(error);
-  void notify("error", message, error instanceof Problem ? error.steps : []);
+  const problem = error instanceof Problem ? error : new Problem(message);
+  void notify(problem.isWelcome ? "normal" : "error", message, problem.steps);
 }
 
 export function reportingFailure<T>(action: (argument: T) => unknown): (argument: T) => Promise<void> {

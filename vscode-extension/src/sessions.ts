@@ -17,11 +17,14 @@ export class Sessions extends Owner {
   constructor(
     private readonly server: Connection,
     reviews: Reviews,
+    memory: vscode.Memento,
   ) {
     super();
     let hadReview = false;
+    let fromLastWindow = memory.get<string | null>("session");
     this.own(
       server.on("lspAgent/panel", (update) => {
+        if (update.session !== this.shown.session) void memory.update("session", update.session);
         this.shown = updated(this.shown, update);
       }),
     );
@@ -34,7 +37,10 @@ export class Sessions extends Owner {
     this.own(
       server.onDidChangeState((state) => {
         const { session } = this.shown;
-        if (state === "running" && session && !hadReview) this.open(session).catch(reportFailure);
+        if (state !== "running") return;
+        if (session && !hadReview) this.open(session).catch(reportFailure);
+        else if (fromLastWindow) this.open(fromLastWindow).catch(() => undefined); // it may have been deleted
+        fromLastWindow = null;
       }),
     );
     this.own(
@@ -65,15 +71,13 @@ export class Sessions extends Owner {
     await vscode.commands.executeCommand("lsp-agent.showPanel");
   }
 
-  /** The path is the model's word, so it may not leave the project. */
-  async openPlace(path: string, line: number): Promise<void> {
-    const missing = new Problem(`There is no ${path} in this project.`);
-    if (!this.shown.folder || path.split(/[/\\]/).includes("..")) throw missing;
-    const uri = vscode.Uri.joinPath(vscode.Uri.parse(this.shown.folder), path);
-    const document = await vscode.workspace.openTextDocument(uri).then(undefined, () => undefined);
-    if (!document) throw missing;
-    const start = new vscode.Position(Math.max(line - 1, 0), 0);
-    await vscode.window.showTextDocument(document, { selection: new vscode.Range(start, start) });
+  /** The server finds it again, since the text is the model's word and may not lead out of the project. */
+  async openPlace(text: string): Promise<void> {
+    const { places } = await this.server.request("lspAgent/places", { text: `[](${text})` });
+    const place = places.find((each) => each.text === text);
+    if (!place) throw new Problem(`There is no ${text} in this project.`);
+    const selection = new vscode.Range(place.line, 0, place.line, 0);
+    await vscode.window.showTextDocument(vscode.Uri.parse(place.uri), { selection });
   }
 
   async openRequest(number: number): Promise<void> {

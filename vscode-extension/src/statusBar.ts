@@ -1,6 +1,7 @@
 import * as vscode from "vscode";
 import { Owner } from "./owner";
 import type { Status } from "./protocol";
+import { LOOKS } from "./review/standing";
 import type { Connection, ServerState } from "./server/connection";
 import { withoutIcons } from "./text";
 
@@ -30,24 +31,25 @@ export class StatusBar extends Owner {
   }
 
   private drawState(state: ServerState): void {
+    const blank = { figures: "", standing: null };
     if (state === "starting")
-      this.draw({
-        phase: "working",
-        activity: "Agent starting",
-        figures: "",
-        detail: "Starting the server.",
-      });
+      this.draw({ ...blank, phase: "working", activity: "Agent starting", detail: "Starting the server." });
+    else if (state !== "running" && state.isWelcome)
+      this.draw({ ...blank, phase: "idle", activity: "Set up Agent", detail: state.message });
     else if (state !== "running")
-      this.draw({ phase: "needs_you", activity: "Agent has no server", figures: "", detail: state.message });
+      this.draw({ ...blank, phase: "needs_you", activity: "Agent has no server", detail: state.message });
   }
 
-  private draw({ phase, activity, figures, detail }: Status): void {
+  private draw({ phase, activity, figures, detail, standing }: Status): void {
+    const bad = standing && LOOKS[standing].isBad ? LOOKS[standing] : undefined;
     // VS Code cuts a long item short, so the name makes way for the activity.
     const words = [activity || "Agent", figures].filter(Boolean).join(" · ");
-    this.item.text = `$(${ICONS[phase]}) ${withoutIcons(words)}`;
+    this.item.text = `$(${bad?.icon ?? ICONS[phase]}) ${withoutIcons(words)}`;
     this.item.tooltip = withoutIcons(`LSP Agent: ${detail}\n${figures}`.trim());
     this.item.accessibilityInformation = { label: `LSP Agent: ${words}`, role: "button" };
-    this.item.backgroundColor =
-      phase === "needs_you" ? new vscode.ThemeColor("statusBarItem.warningBackground") : undefined;
+    // The status bar allows only these two backgrounds.
+    const isError = standing === "failing" || standing === "tests_failed";
+    const background = isError ? "error" : bad || phase === "needs_you" ? "warning" : undefined;
+    this.item.backgroundColor = background && new vscode.ThemeColor(`statusBarItem.${background}Background`);
   }
 }

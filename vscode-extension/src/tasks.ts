@@ -58,15 +58,18 @@ export class Tasks {
   /** Whether it was sent: the user may back out at the server's warning. */
   async send(message: Send): Promise<boolean> {
     const { warning } = await this.server.request("lspAgent/send", message).catch(async (error: unknown) => {
-      const { problem, keyVariables } = await this.server.request("lspAgent/choose", { uri: message.uri });
-      throw problem ? new Problem(problem, keySteps(keyVariables)) : error;
+      const { model, problem, keyVariables } = await this.server.request("lspAgent/choose", {
+        uri: message.uri,
+      });
+      throw problem ? new Problem(problem, keySteps(keyVariables), model === null) : error;
     });
     if (!warning) return true;
 
-    const standsAlone = message.text && !message.hunk && !message.text.startsWith("/");
+    const standsAlone =
+      message.text && !message.hunk && !message.replacesTurn && !message.text.startsWith("/");
     const choices = standsAlone ? [SEND_ANYWAY, NEW_SESSION] : [SEND_ANYWAY];
     const choice = await vscode.window.showWarningMessage(
-      "Send this whole session again?",
+      "Send this message?",
       { modal: true, detail: warning },
       ...choices,
     );

@@ -1,7 +1,7 @@
 /** The input, with its completions, what goes with the message, and the choice of model. */
 import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
 import type { PANEL_COMMANDS, Surroundings } from "../src/panel/messages";
-import type { Completion, Completions } from "../src/protocol";
+import type { Completion, Completions, Item } from "../src/protocol";
 import { post, useMessages } from "./host";
 import { Icon, IconButton } from "./Icon";
 
@@ -18,6 +18,10 @@ interface Props {
   surroundings: Surroundings;
   isWorking: boolean;
   prompt: string;
+  lastMessage: string;
+  /** An earlier message that the next one replaces. */
+  edited: Item | null;
+  onEditEnd: () => void;
   onSend: () => void;
 }
 
@@ -27,10 +31,17 @@ export function Composer({
   surroundings: { choices, place, attachments },
   isWorking,
   prompt,
+  lastMessage,
+  edited,
+  onEditEnd,
   onSend,
 }: Props) {
   const input = useRef<HTMLTextAreaElement>(null);
-  const [text, setText] = useState("");
+  // While an earlier message is edited, what was typed before waits.
+  const [draft, setDraft] = useState("");
+  const [editedText, setEditedText] = useState("");
+  const [text, setText] = edited ? [editedText, setEditedText] : [draft, setDraft];
+  const isSendingEdit = useRef(false);
   const [{ typed, items }, setCompletions] = useState(NONE);
   const [selected, setSelected] = useState(0);
   const [wantsPlan, setWantsPlan] = useState(false);
@@ -49,9 +60,20 @@ export function Composer({
   useLayoutEffect(() => {
     document.getElementById(`completion-${selected}`)?.scrollIntoView({ block: "nearest" });
   }, [selected]);
+  useLayoutEffect(() => {
+    if (!edited) return;
+    setEditedText(edited.text);
+    input.current?.focus();
+  }, [edited]);
+  const wasTyped = useRef(false);
+  useEffect(() => {
+    if ((wasTyped.current ||= draft !== "")) post({ type: "typed", text: draft });
+  }, [draft]);
   useMessages((message) => {
     if (message.type === "focus") input.current?.focus();
-    if (message.type === "unsent") setText((newer) => newer || message.text);
+    if (message.type === "unsent" && !isSendingEdit.current) setDraft((newer) => newer || message.text);
+    if (message.type === "sent" && isSendingEdit.current) onEditEnd();
+    if (message.type === "sent" || message.type === "unsent") isSendingEdit.current = false;
     if (message.type === "completions" && message.text === beforeCursor()) {
       setCompletions(message.completions);
       setSelected(0);
@@ -69,17 +91,27 @@ export function Composer({
     if (!field) return;
     // More may have been typed since these completions were asked for.
     const start = beforeCursor().lastIndexOf(typed);
-    if (start >= 0) field.setRangeText(`${insert} `, start, field.selectionStart, "end");
+    if (start >= 0 && !/\s/.test(beforeCursor().slice(start)))
+      field.setRangeText(`${insert} `, start, field.selectionStart, "end");
     onInput(field.value);
   }
 
   function send() {
-    if (!text.trim()) return;
-    post({ type: "send", text, asPlan });
+    if (!text.trim() || isSendingEdit.current) return;
+    post({ type: "send", text, asPlan, replacesTurn: edited?.turn ?? null });
+    isSendingEdit.current = edited !== null; // an edit stays until it has been taken
+    if (!edited) setDraft("");
     setWantsPlan(false);
-    setText("");
     setCompletions(NONE);
     onSend();
+  }
+
+  /** Whether the user has typed its whole name, with or without its class or folder. */
+  function isTyped({ insert }: Completion): boolean {
+    const word = /\S*$/.exec(beforeCursor())?.[0] ?? "";
+    return (
+      insert === word || [".", "/"].some((step) => insert.endsWith(step + word.slice(1)) && word[0] === "@")
+    );
   }
 
   function onKeyDown(event: KeyboardEvent) {
@@ -88,13 +120,20 @@ export function Composer({
       ? {
           ArrowDown: () => setSelected((selected + 1) % items.length),
           ArrowUp: () => setSelected((selected + items.length - 1) % items.length),
-          Enter: () => (choice.insert === text.trim() ? send() : insert(choice)),
+          Enter: () =>
+            !beforeCursor().endsWith(typed) || (selected === 0 && items.some(isTyped))
+              ? send()
+              : insert(choice),
           Tab: () => insert(choice),
           Escape: () => setCompletions(NONE),
         }
-      : { Enter: send };
+      : {
+          Enter: send,
+          ...(text === "" && { ArrowUp: () => setText(lastMessage) }),
+          ...(edited && { Escape: onEditEnd }),
+        };
     const action = actions[event.key];
-    if (!action || event.shiftKey || event.altKey || event.isComposing) return;
+    if (!action || event.defaultPrevented || event.shiftKey || event.altKey || event.isComposing) return;
     event.preventDefault();
     event.stopPropagation();
     action();
@@ -120,22 +159,12 @@ export function Composer({
         ))}
       </ul>
       <div class="chips">
-        {place && (
-          <span class="chip" title="The agent is told where you are">
-            <Icon name="file" />
-            <span>{place}</span>
-          </span>
+        {edited && (
+          <Chip icon="edit" name={`Replaces turn ${edited.turn ?? ""} and later`} onRemove={onEditEnd} />
         )}
+        {place && <Chip icon="file" name={place} onRemove={() => post({ type: "detachPlace" })} />}
         {attachments.map((name, index) => (
-          <span class="chip">
-            <Icon name="terminal" />
-            <span>{name}</span>
-            <IconButton
-              icon="close"
-              label={`Remove ${name}`}
-              onClick={() => post({ type: "detach", index })}
-            />
-          </span>
+          <Chip icon="terminal" name={name} onRemove={() => post({ type: "detach", index })} />
         ))}
       </div>
       <textarea
@@ -188,5 +217,15 @@ export function Composer({
         <IconButton icon="send" label="Send" disabled={!text.trim()} onClick={send} />
       </div>
     </div>
+  );
+}
+
+function Chip({ icon, name, onRemove }: { icon: string; name: string; onRemove: () => void }) {
+  return (
+    <span class="chip">
+      <Icon name={icon} />
+      <span>{name}</span>
+      <IconButton icon="close" label={`Remove ${name}`} onClick={onRemove} />
+    </span>
   );
 }

@@ -1,10 +1,9 @@
-import { useLayoutEffect, useRef } from "preact/hooks";
+import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
 import type { Item, Panel } from "../src/protocol";
+import { Entry } from "./Entry";
+import { duration } from "./format";
 import { post } from "./host";
-import { Icon, IconButton, SPINNER, TONE_ICONS } from "./Icon";
-import { Markdown } from "./Markdown";
-import { Places } from "./Places";
-import { Tests } from "./Tests";
+import { Icon, IconButton, SPINNER } from "./Icon";
 
 const NEAR_THE_END_PIXELS = 40;
 
@@ -12,15 +11,25 @@ interface Props {
   panel: Panel;
   activity: string | null;
   isAsking: boolean;
+  /** How many messages the user has sent. Each brings the end into sight. */
+  sent: number;
+  onEdit: (item: Item) => void;
 }
 
-export function Conversation({ panel, activity, isAsking }: Props) {
+export function Conversation({ panel, activity, isAsking, sent, onEdit }: Props) {
   const scroller = useRef<HTMLDivElement>(null);
-  const isAtEnd = useRef(panel.session !== null);
+  const follows = useRef(panel.session !== null);
+  const lastTop = useRef(0);
+  const [isAtEnd, setAtEnd] = useState(true);
   const follow = () => {
-    if (isAtEnd.current) scroller.current?.scrollTo({ top: scroller.current.scrollHeight });
+    if (follows.current) scroller.current?.scrollTo({ top: scroller.current.scrollHeight });
+  };
+  const jumpToEnd = () => {
+    follows.current = panel.session !== null;
+    follow();
   };
   useLayoutEffect(follow, [panel]);
+  useLayoutEffect(jumpToEnd, [sent]);
   useLayoutEffect(() => {
     const observer = new ResizeObserver(follow);
     if (scroller.current) observer.observe(scroller.current);
@@ -28,40 +37,41 @@ export function Conversation({ panel, activity, isAsking }: Props) {
   }, []);
 
   return (
-    <div
-      class="scroller"
-      tabIndex={0}
-      role="group"
-      aria-label="Messages"
-      ref={scroller}
-      onScroll={({ currentTarget: { scrollHeight, scrollTop, clientHeight } }) => {
-        isAtEnd.current = scrollHeight - scrollTop - clientHeight < NEAR_THE_END_PIXELS;
-      }}
-    >
-      {panel.session === null && <Welcome />}
-      <div role="log" aria-label="Conversation" aria-busy={activity !== null}>
-        {panel.items.filter(saysSomethingNew).map((item, index) => (
-          <div key={index} class={`item ${item.kind} ${item.tone}`}>
-            {item.turn !== null && !activity && <Rewind turn={item.turn} />}
-            <Entry item={item} />
-          </div>
-        ))}
+    <>
+      <div
+        class="scroller"
+        tabIndex={0}
+        role="group"
+        aria-label="Messages"
+        ref={scroller}
+        onScroll={({ currentTarget: { scrollHeight, scrollTop, clientHeight } }) => {
+          // The end also moves away as the page grows or its room shrinks. Only the user scrolls up.
+          const isNear = scrollHeight - scrollTop - clientHeight < NEAR_THE_END_PIXELS;
+          follows.current = isNear || (follows.current && scrollTop >= lastTop.current);
+          lastTop.current = scrollTop;
+          setAtEnd(follows.current);
+        }}
+      >
+        {panel.session === null && <Welcome />}
+        <div role="log" aria-label="Conversation" aria-busy={activity !== null}>
+          {panel.items.filter(saysSomethingNew).map((item, index) => (
+            <Entry key={index} item={item} isWorking={activity !== null} onEdit={onEdit} />
+          ))}
+        </div>
+        <div class="row muted">
+          {activity && <Icon name={isAsking ? "bell" : SPINNER} />}
+          <span role="status">{activity}</span>
+          {activity && panel.seconds !== null && <Elapsed seconds={panel.seconds} />}
+        </div>
+        <NextSteps panel={panel} />
+        {!activity && panel.figures && <p class="totals muted">{panel.figures}</p>}
       </div>
-      <div class="row muted" role="status">
-        {activity && (
-          <>
-            <Icon name={isAsking ? "bell" : SPINNER} />
-            <span>{activity}</span>
-          </>
-        )}
-      </div>
-      {panel.canContinue && (
-        <button class="primary" onClick={() => post({ type: "command", name: "continue" })}>
-          Continue
-        </button>
+      {!isAtEnd && panel.session !== null && (
+        <div class="jump">
+          <IconButton icon="arrow-down" label="Jump to the end" onClick={jumpToEnd} />
+        </div>
       )}
-      {!activity && panel.figures && <p class="totals muted">{panel.figures}</p>}
-    </div>
+    </>
   );
 }
 
@@ -70,94 +80,36 @@ function saysSomethingNew(item: Item, index: number, items: Item[]): boolean {
   return !(item.kind === "check" && items[index + 1]?.kind === "report");
 }
 
-function Rewind({ turn }: { turn: number }) {
-  return (
-    <IconButton
-      icon="discard"
-      label={`Rewind to before turn ${turn}`}
-      onClick={() => post({ type: "rewind", turn })}
-    />
-  );
+/** It counts on from the server's latest figure. */
+function Elapsed({ seconds }: { seconds: number }) {
+  const [since, setSince] = useState(0);
+  useEffect(() => {
+    const heardAt = Date.now();
+    setSince(0);
+    const timer = setInterval(() => setSince((Date.now() - heardAt) / 1000), 1000);
+    return () => clearInterval(timer);
+  }, [seconds]);
+  return <span class="elapsed">{duration(seconds + since)}</span>;
 }
 
-function Entry({ item }: { item: Item }) {
-  const { kind, title, text, lines, tone, running, figures } = item;
-  const listed = lines.length > 0 && (
-    <ul class="lines">
-      {lines.map((line) => (
-        <li title={line}>
-          <Places text={line} />
-        </li>
+function NextSteps({ panel: { steps, canContinue } }: { panel: Panel }) {
+  return (
+    <div class="actions">
+      {steps.map(({ title }, index) => (
+        <button
+          class={index === 0 ? "primary" : "secondary"}
+          onClick={() => post({ type: "recover", index })}
+        >
+          {title}
+        </button>
       ))}
-    </ul>
+      {canContinue && steps.length === 0 && (
+        <button class="primary" onClick={() => post({ type: "command", name: "continue" })}>
+          Continue
+        </button>
+      )}
+    </div>
   );
-  const heading = (icon: string) => (
-    <>
-      <Icon name={running ? SPINNER : icon} />
-      <span>{title}</span>
-    </>
-  );
-  switch (kind) {
-    case "user":
-      return (
-        <>
-          <span class="for-screen-readers">You: </span>
-          <div class="plain">{text}</div>
-          {listed}
-        </>
-      );
-    case "answer":
-      return <Markdown text={text} />;
-    case "reasoning":
-    case "notes":
-      return (
-        <details>
-          <summary>{heading(kind === "notes" ? "note" : "lightbulb")}</summary>
-          <Markdown text={text} />
-        </details>
-      );
-    case "tool":
-      return (
-        <details>
-          <summary title={title}>{heading(tone === "normal" ? "tools" : TONE_ICONS[tone])}</summary>
-          <pre tabIndex={0}>{text}</pre>
-        </details>
-      );
-    case "sub_agent":
-      return (
-        <>
-          <details>
-            <summary title={title}>{heading(tone === "normal" ? "hubot" : TONE_ICONS[tone])}</summary>
-            <pre tabIndex={0}>{text}</pre>
-          </details>
-          <div class="nested">
-            {listed}
-            <div class="figures">{figures}</div>
-          </div>
-        </>
-      );
-    case "tests":
-      return <Tests tests={item} />;
-    case "check":
-      return listed ? (
-        <details>
-          <summary>{heading(TONE_ICONS[tone])}</summary>
-          {listed}
-        </details>
-      ) : (
-        <div class="row">{heading(TONE_ICONS[tone])}</div>
-      );
-    case "notice":
-      return <div class="row">{heading(TONE_ICONS[tone])}</div>;
-    case "report":
-      return (
-        <>
-          <div class="row">{heading(TONE_ICONS[tone])}</div>
-          {text && <Markdown text={text} />}
-          {listed}
-        </>
-      );
-  }
 }
 
 function Welcome() {
@@ -186,6 +138,9 @@ function Welcome() {
           </span>
         </li>
       </ul>
+      <button class="link" onClick={() => post({ type: "command", name: "getStarted" })}>
+        Get Started
+      </button>
     </div>
   );
 }

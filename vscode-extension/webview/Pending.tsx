@@ -1,8 +1,9 @@
 /** The cards above the input: what waits for the user, and what the agent still means to do. */
-import type { Decision } from "../src/panel/messages";
-import type { FileView, ReviewView, Todo } from "../src/protocol";
+import type { Surroundings } from "../src/panel/messages";
+import type { ReviewView, Todo } from "../src/protocol";
+import { LOOKS } from "../src/review/standing";
 import { post } from "./host";
-import { Icon, IconButton, SPINNER, TONE_ICONS } from "./Icon";
+import { Icon, SPINNER } from "./Icon";
 import { Tests } from "./Tests";
 
 const TODO_ICONS: Record<Todo["status"], string> = {
@@ -10,18 +11,12 @@ const TODO_ICONS: Record<Todo["status"], string> = {
   doing: "arrow-circle-right",
   done: "pass-filled",
 };
-const FILE_ICONS: Record<FileView["action"], string> = {
-  edit: "diff-modified",
-  create: "diff-added",
-  delete: "diff-removed",
-  rename: "diff-renamed",
-};
 
-export function ProblemCard({ message, steps }: { message: string; steps: string[] }) {
+export function ProblemCard({ message, steps, isWelcome }: NonNullable<Surroundings["problem"]>) {
   return (
-    <section class="card warning" role="alert">
+    <section class={isWelcome ? "card" : "card warning"} role={isWelcome ? "note" : "alert"}>
       <div class="row">
-        <Icon name="warning" />
+        <Icon name={isWelcome ? "rocket" : "warning"} />
         <span>{message}</span>
       </div>
       <div class="actions">
@@ -88,56 +83,47 @@ export function PendingPlan({ path }: { path: string }) {
   );
 }
 
-export function PendingReview({
-  review: { session, verdict, label, tone, files, tests },
-}: {
-  review: ReviewView;
-}) {
-  const act = (action: Decision | "show", path?: string) => () =>
-    post({ type: "review", action, session, path });
+/** The verdicts and tests of all tasks. Their files and hunks are in the Pending Changes view. */
+export function PendingReviews({ reviews }: { reviews: ReviewView[] }) {
+  const isBad = reviews.some(({ caution }) => caution);
   return (
-    <section class={`card review ${tone}`} aria-label="Pending review">
-      <div class="row">
-        <Icon name={verdict ? TONE_ICONS[tone] : SPINNER} />
-        <span>{label}</span>
-      </div>
-      <Tests tests={tests} />
-      <ul>
-        {files.map((file) => (
-          <li key={file.path}>
-            <button
-              class="quiet file"
-              title={file.title}
-              aria-label={`${file.title}, ${lineCount(file, "newLines")} added, ${lineCount(file, "oldLines")} removed`}
-              onClick={act("show", file.path)}
-            >
-              <Icon name={FILE_ICONS[file.action]} />
-              <span class="name">
-                <bdi>{file.path}</bdi>
-              </span>
-              <span class="added">+{lineCount(file, "newLines")}</span>
-              <span class="removed">−{lineCount(file, "oldLines")}</span>
-            </button>
-            <IconButton icon="check" label={`Accept ${file.path}`} onClick={act("accept", file.path)} />
-            <IconButton icon="close" label={`Reject ${file.path}`} onClick={act("reject", file.path)} />
-          </li>
-        ))}
-      </ul>
+    <section class="card review" aria-label="Pending review">
+      {reviews.map((review) => (
+        <Verdict key={review.session} review={review} isNamed={reviews.length > 1} />
+      ))}
       <div class="actions">
-        <button class={tone === "error" ? "secondary" : "primary"} onClick={act("accept")}>
-          Accept All
+        <button
+          class={isBad ? "secondary" : "primary"}
+          onClick={() => post({ type: "command", name: "acceptAll" })}
+        >
+          {isBad ? "Accept All…" : "Accept All"}
         </button>
-        <button class="secondary" onClick={act("reject")}>
+        <button class="secondary" onClick={() => post({ type: "command", name: "rejectAll" })}>
           Reject All
         </button>
-        {files.length > 1 && (
-          <IconButton icon="diff-multiple" label="Review all files" onClick={act("show")} />
-        )}
       </div>
     </section>
   );
 }
 
-function lineCount({ hunks }: FileView, side: "oldLines" | "newLines"): number {
-  return hunks.reduce((sum, hunk) => sum + hunk[side].length, 0);
+function Verdict({ review, isNamed }: { review: ReviewView; isNamed: boolean }) {
+  const { session, title, label, standing, tests, canRunTests } = review;
+  const { icon, colour } = LOOKS[standing];
+  return (
+    <div class="verdict">
+      {isNamed && <div class="muted task">{title}</div>}
+      <div class="row" style={{ "--tone": `var(--vscode-${colour.replace(".", "-")})` }}>
+        <Icon name={standing === "checking" ? SPINNER : icon} />
+        <span class="label" title={label}>
+          {label}
+        </span>
+      </div>
+      {!isNamed && tests.tone !== "good" && <Tests tests={tests} />}
+      {canRunTests && (
+        <button class="link" onClick={() => post({ type: "runTests", session })}>
+          Run Tests
+        </button>
+      )}
+    </div>
+  );
 }

@@ -54,7 +54,13 @@ function Question({
 
   function onKeyDown(event: KeyboardEvent) {
     const index = Number(event.key) - 1;
-    const isPlain = !(event.repeat || event.ctrlKey || event.metaKey || event.altKey);
+    const isPlain = !(
+      event.defaultPrevented ||
+      event.repeat ||
+      event.ctrlKey ||
+      event.metaKey ||
+      event.altKey
+    );
     if (isPlain && options[index] !== undefined && isOffered(index)) answer(options[index]);
   }
 

@@ -17,12 +17,6 @@ export function Usage({ panel: { turns, loaded, cost, figures } }: { panel: Pane
       </div>
     );
   }
-  // The fullest request comes first, so that the legend is in the order of the bars.
-  const labels = new Map(
-    [...requests]
-      .sort((a, b) => b.segments.length - a.segments.length)
-      .flatMap(({ segments }) => segments.map(({ segment, label }) => [segment, label])),
-  );
   return (
     <div class="scroller usage" tabIndex={0} role="group" aria-label="Figures">
       <h2>Session</h2>
@@ -31,14 +25,6 @@ export function Usage({ panel: { turns, loaded, cost, figures } }: { panel: Pane
       <h2>Instructions and skills</h2>
       <LoadedList loaded={loaded} />
       <h2>Turns and requests</h2>
-      <div class="legend">
-        {[...labels].map(([segment, label]) => (
-          <span>
-            <i class={`swatch segment-${segment}`} />
-            {label}
-          </span>
-        ))}
-      </div>
       {turns.map((turn) => (
         <Turn key={turn.number} turn={turn} isLatest={turn === turns.at(-1)} />
       ))}
@@ -77,6 +63,7 @@ function Turn({
           </strong>
           <div class="muted">{figures}</div>
           {last && <Stack request={last} whole={last.window} />}
+          {last && <Legend request={last} />}
           <CacheMiss cause={cacheMiss} />
         </div>
       </summary>
@@ -136,6 +123,19 @@ function Request({ request }: { request: RequestView }) {
         Open What Was Sent
       </button>
     </details>
+  );
+}
+
+function Legend({ request: { segments } }: { request: RequestView }) {
+  return (
+    <div class="legend">
+      {segments.map((share) => (
+        <span>
+          <i class={`swatch segment-${share.segment}`} />
+          {share.label} {tokens(share.tokens)}
+        </span>
+      ))}
+    </div>
   );
 }
 

@@ -1,10 +1,12 @@
 import { render } from "preact";
 import { useEffect, useState } from "preact/hooks";
 import { NO_SESSION, type Surroundings, updated } from "../src/panel/messages";
+import type { Item } from "../src/protocol";
 import { Composer } from "./Composer";
 import { Conversation } from "./Conversation";
-import { post, useMessages } from "./host";
-import { PendingPlan, PendingReview, ProblemCard, TodoList } from "./Pending";
+import { post, useMessages, watchPage } from "./host";
+import { IconButton } from "./Icon";
+import { PendingPlan, PendingReviews, ProblemCard, TodoList } from "./Pending";
 import { Questions } from "./Questions";
 import { Tabs } from "./Tabs";
 import { Usage } from "./Usage";
@@ -24,12 +26,17 @@ function App() {
   const [panel, setPanel] = useState(NO_SESSION);
   const [surroundings, setSurroundings] = useState(STARTING);
   const [tab, setTab] = useState<(typeof TABS)[number]>("Chat");
+  const [sent, setSent] = useState(0);
+  const [edited, setEdited] = useState<Item | null>(null);
   useMessages((message) => {
     if (message.type === "panel") setPanel((shown) => updated(shown, message.update));
     if (message.type === "surroundings") setSurroundings(message.surroundings);
   });
   useEffect(() => post({ type: "ready" }), []);
-  useEffect(() => setTab("Chat"), [panel.session]);
+  useEffect(() => {
+    setTab("Chat");
+    setEdited(null);
+  }, [panel.session]);
 
   const activity = surroundings.isRunning ? panel.activity : null;
   const { reviews, questions } = surroundings;
@@ -39,6 +46,7 @@ function App() {
   const edits = reviews.filter((review) => review !== ofPlan || review.files.length > 1);
   return (
     <>
+      {panel.session !== null && <Title title={panel.title} />}
       <Tabs names={TABS} selected={tab} onSelect={setTab} />
       <div id="page" class="page" role="tabpanel" aria-label={tab}>
         {tab === "Chat" ? (
@@ -46,6 +54,8 @@ function App() {
             key={panel.session}
             panel={panel}
             activity={activity}
+            sent={sent}
+            onEdit={setEdited}
             isAsking={questions.some(({ session }) => session === panel.session)}
           />
         ) : (
@@ -58,19 +68,42 @@ function App() {
           {surroundings.problem && <ProblemCard {...surroundings.problem} />}
           {panel.todo.length > 0 && <TodoList todo={panel.todo} isWorking={activity !== null} />}
           {panel.plan && <PendingPlan path={panel.plan} />}
-          {edits.map((review) => (
-            <PendingReview key={review.session} review={review} />
-          ))}
+          {edits.length > 0 && <PendingReviews reviews={edits} />}
         </div>
         <Composer
           surroundings={surroundings}
           isWorking={activity !== null}
           prompt={panel.prompt}
-          onSend={() => setTab("Chat")}
+          lastMessage={panel.items.filter(({ isTyped }) => isTyped).at(-1)?.text ?? ""}
+          edited={edited}
+          onEditEnd={() => setEdited(null)}
+          onSend={() => {
+            setTab("Chat");
+            setSent(sent + 1);
+          }}
         />
       </footer>
     </>
   );
 }
 
+function Title({ title }: { title: string }) {
+  return (
+    <header>
+      <h1 title={title}>{title}</h1>
+      <IconButton
+        icon="edit"
+        label="Rename session"
+        onClick={() => post({ type: "command", name: "renameSession" })}
+      />
+      <IconButton
+        icon="trash"
+        label="Delete session"
+        onClick={() => post({ type: "command", name: "deleteSession" })}
+      />
+    </header>
+  );
+}
+
+watchPage();
 render(<App />, document.body);

@@ -13,13 +13,18 @@ export const PANEL_COMMANDS = [
   "approvePlan",
   "rejectPlan",
   "editPlan",
+  "acceptAll",
+  "rejectAll",
+  "renameSession",
+  "deleteSession",
+  "getStarted",
 ] as const;
 
 /** All that the panel draws besides the session. */
 export interface Surroundings {
   isRunning: boolean;
   /** What keeps the agent from working, with the titles of the steps that would help. */
-  problem: { message: string; steps: string[] } | null;
+  problem: { message: string; steps: string[]; isWelcome: boolean } | null;
   choices: Choices | null;
   reviews: ReviewView[];
   questions: QuestionView[];
@@ -32,13 +37,23 @@ export type ToWebview =
   | { type: "panel"; update: Panel }
   | { type: "surroundings"; surroundings: Surroundings }
   | { type: "completions"; text: string; completions: Completions }
+  | { type: "places"; id: number; places: string[] }
+  | { type: "sent" }
   | { type: "unsent"; text: string }
   | { type: "focus" }
   | { type: "focusQuestion" };
 
 export type FromWebview =
   | { type: "ready" }
-  | { type: "send"; text: string; asPlan: boolean }
+  | { type: "send"; text: string; asPlan: boolean; replacesTurn: number | null }
+  | { type: "typed"; text: string }
+  | { type: "focusChanged"; hasFocus: boolean }
+  | { type: "copy"; text: string }
+  | { type: "retry"; turn: number }
+  | { type: "recover"; index: number }
+  | { type: "runTests"; session: string }
+  | { type: "findPlaces"; id: number; text: string }
+  | { type: "detachPlace" }
   | { type: "answer"; question: string; text: string | null }
   | { type: "openSession"; session: string }
   | { type: "rewind"; turn: number }
@@ -47,8 +62,7 @@ export type FromWebview =
   | { type: "takeStep"; index: number }
   | { type: "detach"; index: number }
   | { type: "openRequest"; number: number }
-  | { type: "openPlace"; path: string; line: number }
-  | { type: "review"; action: Decision | "show"; session: string; path?: string };
+  | { type: "openPlace"; text: string };
 
 export const NO_SESSION: Panel = {
   session: null,
@@ -66,6 +80,9 @@ export const NO_SESSION: Panel = {
   plan: null,
   prompt: "",
   folder: null,
+  steps: [],
+  seconds: null,
+  append: "",
 };
 
 /** The whole panel after an update, which carries only the items and requests that changed. */
@@ -74,5 +91,8 @@ export function updated(panel: Panel, update: Panel): Panel {
     const kept = panel.turns[place]?.requests.slice(0, turn.keep) ?? [];
     return { ...turn, keep: 0, requests: [...kept, ...turn.requests] };
   });
-  return { ...update, keep: 0, items: [...panel.items.slice(0, update.keep), ...update.items], turns };
+  const items = panel.items.slice(0, update.keep);
+  const last = items.at(-1);
+  if (last && update.append) items[items.length - 1] = { ...last, text: last.text + update.append };
+  return { ...update, keep: 0, append: "", items: [...items, ...update.items], turns };
 }

@@ -1,14 +1,14 @@
 /** The side panel's half in the extension: it passes state in and the user's actions out. */
 import * as path from "node:path";
 import * as vscode from "vscode";
+import type { Attention } from "../attention";
 import type { Models } from "../models";
-import { keySteps, Problem, reportingFailure } from "../notifications";
+import { keySteps, notify, Problem, reportingFailure } from "../notifications";
 import { Owner } from "../owner";
 import { currentPlace } from "../place";
-import type { Attached } from "../protocol";
+import type { Attached, Panel } from "../protocol";
 import type { Questions } from "../questions";
-import type { Decisions } from "../review/decisions";
-import type { Navigation } from "../review/navigation";
+import type { Recovery } from "../recovery";
 import type { Reviews } from "../review/store";
 import type { Connection } from "../server/connection";
 import type { Sessions } from "../sessions";
@@ -28,32 +28,38 @@ interface Parts {
   tasks: Tasks;
   sessionCommands: SessionCommands;
   questions: Questions;
-  decisions: Decisions;
-  navigation: Navigation;
+  attention: Attention;
+  recovery: Recovery;
 }
 
 export class PanelView extends Owner implements vscode.WebviewViewProvider {
   private view: vscode.WebviewView | undefined;
   private attachments: Attached[] = [];
   private place = describePlace();
+  private isPlaceDetached = false;
 
   constructor(
-    private readonly extension: vscode.Uri,
+    private readonly context: vscode.ExtensionContext,
     private readonly parts: Parts,
   ) {
     super();
-    const { server, models, reviews, questions } = parts;
+    const { server, models, reviews, questions, attention } = parts;
     const webviewOptions = { retainContextWhenHidden: true };
     this.own(vscode.window.registerWebviewViewProvider(VIEW, this, { webviewOptions }));
-    this.own(server.on("lspAgent/panel", (update) => this.post({ type: "panel", update })));
+    this.own(server.on("lspAgent/panel", (update) => this.showUpdate(update)));
     for (const event of [server.onDidChangeState, models.onDidChange, reviews.onDidChange]) {
       this.own(event(() => this.postSurroundings()));
     }
     this.own(
       questions.onDidChange(async ({ hasNew }) => {
         this.postSurroundings();
+        if (!hasNew || this.isVisible) return;
         // The keyboard stays where it is, so that nothing typed can answer.
-        if (hasNew && !this.view?.visible) await this.reveal();
+        if (attention.waitsFor(questions.open.at(-1)?.session ?? null)) await this.reveal();
+        else
+          await notify("normal", "The agent has a question.", [
+            { title: "Show", command: "lsp-agent.goToQuestion" },
+          ]);
       }),
     );
     for (const event of [
@@ -65,12 +71,17 @@ export class PanelView extends Owner implements vscode.WebviewViewProvider {
   }
 
   resolveWebviewView(view: vscode.WebviewView): void {
-    const folder = vscode.Uri.joinPath(this.extension, "dist");
+    const folder = vscode.Uri.joinPath(this.context.extensionUri, "dist");
     this.view = view;
     view.onDidDispose(() => (this.view = undefined));
+    view.onDidChangeVisibility(() => (this.parts.attention.isInPanel &&= view.visible));
     view.webview.onDidReceiveMessage(reportingFailure((message: FromWebview) => this.receive(message)));
     view.webview.options = { enableScripts: true, localResourceRoots: [folder] };
     view.webview.html = page(view.webview, folder);
+  }
+
+  get isVisible(): boolean {
+    return this.view?.visible ?? false;
   }
 
   async reveal(): Promise<void> {
@@ -98,10 +109,30 @@ export class PanelView extends Owner implements vscode.WebviewViewProvider {
     switch (message.type) {
       case "ready":
         this.post({ type: "panel", update: this.parts.sessions.shown });
+        this.post({ type: "unsent", text: this.context.workspaceState.get("unsent", "") });
         this.postSurroundings();
         return;
       case "send":
-        return this.send(message.text, message.asPlan);
+        return this.send(message);
+      case "typed":
+        return this.context.workspaceState.update("unsent", message.text);
+      case "focusChanged":
+        this.parts.attention.isInPanel = message.hasFocus;
+        return;
+      case "copy":
+        return vscode.env.clipboard.writeText(message.text);
+      case "retry":
+        return this.parts.sessionCommands.retry(message.turn);
+      case "recover":
+        return this.parts.recovery.take(message.index);
+      case "runTests":
+        return this.parts.server.request("lspAgent/runTests", { session: message.session });
+      case "findPlaces":
+        return this.findPlaces(message.id, message.text);
+      case "detachPlace":
+        this.isPlaceDetached = true;
+        this.postSurroundings();
+        return;
       case "answer":
         return this.parts.questions.answer(message.question, message.text);
       case "openSession":
@@ -125,13 +156,11 @@ export class PanelView extends Owner implements vscode.WebviewViewProvider {
       case "openRequest":
         return this.parts.sessions.openRequest(message.number);
       case "openPlace":
-        return this.parts.sessions.openPlace(message.path, message.line);
-      case "review":
-        return this.review(message);
+        return this.parts.sessions.openPlace(message.text);
     }
   }
 
-  private async send(text: string, asPlan: boolean): Promise<void> {
+  private async send({ text, asPlan, replacesTurn }: Extract<FromWebview, { type: "send" }>): Promise<void> {
     const { tasks, sessions } = this.parts;
     let isSent = false;
     try {
@@ -140,11 +169,12 @@ export class PanelView extends Owner implements vscode.WebviewViewProvider {
         intent: asPlan ? "plan" : "ask",
         session: sessions.shown.session,
         attachments: this.attachments,
-        ...currentPlace(),
+        replacesTurn,
+        ...(this.isPlaceDetached ? { uri: currentPlace().uri } : currentPlace()),
       });
     } finally {
       if (isSent) this.attachments = [];
-      else this.post({ type: "unsent", text });
+      this.post(isSent ? { type: "sent" } : { type: "unsent", text });
       this.postSurroundings();
     }
   }
@@ -157,12 +187,10 @@ export class PanelView extends Owner implements vscode.WebviewViewProvider {
     if (completions) this.post({ type: "completions", text, completions });
   }
 
-  private async review({ action, session, path }: Extract<FromWebview, { type: "review" }>): Promise<void> {
-    const review = this.parts.reviews.of(session);
-    if (!review) return;
-    const files = review.files.filter((file) => path === undefined || file.path === path);
-    if (action !== "show") await this.parts.decisions.onFiles(action, session, files);
-    else await this.parts.navigation.open(review, files);
+  /** With no answer, the text merely has no links. */
+  private async findPlaces(id: number, text: string): Promise<void> {
+    const found = await this.parts.server.request("lspAgent/places", { text }).catch(() => undefined);
+    if (found) this.post({ type: "places", id, places: found.places.map((place) => place.text) });
   }
 
   private problem(): Problem | undefined {
@@ -171,13 +199,25 @@ export class PanelView extends Owner implements vscode.WebviewViewProvider {
       models: { choices },
     } = this.parts;
     if (state instanceof Problem) return state;
-    return choices?.problem ? new Problem(choices.problem, keySteps(choices.keyVariables)) : undefined;
+    // A session that has failed for it has its own buttons, which also retry.
+    if (!choices?.problem || this.parts.sessions.shown.steps.length > 0) return undefined;
+    const steps = keySteps(choices.keyVariables);
+    return choices.model === null && steps.length > 0
+      ? new Problem("To begin, set an API key or choose a local model.", steps, true)
+      : new Problem(choices.problem, steps);
+  }
+
+  private showUpdate(update: Panel): void {
+    this.post({ type: "panel", update });
+    if (this.parts.models.choices?.problem) this.postSurroundings();
   }
 
   private followPlace(): void {
     const before = this.place;
     this.place = describePlace();
-    if (this.place !== before) this.postSurroundings();
+    if (this.place === before) return;
+    this.isPlaceDetached = false;
+    this.postSurroundings();
   }
 
   private postSurroundings(): void {
@@ -190,12 +230,16 @@ export class PanelView extends Owner implements vscode.WebviewViewProvider {
       surroundings: {
         isRunning: server.state === "running",
         problem: problem
-          ? { message: problem.message, steps: problem.steps.map(({ title }) => title) }
+          ? {
+              message: problem.message,
+              steps: problem.steps.map(({ title }) => title),
+              isWelcome: problem.isWelcome,
+            }
           : null,
         choices: models.choices,
         reviews: reviews.all,
         questions: questions.open,
-        place: this.place,
+        place: this.isPlaceDetached ? null : this.place,
         attachments: this.attachments.map(({ name }) => name),
       },
     });

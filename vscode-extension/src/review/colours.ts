@@ -1,101 +1,110 @@
-/** Red and green lines, in the user's documents and in review documents. */
+/** Red and green lines, changed words, and the marks of a bad edit, in the user's documents and in ours. */
 import * as vscode from "vscode";
 import { Owner } from "../owner";
 import type { Span } from "../protocol";
-import { UNTESTED } from "./hunkBody";
-import { type PlacedHunk, type Reviews, SCHEMES, verdictOn } from "./store";
+import { hunksAt, type PlacedHunk } from "./layout";
+import { verdictOn } from "./lenses";
+import { LOOKS } from "./standing";
+import { type Reviews, SCHEMES } from "./store";
 
 const colour = (id: string) => new vscode.ThemeColor(id);
+const MAX_NOTE_CHARACTERS = 160;
 
 export class Colours extends Owner {
-  private readonly removed = this.lines(
-    "diffEditor.removedLineBackground",
-    "editorOverviewRuler.deletedForeground",
-  );
-  private readonly added = this.lines(
-    "diffEditor.insertedLineBackground",
-    "editorOverviewRuler.addedForeground",
-  );
-  private readonly conflicted = this.lines(
-    "merge.commonContentBackground",
-    "editorOverviewRuler.warningForeground",
-  );
-  private readonly removedWords = this.style({ backgroundColor: colour("diffEditor.removedTextBackground") });
-  private readonly addedWords = this.style({ backgroundColor: colour("diffEditor.insertedTextBackground") });
-  private readonly verdict = this.style({
-    after: { color: colour("editorCodeLens.foreground"), fontStyle: "italic", margin: "0 0 0 3ch" },
+  private readonly removed = this.lines("removed", "editorOverviewRuler.deletedForeground", "dashed");
+  private readonly added = this.lines("inserted", "editorOverviewRuler.addedForeground", "solid");
+  private readonly conflicted = this.style({
+    isWholeLine: true,
+    backgroundColor: colour("merge.commonContentBackground"),
+    overviewRulerColor: colour("editorOverviewRuler.warningForeground"),
   });
-  private readonly untested = this.style({
-    after: { contentText: UNTESTED, color: colour("editorWarning.foreground"), margin: "0 0 0 2ch" },
-  });
+  private readonly removedWords = this.words("removed", "dashed");
+  private readonly addedWords = this.words("inserted", "solid");
+  /** High-contrast themes have no backgrounds for a diff, so old lines are struck out in all. */
+  private readonly struck = this.style({ textDecoration: "line-through", opacity: "0.75" });
+  private readonly bars = Object.entries(LOOKS)
+    .filter(([, { isBad }]) => isBad)
+    .map(([standing, look]) => ({
+      standing,
+      type: this.style({
+        isWholeLine: true,
+        borderColor: colour(look.colour),
+        borderStyle: "solid",
+        borderWidth: "0 0 0 4px",
+      }),
+    }));
+  private readonly notes = this.style({ after: { fontStyle: "italic", margin: "0 0 0 3ch" } });
+  private readonly errors = this.own(vscode.languages.createDiagnosticCollection("lsp-agent proposals"));
 
   constructor(private readonly reviews: Reviews) {
     super();
-    const paintAll = () => vscode.window.visibleTextEditors.forEach((editor) => this.paint(editor));
+    const paintAll = () => {
+      this.errors.clear();
+      vscode.window.visibleTextEditors.forEach((editor) => this.paint(editor));
+    };
     this.own(reviews.onDidChange(paintAll));
+    this.own(vscode.window.onDidChangeActiveColorTheme(paintAll));
     this.own(vscode.window.onDidChangeVisibleTextEditors(paintAll));
-    // Our documents get their text after the review has changed. In the user's, decorations follow typing.
+    // Our documents get their text after the review has changed. Where the user types, decorations follow.
     this.own(
       vscode.workspace.onDidChangeTextDocument(({ document }) => {
-        if (Object.values<string>(SCHEMES).includes(document.uri.scheme)) paintAll();
+        if (Object.values<string>(SCHEMES).includes(document.uri.scheme) && !document.isDirty) paintAll();
       }),
     );
   }
 
   private paint(editor: vscode.TextEditor): void {
-    const { uri } = editor.document;
-    const hunks = this.reviews.hunksAt(uri);
-    if (uri.scheme === SCHEMES.after) {
-      editor.setDecorations(
-        this.verdict,
-        hunks.map((placed) => verdictBeside(placed, editor.document)),
-      );
-      this.paintUntested(editor, hunks);
-    } else if (uri.scheme === "file" || uri.scheme === SCHEMES.review) {
-      this.paintOld(editor, hunks);
-      if (uri.scheme === SCHEMES.review) this.paintNew(editor, hunks);
-    }
+    const { uri, isDirty } = editor.document;
+    if (uri.scheme === SCHEMES.before || (uri.scheme === SCHEMES.proposal && isDirty)) return;
+    const hunks = hunksAt(this.reviews, uri);
+    const notes = hunks.flatMap((placed) => notesOn(placed, editor.document));
+    editor.setDecorations(this.notes, notes);
+    if (uri.scheme !== "file") this.errors.set(uri, hunks.flatMap(errorsIn));
+    if (uri.scheme !== SCHEMES.after) this.paintDiff(editor, hunks);
   }
 
-  private paintOld(editor: vscode.TextEditor, hunks: PlacedHunk[]): void {
-    const oldLines = ({ line, hunk }: PlacedHunk) => wholeLines(line, hunk.oldLines.length);
+  private paintDiff(editor: vscode.TextEditor, hunks: PlacedHunk[]): void {
+    const { document } = editor;
+    const ranges = (rows: number[]) =>
+      [...new Set(rows)].filter((row) => row < document.lineCount).map((row) => document.lineAt(row).range);
     const going = hunks.filter(({ hunk, file }) => !hunk.conflict && file.action !== "rename");
-    editor.setDecorations(this.removed, going.flatMap(oldLines));
+    const old = ranges(going.flatMap(({ oldRows }) => oldRows));
+    const conflicts = hunks.filter(({ hunk }) => hunk.conflict);
+    editor.setDecorations(this.removed, old);
+    editor.setDecorations(this.struck, isHighContrast() ? old : []);
+    editor.setDecorations(this.added, ranges(going.flatMap(({ newRows }) => newRows)));
+    editor.setDecorations(this.conflicted, ranges(conflicts.flatMap(allRows)));
     editor.setDecorations(
       this.removedWords,
-      going.flatMap(({ line, hunk }) => words(line, hunk.oldSpans)),
-    );
-    editor.setDecorations(this.conflicted, hunks.filter(({ hunk }) => hunk.conflict).flatMap(oldLines));
-  }
-
-  private paintNew(editor: vscode.TextEditor, hunks: PlacedHunk[]): void {
-    const below = hunks.map(({ line, hunk }) => ({ line: line + hunk.oldLines.length, hunk }));
-    editor.setDecorations(
-      this.added,
-      below.flatMap(({ line, hunk }) => wholeLines(line, hunk.newLines.length)),
+      going.flatMap(({ oldRows, hunk }) => hunk.oldSpans.flatMap((span) => rangeOf(span, oldRows))),
     );
     editor.setDecorations(
       this.addedWords,
-      below.flatMap(({ line, hunk }) => words(line, hunk.newSpans)),
+      going.flatMap(({ newRows, hunk }) => hunk.newSpans.flatMap((span) => rangeOf(span, newRows))),
     );
-    this.paintUntested(editor, below);
+    for (const { standing, type } of this.bars) {
+      const own = hunks.filter(({ review }) => review.standing === standing);
+      editor.setDecorations(type, ranges(own.flatMap(allRows)));
+    }
   }
 
-  /** `line` is where a hunk's new lines start. */
-  private paintUntested(editor: vscode.TextEditor, hunks: Pick<PlacedHunk, "line" | "hunk">[]): void {
-    const { document } = editor;
-    const lines = hunks.flatMap(({ line, hunk }) => hunk.untestedLines.map((index) => line + index));
-    editor.setDecorations(
-      this.untested,
-      lines.filter((line) => line < document.lineCount).map((line) => document.lineAt(line).range),
-    );
-  }
-
-  private lines(background: string, ruler: string): vscode.TextEditorDecorationType {
+  private lines(side: string, ruler: string, border: string): vscode.TextEditorDecorationType {
     return this.style({
       isWholeLine: true,
-      backgroundColor: colour(background),
+      backgroundColor: colour(`diffEditor.${side}LineBackground`),
       overviewRulerColor: colour(ruler),
+      borderColor: colour(`diffEditor.${side}TextBorder`),
+      borderStyle: border,
+      borderWidth: "0 0 0 2px",
+    });
+  }
+
+  private words(side: string, border: string): vscode.TextEditorDecorationType {
+    return this.style({
+      backgroundColor: colour(`diffEditor.${side}TextBackground`),
+      borderColor: colour(`diffEditor.${side}TextBorder`),
+      borderStyle: border,
+      borderWidth: "1px",
     });
   }
 
@@ -105,15 +114,50 @@ export class Colours extends Owner {
   }
 }
 
-function wholeLines(first: number, count: number): vscode.Range[] {
-  return count === 0 ? [] : [new vscode.Range(first, 0, first + count - 1, 0)];
+function isHighContrast(): boolean {
+  const { HighContrast, HighContrastLight } = vscode.ColorThemeKind;
+  return [HighContrast, HighContrastLight].includes(vscode.window.activeColorTheme.kind);
 }
 
-function words(first: number, spans: Span[]): vscode.Range[] {
-  return spans.map(({ line, start, end }) => new vscode.Range(first + line, start, first + line, end));
+function allRows({ oldRows, newRows }: PlacedHunk): number[] {
+  return [...oldRows, ...newRows];
 }
 
-function verdictBeside(placed: PlacedHunk, document: vscode.TextDocument): vscode.DecorationOptions {
-  const { end } = document.lineAt(Math.min(placed.line, document.lineCount - 1)).range;
-  return { range: new vscode.Range(end, end), renderOptions: { after: { contentText: verdictOn(placed) } } };
+function rangeOf({ line, start, end }: Span, rows: number[]): vscode.Range[] {
+  const row = rows[line];
+  return row === undefined ? [] : [new vscode.Range(row, start, row, end)];
+}
+
+function errorsIn({ hunk, newRows }: PlacedHunk): vscode.Diagnostic[] {
+  return hunk.errors.flatMap(({ span, message }) =>
+    rangeOf(span, newRows).map((range) => new vscode.Diagnostic(range, message)),
+  );
+}
+
+/** The words at the ends of a hunk's lines. */
+function notesOn(placed: PlacedHunk, document: vscode.TextDocument): vscode.DecorationOptions[] {
+  const { hunk, file, line, oldRows, newRows } = placed;
+  const note = (row: number | undefined, text: string, colourId: string) => {
+    if (row === undefined || row >= document.lineCount) return [];
+    const { end } = document.lineAt(row).range;
+    const after = { contentText: text.slice(0, MAX_NOTE_CHARACTERS), color: colour(colourId) };
+    return [{ range: new vscode.Range(end, end), renderOptions: { after } }];
+  };
+  if (document.uri.scheme === "file") {
+    // The user's own file has no room for new lines, but a single one fits beside the old.
+    const [only, ...more] = file.action === "edit" && oldRows.length === 1 ? hunk.newLines : [];
+    const fits = only !== undefined && more.length === 0 && !hunk.conflict;
+    return fits ? note(line, `→ ${only.trim()}`, "gitDecoration.addedResourceForeground") : [];
+  }
+  const erring = new Map(hunk.errors.toReversed().map(({ span, message }) => [span.line, message]));
+  return [
+    ...[...erring].flatMap(([index, message]) => note(newRows[index], message, "editorError.foreground")),
+    ...hunk.untestedLines.flatMap((index) =>
+      note(newRows[index], "◌ not tested", "editorWarning.foreground"),
+    ),
+    // A diff shows no code lenses.
+    ...(document.uri.scheme === SCHEMES.after
+      ? note(line, verdictOn(placed), "editorCodeLens.foreground")
+      : []),
+  ];
 }

@@ -2,8 +2,8 @@
 import * as vscode from "vscode";
 import { Owner } from "../owner";
 import type { Connection } from "../server/connection";
-import { withoutIcons } from "../text";
-import { hunkKey, type PlacedHunk, type Reviews, SCHEMES, verdictOn } from "./store";
+import { interleaved } from "./layout";
+import { hunksOf, type Reviews, SCHEMES } from "./store";
 
 export class ReviewDocuments extends Owner {
   private readonly textChanged = this.own(new vscode.EventEmitter<vscode.Uri>());
@@ -13,7 +13,7 @@ export class ReviewDocuments extends Owner {
     private readonly reviews: Reviews,
   ) {
     super();
-    for (const scheme of Object.values(SCHEMES)) {
+    for (const scheme of [SCHEMES.review, SCHEMES.before, SCHEMES.after]) {
       this.own(
         vscode.workspace.registerTextDocumentContentProvider(scheme, {
           onDidChange: this.textChanged.event,
@@ -21,15 +21,6 @@ export class ReviewDocuments extends Owner {
         }),
       );
     }
-    this.own(
-      vscode.languages.registerCodeLensProvider(
-        { scheme: SCHEMES.review },
-        {
-          onDidChangeCodeLenses: reviews.onDidChange,
-          provideCodeLenses: ({ uri }) => reviews.hunksAt(uri).flatMap(lenses),
-        },
-      ),
-    );
     // Its tab would otherwise look like the file's own.
     this.own(
       vscode.window.registerFileDecorationProvider({
@@ -41,7 +32,8 @@ export class ReviewDocuments extends Owner {
   }
 
   private async text(uri: vscode.Uri): Promise<string> {
-    const [pending] = this.reviews.filesAt(uri);
+    const files = this.reviews.filesAt(uri);
+    const [pending] = files;
     if (!pending) return "";
     const { review, file } = pending;
     const { before, after } = await this.server.request("lspAgent/preview", {
@@ -50,42 +42,30 @@ export class ReviewDocuments extends Owner {
       action: file.action,
     });
     if (uri.scheme !== SCHEMES.review) return uri.scheme === SCHEMES.before ? before : after;
-    const lines = before.split(/\r\n|\r|\n/);
-    return file.hunks
-      .reduceRight((text, { line, oldLines, newLines }) => {
-        const end = line + oldLines.length;
-        return text.slice(0, end).concat(newLines, text.slice(end));
-      }, lines)
-      .join("\n");
+    return interleaved(before, files.flatMap(hunksOf));
   }
 
   private async refresh(): Promise<void> {
     for (const { uri } of vscode.workspace.textDocuments) {
-      if (uri.scheme !== "file" && this.reviews.filesAt(uri).length > 0) this.textChanged.fire(uri);
+      if (uri.scheme !== "file" && uri.scheme !== SCHEMES.proposal && this.reviews.filesAt(uri).length > 0)
+        this.textChanged.fire(uri);
     }
-    const isDecided = ({ input }: vscode.Tab) =>
-      input instanceof vscode.TabInputText &&
-      input.uri.scheme === SCHEMES.review &&
-      this.reviews.filesAt(input.uri).length === 0;
-    await vscode.window.tabGroups.close(
-      vscode.window.tabGroups.all.flatMap(({ tabs }) => tabs.filter(isDecided)),
-      true,
-    );
+    // The user may be typing in the active proposal, whose review a follow-up has only withdrawn.
+    const active = vscode.window.activeTextEditor?.document.uri.toString();
+    const isSpared = (uri: vscode.Uri) => uri.scheme === SCHEMES.proposal && uri.toString() === active;
+    await closeTabs((uri) => this.reviews.filesAt(uri).length === 0 && !isSpared(uri));
   }
 }
 
-function lenses(placed: PlacedHunk): vscode.CodeLens[] {
-  const range = new vscode.Range(placed.line, 0, placed.line, 0);
-  const lens = (title: string, command: string) =>
-    new vscode.CodeLens(range, { title, command, arguments: [hunkKey(placed)] });
-  const subject = placed.file.action === "edit" ? "" : `${placed.file.title} · `;
-  return [
-    ...(placed.hunk.conflict ? [] : [lens("$(check) Accept", "lsp-agent.acceptHunk")]),
-    lens("$(close) Reject", "lsp-agent.rejectHunk"),
-    lens("$(comment) Comment", "lsp-agent.commentOnHunk"),
-    ...(placed.hunk.untestedLines.length > 0
-      ? [lens("$(beaker) Add a test for this", "lsp-agent.addTest")]
-      : []),
-    lens(withoutIcons(subject + verdictOn(placed)), ""),
-  ];
+/** Closes review documents and proposals, unless they hold unsaved text. */
+export async function closeTabs(isMeant: (uri: vscode.Uri) => boolean): Promise<void> {
+  const isClosed = ({ input, isDirty }: vscode.Tab) =>
+    input instanceof vscode.TabInputText &&
+    (input.uri.scheme === SCHEMES.review || input.uri.scheme === SCHEMES.proposal) &&
+    !isDirty &&
+    isMeant(input.uri);
+  await vscode.window.tabGroups.close(
+    vscode.window.tabGroups.all.flatMap(({ tabs }) => tabs.filter(isClosed)),
+    true,
+  );
 }

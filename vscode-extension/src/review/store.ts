@@ -1,14 +1,15 @@
-/** The pending reviews, as the server last sent them, and where their hunks stand in each kind of document. */
+/** The pending reviews, as the server last sent them. */
 import * as vscode from "vscode";
 import { Owner } from "../owner";
 import type { FileView, HunkView, ReviewView } from "../protocol";
 import type { Connection } from "../server/connection";
 
-/** Read-only documents: both sides of a file interleaved, and each side alone. */
+/** Our documents: both sides of a file interleaved, each side alone, and the proposal for the user to edit. */
 export const SCHEMES = {
   review: "lsp-agent-review",
   before: "lsp-agent-before",
   after: "lsp-agent-after",
+  proposal: "lsp-agent-proposal",
 } as const;
 
 export interface PendingFile {
@@ -18,12 +19,6 @@ export interface PendingFile {
 
 export interface PendingHunk extends PendingFile {
   hunk: HunkView;
-}
-
-/** A hunk in one document, where it takes `length` lines from `line`. */
-export interface PlacedHunk extends PendingHunk {
-  line: number;
-  length: number;
 }
 
 export class Reviews extends Owner {
@@ -54,11 +49,11 @@ export class Reviews extends Owner {
   }
 
   get files(): PendingFile[] {
-    return this.all.flatMap((review) => review.files.map((file) => ({ review, file })));
+    return this.all.flatMap(filesOf);
   }
 
   get hunks(): PendingHunk[] {
-    return this.files.flatMap((pending) => pending.file.hunks.map((hunk) => ({ ...pending, hunk })));
+    return this.files.flatMap(hunksOf);
   }
 
   of(session: string): ReviewView | undefined {
@@ -67,18 +62,19 @@ export class Reviews extends Owner {
 
   /** What is pending in the user's own document, or in one of ours. */
   filesAt(uri: vscode.Uri): PendingFile[] {
-    return this.files.filter((pending) =>
-      uri.scheme === "file"
-        ? vscode.Uri.parse(pending.file.uri).fsPath === uri.fsPath
-        : uri.query === identity(pending),
-    );
+    return this.files.filter((pending) => {
+      if (uri.scheme === "file") return vscode.Uri.parse(pending.file.uri).fsPath === uri.fsPath;
+      return uri.query === identity(uri.scheme, pending);
+    });
   }
+}
 
-  hunksAt(uri: vscode.Uri): PlacedHunk[] {
-    return this.filesAt(uri)
-      .flatMap((pending) => place(pending, uri.scheme))
-      .sort((a, b) => a.line - b.line);
-  }
+export function filesOf(review: ReviewView): PendingFile[] {
+  return review.files.map((file) => ({ review, file }));
+}
+
+export function hunksOf(pending: PendingFile): PendingHunk[] {
+  return pending.file.hunks.map((hunk) => ({ ...pending, hunk }));
 }
 
 /** It keeps the file's name, so that the document has the file's language. */
@@ -91,7 +87,7 @@ export function virtualUri(side: keyof typeof SCHEMES, pending: PendingFile): vs
   return vscode.Uri.from({
     scheme: SCHEMES[side],
     path: `/${name.replace(/^\/+/, "")}`,
-    query: identity(pending),
+    query: identity(SCHEMES[side], pending),
   });
 }
 
@@ -99,27 +95,8 @@ export function hunkKey({ review, hunk }: PendingHunk): string {
   return `${review.session} ${hunk.id}`;
 }
 
-export function verdictOn({ review, hunk }: PendingHunk): string {
-  if (hunk.conflict) return "conflict: you changed these lines, so it can only be rejected";
-  return hunk.tested ? `${review.label} · ${hunk.tested}` : review.label;
-}
-
-function identity({ review, file }: PendingFile): string {
-  return JSON.stringify([review.session, file.path, file.action === "delete"]);
-}
-
-function place(pending: PendingFile, scheme: string): PlacedHunk[] {
-  let shift = 0;
-  return pending.file.hunks.map((hunk) => {
-    const [removed, added] = [hunk.oldLines.length, hunk.newLines.length];
-    const length =
-      scheme === SCHEMES.review
-        ? removed + added
-        : scheme === SCHEMES.after && !hunk.conflict
-          ? added
-          : removed;
-    const line = hunk.line + shift;
-    shift += length - removed;
-    return { ...pending, hunk, line, length };
-  });
+/** The edits of all tasks to one file share its review document. */
+function identity(scheme: string, { review, file }: PendingFile): string {
+  const isShared = scheme === SCHEMES.review && file.action === "edit";
+  return JSON.stringify(isShared ? [file.uri] : [review.session, file.path, file.action === "delete"]);
 }

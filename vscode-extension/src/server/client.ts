@@ -30,7 +30,7 @@ export class AgentClient extends LanguageClient {
   protected override fillInitializeParams(params: InitializeParams): void {
     super.fillInitializeParams(params);
     params.capabilities.experimental = {
-      lspAgent: { version: VERSION, storesKeys: true, showsQuestions: true },
+      lspAgent: { version: VERSION, storesKeys: true, showsQuestions: true, takesDeltas: true },
     };
   }
 

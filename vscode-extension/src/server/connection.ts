@@ -29,6 +29,7 @@ const RECOVERY: NextStep[] = [
 export class Connection extends Owner {
   state: ServerState = "starting";
   private client: AgentClient | undefined;
+  private keysInUse = "";
   private restarts = Promise.resolve();
   private readonly received = this.own(new vscode.EventEmitter<{ method: Notification; params: unknown }>());
   private readonly stateChanged = this.own(new vscode.EventEmitter<ServerState>());
@@ -42,7 +43,7 @@ export class Connection extends Owner {
     private readonly log: vscode.LogOutputChannel,
   ) {
     super();
-    this.own(keys.onDidChange(() => this.restart()));
+    this.own(keys.onDidChange(() => this.useKeys()));
     this.own(new InterpreterWatcher(() => this.sendSettings(), log));
     this.own(
       vscode.workspace.onDidChangeConfiguration(async (change) => {
@@ -80,6 +81,14 @@ export class Connection extends Owner {
     params: (client: AgentClient) => EditorNotifications[M],
   ): Promise<void> {
     if (this.client?.isRunning()) await this.client.sendNotification(method, params(this.client));
+  }
+
+  /** Resolves once the server has the keys that are stored now. It reads them only at its start. */
+  async useKeys(): Promise<void> {
+    const keys = JSON.stringify(await this.keys.variables());
+    if (keys === this.keysInUse) return this.restarts;
+    this.keysInUse = keys;
+    return this.restart();
   }
 
   /** Restarts take turns, so that two servers never run at once. */

@@ -15,10 +15,10 @@ export class Keys {
     return JSON.parse((await this.secrets.get(SECRET)) ?? "{}") as Record<string, string>;
   }
 
-  /** `wanted` are the variables that the server has asked for, if it has. */
-  async ask(wanted: string[]): Promise<void> {
+  /** `wanted` are the variables that the server has asked for, if it has. Gives whether one was set. */
+  async ask(wanted: string[]): Promise<boolean> {
     const variable = wanted.length === 1 ? wanted[0] : await pickVariable(wanted);
-    if (!variable) return;
+    if (!variable) return false;
     const key = await vscode.window.showInputBox({
       title: variable,
       prompt: "Paste the key. It is kept in VS Code's secret storage.",
@@ -26,6 +26,7 @@ export class Keys {
       ignoreFocusOut: true,
     });
     if (key?.trim()) await this.store({ ...(await this.variables()), [variable]: key.trim() });
+    return Boolean(key?.trim());
   }
 
   async remove(): Promise<void> {

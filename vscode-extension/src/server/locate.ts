@@ -24,8 +24,12 @@ export async function locateServer(context: vscode.ExtensionContext): Promise<st
   const found = (await onPath("lsp-agent")) ?? ((await isProgram(own)) ? own : undefined);
   if (found) return found;
   throw new Problem(
-    "LSP Agent needs its server. It can be installed into a private Python environment, which downloads its dependencies.",
-    [{ title: "Install Server", command: "lsp-agent.installServer" }, SET_PATH],
+    "Welcome to LSP Agent. First install its server, into a private Python environment. That downloads its dependencies.",
+    [
+      { title: "Install Server", command: "lsp-agent.installServer" },
+      { title: "Get Started", command: "lsp-agent.getStarted" },
+    ],
+    true,
   );
 }
 

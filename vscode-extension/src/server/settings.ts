@@ -5,6 +5,8 @@ const FORWARDED = [
   "model",
   "effort",
   "saveOnAccept",
+  "diagnostics",
+  "notify",
   "mode",
   "maxSteps",
   "maxCost",
