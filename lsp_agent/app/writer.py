@@ -147,10 +147,19 @@ class Writer:
 
     async def _commit(self, intent: Writing) -> None:
         """Removes the backups once the log has the outcome. If that fails, the next start tries again."""
-        await self._journal.flush()
-        with suppress(OSError):
-            await run_to_completion(self._transaction(intent).commit)
-            self._mark(False)
+
+        async def commit() -> None:
+            await self._journal.flush()
+            with suppress(OSError):
+                await run_to_completion(self._transaction(intent).commit)
+                self._mark(False)
+
+        committing = asyncio.ensure_future(commit())
+        try:
+            await asyncio.shield(committing)
+        except asyncio.CancelledError:  # an editor that closes just now must not leave them in the project
+            await committing
+            raise
 
 
 async def _apply(transaction: Transaction, edits: Sequence[FileEdit]) -> None:
