@@ -22,6 +22,7 @@ def show_a_fix(window: Window) -> None:
     window.open("shop/cart.py")
     window.code_action(BROKEN, "Fix all in this file")
     expect(window.controls).to_contain_text("verified")
+    expect(window.line("if coupon is None")).to_be_visible()
     expect(window.panel.locator(".totals")).to_be_visible()
 
 
