@@ -1,4 +1,4 @@
-/** Opens the walkthrough, and ticks off its steps. */
+/** Opens the walkthrough, and leaves out the steps that are done. */
 import * as vscode from "vscode";
 import type { Models } from "./models";
 import { Owner } from "./owner";
@@ -11,8 +11,8 @@ export class Walkthrough extends Owner {
     private readonly models: Models,
   ) {
     super();
-    this.own(server.onDidChangeState(() => this.tick()));
-    this.own(models.onDidChange(() => this.tick()));
+    this.own(server.onDidChangeState(() => this.tellSteps()));
+    this.own(models.onDidChange(() => this.tellSteps()));
   }
 
   /** VS Code learns of walkthroughs as it opens its first, and then shows another. So it is asked twice. */
@@ -20,17 +20,15 @@ export class Walkthrough extends Owner {
     const ask = () =>
       vscode.commands.executeCommand("workbench.action.openWalkthrough", `${this.extensionId}#start`);
     await ask();
-    await setContexts(false, false); // it notices only changes
-    await this.tick();
     await ask();
   }
 
-  private tick(): Promise<void> {
-    return setContexts(this.server.state === "running", this.models.choices?.problem === null);
+  private tellSteps(): void {
+    void vscode.commands.executeCommand("setContext", "lspAgent.hasServer", this.server.state === "running");
+    void vscode.commands.executeCommand(
+      "setContext",
+      "lspAgent.hasModel",
+      this.models.choices?.problem === null,
+    );
   }
-}
-
-async function setContexts(hasServer: boolean, hasModel: boolean): Promise<void> {
-  await vscode.commands.executeCommand("setContext", "lspAgent.hasServer", hasServer);
-  await vscode.commands.executeCommand("setContext", "lspAgent.hasModel", hasModel);
 }
