@@ -106,7 +106,7 @@ class MessageRouter:
     async def _say(self, project: Project, command: Run) -> None:
         working = self.sessions.open.get(command.session or "")
         snapshot = working.context.view() if working else project.view()
-        for name in await asyncio.to_thread(missing_files, command.objective, snapshot):
+        for name in await asyncio.to_thread(list, missing_files(command.objective, snapshot)):
             self.emit(Notice("warning", f"@{name} names no file in this project, so none goes with it."))
         if working := self.sessions.open.get(command.session or ""):
             question = project.prompts.waiting_for_words(working.id)

@@ -9,6 +9,7 @@ from lsprotocol import types
 
 from lsp_agent.app.app import App
 from lsp_agent.core.commands import Answer, Cancel, Command, Restore
+from lsp_agent.core.entries import Record, Reviewed, Writing
 from lsp_agent.core.errors import UserError
 from lsp_agent.core.events import (
     Activity,
@@ -68,6 +69,7 @@ class Bridge:
         self._roots: dict[str, Path] = {}  # of each session, for a follow-up
         self._starts: dict[Path, None] = {}  # the folders that opened files have led to
         self._restored: set[Path] = set()
+        self._unsaved: list[str] = []  # the files of the latest write that hold the user's typing
         self._is_closing = False
         self.app = App(
             self._on_event,
@@ -197,6 +199,12 @@ class Bridge:
                 self._roots[session] = root
             case Asked(name) if not self._server.plugin_shows_questions:
                 self._server.in_background(self._asker.put(name))
+            case Logged(_, Record(entry=Writing())):
+                self._unsaved = []
+            case Logged(_, Record(entry=Reviewed(edits=edits))) if edits and self._unsaved:
+                names = ", ".join(first_few(self._unsaved, 3))
+                message = f"Save {names} to complete the change. Your unsaved typing is never saved for you."
+                self._server.show(types.MessageType.Warning, f"lsp-agent: {message}")
             case Findings():
                 self._shown.show(event)
             case Indexing(root, done, total):
@@ -229,8 +237,6 @@ class Bridge:
         ]
         if files and self._server.has_plugin and self.app.settings(root).save_on_accept:
             self.plugin.notify(Save(tuple(files)))
-        paths = [edit.path for edit in unsaved if edit.after is not None]
-        if paths and len(edits) + len(unsaved) > 1:  # the files on disk do not fit together now
-            names = ", ".join(first_few(paths, 3))
-            message = f"Save {names} to complete the change. Your unsaved typing is never saved for you."
-            self._server.show(types.MessageType.Warning, f"lsp-agent: {message}")
+        # With several files, those on disk do not fit together until these are saved.
+        is_split = self._server.has_plugin and len(edits) + len(unsaved) > 1
+        self._unsaved = [edit.path for edit in unsaved if edit.after is not None and is_split]

@@ -58,7 +58,7 @@ def test_what_neovim_saves_is_what_was_checked(root, model):
         "closed.py": "y = 2\nw = 4\n",
         "empty.py": "e = 5\n",
         "new.py": "n = 6\n",
-    }
+    }, result.get("message")
     assert contents(root)["closed.py"] == b"y = 2\r\n"
 
 

@@ -89,7 +89,7 @@ def test_a_trusted_projects_tests_fail_are_mended_and_a_comment_is_no_answer(edi
     running, failed, _ = sent(editor, "review")
     assert [(each["label"], each["tone"]) for each in (running, failed)] == [
         ("verified · tests running", "normal"),
-        ("verified · tests failed", "error"),
+        ("verified · tests failed: test_cart.py::test_count", "error"),
     ]
     assert failed["tests"]["lines"] == ["Failed: test_cart.py::test_count"]
     assert "assert 0 == 3" in failed["tests"]["text"]

@@ -259,7 +259,7 @@ def test_on_a_first_run_our_error_is_shown_and_a_key_is_set_from_the_panel(shop,
         nvim.sees("Set API Key and Retry")
 
         nvim.press_on("Set API Key and Retry")
-        nvim.sees("OPENAI_API_KEY: ")
+        nvim.sees("OPENAI_API_KEY:")
         nvim.api.input(f"{model.key}<CR>")
 
         nvim.sees(MENDED, "✓ verified")

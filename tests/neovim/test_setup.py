@@ -88,7 +88,7 @@ def test_a_missing_key_names_the_next_step_and_restarts_are_bounded(shop):
         nvim.open("shop/cart.py")
         nvim.run("LspAgent fix file")
         nvim.sees("ANTHROPIC_API_KEY", "Set API Key and Retry")
-        assert len(nvim.notices) == 1
+        assert not nvim.notices
         nvim.sees("needs you")
         assert "ANTHROPIC_API_KEY" in health(nvim)
 

@@ -44,7 +44,7 @@ async def journey(agent):
     session = (await agent.fix()).session
     working = asyncio.create_task(agent.run("Count once", session=session))
     asked = await agent.until(lambda event: isinstance(event, Asked))
-    for message in ("/only-edit shop/", "Then explore"):
+    for message in ("/rename Counting", "/only-edit shop/", "Then explore"):
         await agent.app.handle(Run(agent.root, message, session=session))
     await agent.answer(asked, ONCE)
     await working
