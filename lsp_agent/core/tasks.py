@@ -92,6 +92,10 @@ class Targets:
     def all(self) -> tuple[Diagnostic, ...]:
         return self.confirmed + self.unconfirmed
 
+    def remaining(self, unmet: tuple[int, ...]) -> list[Diagnostic]:
+        """Those that a check still reports, and those that no check of ours can tell to be gone."""
+        return [*(self.confirmed[index] for index in unmet), *self.unconfirmed]
+
     def __bool__(self) -> bool:
         return bool(self.all)
 

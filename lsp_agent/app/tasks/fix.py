@@ -73,7 +73,7 @@ async def fix_the_rest(context: TaskContext, task: Task) -> Outcome:
     """Takes an earlier fix up again, for those of its targets that are still there."""
     snapshot, targets = context.view(), task.targets
     report = await context.project.checks.check(snapshot, targets)
-    if left := [*(targets.confirmed[index] for index in report.unmet), *targets.unconfirmed]:
+    if left := targets.remaining(report.unmet):
         return await _fix_with_the_model(context, task, left, "", snapshot)
     return Outcome(Ending(None, "Nothing to fix."))
 
@@ -116,10 +116,7 @@ async def _make_quick_fixes(
         Checked(own.report),
     ):
         context.journal.record(entry)
-    return summary, [
-        *(task.targets.confirmed[index] for index in own.report.unmet),
-        *task.targets.unconfirmed,
-    ]
+    return summary, task.targets.remaining(own.report.unmet)
 
 
 async def _fix_in_groups(
