@@ -189,8 +189,8 @@ class App:
         return await asyncio.to_thread(places_in, text, self._known_project(root).view())
 
     async def diagnostics(self, root: Path, paths: Sequence[str]) -> list[Diagnostic]:
-        """What our checkers find in these files of the user's."""
-        project = await self._project(root)
+        """What our checkers find in these files of the user's, under the settings that were last read."""
+        project = self._known_project(root)
         return list((await project.checks.survey(project.view(), paths)).diagnostics)
 
     def set_buffer(self, file: Path, text: FileText | None) -> None:

@@ -17,7 +17,7 @@ from lsp_agent.app.session import Session
 from lsp_agent.app.sessions import OpenSessions
 from lsp_agent.app.slash_commands import SLASH_COMMANDS, split_slash
 from lsp_agent.app.tasks import compact, plan, tests
-from lsp_agent.app.tasks.chat import objective_of, retry, run, steering_of, title_of, turn_to_retry
+from lsp_agent.app.tasks.chat import carry_out, objective_of, retry, run, steering_of, title_of, turn_to_retry
 from lsp_agent.context.mentions import missing_files
 from lsp_agent.core.commands import Accept, Run, Undo
 from lsp_agent.core.entries import Renamed
@@ -151,14 +151,14 @@ class MessageRouter:
             if hunks := tuple(hunk.id for file in files if file.path == path for hunk in file.hunks):
                 await session.accept(Accept(session.id, hunks))
         session = await self._session(project, replace(command, session=command.session and session.id))
-        await session.run_task("Carry out the plan", partial(plan.carry_out, task=task))
+        await session.run_task("Carry out the plan", partial(carry_out, task=task))
 
     async def _add_test(self, project: Project, command: Run) -> None:
         async with self.sessions.borrowed(project, command.session) as session:
             await session.context.tests.run_now()
             task = await tests.task_to_add_tests(session.context, await session.review(), command)
         session = await self._session(project, replace(command, session=session.id))
-        await session.run_task("Add a test", partial(tests.add_tests, task=task))
+        await session.run_task("Add a test", partial(carry_out, task=task))
 
     async def _session(self, project: Project, command: Run) -> Session:
         if command.session:

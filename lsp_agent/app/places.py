@@ -1,8 +1,7 @@
 """Finds the places that a text cites, such as `cart.py:12`, `a.py#L72` or `[x](src/a.py)`."""
 
 import re
-from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass
 from urllib.parse import unquote
 
@@ -24,14 +23,11 @@ class Place:
 
 def places_in(text: str, snapshot: Snapshot) -> list[Place]:
     """Only those that name exactly one of the project's files. This reads the disk."""
-    by_name: dict[str, list[str]] = defaultdict(list)
-    for path in snapshot.paths():
-        by_name[path.rpartition("/")[2]].append(path)
     root = f"{snapshot.root.as_posix()}/"
     places = {}
     for spellings in [*_candidates(text)][:_MAX_PLACES]:
         for written, name, line in spellings:
-            if found := _file(name.replace("\\", "/").removeprefix(root).removeprefix("./"), by_name):
+            if found := _file(name.replace("\\", "/").removeprefix(root).removeprefix("./"), snapshot):
                 places[written] = Place(written, found, line)
                 break
     return list(places.values())
@@ -47,11 +43,10 @@ def _candidates(text: str) -> Iterator[list[tuple[str, str, int]]]:
         yield [(link[1], link[1], 0)]
 
 
-def _file(name: str, by_name: Mapping[str, list[str]]) -> str | None:
+def _file(name: str, snapshot: Snapshot) -> str | None:
     for spelling in (name, unquote(name)):
-        alike = by_name.get(spelling.rpartition("/")[2], [])
-        endings = [path for path in alike if path.endswith(f"/{spelling}")]
-        if spelling in alike:
+        endings = snapshot.paths_ending(spelling)
+        if spelling in endings:
             return spelling
         if len(endings) == 1:
             return endings[0]

@@ -88,7 +88,10 @@ def _trusted_members(home: Home, root: Path) -> list[Path]:
 
 
 def trust_question(root: Path, wanted: Mapping[str, Any]) -> Question:
-    text = f"Trust {root.name}? Its files ask for what follows. If that changes, you are asked again."
+    text = (
+        f"Do you trust {root.name}? What follows comes from its own files, and can run code with your "
+        "rights. You are asked again if the list changes."
+    )
     return Question("trust", text, (TRUST, "Not now"), "\n".join(described(wanted)))
 
 
@@ -97,6 +100,8 @@ def described(value: object, key: str = "") -> Iterator[str]:
         for name, inner in value.items():
             yield from described(inner, f"{key}.{name}" if key else name)
     elif key == PROGRAMS and isinstance(value, list):
-        yield from (f"runs {program if program.isprintable() else json.dumps(program)}" for program in value)
+        for program in value:
+            line = program.removesuffix(UNSANDBOXED)  # which is what any trust allows
+            yield f"runs {line if line.isprintable() else json.dumps(line)}"
     else:
         yield f"{key if key.isprintable() else json.dumps(key)} = {json.dumps(value)}"

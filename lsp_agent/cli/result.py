@@ -6,7 +6,7 @@ from pathlib import Path
 from lsp_agent.cli.terminal import Terminal
 from lsp_agent.core import json_names
 from lsp_agent.core.billing import Bill
-from lsp_agent.core.checks import Diagnostic
+from lsp_agent.core.checks import Diagnostic, in_lines
 from lsp_agent.core.commands import ADD_TEST
 from lsp_agent.core.events import Finished
 from lsp_agent.core.messages import Json
@@ -123,10 +123,10 @@ def _is_only_prose(result: Finished) -> bool:
 
 def _sections(result: Finished) -> Iterator[tuple[str, Sequence[object]]]:
     report = result.report
-    yield "fixed", report.fixed if report else ()
-    yield "still there", _remaining(result)
+    yield "fixed", in_lines(report.fixed) if report else ()
+    yield "still there", in_lines(_remaining(result))
     if report:
-        yield "new", report.new
+        yield "new", in_lines(report.new)
         yield "silenced", report.suppressions
         yield "not checked", () if _is_only_prose(result) else report.gaps
     tests = result.review.tests

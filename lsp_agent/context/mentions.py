@@ -50,9 +50,10 @@ def missing_files(words: str, snapshot: Snapshot) -> Iterator[str]:
     for mention in _mentioned(words):
         name = span[1] if (span := _LINES.fullmatch(mention)) else mention
         ending = posixpath.splitext(name)[1]
-        alike = [path for path in snapshot.paths() if path.endswith(ending)] if ending else []
-        tail = "/" + posixpath.normpath(name).lstrip("./")
-        if alike and not any(f"/{path}".endswith(tail) for path in alike) and not snapshot.text(name):
+        tail = posixpath.normpath(name).rpartition("../")[2]
+        if not ending or snapshot.paths_ending(tail) or snapshot.text(name):
+            continue
+        if any(path.endswith(ending) for path in snapshot.paths()):
             yield mention
 
 
@@ -145,7 +146,7 @@ def _file_named(name: str, excerpts: Excerpts, snapshot: Snapshot, folders: Sequ
             path = snapshot.resolve(name if folder == "." else posixpath.join(folder, name))
             if excerpts.text(path):
                 return path
-    endings = [path for path in snapshot.paths() if path.endswith(f"/{name}")]
+    endings = snapshot.paths_ending(name)
     return endings[0] if len(endings) == 1 else None
 
 

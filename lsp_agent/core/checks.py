@@ -1,5 +1,6 @@
 """What checkers say: diagnostics, and their verdict on a draft."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
 
@@ -32,6 +33,30 @@ class Diagnostic:
         return f"{self.place}: {self.severity}{f' [{origin}]' if origin else ''} {self.message}"
 
 
+def without_twins(diagnostics: Iterable[Diagnostic]) -> dict[Diagnostic, list[str]]:
+    """Leaves each line to the first checker that has an error there, as two word one fault differently.
+
+    Each diagnostic that is kept comes with the names of the other checkers on its line.
+    """
+    by_line: dict[tuple[str, int], list[Diagnostic]] = {}
+    for found in diagnostics:
+        by_line.setdefault((found.path, found.range.start.line), []).append(found)
+    kept = {}
+    for alike in by_line.values():
+        speaker = min(alike, key=lambda found: found.severity != "error").source
+        others = sorted({found.source for found in alike} - {speaker})
+        kept.update({found: others for found in alike if found.source == speaker})
+    return kept
+
+
+def in_lines(diagnostics: Iterable[Diagnostic]) -> list[str]:
+    """A line of text for each fault."""
+    return [
+        f"{found} (also {', '.join(others)})" if others else str(found)
+        for found, others in without_twins(diagnostics).items()
+    ]
+
+
 @dataclass(frozen=True)
 class CheckupLine:
     """One thing that `doctor` found."""
@@ -58,6 +83,7 @@ class Report:
     errors_after: int = 0
     more_new: int = 0  # how many `new` leaves out
     has_no_code: bool = False  # the draft changes only files that no checker reads, such as prose
+    lacks_answer: bool = False  # a checker that the verdict needs is missing, or has failed
 
     @property
     def acceptable(self) -> bool:

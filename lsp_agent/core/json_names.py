@@ -94,7 +94,7 @@ KEYS: dict[type, dict[str, str]] = {
     Diagnostic: _keys("path range severity source code message line_text notes related"),
     Report: _keys(
         "verdict judged fixed unmet remaining new suppressions gaps checkers errors_before "
-        "errors_after more_new has_no_code"
+        "errors_after more_new has_no_code lacks_answer"
     ),
     Shown: _keys("path text is_whole"),
     FileChange: _keys("old base new text"),

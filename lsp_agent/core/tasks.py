@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from lsp_agent.core.checks import Diagnostic
+from lsp_agent.core.checks import Diagnostic, without_twins
 from lsp_agent.core.draft import Shown
 from lsp_agent.core.text import Location
 
@@ -129,9 +129,13 @@ class Task:
 
     @property
     def title(self) -> str:
-        if self.is_fix and self.by_user and (targets := self.targets.all):
-            return f"Fix {targets[0].place}" + (f" and {len(targets) - 1:,} more" if targets[1:] else "")
-        return " ".join((self.caption or self.objective).split())[:100]
+        if self.is_fix and self.by_user and self.targets:
+            first, *others = without_twins(self.targets.all)
+            more = f" and {len(others):,} more" if others else ""
+            title = f"Fix {first.place}{more}: {first.message}"
+        else:
+            title = self.caption or self.objective
+        return " ".join(title.split())[:100]
 
 
 @dataclass(frozen=True)

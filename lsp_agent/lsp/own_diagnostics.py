@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -10,7 +10,7 @@ from pathlib import Path
 from lsprotocol import types
 
 from lsp_agent.app.app import App
-from lsp_agent.core.checks import Diagnostic
+from lsp_agent.core.checks import Diagnostic, without_twins
 from lsp_agent.core.errors import ToolError, UserError
 from lsp_agent.lsp.connection import EditorConnection
 from lsp_agent.lsp.documents import Document, file_of, to_diagnostic
@@ -113,9 +113,10 @@ class OwnDiagnostics:
 
     def _converted(self, diagnostics: Sequence[Diagnostic], text: str) -> list[types.Diagnostic]:
         mapper = self._documents.mapper(text)
-        marked = (
-            replace(each, source=each.source + _OUR_MARK) for each in _once(diagnostics[:_MAX_IN_A_FILE])
+        types_first = sorted(
+            diagnostics[:_MAX_IN_A_FILE], key=lambda each: each.source.lower() not in _TYPE_CHECKERS
         )
+        marked = (replace(each, source=each.source + _OUR_MARK) for each in without_twins(types_first))
         return [to_diagnostic(mapper, each) for each in marked]
 
     def _show(self, file: Path) -> None:
@@ -131,13 +132,3 @@ class OwnDiagnostics:
                 if each.source not in elsewhere and (each.range.start.line, each.severity) not in taken
             ],
         )
-
-
-def _once(diagnostics: Sequence[Diagnostic]) -> Iterator[Diagnostic]:
-    """Two checkers word one fault differently, so each line is left to the first that has an error there."""
-    speakers: dict[int, str] = {}
-    for found in sorted(
-        diagnostics, key=lambda each: (each.severity != "error", each.source.lower() not in _TYPE_CHECKERS)
-    ):
-        if speakers.setdefault(found.range.start.line, found.source) == found.source:
-            yield found

@@ -47,8 +47,11 @@ def called(item: Item, call: ToolCall, ran: ToolRan, before: Draft) -> Item:
     """`before` is the draft as the call found it."""
     call = _inner(call)
     if ran.result.failed:
-        message = json.loads(ran.result.text)["message"]
-        title = f"{item.title} failed: {_first_line(message)}"
+        error = json.loads(ran.result.text)
+        message = error["message"]
+        # The outcome leads, since a narrow panel cuts the end.
+        outcome = "Not allowed" if error["error_type"] in ("not_permitted", "blocked") else "Failed"
+        title = f"{outcome}: {item.title[:1].lower()}{item.title[1:]}. {_first_line(message)}"
         return replace(item, title=title, text=_joined(item.text, message), tone="warning", running=False)
     title = _sentence(call, is_done=True)
     paths = ", ".join(first_few([*dict.fromkeys(change.path for change in ran.changes)], 5))

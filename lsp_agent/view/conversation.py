@@ -48,7 +48,7 @@ class Conversation:
         self.last_request_at = 0.0
         self.was_reset = False  # compacted or rewound since the last request
         self._unchanged = 0
-        self._faults = 0  # in a row, with one message
+        self._faults: list[str] = []  # the one message of the retries that have failed in a row
         self._streamed = range(0)  # the items of a reply that is not finished
         self._calls: dict[str, int] = {}  # the item of each call that is running
         self._before_turns: list[list[Item]] = []
@@ -141,7 +141,7 @@ class Conversation:
                 if self._faults and entry.state == "failed" and self.items[-1].kind == "notice":
                     self.items.pop()  # the report repeats it
                     self._unchanged = min(self._unchanged, len(self.items))
-                self._faults = 0
+                self._faults = []
                 if was_ended is None:
                     self.items += self._closing(entry)
             case _:
@@ -188,14 +188,12 @@ class Conversation:
 
     def _note_fault(self, message: str) -> None:
         """Retries that fail alike share one item."""
-        last = self.items[-1] if self.items else None
-        is_repeated = self._faults and last and last.kind == "notice" and last.title.startswith(message)
-        self._faults = self._faults + 1 if is_repeated else 1
-        if is_repeated:
-            self._put(
-                len(self.items) - 1, Item("notice", f"{message} ({self._faults} times)", tone="warning")
-            )
+        if message in self._faults and self.items[-1].kind == "notice":
+            self._faults.append(message)
+            title = f"{message} ({len(self._faults)} times)"
+            self._put(len(self.items) - 1, Item("notice", title, tone="warning"))
         else:
+            self._faults = [message]
             self.items.append(Item("notice", message, tone="warning"))
 
     def _replied(self, result: Reply | Fault, partial_text: str) -> None:
@@ -210,7 +208,7 @@ class Conversation:
             if result.kind in ("retryable", "cut_off"):
                 self._note_fault(result.message)
         else:
-            self._faults = 0
+            self._faults = []
             is_notes = self.transcript.is_handing_over
             words = Item("notes", "Hand-over notes") if is_notes else Item("answer", "")
             if result.reasoning.strip():

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from lsp_agent.core.billing import Bill
-from lsp_agent.core.checks import Report
+from lsp_agent.core.checks import Report, in_lines, without_twins
 from lsp_agent.core.entries import Compacted, Delegated, Layer, Reviewed, Steered, Undone
 from lsp_agent.core.tasks import Attachment, PathScope, Task
 from lsp_agent.core.test_results import TestRun, TestStatus
@@ -43,7 +43,7 @@ def asked(task: Task, turn: int) -> Item:
     if task.caption and not task.by_user:
         return Item("notice", f"The agent goes on by itself: {task.caption.lower()}.", turn=turn)
     if task.is_fix:
-        places = _some(f"{found.place} {found.message}" for found in task.targets.all)
+        places = _some(f"{found.place} {found.message}" for found in without_twins(task.targets.all))
         return Item("user", "", "Fix", places, turn=turn)
     text = task.caption or task.objective
     return Item("user", "", text, _attached(task.attachments), turn=turn, is_typed=text in task.objective)
@@ -65,11 +65,11 @@ def delegating(item: Item, requests: Sequence[Delegated]) -> Item:
 
 def checked(report: Report) -> Item:
     sections = {
-        "Still there": report.remaining,
-        "New": report.new,
+        "Still there": in_lines(report.remaining),
+        "New": in_lines(report.new),
         "Silenced": report.suppressions,
         "Not checked": report.gaps,
-        "Fixed": report.fixed,
+        "Fixed": in_lines(report.fixed),
     }
     lines = _some(f"{title}: {found}" for title, listed in sections.items() for found in listed)
     return Item("check", report.headline, lines=lines, tone=VERDICT_TONES[report.verdict])

@@ -10,6 +10,10 @@ def steps_of(conversation: Conversation, activity: Activity | None) -> tuple[Ste
     if activity:
         is_stuck = activity.is_silent or activity.phase == "retrying"
         return (Step("Switch Model and Retry", "choose_model", ""),) if is_stuck else ()
+    report = conversation.transcript.report
+    is_ready = state.ended and state.ended.state == "needs_review" and not state.ended.key
+    if is_ready and conversation.transcript.draft and report and report.acceptable and report.lacks_answer:
+        return (Step("Check Again", "none", ""),)  # the report says how to install what is missing
     if not (state.ended and state.asked and (state.ended.key or state.ended.state == "failed")):
         return ()
     # With no conversation, as after a fix that had no model, there is nothing to continue.

@@ -206,6 +206,18 @@ class Snapshot:
             path for path in {*self.listing().files, *overlays} if overlays.get(path, "") is not None
         )
 
+    def paths_ending(self, tail: str) -> list[str]:
+        """The files whose paths end in these whole names, such as `shop/cart.py`."""
+
+        def by_name() -> dict[str, list[str]]:
+            found: dict[str, list[str]] = {}
+            for path in self.paths():
+                found.setdefault(path.rpartition("/")[2], []).append(path)
+            return found
+
+        alike = self.cached(Snapshot.paths_ending, by_name).get(tail.rpartition("/")[2], [])
+        return [path for path in alike if f"/{path}".endswith(f"/{tail}")]
+
     def fingerprint(self, matters: Callable[[str], bool]) -> str:
         """Differs for two snapshots whose drafts differ, or any of the other files that matter."""
         texts = {path: text for path, text in self.overlays().items() if matters(path)}

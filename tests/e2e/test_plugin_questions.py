@@ -147,8 +147,8 @@ def test_a_plugin_that_draws_no_questions_gets_them_as_standard_messages(shop, m
 
 def test_a_labels_reason_comes_last_where_a_narrow_window_cuts_it(editor, model):
     configure(editor, tests={"command": "sleep 600"})
-    model.script(edit("notes.txt", "", "Hello\n", done="Noted."))
+    model.script(edit("notes.rb", "", "puts 1\n", done="Noted."))
 
     finish(editor, text="Note it")
 
-    assert sent(editor, "review")[-1]["label"] == "unchecked · tests running · notes.txt: not a source file"
+    assert sent(editor, "review")[-1]["label"].startswith("unchecked · tests running · notes.rb: ")

@@ -2,6 +2,7 @@
 
 import os
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -219,3 +220,56 @@ def test_a_system_notice_that_cannot_be_shown_is_said_once(shop, model, monkeypa
         finish(editor, text="Note it")
 
         editor.expect("window/showMessage", "notify needs notify-send")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="each system has its own program")
+def test_a_finished_task_calls_the_systems_notifier(shop, model, monkeypatch, tmp_path):
+    """The program stands in for a desktop, which the tests do not have."""
+    os.mkfifo(shown := tmp_path / "shown")
+    write(tmp_path, {"bin/notify-send": f'#!/bin/sh\necho "$@" > {shown}\n'})
+    (tmp_path / "bin/notify-send").chmod(0o755)
+    monkeypatch.setenv("PATH", f"{tmp_path / 'bin'}{os.pathsep}{os.environ['PATH']}")
+    model.script(say("Done."))
+    with Editor(shop, capabilities=PLUGIN, options={"settings": {"notify": "system"}}) as editor:
+        finish(editor, text="Go")
+
+        assert shown.read_text() == "lsp-agent A task has finished.\n"
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        lambda text: text.replace("\n", "\r\n").encode(),
+        lambda text: text.encode("utf-8-sig"),
+        lambda text: text.rstrip().encode(),
+        lambda text: f"# coding: latin-1\n{text}".encode("latin-1"),
+    ],
+    ids=["crlf", "bom", "no last line end", "latin-1"],
+)
+def test_an_edited_proposal_keeps_the_way_that_its_file_is_saved(shop, model, saved):
+    (shop / "shop/cart.py").write_bytes(saved(f"# café\n{CART}"))
+    model.script(mend_cart())
+    with Editor(shop, capabilities=PLUGIN) as editor:
+        session = finish(editor, text="Mend it")["session"]
+        amend(editor, session, MENDED, "return 1")
+        editor.expect("lspAgent/review", "return 1")
+
+    assert lsp_agent(shop, "run", "--resume", "last", "--apply").code == 0
+    assert (shop / "shop/cart.py").read_bytes() == saved(f"# café\n{CART}".replace(BROKEN, "return 1"))
+
+
+def test_a_checker_that_was_missing_is_asked_again_once_it_is_installed(shop, model):
+    late = shop / "mypy"
+    write(shop, {"mypy.ini": "[mypy]\n"})
+    settings = {"checkers": {"mypy": {"command": [str(late)]}}}
+    model.script(mend_cart())
+    with Editor(shop, capabilities=PLUGIN, options={"settings": settings}) as editor:
+        session = finish(editor, text="Mend it")["session"]
+        (step,) = panel(editor)["steps"]
+        assert step["title"] == "Check Again"
+        late.symlink_to(Path(sys.executable).with_name("mypy"))
+
+        editor.request("lspAgent/send", {"session": session, "text": step["message"]})
+
+        editor.expect("lspAgent/review", '"standing": "verified"')
+    assert len(model.requests) == 1

@@ -30,7 +30,11 @@ async def agent(root, model):
 
 @each_release
 def test_sessions_settings_trust_approvals_notes_and_plans_read_as_they_did(root, file):
-    assert observed(file.parent, root) == json.loads(file.read_text())
+    now, then = observed(file.parent, root), json.loads(file.read_text())
+
+    for name, session in then["sessions"].items():  # a title is worded from the log, and may say more
+        assert now["sessions"][name].pop("title").startswith(session.pop("title"))
+    assert now == then
 
 
 def test_every_kind_of_entry_is_in_some_kept_session():

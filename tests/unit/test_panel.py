@@ -7,12 +7,16 @@ import pytest
 
 from lsp_agent.config.settings import Settings
 from lsp_agent.core.billing import Bill, Charge
-from lsp_agent.core.entries import Configured, Record, Requested, TurnEnded, TurnStarted
+from lsp_agent.core.checks import Diagnostic, Report
+from lsp_agent.core.entries import Checked, Configured, Record, Requested, Rewound, TurnEnded, TurnStarted
 from lsp_agent.core.events import Activity, Logged, Replayed, Started, Streamed
-from lsp_agent.core.messages import Attempt, Delta, Fault, Usage
-from lsp_agent.core.tasks import PathScope, Task
+from lsp_agent.core.messages import Attempt, Delta, Fault, Reply, Usage
+from lsp_agent.core.tasks import PathScope, Targets, Task
+from lsp_agent.core.text import Position, Range
 from lsp_agent.lsp.documents import Documents
 from lsp_agent.lsp.plugin.presenter import PluginPresenter
+from lsp_agent.view.conversation import Conversation
+from lsp_agent.view.figures import status_figures
 from lsp_agent.view.pending import PendingReviews
 from lsp_agent.view.questions import OpenQuestions
 
@@ -66,3 +70,43 @@ def test_a_request_with_no_price_does_not_hide_the_cost_of_the_others():
 
     assert Bill((known, unknown)).cost_in_words == "at least $0.2500"
     assert Bill((unknown,)).cost_in_words == "price unknown"
+
+
+async def test_the_checkers_that_report_one_fault_share_a_line(shown):
+    place = Range(Position(3, 0), Position(3, 4))
+    twins = tuple(Diagnostic("a.py", place, "error", name, "", "No name x") for name in ("mypy", "ruff"))
+    task = Task("Fix", PathScope(), Settings().limits, Targets(twins), is_fix=True)
+
+    shown.log(TurnStarted(task), Checked(Report("failing", "", new=twins), "call"))
+
+    asked, checked = shown.presenter.shown.items[-2:]
+    assert (task.title, asked.lines) == ("Fix a.py:4:1: No name x", ("a.py:4:1 No name x",))
+    assert checked.lines == ("New: a.py:4:1: error [mypy] No name x (also ruff)",)
+
+
+async def test_what_a_verified_edit_did_not_need_is_said_in_one_session_only(root):
+    remarks = {}
+    report = Report("verified", "", gaps=("pyright is not installed",))
+    records = [
+        Record(0, TurnStarted(Task("Go", PathScope(), Settings().limits))),
+        Record(0, Checked(report, "c")),
+    ]
+
+    first, second = (Conversation(name, root, records, remarks=remarks) for name in "ab")
+
+    assert (first.items[-1].lines, second.items[-1].lines) == (("Not checked: pyright is not installed",), ())
+
+
+async def test_a_nearly_full_cache_hit_is_no_miss_and_a_rewind_renews_the_context_share(shown):
+    def answered(**tokens):
+        return Requested(Attempt(Reply("model", "Yes."), Usage(**tokens)), 0, 0, 0, None)
+
+    shown.log(answered(input=50_000), answered(input=500, cache_read=49_600), TurnEnded("answered", "Yes."))
+    conversation = shown.presenter.shown
+    before = status_figures(conversation)
+    assert conversation.ledger.charges[-1].cache_miss is None
+
+    shown.log(Rewound(1))
+
+    assert before.partition(" ")[0] not in ("0%", "<1%")
+    assert status_figures(conversation).partition(" ")[0] in ("0%", "<1%")

@@ -109,6 +109,8 @@ export function PendingReviews({ reviews }: { reviews: ReviewView[] }) {
 function Verdict({ review, isNamed }: { review: ReviewView; isNamed: boolean }) {
   const { session, title, label, standing, tests, canRunTests } = review;
   const { icon, colour } = LOOKS[standing];
+  // The card takes its room from the conversation, which has the rest.
+  const testsNeedALook = tests.running || tests.tone === "warning" || tests.tone === "error";
   return (
     <div class="verdict">
       {isNamed && <div class="muted task">{title}</div>}
@@ -118,7 +120,7 @@ function Verdict({ review, isNamed }: { review: ReviewView; isNamed: boolean }) 
           {label}
         </span>
       </div>
-      {!isNamed && tests.tone !== "good" && <Tests tests={tests} />}
+      {!isNamed && testsNeedALook && <Tests tests={tests} />}
       {canRunTests && (
         <button class="link" onClick={() => post({ type: "runTests", session })}>
           Run Tests

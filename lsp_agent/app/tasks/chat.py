@@ -81,6 +81,8 @@ async def run(context: TaskContext, command: Run) -> Outcome:
     if not named and _goes_on(transcript.state.workflow_state, command):
         return Outcome(await _resume_workflow(context, command))
     if command.objective == CONTINUE and not command.attachments and (summary := _only_waits(transcript)):
+        if transcript.report and transcript.report.lacks_answer:  # the checker may be installed by now
+            await context.drafts.check()
         return Outcome(Ending(None, summary))
     is_plan = command.intent == "plan" or (command.intent == "ask" and transcript.is_planning)
     path_scope = command.path_scope or (earlier.path_scope if earlier else PathScope())
@@ -112,6 +114,11 @@ async def run(context: TaskContext, command: Run) -> Outcome:
         )
     ending = await take_turn(context, task)
     return Outcome(await draft_plan(context, ending) if is_plan else ending)
+
+
+async def carry_out(context: TaskContext, task: Task) -> Outcome:
+    """Does a task that is fully worded, such as an approved plan."""
+    return Outcome(await take_turn(context, task))
 
 
 def turn_to_retry(transcript: Transcript, number: str) -> int:

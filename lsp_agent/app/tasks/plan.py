@@ -6,8 +6,6 @@ from itertools import count
 
 from lsp_agent.agent import Ending
 from lsp_agent.app.context import TaskContext
-from lsp_agent.app.outcomes import Outcome
-from lsp_agent.app.turn import take_turn
 from lsp_agent.core.draft import Shown
 from lsp_agent.core.entries import Drafted
 from lsp_agent.core.errors import ToolError, UserError
@@ -83,7 +81,3 @@ async def approved_task(context: TaskContext, name: str) -> tuple[str, Task]:
         criteria=plan.criteria,
         steps=tuple(step[:200] for step in plan.steps),
     )
-
-
-async def carry_out(context: TaskContext, task: Task) -> Outcome:
-    return Outcome(await take_turn(context, task))

@@ -109,7 +109,3 @@ async def task_to_add_tests(context: TaskContext, review: Review, command: Run) 
         attachments=(Attachment("lines that no test runs", quoted),),
         caption=f"Add a test for {counted(len(missed), 'line')}",
     )
-
-
-async def add_tests(context: TaskContext, task: Task) -> Outcome:
-    return Outcome(await take_turn(context, task))

@@ -2,7 +2,7 @@
 
 import asyncio
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from lsp_agent.checkers.languages import language_for
@@ -15,7 +15,7 @@ from lsp_agent.checkers.verdict.coverage import Coverage, CoverageCheck
 from lsp_agent.checkers.verdict.differences import Differences, differences
 from lsp_agent.checkers.verdict.findings import Finding, verdict_of
 from lsp_agent.checkers.verdict.suppression import changed_settings, suppressions
-from lsp_agent.core.checks import Diagnostic, Report
+from lsp_agent.core.checks import Diagnostic, Report, without_twins
 from lsp_agent.core.draft import Change
 from lsp_agent.core.tasks import Targets
 from lsp_agent.project.dependencies import Uninstalled
@@ -84,7 +84,6 @@ def report_of(case: Case, judgement: Judgement) -> Report:
     findings, new, found = judgement.findings, judgement.new, judgement.differences
     gaps = [each for each in findings if each.kind not in ("new_error", "target_remains", "silenced")]
     gaps.sort(key=lambda each: (not each.blocks, each.kind in ("left_out", "not_code")))
-    errors_after = {each for each in (*found.after, *new) if each.severity == "error"}
     return Report(
         verdict=verdict_of(findings),
         judged=case.fingerprint,
@@ -96,12 +95,17 @@ def report_of(case: Case, judgement: Judgement) -> Report:
         suppressions=tuple(str(each) for each in findings if each.kind == "silenced"),
         gaps=tuple(dict.fromkeys(map(str, gaps)))[:MAX_REPORTED],
         checkers=tuple(sorted({*judgement.runs.names, *judgement.further_checkers})),
-        errors_before=sum(each.severity == "error" for each in found.before),
-        errors_after=len(errors_after),
+        errors_before=_count_errors(found.before),
+        errors_after=_count_errors([*found.after, *new]),
         has_no_code=bool(gaps)
         and all(each.kind == "not_code" for each in gaps)
         and {each.path for each in gaps} == {change.path for change in case.changes},
+        lacks_answer=any(each.kind == "no_answer" and each.blocks for each in gaps),
     )
+
+
+def _count_errors(diagnostics: Iterable[Diagnostic]) -> int:
+    return len(without_twins(each for each in diagnostics if each.severity == "error"))
 
 
 def _by_the_diagnostics(case: Case, runs: Runs) -> Judgement:

@@ -6,6 +6,7 @@ from dataclasses import replace
 from difflib import SequenceMatcher
 from itertools import groupby
 
+from lsp_agent.core.checks import without_twins
 from lsp_agent.core.events import ReviewChanged
 from lsp_agent.core.review import FileReview, Review, ReviewHunk
 from lsp_agent.core.test_results import lines_in_brief
@@ -61,6 +62,8 @@ def _label(review: Review) -> str:
     if report.verdict == "failing":
         found = (report.new_errors or report.remaining)[0]
         return f"failing: {found.message} ({'new' if report.new_errors else 'still there'} at {found.place})"
+    if report.verdict == "unchecked" and report.has_no_code and tests.status != "failed":
+        return " · ".join(filter(None, ("no code to check", tests_in_brief(tests))))
     label = " · ".join(filter(None, (report.verdict, tests_in_brief(tests) if report.acceptable else "")))
     if tests.status == "failed":
         return f"{label}: {next(iter(tests.failures), tests.detail)}"
@@ -94,7 +97,7 @@ def _with_evidence(
     """Adds what the tests and the checkers say of the hunk's own lines."""
     drafted, lines = file.new_lines(hunk), review.tested_lines(file, hunk)
     errors = []
-    for found in review.report.new_errors if review.report else ():
+    for found in without_twins(review.report.new_errors) if review.report else ():
         start, end = found.range.start, found.range.end
         if found.path == file.path and start.line in drafted:
             index = start.line - drafted.start

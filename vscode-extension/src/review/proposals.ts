@@ -4,9 +4,6 @@ import { Owner } from "../owner";
 import type { Connection } from "../server/connection";
 import { type PendingFile, type Reviews, SCHEMES, virtualUri } from "./store";
 
-/** Makes VS Code read and write UTF-8, whatever `files.encoding` says. Decoding drops it. */
-const MARK = "\ufeff";
-
 interface Known {
   /** As the editor last read or wrote it, which is what the user's next save starts from. */
   text: string;
@@ -66,11 +63,11 @@ export class Proposals extends Owner implements vscode.FileSystemProvider {
 
   async stat(uri: vscode.Uri): Promise<vscode.FileStat> {
     const { text, version } = await this.current(uri);
-    return { type: vscode.FileType.File, ctime: 0, mtime: version, size: Buffer.byteLength(MARK + text) };
+    return { type: vscode.FileType.File, ctime: 0, mtime: version, size: encoded(text).length };
   }
 
   async readFile(uri: vscode.Uri): Promise<Uint8Array> {
-    return Buffer.from(MARK + (await this.current(uri)).text);
+    return encoded((await this.current(uri)).text);
   }
 
   async writeFile(uri: vscode.Uri, content: Uint8Array): Promise<void> {
@@ -122,4 +119,14 @@ export class Proposals extends Owner implements vscode.FileSystemProvider {
     if (!pending) throw vscode.FileSystemError.FileNotFound("This proposal is not under review now.");
     return pending;
   }
+}
+
+/** A byte-order mark makes VS Code read and write UTF-8 where its settings might pick another encoding. */
+function encoded(text: string): Buffer {
+  const files = vscode.workspace.getConfiguration("files");
+  const isByLanguage = ["encoding", "autoGuessEncoding"].some(
+    (key) => files.inspect(key)?.languageIds?.length,
+  );
+  const isUtf8 = files.get("encoding") === "utf8" && !files.get("autoGuessEncoding") && !isByLanguage;
+  return Buffer.from(isUtf8 ? text : `\ufeff${text}`);
 }
