@@ -10,7 +10,8 @@ from pathlib import Path
 from typing import Any, assert_never
 
 from lsp_agent.app.ablations import Ablations
-from lsp_agent.app.completion import Completion, complete
+from lsp_agent.app.changes import Judged, comparison_of, judge
+from lsp_agent.app.completion import Completion, complete, slash_completions
 from lsp_agent.app.history import History
 from lsp_agent.app.messages import MessageRouter
 from lsp_agent.app.models import Models
@@ -29,9 +30,11 @@ from lsp_agent.core.commands import (
     Amend,
     Answer,
     Cancel,
+    Changes,
     Command,
     Fix,
     Init,
+    Present,
     Reject,
     Restore,
     Retest,
@@ -43,6 +46,7 @@ from lsp_agent.core.errors import UserError
 from lsp_agent.core.events import Event, Notice
 from lsp_agent.core.ports import Editor
 from lsp_agent.core.text import FileText
+from lsp_agent.git.comparison import Comparison
 from lsp_agent.project.manifests import manifest_language
 from lsp_agent.store import SessionBusy
 
@@ -84,7 +88,8 @@ class App:
         """Returns when the command's work is over. Raises `UserError` if it could not begin."""
         match command:
             case Fix():
-                session = await self._sessions.new(await self._project(command.root, for_a_task=True))
+                project = await self._project(command.root, for_a_task=True)
+                session = await self._sessions.new(project, command.session)
                 await session.run_task("Fix", partial(fix, command=command))
             case Run():
                 run = await self._in_its_root(command)
@@ -92,7 +97,7 @@ class App:
                 await self._messages.require_ready(project, run)
                 await self._messages.deliver(project, run)
             case Init():
-                session = await self._sessions.new(await self._project(command.root))
+                session = await self._sessions.new(await self._project(command.root), command.session)
                 await session.run_command("Draft AGENTS.md", init)
             case Cancel():
                 if working := self._sessions.open.get(command.session):
@@ -116,6 +121,11 @@ class App:
                 self._known_project(command.root).indexer.start()
                 for store in await asyncio.to_thread(History(command.root).stores):
                     await self._restore(store.root)
+            case Present():
+                project = await self._project(command.root)
+                project.tree.expect_change()
+                session = await self._sessions.reopen(project, command.session)
+                await session.present(run_tests=command.run_tests)
             case _:
                 assert_never(command)
         if self._client == "editor" and any(each.unsynced_manifests for each in self._projects.values()):
@@ -184,6 +194,13 @@ class App:
                 await (await self._project(root)).load_extensions()
         return await asyncio.to_thread(complete, project, text)
 
+    async def commands(self, root: Path) -> list[Completion]:
+        """Every `/name` that a message can start with."""
+        project = self._known_project(root)
+        with suppress(UserError):
+            await (await self._project(root)).load_extensions()
+        return await asyncio.to_thread(list, slash_completions(project, ""))
+
     async def places(self, root: Path, text: str) -> list[Place]:
         """The lines of the project's files that a text cites."""
         return await asyncio.to_thread(places_in, text, self._known_project(root).view())
@@ -192,6 +209,13 @@ class App:
         """What our checkers find in these files of the user's, under the settings that were last read."""
         project = self._known_project(root)
         return list((await project.checks.survey(project.view(), paths)).diagnostics)
+
+    async def judge(self, root: Path, changes: Changes | Comparison, *, tests: bool) -> Judged:
+        """The verdict on changes that no session drafted. This writes nothing in the project."""
+        project = self._known_project(root)
+        await project.load_settings(self._editor_settings(), self.chosen)
+        comparison = await comparison_of(project, changes) if isinstance(changes, Changes) else changes
+        return await judge(project, comparison, self._emit, tests=tests)
 
     def set_buffer(self, file: Path, text: FileText | None) -> None:
         """What the editor holds for a file, by its real path. None when it is closed."""

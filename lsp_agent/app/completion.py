@@ -27,7 +27,7 @@ def complete(project: Project, text: str) -> tuple[str, list[Completion]]:
     if slash := re.fullmatch(r"\s*(/[\w:.-]*)", text):
         typed = slash[1].lower()
         found = sorted(
-            _skills(project, typed[1:]),
+            slash_completions(project, typed[1:]),
             key=lambda each: (each.insert.lower() != typed, not each.insert.lower().startswith(typed)),
         )
         return slash[1], found[: 2 * _EACH]
@@ -40,7 +40,7 @@ def complete(project: Project, text: str) -> tuple[str, list[Completion]]:
     return "", []
 
 
-def _skills(project: Project, typed: str) -> Iterator[Completion]:
+def slash_completions(project: Project, typed: str) -> Iterator[Completion]:
     for name, slash in SLASH_COMMANDS.items():
         if name.startswith(typed):
             yield Completion(f"/{name}", "command", ": ".join(filter(None, (slash.usage, slash.summary))))

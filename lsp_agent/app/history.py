@@ -28,7 +28,7 @@ from lsp_agent.ledger import Ledger
 from lsp_agent.project.private import PrivateEnvironments
 from lsp_agent.project.root import find_root
 from lsp_agent.sandbox import Sandbox
-from lsp_agent.store import Store, stored_roots
+from lsp_agent.store import Store, new_session_id, stored_roots
 from lsp_agent.transcript import Transcript
 from lsp_agent.workspace.checkout import remove
 
@@ -121,6 +121,15 @@ class History:
         stores = self._by_name()
         store = next(iter(stores.values()), None) if name == "last" else stores.get(name.partition(".")[0])
         return store or Store(Home.locate(), self._root)
+
+
+def unused_session_id() -> str:
+    """For a front end that must name a session before its first message."""
+    return new_session_id()
+
+
+def roots_with_sessions() -> list[Path]:
+    return list(stored_roots(Home.locate()))
 
 
 def prune(root: Path, days: int) -> str:

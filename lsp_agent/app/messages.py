@@ -163,7 +163,7 @@ class MessageRouter:
     async def _session(self, project: Project, command: Run) -> Session:
         if command.session:
             return await self.sessions.reopen(project, command.session)
-        return await self.sessions.new(project)
+        return await self.sessions.new(project, command.new_session)
 
 
 async def _filled_in(context: TaskContext, command: Run) -> Run:

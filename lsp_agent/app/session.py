@@ -215,14 +215,18 @@ class Session:
     async def review(self) -> Review:
         return await self._drafts.review()
 
-    async def present(self) -> None:
+    async def present(self, *, run_tests: bool = False) -> None:
         """Announces a review that was pending when the session was last open."""
         async with self._queue:
             await self._drafts.check()
+            if run_tests:
+                await self._drafts.tests.start_if_due(self._tests_have_news)
             if self.transcript.state.ended:
                 await self._announce()
             else:
                 await self._end_turn(Outcome(INTERRUPTION))
+        if run_tests:
+            await self._drafts.tests.wait()
 
     def buffer_changed(self) -> None:
         """Takes the verdict again, after a pause. Work that is under way will see the change for itself."""

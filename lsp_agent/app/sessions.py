@@ -25,8 +25,11 @@ class OpenSessions:
         self._clock = clock
         self._reopening = asyncio.Lock()  # a second opener would take the first for another window
 
-    async def new(self, project: Project) -> Session:
-        log = await asyncio.to_thread(project.store.create)
+    async def new(self, project: Project, name: str | None = None) -> Session:
+        """With a `name` that a front end chose, it is the session of that name if there is one."""
+        if name in self.open:
+            return self.open[name]
+        log = await asyncio.to_thread(project.store.create, name=name)
         return self._add(project, log)
 
     async def reopen(self, project: Project, name: str) -> Session:

@@ -23,12 +23,22 @@ class Scope:
 
 
 @dataclass(frozen=True)
+class Changes:
+    """Changes that are to be judged against their base. By default, the working tree's since HEAD."""
+
+    since: str | None = None  # the base is where HEAD left this branch or commit
+    staged: bool = False  # the index is judged, in place of the working tree
+    patch: bytes | None = None  # this is judged, and the working tree is its base
+
+
+@dataclass(frozen=True)
 class Fix:
     """Remove the editor's diagnostics or, where it gives none, all that our checkers find in the scopes."""
 
     root: Path
     scopes: tuple[Scope, ...]
     diagnostics: tuple[Diagnostic, ...] = ()
+    session: str | None = None  # one with no draft to go on in, or the id for a new one
 
 
 @dataclass(frozen=True)
@@ -49,6 +59,7 @@ class Run:
     may_answer: bool = True  # false for words about something else, such as a comment on a hunk
     hunks: tuple[str, ...] | None = None  # those that /add-test is for; None is all of them
     replaces_turn: int | None = None  # the session first goes back to before this turn
+    new_session: str | None = None  # the id for a new session, where a front end had to name it beforehand
 
 
 @dataclass(frozen=True)
@@ -56,6 +67,7 @@ class Init:
     """Draft a first AGENTS.md from the project's files."""
 
     root: Path
+    session: str | None = None  # as for a `Fix`
 
 
 @dataclass(frozen=True)
@@ -119,4 +131,15 @@ class Restore:
     root: Path
 
 
-Command: TypeAlias = Fix | Run | Init | Cancel | Answer | Accept | Reject | Amend | Retest | Undo | Restore
+@dataclass(frozen=True)
+class Present:
+    """Bring back one session's review with a fresh verdict. With `run_tests`, wait for any that are due."""
+
+    root: Path
+    session: str
+    run_tests: bool = False
+
+
+Command: TypeAlias = (
+    Fix | Run | Init | Cancel | Answer | Accept | Reject | Amend | Retest | Undo | Restore | Present
+)

@@ -29,16 +29,20 @@ def stored_roots(home: Home) -> Iterator[Path]:
                     break
 
 
+def new_session_id() -> str:
+    return f"{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(3)}"
+
+
 class Store:
     def __init__(self, home: Home, root: Path) -> None:
         self.root = root
         self.folder = home.data / "sessions" / project_key(root)
 
-    def create(self, parent: str | None = None) -> Log:
-        """A sub-agent's log is named after its parent's."""
+    def create(self, parent: str | None = None, *, name: str | None = None) -> Log:
+        """A sub-agent's log is named after its parent's. A log that has `name` already is opened."""
         if parent:
             return self._open(f"{parent}.{secrets.token_hex(3)}")
-        return self._open(f"{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(3)}")
+        return self._open(name or new_session_id())
 
     def reopen(self, session: str) -> Log:
         return self._open(self.find(session))
