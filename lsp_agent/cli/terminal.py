@@ -1,16 +1,14 @@
 """The two output streams. Text from files and models is shown as text: no markup, no control codes."""
 
 import json
-import re
 import sys
 
 from rich.console import Console
 from rich.status import Status
 from rich.text import Text
 
-from lsp_agent.core.text import well_formed
+from lsp_agent.core.text import printable, well_formed
 
-_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _DIFF_STYLES = (
     ("diff ", "bold"),
     ("--- ", "bold"),
@@ -19,10 +17,6 @@ _DIFF_STYLES = (
     ("+", "green"),
     ("-", "red"),
 )
-
-
-def printable(text: str) -> str:
-    return _CONTROL.sub(lambda found: ascii(found[0])[1:-1], well_formed(text).replace("\r\n", "\n"))
 
 
 class Terminal:
@@ -34,6 +28,12 @@ class Terminal:
 
     def say(self, text: str, style: str = "") -> None:
         self.err.print(Text(printable(text), style))
+
+    def on_output(self) -> "Terminal":
+        """One that says everything on standard output, for a command whose result is a report."""
+        terminal = Terminal()
+        terminal.err = self.out
+        return terminal
 
     def complain(self, message: str) -> None:
         self.say(f"lsp-agent: {' '.join(message.split())}", "red")

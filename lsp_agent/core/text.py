@@ -20,6 +20,7 @@ Encoding = Literal["utf-8", "utf-16", "utf-32"]
 # `str.splitlines` also breaks at form feeds and U+2028, which editors and checkers do not.
 _LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
 _SURROGATE = re.compile("[\ud800-\udfff]")
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
 def split_lines(text: str) -> list[str]:
@@ -34,6 +35,11 @@ def line_ending(line: str) -> str:
 def well_formed(text: str) -> str:
     """The text as it can be sent to others: each undecodable byte becomes one U+FFFD."""
     return text if text.isascii() else _SURROGATE.sub("\ufffd", text)
+
+
+def printable(text: str) -> str:
+    """The text with its control characters spelled out, so that it cannot drive a terminal."""
+    return _CONTROL.sub(lambda found: ascii(found[0])[1:-1], well_formed(text).replace("\r\n", "\n"))
 
 
 def digest(*texts: str | None) -> str:
