@@ -38,12 +38,7 @@ end
 
 local SOURCES = { terminal = terminal_output, quickfix = quickfix_list }
 
-function M.clear()
-  M.waiting = {}
-  require('lsp-agent.panel').draw()
-end
-
----@param name string An attachment's, or "selection". Empty for all.
+---@param name string An attachment's, "selection" or "turn". Empty for all.
 function M.remove(name)
   M.waiting = vim.tbl_filter(function(each)
     return name ~= '' and each.name ~= name
@@ -59,7 +54,7 @@ end
 ---@param lines? [integer, integer] These lines of the current buffer, in place of all of the source.
 function M.add(source, lines)
   if source == 'nothing' then
-    M.clear()
+    M.remove('')
     return
   end
   local name = source ~= '' and source or (lines and vim.bo.buftype ~= 'terminal') and 'lines' or 'terminal'

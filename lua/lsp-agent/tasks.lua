@@ -29,7 +29,9 @@ function M.send(message, on_sent)
   message.attachments = attachments.waiting
   client.request('lspAgent/send', message, function(sent)
     if not sent.warning then
-      attachments.clear()
+      for _, attached in ipairs(message.attachments) do
+        attachments.remove(attached.name)
+      end
       if on_sent then
         on_sent()
       end
