@@ -42,6 +42,12 @@ local SEGMENTS = {
   status = { '#a0826d', 137 },
 }
 
+-- Whole sentences are written in these, and a mid-tone is too faint for that.
+local INKS = {
+  LspAgentSuppressed = { dark = { '#d2a8ff', 183 }, light = { '#6f2da8', 55 } },
+  LspAgentTestsFailed = { dark = { '#ffa657', 215 }, light = { '#9a3c00', 130 } },
+}
+
 local GREEN, RED = 0x2ea043, 0xf85149
 -- Backgrounds only, so that syntax colours show on them, which `DiffAdd` often prevents.
 local TINTS = {
@@ -95,8 +101,10 @@ local function set_groups()
   for name, target in pairs(LINKS) do
     api.nvim_set_hl(0, name, { link = target, default = true })
   end
-  api.nvim_set_hl(0, 'LspAgentSuppressed', { fg = '#b36ae2', ctermfg = 134, default = true })
-  api.nvim_set_hl(0, 'LspAgentTestsFailed', { fg = '#e0703c', ctermfg = 166, default = true })
+  for name, ink in pairs(INKS) do
+    api.nvim_set_hl(0, name .. 'Ink', { fg = ink[background][1], ctermfg = ink[background][2] })
+    api.nvim_set_hl(0, name, { link = name .. 'Ink', default = true })
+  end
   for segment, colours in pairs(SEGMENTS) do
     api.nvim_set_hl(0, M.of_segment(segment), { fg = colours[1], ctermfg = colours[2], default = true })
   end

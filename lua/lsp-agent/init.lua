@@ -28,7 +28,7 @@ function M.status()
   return require('lsp-agent.status').text()
 end
 
---- The same in 'statusline' syntax: escaped, coloured, and a click opens the panel.
+--- The same in 'statusline' syntax: escaped, coloured and fitted to the window. A click opens the panel.
 ---@return string
 function M.statusline()
   return require('lsp-agent.status').item()

@@ -1,3 +1,4 @@
+import os
 import threading
 
 import pytest
@@ -307,3 +308,24 @@ def test_the_list_holds_every_task_and_a_result_leaves_a_typing_user_alone(nvim,
     nvim.type("A")
     nvim.sees("There is nothing to review.")
     nvim.until(lambda: {b"A note.\n", CART.replace(BROKEN, MENDED).encode()} <= {*contents(shop).values()})
+
+
+def test_a_review_is_announced_and_its_status_leaves_room_for_the_files_name(
+    shop, model, tmp_path, monkeypatch
+):
+    heard = tmp_path / "heard"
+    for name in ("notify-send", "osascript"):
+        write(tmp_path, {f"bin/{name}": f'#!/bin/sh\necho "$@" >> {heard}\n'})
+        (tmp_path / "bin" / name).chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path / "bin"), prepend=os.pathsep)
+    model.script(mend_cart())
+    with Neovim(program("nvim"), shop, (60, 24), settings={"notify": "system"}) as nvim:
+        nvim.open("shop/cart.py")
+        nvim.run("LspAgent fix file")
+        nvim.sees("✓ verified")
+        nvim.until(lambda: heard.exists() and "A task has finished." in heard.read_text())
+
+        assert nvim.look().split("\n")[-2].split() == ["cart.py", "●", "1", "hunk", "to", "review"]
+        nvim.run("vsplit")
+        assert nvim.look().split("\n")[-2].split() == ["cart.py", "●"] * 2
+        nvim.sees(":LspAgent accept")  # on a line of its own, now that it does not fit after the verdict

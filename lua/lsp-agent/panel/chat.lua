@@ -35,7 +35,8 @@ local drawn = setmetatable({}, { __mode = 'k' })
 ---@param toggle fun()
 ---@return lsp_agent.Row[]
 local function folded(item, is_open, toggle)
-  local title = (is_open and '▾ ' or '▸ ') .. item.title .. (item.running and '…' or '')
+  local title = (is_open and '▾ ' or '▸ ') .. item.title
+  title = item.running and not vim.endswith(title, '?') and title .. '…' or title
   local shown = { rows.of({ { title, highlights.TONES[item.tone] } }) }
   local listed, is_sub_agent = table.concat(item.lines, '\n'), item.kind == 'sub_agent'
   if is_sub_agent then

@@ -216,7 +216,7 @@ function M.open()
     smoothscroll = true,
     scrolloff = 0,
     breakindentopt = 'list:-1',
-    statusline = " %{v:lua.require'lsp-agent'.status()}%<",
+    statusline = " %{v:lua.require'lsp-agent.status'.fitted(1)}",
   })
   local below = windows.open(input_buffer, { split = 'below', win = above, height = INPUT_HEIGHT }, {
     winfixheight = true,

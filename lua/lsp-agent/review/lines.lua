@@ -9,7 +9,9 @@ local M = {}
 
 M.UNTESTED = '  ◌ not tested'
 
-local MAX_LABEL_WIDTH = 56 -- the hint must fit after it, and the panel has all of it
+local MAX_LABEL_WIDTH = 56 -- the panel has all of it
+local MIN_LABEL_WIDTH = 24 -- as much as "verified · tests failed" needs
+local MIN_INDENTED_WIDTH = 48 -- with less room after the code's indent, a label starts at the edge
 local PADDING = (' '):rep(400) -- carries the background to the edge of any window
 
 ---@param line string
@@ -49,6 +51,14 @@ local function added_line(line, marks, spans, errors, unmarked)
   return chunks
 end
 
+---@param chunks lsp_agent.Chunk[]
+---@return integer
+local function width_of(chunks)
+  return vim.fn.strdisplaywidth(table.concat(vim.tbl_map(function(chunk)
+    return chunk[1] == PADDING and '' or chunk[1]
+  end, chunks)))
+end
+
 ---@param message string
 ---@return string
 function M.error(message)
@@ -57,8 +67,9 @@ end
 
 ---@param change lsp_agent.Change
 ---@param marks lsp_agent.Mark[][]
+---@param width integer Virtual lines do not wrap, so an error that would be cut off gets its own.
 ---@return lsp_agent.Chunk[][]
-function M.added(change, marks)
+function M.added(change, marks, width)
   local lines = {}
   for index, line in ipairs(change.newLines) do
     -- Where lines are added, indentation pairs up by chance, and marking it is noise.
@@ -73,12 +84,18 @@ function M.added(change, marks)
         message = message or found.message
       end
     end
-    lines[index] = added_line(line, marks[index], spans, errors, noise)
-    if message then
-      table.insert(lines[index], #lines[index], { M.error(message), { 'LspAgentAdded', 'LspAgentError' } })
-    end
+    local chunks = added_line(line, marks[index], spans, errors, noise)
+    table.insert(lines, chunks)
     if vim.list_contains(change.untestedLines, index - 1) then
-      table.insert(lines[index], #lines[index], { M.UNTESTED, { 'LspAgentAdded', 'LspAgentWarning' } })
+      table.insert(chunks, #chunks, { M.UNTESTED, { 'LspAgentAdded', 'LspAgentWarning' } })
+    end
+    if message and width_of(chunks) + vim.fn.strdisplaywidth(M.error(message)) <= width then
+      table.insert(chunks, #chunks, { M.error(message), { 'LspAgentAdded', 'LspAgentError' } })
+    elseif message then
+      table.insert(
+        lines,
+        { { text.shortened(line:match('^%s*') .. M.error(message), width), 'LspAgentError' } }
+      )
     end
   end
   return lines
@@ -106,16 +123,19 @@ end
 --- The verdict, which hunk this is, and how to decide it.
 ---@param pending lsp_agent.Pending
 ---@param position string Such as "1/3".
----@return lsp_agent.Chunk[]
-function M.label(pending, position)
+---@param width integer
+---@return lsp_agent.Chunk[][] lines One, or two where the hint does not fit after the rest.
+function M.label(pending, position, width)
   local review, is_conflict = pending.review, pending.hunk.conflict
-  local sign, group = highlights.look(review.standing, review.tone)
-  local verdict = sign .. ' ' .. text.shortened(review.label, MAX_LABEL_WIDTH)
-  if is_conflict then
-    verdict, group = '! conflict: these lines have changed', 'LspAgentWarning'
-  end
   local indent = pending.file.action == 'edit' and (pending.hunk.newLines[1] or ''):match('^%s*') or ''
-  local chunks = { { text.printable(indent .. verdict), group } }
+  indent = width - vim.fn.strdisplaywidth(indent) >= MIN_INDENTED_WIDTH and indent or ''
+  local sign, group = highlights.look(review.standing, review.tone)
+  local words = review.label
+  if is_conflict then
+    sign, group, words = '!', 'LspAgentWarning', 'conflict: these lines have changed'
+  end
+  local verdict = { text.printable(indent) .. sign .. ' ', group }
+  local chunks = { verdict }
   if pending.file.action ~= 'edit' then
     table.insert(chunks, 1, { text.printable(pending.file.title) .. '  ', 'LspAgentHeading' })
   end
@@ -127,13 +147,19 @@ function M.label(pending, position)
     )
   end
   table.insert(chunks, { '  ' .. position, 'LspAgentMuted' })
-  if config.options.hints then
-    local verbs = is_conflict and { 'reject' } or { 'accept', 'reject' }
-    vim.list_extend(verbs, is_untested and { 'add-test' } or {})
-    vim.list_extend(verbs, review.canRunTests and { 'run-tests' } or {})
-    table.insert(chunks, { '  ' .. hint(verbs), 'LspAgentMuted' })
+  local room = math.max(math.min(width - width_of(chunks), MAX_LABEL_WIDTH), MIN_LABEL_WIDTH)
+  verdict[1] = verdict[1] .. text.shortened(words, room)
+  if not config.options.hints then
+    return { chunks }
   end
-  return chunks
+  local verbs = is_conflict and { 'reject' } or { 'accept', 'reject' }
+  vim.list_extend(verbs, is_untested and { 'add-test' } or {})
+  vim.list_extend(verbs, review.canRunTests and { 'run-tests' } or {})
+  local keys = { '  ' .. hint(verbs), 'LspAgentMuted' }
+  if width_of(chunks) + width_of({ keys }) <= width then
+    return { vim.list_extend(chunks, { keys }) }
+  end
+  return { chunks, { { text.shortened(indent .. keys[1], width), 'LspAgentMuted' } } }
 end
 
 return M

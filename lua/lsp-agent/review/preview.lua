@@ -63,17 +63,29 @@ local function insert(buffer, row, virtual)
   end
 end
 
+--- The room for text in the narrowest window that shows the buffer.
+---@param buffer integer
+---@return integer
+local function width_for(buffer)
+  local width = vim.o.columns
+  for _, window in ipairs(vim.fn.win_findbuf(buffer)) do
+    local info = vim.fn.getwininfo(window)[1]
+    width = math.min(width, info.width - info.textoff)
+  end
+  return math.max(width, 1)
+end
+
 ---@param buffer integer
 ---@param change lsp_agent.Change
----@param label? lsp_agent.Chunk[]
+---@param label? lsp_agent.Chunk[][]
 local function draw_change(buffer, change, label)
   tint(buffer, change.line, #change.oldLines, 'LspAgentRemoved')
   for _, span in ipairs(change.oldSpans) do
     local options = { end_col = span['end'], hl_group = 'LspAgentRemovedWord', priority = WORD_PRIORITY }
     mark(buffer, change.line + span.line, span.start, options)
   end
-  local virtual = lines.added(change, colours_of(buffer, change))
-  insert(buffer, change.line + #change.oldLines, vim.list_extend(virtual, { label }))
+  local virtual = lines.added(change, colours_of(buffer, change), width_for(buffer))
+  insert(buffer, change.line + #change.oldLines, vim.list_extend(virtual, label or {}))
 end
 
 --- A renamed file is one hunk, of which most lines usually stay.
@@ -105,7 +117,7 @@ end
 
 ---@param buffer integer
 ---@param pending lsp_agent.Pending
----@param label lsp_agent.Chunk[]
+---@param label lsp_agent.Chunk[][]
 local function draw_hunk(buffer, pending, label)
   local action, hunk = pending.file.action, pending.hunk
   local first_row = #hunk.oldLines == 0 and math.max(hunk.line - 1, 0) or hunk.line
@@ -115,7 +127,7 @@ local function draw_hunk(buffer, pending, label)
     draw_change(buffer, hunk, label)
     return
   end
-  insert(buffer, 0, { label })
+  insert(buffer, 0, label)
   if action == 'rename' then
     for _, change in ipairs(changes_within(hunk)) do
       draw_change(buffer, change)
@@ -165,7 +177,7 @@ function M.draw()
   for index, pending in ipairs(all) do
     local buffer = pending_hunks.buffer_of(pending)
     if buffer then
-      draw_hunk(buffer, pending, lines.label(pending, ('%d/%d'):format(index, #all)))
+      draw_hunk(buffer, pending, lines.label(pending, ('%d/%d'):format(index, #all), width_for(buffer)))
     end
   end
 end
