@@ -6,6 +6,7 @@ local highlights = require('lsp-agent.highlights')
 local list = require('lsp-agent.review.list')
 local panel = require('lsp-agent.panel')
 local preview = require('lsp-agent.review.preview')
+local recovery = require('lsp-agent.recovery')
 local state = require('lsp-agent.state')
 local status = require('lsp-agent.status')
 local text = require('lsp-agent.text')
@@ -50,6 +51,7 @@ local function on_panel(update)
     require('lsp-agent.panel.input').replaces_turn = nil
   end
   state.panel = update
+  recovery.on_panel()
   panel.draw()
 end
 
@@ -125,7 +127,7 @@ function M.on_ready()
   end
   on({ 'DiagnosticChanged', 'LspAttach', 'LspDetach' }, diagnostics.changed)
   on('BufFilePre', require('lsp-agent.client').detach)
-  on('BufReadPost', vim.schedule_wrap(preview.draw))
+  on({ 'BufReadPost', 'BufWinEnter', 'WinResized' }, vim.schedule_wrap(preview.draw))
 
   highlights.define()
   diagnostics.send_all()
@@ -137,6 +139,7 @@ function M.on_gone()
   state.reviews, state.questions, state.panel.activity = {}, {}, nil
   state.began = nil
   require('lsp-agent.review.decisions').forget()
+  recovery.forget()
   status.update({ phase = 'idle', activity = '', figures = '' })
   preview.draw()
   list.draw()

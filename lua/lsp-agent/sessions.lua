@@ -33,8 +33,8 @@ end
 
 --- Tells a new server what its predecessor knew.
 function M.resume()
-  if memory.kept.chosen then
-    M.choose(memory.kept.chosen)
+  if memory.kept.chosen or state.choices then -- with other keys, it may use another model
+    M.choose(memory.kept.chosen or {})
   end
   if state.panel.session then
     client.request('lspAgent/open', { session = state.panel.session, uri = buffers.place().uri })

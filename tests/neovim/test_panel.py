@@ -8,7 +8,7 @@ from lsp_agent.config.home import Home
 from tests.neovim.driver import Neovim
 from tests.support.environment import program
 from tests.support.files import write
-from tests.support.model_server import call, calls, held, say, with_usage
+from tests.support.model_server import call, calls, held, http_error, say, with_usage
 
 pytestmark = pytest.mark.slow
 
@@ -202,3 +202,30 @@ def test_a_message_is_copied_edited_and_recalled_and_the_panel_outlives_neovim(s
     with Neovim(program("nvim"), shop) as nvim:
         nvim.run("LspAgent panel")
         nvim.sees("Two.", "First again, unsent", "local-model · low")
+
+
+def test_switching_the_model_stops_nothing_until_one_is_picked(nvim, model):
+    model.script(http_error(429, retry_after=50), http_error(400, "No such model."), say("From the third."))
+    nvim.run("LspAgent panel")
+    nvim.type("iGo<CR><Esc>")
+    nvim.sees("Switch Model and Retry", "Stop")
+
+    def switch_to(name):
+        nvim.lua(f"vim.ui.input = function(_, answer) answer('openai-chat:{name}') end")
+        nvim.press_on("Switch Model and Retry")
+        nvim.pick("Another")
+
+    nvim.press_on("Switch Model and Retry")
+    nvim.until(lambda: nvim.lua("return menu"))
+    nvim.lua("pick(0)")
+    nvim.run("LspAgent effort low")  # its answer follows that to any earlier request
+    nvim.is_told("The effort is low.")
+    nvim.sees("Switch Model and Retry", "Stop")
+    assert len(nvim.notices) == 1
+
+    switch_to("second")
+    nvim.sees("No such model.", "→ Retry")
+    switch_to("third")
+
+    nvim.sees("From the third.")
+    assert [request.body["model"] for request in model.requests][1:] == ["second", "third"]
