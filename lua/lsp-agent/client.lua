@@ -118,8 +118,12 @@ local function handlers()
       end
     end
   end, require('lsp-agent.handlers').notifications)
-  all['workspace/applyEdit'] = function(_, params)
-    return require('lsp-agent.edits').apply(params)
+  all['workspace/applyEdit'] = function(_, params, context)
+    local result = require('lsp-agent.edits').apply(params)
+    -- The server must see the edit before a formatter rewrites it on an auto-save. Neovim holds changes
+    -- back until it has something else to send.
+    assert(vim.lsp.get_client_by_id(context.client_id)):notify('$/setTrace', { value = 'off' })
+    return result
   end
   return all
 end

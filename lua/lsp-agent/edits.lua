@@ -87,7 +87,10 @@ function M.save(params)
     local buffer = buffers.loaded(file.uri)
     if buffer and reads(buffer, file.text) then
       api.nvim_buf_call(buffer, function()
+        local fixes_end = vim.bo.fixendofline
+        vim.bo.fixendofline = false -- a final newline would be a change outside the edit
         local is_saved, failure = pcall(api.nvim_command, 'silent update')
+        vim.bo.fixendofline = fixes_end
         if not is_saved then
           text.notify(('%s was not saved: %s'):format(vim.fn.expand('%:.'), failure), 'warning')
         end

@@ -64,7 +64,7 @@ local function create(pending, drafted)
         amend({ session = pending.review.session, path = pending.file.path, before = before, after = after })
       if problem then
         text.notify(problem, 'error')
-      else
+      elseif api.nvim_buf_is_valid(buffer) then -- other plugins run during the wait
         before, vim.bo[buffer].modified = after, false
       end
     end,
