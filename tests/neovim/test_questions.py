@@ -56,7 +56,7 @@ def test_a_trusted_projects_tests_stand_on_the_preview(nvim, model, shop):
     write(shop, TESTED_PROJECT)
     model.script(counting(BROKEN, "return 0"), counting("return 0", MENDED))
     nvim.run("LspAgent ask Mend it")
-    nvim.sees("Trust project?", 'tests.command = "sh check.sh"')
+    nvim.sees("1. Trust", 'tests.command = "sh check.sh"')
 
     nvim.run("LspAgent answer 1")
 
