@@ -14,6 +14,10 @@ def main() -> int:
         from lsp_agent.lsp.stdio import serve
 
         return serve()
+    if arguments.command == "acp":
+        from lsp_agent.acp import stdio
+
+        return stdio.serve()
     from lsp_agent.cli.main import run_command
 
     code = run_command(arguments)

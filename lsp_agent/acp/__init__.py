@@ -1,0 +1,1 @@
+"""The Agent Client Protocol front end. It only translates, and it alone imports the protocol's SDK."""
