@@ -11,7 +11,7 @@ from itertools import islice
 from pathlib import Path
 
 from benchmarks import replay as package
-from benchmarks.replay import isolation, report, repositories, suites
+from benchmarks.replay import agreement, isolation, report, repositories, suites
 from benchmarks.replay.cases import Case, replay
 from benchmarks.replay.clone import Clone, UnusableCloneError
 from benchmarks.replay.oracle import Oracle
@@ -43,6 +43,10 @@ def main() -> int:
     results_file = options.results or options.cache / "results.jsonl"
     if options.tests:
         return _replay_tests([(known[clone.root.name], clone) for clone in clones], options, results_file)
+    if options.check:
+        return _compare_with_check(
+            [(known[clone.root.name], clone) for clone in clones], options, results_file
+        )
     cases: list[Case] = []
     with results_file.open("a", encoding="utf-8") as results, isolation.temporary_home() as scratch:
 
@@ -112,6 +116,25 @@ def _replay_tests(
     return int(not cases)
 
 
+def _compare_with_check(
+    clones: list[tuple[Repository, Clone]], options: argparse.Namespace, results_file: Path
+) -> int:
+    found: list[agreement.Pair] = []
+    with results_file.open("a", encoding="utf-8") as results, isolation.temporary_home() as scratch:
+        for repository, clone in clones:
+            with clone.borrowed():
+                commits = clone.latest_commits(repository.head, repository.is_source)
+                for commit in islice(commits, options.commits or repository.commits):
+                    if not commit.id.startswith(options.only):
+                        continue
+                    for pair in agreement.pairs(repository, clone, commit, options.seed, scratch / "cache"):
+                        found.append(pair)
+                        print(json.dumps(asdict(pair)), file=results, flush=True)
+                        print(pair, flush=True)
+    print("\n".join(agreement.table(found)))
+    return int(not found)
+
+
 def _rerun_command(options: argparse.Namespace, clone: Clone) -> str:
     words = [clone.root, "--cache", options.cache, "--seed", options.seed]
     for file in options.repositories:
@@ -135,6 +158,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--only", default="", metavar="COMMIT", help="replays just this one of the chosen commits")
     add("--oracle-only", action="store_true", help="fills the cache, and does not run the product")
     add("--tests", choices=["all", "fixes"], help="replays the tests: all commits, or fixes with a test")
+    add("--check", action="store_true", help="compares the verdicts of `check --since` with the drafts'")
     add("--seed", type=int, default=1, help="chooses the breaks")
     add(
         "--repositories", type=Path, action="append", default=[], metavar="TOML", help="describes more clones"

@@ -6,10 +6,14 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from lsp_agent.app.app import App
 from lsp_agent.app.test_runs import access_for_tests
+from lsp_agent.app.trust import grant, load_settings
 from lsp_agent.checkers import Checks
 from lsp_agent.config.home import Home
 from lsp_agent.config.settings import Settings
+from lsp_agent.core.checks import Report
+from lsp_agent.core.commands import Changes
 from lsp_agent.core.tasks import Targets
 from lsp_agent.project import workspace_of
 from lsp_agent.sandbox import Access, Sandbox
@@ -73,6 +77,25 @@ async def _answer(checks: Checks, snapshot: Snapshot, texts: Texts) -> Answer:
         report = await checks.check(snapshot.with_texts(texts), Targets())
     except Exception:  # one case must not end a long run
         return Answer("crashed", [traceback.format_exc()], [], time.perf_counter() - start)
+    return _answer_from(report, start)
+
+
+async def checked(root: Path, since: str) -> Answer:
+    """As `lsp-agent trust` and `lsp-agent check --since REF --no-tests` do."""
+    home = Home.locate()
+    grant(home, root, load_settings(home, Tree(root), {}, {}).needs_trust)
+    app, start = App(lambda _: None, None, "terminal"), time.perf_counter()
+    try:
+        report = (await app.judge(root, Changes(since), tests=False)).review.report
+        assert report, "every commit changes something"
+    except Exception:
+        return Answer("crashed", [traceback.format_exc()], [], time.perf_counter() - start)
+    finally:
+        await app.close()
+    return _answer_from(report, start)
+
+
+def _answer_from(report: Report, start: float) -> Answer:
     errors = [f"{found.place}: {found.source}: {found.message}" for found in report.new_errors]
     details = report.suppressions if report.verdict == "suppressed" else [*errors, *report.gaps]
     return Answer(report.verdict, details, report.checkers, time.perf_counter() - start)

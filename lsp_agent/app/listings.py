@@ -1,7 +1,6 @@
 """Lists a project's extensions, packages and typed commands, for `doctor` and the panel."""
 
 import asyncio
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
@@ -12,6 +11,7 @@ from lsp_agent.app.slash_commands import SLASH_COMMANDS
 from lsp_agent.checkers.doctor import packages_in_use
 from lsp_agent.config.home import Home, installed_plugins
 from lsp_agent.core.entries import TurnStarted
+from lsp_agent.core.markdown import as_code
 from lsp_agent.core.tasks import PathScope, Task
 from lsp_agent.core.text import first_few
 from lsp_agent.extensions import Extensions
@@ -42,40 +42,34 @@ async def show_extensions(context: TaskContext) -> Outcome:
     project = context.project
     project.mcp.allow_retries()
     lines = await extension_lines(project.extensions, project.mcp, project.home)
-    listed = (f"- {topic}: {_as_code(text)}" for topic, text, _ in lines)
-    return _answer(context, "/extensions", ["Extensions:", "", *listed])
+    listed = (f"- {topic}: {as_code(text)}" for topic, text, _ in lines)
+    return answer(context, "/extensions", ["Extensions:", "", *listed])
 
 
 async def show_help(context: TaskContext) -> Outcome:
     listed = (
-        f"- {_as_code(f'/{name} {each.usage}')}: {each.summary}." for name, each in SLASH_COMMANDS.items()
+        f"- {as_code(f'/{name} {each.usage}')}: {each.summary}." for name, each in SLASH_COMMANDS.items()
     )
     others = "`/NAME` also runs a skill or a command of your own. `@NAME` points at a file or a symbol."
-    return _answer(context, "/help", ["Commands:", "", *listed, "", others])
+    return answer(context, "/help", ["Commands:", "", *listed, "", others])
 
 
 async def show_packages(context: TaskContext) -> Outcome:
     snapshot = context.view()
     selection = await context.project.checks.selection(snapshot)
-    lines = [f"Packages in {_as_code(str(snapshot.root))}:", ""]
+    lines = [f"Packages in {as_code(str(snapshot.root))}:", ""]
     for package in await asyncio.to_thread(packages_in_use, selection, snapshot):
         facts = selection.workspace.summary(package)
-        lines.append(f"- {_as_code(facts.pop('package'))}")
-        lines += (f"  - {topic}: {_as_code(text)}" for topic, text in facts.items() if text)
-    return _answer(context, "/packages", lines)
+        lines.append(f"- {as_code(facts.pop('package'))}")
+        lines += (f"  - {topic}: {as_code(text)}" for topic, text in facts.items() if text)
+    return answer(context, "/packages", lines)
 
 
-def _answer(context: TaskContext, caption: str, lines: Sequence[str]) -> Outcome:
+def answer(context: TaskContext, caption: str, lines: Sequence[str]) -> Outcome:
+    """Shows Markdown as the answer to a typed command."""
     task = context.transcript.state.current_task or Task("", PathScope(), context.project.settings.limits)
     context.journal.record(TurnStarted(replace(task, caption=caption, by_user=False, steps=(), workflow="")))
     return Outcome(Ending(None, "\n".join(lines)))
-
-
-def _as_code(text: str) -> str:
-    """Wraps text in a Markdown code span, so that nothing in it is markup."""
-    fence = "`" * (max(map(len, re.findall("`+", text)), default=0) + 1)
-    padding = " " if len(fence) > 1 else ""
-    return padding.join((fence, " ".join(text.split()), fence))
 
 
 def _named(topic: str, names: list[str]) -> Iterator[tuple[str, str, bool]]:

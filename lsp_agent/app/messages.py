@@ -16,7 +16,7 @@ from lsp_agent.app.project import Project
 from lsp_agent.app.session import Session
 from lsp_agent.app.sessions import OpenSessions
 from lsp_agent.app.slash_commands import SLASH_COMMANDS, split_slash
-from lsp_agent.app.tasks import compact, plan, tests
+from lsp_agent.app.tasks import branch, compact, plan, share, tests
 from lsp_agent.app.tasks.chat import carry_out, objective_of, retry, run, steering_of, title_of, turn_to_retry
 from lsp_agent.context.mentions import missing_files
 from lsp_agent.core.commands import Accept, Run, Undo
@@ -77,6 +77,20 @@ class MessageRouter:
             case ("extensions" | "packages" | "help") as name, _:
                 session = await self._session(project, command)
                 await session.run_command(f"/{name}", _LISTINGS[name])
+            case "check-changes", since:
+                session = await self._session(project, command)
+                await session.run_command("/check-changes", partial(branch.show_verdict, since=since))
+            case "fix-changes", since:  # in a session of its own, as any fix
+                session = await self.sessions.new(project)
+                await session.run_task("Fix", partial(branch.fix_changes, since=since))
+            case "commit-edit", words:
+                async with self.sessions.borrowed(project, command.session) as session:
+                    await session.commit(words)
+            case "pr-text", _:
+                async with self.sessions.borrowed(project, command.session) as session:
+                    text = await share.pull_request(session.context)
+                session = await self._session(project, replace(command, session=session.id))
+                await session.run_command("/pr-text", partial(share.show_pull_request, text=text))
             case "rename", words:
                 async with self.sessions.borrowed(project, command.session) as session:
                     session.context.journal.record(Renamed(" ".join(words.split())))

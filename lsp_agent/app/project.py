@@ -181,12 +181,7 @@ class Project:
 
     def masks(self) -> Masks:
         """The masks for the project's secrets. This reads the disk."""
-        known = [*process.secret_variables().values()]
-        near = (*self.root.glob(".env*"), *self.root.glob("*/.env*"))
-        for file in (*near, *_nested_env_files(self.root, self.tree.recent())):
-            if is_secret(file.name) and os.access(file, os.R_OK) and file.is_file():
-                known += secrets_of_env_file(file.read_text("utf-8-sig", "replace"))
-        return Masks(known)
+        return masks_of(self.tree)
 
     async def _approves(self, text: str) -> bool:
         return await self.prompts.ask(Question("approval", text, (ONCE, DENY)), None) == ONCE
@@ -208,6 +203,16 @@ class Project:
         await asyncio.gather(
             *(checks.close() for checks in self._checks.values()), self.indexer.close(), self.mcp.use({})
         )
+
+
+def masks_of(tree: Tree) -> Masks:
+    """This reads the disk."""
+    known = [*process.secret_variables().values()]
+    near = (*tree.root.glob(".env*"), *tree.root.glob("*/.env*"))
+    for file in (*near, *_nested_env_files(tree.root, tree.recent())):
+        if is_secret(file.name) and os.access(file, os.R_OK) and file.is_file():
+            known += secrets_of_env_file(file.read_text("utf-8-sig", "replace"))
+    return Masks(known)
 
 
 @lru_cache(maxsize=4)

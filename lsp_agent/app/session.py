@@ -24,6 +24,7 @@ from lsp_agent.app.hooks import Hooks
 from lsp_agent.app.installs import install_dependencies
 from lsp_agent.app.outcomes import INTERRUPTION, Outcome, outcome_of
 from lsp_agent.app.project import Project
+from lsp_agent.app.tasks import share
 from lsp_agent.app.tasks.tests import STRENGTHEN, follow_up, follow_up_for
 from lsp_agent.app.writer import Writer
 from lsp_agent.config.endpoints import find_endpoint
@@ -204,6 +205,10 @@ class Session:
     async def undo(self, command: Undo) -> None:
         async with self._applying():
             await self._drafts.undo(command)
+
+    async def commit(self, message: str) -> None:
+        async with self._applying():
+            await share.commit(self.context, message)
 
     async def recover(self) -> None:
         """Completes or rolls back a write that a killed process left."""

@@ -40,6 +40,13 @@ SLASH_COMMANDS = {
     "undo": SlashCommand(
         "[TURN]", "Take back what you accepted of a turn", f"({_NUMBER})?", needs_session=False
     ),
+    # Many users have a /check or a /commit of their own, which ours would hide.
+    "check-changes": SlashCommand(
+        "[REF]", "Judge your own changes since HEAD, or since REF", r"\S*", needs_session=False
+    ),
+    "fix-changes": SlashCommand("[REF]", "Fix what /check-changes reports", r"\S*", needs_session=False),
+    "commit-edit": SlashCommand("[MESSAGE]", "Commit what you accepted, and nothing else"),
+    "pr-text": SlashCommand("", "Write this session's edits up for a pull request", ""),
     "extensions": SlashCommand(
         "", "List the MCP servers, hooks, commands and plugins", "", needs_session=False
     ),

@@ -11,6 +11,7 @@ from lsp_agent.app.project import Project
 from lsp_agent.config import grants
 from lsp_agent.config.home import Home, project_key
 from lsp_agent.config.settings import PermissionSettings, Settings, named_paths
+from lsp_agent.core.draft import Draft
 from lsp_agent.core.entries import Tested
 from lsp_agent.core.errors import ToolError, UserError
 from lsp_agent.core.questions import PermissionRequest
@@ -32,7 +33,11 @@ _TRIES = 3  # typing during a run makes its result stale
 
 
 class TestRunner:
-    def __init__(self, project: Project, journal: Journal) -> None:
+    def __init__(
+        self, project: Project, journal: Journal, view: Callable[[Draft], Snapshot] | None = None
+    ) -> None:
+        """`view` lays the draft over the files. By default these are the user's."""
+        self._view_of = view or project.view
         self._project = project
         self._journal = journal
         self._transcript = journal.transcript
@@ -198,7 +203,7 @@ class TestRunner:
         return await asyncio.to_thread(access_for_tests, project.settings, project.root, suite, remembered)
 
     def _view(self) -> Snapshot:
-        return self._project.view(self._transcript.draft)
+        return self._view_of(self._transcript.draft)
 
 
 def runs_folder(home: Home, root: Path) -> Path:

@@ -44,15 +44,12 @@ class Consent:
 
 
 def _edited_code(checker: Checker, snapshot: Snapshot) -> str | None:
-    """A file of the draft that the checker may run."""
+    """A file of the draft that the checker may run. One that is on disk is the user's own."""
     files = ProjectFiles(snapshot)
+    unsaved = sorted(snapshot.overlays().keys() & snapshot.draft.paths)
     if checker.spec.runs_sources(files, checker.package):
-        return min(snapshot.draft.paths)
+        return min(unsaved, default=None)
     code = checker.spec.project_code(files, checker.package)
     is_bundled = checker.spec.bundled is not None
-    edited = (
-        path
-        for path in snapshot.draft.paths
-        if path in code or (not is_bundled and _STARTUP_CODE.search(path))
-    )
+    edited = (path for path in unsaved if path in code or (not is_bundled and _STARTUP_CODE.search(path)))
     return next(edited, None)

@@ -125,18 +125,20 @@ class CheckerPool:
         return reported, not result.incomplete
 
     async def is_faithful(self, checker: Checker, snapshot: Snapshot, request: Request) -> bool:
-        """A checkout is a sound stand-in only if, without the draft, a server says the same of both."""
+        """If only one side needs a checkout, a server must say the same of the other in both places."""
         spec = checker.spec
-        users = snapshot.without_draft()
-        if not isinstance(spec, ServerSpec) or not await self._needs_checkout(checker, snapshot):
+        if not isinstance(spec, ServerSpec):
             return True
-        if await self._needs_checkout(checker, users):
+        sides = (snapshot, snapshot.without_draft())
+        in_place = [side for side in sides if not await self._needs_checkout(checker, side)]
+        if len(in_place) != 1:
             return True
+        side = in_place[0]
         question = partial(LanguageClient.diagnose, request=replace(request, whole=True))
         try:
-            real = await self.ask(checker, users, question)
+            real = await self.ask(checker, side, question)
             if self._matched.get(checker) is not real:
-                if _places(real) != _places(await self._ask_in_checkout(spec, checker, users, question)):
+                if _places(real) != _places(await self._ask_in_checkout(spec, checker, side, question)):
                     return False
                 self._matched[checker] = real
         except NoAnswer:

@@ -48,7 +48,7 @@ class Selection:
     ) -> None:
         self.workspace = workspace
         self.specs = specs
-        self.files = ProjectFiles(snapshot.on_disk())
+        self.files = ProjectFiles(snapshot.saved())
         self.locator = Locator(snapshot.root)
         self._trusted = trusted
         self._confined = confined

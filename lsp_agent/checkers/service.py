@@ -84,6 +84,13 @@ class Checks:
 
     async def check(self, snapshot: Snapshot, targets: Targets) -> Report:
         """The verdict on a draft."""
+        report, _ = await self.check_with_findings(snapshot, targets)
+        return report
+
+    async def check_with_findings(
+        self, snapshot: Snapshot, targets: Targets, known: Sequence[Finding] = ()
+    ) -> tuple[Report, Sequence[Finding]]:
+        """The verdict, and all that it rests on. `known` is what the caller has found already."""
         case = await self._case(snapshot, targets)
         if self._anticipating and not any(job.request.whole for job in case.plan.jobs):
             self._anticipating.cancel()
@@ -99,7 +106,8 @@ class Checks:
                 detail = "the draft is clean only under its changed settings"
                 loosened = (Finding("silenced", True, path, detail) for path in settings)
                 judgement = replace(judgement, findings=[*judgement.findings, *loosened])
-        return report_of(case, judgement)
+        judgement = replace(judgement, findings=[*judgement.findings, *known])
+        return report_of(case, judgement), judgement.findings
 
     async def survey(
         self,

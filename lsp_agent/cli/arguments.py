@@ -36,8 +36,11 @@ def parse_arguments(words: Sequence[str]) -> argparse.Namespace:
     serve.add_argument("--stdio", action="store_true", help="speak on standard I/O (the default)")
     serve.add_argument("--clientProcessId", help=argparse.SUPPRESS)  # some clients add it unasked
 
+    command("acp", "speak the Agent Client Protocol on standard I/O, for Zed and JetBrains")
+
     fix = command("fix", "fix errors and lint findings, and print the diff")
     fix.add_argument("places", nargs="*", metavar="PATH[:LINE]", help="default: the whole project")
+    fix.add_argument("--since", metavar="REF", help="fix only what `check --since REF` reports")
     _add_task_flags(fix)
 
     run = command("run", "work on an objective, and print the diff or the answer")
@@ -50,6 +53,20 @@ def parse_arguments(words: Sequence[str]) -> argparse.Namespace:
     run.add_argument("--plan", action="store_true", help="draft a plan to approve, and edit nothing")
     run.add_argument("--resume", metavar="ID|last", help="continue a session and its draft")
     _add_task_flags(run)
+
+    check = command("check", "judge your changes against their base; it needs no model")
+    judged = check.add_mutually_exclusive_group()
+    judged.add_argument("--since", metavar="REF", help="all since this branch left REF (default: since HEAD)")
+    judged.add_argument("--staged", action="store_true", help="only what is staged")
+    judged.add_argument("--patch", metavar="FILE", help="a patch to the working tree; - is standard input")
+    check.add_argument("--no-tests", action="store_true", help="run only the checkers")
+    output = check.add_mutually_exclusive_group()
+    output.add_argument("--json", action="store_true", help="print the result as JSON")
+    output.add_argument("--format", choices=("sarif", "github"), help="print SARIF or GitHub's annotations")
+
+    hook = command("hook", "check another agent's work, as a hook of Claude Code or Codex")
+    hook.add_argument("--install", choices=("claude", "codex"), help="add it to that agent's user settings")
+    hook.add_argument("--no-tests", action="store_true", help="run only the checkers")
 
     init = command("init", "draft an AGENTS.md from what the project uses, and print the diff")
     init.add_argument("--apply", action="store_true", help="write it")
@@ -68,7 +85,9 @@ def parse_arguments(words: Sequence[str]) -> argparse.Namespace:
     sessions.add_argument("--prune", type=int, metavar="DAYS", help="first delete those unused for this long")
     show = command("show", "print a session's requests, or all that one of them held")
     show.add_argument("session", nargs="?", default="last", metavar="ID|last")
-    show.add_argument("--request", type=int, metavar="N", help="print this request, counting from 1")
+    shown = show.add_mutually_exclusive_group()
+    shown.add_argument("--request", type=int, metavar="N", help="print this request, counting from 1")
+    shown.add_argument("--report", action="store_true", help="print the text for a pull request, in Markdown")
     for listing in (init, ranked, skills, sessions, show):
         listing.add_argument("--json", action="store_true", help="print JSON")
 
@@ -101,6 +120,10 @@ def parse_arguments(words: Sequence[str]) -> argparse.Namespace:
         arguments.places += unknown
     elif unknown:
         commands.choices.get(arguments.command, parser).error(f"unrecognized arguments: {' '.join(unknown)}")
+    if arguments.command == "fix" and arguments.since is not None and arguments.places:
+        fix.error("--since takes no paths")
+    if arguments.command == "show" and arguments.report and arguments.json:
+        show.error("--report is Markdown, and takes no --json")
     if arguments.command == "run" and arguments.objective is None and not arguments.resume:
         run.error("the following arguments are required: OBJECTIVE")
     if arguments.command is None:
@@ -112,6 +135,7 @@ def _add_task_flags(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--model", metavar="PROVIDER:NAME", help="for example anthropic:claude-sonnet-5-6")
     parser.add_argument("--effort", metavar="LEVEL", help="how hard the model reasons, from none to max")
     parser.add_argument("--apply", action="store_true", help="write the edit, unless it or its tests fail")
+    parser.add_argument("--commit", action="store_true", help="as --apply, and commit the edit alone")
     parser.add_argument("--json", action="store_true", help="print the result as JSON")
     parser.add_argument("--max-steps", type=int, metavar="N", help="stop after this many replies")
     parser.add_argument("--max-cost", type=float, metavar="USD", help="stop once this much is spent")

@@ -13,11 +13,12 @@ from lsp_agent.cli.arguments import SETTING_FLAGS
 from lsp_agent.cli.keyboard import Keyboard, someone_is_there
 from lsp_agent.cli.progress import Progress
 from lsp_agent.cli.terminal import Terminal
-from lsp_agent.core.commands import Accept, Answer, Cancel, Command, Fix, Run
+from lsp_agent.core.commands import COMMIT, Accept, Answer, Cancel, Command, Fix, Run
 from lsp_agent.core.entries import Record, Reviewed, TurnEnded
 from lsp_agent.core.errors import UserError
 from lsp_agent.core.events import Event, Finished, Logged, ReviewChanged, Started
 from lsp_agent.core.test_results import TestRun
+from lsp_agent.git.commits import require_ready
 
 
 def current_folder() -> list[Path]:
@@ -32,6 +33,8 @@ class Job:
         self._started: Started | None = None
         self._result: Finished | None = None
         self._was_written = False
+        self._wants_commit: bool = getattr(arguments, "commit", False)
+        self._wants_write: bool = arguments.apply or self._wants_commit
         flags = {
             name: value for name in SETTING_FLAGS if (value := getattr(arguments, name, None)) is not None
         }
@@ -48,7 +51,10 @@ class Job:
         )
 
     async def carry_out(self, command: Command) -> int:
+        is_fix = self._arguments.command == "fix"
         try:
+            if self._wants_commit and isinstance(command, Fix | Run):  # before anything is paid for
+                await asyncio.to_thread(require_ready, command.root)
             if self._keyboard:
                 self._keyboard.listen()
             await self._until_finished(command)
@@ -58,10 +64,12 @@ class Job:
             if self._result.review.tests.status == "running":  # Ctrl-C stopped them
                 review = replace(self._result.review, tests=TestRun("not_run", "they were stopped"))
                 self._result = replace(self._result, state="cancelled", review=review)
-            written = await self._apply() if self._arguments.apply else True
-            self._print(self._result, is_fix=isinstance(command, Fix))
+            written = await self._apply() if self._wants_write else True
+            self._print(self._result, is_fix=is_fix)
+            if self._wants_commit and self._was_written:
+                written = await self._commit(self._result)
             await self._app.offer_syncs()
-            return reporting.exit_code(self._result, is_fix=isinstance(command, Fix)) or int(not written)
+            return reporting.exit_code(self._result, is_fix=is_fix) or int(not written)
         finally:
             self._terminal.clear_status()
             await self._app.close()
@@ -107,6 +115,15 @@ class Job:
             task.uncancel()
         return self._was_written
 
+    async def _commit(self, result: Finished) -> bool:
+        try:
+            await self._app.handle(Run(result.root, COMMIT, session=result.session))
+        except UserError as error:
+            self._terminal.say(f"It is not committed. {error}", "red")
+            self._terminal.say(f"To try again: lsp-agent run --resume {result.session} {COMMIT}", "dim")
+            return False
+        return True
+
     def _print(self, result: Finished, *, is_fix: bool) -> None:
         is_answer = not is_fix and not result.diff and result.state == "answered"
         if self._arguments.json:
@@ -120,7 +137,7 @@ class Job:
         else:
             reporting.print_report(result, self._terminal, with_summary=not is_answer)
             if result.diff:
-                advice = "" if self._arguments.apply else f" {reporting.next_step(result)}"
+                advice = "" if self._wants_write else f" {reporting.next_step(result)}"
                 self._terminal.say(
                     "Written." if self._was_written else f"Nothing was written.{advice}", "dim"
                 )

@@ -7,6 +7,8 @@ from pathlib import Path
 from typing import get_args
 
 from lsp_agent.app.history import History, PastSession, prune
+from lsp_agent.app.project import masks_of
+from lsp_agent.app.write_ups import pull_request_text
 from lsp_agent.cli.result import requests_json
 from lsp_agent.cli.terminal import Terminal
 from lsp_agent.config.home import Home
@@ -17,6 +19,8 @@ from lsp_agent.core.messages import Json, Segment
 from lsp_agent.guidance.skills import find_skills
 from lsp_agent.project.root import member_folders
 from lsp_agent.transcript.readable import request_text
+from lsp_agent.transcript.rounds import rounds_of
+from lsp_agent.workspace.tree import Tree
 
 _REQUESTS_PER_TABLE = 8
 
@@ -66,6 +70,10 @@ async def sessions(arguments: argparse.Namespace, root: Path, terminal: Terminal
 
 async def show(arguments: argparse.Namespace, root: Path, terminal: Terminal) -> int:
     history = History(root)
+    if arguments.report:
+        rounds = rounds_of(history.records(arguments.session))
+        terminal.print_text(pull_request_text(rounds, masks_of(Tree(root))))
+        return 0
     if arguments.request is not None:
         request = history.request(arguments.session, arguments.request)
         if arguments.json:

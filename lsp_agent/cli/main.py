@@ -15,6 +15,8 @@ from lsp_agent.project.root import find_root
 _COMMANDS = {
     "fix": "tasks:fix",
     "run": "tasks:run",
+    "check": "check:check",
+    "hook": "hook_setup:install",
     "init": "tasks:init",
     "undo": "tasks:undo",
     "map": "symbol_map:symbol_map",
@@ -28,6 +30,10 @@ _COMMANDS = {
 
 
 def run_command(arguments: argparse.Namespace) -> int:
+    if arguments.command == "hook" and not arguments.install:  # which must never fail
+        from lsp_agent.cli.hook import serve_hook
+
+        return serve_hook(tests=not arguments.no_tests)
     terminal = Terminal()
     try:
         command = resolve_name(f"lsp_agent.cli.{_COMMANDS[arguments.command]}")

@@ -5,6 +5,7 @@ import json
 from lsp_agent.cli.terminal import Terminal
 from lsp_agent.core.entries import (
     Checked,
+    Committed,
     Compacted,
     Delegated,
     Drafted,
@@ -97,6 +98,8 @@ class Progress:
             case Drafted(summary=summary, install=install) if install:
                 for line in summary.splitlines():
                     self._terminal.say(f"  {line}", "dim" if install == "done" else "yellow")
+            case Committed():
+                self._terminal.say(str(entry), "green")
             case Steered():
                 self._terminal.say("  your message goes with the next step", "dim")
             case Narrowed(path_scope):

@@ -73,7 +73,7 @@ def print_report(result: Finished, terminal: Terminal, *, with_summary: bool) ->
     if with_summary and result.summary:
         terminal.say(result.summary)
     for file in result.review.files:
-        terminal.say(f"  {_described(file)}")
+        terminal.say(f"  {_on_one_line(_described(file))}")
     is_prose = _is_only_prose(result)
     if (report := result.report) and not is_prose:
         terminal.say(report.headline, f"bold {_COLOURS[report.verdict]}")
@@ -84,7 +84,7 @@ def print_report(result: Finished, terminal: Terminal, *, with_summary: bool) ->
     for title, lines in _sections(result):
         most = _MAX_FIXED if title == "fixed" else _MAX_LISTED
         for line in lines[:most]:
-            terminal.say(f"  {title}: {line}")
+            terminal.say(f"  {title}: {_on_one_line(line)}")
         if len(lines) > most:
             terminal.say(f"  {title}: {len(lines) - most:,} more, which --json lists")
     if result.review.tests.missed_lines and result.state == "needs_review" and result.bill.all:
@@ -93,6 +93,11 @@ def print_report(result: Finished, terminal: Terminal, *, with_summary: bool) ->
         terminal.say(f'Answer with: lsp-agent run --resume {result.session} "YOUR ANSWER"')
     if result.bill.all or result.state != "answered":  # one that had nothing to do is not kept
         terminal.say(f"{result.bill}. Session {result.session}, {result.state.replace('_', ' ')}.", "dim")
+
+
+def _on_one_line(text: object) -> str:
+    """A file's name may hold a line break. In a CI log, what follows one could be read as a command."""
+    return str(text).replace("\n", "\\n")
 
 
 def next_step(result: Finished) -> str:

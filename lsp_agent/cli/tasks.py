@@ -15,7 +15,7 @@ from lsp_agent.cli.globs import path_scope_of, unmatched
 from lsp_agent.cli.job import Job, current_folder
 from lsp_agent.cli.progress import Progress
 from lsp_agent.cli.terminal import Terminal
-from lsp_agent.core.commands import CONTINUE, Fix, Init, Run, Scope, Undo
+from lsp_agent.core.commands import CONTINUE, FIX_CHANGES, Fix, Init, Run, Scope, Undo
 from lsp_agent.core.errors import UserError
 from lsp_agent.core.tasks import Attachment
 from lsp_agent.project.root import find_root, package_folder
@@ -25,6 +25,10 @@ _PLACE = re.compile(r"(.+?):(\d+)(?::\d+)?:?")  # as compilers print it, with or
 
 
 async def fix(arguments: argparse.Namespace, root: Path, terminal: Terminal) -> int:
+    if arguments.since is not None:
+        if not re.fullmatch(r"\S+", arguments.since):
+            raise UserError("--since takes a branch, a tag or a commit.")
+        return await Job(arguments, terminal).carry_out(Run(root, f"{FIX_CHANGES} {arguments.since}"))
     return await Job(arguments, terminal).carry_out(await asyncio.to_thread(_fix_of, arguments.places, root))
 
 

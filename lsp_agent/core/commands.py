@@ -10,6 +10,8 @@ from lsp_agent.core.text import Location
 
 CONTINUE = "Continue from where you stopped."
 ADD_TEST = "/add-test"
+COMMIT = "/commit-edit"
+FIX_CHANGES = "/fix-changes"
 
 Intent = Literal["ask", "plan", "explain", "edit", "test", "document"]
 

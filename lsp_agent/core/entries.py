@@ -209,6 +209,18 @@ class Undone:
 
 
 @dataclass(frozen=True)
+class Committed:
+    """These accepts have been committed to git."""
+
+    accepts: tuple[int, ...]
+    commit: str
+    subject: str
+
+    def __str__(self) -> str:
+        return f"Committed {self.commit[:10]}: {self.subject}"
+
+
+@dataclass(frozen=True)
 class Writing:
     """The intent to write the user's files. It ends with `outcome`, or with `RolledBack`."""
 
@@ -258,6 +270,7 @@ Entry: TypeAlias = (
     | Drafted
     | Reviewed
     | Undone
+    | Committed
     | Writing
     | RolledBack
     | Renamed

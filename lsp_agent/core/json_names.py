@@ -56,6 +56,7 @@ ENTRY_KINDS: dict[str, type] = {
     "drafted": entries.Drafted,
     "reviewed": entries.Reviewed,
     "undone": entries.Undone,
+    "committed": entries.Committed,
     "writing": entries.Writing,
     "rolled_back": entries.RolledBack,
     "renamed": entries.Renamed,
@@ -87,6 +88,7 @@ KEYS: dict[type, dict[str, str]] = {
     entries.Undone: _keys("accepts hunks"),
     entries.Writing: _keys("name edits new_folders outcome"),
     entries.RolledBack: _keys(""),
+    entries.Committed: _keys("accepts commit subject"),
     entries.Renamed: _keys("title"),
     entries.TurnEnded: _keys("state summary key interrupted"),
     # Values inside entries.

@@ -77,6 +77,11 @@ class Said:
     warning: str | None = None
 
 
+def is_our_hook(command: str) -> bool:
+    """Whether a command is just `lsp-agent hook`, by any path."""
+    return bool(re.fullmatch(r"""[^;&|\n]*lsp[-_]agent(\.exe)?["']? hook( --no-tests)?""", command.strip()))
+
+
 def hooks_of(source: Source, problems: list[str]) -> Iterator[Hook]:
     """A wrong one does not take the others with it: they may be guards."""
     for event, groups in source.table("hooks").items():
@@ -98,6 +103,8 @@ def hooks_of(source: Source, problems: list[str]) -> Iterator[Hook]:
                 problems.append(f"{skipped} its matcher is no regular expression: {error}")
                 continue
             for action in group.hooks:
+                if is_our_hook(action.command or ""):  # it is there for another agent, and we check anyway
+                    continue
                 if action.type == "command" and action.command:
                     seconds = min(action.timeout, _MAX_SECONDS)
                     yield Hook(

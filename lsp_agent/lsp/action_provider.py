@@ -54,6 +54,7 @@ class CodeActionProvider:
 
         async def look() -> None:
             root = await asyncio.to_thread(root_of, file, self._documents)
+            await self._app.current_settings(root)
             found.extend(await self._app.diagnostics(root, [file.relative_to(root).as_posix()]))
 
         _, pending = await asyncio.wait([self._server.in_background(look())], timeout=DIAGNOSE_SECONDS)

@@ -11,7 +11,7 @@ from pygls.exceptions import JsonRpcException
 
 from lsp_agent.config.home import Home
 from lsp_agent.core.commands import Accept, Command, Reject
-from lsp_agent.core.entries import Entry, Reviewed, Tested
+from lsp_agent.core.entries import Committed, Entry, Reviewed, Tested
 from lsp_agent.core.events import Finished, ReviewChanged
 from lsp_agent.core.review import Review
 from lsp_agent.core.text import counted, well_formed
@@ -50,6 +50,8 @@ class PlainPresenter:
             case Tested(run) if run.status == "failed":
                 message = f"lsp-agent: {run.headline} {', '.join(run.failures)[:LONGEST_MESSAGE]}"
                 self._server.show(types.MessageType.Warning, message.strip())
+            case Committed():
+                self._server.show(types.MessageType.Info, f"lsp-agent: {entry}")
             case Reviewed(by_user=False, hunks=hunks):
                 what = hunks[0] if len(hunks) == 1 else counted(len(hunks), "change")
                 self._server.show(types.MessageType.Info, f"lsp-agent: verified. Accepted {what} for you.")

@@ -33,8 +33,13 @@ class EditorWriter:
         self._server = server
         self._documents = server.documents
         self._changed = asyncio.Event()
+        # The edits that are on their way, each with its root and whether it has been seen in the text.
+        self._landed: dict[tuple[Path, FileEdit], bool] = {}
 
     def document_changed(self) -> None:
+        """Looks at once: a formatter that runs on an automatic save may change the text again."""
+        for (root, edit), has_landed in self._landed.items():
+            self._landed[root, edit] = has_landed or self._has_landed(root, edit)
         self._changed.set()
 
     async def share_of(self, root: Path, edits: Sequence[FileEdit]) -> list[FileEdit]:
@@ -45,6 +50,13 @@ class EditorWriter:
         return [edit for edit in edits if self._editor_can_make(root, edit)]
 
     async def apply(self, root: Path, edits: Sequence[FileEdit]) -> None:
+        try:
+            await self._make(root, edits)
+        finally:
+            for edit in edits:
+                self._landed.pop((root, edit), None)
+
+    async def _make(self, root: Path, edits: Sequence[FileEdit]) -> None:
         quirks = self._documents.quirks
         on_disk = await asyncio.to_thread(lambda: {e.source: self._closed_text(root, e) for e in edits})
         for edit in edits:
@@ -54,6 +66,7 @@ class EditorWriter:
         # The steps take their versions here, with nothing awaited since the comparison.
         steps = [[*steps_of(root, edit, self._documents)] for edit in edits]
         watched = [e for e in edits if operation_of(e) is None and self._documents.find(root / e.path)]
+        self._landed |= {(root, edit): False for edit in watched}
         was_saved = await asyncio.to_thread(lambda: [e for e in edits if _is_on_disk(root, e)])
         batches = steps if quirks.weak_versions else [[step for each in steps for step in each]]
         for number, batch in enumerate(batches):
@@ -110,7 +123,7 @@ class EditorWriter:
         return True
 
     def _have_landed(self, root: Path, edits: Sequence[FileEdit]) -> bool:
-        return all(self._has_landed(root, edit) for edit in edits)
+        return all(self._landed.get((root, edit)) or self._has_landed(root, edit) for edit in edits)
 
     def _has_landed(self, root: Path, edit: FileEdit) -> bool:
         document = self._documents.find(root / edit.path)

@@ -1,7 +1,7 @@
 """Every child process starts here, with no provider key in its environment, and ends with its children."""
 
 from lsp_agent.process.as_the_user import run_as_the_user
-from lsp_agent.process.children import end, launch, output_of, quick_output, run, spawn, succeeds
+from lsp_agent.process.children import completed, end, launch, output_of, quick_output, run, spawn, succeeds
 from lsp_agent.process.programs import bundled_program, program_on_path, shell_line
 from lsp_agent.process.variables import (
     for_commands,
@@ -13,6 +13,7 @@ from lsp_agent.process.variables import (
 
 __all__ = [
     "bundled_program",
+    "completed",
     "end",
     "for_commands",
     "is_provider_variable",

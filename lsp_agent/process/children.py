@@ -130,6 +130,14 @@ def quick_output(
     return None
 
 
+def completed(
+    command: Sequence[str], folder: Path, environment: Mapping[str, str], stdin: bytes = b""
+) -> subprocess.CompletedProcess[bytes]:
+    """Runs a command to its end, however long that takes. This blocks."""
+    variables = child_environment(environment)
+    return subprocess.run(command, cwd=folder, env=variables, input=stdin, capture_output=True, check=False)
+
+
 def succeeds(command: Sequence[str], folder: Path) -> bool:
     return quick_output(command, folder) is not None
 

@@ -12,6 +12,8 @@ _SECRET_NAME = re.compile(
 _PROVIDERS = ("ANTHROPIC_", "OPENAI_", "OPENROUTER_")
 _QUIET = {"NO_COLOR": "1", "TERM": "dumb", "PAGER": "cat", "GIT_PAGER": "cat", "GIT_TERMINAL_PROMPT": "0"}
 _PROJECT_PROGRAMS = (".venv/bin", ".venv/Scripts", "venv/bin", "venv/Scripts", "node_modules/.bin")
+# Git sets these for its hooks. A test that makes a repository of its own would then act on the user's.
+_OF_A_GIT_HOOK = ("GIT_DIR", "GIT_INDEX_FILE", "GIT_WORK_TREE", "GIT_PREFIX")
 _key_variables: set[str] = set()
 
 
@@ -41,5 +43,5 @@ def for_commands(root: Path, variables: Mapping[str, str]) -> dict[str, str]:
 
 
 def child_environment(added: Mapping[str, str]) -> dict[str, str]:
-    secret = secret_variables()
-    return {**{name: value for name, value in os.environ.items() if name not in secret}, **added}
+    withheld = {*secret_variables(), *_OF_A_GIT_HOOK}
+    return {**{name: value for name, value in os.environ.items() if name not in withheld}, **added}

@@ -29,8 +29,8 @@ def workspace_of(snapshot: Snapshot, settings: Settings) -> Workspace:
     key = settings.model_dump_json(include={"packages", "python"})
 
     def find() -> Workspace:
-        files = ProjectFiles(snapshot.on_disk())
-        built = _BUILT.setdefault(snapshot.listing(), {})
+        files = ProjectFiles(snapshot.saved())
+        built = {} if snapshot.base else _BUILT.setdefault(snapshot.listing(), {})
         if key not in built or _has_another_environment(built[key], files, settings):
             built[key] = _build(files, settings)
         return built[key]

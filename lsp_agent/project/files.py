@@ -44,9 +44,9 @@ class ProjectFiles:
                 names = set(os.listdir(self.root / folder))  # noqa: PTH208
             except OSError:
                 names = set()
-            names |= {
-                path.rpartition("/")[2] for path in self.snapshot.draft.paths if folder_of(path) == folder
-            }
+            for path, is_there in self._unlike_the_disk.items():
+                if folder_of(path) == folder:
+                    (names.add if is_there else names.discard)(path.rpartition("/")[2])
             self._entries[folder] = sorted(names)
         return [join(folder, name) for glob in globs for name in fnmatch.filter(self._entries[folder], glob)]
 
@@ -55,6 +55,8 @@ class ProjectFiles:
         return [path for parent in upwards(folder) for path in self.inside(parent, *globs)]
 
     def exists(self, path: str) -> bool:
+        if path in self.snapshot.base:
+            return self._unlike_the_disk[path]
         return not is_outside(path) and os.path.exists(self.root / path)  # noqa: PTH110 (it takes any name)
 
     def text(self, path: str) -> str:
@@ -79,10 +81,17 @@ class ProjectFiles:
         return found
 
     @cached_property
+    def _unlike_the_disk(self) -> dict[str, bool]:
+        """Whether each of these paths is listed. One that the draft deletes still is, and reads as empty."""
+        at_the_base = {path: text is not None for path, text in self.snapshot.base.items()}
+        return at_the_base | dict.fromkeys(self.snapshot.draft.paths, True)
+
+    @cached_property
     def _by_name(self) -> dict[str, list[str]]:
         by_name = defaultdict(list)
-        for path in {*self.snapshot.listing().files, *self.snapshot.draft.paths}:
-            by_name[path.rpartition("/")[2]].append(path)
+        for path in {*self.snapshot.listing().files, *self._unlike_the_disk}:
+            if self._unlike_the_disk.get(path, True):
+                by_name[path.rpartition("/")[2]].append(path)
         return dict(by_name)
 
 

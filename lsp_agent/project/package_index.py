@@ -42,7 +42,7 @@ def credentials(snapshot: Snapshot) -> dict[str, str]:
 
     A draft cannot add to these, and a provider's key is never among them.
     """
-    files = ProjectFiles(snapshot.on_disk())
+    files = ProjectFiles(snapshot.saved())
     texts = [files.text(path) for path in (".npmrc", *files.named(".npmrc", "requirements*.txt"))]
     for file in settings_files():
         with suppress(OSError):

@@ -34,7 +34,8 @@ def manifests_by_site(snapshot: Snapshot, workspace: Workspace) -> dict[Site, li
     """Find each site's manifests and lock files, including those that the draft makes or deletes."""
     files = ProjectFiles(snapshot)
     found = defaultdict(list)
-    for path in sorted({*_listed_manifests(snapshot.listing()), *snapshot.buffers, *snapshot.draft.paths}):
+    unlisted = (*snapshot.base, *snapshot.buffers, *snapshot.draft.paths)
+    for path in sorted({*_listed_manifests(snapshot.listing()), *unlisted}):
         if (language := manifest_language(path)) and not _is_stray_lock(files, path):
             found[site_of(files, workspace, folder_of(path), language)].append(path)
     return dict(found)

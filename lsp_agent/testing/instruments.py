@@ -156,7 +156,7 @@ class Instruments:
 
     def _excluded_lines(self) -> list[str]:
         """What the project's saved settings leave out of its own coverage report."""
-        files, folder = ProjectFiles(self._snapshot.on_disk()), self._suite.folder
+        files, folder = ProjectFiles(self._snapshot.saved()), self._suite.folder
         tables = [
             table(files.toml(join(folder, "pyproject.toml")), "tool", "coverage", "report"),
             table(files.ini(join(folder, ".coveragerc")), "report"),

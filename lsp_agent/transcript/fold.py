@@ -83,6 +83,7 @@ class Transcript:
     tasks: list[Task] = field(default_factory=list)  # of each turn
     accepts: list[Accepted] = field(default_factory=list)
     undone: set[int] = field(default_factory=set)  # the numbers of the accepts that were taken back
+    committed: set[int] = field(default_factory=set)  # and of those that git has
     last_write: entries.Writing | None = None
     write_state: Literal["open", "committed", "rolled_back"] | None = None  # of that write
     refused_installs: set[str] = field(default_factory=set)
@@ -129,6 +130,12 @@ class Transcript:
         """Whether a plan waits or is being made. Until it is decided, a follow-up is about it."""
         task = self.state.current_task
         return bool(task and task.is_plan and (self.state.plan or self.is_unfinished))
+
+    @property
+    def uncommitted(self) -> list[Accepted]:
+        """The accepts that stand, and that we have not committed."""
+        settled = self.undone | self.committed
+        return [accept for accept in self.accepts if accept.edits and accept.number not in settled]
 
     @property
     def room(self) -> int:
@@ -230,6 +237,8 @@ class Transcript:
                 self.undone.update(accepts)
                 self.untold.append(entry)
                 self._end_write(entry)
+            case entries.Committed(accepts):
+                self.committed.update(accepts)
             case entries.Writing():
                 self.last_write, self.write_state = entry, "open"
             case entries.RolledBack():

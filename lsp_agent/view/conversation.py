@@ -175,6 +175,8 @@ class Conversation:
                 return items.compacted(entry, self.ledger.next_request_tokens)
             case entries.Drafted(_, summary) if summary:
                 return Item("notice", summary)
+            case entries.Committed():
+                return Item("notice", str(entry), tone="good")
             case entries.Reviewed() | entries.Undone():
                 return items.decided(entry)
         return None

@@ -1,6 +1,8 @@
-"""The buttons that lead past a failure."""
+"""The buttons for the next step: past a failure, or on from an accept."""
 
+from lsp_agent.core.commands import COMMIT
 from lsp_agent.core.events import Activity
+from lsp_agent.transcript import Transcript
 from lsp_agent.view.conversation import Conversation
 from lsp_agent.view.types import Step
 
@@ -15,10 +17,18 @@ def steps_of(conversation: Conversation, activity: Activity | None) -> tuple[Ste
     if is_ready and conversation.transcript.draft and report and report.acceptable and report.lacks_answer:
         return (Step("Check Again", "none", ""),)  # the report says how to install what is missing
     if not (state.ended and state.asked and (state.ended.key or state.ended.state == "failed")):
-        return ()
+        return _after_an_accept(conversation.transcript)
     # With no conversation, as after a fix that had no model, there is nothing to continue.
     message = "" if state.messages else "/retry"
     switch = Step("Switch Model and Retry", "choose_model", message)
     if key := state.ended.key:
         return Step("Set API Key and Retry", "set_key", message, key.variables), switch
     return Step("Retry", "none", message), switch
+
+
+def _after_an_accept(transcript: Transcript) -> tuple[Step, ...]:
+    standing = [accept for accept in transcript.accepts if accept.number not in transcript.undone]
+    if transcript.draft or transcript.is_unfinished or transcript.is_planning or not standing:
+        return ()
+    report = Step("Pull Request Text", "none", "/pr-text")
+    return (Step("Commit", "none", COMMIT), report) if transcript.uncommitted else (report,)

@@ -89,7 +89,7 @@ class Loaded:
 
 @dataclass(frozen=True)
 class Step:
-    """A way past a failure. Stop any work, do the action, and then send `message` to the session."""
+    """A next step, as after a failure. Stop any work, do the action, then send `message` to the session."""
 
     title: str
     action: Literal["set_key", "choose_model", "none"]

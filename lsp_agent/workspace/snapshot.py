@@ -42,6 +42,8 @@ class Snapshot:
     buffers: Mapping[str, FileText] = field(default_factory=dict)
     draft: Draft = field(default_factory=Draft)
     moment: Moment = field(default_factory=Moment)
+    # Stands in for the disk, to judge a change that is on it already. None is a file that did not exist.
+    base: Mapping[str, FileText | None] = field(default_factory=dict)
     _facts: dict[Hashable, Any] = field(default_factory=dict, init=False)
 
     @property
@@ -74,6 +76,10 @@ class Snapshot:
         return self.with_draft(Draft())
 
     def on_disk(self) -> "Snapshot":
+        return replace(self, buffers={}, draft=Draft(), base={})
+
+    def saved(self) -> "Snapshot":
+        """The files without the draft and the unsaved text. These choose the draft's checkers and tests."""
         return replace(self, buffers={}, draft=Draft())
 
     def after(self, changes: Iterable[FileChange]) -> "Snapshot":
@@ -113,7 +119,9 @@ class Snapshot:
 
     def user_text(self, path: str) -> FileText | None:
         """The file without the draft."""
-        return self.buffers[path] if path in self.buffers else self._disk_text(path)
+        if path in self.buffers:
+            return self.buffers[path]
+        return self.base[path] if path in self.base else self._disk_text(path)
 
     @cached_property
     def pending(self) -> PendingChanges:
@@ -188,7 +196,7 @@ class Snapshot:
 
     def overlays(self) -> dict[str, FileText | None]:
         """Each file that does not read as it does on disk."""
-        texts = {path: self.read(path) for path in sorted({*self.buffers, *self.draft.paths})}
+        texts = {path: self.read(path) for path in sorted({*self.base, *self.buffers, *self.draft.paths})}
         return {path: text for path, text in texts.items() if not self._is_saved(path, text)}
 
     def changed(self) -> list[Change]:

@@ -100,3 +100,11 @@ def test_each_recorded_command_has_a_parser():
 def test_an_error_in_the_settings_of_tsc_is_not_taken_for_a_finding():
     output = "tsconfig.json(3,5): error TS5101: Deprecated.\nsrc/a.ts(1,2): error TS2304: No such name.\n"
     assert [error.path for error in PARSERS["tsc"](output)] == ["src/a.ts"]
+
+
+@pytest.mark.slow
+def test_check_gives_the_verdicts_that_the_drafts_get(replay):
+    done = replay("--check")
+
+    assert "as merged: failing" in done.stdout, done.stderr
+    assert "| all | 2 | 4 of 4 |" in done.stdout

@@ -89,7 +89,7 @@ export interface Loaded {
   name: string;
 }
 
-/** A way past a failure. Stop any work, do the action, and then send `message` to the session. */
+/** A next step, as after a failure. Stop any work, do the action, then send `message` to the session. */
 export interface Step {
   title: string;
   action: "set_key" | "choose_model" | "none";

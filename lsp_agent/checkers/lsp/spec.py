@@ -49,7 +49,9 @@ class ServerSpec(CheckerSpec):
 
     def needs_checkout(self, snapshot: Snapshot) -> bool:
         """A server takes a file's text from us, but asks the disk for all the rest."""
-        if any(self.reads(path) and not self.handles(path) for path in snapshot.draft.paths):
+        if any(
+            self.reads(path) and not self.handles(path) for path in (*snapshot.base, *snapshot.draft.paths)
+        ):
             return True
         overlays = snapshot.overlays()
         own = filter(self.handles, overlays)
