@@ -44,6 +44,7 @@ class Presenter:
         self._running: dict[int, str] = {}  # the id of each running call, by its item's index
         self._tests: str | None = None  # the id of the call for the tests that are running
         self._streamed: dict[str, str] = {}  # of the reply under way, by channel
+        self._was_interrupted = False  # a notice has come since the last streamed text
         self._message: tuple[str, str] | None = None  # the channel and id of the last update, if a message
         self._todo: tuple[TodoItem, ...] = ()
         self._title = self.conversation.title
@@ -63,7 +64,8 @@ class Presenter:
                 self._records = len(records)
                 self._take_as_shown()
             case Streamed(_, delta) if delta.channel != "call" and delta.text:
-                is_more = delta.channel in self._streamed
+                is_more = delta.channel in self._streamed and not self._was_interrupted
+                self._was_interrupted = False
                 self._streamed[delta.channel] = self._streamed.get(delta.channel, "") + delta.text
                 yield self._chunk(delta.channel, delta.text, continues=is_more)
             case Logged(_, record):
@@ -77,6 +79,7 @@ class Presenter:
                 yield self._test_run(items.tested(review.tests))
 
     def say(self, markdown: str) -> Update:
+        self._was_interrupted = True
         return self._chunk("text", markdown)
 
     def end_calls(self) -> Iterator[Update]:
@@ -85,7 +88,9 @@ class Presenter:
             yield schema.ToolCallProgress(tool_call_id=name, status="failed")
         if self._tests:
             yield schema.ToolCallProgress(tool_call_id=self._tests, status="failed", title="Tests stopped.")
-        self._running, self._tests = {}, None
+        self._running = {}
+        self._tests = None
+        self._streamed = {}
 
     def _add(self, record: entries.Record, *, is_live: bool) -> Iterator[Update]:
         entry, conversation = record.entry, self.conversation

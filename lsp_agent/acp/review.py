@@ -6,7 +6,7 @@ from pathlib import Path
 from acp import schema
 
 from lsp_agent.acp.channel import new_id
-from lsp_agent.acp.content import location, one_line, verbatim
+from lsp_agent.acp.content import escaped, location, one_line, verbatim
 from lsp_agent.app.app import App
 from lsp_agent.app.gate import why_not_unreviewed
 from lsp_agent.core.review import Review
@@ -61,11 +61,12 @@ def review_options(review: Review) -> list[schema.PermissionOption]:
 
 def next_steps(review: Review) -> str:
     """What the user can do with a draft that stays pending, in Markdown."""
-    accept = "`/accept anyway`" if why_not_unreviewed(review) else "`/accept`"
-    return (
-        f"The draft is pending, and is not in your files. Say what to change, or send {accept}, `/reject`, "
-        "or `/draft` to review it."
+    steps = "Say what to change, or send `/draft` to review it or `/reject` to drop it."
+    reason = why_not_unreviewed(review)
+    accept = (
+        f"Only `/accept anyway` writes it, because {escaped(reason)}." if reason else "`/accept` writes it."
     )
+    return f"The draft is pending, and is not in your files. {steps} {accept}"
 
 
 def _evidence(review: Review) -> Iterator[str]:

@@ -194,7 +194,7 @@ class Session:
 
     def _command(self, message: Message, name: str, words: str) -> Command:
         """This reads the disk."""
-        if name in ("fix", "init") and self._pending:
+        if name in ("fix", "init") and self._presenter.conversation.transcript.draft:
             raise UserError(f"/{name} must wait until you have accepted or rejected the pending draft.")
         if name == "fix":
             return Fix(self._root, scopes_of(words, self._root, self._cwd), session=self.id)
