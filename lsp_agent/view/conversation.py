@@ -234,6 +234,12 @@ class Conversation:
             is_command or (self.has_only_a_plan and isinstance(self._latest, entries.Drafted))
         ):
             return []  # the notice before it has said what was done
+        if (
+            not stopped
+            and isinstance(self._latest, entries.TurnStarted)
+            and items.is_typed_command(transcript.task)
+        ):
+            return [Item("answer", "", ended.summary)]  # such as /help, which says nothing of the draft
         # With no draft, a turn that stopped early has nothing that a verdict could be about.
         report = transcript.report if transcript.draft or not stopped else None
         # Nor has an answer that follows a fix, if the files are as good as the fix left them.

@@ -7,7 +7,7 @@ from lsp_agent.process import bundled_program
 from tests.neovim.driver import Neovim
 from tests.support.cli import lsp_agent
 from tests.support.environment import program
-from tests.support.files import BROKEN, CART, MENDED, contents, write
+from tests.support.files import BROKEN, CART, MENDED, contents, git, write
 from tests.support.model_server import call, held, say, with_usage
 from tests.support.scenario import edit, mend_cart
 from tests.support.scenes import ADDS_A_TEST, HALF_TESTED, UNIT_TESTS
@@ -329,3 +329,24 @@ def test_a_review_is_announced_and_its_status_leaves_room_for_the_files_name(
         nvim.run("vsplit")
         assert nvim.look().split("\n")[-2].split() == ["cart.py", "●"] * 2
         nvim.sees(":LspAgent accept")  # on a line of its own, now that it does not fit after the verdict
+
+
+def test_an_accepted_edit_is_committed_and_written_up(nvim, model, shop):
+    git(shop, "init", "-q")
+    git(shop, "config", "user.name", "Test")
+    git(shop, "config", "user.email", "test@example.com")
+    git(shop, "add", ".")
+    git(shop, "commit", "-qm", "Start")
+    model.script(mend_cart())
+    nvim.run("LspAgent ask Mend it")
+    nvim.sees("verified")
+
+    nvim.run("LspAgent accept all")
+    nvim.run("LspAgent panel")
+    nvim.sees("Pull Request Text")
+    nvim.run("LspAgent commit")
+    nvim.sees("Committed ")
+    nvim.run("LspAgent report")
+
+    nvim.sees("The edit was not tested.")
+    assert git(shop, "log", "-1", "--format=%s") == b"item_count returns an int\n"

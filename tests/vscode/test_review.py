@@ -1,10 +1,11 @@
 import json
 import re
+import shutil
 import threading
 
 import pytest
 
-from tests.support.files import BROKEN, CART, MENDED, SHOP, contents, write
+from tests.support.files import BROKEN, CART, MENDED, SHOP, contents, git, write
 from tests.support.model_server import call, held
 from tests.support.scenario import edit, mend_cart
 from tests.support.scenes import ADDS_A_TEST, HALF_TESTED, UNIT_TESTS
@@ -295,3 +296,30 @@ def test_the_undo_key_takes_back_all_of_an_accept(window):
 
     expect(window.line(BROKEN)).to_be_visible()
     window.until(lambda: contents(window.root) == before)
+
+
+def test_the_users_change_is_checked_fixed_committed_and_written_up(window, tmp_path):
+    git(window.root, "init", "-q")
+    git(window.root, "config", "user.name", "Test")
+    git(window.root, "config", "user.email", "test@example.com")
+    git(window.root, "add", ".")
+    git(window.root, "commit", "-qm", "Start")
+    write(
+        window.root,
+        {"shop/report.py": SHOP["shop/report.py"].replace("Cart\n\n", "Cart\n\nLIMIT: int = ''\n")},
+    )
+    window.run("LSP Agent: Check My Changes")
+    expect(window.panel.locator(".answer")).to_contain_text("shop/report.py:3")
+    window.page.screenshot(path=tmp_path / "checked.png")
+    git(window.root, "commit", "-qam", "Add a limit")
+    window.model.script(edit("shop/report.py", "''", "5", done="Give the limit a number."))
+
+    window.send("/fix-changes HEAD~1")
+    window.button("Accept All").click()
+    window.button("Commit").click()
+    expect(window.panel.locator(".notice").last).to_contain_text("Give the limit a number")
+    window.button("Pull Request Text").click()
+
+    expect(window.panel.locator(".answer").last).to_contain_text("What changed")
+    assert git(window.root, "log", "-1", "--format=%s") == b"Give the limit a number\n"
+    shutil.rmtree(window.root / ".git")  # the window is shared
