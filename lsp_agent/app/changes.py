@@ -5,9 +5,12 @@ import re
 import tempfile
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
+
+from pathspec import GitIgnoreSpec
 
 from lsp_agent.agent import Journal
 from lsp_agent.app.checker_progress import report_running_checkers
@@ -15,9 +18,10 @@ from lsp_agent.app.gate import why_not_unreviewed
 from lsp_agent.app.project import Project
 from lsp_agent.app.test_runs import TestRunner
 from lsp_agent.checkers.verdict.findings import Finding
+from lsp_agent.config.home import PROJECT_FILE
 from lsp_agent.core.checks import Diagnostic, Report, Severity, in_lines
 from lsp_agent.core.commands import Changes
-from lsp_agent.core.draft import Draft
+from lsp_agent.core.draft import Draft, FileChange
 from lsp_agent.core.entries import Drafted, TurnStarted
 from lsp_agent.core.events import Event, Logged
 from lsp_agent.core.review import Review
@@ -26,11 +30,15 @@ from lsp_agent.core.test_results import TestRun
 from lsp_agent.core.text import Position, Range
 from lsp_agent.git.comparison import Comparison, compare
 from lsp_agent.git.trees import Trees
+from lsp_agent.project.files import parse_toml
+from lsp_agent.project.model import language_of_name
 from lsp_agent.workspace.checkout import remove
 from lsp_agent.workspace.review import file_reviews
 from lsp_agent.workspace.snapshot import Snapshot
+from lsp_agent.workspace.traversal import IGNORE_FILES
 
 SOURCE = "lsp-agent"
+_JUDGING_SETTINGS = ("checkers", "packages", "python", "tests")
 _PLACE = re.compile(r"(.*?)(?::(\d+))?(?::\d+)?", re.DOTALL)
 
 
@@ -38,9 +46,8 @@ _PLACE = re.compile(r"(.*?)(?::(\d+))?(?::\d+)?", re.DOTALL)
 class Judged:
     review: Review  # with no report, nothing has changed
     diff: str
-    remarks: tuple[
-        Diagnostic, ...
-    ] = ()  # silencers and gaps, at their places. One about no file has no path.
+    # The silencers and gaps, at their places. One that is about no file has no path.
+    remarks: tuple[Diagnostic, ...] = ()
 
     @property
     def passes(self) -> bool:
@@ -100,11 +107,11 @@ async def judge(
     journal.record(TurnStarted(Task("", PathScope(), project.settings.limits)))
     journal.record(Drafted(comparison.draft.changes, ""))
     snapshot = view(comparison.draft)
-    left_out = [Finding("blind_spot", True, path, reason) for path, reason in comparison.left_out.items()]
+    known = await asyncio.to_thread(list, _beyond_the_draft(comparison))
     journal.report("checking")
     ticker = asyncio.create_task(report_running_checkers(project.checks, journal.report_checkers))
     try:
-        report, findings = await project.checks.check_with_findings(snapshot, Targets(), left_out)
+        report, findings = await project.checks.check_with_findings(snapshot, Targets(), known)
     finally:
         ticker.cancel()
     run = TestRun("not_run", _why_untested(report, wanted=tests))
@@ -113,6 +120,37 @@ async def judge(
         run = await TestRunner(project, journal, view).run_now()
     review = Review(await asyncio.to_thread(file_reviews, snapshot), report, run)
     return Judged(review, comparison.diff, tuple(map(_remark, filter(_is_worth_a_remark, findings))))
+
+
+def _beyond_the_draft(comparison: Comparison) -> Iterator[Finding]:
+    """What the checkers cannot see, since it is in effect on both sides of their comparison."""
+    yield from (Finding("blind_spot", True, path, reason) for path, reason in comparison.left_out.items())
+    if comparison.is_sparse:
+        yield Finding("left_out", False, "", "the files outside the sparse checkout were not looked at")
+    for change in comparison.draft.changes:
+        if change.path == PROJECT_FILE:
+            before, after = (parse_toml(text or "") for text in (change.base, change.text))
+            if keys := [key for key in _JUDGING_SETTINGS if before.get(key) != after.get(key)]:
+                detail = f"the change sets {' and '.join(keys)}, and so chooses how it is judged itself"
+                yield Finding("blind_spot", True, change.path, detail)
+        elif change.path.rpartition("/")[2] in IGNORE_FILES:
+            for hidden in islice(_newly_ignored(change, comparison), 1):
+                yield Finding("silenced", True, change.path, f"it now hides {hidden} from the checkers")
+
+
+def _newly_ignored(change: FileChange, comparison: Comparison) -> Iterator[str]:
+    """The source files that stay tracked, and that an ignore file has come to name."""
+    folder = change.path.removesuffix(change.path.rpartition("/")[2])
+    with suppress(ValueError, re.error):
+        before, after = (
+            GitIgnoreSpec.from_lines((text or "").splitlines()) for text in (change.base, change.text)
+        )
+        for path in comparison.tracked:
+            is_source = path.startswith(folder) and language_of_name(path.rpartition("/")[2])
+            if is_source and comparison.draft.texts.get(path, "") is not None:
+                name = path.removeprefix(folder)
+                if after.match_file(name) and not before.match_file(name):
+                    yield path
 
 
 def _why_untested(report: Report, *, wanted: bool) -> str:

@@ -17,6 +17,9 @@ from lsp_agent.workspace.diff import hunks_between
 _WIDTH = 72
 _MAX_LISTED = 30
 _STARTS_A_PATCH = re.compile(r"(?m)^(?=---|diff -|Index: )")  # for `git am`, which would apply what follows
+# A code host takes these for commands.
+_SKIPS_CI = re.compile(r"(?i)\[((?:skip|no)[\s-](?:ci|actions)|(?:ci|actions)[\s-]skip)\]")
+_CLOSES_AN_ISSUE = re.compile(r"(?i)\b(close[sd]?|fix(?:e[sd])?|resolve[sd]?):?\s+(?=[\w./-]*#\d|https?://)")
 _PARTIAL = "Only a part of this draft was kept, and the evidence is for the whole of it."
 
 
@@ -29,12 +32,13 @@ def commit_message(rounds: Sequence[Round], masks: Masks) -> str:
         texts[0] = texts[0].removeprefix(first_sentence).strip()
     else:
         subject = textwrap.shorten(subject, _WIDTH, placeholder="...")
-    evidence = " ".join(sentence for each in rounds for sentence in _evidence_in_brief(each))
+    evidence = "\n".join(dict.fromkeys(" ".join(_evidence_in_brief(each)) for each in rounds))
     lines = "\n\n".join(filter(None, (*texts, printable(masks.hide(evidence))))).splitlines()
     body = "\n".join(
         textwrap.fill(line, _WIDTH, break_long_words=False, break_on_hyphens=False) for line in lines
     )
-    return _STARTS_A_PATCH.sub(" ", f"{subject}\n\n{body}\n")
+    message = _SKIPS_CI.sub(r"(\1)", f"{subject}\n\n{body}\n")
+    return _STARTS_A_PATCH.sub(" ", _CLOSES_AN_ISSUE.sub(r"\1 issue ", message))
 
 
 def pull_request_text(rounds: Sequence[Round], masks: Masks) -> str:

@@ -59,6 +59,8 @@ def _annotations(judged: Judged, folder: str) -> list[Diagnostic]:
     for name in tests.failures:
         path = re.split("::| > ", name)[0]
         found.append(remark_at(path if path in paths else "", 1, "error", "failed-test", f"{name} fails."))
+    if tests.status == "failed" and tests.output:
+        found.append(remark_at("", 1, "error", "tests", f"{tests.headline}\n{tests.output}"))
     if not judged.passes and not any(each.severity == "error" for each in found):
         found.append(remark_at("", 1, "error", "tests", tests.headline))
     for line in tests.missed_lines:

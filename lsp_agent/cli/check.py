@@ -7,6 +7,7 @@ from pathlib import Path
 
 from lsp_agent.app.app import App
 from lsp_agent.app.changes import Judged
+from lsp_agent.app.project_secrets import masks_of
 from lsp_agent.cli import annotations
 from lsp_agent.cli import result as reporting
 from lsp_agent.cli.job import current_folder
@@ -18,11 +19,13 @@ from lsp_agent.core.commands import Answer, Changes
 from lsp_agent.core.errors import UserError
 from lsp_agent.core.events import Event, Finished
 from lsp_agent.workspace.git_layout import git_top
+from lsp_agent.workspace.tree import Tree
 
 
 async def check(arguments: argparse.Namespace, root: Path, terminal: Terminal) -> int:
     patch = None if arguments.patch is None else _read(arguments.patch)
     judged = await _judge(root, Changes(arguments.since, arguments.staged, patch), arguments, terminal)
+    terminal.hide = masks_of(Tree(root)).hide  # a CI log is often public
     summary = "" if judged.review.report else "Nothing has changed."
     result = Finished("", root, "answered", summary, judged.review, judged.diff, Bill())
     folder = root.relative_to(git_top(root) or root).as_posix()

@@ -39,6 +39,8 @@ _SENT_BACK = (
 def serve_hook(*, tests: bool) -> int:
     try:
         reply = _reply_to(json.loads(sys.stdin.buffer.read()), tests)
+    except json.JSONDecodeError:
+        reply = _message("`hook` takes an event as JSON on standard input. See `lsp-agent hook --help`.")
     except Exception as error:
         cause = str(error) if isinstance(error, UserError) else repr(error)
         reply = _message(f"this turn is not checked. {cause}")
@@ -72,11 +74,13 @@ def _on_stop(notes: TurnNotes, note: Note, tests: bool) -> Json:
     now = trees.working()
     if now == note.tree:
         return {}
-    if note.history_has_moved(trees):
+    if note.git_brought_changes(trees, now):
         return _message("this turn is not checked, as git brought in changes that are not the agent's.")
     if note.returns and now == note.returns[-1]:
         return _message("the agent changed nothing after it was sent back, so the problems are still there.")
-    judged, hide = asyncio.run(_judge(root, compare_trees(root, trees, note.tree, now, now), tests))
+    changes = set(note.changes(trees, now))
+    comparison = compare_trees(root, trees, note.tree, now, now, is_a_change=lambda each: each in changes)
+    judged, hide = asyncio.run(_judge(root, comparison, tests))
     report, run = judged.review.report, judged.review.tests
     if not judged.problems:
         reason = "" if report is None or judged.passes else report.reason or run.headline
@@ -94,7 +98,7 @@ def _on_stop(notes: TurnNotes, note: Note, tests: bool) -> Json:
 async def _judge(root: Path, comparison: Comparison, tests: bool) -> tuple["Judged", Callable[[str], str]]:
     """With the function that masks the project's secrets. The result goes to another agent's model."""
     from lsp_agent.app.app import App  # a prompt must not wait for this import
-    from lsp_agent.app.project import masks_of
+    from lsp_agent.app.project_secrets import masks_of
 
     app = App(lambda _: None, None, "terminal")
     try:

@@ -2,6 +2,7 @@
 
 import json
 import sys
+from collections.abc import Callable
 
 from rich.console import Console
 from rich.status import Status
@@ -25,14 +26,15 @@ class Terminal:
         self.err = Console(stderr=True, markup=False, emoji=False, highlight=False, soft_wrap=True)
         self._status: Status | None = None
         self._is_held = False
+        self.hide: Callable[[str], str] = str  # masks the secrets in what is said and printed
 
     def say(self, text: str, style: str = "") -> None:
-        self.err.print(Text(printable(text), style))
+        self.err.print(Text(printable(self.hide(text)), style))
 
     def on_output(self) -> "Terminal":
         """One that says everything on standard output, for a command whose result is a report."""
         terminal = Terminal()
-        terminal.err = self.out
+        terminal.err, terminal.hide = self.out, self.hide
         return terminal
 
     def complain(self, message: str) -> None:
@@ -73,5 +75,5 @@ class Terminal:
             )
 
     def _write(self, text: str) -> None:
-        sys.stdout.buffer.write(text.encode("utf-8", "surrogateescape"))
+        sys.stdout.buffer.write(self.hide(text).encode("utf-8", "surrogateescape"))
         sys.stdout.buffer.flush()

@@ -6,7 +6,10 @@ from lsp_agent.core.text import printable
 
 _CODE_SPAN = re.compile(r"(?<!`)(`+)(?!`)([^\n]+?)(?<!`)\1(?!`)")
 # A code host acts on these: it notifies a person, or links and closes an issue.
-_REFERENCE = re.compile(r"(?<!\w)@\w[\w/-]*|(?:[\w.-]{1,100}/[\w.-]{1,100})?#\d+|https?://[^\s`]*\w")
+_REFERENCE = re.compile(
+    r"[\w.+-]{0,64}@\w[\w/-]*(?:\.\w+)*|(?:[\w.-]{1,100}/[\w.-]{1,100})?#\d+|\bGH-\d+"
+    r"|(?:https?://|\bwww\.)[^\s`]*\w"
+)
 _MARKUP = re.compile(r"(?m)[\\`*\[\]<>|~&$]|(?<![^\W_])_|_(?![^\W_])|(?:^|(?<=\s))(?:#|[=-](?=[=-]|$))")
 
 

@@ -3,8 +3,7 @@
 These calls block.
 """
 
-import codecs
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,8 +11,10 @@ from lsp_agent.core.commands import Changes
 from lsp_agent.core.draft import Draft, FileChange
 from lsp_agent.core.errors import UserError
 from lsp_agent.core.text import FileText
+from lsp_agent.git.command import text_of
 from lsp_agent.git.trees import LINK, NO_FILE, SUBMODULE, Difference, Trees
 from lsp_agent.workspace.disk import MAX_FILE_BYTES
+from lsp_agent.workspace.traversal import IGNORE_FILES
 
 MAX_CHANGED_FILES = 5000
 _NOT_FILES = {LINK: "a symlink", SUBMODULE: "a submodule"}
@@ -25,6 +26,8 @@ class Comparison:
     draft: Draft  # from the base to the version that is judged
     left_out: Mapping[str, str]  # the changes that a draft cannot hold, each with the reason
     diff: str
+    tracked: Sequence[str] = ()  # the base's files. Listed only where the change could hide some.
+    is_sparse: bool = False  # some tracked files are not on disk
 
 
 def compare(root: Path, trees: Trees, changes: Changes) -> Comparison:
@@ -41,14 +44,20 @@ def compare(root: Path, trees: Trees, changes: Changes) -> Comparison:
 
 
 def compare_trees(
-    root: Path, trees: Trees, base: str, judged: str, working: str, dirty_submodules: Sequence[str] = ()
+    root: Path,
+    trees: Trees,
+    base: str,
+    judged: str,
+    working: str,
+    dirty_submodules: Sequence[str] = (),
+    is_a_change: Callable[[Difference], bool] = lambda _: True,
 ) -> Comparison:
     """`working` is the tree of the files on disk."""
     prefix = "" if root == trees.git.top else f"{root.relative_to(trees.git.top).as_posix()}/"
 
     def since_the_base(tree: str) -> list[Difference]:
         found = (each for each in trees.between(base, tree) if each.path.startswith(prefix))
-        return [each for each in found if each.old.blob != each.new.blob]
+        return [each for each in found if each.old.blob != each.new.blob and is_a_change(each)]
 
     changed = since_the_base(judged)
     on_disk = changed if judged == working else since_the_base(working)
@@ -77,7 +86,11 @@ def compare_trees(
             path.removeprefix(prefix): f"{kind} has changed, and its two versions were not compared"
             for path, kind in left_out.items()
         },
-        diff=trees.diff(base, judged),
+        diff=trees.diff(base, judged, prefix),
+        tracked=trees.paths(base, prefix)
+        if any(each.path.endswith(IGNORE_FILES) for each in changed)
+        else (),
+        is_sparse=trees.is_sparse(),
     )
 
 
@@ -92,6 +105,5 @@ def _texts(trees: Trees, tree: str, modes: Mapping[str, str]) -> dict[str, FileT
         with trees.checked_out(tree, present) as folder:
             for path in present:
                 if (folder / path).stat().st_size <= MAX_FILE_BYTES:
-                    data = (folder / path).read_bytes().removeprefix(codecs.BOM_UTF8)
-                    texts[path] = FileText(data.decode("utf-8", "surrogateescape"))
+                    texts[path] = text_of((folder / path).read_bytes())
     return texts

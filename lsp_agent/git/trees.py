@@ -92,7 +92,7 @@ class Trees:
                 fetch = f"git fetch{flag} {remote} {branch}:refs/remotes/{name}"
                 raise UserError(f"{name} is not in this clone. Run `{fetch}`.")
             advice = f" The clone is shallow: run {deepen}." if is_shallow else ""
-            raise UserError(f"{name} names no commit in this clone.{advice}")
+            raise UserError(f"{name or 'An empty name'} names no commit in this clone.{advice}")
         ours = [commit for commit in map(git.commit_named, ("HEAD", "MERGE_HEAD")) if commit]
         with suppress(GitFailed):
             return git.line("merge-base", other, *ours)
@@ -129,14 +129,26 @@ class Trees:
         """Those with edits of their own, which no tree of this repository holds."""
         if not (self.git.top / ".gitmodules").is_file():
             return []
-        changed = _differences(self.git.fields("diff-files", "--raw", "--ignore-submodules=untracked"))
+        changed = _differences(self.git.fields("diff-files", "--raw", "--ignore-submodules=none"))
         return [each.path for each in changed if each.new.mode == SUBMODULE]
 
     def between(self, old: str, new: str) -> list[Difference]:
         return differences(self.git, old, new)
 
-    def diff(self, old: str, new: str) -> str:
-        return self.git.output("diff-tree", "-p", "--find-renames", old, new).decode("utf-8", "replace")
+    def diff(self, old: str, new: str, prefix: str) -> str:
+        """Of the files whose paths start so."""
+        within = [f":(literal){prefix}"] if prefix else []
+        return self.git.output("diff-tree", "-p", "--find-renames", old, new, "--", *within).decode(
+            "utf-8", "replace"
+        )
+
+    def paths(self, tree: str, prefix: str) -> list[str]:
+        """Those that start with the prefix, without it."""
+        listed = self.git.fields("ls-tree", "-r", "--name-only", tree)
+        return [path.removeprefix(prefix) for path in listed if path.startswith(prefix)]
+
+    def is_sparse(self) -> bool:
+        return self.git.line("config", "--type=bool", "--default=false", "core.sparseCheckout") == "true"
 
     @contextmanager
     def holding(self, tree: str) -> Iterator[Git]:

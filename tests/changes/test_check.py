@@ -247,3 +247,18 @@ def test_the_documented_workflow_passes_actionlint():
     linted = subprocess.run([program("actionlint"), "-"], input=workflow, text=True, capture_output=True)
 
     assert (linted.returncode, linted.stdout) == (0, "")
+
+
+def test_a_change_cannot_hide_its_callers_or_turn_its_tests_off_and_secrets_stay_out(repo):
+    break_a_caller(repo)
+    write(repo, {"shop/.ignore": "report.py\n", ".lsp-agent/config.toml": "[tests]\nenabled = false\n"})
+    write(repo, {".env": "PASSWORD=correcthorsebattery\n"})
+
+    ran = lsp_agent(repo, "check", "--json")
+
+    assert (ran.code, ran.json["suppressions"]) == (
+        1,
+        ["shop/.ignore: it now hides shop/report.py from the checkers"],
+    )
+    assert ran.json["not_checked"][0].startswith(".lsp-agent/config.toml: the change sets tests")
+    assert "correcthorse" not in ran.out

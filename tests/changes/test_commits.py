@@ -179,6 +179,7 @@ def test_a_models_words_stay_text_in_the_commit_and_the_pull_request(repo, model
 
     assert message.startswith(b"Raise\\x1b[2J it\n\n# kept")
     assert b"\n ---\n" in message
+    assert b"fixes issue #1" in message
     assert b"Nobody" not in git(repo, "interpret-trailers", "--parse", stdin=message)
     assert "\\# kept `@octocat` !\\[x\\](`http://e.test/a`) \\<img\\> fixes `#1`\n\\---" in report
     assert "> Use `six` and " in report
@@ -252,3 +253,33 @@ def test_an_editor_can_check_the_users_changes_with_no_model(repo):
         answer = panel(editor)["items"][-1]["text"]
     assert "shop/report.py:5" in answer
     assert "`/fix-changes`" in answer
+
+
+def test_an_edit_that_the_user_threw_away_or_committed_and_changed_is_left_out(repo, model):
+    model.script(
+        edit("legacy.py", '"old"', "1", done="One."), edit("shop/item.py", "= 1", "= 2", done="Two.")
+    )
+    model.script(RAISE_THE_LIMIT)
+    lsp_agent(repo, "run", "One", "--apply")
+    lsp_agent(repo, "run", "--resume", "last", "Two", "--apply")
+    git(repo, "checkout", "-q", "legacy.py")
+    change(repo, "shop/item.py", "= 2", "= 3")
+    commit_all(repo)
+
+    assert lsp_agent(repo, "run", "--resume", "last", "Raise it", "--commit").code == 0
+    assert added_lines(repo, "show") == ["    return cart.item_count() > 6"]
+
+
+def test_the_users_lines_stay_out_in_spite_of_a_hook_that_adds_them(repo, model):
+    change(repo, "shop/report.py", "from shop", "# Private.\nfrom shop")
+    write(repo, {".git/hooks/pre-commit": "#!/bin/sh\ngit add shop/report.py\n"})
+    (repo / ".git/hooks/pre-commit").chmod(0o755)
+    model.script(RAISE_THE_LIMIT)
+
+    assert "the commit was taken back" in lsp_agent(repo, "run", "Raise it", "--commit").err
+    assert shown(repo, "log", "--format=%s") == "Start\n"
+
+    git(repo, "update-index", "--skip-worktree", "shop/report.py")
+    write(repo, {".git/hooks/pre-commit": "#!/bin/sh\n"})
+    assert lsp_agent(repo, "run", "--resume", "last", "/commit-edit").code == 0
+    assert shown(repo, "ls-files", "-v", "shop/report.py") == "S shop/report.py\n"

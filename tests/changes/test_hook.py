@@ -46,17 +46,18 @@ def test_the_agent_is_sent_back_to_its_own_break_and_not_to_the_users(repo, has_
         shutil.rmtree(repo / ".git")
         write(repo, {"pyproject.toml": ""})
     write(repo, {"mine.py": 'MINE: int = "wrong"\n', "shop/quiet.py": "A = 1  # noqa\n"})
+    write(repo, {".gitignore": "hidden.py\n", "hidden.py": 'HIDDEN: int = "wrong"\n'})
     before = everything(repo)
     prompt(repo / "shop")
     assert everything(repo) == before
     break_a_caller(repo)
-    write(repo, {"mine.py": '# Moved down.\nMINE: int = "wrong"\n'})
+    write(repo, {"mine.py": '# Moved down.\nMINE: int = "wrong"\n', ".gitignore": ""})
 
     sent_back = stop(repo)
 
     assert sent_back["decision"] == "block"
     assert "shop/report.py:5" in sent_back["reason"]
-    assert not any(name in sent_back["reason"] for name in ("mine.py", "legacy.py", "quiet.py"))
+    assert not any(name in sent_back["reason"] for name in ("mine.py", "legacy.py", "quiet.py", "hidden.py"))
     assert stop(repo, session="another") is None
     change(repo, "shop/report.py", "item_count", "count")
     assert stop(repo, again=True) is None
@@ -93,7 +94,7 @@ def test_a_failing_test_is_sent_with_its_output_and_without_secrets(repo):
         "return sum(item.price",
         'print("sk_live_1234567890_abcdef")\n        return 1 + sum(item.price',
     )
-    commit_all(repo, "The agent's own commit")
+    commit_all(repo, "The agent's own commit", "--amend")
 
     reason = stop(repo)["reason"]
 
@@ -102,7 +103,15 @@ def test_a_failing_test_is_sent_with_its_output_and_without_secrets(repo):
     assert "1234567890" not in reason
 
 
-@pytest.mark.parametrize("command", [("checkout", "-q", "other"), ("merge", "-q", "other"), ("stash", "pop")])
+@pytest.mark.parametrize(
+    "command",
+    [
+        ("checkout", "-q", "other"),
+        ("merge", "-q", "other"),
+        ("merge", "--squash", "other"),
+        ("stash", "apply"),
+    ],
+)
 def test_what_git_brings_in_is_not_blamed_on_the_agent(repo, command):
     git(repo, "checkout", "-qb", "other")
     break_a_caller(repo)

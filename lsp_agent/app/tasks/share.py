@@ -1,7 +1,9 @@
 """Hands a session's work on: as a commit of what was accepted, or as the text of a pull request."""
 
 import asyncio
+import shlex
 import tempfile
+from collections.abc import Sequence
 from pathlib import Path
 
 from lsp_agent.app.changes import judge, scratch_trees
@@ -10,8 +12,10 @@ from lsp_agent.app.listings import answer
 from lsp_agent.app.outcomes import Outcome
 from lsp_agent.app.project import Project
 from lsp_agent.app.write_ups import commit_message, pull_request_text
+from lsp_agent.core.checks import Diagnostic
 from lsp_agent.core.entries import Committed
 from lsp_agent.core.errors import UserError
+from lsp_agent.core.events import Notice
 from lsp_agent.core.text import printable
 from lsp_agent.git import commits
 from lsp_agent.git.comparison import Comparison, compare_trees
@@ -30,12 +34,19 @@ async def commit(context: TaskContext, words: str) -> None:
     folder = await asyncio.to_thread(tempfile.TemporaryDirectory, prefix="lsp-agent-")
     try:
         private = git.with_variables(GIT_INDEX_FILE=Path(folder.name, "index"))
-        tree = await asyncio.to_thread(commits.stage, private, project.root, [each.edits for each in wanted])
-        await _require_sound_alone(project, tree)
-        made = await commits.commit(git, private, message)
+        tree = await asyncio.to_thread(
+            commits.stage, private, project.view(), [each.edits for each in wanted]
+        )
+        users_paths = await _require_sound_alone(project, tree)
+        made = await commits.commit(git, private, message, users_paths)
     finally:
         await asyncio.to_thread(folder.cleanup)
-    context.journal.record(Committed(tuple(each.number for each in wanted), made, message.splitlines()[0]))
+    context.journal.record(
+        Committed(tuple(each.number for each in wanted), made.commit, message.splitlines()[0])
+    )
+    if made.behind_in_the_index:
+        command = shlex.join(["git", "reset", "--", *made.behind_in_the_index])
+        context.emit(Notice("warning", f"Git's index was locked, and lacks the commit. Run: {command}"))
 
 
 async def pull_request(context: TaskContext) -> str:
@@ -52,24 +63,33 @@ async def _rounds(context: TaskContext) -> list[Round]:
     return await asyncio.to_thread(lambda: rounds_of(context.project.store.read(context.id)))
 
 
-async def _require_sound_alone(project: Project, tree: str) -> None:
-    """The verdict was on the edit together with the user's other changes, which the commit leaves out."""
+async def _require_sound_alone(project: Project, tree: str) -> set[str]:
+    """The verdict was on the edit with the user's other changes, which the commit leaves out.
 
-    def compare() -> tuple[Comparison, Comparison] | None:
-        with scratch_trees(project) as trees:
-            head, working = trees.head(), trees.working()
-            if not trees.between(head, tree):
-                raise UserError("There is nothing to commit: HEAD has these changes already.")
-            if tree == working:
-                return None
-            alone = compare_trees(project.root, trees, head, tree, working)
-            return alone, compare_trees(project.root, trees, head, working, working)
+    Returns the paths of those changes.
+    """
+    users_paths, alone, together = await asyncio.to_thread(_versions, project, tree)
+    if users_paths and (errors := await _new_errors(project, alone)):
+        known = {(each.path, each.message) for each in await _new_errors(project, together)}
+        if missing := [each for each in errors if (each.path, each.message) not in known]:
+            raise UserError(f"The edit needs your other changes, so commit them with it: {missing[0]}")
+    return users_paths
 
-    if sides := await asyncio.to_thread(compare):
-        alone, together = sides
-        report = (await judge(project, alone, lambda _: None, tests=False)).review.report
-        if report and report.new_errors:
-            whole = (await judge(project, together, lambda _: None, tests=False)).review.report
-            known = {(each.path, each.message) for each in (whole.new_errors if whole else ())}
-            if missing := [each for each in report.new_errors if (each.path, each.message) not in known]:
-                raise UserError(f"The edit needs your other changes, so commit them with it: {missing[0]}")
+
+def _versions(project: Project, tree: str) -> tuple[set[str], Comparison, Comparison]:
+    """The paths that the user has changed, and HEAD against the commit and against all changes."""
+    with scratch_trees(project) as trees:
+        head, working = trees.head(), trees.working()
+        if not trees.between(head, tree):
+            raise UserError(
+                "There is nothing to commit: HEAD has the edit already, or you have taken it back."
+            )
+        alone, together = (
+            compare_trees(project.root, trees, head, side, working) for side in (tree, working)
+        )
+        return {each.path for each in trees.between(tree, working)}, alone, together
+
+
+async def _new_errors(project: Project, comparison: Comparison) -> Sequence[Diagnostic]:
+    report = (await judge(project, comparison, lambda _: None, tests=False)).review.report
+    return report.new_errors if report else ()
