@@ -2,14 +2,15 @@
 
 import asyncio
 import json
-import shlex
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
+from fnmatch import fnmatchcase
 from pathlib import Path
 
 from lsp_agent import process
 from lsp_agent.app.approvals import Approvals
 from lsp_agent.app.context import TaskContext
+from lsp_agent.config.claude_rules import Untranslatable, translated
 from lsp_agent.core.draft import FileChange
 from lsp_agent.core.entries import Drafted
 from lsp_agent.core.errors import ToolError
@@ -20,6 +21,8 @@ from lsp_agent.core.tasks import Attachment
 from lsp_agent.core.terminal_output import trimmed
 from lsp_agent.core.tools import ToolContext, ToolOutcome
 from lsp_agent.extensions.hooks import ON_THE_DRAFT, Hook, HookEvent, Said, read_answer
+from lsp_agent.permissions import matches
+from lsp_agent.permissions.rules import may_run, patterns
 from lsp_agent.sandbox import Access, Output
 from lsp_agent.tools import Tools
 from lsp_agent.tools.hook_names import Use, file_use, uses_of
@@ -88,6 +91,8 @@ class Hooks:
         for hook in (
             hook for hook in project.extensions.hooks if hook.event == event and hook.matches(names)
         ):
+            if not _meets_its_condition(hook, fields, project.root):
+                continue
             try:
                 answer, written = await self._run(hook, fields, snapshot)
             except (ToolError, OSError) as error:
@@ -130,12 +135,10 @@ class Hooks:
             )
         own = hook.plugin or hook.file.with_name("hooks")  # where its scripts are
         path_scope = self.task.transcript.task.path_scope
-        access = Access(path_scope, exposed=() if own.is_relative_to(project.root) else (own,))
-        command = (
-            f"cd {shlex.quote(below.as_posix())} || exit\n{hook.command}" if hook.member else hook.command
-        )
+        exposed = () if own.is_relative_to(project.root) else (own,)
+        access = Access(path_scope, exposed=exposed, folder=below.as_posix())
         ran = await project.sandbox.run(
-            snapshot, command, workdir="hooks", timeout=hook.timeout, access=access, given=given
+            snapshot, hook.command, workdir="hooks", timeout=hook.timeout, access=access, given=given
         )
         writes = await asyncio.to_thread(take_writes, ran, snapshot, snapshot, path_scope)
         return read_answer(hook, ran.exit_code, ran.output, ran.errors), writes.changes
@@ -169,7 +172,7 @@ class HookedTools:
         drafted = snapshot.after(outcome.changes)
         done = outcome.done
         for use in {json.dumps(use.input.get("file_path")): use for use in uses}.values():
-            fields = use.payload | {"tool_response": outcome.text}
+            fields = use.payload | {"tool_response": use.response(outcome.text)}
             said, written = await self.hooks.fire("PostToolUse", fields, use.names, drafted)
             drafted = drafted.after(written)
             added += _blocks(said), _contexts(said), *(f"A hook changed {change.path}." for change in written)
@@ -199,6 +202,23 @@ class HookedTools:
         if call.name == "shell" and (commands := [each.new_command for each in said if each.new_command]):
             return replace(call, arguments=json.dumps(use.input | {"command": commands[-1]}))
         return call
+
+
+def _meets_its_condition(hook: Hook, fields: Json, root: Path) -> bool:
+    """A condition that cannot be read holds, since the hook may be a guard."""
+    if not hook.condition or "tool_name" not in fields:
+        return True
+    tool, given = hook.condition.partition("(")[0].strip(), fields["tool_input"]
+    try:
+        rules = translated(hook.condition, root, hook.member or root)
+    except Untranslatable:
+        return True
+    if fields["tool_name"] == "Bash":
+        return may_run(patterns(rules, "shell"), str(given.get("command", "")))
+    if file := given.get("file_path"):
+        globs = patterns(rules, "read" if fields["tool_name"] == "Read" else "edit")
+        return Path(file).is_relative_to(root) and matches(globs, Path(file).relative_to(root).as_posix())
+    return fnmatchcase(fields["tool_name"], f"{tool}*")
 
 
 def _blocks(said: Sequence[Said]) -> str:

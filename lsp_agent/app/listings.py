@@ -35,6 +35,7 @@ async def extension_lines(found: Extensions, hub: Hub, home: Home) -> list[tuple
             else []
         ),
         *(("skipped", problem, True) for problem in found.problems),
+        *(("not used", line, False) for line in found.unused),
     ]
 
 

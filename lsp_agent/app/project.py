@@ -1,9 +1,7 @@
 """An open project: its settings, file tree, checkers, index and sandbox, which its sessions share."""
 
 import asyncio
-import os
 from collections.abc import Callable, Mapping, Sequence
-from functools import lru_cache
 from pathlib import Path
 from typing import Any
 from weakref import WeakValueDictionary
@@ -12,10 +10,11 @@ from lsp_agent import process
 from lsp_agent.app.ablations import Ablations
 from lsp_agent.app.indexer import Indexer
 from lsp_agent.app.models import Models
+from lsp_agent.app.project_secrets import masks_of
 from lsp_agent.app.prompts import PendingPrompts
 from lsp_agent.app.trust import TRUST, grant, load_settings, trust_question, without_needless_trust
 from lsp_agent.checkers import Checks
-from lsp_agent.config.endpoints import ANY_KEY, find_endpoint
+from lsp_agent.config.endpoints import ANY_KEY, find_endpoint, key_variables
 from lsp_agent.config.home import Home
 from lsp_agent.config.loader import Loaded
 from lsp_agent.config.settings import SandboxSettings, Settings
@@ -32,14 +31,13 @@ from lsp_agent.extensions import Extensions, find_extensions
 from lsp_agent.guidance.skills import find_skills
 from lsp_agent.guidance.sub_agents import find_sub_agents
 from lsp_agent.mcp_client import Hub
-from lsp_agent.permissions import is_secret
-from lsp_agent.permissions.masks import Masks, secrets_of_env_file
+from lsp_agent.permissions.masks import Masks
 from lsp_agent.project.private import PrivateEnvironments
 from lsp_agent.project.root import member_folders
 from lsp_agent.sandbox import Sandbox
 from lsp_agent.store import Store
 from lsp_agent.workspace.snapshot import Snapshot
-from lsp_agent.workspace.tree import Listing, Tree
+from lsp_agent.workspace.tree import Tree
 
 # A change to one of these starts new checkers.
 _CHECKER_SETTINGS = {"checkers", "check_timeout", "checker_idle", "sandbox", "python", "packages"}
@@ -116,6 +114,7 @@ class Project:
             loaded = await without_needless_trust(loaded, self._sandbox_for(loaded.settings.sandbox))
         self.settings, self._is_trusted, self._programs = loaded.settings, loaded.trusted, loaded.programs
         self._untrusted = loaded.needs_trust if loaded.untrusted else {}
+        process.withhold(*key_variables())
         process.withhold(*filter(None, (each.api_key_env for each in self.settings.providers.values())))
         return loaded
 
@@ -128,6 +127,12 @@ class Project:
                 more = f" /extensions lists {len(problems) - 1:,} more." if len(problems) > 1 else ""
                 self.warn(f"{problems[0]}.{more}")
             await self.mcp.use(self.extensions.servers)
+
+    @property
+    def typed_from(self) -> list[str]:
+        """Where a typed path may start. An editor completes from the root, and a shell from its folder."""
+        members = [folder.relative_to(self.root).as_posix() for folder in self.members]
+        return [".", *members] if self.client == "editor" else [*members, "."]
 
     @property
     def awaits_trust(self) -> bool:
@@ -188,6 +193,8 @@ class Project:
 
     def require_endpoint(self) -> Endpoint:
         if endpoint := find_endpoint(self.settings):
+            if endpoint.is_editors:
+                self.models.require_editor()
             return endpoint
         raise UserError("No model is set.", ANY_KEY)
 
@@ -203,20 +210,3 @@ class Project:
         await asyncio.gather(
             *(checks.close() for checks in self._checks.values()), self.indexer.close(), self.mcp.use({})
         )
-
-
-def masks_of(tree: Tree) -> Masks:
-    """This reads the disk."""
-    known = [*process.secret_variables().values()]
-    near = (*tree.root.glob(".env*"), *tree.root.glob("*/.env*"))
-    for file in (*near, *_nested_env_files(tree.root, tree.recent())):
-        if is_secret(file.name) and os.access(file, os.R_OK) and file.is_file():
-            known += secrets_of_env_file(file.read_text("utf-8-sig", "replace"))
-    return Masks(known)
-
-
-@lru_cache(maxsize=4)
-def _nested_env_files(root: Path, listing: Listing) -> list[Path]:
-    """Finds `.env` files in the listed folders. One in an ignored folder would not change the listing."""
-    packages = (folder for folder in listing.folders if folder.count("/") == 1)
-    return [file for folder in packages for file in (root / folder).glob(".env*")]

@@ -51,7 +51,7 @@ def load_settings(
             has_changed=has_changed,
         )
 
-    return loader.load(home, root, editor, flags, find_programs)
+    return loader.load(home, root, editor, flags, find_programs, members)
 
 
 async def without_needless_trust(loaded: loader.Loaded, sandbox: Sandbox) -> loader.Loaded:

@@ -14,7 +14,8 @@ from typing import Any, get_args
 from pydantic import ValidationError
 
 from lsp_agent.config import trust
-from lsp_agent.config.endpoints import provider_name
+from lsp_agent.config.claude_rules import claude_rules
+from lsp_agent.config.endpoints import is_a_safe_choice, provider_name
 from lsp_agent.config.home import PROJECT_FILE, Home
 from lsp_agent.config.settings import Settings, Table
 from lsp_agent.config.trust import PROGRAMS
@@ -34,6 +35,7 @@ _NEED_TRUST = (
     "mcp",
     "search_url",
 )
+_LIMITS = ("max_steps", "max_retries", "context_tokens", "first_request_tokens")
 _PLAINER = {
     "tuple_type": "It is a list, in square brackets",
     **dict.fromkeys(("model_type", "dict_type"), "It is a table"),
@@ -78,6 +80,7 @@ def load(
     editor: Mapping[str, Any],
     flags: Mapping[str, Any],
     find_programs: Callable[[Settings, trust.Record | None], Programs] = lambda *_: Programs(),
+    members: Sequence[Path] = (),
 ) -> Loaded:
     """`find_programs` is given the root's record of trust, if the settings are still those that it names."""
     user_file, project_file = home.settings / "config.toml", root / PROJECT_FILE
@@ -86,20 +89,26 @@ def load(
     needs_trust = {key: project[key] for key in _NEED_TRUST if key in project}
     if len({provider_name(layer["model"]) for layer in (user, project) if layer.get("model")}) > 1:
         needs_trust["model"] = project["model"]  # the code would go to someone else
-    if project.get("max_cost", 0) > Settings.model_validate(user).max_cost:
+    users = Settings.model_validate(user)
+    if project.get("max_cost", 0) > users.max_cost:
         needs_trust["max_cost"] = project["max_cost"]
     rules = project.get("permissions", {})
     if rules.get("allow"):
         needs_trust["permissions"] = {"allow": rules["allow"]}
     record = trust.read(home, root)
-    if record and record.settings != needs_trust:
+    # A project that is trusted at all may loosen these, so a change to them does not end its trust.
+    loosened = {key: value for key, value in _loosened(project, users).items() if key not in needs_trust}
+    if record and _without(record.settings, {*_LIMITS, "model"} - needs_trust.keys()) != needs_trust:
         record = None
+    needs_trust |= loosened
     programs = find_programs(Settings.model_validate(_overlaid(user, project)), record)
     untrusted = {} if record and not programs.has_changed else dict(needs_trust)
     trusted = programs.allows_checkers and not untrusted and bool(record or programs.allowed)
+    claude = claude_rules(root, members)
     layers = (
         user,
         _harmless(project, untrusted) if untrusted else project,
+        {"permissions": {"deny": claude.deny, "ask": claude.ask}},
         _checked(editor, "The editor's settings"),
         *(
             _checked({key: _variable_value(value)}, variable)
@@ -117,6 +126,17 @@ def load(
     if refused := [line for line in programs.wanted if line not in programs.allowed]:
         untrusted[PROGRAMS] = refused
     return Loaded(Settings.model_validate(merged), files, needs_trust, untrusted, trusted, programs.allowed)
+
+
+def _loosened(project: Json, users: Settings) -> Json:
+    """The limits that a project raises. A model with no known price would lift `max_cost`."""
+    raised = {key: project[key] for key in _LIMITS if project.get(key, 0) > getattr(users, key)}
+    model = project.get("model")
+    return raised | {"model": model} if model and not is_a_safe_choice(model, users) else raised
+
+
+def _without(settings: Json, keys: set[str]) -> Json:
+    return {key: value for key, value in settings.items() if key not in keys}
 
 
 def _variable_value(text: str) -> object:

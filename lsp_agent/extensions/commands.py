@@ -7,6 +7,7 @@ from pathlib import Path
 
 from lsp_agent.guidance import front_matter
 from lsp_agent.guidance.front_matter import Unusable
+from lsp_agent.guidance.plugin_folders import with_folders
 
 _PLACEHOLDER = r"\$ARGUMENTS\[(?P<index>\d{1,3})\]|\$(?P<name>\w+)"
 _QUOTED = re.compile(r"""\\.|"(?:\\.|[^"\\])*"|'[^']*'""")
@@ -18,6 +19,7 @@ class UserCommand:
     description: str
     body: str
     argument_names: tuple[str, ...]
+    unused: tuple[str, ...] = ()  # the fields of its front matter that have no effect
 
     def expand(self, words: str) -> tuple[str, list[str]]:
         """The message, and the shell commands whose output is to go with it."""
@@ -76,6 +78,6 @@ def load_command(file: Path) -> UserCommand:
         raise Unusable("is empty")
     description = document.text("description") or body.partition("\n")[0].lstrip("# ")
     names = tuple(re.findall(r"\w+", document.text("arguments")))
-    return UserCommand(
-        ": ".join(filter(None, (document.text("argument-hint"), description)))[:200], body, names
-    )
+    summary = ": ".join(filter(None, (document.text("argument-hint"), description)))[:200]
+    unused = document.others("name description arguments argument-hint disable-model-invocation")
+    return UserCommand(summary, with_folders(body, file), names, unused)

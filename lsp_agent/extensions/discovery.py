@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 from itertools import islice
 from pathlib import Path
 
+from lsp_agent.config.claude_rules import claude_rules
 from lsp_agent.config.home import installed_plugins
 from lsp_agent.config.settings import McpSettings, Settings
 from lsp_agent.core.messages import Json
@@ -15,11 +16,12 @@ from lsp_agent.extensions.commands import UserCommand, load_command
 from lsp_agent.extensions.files import Source, read_json
 from lsp_agent.extensions.hooks import Hook, hooks_of
 from lsp_agent.extensions.servers import expanded, server_entries, server_of, started_in
+from lsp_agent.extensions.unused import unused_in
 from lsp_agent.extensions.workflows import parse_workflow
 from lsp_agent.guidance.front_matter import Unusable, read_markdown
+from lsp_agent.guidance.plugin_folders import MANIFEST, plugin_places
 from lsp_agent.guidance.skills import tidy_name
 
-MANIFEST = ".claude-plugin/plugin.json"
 MAX_FILES = 2000
 MEMBER_LINE = re.compile(r"in .+?/: ")  # how `in_member` starts a line
 _SHARED_FILES = (".lsp-agent/hooks.json", ".claude/settings.json", ".codex/hooks.json")
@@ -34,6 +36,7 @@ class Extensions:
     commands: dict[str, UserCommand] = field(default_factory=dict)
     workflows: dict[str, str] = field(default_factory=dict)  # the text of each
     problems: list[str] = field(default_factory=list)
+    unused: list[str] = field(default_factory=list)  # fields and rules of other agents that have no effect
     awaits_trust: bool = False  # the project has servers or hooks that are left out
 
 
@@ -50,18 +53,25 @@ def find_extensions(
     users = (settings_folder / "hooks.json", *map(Path.home().joinpath, _SHARED_FILES))
     sources = [source for plugin in plugins for source in plugin_sources(plugin, found.problems)]
     sources += _read(users, None, found.problems)
+    manifests = [each for plugin in plugins for each in _read([plugin / MANIFEST], plugin, [])]
+    described = [*manifests, *(source for source in sources if source.file.name != "plugin.json")]
     # Held against what was trusted, since an accept or a checkout may have changed them a moment ago.
     for folder in (root, *reversed(members)):
         projects = _read([folder / name for name in _PROJECT_FILES], None, found.problems)
+        described += projects
         if set(in_member(root, folder, what_runs(projects))) <= set(trusted):
             sources += (replace(source, member=None if folder == root else folder) for source in projects)
         else:
             found.awaits_trust = True
+    found.unused += (
+        *claude_rules(root, members).unused,
+        *(line for each in described for line in unused_in(each)),
+    )
     own = {name: server.model_dump(exclude_unset=True) for name, server in settings.mcp.items()}
     for source in sources:
         try:
             found.hooks += hooks_of(source, found.problems)
-            if source.plugin or source.file.name.endswith("mcp.json"):
+            if source.has_servers:
                 _add_servers(found, server_entries(source), source, root)
             _require_its_key(source)
         except Unusable as error:
@@ -76,9 +86,12 @@ def find_extensions(
             # A project cannot turn off the user's own guards.
             kept = (h for h in found.hooks if h.plugin or h.file in users or h.member != source.member)
             found.hooks = [] if source.file in users else list(kept)
-    found.hooks = [*{(h.event, h.matcher, h.command, h.plugin, h.member): h for h in found.hooks}.values()]
+    found.hooks = [
+        *{(h.event, h.matcher, h.condition, h.command, h.plugin, h.member): h for h in found.hooks}.values()
+    ]
     _add_commands(found, (*members, root), settings_folder, plugins)
     found.problems = [problem.removeprefix(f"{root}{os.sep}") for problem in found.problems]
+    found.unused = [line.removeprefix(f"{root}{os.sep}") for line in found.unused]
     return found
 
 
@@ -107,7 +120,7 @@ def what_runs(sources: Sequence[Source]) -> list[str]:
     for source in sources:
         try:
             lines += (f"the hook {hook}" for hook in hooks_of(source, []))
-            entries = server_entries(source) if source.plugin or source.file.name.endswith("mcp.json") else {}
+            entries = server_entries(source) if source.has_servers else {}
             lines += (f"the MCP server {name}: {json.dumps(entry)}" for name, entry in entries.items())
         except Unusable:
             continue  # and so nothing of it is run
@@ -167,15 +180,20 @@ def _add_commands(
 ) -> None:
     projects = (folder / name for folder in folders for name in (".lsp-agent", ".claude"))
     tops = [(folder, "") for folder in (*projects, settings_folder, Path.home() / ".claude")]
-    tops += ((plugin, plugin.name) for plugin in plugins)
     places = [(top / kind, prefix) for top, prefix in tops for kind in ("commands", "workflows")]
+    for plugin in plugins:
+        places += (
+            (place, plugin.name) for place in (*plugin_places(plugin, "commands"), plugin / "workflows")
+        )
     for file, names in islice(_named_files([*dict.fromkeys(places), (_BUILT_IN, "")]), MAX_FILES):
         free = [name for name in names if name not in found.commands and name not in found.workflows]
         try:
             if _real(file).suffix != file.suffix:
                 raise Unusable("is a link to another kind of file")
             if file.suffix == ".md":
-                found.commands |= dict.fromkeys(free, load_command(file))
+                command = load_command(file)
+                found.commands |= dict.fromkeys(free, command)
+                found.unused += [f"{file}: {', '.join(command.unused)}"] if command.unused else []
             else:
                 text = read_markdown(file, errors="strict")
                 parse_workflow(text)
@@ -186,9 +204,10 @@ def _add_commands(
 
 def _named_files(places: Sequence[tuple[Path, str]]) -> Iterator[tuple[Path, list[str]]]:
     """Each has its long name, and its short one if that is free."""
-    for folder, prefix in places:
-        endings = (".md",) if folder.name == "commands" else (".yaml", ".yml")
-        for file in sorted(folder.rglob("*"), key=lambda file: (len(file.parts), file)):
+    for place, prefix in places:
+        endings = (".yaml", ".yml") if place.name in ("workflows", _BUILT_IN.name) else (".md",)
+        folder, files = (place.parent, [place]) if place.is_file() else (place, [*place.rglob("*")])
+        for file in sorted(files, key=lambda file: (len(file.parts), file)):
             if file.suffix in endings and file.stem.lower() != "readme":
                 steps = (prefix, *file.relative_to(folder).with_suffix("").parts)
                 yield file, [tidy_name(":".join(filter(None, steps))), tidy_name(file.stem)]

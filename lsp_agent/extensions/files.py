@@ -1,10 +1,9 @@
 """JSON files as editors save them, and where each came from. These calls block."""
 
-import json
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
+from lsp_agent.core import plain_json
 from lsp_agent.core.messages import Json
 from lsp_agent.guidance.front_matter import Unusable, read_markdown
 
@@ -15,6 +14,10 @@ class Source:
     content: Json
     plugin: Path | None = None  # its folder
     member: Path | None = None  # the folder below the root that it belongs to, where its programs run
+
+    @property
+    def has_servers(self) -> bool:
+        return bool(self.plugin) or self.file.name.endswith("mcp.json")
 
     def table(self, key: str) -> Json:
         """Raises `Unusable`."""
@@ -29,18 +32,9 @@ def read_json(file: Path) -> Json:
     if not file.exists() or not (text := read_markdown(file, errors="strict")).strip():
         return {}
     try:
-        content = _parsed(text)
+        content = plain_json.loads(text)
     except (ValueError, RecursionError) as error:
         raise Unusable(f"is not JSON: {str(error).replace('<string>:', 'line ')}") from error
     if not isinstance(content, dict):
         raise Unusable("is not a JSON object")
     return content
-
-
-def _parsed(text: str) -> Any:
-    try:
-        return json.loads(text)
-    except ValueError:
-        import json5  # comments and trailing commas, as VS Code allows; it is slow, so it comes second
-
-        return json5.loads(text)

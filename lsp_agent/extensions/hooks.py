@@ -27,7 +27,7 @@ class _Action(BaseModel):
     type: str = "command"
     command: str = Field(default="", pattern=r"^[^\x00]*$")
     args: list[str] | None = None  # with these, `command` is a program's name and no shell line
-    timeout: float = Field(default=60, gt=0)
+    timeout: float = Field(default=600, gt=0)
     condition: str = Field(default="", alias="if")
     in_background: bool = Field(default=False, alias="async")
 
@@ -53,6 +53,7 @@ class Hook:
     file: Path
     plugin: Path | None
     member: Path | None = None  # where it runs, if not in the root
+    condition: str = ""  # a rule in Claude Code's form, such as `Bash(git *)`, which the call must fall under
 
     def matches(self, names: Collection[str]) -> bool:
         """An event that has no names is matched by every hook."""
@@ -108,11 +109,16 @@ def hooks_of(source: Source, problems: list[str]) -> Iterator[Hook]:
                 if action.type == "command" and action.command:
                     seconds = min(action.timeout, _MAX_SECONDS)
                     yield Hook(
-                        event, matcher, action.line, seconds, source.file, source.plugin, source.member
+                        event,
+                        matcher,
+                        action.line,
+                        seconds,
+                        source.file,
+                        source.plugin,
+                        source.member,
+                        action.condition,
                     )
                     its = f"{source.file}: a {event} hook's"
-                    if action.condition:
-                        problems.append(f'{its} "if" is not read, so it runs whenever its matcher fits')
                     if action.in_background:
                         problems.append(f'{its} "async" is not read, so it is waited for')
                 else:

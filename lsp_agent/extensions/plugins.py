@@ -14,10 +14,12 @@ from lsp_agent import process
 from lsp_agent.config.home import PLUGINS, installed_plugins
 from lsp_agent.core.errors import UserError
 from lsp_agent.core.text import counted
-from lsp_agent.extensions.discovery import MANIFEST, plugin_sources, what_runs
+from lsp_agent.extensions.discovery import plugin_sources, what_runs
 from lsp_agent.extensions.files import read_json
 from lsp_agent.guidance.front_matter import Unusable
+from lsp_agent.guidance.plugin_folders import MANIFEST
 from lsp_agent.guidance.skills import tidy_name
+from lsp_agent.workspace import checkout
 
 FORMAT = 1
 _RECORD = ".lsp-agent-plugin.json"
@@ -99,7 +101,7 @@ def remove(plugin: Plugin) -> None:
     if plugin.folder.is_symlink():
         plugin.folder.unlink()
     else:
-        shutil.rmtree(plugin.folder)
+        checkout.remove(plugin.folder)  # git's objects are read-only
 
 
 def _origin(folder: Path) -> Origin:

@@ -4,14 +4,12 @@ import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice
 from pathlib import Path, PurePosixPath
 
-from pathspec import GitIgnoreSpec
-
-from lsp_agent.core.text import brace_choices, well_formed
+from lsp_agent.core.text import well_formed
 from lsp_agent.guidance import front_matter
 from lsp_agent.guidance.front_matter import Unusable
+from lsp_agent.guidance.path_rules import reach_of, rule_files
 from lsp_agent.permissions import is_secret
 from lsp_agent.workspace.git_layout import git_top
 from lsp_agent.workspace.snapshot import Snapshot
@@ -20,7 +18,7 @@ MAX_CHARACTERS = 64_000
 MAX_IMPORT_HOPS = 4
 MAX_FILES = 100
 
-_MAX_CHOICES = 1000
+_MAX_DESCRIPTION = 300
 _OVERRIDE = "AGENTS.override.md"
 _SHARED = ("AGENTS.md", "CLAUDE.md", ".claude/CLAUDE.md")
 _PERSONAL = "CLAUDE.local.md"
@@ -47,6 +45,7 @@ class InstructionFinder:
         members: Sequence[Path] = (),
     ) -> None:
         self.warnings: list[str] = []
+        self.unused: list[str] = []  # files of other agents that are never loaded, each with the reason
         self._root = snapshot.root
         self._members = members
         self._buffers = snapshot.buffers
@@ -71,6 +70,7 @@ class InstructionFinder:
         for folder in sorted({folder for path in paths for folder in PurePosixPath(path).parents[:-1]}):
             for file in self._in_folder(self._root / folder):
                 self._load(file, f"{folder}/")
+            self._load_rules(self._root / folder, paths)
         return [found for found in self._found.values() if found.text]
 
     def _load_project(self, folder: Path, paths: Sequence[str]) -> None:
@@ -80,31 +80,38 @@ class InstructionFinder:
             for file in self._in_folder(parent) if self._root in parent.parents else ():
                 self._load(file, f"{self._name(parent)}/")
         others = [*filter(self._exists, map(folder.joinpath, _OTHER_TOOLS))]
-        for file in self._in_folder(folder) or others[:1]:
+        chosen = self._in_folder(folder) or others[:1]
+        for file in chosen:
             self._load(file, prefix or "all")
-        inside = [path.removeprefix(prefix) for path in paths if path.startswith(prefix)]
-        for file in sorted((folder / ".claude/rules").rglob("*.md")):
-            self._load_rule(file, inside, prefix)
+        passed_over = (file for file in others if _real(file) not in self._found)
+        self.unused += (
+            f"{self._name(file)}: {self._name(chosen[0])} takes its place" for file in passed_over
+        )
+        self._load_rules(folder, paths)
 
     def _in_folder(self, folder: Path) -> list[Path]:
         names = (_OVERRIDE,) if self._has_text(folder / _OVERRIDE) else _SHARED
         return [*filter(self._exists, map(folder.joinpath, (*names, _PERSONAL)))]
 
-    def _load_rule(self, file: Path, paths: Sequence[str], prefix: str) -> None:
-        """A rule with `paths` in its front matter waits for a file that matches."""
-        try:
-            rule = front_matter.parse(self._read(_real(file), is_users=False))
-            globs = [
-                glob
-                for listed in re.split(r",\s*(?![^{]*})", rule.text("paths"))
-                for glob in _expanded(listed)
-            ]
-            if not any(globs) or any(map(GitIgnoreSpec.from_lines(globs).match_file, paths)):
-                self._load(file, prefix + rule.text("paths") or "all")
-        except Unusable as error:
-            self.warnings.append(f"{self._name(file)} {error}")
-        except (ValueError, re.error) as error:
-            self.warnings.append(f"{self._name(file)} has paths that are not globs: {error}")
+    def _load_rules(self, folder: Path, paths: Sequence[str]) -> None:
+        """A rule that names paths waits for a file that matches."""
+        prefix = "" if folder == self._root else f"{self._name(folder)}/"
+        inside = [path.removeprefix(prefix) for path in paths if path.startswith(prefix)]
+        for file, field in rule_files(folder):
+            name = self._name(file)
+            try:
+                reach = reach_of(front_matter.parse(self._read(_real(file), is_users=False)), field)
+                if reach.covers(inside):
+                    self._load(file, prefix + reach.globs or "all")
+                elif reach.description:
+                    offer = (
+                        f"Read this file first if the task is about: {reach.description[:_MAX_DESCRIPTION]}"
+                    )
+                    self._found.setdefault(_real(file), Instructions(name, prefix or "all", offer))
+                elif not reach.globs:
+                    self.unused.append(f"{name}: it names no paths, so it is read only if you mention it")
+            except Unusable as error:
+                self.warnings.append(f"{name} {error}")
 
     def _load(self, file: Path, scope: str, *, is_users: bool = False, hops: int = 0) -> None:
         real = _real(file)
@@ -172,10 +179,3 @@ def _real(file: Path) -> Path:
 
 def _covers(outer: str, inner: str) -> bool:
     return outer == "all" or inner.startswith(outer)
-
-
-def _expanded(glob: str) -> list[str]:
-    globs = [*islice(brace_choices(glob), _MAX_CHOICES + 1)]
-    if len(globs) > _MAX_CHOICES:
-        raise Unusable(f"has paths whose braces give more than {_MAX_CHOICES:,} choices")
-    return globs

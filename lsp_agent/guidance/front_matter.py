@@ -13,6 +13,7 @@ from lsp_agent.core import plain_yaml
 MAX_FILE_BYTES = 2**20
 LOST_CHARACTERS = "has characters that cannot be read: save it as UTF-8"
 _MAX_FRONT_MATTER = 20_000
+_DESCRIPTIVE = ("license", "version", "author", "metadata", "compatibility", "tags", "category", "color")
 _FENCED = re.compile(r"\A\s*---[ \t]*\n(.*?)^(?:---|\.\.\.)[ \t]*$\n?", re.DOTALL | re.MULTILINE)
 _FIELD = re.compile(r"^([A-Za-z_][\w-]*)[ \t]*:(.*(?:\n(?![A-Za-z_][\w-]*[ \t]*:).*)*)", re.MULTILINE)
 
@@ -33,6 +34,10 @@ class MarkdownFile:
         parts = value if isinstance(value, list) else [value]
         distinct = dict.fromkeys(part for part in parts if isinstance(part, str))  # aliases can multiply one
         return " ".join(", ".join(distinct).split())
+
+    def others(self, known: str) -> tuple[str, ...]:
+        """The fields that are not among these, and that do more than describe the file."""
+        return tuple(name for name in self.fields if name not in (*known.split(), *_DESCRIPTIVE))
 
     def flag(self, name: str, *, default: bool) -> bool:
         return {"true": True, "yes": True, "false": False, "no": False}.get(self.text(name).lower(), default)

@@ -68,10 +68,10 @@ def best_matches(candidates: Sequence[Described], query: str, limit: int) -> lis
     return [candidates[index] for index in ranked[:limit]]
 
 
-def loaded(skill: Skill) -> ContentPart:
-    """The whole body. It is never cut."""
+def loaded(skill: Skill, words: str | None = None) -> ContentPart:
+    """The whole body. It is never cut. `words` are those that the user typed after its name."""
     try:
-        body = skill.body()
+        body = skill.body() if words is None else _with_arguments(skill.body(), words)
     except Unusable as error:
         raise ToolError("unreadable", f"The skill {skill.name} {error}.") from error
     files = [*islice(_bundled(skill), _MAX_FILES_LISTED + 1)]
@@ -82,6 +82,16 @@ def loaded(skill: Skill) -> ContentPart:
             listed += ", …"
         text += "\n" + labelled("search_results", listed, folder=str(skill.folder))
     return ContentPart("skills", text, f"skill:{skill.name}", digest(body))
+
+
+def _with_arguments(body: str, words: str) -> str:
+    """`$1` is left alone: in a skill, it is more often part of a shell script."""
+    parts = words.split()
+
+    def filled(found: re.Match[str]) -> str:
+        return "".join(parts[int(found[1]) :][:1]) if found[1] else words
+
+    return re.sub(r"\$ARGUMENTS(?:\[(\d{1,3})\]|\b)", filled, body)
 
 
 def _bundled(skill: Skill) -> Iterator[str]:

@@ -11,6 +11,7 @@ from typing import Literal
 from lsp_agent.config.home import installed_plugins
 from lsp_agent.guidance import front_matter
 from lsp_agent.guidance.front_matter import Unusable
+from lsp_agent.guidance.plugin_folders import plugin_places, with_folders
 from lsp_agent.workspace.git_layout import git_top
 
 MAX_DEPTH = 6
@@ -33,6 +34,7 @@ class Skill:
     origin: Origin
     for_model: bool = True  # listed in the catalogue and found by search
     for_user: bool = True  # can be run as /name
+    unused: tuple[str, ...] = ()  # what it has that has no effect here
 
     @property
     def folder(self) -> Path:
@@ -40,7 +42,7 @@ class Skill:
 
     def body(self) -> str:
         """Raises `Unusable`."""
-        return front_matter.parse(front_matter.read_markdown(self.file)).body.strip()
+        return with_folders(front_matter.parse(front_matter.read_markdown(self.file)).body.strip(), self.file)
 
 
 @dataclass(frozen=True)
@@ -71,7 +73,11 @@ def find_skills(root: Path, settings_folder: Path, members: Sequence[Path] = ())
     places += (
         (folder, "user") for folder in (settings_folder / "skills", *map(Path.home().joinpath, _FOLDERS))
     )
-    places += ((plugin / "skills", "user") for plugin in installed_plugins(settings_folder))
+    places += (
+        (place, "user")
+        for plugin in installed_plugins(settings_folder)
+        for place in plugin_places(plugin, "skills")
+    )
     places.append((_built_in_folder(), "built-in"))
 
     skills: dict[str, Skill] = {}
@@ -146,7 +152,11 @@ def _load(file: Path, origin: Origin, _stamp: tuple[int, int]) -> tuple[Skill, S
     )
     for_model = not document.flag("disable-model-invocation", default=False)
     for_user = document.flag("user-invocable", default=True)
-    skill = Skill(name, description[:MAX_DESCRIPTION], real, origin, for_model, for_user)
+    unused = document.others(
+        "name description when_to_use disable-model-invocation user-invocable argument-hint"
+    )
+    unused += ("its !`command` lines",) if re.search(r"(?<!\S)!`[^`\n]+`", document.body) else ()
+    skill = Skill(name, description[:MAX_DESCRIPTION], real, origin, for_model, for_user, unused)
     return skill, [warning for warning in warnings if warning]
 
 

@@ -9,13 +9,14 @@ from pathlib import Path
 from lsp_agent.config.home import installed_plugins
 from lsp_agent.guidance import front_matter
 from lsp_agent.guidance.front_matter import Unusable
+from lsp_agent.guidance.plugin_folders import plugin_places, with_folders
 from lsp_agent.guidance.skills import MAX_DESCRIPTION, Problem, tidy_name
 
 SUB_AGENTS = "sub-agents, for delegate"
 MAX_FILES = 2000
 _FOLDERS = (".lsp-agent/agents", ".claude/agents")
 _BUILT_IN = Path(__file__).with_name("agents_built_in")
-_EDITING_TOOL = re.compile(r"\b(multi)?edit\b|\bwrite\b|\bapply_patch\b|\*", re.IGNORECASE)
+_EDITING_TOOLS = {"edit", "multiedit", "notebookedit", "write", "apply_patch", "*"}
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,7 @@ class SubAgent:
     max_steps: int | None
     is_built_in: bool
     is_projects: bool
+    unused: tuple[str, ...] = ()  # the fields of its front matter that have no effect
 
 
 def find_sub_agents(
@@ -50,9 +52,12 @@ def find_sub_agents(
 
 def _files(projects: Sequence[Path], settings_folder: Path) -> Iterator[Path]:
     users = (settings_folder / "agents", *map(Path.home().joinpath, _FOLDERS))
-    plugins = (plugin / "agents" for plugin in installed_plugins(settings_folder))
-    for folder in dict.fromkeys((*projects, *users, *plugins)):
-        yield from (file for file in sorted(folder.rglob("*.md")) if file.stem.lower() != "readme")
+    plugins = (
+        place for plugin in installed_plugins(settings_folder) for place in plugin_places(plugin, "agents")
+    )
+    for place in dict.fromkeys((*projects, *users, *plugins)):
+        files = [place] if place.is_file() else sorted(place.rglob("*.md"))
+        yield from (file for file in files if file.stem.lower() != "readme")
 
 
 def _load(file: Path, *, is_projects: bool = False) -> SubAgent:
@@ -63,17 +68,24 @@ def _load(file: Path, *, is_projects: bool = False) -> SubAgent:
         raise Unusable("has no description in its front matter")
     tools = document.text("tools")
     steps = document.text("maxTurns")
-    may_edit = not tools or _EDITING_TOOL.search(tools)
+    may_edit = not tools or _has_an_editing_tool(tools)
     is_denied = (
-        _EDITING_TOOL.search(document.text("disallowedTools")) or document.text("permissionMode") == "plan"
+        _has_an_editing_tool(document.text("disallowedTools")) or document.text("permissionMode") == "plan"
     )
     return SubAgent(
         name=tidy_name(document.text("name")) or tidy_name(file.stem),
         description=description[:MAX_DESCRIPTION],
-        instructions=document.body.strip(),
+        instructions=with_folders(document.body.strip(), file),
         edits=bool(may_edit and not is_denied),
         model=document.text("model").replace("inherit", ""),
         max_steps=int(steps) if re.fullmatch(r"[1-9][0-9]{0,5}", steps) else None,
         is_built_in=file.parent == _BUILT_IN,
         is_projects=is_projects,
+        unused=document.others("name description tools disallowedTools permissionMode model maxTurns"),
     )
+
+
+def _has_an_editing_tool(listed: str) -> bool:
+    """The star of `Bash(git *)` or `mcp__github__*` stands for no other tool."""
+    names = re.findall(r"[\w*-]+", re.sub(r"\([^)]*\)", "", listed).lower())
+    return not _EDITING_TOOLS.isdisjoint(names)

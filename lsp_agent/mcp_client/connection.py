@@ -57,6 +57,7 @@ class Connection:
                 for p in prompts
             ),
             tuple(str(resource.uri) for resource in resources),
+            client.instructions or "",
         )
 
     async def call(self, tool: str, arguments: Json) -> tuple[str, bool]:

@@ -25,6 +25,7 @@ class Offers:
     tools: tuple[RemoteTool, ...] = ()
     prompts: tuple[RemotePrompt, ...] = ()
     resources: tuple[str, ...] = ()
+    instructions: str = ""  # the server's own, on how to use its tools
 
 
 class Unavailable(Exception):

@@ -17,13 +17,13 @@ from mcp.client.streamable_http import streamable_http_client
 from mcp.shared.message import SessionMessage
 
 from lsp_agent import process
+from lsp_agent.config.network import route_to
 from lsp_agent.config.settings import McpSettings
 from lsp_agent.core.text import well_formed
 from lsp_agent.mcp_client.offers import Unavailable
 
 MAX_MESSAGE_BYTES = 2**25
 _GRACE_SECONDS = 0.5
-_SSL = httpx2.create_ssl_context()
 SignIn = Callable[[str], Awaitable[bool]]
 
 
@@ -142,7 +142,7 @@ async def _http(
         headers=server.headers,
         auth=auth,
         timeout=timeout,
-        verify=_SSL,
+        **await asyncio.to_thread(route_to, url),
         event_hooks={"response": [note_status]},
     )
     if server.sse:

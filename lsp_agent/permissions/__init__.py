@@ -1,6 +1,7 @@
 """What a task may touch, run and be told. Pure: it decides, and never asks."""
 
 from lsp_agent.permissions.paths import (
+    holds_secrets,
     is_secret,
     matches,
     may_edit,
@@ -11,6 +12,7 @@ from lsp_agent.permissions.paths import (
 )
 
 __all__ = [
+    "holds_secrets",
     "is_secret",
     "matches",
     "may_edit",

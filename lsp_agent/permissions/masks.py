@@ -4,24 +4,29 @@ A mask holds no quote, backslash or line end, so lines keep their numbers and JS
 """
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from lsp_agent.core.text import digest
+from lsp_agent.permissions.key_files import Setting, looks_random
 
 MASK = re.compile(r"\[secret:[0-9a-f]{4}\]")
 MIN_CHARACTERS = 8
+_MIN_WORD_CHARACTERS = 12
+_MIN_TOKEN_CHARACTERS = 16
 
 _NAME = r"(?:passw(?:or)?d|secret|token|api[_-]?key|(?:access|private|secret|signing)[_-]?key)"
 _VALUE = r"[^\s\"'`\\<>{}()\[\]$]"
+# What the published patterns lack: the model providers' keys, and values that only their name gives away.
 _PATTERNS = [
     re.compile(pattern)
     for pattern in (
-        r"\b((?:sk-|[sr]k_live_|gh[pousr]_|github_pat_|glpat-|xox[abprs]-|npm_|hf_|pypi-|AIza)"
+        r"\b((?:sk-|[sr]k_live_|gh[pousr]_|github_pat_|glpat-|xox[abprs]-|npm_|hf_|pypi-|AIza|gsk_|xai-)"
         r"(?=[\w-]{0,60}\d)(?=[\w-]{0,60}[A-Z])[\w-]{20,})",
         r"\b((?:AKIA|ASIA)[A-Z0-9]{16})\b",
         r"\b(eyJ[\w-]{10,4000}\.eyJ[\w-]{10,}\.[\w-]{10,})",
         rf"://[\w.%-]{{0,100}}:((?:(?![@/]){_VALUE}){{6,200}})@",
         r"\b(?:Bearer|Basic) ((?=[\w.=+/-]{0,60}\d)[\w.=+/-]{20,})",
+        r"\bAccountKey=([\w+/]{86}==)",
         # A quoted value in code, and a bare one in a shell. Words alone are no secret.
         rf"(?i){_NAME}\\?[\"']?(?:: ?\w+)? ?[:=]=? ?\\?[\"']"
         rf"((?={_VALUE}*\d)(?={_VALUE}*[a-z]){_VALUE}{{10,}})\\?[\"']",
@@ -32,23 +37,40 @@ _PATTERNS = [
 _BARE = re.compile(rf'(?im){_NAME} *[:=] *([\w.#@!%&*+/=-]{{10,200}})(?= +[#;]| *(?:\r?$|\\[rn]|"))')
 _PRIVATE_KEY = re.compile(r"PRIVATE KEY( BLOCK)?-----")
 _KEY_LINE = re.compile(r"(?:\\n|(?<![\\A-Za-z0-9+/]))([A-Za-z0-9+/]{60,}={0,2})")
-_ASSIGNMENT = re.compile(r"^(?:export )?[ \t]*(\w+)[ \t]*=[ \t]*[\"']?([^\s\"'\\]+)", re.MULTILINE)
 
 
 class Masks:
-    """`known` are values that are secret wherever they turn up, such as the keys in the environment."""
-
-    def __init__(self, known: Iterable[str] = ()) -> None:
+    def __init__(self, known: Iterable[str] = (), published: Sequence[re.Pattern[str]] = ()) -> None:
+        """`known` are values that are secret wherever they turn up, such as the keys in the environment."""
         self._known = {value for value in known if _is_like_a_key(value)}
+        self._published = published
+        self._words: dict[Setting, re.Pattern[str]] = {}
+
+    def learn(self, settings: Iterable[Setting]) -> None:
+        """Takes in a key file's secrets. One that is also a word is masked only where it follows its name."""
+        for setting in settings:
+            if _is_like_a_key(setting.value):
+                self._known = self._known | {setting.value}  # another thread may be reading them
+            elif setting.name and not re.search(r'["\\]', setting.value):
+                name, value = re.escape(setting.name), re.escape(setting.value)
+                after_its_name = re.compile(
+                    rf"""({name}\\?["']?[ \t]*[:= ][ \t]*\\?["']?){value}(?![\w.(-])"""
+                )
+                self._words = self._words | {setting: after_its_name}
 
     def hide(self, text: str) -> str:
         for secret in sorted(set(self._found(text)), key=len, reverse=True):
             text = text.replace(secret, _mask(secret))
+        for setting, pattern in self._words.items():
+            text = pattern.sub(rf"\g<1>{_mask(setting.value)}", text)
         return text
 
     def restore(self, text: str, original: str) -> str:
         """Put back the secrets of `original`. A mask that stands for two of them stays."""
-        secrets = set(self._found(original)) if MASK.search(text) else set()
+        if not MASK.search(text):
+            return text
+        words = (setting.value for setting, pattern in self._words.items() if pattern.search(original))
+        secrets = {*self._found(original), *words}
         masks = [*map(_mask, secrets)]
         for secret in secrets:
             mask = _mask(secret)
@@ -60,7 +82,9 @@ class Masks:
         yield from (value for value in self._known if value in text)
         for pattern in _PATTERNS:
             yield from pattern.findall(text)
-        yield from filter(_looks_random, _BARE.findall(text))
+        for pattern in self._published:
+            yield from filter(None, map(_token_in, pattern.finditer(text)))
+        yield from filter(looks_random, _BARE.findall(text))
         if _PRIVATE_KEY.search(text):
             yield from _KEY_LINE.findall(text)
 
@@ -69,23 +93,19 @@ def adds_a_mask(before: str | None, after: str | None) -> bool:
     return not set(MASK.findall(after or "")) <= set(MASK.findall(before or ""))
 
 
-def secrets_of_env_file(text: str) -> list[str]:
-    return [
-        value for name, value in _ASSIGNMENT.findall(text) if re.search("KEY|SECRET|TOKEN|PASS", name.upper())
-    ]
+def _token_in(found: re.Match[str]) -> str | None:
+    """A published pattern's group is either the token or only its prefix."""
+    groups = [group for group in found.groups() if group and len(group) >= _MIN_TOKEN_CHARACTERS]
+    token = groups[-1] if groups else found[0].strip(' \t\r\n"=:')
+    return token if re.fullmatch(r"[\w./+=:-]+", token) and re.search(r"\d", token) else None
 
 
 def _is_like_a_key(value: str) -> bool:
     """A password such as "postgres" is also a word, and masking every one of those would ruin the code."""
-    is_word = value.isdigit() or (value.islower() and value.replace("_", "").isalpha())
+    is_name = value.islower() and "_" in value and value.replace("_", "").isalpha()
+    is_word = value.isdigit() or (value.islower() and value.isalpha())
     is_plain = value.isprintable() and not re.search(r'^[/~]|["\\]', value)
-    return len(value) >= MIN_CHARACTERS and is_plain and not is_word
-
-
-def _looks_random(value: str) -> bool:
-    """Names such as `Secp256k1PrivateKey` have a number or two, beside whole words."""
-    numbers = len(re.findall(r"(?i)[a-z]\d", value))
-    return numbers >= (3 if re.search("[a-z]{4}", value) else 2)
+    return is_plain and not is_name and len(value) >= (_MIN_WORD_CHARACTERS if is_word else MIN_CHARACTERS)
 
 
 def _mask(secret: str) -> str:

@@ -7,18 +7,41 @@ from pathspec import GitIgnoreSpec
 
 from lsp_agent.core.errors import ToolError
 from lsp_agent.core.tasks import PathScope
+from lsp_agent.permissions.key_files import KEY_FILES, MIXED_FILES
+from lsp_agent.system.names import plain
 
 # Compared in lower case, since macOS and Windows open these under any case.
 _HISTORY = (".git", ".hg")
-_KEY_FILES = (
-    *(".env", ".env.*", "*.env", ".envrc", "!.env.example", "!.env.sample", "!.env.template", "!example.env"),
-    *("*.pem", "*.key", "*.p12", "*.pfx", "*.jks", "*.keystore", "id_rsa", "id_ecdsa", "id_ed25519", ".ssh"),
-    *(".netrc", ".pgpass", ".pypirc", ".git-credentials", ".aws", "credentials.json", "*.tfstate"),
+_SOURCE = (
+    ".py",
+    ".ts",
+    ".tsx",
+    ".js",
+    ".go",
+    ".rs",
+    ".c",
+    ".h",
+    ".md",
+    ".html",
+    ".txt",
+    ".po",
+    ".mo",
+    ".png",
 )
 
 
 def is_secret(path: str) -> bool:
-    return matches((*_KEY_FILES, *_HISTORY), path.lower())
+    return matches((*KEY_FILES, *_HISTORY), path.lower())
+
+
+def holds_secrets(path: str) -> bool:
+    """A key file, or one that has credentials among its other settings."""
+    name = path.lower().rpartition("/")[2]
+    is_in_a_dot_folder = "/." in f"/{path}"
+    # Most files are source, and this is asked of all.
+    if name.endswith(_SOURCE) and not is_in_a_dot_folder:
+        return False
+    return matches((*MIXED_FILES, *KEY_FILES), path.lower())
 
 
 def may_read(path_scope: PathScope, path: str) -> bool:
@@ -72,17 +95,18 @@ def _forbids(patterns: tuple[str, ...], path: str) -> bool:
 
 
 def matches(patterns: tuple[str, ...], path: str) -> bool:
-    return _compiled(patterns).match_file(path)
+    """A name matches in any spelling, since a tool finds its file by any."""
+    return _compiled(patterns).match_file(plain(path))
 
 
 def literal_pattern(path: str) -> str:
     """The pattern that matches only this path."""
-    return "/" + re.sub(r"[\\*?\[\] ]", r"\\\g<0>", path)
+    return "/" + re.sub(r"[\\*?\[\] ]", r"\\\g<0>", plain(path))
 
 
 @lru_cache(maxsize=64)
 def _compiled(patterns: tuple[str, ...]) -> GitIgnoreSpec:
-    return GitIgnoreSpec.from_lines(patterns)
+    return GitIgnoreSpec.from_lines(map(plain, patterns))
 
 
 def _is_denied(path_scope: PathScope | None, path: str) -> bool:

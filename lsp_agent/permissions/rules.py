@@ -60,6 +60,14 @@ def rule_on(
     return Ruling("ask", tuple(dict.fromkeys(reasons))) if reasons else Ruling("allow")
 
 
+def may_run(named: Sequence[str], command: str) -> bool:
+    """Whether a command runs, or may hide, something that one of these patterns names."""
+    script = parse_script(command)
+    found = (*script.written, *script.hidden)
+    is_unclear = script.is_opaque or any(None in each.words for each in found)
+    return any(is_unclear or any(_runs(pattern, each) for each in found) for pattern in named)
+
+
 def _rule_by_name(
     permission: PermissionRequest, rules: PermissionSettings, remembered: Collection[PermissionRequest]
 ) -> Ruling:

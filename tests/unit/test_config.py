@@ -23,14 +23,14 @@ def home():
 
 def test_each_layer_beats_those_before_it(home, root, monkeypatch):
     keys = ("max_steps", "context_tokens", "max_retries", "check_timeout", "checker_idle")
-    write(home.settings, {"config.toml": "".join(f"{key} = 1\n" for key in keys)})
-    write(root, {PROJECT_FILE: "".join(f"{key} = 2\n" for key in keys[1:])})
+    write(home.settings, {"config.toml": "".join(f"{key} = 5\n" for key in keys)})
+    write(root, {PROJECT_FILE: "".join(f"{key} = 4\n" for key in keys[1:])})
     for key in keys[3:]:
-        monkeypatch.setenv(f"LSP_AGENT_{key.upper()}", "4")
+        monkeypatch.setenv(f"LSP_AGENT_{key.upper()}", "2")
 
-    settings = load(home, root, dict.fromkeys(keys[2:], 3), {keys[4]: 5}).settings
+    settings = load(home, root, dict.fromkeys(keys[2:], 3), {keys[4]: 1}).settings
 
-    assert [getattr(settings, key) for key in keys] == [1, 2, 3, 4, 5]
+    assert [getattr(settings, key) for key in keys] == [5, 4, 3, 2, 1]
 
 
 def test_tables_are_merged_key_by_key(home, root):

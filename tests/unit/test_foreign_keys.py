@@ -23,17 +23,17 @@ def test_a_hooks_args_reach_its_program_as_they_are(root):
     (hook,) = hooked(root, command="printf", args=["%s|", "it's; $HOME", "${CLAUDE_PROJECT_DIR}/a b"]).hooks
 
     printed = subprocess.check_output(
-        process.shell_line(hook.command), env={"CLAUDE_PROJECT_DIR": "/my shop"}
+        process.shell_for(root).invocation(hook.command)[0], env={"CLAUDE_PROJECT_DIR": "/my shop"}
     )
 
     assert printed == b"it's; $HOME|/my shop/a b|"
 
 
-def test_a_condition_that_is_not_read_keeps_the_guard_and_says_so(root):
+def test_a_key_that_is_not_read_keeps_the_guard_and_says_so(root):
     extensions = hooked(root, command="guard", **{"if": "Bash(git *)", "async": True})
 
     assert [hook.command for hook in extensions.hooks] == ["guard"]
-    assert [problem.split('"')[1] for problem in extensions.problems] == ["if", "async"]
+    assert [problem.split('"')[1] for problem in extensions.problems] == ["async"]
 
 
 def test_a_server_that_is_disabled_for_another_agent_is_not_started(root):

@@ -10,7 +10,8 @@ from lsp_agent.core.questions import PermissionRequest
 from lsp_agent.core.tasks import PathScope
 from lsp_agent.core.terminal_output import plain, trimmed
 from lsp_agent.permissions import may_edit, may_read
-from lsp_agent.permissions.masks import MASK, Masks, secrets_of_env_file
+from lsp_agent.permissions.key_files import secrets_in
+from lsp_agent.permissions.masks import MASK, Masks
 from lsp_agent.permissions.paths import require_editable
 from lsp_agent.permissions.rules import rule_on, under_rules
 
@@ -168,7 +169,8 @@ def test_rules_and_narrowing_only_take_away():
     ],
 )
 def test_a_secret_is_masked_and_comes_back(text, secret):
-    masks = Masks(secrets_of_env_file('export DB_PASS="Known-Value"\r\nHOST=example.test\n'))
+    masks = Masks()
+    masks.learn(secrets_in('export DB_PASS="Known-Value"\r\nHOST=example.test\n'))
     hidden = masks.hide(text)
     assert MASK.sub(secret, hidden) == text != hidden
     assert masks.hide(hidden) == hidden

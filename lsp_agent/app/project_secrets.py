@@ -1,0 +1,103 @@
+"""Finds a project's secrets, so that they are masked wherever they turn up. These calls block."""
+
+import os
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from functools import cache, lru_cache
+from itertools import islice
+from pathlib import Path
+
+from lsp_agent import process
+from lsp_agent.git.command import Git, GitFailed
+from lsp_agent.permissions import holds_secrets
+from lsp_agent.permissions.key_files import KEY_FILES, MIXED_FILES, Setting, secrets_in
+from lsp_agent.permissions.masks import Masks
+from lsp_agent.workspace.checkout import unlisted
+from lsp_agent.workspace.git_layout import git_top
+from lsp_agent.workspace.ignore_rules import is_environment
+from lsp_agent.workspace.tree import Listing, Tree
+
+_MAX_BYTES = 2**18  # of one file. Bundles of public certificates are larger.
+_MAX_IGNORED_FOLDERS = 20_000
+# These also match the hashes in lock files and every commit's id, or have a closer pattern of ours.
+_TOO_LOOSE = {"AzureStorageKeyDetector", "BasicAuthDetector", "JwtTokenDetector", "PrivateKeyDetector"}
+_A_COMMIT = 'commit = "0123456789abcdef0123456789abcdef01234567"'
+
+
+def masks_of(tree: Tree) -> Masks:
+    """For the environment's secrets, and those of the key files among the project's own, at any depth."""
+    masks = Masks(process.secret_variables().values(), _published_patterns())
+    masks.learn(_secrets_of(_key_files(tree.root, tree.recent())))
+    return masks
+
+
+def secrets_in_reach_of(command: str, tree: Tree) -> list[Setting]:
+    """What only a command can get at: key files in ignored folders, and old versions of committed ones."""
+    found = [*_secrets_of(_ignored_key_files(tree.root, tree.recent()))]
+    if re.search(r"\bgit\b", command) and git_top(tree.root):
+        with suppress(GitFailed):
+            git = Git.at(tree.root)
+            found += _secrets_in_history(git.top, git.output("rev-parse", "--all"))
+    return found
+
+
+@cache
+def _published_patterns() -> list[re.Pattern[str]]:
+    """The token formats that detect-secrets knows. Its own checks are not used: they call the services."""
+    from detect_secrets.core.plugins.util import get_mapping_from_secret_type_to_class
+    from detect_secrets.plugins.base import RegexBasedDetector
+
+    kinds = get_mapping_from_secret_type_to_class().values()
+    detectors = (
+        kind() for kind in kinds if issubclass(kind, RegexBasedDetector) and kind.__name__ not in _TOO_LOOSE
+    )
+    return [pattern for each in detectors for pattern in each.denylist if not pattern.search(_A_COMMIT)]
+
+
+@lru_cache(maxsize=4)
+def _key_files(root: Path, listing: Listing) -> list[Path]:
+    """They are often ignored. Making one changes its folder's stamp, and so the listing."""
+    paths = (*listing.files, *_unlisted(root, listing))
+    return [root / path for path in paths if holds_secrets(path)]
+
+
+@lru_cache(maxsize=4)
+def _unlisted(root: Path, listing: Listing) -> list[str]:
+    return unlisted(root, listing)
+
+
+def _ignored_key_files(root: Path, listing: Listing) -> Iterator[Path]:
+    def folders() -> Iterator[tuple[str, list[str]]]:
+        for top in (root / path for path in _unlisted(root, listing) if path not in listing.links):
+            for folder, subfolders, files in () if is_environment(top) else os.walk(top):
+                subfolders[:] = (name for name in subfolders if not is_environment(Path(folder, name)))
+                yield Path(folder).relative_to(root).as_posix(), files
+
+    for folder, files in islice(folders(), _MAX_IGNORED_FOLDERS):
+        yield from (root / folder / name for name in files if holds_secrets(f"{folder}/{name}"))
+
+
+def _secrets_of(files: Iterable[Path]) -> Iterator[Setting]:
+    for file in files:
+        with suppress(OSError):
+            if file.is_file() and file.stat().st_size <= _MAX_BYTES:
+                yield from secrets_in(file.read_text("utf-8-sig", "replace"))
+
+
+@lru_cache(maxsize=4)
+def _secrets_in_history(top: Path, _refs: bytes) -> list[Setting]:
+    globs = [glob.removeprefix("**/") for glob in (*KEY_FILES, *MIXED_FILES)]
+    wanted = (f":(glob,icase)**/{glob}" for glob in globs if not glob.startswith("!"))
+    spared = (f":(glob,icase,exclude)**/{glob[1:]}" for glob in globs if glob.startswith("!"))
+    options = (
+        "--all",
+        "--full-history",
+        "--format=",
+        "--unified=0",
+        "--no-textconv",
+        "--no-ext-diff",
+        "--no-color",
+    )
+    log = Git.at(top).output("log", "--patch", *options, "--", *wanted, *spared).decode("utf-8", "replace")
+    return [*secrets_in("\n".join(re.findall(r"(?m)^\+(?!\+\+ )(.*)", log)))]

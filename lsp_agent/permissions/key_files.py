@@ -1,0 +1,82 @@
+"""The files that hold credentials, and the secrets in their text."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+# These are never read. The patterns are those of .gitignore, in lower case.
+KEY_FILES = (
+    *(".env", ".env.*", "*.env", ".envrc", ".dev.vars", ".dev.vars.*", "*.tfvars", "*.tfvars.json"),
+    *("*.tfstate", "*.tfstate.backup", "*.pem", "*.key", "*.p8", "*.p12", "*.pfx", "*.jks", "*.keystore"),
+    *("*.ppk", "*.kdbx", "*.ovpn", "id_rsa", "id_dsa", "id_ecdsa", "id_ed25519", ".ssh", ".gnupg", ".aws"),
+    *(
+        ".netrc",
+        "_netrc",
+        ".pgpass",
+        ".my.cnf",
+        ".pypirc",
+        ".git-credentials",
+        ".htpasswd",
+        ".s3cfg",
+        ".boto",
+    ),
+    *(".vault-token", ".vault_pass", ".terraformrc", "credentials.tfrc.json", ".dockercfg", "kubeconfig"),
+    *("**/.docker/config.json", "**/.kube/config", "**/.cargo/credentials*", "**/.gem/credentials"),
+    *("credentials.json", "client_secret*.json", "service[-_]account*.json", "serviceaccount*key.json"),
+    *("*firebase-adminsdk*.json", "**/.streamlit/secrets.toml", ".secrets.toml"),
+    *(
+        "!.env.example",
+        "!.env.sample",
+        "!.env.template",
+        "!example.env",
+        "!.dev.vars.example",
+        "!example.tfvars",
+    ),
+)
+# Tools need these for their other settings, so they can be read, with their secrets masked.
+MIXED_FILES = (
+    *(".npmrc", ".yarnrc", ".yarnrc.yml", "bunfig.toml", "pip.conf", "pip.ini", "auth.json", "nuget.config"),
+    *(
+        "gradle.properties",
+        "local.properties",
+        "key.properties",
+        "secrets.y*ml",
+        "secrets.json",
+        "secrets.toml",
+    ),
+)
+
+_SECRET_NAME = re.compile(r"(?i)key|secret|token|pass|pwd|auth(?!or)|credential|salt|private|dsn")
+_NOT_A_SECRET = re.compile(r"(?i)(true|false|yes|no|on|off|null|none|\d{1,3})$|\$[{(\w]|[{\[<|>]")
+# NAME=value, name = "value", "name": "value" and name: value.
+_ASSIGNMENT = re.compile(
+    r"""(?m)([\w.-]{1,100})["']?[ \t]*[:=][ \t]*"""
+    r"""(?:"((?:\\.|[^"\\\n])*)"|'([^'\n]*)'|(?!//)([^\s"',]+)(?=\s|$))"""
+)
+_NETRC = re.compile(r"\b(password)[ \t]+(\S+)")
+_PGPASS = re.compile(r"(?m)^[^:\s#]+:(?:\d+|\*):[^:\s]+:[^:\s]+:(\S+)")
+_WHOLE_LINE = re.compile(r"(?m)^([\w+/.-]{20,}={0,2})\r?$")  # as in a private key, or a file of one token
+
+
+@dataclass(frozen=True)
+class Setting:
+    name: str  # empty for a value that stands alone
+    value: str
+
+
+def secrets_in(text: str) -> Iterator[Setting]:
+    """Of a key file. Most have plain settings too, such as a port, and masking those would ruin the code."""
+    for name, *values in _ASSIGNMENT.findall(text):
+        value = "".join(values)
+        is_a_token = len(value) >= 16 and looks_random(value) and re.fullmatch(r"[\w+/=-]+", value)
+        if value and not _NOT_A_SECRET.match(value) and (_SECRET_NAME.search(name) or is_a_token):
+            # JSON keeps a private key on one line, and a mask must not swallow the escapes.
+            yield from (Setting(name, part) for part in value.split("\\n") if part[:5] not in ("", "-----"))
+    yield from (Setting(name, value) for name, value in _NETRC.findall(text) if value not in "=:")
+    yield from (Setting("", value) for value in (*_PGPASS.findall(text), *_WHOLE_LINE.findall(text)))
+
+
+def looks_random(value: str) -> bool:
+    """Names such as `Secp256k1PrivateKey` have a number or two, beside whole words."""
+    numbers = len(re.findall(r"(?i)[a-z]\d", value))
+    return numbers >= (3 if re.search("[a-z]{4}", value) else 2)
