@@ -27,7 +27,7 @@ from lsp_agent.project.root import find_root
 _PAGE = 50
 _CAPABILITIES = schema.AgentCapabilities(
     load_session=True,
-    prompt_capabilities=schema.PromptCapabilities(embedded_context=True),
+    prompt_capabilities=schema.PromptCapabilities(embedded_context=True, image=True),
     mcp_capabilities=schema.McpCapabilities(http=True, sse=True),
     session_capabilities=schema.SessionCapabilities(
         list=schema.SessionListCapabilities(), close=schema.SessionCloseCapabilities()

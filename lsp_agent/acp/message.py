@@ -13,6 +13,7 @@ from acp import schema
 
 from lsp_agent.core.commands import Scope
 from lsp_agent.core.errors import ToolError, UserError
+from lsp_agent.core.images import attached_image
 from lsp_agent.core.tasks import Attachment
 from lsp_agent.project.root import package_folder
 from lsp_agent.workspace.snapshot import Snapshot
@@ -58,6 +59,8 @@ def read_message(blocks: Sequence[Block], root: Path) -> Message:
                     attachments.append(Attachment(resource.uri, resource.text))
                 elif _unix(resource.text) not in _unix(snapshot.text(path)):
                     attachments.append(Attachment(f"{path}{lines}, as the editor has it", resource.text))
+            case schema.ImageContentBlock():
+                attachments.append(attached_image("the image", block.data))
             case schema.EmbeddedResourceContentBlock():
                 left_out.append(block.resource.uri)
             case _:

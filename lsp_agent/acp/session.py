@@ -165,7 +165,7 @@ class Session:
     async def _carry_out(self, message: Message) -> Finished | None:
         """Returns how the work ended, if the message began any."""
         if message.left_out:
-            self.notify(f"Left out, as only text is read: {', '.join(message.left_out)}.")
+            self.notify(f"Left out, as only text and images are read: {', '.join(message.left_out)}.")
         name, words = split_command(message.text)
         transcript = self._presenter.conversation.transcript
         rejects_a_plan = name == "reject" and (transcript.state.plan or transcript.is_planning)

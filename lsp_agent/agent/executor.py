@@ -154,7 +154,7 @@ async def _settled(
             f"\nThis was cut. For all of it, read or search the path output:{len(transcript.outputs) + 1}."
         )
     ran = ToolRan(
-        ToolResult(call.id, text),
+        ToolResult(call.id, text, image=outcome.image),
         changes,
         outcome.shown,
         todo=outcome.todo,

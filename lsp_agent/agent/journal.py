@@ -4,13 +4,27 @@ import asyncio
 from collections.abc import Awaitable, Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from typing import TypeVar
 
-from lsp_agent.core.entries import Checked, Compacted, Entry, Prompted, Record, ToolRan
+from lsp_agent.core.entries import (
+    Checked,
+    Compacted,
+    Entry,
+    ImageStored,
+    Prompted,
+    Record,
+    Steered,
+    ToolRan,
+    TurnStarted,
+)
 from lsp_agent.core.events import Activity, Event, Logged, Phase, RunningCheckers
-from lsp_agent.core.messages import Prompt
+from lsp_agent.core.messages import ContentPart, Image, Prompt, ToolResult
+from lsp_agent.core.tasks import Attachment
 from lsp_agent.ledger import Ledger
 from lsp_agent.permissions.masks import Masks
 from lsp_agent.transcript import Transcript
+
+Holder = TypeVar("Holder", Attachment, ContentPart, ToolResult)
 
 
 class Journal:
@@ -38,7 +52,7 @@ class Journal:
 
     def record(self, entry: Entry) -> None:
         """Logs an entry and folds it. It never awaits, so a cancel cannot fall between the two."""
-        record = Record(self.clock(), _masked(entry, self.masks.hide))
+        record = Record(self.clock(), _masked(_with_images(entry, self._stored), self.masks.hide))
         self._fold(record)
         self._append(record)
         self.emit(Logged(self.session, record))
@@ -61,12 +75,34 @@ class Journal:
         finally:
             self._stage = ""
 
+    def _stored(self, image: Image | None) -> Image | None:
+        """Logs an image's data, unless the log has it, and returns the image without it."""
+        if image and image.data and image.id not in self.transcript.images:
+            self.record(ImageStored(image.id, image.data))
+        return image and replace(image, data="")
+
     def _emit_activity(self, activity: Activity) -> None:
         self.emit(replace(activity, detail=f"{self._stage}: {activity}") if self._stage else activity)
 
     def _fold(self, record: Record) -> None:
         self.transcript.add(record.entry)
         self.ledger.add(record)
+
+
+def _with_images(entry: Entry, change: Callable[[Image | None], Image | None]) -> Entry:
+    def changed(holders: tuple[Holder, ...]) -> tuple[Holder, ...]:
+        return tuple(replace(each, image=change(each.image)) if each.image else each for each in holders)
+
+    match entry:
+        case TurnStarted(task):
+            return replace(entry, task=replace(task, attachments=changed(task.attachments)))
+        case Steered(attachments=attachments):
+            return replace(entry, attachments=changed(attachments))
+        case Prompted(parts):
+            return replace(entry, parts=changed(parts))
+        case ToolRan(result):
+            return replace(entry, result=changed((result,))[0])
+    return entry
 
 
 def _masked(entry: Entry, hide: Callable[[str], str]) -> Entry:

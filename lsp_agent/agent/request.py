@@ -79,7 +79,7 @@ async def ask(journal: Journal, deps: LoopDependencies, retries: int, purpose: s
         uncounted = isinstance(attempt.result, Reply) and usage == Usage()
         cost, uncached_cost = (None, None) if uncounted else (price(usage), price(uncached))
         seconds = journal.clock() - began
-        estimated = usage != attempt.usage
+        estimated = usage != attempt.usage or attempt.is_estimate
         requested = Requested(
             replace(attempt, usage=usage), cost, uncached_cost, seconds, first_token, estimated
         )
@@ -88,7 +88,9 @@ async def ask(journal: Journal, deps: LoopDependencies, retries: int, purpose: s
             requested = replace(requested, partial_text=answer)
         journal.record(requested)
 
-    if was_truncated(request, attempt.usage):
+    if attempt.warning:
+        deps.warn(attempt.warning)
+    if not attempt.is_estimate and was_truncated(request, attempt.usage):
         deps.warn(_TRUNCATED.format(model=request.model))
     result = attempt.result
     if isinstance(result, Fault) and result.kind == "retryable":

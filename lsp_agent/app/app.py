@@ -44,7 +44,8 @@ from lsp_agent.core.commands import (
 from lsp_agent.core.entries import Client
 from lsp_agent.core.errors import UserError
 from lsp_agent.core.events import Event, Notice
-from lsp_agent.core.ports import Editor
+from lsp_agent.core.models import Offered
+from lsp_agent.core.ports import Editor, EditorModels
 from lsp_agent.core.text import FileText
 from lsp_agent.git.comparison import Comparison
 from lsp_agent.project.manifests import manifest_language
@@ -64,6 +65,7 @@ class App:
         can_ask: bool = False,
         ablations: Ablations | None = None,
         starts: Callable[[], Sequence[Path]] = list,
+        editor_models: EditorModels | None = None,
     ) -> None:
         """`starts` gives the folders that the user works from, such as a terminal's current one."""
         self.chosen = dict(flags or {})  # by flags or in the panel; these beat every other setting
@@ -73,7 +75,7 @@ class App:
         self._client = client
         self._sync_offers: set[asyncio.Task[None]] = set()
         self._home = Home.locate()
-        self._models = Models()
+        self._models = Models(editor_models)
         self._ablations = ablations or Ablations()
         # A terminal has `lsp-agent trust`.
         self._prompts = PendingPrompts(emit, can_ask=can_ask, offers_trust=client == "editor")
@@ -162,6 +164,12 @@ class App:
             return (await self._project(root)).settings, project.require_endpoint().id, None
         except UserError as error:
             return project.settings, project.settings.model, error
+
+    async def offered_models(
+        self, root: Path, provider: str | None = None
+    ) -> tuple[list[Offered], list[str]]:
+        """Asks the servers. With the reason for each that gives no list."""
+        return await self._models.offered((await self._project(root)).settings, provider)
 
     async def current_settings(self, root: Path) -> Settings:
         return (await self._project(root)).settings

@@ -5,6 +5,7 @@ from collections.abc import AsyncIterator, Callable
 from pathlib import Path
 from urllib.parse import urlsplit
 
+from lsp_agent import process
 from lsp_agent.app.listings import extension_lines
 from lsp_agent.app.models import Models
 from lsp_agent.app.test_runs import access_for_tests, runs_folder
@@ -16,9 +17,10 @@ from lsp_agent.config.endpoints import ANY_KEY, find_endpoint
 from lsp_agent.config.home import Home
 from lsp_agent.config.loader import Loaded
 from lsp_agent.config.settings import Settings
+from lsp_agent.core.billing import dollars
 from lsp_agent.core.checks import CheckupLine
 from lsp_agent.core.errors import ToolError, UserError, with_advice
-from lsp_agent.core.messages import Usage
+from lsp_agent.core.messages import ContentPart, Fault, Prompt, Request, ToolSpec, Usage
 from lsp_agent.core.questions import PermissionRequest
 from lsp_agent.core.text import first_few
 from lsp_agent.extensions import find_extensions
@@ -30,6 +32,7 @@ from lsp_agent.permissions.rules import rule_on
 from lsp_agent.project import Package, Workspace
 from lsp_agent.project.private import PrivateEnvironments
 from lsp_agent.sandbox import Access, Sandbox
+from lsp_agent.system import host
 from lsp_agent.testing import Suite, Tester, all_suites
 from lsp_agent.workspace.snapshot import Snapshot
 from lsp_agent.workspace.tree import Tree
@@ -61,7 +64,9 @@ class Doctor:
         selection = await self.checks.selection(self._snapshot)
         return selection.workspace, await asyncio.to_thread(packages_in_use, selection, self._snapshot)
 
-    async def findings(self, *, runs_tests: bool = True) -> AsyncIterator[CheckupLine]:
+    async def findings(
+        self, *, runs_tests: bool = True, tries_model: bool = False
+    ) -> AsyncIterator[CheckupLine]:
         root, home, sandbox = self._root, self._home, self._sandbox
         loaded = await without_needless_trust(self._loaded, sandbox)
         settings = loaded.settings
@@ -72,10 +77,15 @@ class Doctor:
         yield CheckupLine(
             "trust", loaded.warning or ("trusted" if loaded.trusted else "not needed"), bool(loaded.warning)
         )
-        yield await _sandbox(sandbox, settings)
+        yield await _sandbox(sandbox)
+        if host.IS_WINDOWS:
+            yield await asyncio.to_thread(_shell, root)
         async for finding in check_up(self.checks, self._snapshot, trusted=loaded.trusted):
             yield finding
         yield await _model(settings)
+        if tries_model:
+            self.on_status("Asking the model")
+            yield await _model_trial(settings)
         for finding in await asyncio.to_thread(_guidance, root, home, settings):
             yield finding
         for line in await _extensions(root, home, loaded):
@@ -137,14 +147,16 @@ async def _extensions(root: Path, home: Home, loaded: Loaded) -> list[tuple[str,
         await hub.use({})
 
 
-async def _sandbox(sandbox: Sandbox, settings: Settings) -> CheckupLine:
+def _shell(root: Path) -> CheckupLine:
+    shell = process.shell_for(root)
+    advice = "" if shell.is_posix else ". Hooks that are written for Bash need Git for Windows"
+    return CheckupLine("shell", f"{shell.kind}, at {shell.program}{advice}")
+
+
+async def _sandbox(sandbox: Sandbox) -> CheckupLine:
     if await sandbox.is_confined():
         return CheckupLine("sandbox", await sandbox.describe())
-    cause = (
-        "That is set by sandbox.use"
-        if settings.sandbox.use == "unsandboxed"
-        else "On Linux, install bubblewrap"
-    )
+    cause = await sandbox.why_unconfined()
     return CheckupLine("sandbox", f"{await sandbox.describe()}, so each command needs approval. {cause}.")
 
 
@@ -165,6 +177,13 @@ def _guidance(root: Path, home: Home, settings: Settings) -> list[CheckupLine]:
         ),
         CheckupLine("sub-agents", ", ".join(agents)),
         *(CheckupLine("sub-agents", str(problem), is_problem=True) for problem in unusable),
+        *(CheckupLine("not used", line) for line in dict.fromkeys(finder.unused)),
+        *(
+            CheckupLine("not used", f"the {kind} {each.name}: {', '.join(each.unused)}")
+            for kind, found in (("skill", library.skills), ("sub-agent", agents.values()))
+            for each in found
+            if each.unused
+        ),
     ]
 
 
@@ -188,3 +207,32 @@ async def _model(settings: Settings) -> CheckupLine:
         "price unknown" if model.price(Usage(input=1)) is None else "price known",
     )
     return CheckupLine("model", ", ".join(facts))
+
+
+async def _model_trial(settings: Settings) -> CheckupLine:
+    """One tiny request, which holds nothing of the project."""
+    tool = ToolSpec(
+        "ping", "Answers the user.", {"type": "object", "properties": {"word": {"type": "string"}}}
+    )
+    prompt = Prompt((ContentPart("history", 'Call the tool ping with the word "pong".'),))
+    models = Models()
+    try:
+        if (endpoint := find_endpoint(settings)) is None:
+            return CheckupLine("request", "not sent, as no model is set", is_problem=True)
+        model = await models.get(endpoint)
+        attempt = await model.attempt(
+            Request(endpoint.id, "", (tool,), (prompt,), settings.effort), lambda _: None
+        )
+    except UserError as error:
+        return CheckupLine("request", f"not sent: {error}", is_problem=True)
+    finally:
+        await models.close()
+    if isinstance(result := attempt.result, Fault):
+        return CheckupLine("request", with_advice(result.message, result.key), is_problem=True)
+    if not any(call.name == tool.name for call in result.calls):
+        return CheckupLine(
+            "request", "the model answered, but called no tool, so it cannot edit", is_problem=True
+        )
+    return CheckupLine(
+        "request", f"the model answered and called a tool ({dollars(model.price(attempt.usage))})"
+    )

@@ -7,6 +7,7 @@ from dataclasses import replace
 from lsp_agent.app.approvals import Approvals
 from lsp_agent.app.context import TaskContext
 from lsp_agent.app.project import Project
+from lsp_agent.context.mentions import mentioned_images
 from lsp_agent.core.commands import Run
 from lsp_agent.core.errors import UserError
 from lsp_agent.core.questions import PermissionRequest
@@ -14,8 +15,10 @@ from lsp_agent.core.tasks import Attachment, PathScope
 from lsp_agent.extensions.commands import split_words
 from lsp_agent.guidance.skills import find_skills
 from lsp_agent.mcp_client.hub import Server
+from lsp_agent.permissions import require_readable
 from lsp_agent.permissions.rules import under_rules
 from lsp_agent.sandbox import Access, Output
+from lsp_agent.workspace.images import image_at
 
 _NAMED = re.compile(r"\s*/([\w:.-]+)(?:\s+(.*))?", re.DOTALL)
 _RESOURCE = re.compile(r"(?<!\S)@([\w-]+):([a-zA-Z][\w+.-]*:\S*[^\s.,;:!?)])")
@@ -48,7 +51,19 @@ async def expanded(context: TaskContext, command: Run, path_scope: PathScope) ->
     for server, uri in dict.fromkeys(_RESOURCE.findall(command.objective)):
         if server in project.mcp.servers:
             attached.append(await _resource(project.mcp.servers[server], uri))
+    mentioned = await asyncio.to_thread(_images, command.objective, context, path_scope)
+    held = {each.image.id for each in attached if each.image}  # an edited message keeps its images
+    attached += (each for each in mentioned if each.image and each.image.id not in held)
     return replace(command, objective=text, attachments=tuple(attached))
+
+
+def _images(words: str, context: TaskContext, path_scope: PathScope) -> list[Attachment]:
+    snapshot, project = context.view(), context.project
+    attached = []
+    for path in dict.fromkeys(mentioned_images(words, snapshot, project.typed_from)):
+        require_readable(under_rules(path_scope, project.settings.permissions), path)
+        attached.append(Attachment(path, "", image_at(snapshot, path)))
+    return attached
 
 
 async def _output_of(script: str, context: TaskContext, path_scope: PathScope) -> Attachment:

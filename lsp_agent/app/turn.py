@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
 from functools import partial
+from urllib.parse import urlsplit
 
 from lsp_agent.agent import Ending, Journal, LoopDependencies, run_turn, system_prompt
 from lsp_agent.app.approvals import Approvals
@@ -11,8 +12,10 @@ from lsp_agent.app.context import TaskContext
 from lsp_agent.app.hooks import HookedTools, Hooks
 from lsp_agent.app.installs import approve_like, install_dependencies
 from lsp_agent.app.project import Project
+from lsp_agent.app.project_secrets import secrets_in_reach_of
 from lsp_agent.app.subagents import Delegation
 from lsp_agent.config.endpoints import edit_format
+from lsp_agent.config.network import is_loopback
 from lsp_agent.context import ContextBuilder, Guidance, InitialContext, gather_opening
 from lsp_agent.core.billing import Charge
 from lsp_agent.core.checks import BEST_FIRST
@@ -104,10 +107,8 @@ async def _opening(
     budget = min(project.settings.first_request_tokens, room // _CONTEXT_SHARE)
     index, tests = project.indexer.index, await _test_command(project, snapshot)
     members = [folder.relative_to(project.root).as_posix() for folder in project.members]
-    # An editor completes paths from the root. In a terminal, they are typed from the current folder.
-    typed_from = [".", *members] if project.client == "editor" else [*members, "."]
     initial = await gather_opening(
-        snapshot, task, context.transcript, checks, index, budget, tests, members, typed_from
+        snapshot, task, context.transcript, checks, index, budget, tests, members, project.typed_from
     )
     if task.path_scope.editable:
         checks.anticipate(snapshot, [file.path for file in initial.shown])
@@ -164,6 +165,7 @@ def _tool_deps(context: TaskContext, guidance: Guidance, endpoint: Endpoint) -> 
         delegate=None if context.parent else Delegation(context, guidance.agents, take_turn),
         personal_notes=memory.personal_folder(project.home.settings) if project.settings.memory else None,
         approve_install=partial(approve_like, context),
+        secrets_in_reach=partial(secrets_in_reach_of, tree=project.tree),
         mcp=project.mcp,
         search_url=project.settings.search_url,
         hosted_search=None if endpoint.api == "openai-chat" else partial(_hosted_search, context, endpoint),
@@ -216,7 +218,9 @@ async def _configure(context: TaskContext, endpoint: Endpoint, model: Model) -> 
     )
     if configured != earlier:
         context.journal.record(configured)
-    if "max_cost" in settings.model_fields_set and model.price(Usage(input=1)) is None:
+    is_local = endpoint.base_url and is_loopback(urlsplit(endpoint.base_url).hostname or "")
+    is_billed = not (is_local or endpoint.is_editors)
+    if ("max_cost" in settings.model_fields_set or is_billed) and model.price(Usage(input=1)) is None:
         context.project.warn(f'max_cost cannot hold: the price is unknown. Set models."{endpoint.id}".price.')
 
 

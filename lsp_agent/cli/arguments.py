@@ -49,7 +49,9 @@ def parse_arguments(words: Sequence[str]) -> argparse.Namespace:
     )
     run.add_argument("--read", action="append", metavar="GLOB", help="read only these and the editable paths")
     run.add_argument("--edit", action="append", metavar="GLOB", help="edit only these paths")
-    run.add_argument("--attach", action="append", metavar="FILE", help="hand over a log; - is standard input")
+    run.add_argument(
+        "--attach", action="append", metavar="FILE", help="hand over a log or an image; - is standard input"
+    )
     run.add_argument("--plan", action="store_true", help="draft a plan to approve, and edit nothing")
     run.add_argument("--resume", metavar="ID|last", help="continue a session and its draft")
     _add_task_flags(run)
@@ -113,6 +115,7 @@ def parse_arguments(words: Sequence[str]) -> argparse.Namespace:
     doctor = command("doctor", "show the packages, checkers, settings and model in use here")
     doctor.add_argument("--json", action="store_true", help="print JSON")
     doctor.add_argument("--no-tests", action="store_true", help="list the test commands, and do not run them")
+    doctor.add_argument("--try-model", action="store_true", help="send one tiny request, to prove the key")
 
     arguments, unknown = parser.parse_known_args(words)
     # argparse stops collecting paths at the first flag.

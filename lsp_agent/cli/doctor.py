@@ -26,7 +26,9 @@ async def doctor(arguments: argparse.Namespace, root: Path, terminal: Terminal) 
         workspace, packages = await examination.packages()
         if not arguments.json:
             terminal.print_text(f"lsp-agent {__version__}\n\n{_table(workspace, packages)}\n")
-        async for finding in examination.findings(runs_tests=not arguments.no_tests):
+        async for finding in examination.findings(
+            runs_tests=not arguments.no_tests, tries_model=arguments.try_model
+        ):
             findings.append(finding)
             if not arguments.json:
                 terminal.clear_status()

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import get_args
 
 from lsp_agent.app.history import History, PastSession, prune
-from lsp_agent.app.project import masks_of
+from lsp_agent.app.project_secrets import masks_of
 from lsp_agent.app.write_ups import pull_request_text
 from lsp_agent.cli.result import requests_json
 from lsp_agent.cli.terminal import Terminal

@@ -17,6 +17,7 @@ from lsp_agent.cli.progress import Progress
 from lsp_agent.cli.terminal import Terminal
 from lsp_agent.core.commands import CONTINUE, FIX_CHANGES, Fix, Init, Run, Scope, Undo
 from lsp_agent.core.errors import UserError
+from lsp_agent.core.images import attached_image, is_named_as_an_image, media_type_of
 from lsp_agent.core.tasks import Attachment
 from lsp_agent.project.root import find_root, package_folder
 from lsp_agent.workspace.git_layout import nested_repository
@@ -96,6 +97,8 @@ def _attachment(name: str) -> Attachment:
         data = sys.stdin.buffer.read() if name == "-" else Path(name).read_bytes()
     except OSError as error:
         raise UserError(f"{name} cannot be attached: {error.strerror}.") from error
+    if media_type_of(data) or is_named_as_an_image(name):
+        return attached_image("standard input" if name == "-" else name, data)
     if b"\0" in data:
         raise UserError(f"{name} cannot be attached: it is binary, or saved as UTF-16.")
     return Attachment("standard input" if name == "-" else name, data.decode("utf-8-sig", "replace"))

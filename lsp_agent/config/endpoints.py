@@ -1,12 +1,13 @@
 """Resolves a model's name to its API, address and key."""
 
 import os
+import re
 from typing import Literal
 from urllib.parse import urlsplit
 
 from lsp_agent.config.settings import ModelSettings, ProviderSettings, Settings
 from lsp_agent.core.errors import KeyNeeded, UserError
-from lsp_agent.core.models import Endpoint, Price
+from lsp_agent.core.models import EDITOR_PROVIDER, Endpoint, Price
 
 _PROVIDERS = {
     "anthropic": ProviderSettings(api="anthropic", api_key_env="ANTHROPIC_API_KEY"),
@@ -15,6 +16,22 @@ _PROVIDERS = {
     "ollama": ProviderSettings(base_url="http://localhost:11434/v1"),
     "openrouter": ProviderSettings(base_url="https://openrouter.ai/api/v1", api_key_env="OPENROUTER_API_KEY"),
 }
+# A table in the settings that gives one of these an address takes nothing from here, least of all the key.
+_PRESETS = {
+    "mistral": ProviderSettings(base_url="https://api.mistral.ai/v1", api_key_env="MISTRAL_API_KEY"),
+    "gemini": ProviderSettings(
+        base_url="https://generativelanguage.googleapis.com/v1beta/openai", api_key_env="GEMINI_API_KEY"
+    ),
+    "deepseek": ProviderSettings(base_url="https://api.deepseek.com", api_key_env="DEEPSEEK_API_KEY"),
+    "azure": ProviderSettings(api="openai", api_key_env="AZURE_OPENAI_API_KEY"),
+    "bedrock": ProviderSettings(api="anthropic", api_key_env="AWS_BEARER_TOKEN_BEDROCK"),
+    "llama": ProviderSettings(base_url="http://localhost:8080/v1"),
+    "vllm": ProviderSettings(base_url="http://localhost:8000/v1"),
+    "lmstudio": ProviderSettings(base_url="http://localhost:1234/v1"),
+    EDITOR_PROVIDER: ProviderSettings(),
+}
+LOCAL_PROVIDERS = ("ollama", "llama", "vllm", "lmstudio")
+_AUTH_TOKEN = "ANTHROPIC_AUTH_TOKEN"
 _ADDRESS_VARIABLES = {
     "anthropic": "ANTHROPIC_BASE_URL",
     "openai": "OPENAI_BASE_URL",
@@ -34,7 +51,9 @@ def provider_name(model: str) -> str:
 
 def find_endpoint(settings: Settings) -> Endpoint | None:
     """None when the user has set neither a model nor a key."""
-    model = settings.model or next((m for key, m in _DEFAULT_MODELS.items() if os.environ.get(key)), None)
+    model = settings.model or next(
+        (m for key, m in _DEFAULT_MODELS.items() if os.environ.get(_in_use(key))), None
+    )
     if model is None:
         return None
     name = provider_name(model)
@@ -42,8 +61,10 @@ def find_endpoint(settings: Settings) -> Endpoint | None:
     variable = _ADDRESS_VARIABLES.get(name, "")
     from_variable = os.environ.get(variable, "").strip()
     address = from_variable or provider.base_url
-    if not (address or variable):
-        raise UserError(f"The provider {name} has no address: set providers.{name}.base_url.")
+    is_editors = name == EDITOR_PROVIDER and not address
+    if not (address or variable or is_editors):
+        where = "AZURE_OPENAI_ENDPOINT" if name == "azure" else f"providers.{name}.base_url"
+        raise UserError(f"The provider {name} has no address: set {where}.")
     if address and not _is_http_url(address):
         source = variable if from_variable else f"providers.{name}.base_url"
         raise UserError(f"{source} is not a URL such as http://localhost:8080/v1.")
@@ -64,22 +85,61 @@ def find_endpoint(settings: Settings) -> Endpoint | None:
         price=Price(**facts.price.model_dump()) if facts.price else None,
         window=facts.window,
         max_output_tokens=facts.max_output_tokens,
+        is_editors=is_editors,
     )
 
 
 def edit_format(settings: Settings, endpoint: Endpoint) -> Literal["edit", "patch"]:
     if settings.edit_format != "auto":
         return settings.edit_format
-    return "patch" if endpoint.name.rpartition("/")[2].startswith("gpt-") else "edit"
+    return "patch" if re.search(r"(^|[/.])gpt-", endpoint.name) else "edit"
 
 
 def _provider(model: str, settings: Settings) -> ProviderSettings:
     name, _, model_name = model.partition(":")
-    known = sorted({*_PROVIDERS, *settings.providers})
+    known = sorted({*_PROVIDERS, *_PRESETS, *settings.providers})
     if name not in known or not model_name:
         raise UserError(f"The model {model!r} must be PROVIDER:NAME, with one of: {', '.join(known)}.")
     changes = settings.providers.get(name, ProviderSettings()).model_dump(exclude_unset=True)
-    return _PROVIDERS.get(name, ProviderSettings()).model_copy(update=changes)
+    usual = _PROVIDERS.get(name) or (None if "base_url" in changes else _preset(name)) or ProviderSettings()
+    if usual.api_key_env:
+        usual = usual.model_copy(update={"api_key_env": _in_use(usual.api_key_env)})
+    return usual.model_copy(update=changes)
+
+
+def _preset(name: str) -> ProviderSettings | None:
+    """Azure's address is the user's own, and Bedrock's depends on the region."""
+    resource = os.environ.get("AZURE_OPENAI_ENDPOINT", "").strip().rstrip("/").removesuffix("/openai/v1")
+    region = os.environ.get("AWS_REGION") or os.environ.get("AWS_DEFAULT_REGION") or "us-east-1"
+    addresses = {
+        "azure": resource and f"{resource}/openai/v1",
+        "bedrock": f"https://bedrock-mantle.{region}.api.aws/anthropic",
+    }
+    preset = _PRESETS.get(name)
+    return (
+        preset.model_copy(update={"base_url": addresses[name]}) if preset and addresses.get(name) else preset
+    )
+
+
+def _in_use(variable: str) -> str:
+    """Gateways hand out a token in place of Anthropic's key."""
+    has_only_a_token = os.environ.get(_AUTH_TOKEN) and not os.environ.get(variable)
+    return _AUTH_TOKEN if variable == "ANTHROPIC_API_KEY" and has_only_a_token else variable
+
+
+def providers_in_use(settings: Settings) -> list[str]:
+    """Those that the settings name, and those whose key is set. No other server is ever contacted."""
+    named = (provider_name(model) for model in (settings.model, *settings.models) if model)
+    with_keys = (
+        name
+        for name, each in (_PROVIDERS | _PRESETS).items()
+        if name != "openai-chat" and each.api_key_env and os.environ.get(_in_use(each.api_key_env))
+    )
+    return [*dict.fromkeys((*named, *settings.providers, *with_keys))]
+
+
+def key_variables() -> list[str]:
+    return [each.api_key_env for each in (_PROVIDERS | _PRESETS).values() if each.api_key_env]
 
 
 def _is_http_url(text: str) -> bool:
@@ -93,6 +153,11 @@ def _is_http_url(text: str) -> bool:
 def suggested_models(settings: Settings) -> tuple[str, ...]:
     """Those that the settings name, then the vendors' current ones."""
     return tuple(dict.fromkeys(filter(None, (settings.model, *settings.models, *_CURRENT_MODELS))))
+
+
+def is_a_safe_choice(model: str, users: Settings) -> bool:
+    """Whether an untrusted project may pick it: its price is known, it is local, or the user has named it."""
+    return model in (*_CURRENT_MODELS, users.model, *users.models) or provider_name(model) in LOCAL_PROVIDERS
 
 
 def model_of_family(family: str, usual: str) -> str:

@@ -1,11 +1,11 @@
 """The context builder: composes the message that goes before each step of a turn."""
 
 import asyncio
-import platform
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from datetime import datetime
 
+from lsp_agent import process
 from lsp_agent.context import updates
 from lsp_agent.context.guidance import Guidance
 from lsp_agent.context.initial import InitialContext
@@ -15,6 +15,7 @@ from lsp_agent.core.errors import ToolError
 from lsp_agent.core.messages import OBJECTIVE, ContentPart
 from lsp_agent.guidance import skill_text
 from lsp_agent.ledger import Ledger
+from lsp_agent.system import host
 from lsp_agent.transcript import Transcript
 from lsp_agent.workspace.snapshot import Snapshot
 
@@ -61,7 +62,8 @@ class ContextBuilder:
         else:
             general = self.guidance.instructions(snapshot, transcript, ())[0]
             skill = self.guidance.invoked(transcript.task.objective)
-            body = [skill_text.loaded(skill)] if skill else []
+            words = "".join(transcript.task.objective.split(maxsplit=1)[1:]).partition("\n\n")[0]
+            body = [skill_text.loaded(skill, words)] if skill else []
             parts = [
                 *(part for part in instructions if part in general),
                 *self.guidance.catalogue(transcript, transcript.room),
@@ -76,7 +78,8 @@ class ContextBuilder:
             snapshot, transcript.state.seen | {file.path: file.text for file in shown}
         )
         now = datetime.fromtimestamp(self.clock()).astimezone()
+        system = f"{host.NAME}, {process.shell_for(snapshot.root).kind}"
         status = status_part(
-            transcript, ledger, Surroundings(now, str(snapshot.root), platform.system(), [*changed])
+            transcript, ledger, Surroundings(now, str(snapshot.root), system, [*changed])
         )
         return Prompted((*parts, *([] if transcript.has(status) else [status])), shown), warnings

@@ -54,7 +54,7 @@ async def git_changes(snapshot: Snapshot, path_scope: PathScope) -> str:
         data = await status.git("cat-file", "blob", f"HEAD:./{path}")
         before = None if data is None else FileText(data.decode("utf-8-sig", "surrogateescape"))
         with suppress(ToolError):  # it is not text
-            is_link = await asyncio.to_thread(snapshot.resolve, path) != path
+            is_link = await asyncio.to_thread(snapshot.follow_links, path) != path
             after = await asyncio.to_thread(snapshot.user_text, path)
             before, after = (text and FileText(text.replace("\r\n", "\n")) for text in (before, after))
             if before != after and not is_link and "\0" not in (before or ""):

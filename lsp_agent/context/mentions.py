@@ -11,7 +11,8 @@ from itertools import chain, islice
 
 from lsp_agent.context.excerpts import Excerpts
 from lsp_agent.context.navigator import place_of
-from lsp_agent.core.errors import ToolError
+from lsp_agent.core.errors import ToolError, UserError
+from lsp_agent.core.images import is_named_as_an_image
 from lsp_agent.core.text import Location, Position, Range
 from lsp_agent.symbols.index import SymbolIndex
 from lsp_agent.symbols.outline import definitions
@@ -51,10 +52,26 @@ def missing_files(words: str, snapshot: Snapshot) -> Iterator[str]:
         name = span[1] if (span := _LINES.fullmatch(mention)) else mention
         ending = posixpath.splitext(name)[1]
         tail = posixpath.normpath(name).rpartition("../")[2]
-        if not ending or snapshot.paths_ending(tail) or snapshot.text(name):
+        if not ending or is_named_as_an_image(name) or snapshot.paths_ending(tail) or snapshot.text(name):
             continue
         if any(path.endswith(ending) for path in snapshot.paths()):
             yield mention
+
+
+def mentioned_images(words: str, snapshot: Snapshot, folders: Sequence[str]) -> Iterator[str]:
+    """The paths of those that exist. A screenshot is often ignored by git, and so not listed."""
+    for name in filter(is_named_as_an_image, _mentioned(words)):
+        endings = snapshot.paths_ending(name)
+        for spelling in (
+            *(posixpath.join(folder, name) for folder in folders),
+            *endings[: len(endings) == 1],
+        ):
+            with suppress(ToolError):
+                if (snapshot.root / (path := snapshot.resolve(spelling))).is_file():
+                    yield path
+                    break
+        else:
+            raise UserError(f"@{name} names no image in this project. Attach one that lies elsewhere.")
 
 
 def _mentioned(words: str) -> Iterator[str]:

@@ -3,7 +3,7 @@
 `json_names.py` maps them to the stored format. A new field needs a default, so that old logs still open.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal, TypeAlias
 
 from lsp_agent.core.billing import Charge
@@ -209,6 +209,14 @@ class Undone:
 
 
 @dataclass(frozen=True)
+class ImageStored:
+    """The data of an image that the next entries refer to."""
+
+    id: str
+    data: str = field(repr=False)
+
+
+@dataclass(frozen=True)
 class Committed:
     """These accepts have been committed to git."""
 
@@ -270,6 +278,7 @@ Entry: TypeAlias = (
     | Drafted
     | Reviewed
     | Undone
+    | ImageStored
     | Committed
     | Writing
     | RolledBack

@@ -1,7 +1,8 @@
 """A conversation with a model, in terms that belong to no vendor."""
 
 import json
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
 from typing import Any, Literal, TypeAlias
 
 from lsp_agent.core.errors import KeyNeeded
@@ -18,6 +19,7 @@ Segment = Literal[
     "diagnostics",
     "history",
     "tool_results",
+    "images",
     "status",
 ]
 
@@ -34,6 +36,26 @@ class ToolSpec:
 
 
 @dataclass(frozen=True)
+class Image:
+    """Its data is logged once, in an entry of its own. Everywhere else it is known by its id."""
+
+    id: str
+    name: str
+    media_type: str
+    width: int
+    height: int
+    data: str = field(default="", repr=False)  # base64
+
+    @property
+    def tokens(self) -> int:
+        """An estimate. Providers count about 750 pixels to a token, and scale a large image down."""
+        return min(self.width * self.height // 750 + 1, 1600)
+
+    def url(self, data: str) -> str:
+        return f"data:{self.media_type};base64,{data}"
+
+
+@dataclass(frozen=True)
 class ContentPart:
     """Part of a message in the user's role, with the ledger segment that pays for it."""
 
@@ -41,6 +63,7 @@ class ContentPart:
     text: str
     source: str = ""  # what the part shows, such as "agents_md:docs/AGENTS.md"
     version: str = ""  # a source is sent again only in another version
+    image: Image | None = None  # which `text` names
 
 
 @dataclass(frozen=True)
@@ -50,6 +73,10 @@ class Prompt:
     @property
     def text(self) -> str:
         return "\n\n".join(part.text for part in self.parts)
+
+    @property
+    def images(self) -> list[Image]:
+        return [part.image for part in self.parts if part.image]
 
 
 @dataclass(frozen=True)
@@ -100,9 +127,18 @@ class ToolResult:
     call_id: str
     text: str
     failed: bool = False
+    image: Image | None = None
 
 
 Message: TypeAlias = Prompt | Reply | ToolResult
+
+
+def images_in(messages: Iterable[Message]) -> Iterator[Image]:
+    for message in messages:
+        if isinstance(message, Prompt):
+            yield from message.images
+        elif isinstance(message, ToolResult) and message.image:
+            yield message.image
 
 
 @dataclass(frozen=True)
@@ -116,6 +152,7 @@ class Request:
     effort: Effort | None = None  # None leaves it to the model
     previous_response_id: str | None = None  # lets a provider say why its cache missed
     compact_at: int | None = None  # input tokens past which the provider may shorten the context itself
+    images: Mapping[str, str] = field(default_factory=dict, repr=False)  # the data of each, by its id
 
 
 @dataclass(frozen=True)
@@ -149,6 +186,7 @@ class Fault:
     message: str  # one line, for the user
     retry_after: float | None = None  # seconds, where the server named them
     key: KeyNeeded | None = None
+    said: str = field(default="", compare=False)  # the server's own words, for the provider alone
 
 
 @dataclass(frozen=True)
@@ -167,6 +205,8 @@ class Attempt:
     usage: Usage = Usage()
     response_id: str | None = None
     cache_diagnosis: str | None = None  # the provider's own reason for a miss
+    warning: str = ""  # for the user, about something that could not be sent
+    is_estimate: bool = False  # the usage is, as the provider reports none
 
 
 @dataclass(frozen=True)

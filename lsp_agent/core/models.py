@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 Api = Literal["anthropic", "openai", "openai-chat"]
+EDITOR_PROVIDER = "vscode"
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,7 @@ class Endpoint:
     price: Price | None = None  # these three come from the settings, and win over any table
     window: int | None = None
     max_output_tokens: int | None = None
+    is_editors: bool = False  # the editor makes the requests, so there is no address and no key
 
     @property
     def provider(self) -> str:
@@ -34,3 +36,11 @@ class Endpoint:
     @property
     def name(self) -> str:
         return self.id.partition(":")[2]
+
+
+@dataclass(frozen=True)
+class Offered:
+    """A model that a server lists."""
+
+    id: str  # "provider:name"
+    window: int | None

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Protocol
 
+from lsp_agent.core.editor_chat import Chat, ChatReply, LentModel
 from lsp_agent.core.messages import Attempt, Delta, Found, Request, Usage
 from lsp_agent.core.review import FileEdit
 
@@ -24,6 +25,14 @@ class Model(Protocol):
 
     def price(self, usage: Usage) -> float | None:
         """US dollars, or None when the price is unknown."""
+
+
+class EditorModels(Protocol):
+    """The models that the user's editor lends. Both methods raise `UserError`."""
+
+    async def lent(self) -> list[LentModel]: ...
+
+    async def chat(self, chat: Chat, on_text: Callable[[str], None]) -> ChatReply: ...
 
 
 class Editor(Protocol):

@@ -5,6 +5,7 @@ from typing import Literal
 
 from lsp_agent.core.checks import Diagnostic, without_twins
 from lsp_agent.core.draft import Shown
+from lsp_agent.core.messages import Image
 from lsp_agent.core.text import Location
 
 TurnState = Literal[
@@ -102,10 +103,11 @@ class Targets:
 
 @dataclass(frozen=True)
 class Attachment:
-    """Output that the user hands over, such as a terminal's."""
+    """Output that the user hands over, such as a terminal's, or an image."""
 
     name: str
     text: str
+    image: Image | None = None
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Generic, Protocol, TypeVar
 
 from lsp_agent.core.draft import FileChange, Shown
-from lsp_agent.core.messages import ContentPart, ToolCall
+from lsp_agent.core.messages import ContentPart, Image, ToolCall
 from lsp_agent.core.tasks import PathScope, TodoItem
 from lsp_agent.core.text import FileText
 
@@ -36,6 +36,7 @@ class ToolOutcome:
     said: str = ""  # by the user, to be kept word for word
     answer: str = ""  # the user's, to the call's question
     question: str | None = None  # that nobody answered, so that the turn ends with it
+    image: Image | None = None
 
 
 class Toolbox(Protocol[Files]):

@@ -96,11 +96,14 @@ class Ledger:
                 self.turn, self.turn_began, self.turn_cost = self.turn + 1, record.at, 0.0
             case Prompted(parts):
                 for part in parts:
-                    self._estimated[part.segment] += estimate_tokens(part.text)
+                    self._estimated[part.segment] += estimate_tokens(part.text) + (
+                        part.image.tokens if part.image else 0
+                    )
             case ToolRan(result, delivered=delivered):
                 self._estimated[delivered.segment if delivered else "tool_results"] += estimate_tokens(
                     result.text
                 )
+                self._estimated["images"] += result.image.tokens if result.image else 0
             case Checked(told=told):
                 self._estimated["diagnostics"] += estimate_tokens(told)
             case Requested() as request:

@@ -9,7 +9,7 @@ UNKNOWN: Version = (0, 0)
 
 # Clouds and gateways put their own prefixes and dates around a name.
 _CLAUDE = re.compile(r"(?:^|[/.])claude-[a-z]+-(\d{1,2})(?:[-.](\d{1,2}))?(?!\d)")
-_GPT = re.compile(r"(?:^|/)gpt-(\d)(?:\.(\d+))?(?!\d)")
+_GPT = re.compile(r"(?:^|[/.])gpt-(\d)(?:\.(\d+))?(?!\d)")
 _O_SERIES = re.compile(r"(?:^|/)o\d(?:-|$)")
 
 

@@ -8,7 +8,7 @@ from itertools import takewhile
 
 from lsp_agent.core.messages import Delta, Fault, Json, Prompt, Reply, Request, ToolResult
 from lsp_agent.core.models import Endpoint
-from lsp_agent.providers import abilities, faults, hosts
+from lsp_agent.providers import abilities, faults, hosts, images
 from lsp_agent.providers.decoder import Decoder, paragraphs
 from lsp_agent.providers.history import replayable, replayable_arguments
 
@@ -30,8 +30,10 @@ def encode(request: Request, endpoint: Endpoint) -> Json:
     limit = endpoint.max_output_tokens or (_OUTPUT_LIMIT_WITH_THINKING if thinks else _OUTPUT_LIMIT)
     body: Json = {"model": endpoint.name, "stream": True, "max_tokens": limit}
     if request.tools:
+        # Without it, a large edit arrives all at once, after minutes of silence.
+        eager = {"eager_input_streaming": True} if hosts.is_vendor(endpoint) else {}
         body["tools"] = [
-            {"name": tool.name, "description": tool.description, "input_schema": tool.parameters}
+            {"name": tool.name, "description": tool.description, "input_schema": tool.parameters, **eager}
             for tool in request.tools
         ]
     if request.system.strip():
@@ -59,13 +61,16 @@ def _messages(request: Request) -> list[Json]:
         match message:
             case Prompt():
                 content = [_text(message.text)] if messages else _opening_blocks(message)
+                content += (images.for_messages(image, request) for image in message.images)
                 messages.append({"role": "user", "content": content})
             case Reply():
                 messages.append({"role": "assistant", "content": _reply_blocks(message)})
             case ToolResult():
                 if not messages or messages[-1]["role"] == "assistant":
                     messages.append({"role": "user", "content": []})
-                block = {"type": "tool_result", "tool_use_id": message.call_id, "content": message.text}
+                block: Json = {"type": "tool_result", "tool_use_id": message.call_id, "content": message.text}
+                if message.image:
+                    block["content"] = [_text(message.text), images.for_messages(message.image, request)]
                 messages[-1]["content"].append(block | {"is_error": True} if message.failed else block)
     return messages
 
@@ -165,6 +170,9 @@ class MessagesDecoder(Decoder):
         match self._stop.get("stop_reason") if self._ended else None:
             case "end_turn" | "tool_use" | "stop_sequence":
                 return None
+            case "pause_turn" if self._blocks:
+                self.is_paused = True
+                return None
             case "max_tokens":
                 return faults.CUT_OFF
             case "model_context_window_exceeded":
@@ -184,6 +192,8 @@ class MessagesDecoder(Decoder):
                 call = self._call(block.get("id"), block["name"], arguments)
                 block.update(id=call.id, input=json.loads(replayable_arguments(call.arguments)))
                 calls.append(call)
+            elif self._arguments[index]:  # a call of the provider's own tool
+                block["input"] = json.loads(self._arguments[index])
         blocks = tuple(self._blocks.values())
         text = paragraphs(block["text"] for block in blocks if block["type"] == "text")
         reasoning = paragraphs(block["thinking"] for block in blocks if block["type"] == "thinking")

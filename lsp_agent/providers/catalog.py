@@ -7,7 +7,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from lsp_agent.core.messages import Usage
-from lsp_agent.core.models import Endpoint, Price
+from lsp_agent.core.models import Endpoint, Offered, Price
 from lsp_agent.providers import abilities, hosts
 
 if TYPE_CHECKING:
@@ -17,6 +17,15 @@ if TYPE_CHECKING:
 _LISTED_AS = {"claude-opus-5-6": "claude-opus-5-5", "claude-sonnet-5-6": "claude-sonnet-5-5"}
 # From GPT-5 on, this much of the listed window is kept for output.
 _GPT_OUTPUT_RESERVE = 128_000
+_WINDOW_KEYS = (
+    "max_input_tokens",
+    "max_model_len",
+    "context_length",
+    "max_context_length",
+    "context_window",
+    "n_ctx",
+)
+_NOT_FOR_CHAT = re.compile(r"embed|whisper|\btts\b|dall-e|moderation|transcribe|rerank")
 _SNAPSHOT = re.compile(r"-(\d{8}|\d{4}-\d\d-\d\d|latest)$")
 
 
@@ -31,6 +40,19 @@ def look_up(endpoint: Endpoint) -> Listing:
     listed = Listing(None, None) if endpoint.price and endpoint.window else _from_table(endpoint)
     price = partial(_flat_price, endpoint.price) if endpoint.price else listed.price
     return Listing(price, endpoint.window or listed.window)
+
+
+def offered_in(listing: object, endpoint: Endpoint) -> list[Offered]:
+    """Reads a server's list of models. Each server has its own name for the window, if it gives one."""
+    entries = listing.get("data") if isinstance(listing, dict) else listing
+    found = []
+    for entry in entries if isinstance(entries, list) else ():
+        if isinstance(entry, dict) and isinstance(name := entry.get("id"), str) and name.isprintable():
+            facts = entry | entry["meta"] if isinstance(entry.get("meta"), dict) else entry
+            window = next((facts[key] for key in _WINDOW_KEYS if type(facts.get(key)) is int), None)
+            if not _NOT_FOR_CHAT.search(name):
+                found.append(Offered(f"{endpoint.provider}:{name.removeprefix('models/')}", window or None))
+    return found
 
 
 def _flat_price(price: Price, usage: Usage) -> float:

@@ -19,6 +19,7 @@ class Decoder(ABC):
         self.usage = Usage()
         self.response_id: str | None = None
         self.cache_diagnosis: str | None = None
+        self.is_paused = False
         self._request = request
         self._endpoint = endpoint
         replies = (message for message in request.messages if isinstance(message, Reply))

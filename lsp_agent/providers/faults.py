@@ -42,6 +42,7 @@ _NO_CREDIT = re.compile(
 )
 _FILTERED = re.compile(r"content_filter|policy_violation|bio_policy|invalid_prompt")
 _WRONG_KEY = re.compile(r"invalid_api_key|api key not valid|(incorrect|invalid) api key", re.IGNORECASE)
+_LACKS_A_RIGHT = re.compile(r"scopes?\b|insufficient permission|workspace", re.IGNORECASE)
 _NO_MODEL = re.compile(r"model_not_found|not a valid model|model not exist|invalid model", re.IGNORECASE)
 # Gemini, and any error inside a stream, has no header for it.
 _WAIT = re.compile(r"(?:retry|try again) (?:in|after) ((?:\d{1,9}(?:\.\d+)? ?(?:ms|[hms]))+)", re.IGNORECASE)
@@ -87,8 +88,14 @@ def classify(
     where = hosts.address(endpoint)
 
     def fault(kind: FaultKind, summary: str) -> Fault:
-        return Fault(kind, f"{summary}: {said.rstrip().removesuffix('.')}." if said else f"{summary}.")
+        return Fault(
+            kind,
+            f"{summary}: {said.rstrip().removesuffix('.')}." if said else f"{summary}.",
+            said=f"{said} {codes[0]}" if codes else said,
+        )
 
+    if status == 401 and _LACKS_A_RIGHT.search(said) and not _WRONG_KEY.search(clues):
+        return fault("setup", f"{where} knows the key, and refuses it this request")
     if status == 401 or _WRONG_KEY.search(clues):
         # The server's own words are left out, because they often quote part of the key.
         if endpoint.key_variable is None:
@@ -125,7 +132,7 @@ def for_user(fault: Fault, endpoint: Endpoint) -> Fault:
     message = "".join(filter(str.isprintable, " ".join(well_formed(message).split())))
     if len(message) > _LONGEST_MESSAGE:
         message = message[: _LONGEST_MESSAGE - 1] + "…"
-    return replace(fault, message=message)
+    return replace(fault, message=message, said="")
 
 
 def _read_error(body: object) -> tuple[str, list[str]]:

@@ -2,12 +2,26 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from itertools import groupby
 
-from lsp_agent.core.messages import Delta, Fault, Json, Message, Prompt, Reply, Request, ToolCall, ToolResult
+from lsp_agent.core.messages import (
+    ContentPart,
+    Delta,
+    Fault,
+    Json,
+    Message,
+    Prompt,
+    Reply,
+    Request,
+    ToolCall,
+    ToolResult,
+    images_in,
+)
 from lsp_agent.core.models import Endpoint
-from lsp_agent.providers import abilities, faults, hosts
+from lsp_agent.core.text import digest
+from lsp_agent.providers import abilities, faults, hosts, images
 from lsp_agent.providers.decoder import Decoder
 from lsp_agent.providers.history import json_object, replayable, replayable_arguments
 from lsp_agent.providers.openai_common import cache_key, function, split_usage
@@ -18,6 +32,7 @@ _REASONING_FIELDS = ("reasoning_content", "reasoning")
 _UNSIGNED = {"google": {"thought_signature": "skip_thought_signature_validator"}}
 # What a server with no parser for reasoning leaves in the text.
 _WRITTEN_REASONING = re.compile(r"\s*<think>(.*?)</think>\s*", re.DOTALL)
+_MISTRAL = re.compile(r"(?i)(mi|dev|code|magi|mini)stral")
 _PROPER_ENDINGS = ("stop", "tool_calls", "function_call", "eos", "eos_token", "end_turn", "stop_sequence")
 
 
@@ -26,8 +41,10 @@ def encode(request: Request, endpoint: Endpoint) -> Json:
     if request.tools:
         body["tools"] = [{"type": "function", "function": function(tool)} for tool in request.tools]
     system = [{"role": "system", "content": request.system}] if request.system.strip() else []
-    body["messages"] = system + [_message(message, endpoint) for message in replayable(request)]
-    if effort := abilities.openai_effort(endpoint.name, request.effort):
+    body["messages"] = [*system, *_messages(request, endpoint)]
+    if request.tools and abilities.gpt_version(endpoint.name) >= (5, 6) and not hosts.is_openrouter(endpoint):
+        body["reasoning_effort"] = "none"  # on this API, they take tools only so
+    elif effort := abilities.openai_effort(endpoint.name, request.effort):
         body["reasoning_effort"] = effort
     if endpoint.max_output_tokens:
         # OpenAI's reasoning models refuse the older name, which is the only one that some servers know.
@@ -40,16 +57,48 @@ def encode(request: Request, endpoint: Endpoint) -> Json:
     return body
 
 
-def _message(message: Message, endpoint: Endpoint) -> Json:
+def _messages(request: Request, endpoint: Endpoint) -> Iterator[Json]:
+    is_mistral = endpoint.provider == "mistral" or _MISTRAL.search(endpoint.name)
+    last_role = ""
+    for message in _with_images_from_the_user(replayable(request)):
+        encoded = _message(message, request, endpoint)
+        if is_mistral and (last_role, encoded["role"]) == ("tool", "user"):  # it refuses that order
+            yield _assistant("Noted.", [])
+        yield _with_short_ids(encoded) if is_mistral else encoded
+        last_role = encoded["role"]
+
+
+def _with_images_from_the_user(messages: Iterable[Message]) -> Iterator[Message]:
+    """A tool's result can hold only text here, so its image follows the results in a message of its own."""
+    for are_results, run in groupby(messages, lambda message: isinstance(message, ToolResult)):
+        yield from (alike := [*run])
+        if are_results and (found := [*images_in(alike)]):
+            yield Prompt(tuple(ContentPart("images", f"This is {each.name}.", image=each) for each in found))
+
+
+def _with_short_ids(message: Json) -> Json:
+    """Mistral takes only ids of nine letters and digits, and another model may have made the call."""
+
+    def short(name: str) -> str:
+        return name if re.fullmatch(r"[A-Za-z0-9]{9}", name) else digest(name)[:9]
+
+    if "tool_calls" in message:
+        return message | {"tool_calls": [call | {"id": short(call["id"])} for call in message["tool_calls"]]}
+    return (
+        message | {"tool_call_id": short(message["tool_call_id"])} if "tool_call_id" in message else message
+    )
+
+
+def _message(message: Message, request: Request, endpoint: Endpoint) -> Json:
     match message:
         case Prompt():
-            return {"role": "user", "content": message.text}
+            return {"role": "user", "content": images.for_chat(message.text, message.images, request)}
         case ToolResult():
             return {"role": "tool", "tool_call_id": message.call_id, "content": message.text}
         case Reply():
             calls = [_tool_call(call) for call in message.calls]
             encoded = message.native[0] if message.native else _assistant(message.text, calls)
-            if calls and _demands_reasoning(endpoint):
+            if _demands_reasoning(endpoint):
                 return encoded | {"reasoning_content": encoded.get("reasoning_content", "")}
             if calls and endpoint.name.removeprefix("models/").startswith("gemini-"):
                 first, *rest = encoded["tool_calls"]
@@ -60,7 +109,7 @@ def _message(message: Message, endpoint: Endpoint) -> Json:
 
 
 def _demands_reasoning(endpoint: Endpoint) -> bool:
-    """DeepSeek refuses a turn with calls that lacks the field. Several others refuse one that has it."""
+    """DeepSeek refuses a reply that lacks the field. Several others refuse one that has it."""
     return endpoint.name.startswith("deepseek-") and "distill" not in endpoint.name
 
 
@@ -87,6 +136,7 @@ class ChatDecoder(Decoder):
     def __init__(self, request: Request, endpoint: Endpoint) -> None:
         super().__init__(request, endpoint)
         self._text = ""
+        self._thoughts = ""  # which came among the content, and do not go back
         self._refusal = ""
         self._reasoning: Json = {}  # under the server's own names, which is how it wants them back
         self._calls: list[_PartialCall] = []
@@ -108,11 +158,21 @@ class ChatDecoder(Decoder):
             delta = choice.get("delta") or {}
             yield from self._extend_reasoning(delta)
             self._refusal += delta.get("refusal") or ""
-            if text := delta.get("content"):
-                self._text += text
-                yield Delta("text", text)
+            yield from self._extend_content(delta.get("content") or "")
             for fragment in delta.get("tool_calls") or ():
                 yield self._extend_call(fragment)
+
+    def _extend_content(self, content: str | list[Json]) -> Iterator[Delta]:
+        """Mistral's reasoning models send a list of parts."""
+        parts: list[Json] = [{"type": "text", "text": content}] if isinstance(content, str) else content
+        for part in parts:
+            if part["type"] == "text":
+                self._text += part["text"]
+                yield Delta("text", part["text"])
+            elif part["type"] == "thinking":
+                thought = "".join(each.get("text", "") for each in part["thinking"])
+                self._thoughts += thought
+                yield Delta("reasoning", thought)
 
     def _extend_reasoning(self, delta: Json) -> Iterator[Delta]:
         # Some servers send the same text under both names.
@@ -166,7 +226,7 @@ class ChatDecoder(Decoder):
 
     def _reply(self) -> Reply:
         text, partials = self._text, self._calls
-        reasoning = "".join(self._reasoning.get(name, "") for name in _REASONING_FIELDS)
+        reasoning = self._thoughts + "".join(self._reasoning.get(name, "") for name in _REASONING_FIELDS)
         if not reasoning and (thought := _WRITTEN_REASONING.match(text)):
             reasoning = thought[1].strip()
             text = text[thought.end() :]

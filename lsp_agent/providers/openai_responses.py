@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from lsp_agent.core.messages import Delta, Fault, Json, Message, Prompt, Reply, Request, ToolResult
+from lsp_agent.core.messages import Delta, Fault, Json, Message, Prompt, Reply, Request, ToolResult, images_in
 from lsp_agent.core.models import Endpoint
-from lsp_agent.providers import abilities, faults, hosts
+from lsp_agent.providers import abilities, faults, hosts, images
 from lsp_agent.providers.decoder import Decoder, paragraphs
 from lsp_agent.providers.faults import FaultError
 from lsp_agent.providers.history import replayable, replayable_arguments
@@ -18,7 +18,7 @@ def encode(request: Request, endpoint: Endpoint) -> Json:
         body["tools"] = [{"type": "function", **function(tool), "strict": False} for tool in request.tools]
     if request.system.strip():
         body["instructions"] = request.system
-    body["input"] = [item for message in replayable(request) for item in _items(message)]
+    body["input"] = [item for message in replayable(request) for item in _items(message, request, endpoint)]
     body["prompt_cache_key"] = cache_key(request)
     if abilities.is_openai_reasoner(endpoint.name):
         body["reasoning"] = {"summary": "auto"}
@@ -35,17 +35,33 @@ def encode(request: Request, endpoint: Endpoint) -> Json:
     return body
 
 
-def _items(message: Message) -> Iterator[Json]:
+def _items(message: Message, request: Request, endpoint: Endpoint) -> Iterator[Json]:
+    def content(text: str) -> str | list[Json]:
+        parts = [images.for_responses(image, request) for image in images_in([message])]
+        return [{"type": "input_text", "text": text}, *parts] if parts else text
+
     match message:
         case Prompt():
-            yield {"type": "message", "role": "user", "content": message.text}
+            yield {"type": "message", "role": "user", "content": content(message.text)}
         case ToolResult():
-            yield {"type": "function_call_output", "call_id": message.call_id, "output": message.text}
+            yield {
+                "type": "function_call_output",
+                "call_id": message.call_id,
+                "output": content(message.text),
+            }
         case Reply() if message.native:
             yield from message.native
         case Reply():
             if message.text:
-                yield {"type": "message", "role": "assistant", "content": message.text}
+                # These models stop early if they take their words before a call for an answer.
+                phase = {"phase": "commentary" if message.calls else "final_answer"}
+                has_phases = abilities.gpt_version(endpoint.name) >= (5, 4)
+                yield {
+                    "type": "message",
+                    "role": "assistant",
+                    "content": message.text,
+                    **(phase if has_phases else {}),
+                }
             for call in message.calls:
                 yield {
                     "type": "function_call",

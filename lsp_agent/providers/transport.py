@@ -10,6 +10,7 @@ import os
 from collections.abc import AsyncGenerator
 from typing import Any
 
+from lsp_agent.config.network import route_to
 from lsp_agent.core.errors import UserError
 from lsp_agent.core.messages import Fault, Json
 from lsp_agent.core.models import Endpoint
@@ -25,7 +26,7 @@ _NO_KEY = "none"
 _UNUSABLE_CERTIFICATES = "The certificates that SSL_CERT_FILE or SSL_CERT_DIR names cannot be read."
 _UNUSABLE_PROXY = (
     "The proxy in ALL_PROXY, HTTPS_PROXY or HTTP_PROXY cannot be used. "
-    "Give an http:// address, or a socks5:// one with the package socksio installed."
+    "Give an http://, https:// or socks5:// address."
 )
 
 
@@ -38,8 +39,8 @@ class Transport:
         self._sdk: Any = importlib.import_module("anthropic" if endpoint.api == "anthropic" else "openai")
         url = hosts.base_url(endpoint)
         try:
-            http_client = self._sdk.DefaultAsyncHttpxClient()
-        except (ImportError, OSError, ValueError) as error:
+            http_client = self._sdk.DefaultAsyncHttpxClient(**route_to(url))
+        except (OSError, ValueError, importlib.import_module("httpx2").InvalidURL) as error:
             # The library's own words may quote a proxy's password.
             raise UserError(
                 _UNUSABLE_CERTIFICATES if isinstance(error, OSError) else _UNUSABLE_PROXY
@@ -93,6 +94,18 @@ class Transport:
             where = hosts.address(self._endpoint)
             raise FaultError(Fault("setup", f"{where} did not answer as a model server. Check the address."))
 
+    async def get(self, path: str) -> object:
+        """Raises `FaultError`."""
+        options = {"headers": self._withheld() | self._key_headers(), "timeout": _CONNECT_SECONDS}
+        try:
+            return await self._client.get(path, cast_to=object, options=options)
+        except self._sdk.APIConnectionError as error:
+            raise FaultError(self._connection_fault(error)) from error
+        except self._sdk.APIStatusError as error:
+            raise FaultError(faults.classify(self._endpoint, error.body, error.status_code)) from error
+        except ValueError as error:
+            raise FaultError(faults.UNREADABLE) from error
+
     async def close(self) -> None:
         await self._client.close()
 
@@ -120,9 +133,14 @@ class Transport:
         # Servers that imitate Anthropic's API often know only its older header. Bedrock refuses the pair.
         is_known = hosts.is_vendor(self._endpoint) or hosts.is_bedrock(self._endpoint)
         imitation = self._endpoint.api == "anthropic" and not is_known
+        is_a_token = self._endpoint.key_variable == "ANTHROPIC_AUTH_TOKEN"
+        workspace = (
+            self._endpoint.provider == "anthropic" and os.environ.get("ANTHROPIC_WORKSPACE_ID", "").strip()
+        )
         return {
             "Authorization": f"Bearer {key}" if key else omitted,
-            "X-Api-Key": key if key and imitation else omitted,
+            "X-Api-Key": key if key and imitation and not is_a_token else omitted,
+            **({"anthropic-workspace-id": workspace} if workspace else {}),
         }
 
     def _beta_headers(self, body: Json) -> dict[str, object]:

@@ -12,6 +12,7 @@ from lsp_agent.core.tools import ToolContext, ToolOutcome
 from lsp_agent.guidance.skills import Library
 from lsp_agent.guidance.sub_agents import SubAgent
 from lsp_agent.mcp_client import Hub
+from lsp_agent.permissions.key_files import Setting
 from lsp_agent.permissions.masks import Masks
 from lsp_agent.sandbox import Sandbox
 from lsp_agent.symbols.index import SymbolIndex
@@ -51,6 +52,8 @@ class ToolDependencies:
     personal_notes: Path | None = None  # None while memory is off
     # Called with the manifests that an approved command has installed, as they read in a snapshot.
     approve_install: Callable[[Snapshot, list[str]], Awaitable[None]] | None = None
+    # The secrets that a command could print, beyond those that are masked already. This blocks.
+    secrets_in_reach: Callable[[str], Sequence[Setting]] = lambda _: ()
     mcp: Hub | None = None
     search_url: str | None = None
     # From a query and the call's id.

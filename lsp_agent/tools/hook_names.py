@@ -40,6 +40,18 @@ class Use:
     def payload(self) -> Json:
         return {"tool_name": self.names[0], "tool_input": self.input}
 
+    def response(self, text: str) -> Json | str:
+        """A result, with the fields that Claude Code gives for the same tool."""
+        path = self.input.get("file_path")
+        match self.names[0]:
+            case "Edit" | "Write":
+                return {"filePath": path, "success": True}
+            case "Read":
+                return {"type": "text", "file": {"filePath": path, "content": text}}
+            case "Bash":
+                return {"stdout": text, "stderr": "", "interrupted": False}
+        return text
+
 
 def uses_of(call: ToolCall, root: Path) -> list[Use]:
     """One for each edit of an editing call, and none for a call that will be refused as malformed."""

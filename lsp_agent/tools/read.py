@@ -12,6 +12,7 @@ from lsp_agent import permissions
 from lsp_agent.config.settings import PermissionSettings
 from lsp_agent.core.draft import Shown
 from lsp_agent.core.errors import ToolError
+from lsp_agent.core.images import is_named_as_an_image
 from lsp_agent.core.labels import labelled
 from lsp_agent.core.text import FileText, counted, split_lines
 from lsp_agent.core.tools import ToolOutcome
@@ -24,6 +25,7 @@ from lsp_agent.tools.outputs import kept_output
 from lsp_agent.tools.paths import is_folder, not_found, readable_paths
 from lsp_agent.tools.tool import Tool
 from lsp_agent.workspace import disk
+from lsp_agent.workspace.images import image_at
 
 MAX_LINES = 800
 
@@ -60,6 +62,8 @@ def read(arguments: ReadArguments, context: Context) -> ToolOutcome:
     if not permissions.may_read(path_scope, path) and (outcome := _in_a_skill(arguments, context)):
         return outcome
     may_be_file = permissions.may_read(path_scope, path) and not is_folder(snapshot, path)
+    if may_be_file and is_named_as_an_image(path) and (image := image_at(snapshot, path)):
+        return ToolOutcome(f"{path} is an image of {image.width} by {image.height} pixels.", image=image)
     if may_be_file and (text := snapshot.read(path)) is not None:
         return _file(path, text, arguments, context)
     # A folder is listed for the readable files in it, even if the scope does not name the folder.
@@ -129,9 +133,9 @@ def _page(path: str, lines: Sequence[str], arguments: ReadArguments, characters:
 READ = Tool(
     name="read",
     description=(
-        "Read a file as `12|text` lines, or list a folder. Shows your edits and the user's unsaved "
-        "typing. Do not re-read what you were already shown; to find something, use search. Batch "
-        "independent calls."
+        "Read a file as `12|text` lines, see an image, or list a folder. Shows your edits and the "
+        "user's unsaved typing. Do not re-read what you were already shown; to find something, use search. "
+        "Batch independent calls."
     ),
     required=["path"],
     properties={

@@ -82,6 +82,7 @@ async def _start(arguments: ShellArguments, context: Context) -> Job:
         )
     else:
         await context.user.permit(permission)
+    context.masks.learn(await asyncio.to_thread(context.secrets_in_reach, permission.command))
     output = Output(_KEPT_BYTES)
     timeout = arguments.timeout or (MAX_SECONDS if arguments.background else SECONDS)
 

@@ -2,21 +2,23 @@
 
 import asyncio
 import json
+from collections.abc import Mapping
 from dataclasses import replace
 
 from lsp_agent.core.errors import ToolError
 from lsp_agent.core.labels import labelled
-from lsp_agent.core.messages import ToolSpec
 from lsp_agent.core.tools import ToolOutcome
 from lsp_agent.guidance import skill_text
 from lsp_agent.guidance.skills import Skill
 from lsp_agent.guidance.sub_agents import SUB_AGENTS
+from lsp_agent.mcp_client.offers import Offers
 from lsp_agent.tools.arguments import Arguments
 from lsp_agent.tools.context import Context
 from lsp_agent.tools.read import ReadArguments, read
-from lsp_agent.tools.remote import remote_specs
+from lsp_agent.tools.remote import PREFIX, remote_specs
 from lsp_agent.tools.tool import Tool, in_thread
 
+_MAX_INSTRUCTIONS = 4000
 MAX_FOUND = 8
 
 
@@ -45,18 +47,23 @@ def skill(arguments: SkillArguments, context: Context) -> ToolOutcome:
 
 async def tool_search(arguments: ToolSearchArguments, context: Context) -> ToolOutcome:
     offers = await context.mcp.ready() if context.mcp else {}
-    return await asyncio.to_thread(_found, arguments, remote_specs(offers), context)
+    return await asyncio.to_thread(_found, arguments, offers, context)
 
 
-def _found(arguments: ToolSearchArguments, remote: list[ToolSpec], context: Context) -> ToolOutcome:
+def _found(arguments: ToolSearchArguments, offers: Mapping[str, Offers], context: Context) -> ToolOutcome:
     servers = context.mcp.servers.values() if context.mcp else ()
     parts = [f"The MCP server {server.name} is not available." for server in servers if server.trouble]
     unlisted = [
         tool for tool in context.unlisted if tool.name != "remember" or context.personal_notes
-    ] + remote
+    ] + remote_specs(offers)
     if tools := skill_text.best_matches(unlisted, arguments.query, MAX_FOUND):
         listed = (f"{tool.name}: {tool.description} {json.dumps(tool.parameters)}" for tool in tools)
         parts += labelled("search_results", "\n".join(listed), of="tools"), "Call one with use_tool."
+        for name, offered in offers.items():
+            if offered.instructions and any(tool.name.startswith(f"{PREFIX}{name}__") for tool in tools):
+                parts.append(
+                    labelled("output", offered.instructions[:_MAX_INSTRUCTIONS], server=name, of="its notes")
+                )
     if skills := _matches(arguments.query, context):
         parts += labelled("skills", "\n".join(map(skill_text.entry, skills))), "Load one with skill."
     own = [agent for agent in context.agents.values() if not agent.is_built_in]

@@ -52,6 +52,9 @@ def steering_parts(steering: Sequence[Steered]) -> Iterator[ContentPart]:
 
 
 def attachment_part(attachment: Attachment) -> ContentPart:
+    if attachment.image:
+        text = labelled("output", "An image, which goes with this message.", attached=attachment.name)
+        return ContentPart("images", text, image=attachment.image)
     return ContentPart("tool_results", labelled("output", attachment.text, attached=attachment.name))
 
 

@@ -22,6 +22,7 @@ from lsp_agent.core.messages import (
     Request,
     ToolCall,
     ToolResult,
+    images_in,
 )
 from lsp_agent.core.review import Accepted
 from lsp_agent.core.tasks import FINISHED, Targets, Task, TodoItem, TurnState
@@ -84,6 +85,7 @@ class Transcript:
     accepts: list[Accepted] = field(default_factory=list)
     undone: set[int] = field(default_factory=set)  # the numbers of the accepts that were taken back
     committed: set[int] = field(default_factory=set)  # and of those that git has
+    images: dict[str, str] = field(default_factory=dict)  # the data of each, by its id
     last_write: entries.Writing | None = None
     write_state: Literal["open", "committed", "rolled_back"] | None = None  # of that write
     refused_installs: set[str] = field(default_factory=set)
@@ -160,6 +162,7 @@ class Transcript:
             prefix.effort,
             self.state.response_id,
             compact_at,
+            {image.id: self.images[image.id] for image in images_in(messages)},
         )
 
     def has(self, part: ContentPart) -> bool:
@@ -237,6 +240,8 @@ class Transcript:
                 self.undone.update(accepts)
                 self.untold.append(entry)
                 self._end_write(entry)
+            case entries.ImageStored(name, data):
+                self.images[name] = data
             case entries.Committed(accepts):
                 self.committed.update(accepts)
             case entries.Writing():

@@ -15,6 +15,7 @@ from lsp_agent.core.messages import (
     Segment,
     ToolCall,
     ToolResult,
+    images_in,
 )
 from lsp_agent.core.text import estimate_tokens
 
@@ -40,6 +41,7 @@ def weights(messages: Sequence[Message]) -> Counter[Segment]:
                 sizes["history"] += estimate_tokens(message.written)
             case ToolResult(text=text):
                 sizes["tool_results"] += estimate_tokens(text)
+    sizes.update({"images": tokens} if (tokens := sum(image.tokens for image in images_in(messages))) else {})
     return sizes
 
 
@@ -50,7 +52,10 @@ def last_steps(messages: Sequence[Message], count: int) -> int:
 
 
 def pruned(messages: Sequence[Message]) -> list[Message]:
-    """Without old status messages, failures and checks, and without reads that are out of date."""
+    """Without images, old status messages, failures and checks, and reads that are out of date."""
+    seen = last_steps(messages, 1)
+    if seen < len(messages):  # an image that the model has not answered yet stays
+        messages = [*map(_without_images, messages[:seen]), *messages[seen:]]
     recent = last_steps(messages, _RECENT_STEPS)
     calls = _calls_of_results(messages)
     made_later: set[tuple[str, str]] = set()
@@ -143,3 +148,12 @@ def _paths_known(call: ToolCall, result: str) -> Iterator[str]:
     elif call.name in ("edit", "apply_patch"):
         lines = (line.partition(" ") for line in result.splitlines())
         yield from (rest.partition(" (+")[0] for verb, _, rest in lines if verb in ("Edited", "Deleted"))
+
+
+def _without_images(message: Message) -> Message:
+    if isinstance(message, ToolResult) and message.image:
+        return replace(message, text=_CLEARED, image=None)
+    if isinstance(message, Prompt) and message.images:
+        dropped = ContentPart("history", "[An image was dropped to save room.]")
+        return Prompt(tuple(dropped if part.image else part for part in message.parts))
+    return message

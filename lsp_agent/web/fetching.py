@@ -9,12 +9,13 @@ import html_to_markdown
 import httpx2
 
 from lsp_agent import __version__
+from lsp_agent.config.network import Route, route_to
 from lsp_agent.core.errors import ToolError
 from lsp_agent.web.addresses import is_public
 
 MAX_BYTES = 5 * 2**20
 MAX_REDIRECTS = 5
-_SSL = httpx2.create_ssl_context()
+_INTRANET = (".corp", ".home.arpa", ".internal", ".intranet", ".lan", ".local", ".localdomain", ".private")
 _HEADERS = {"User-Agent": f"lsp-agent/{__version__}", "Accept": "text/markdown, text/html, */*;q=0.5"}
 _AROUND_THE_TEXT = [
     "nav",
@@ -57,7 +58,11 @@ async def fetch(address: str, permit: Permit, seconds: float) -> Page:
             host = url.raw_host.decode().rstrip(".")
             may_be_private = await permit(host)  # before its name is even looked up
             async with asyncio.timeout(seconds):
-                found = await _get(url, await _resolved(host, may_be_private=may_be_private))
+                route = await asyncio.to_thread(route_to, str(url))
+                addresses = await _resolved(
+                    host, may_be_private=may_be_private, has_proxy=bool(route["proxy"])
+                )
+                found = await _get(url, addresses, route)
             if isinstance(found, Page):
                 return found
             url = url.join(found)
@@ -69,21 +74,28 @@ async def fetch(address: str, permit: Permit, seconds: float) -> Page:
     raise ToolError("unavailable", f"{address} redirects more than {MAX_REDIRECTS} times.")
 
 
-async def _resolved(host: str, *, may_be_private: bool) -> list[str]:
-    found = await asyncio.get_running_loop().getaddrinfo(host, None, type=socket.SOCK_STREAM)
-    addresses = [*dict.fromkeys(str(entry[4][0]) for entry in found)]
-    if not (may_be_private or all(map(is_public, addresses))):
+async def _resolved(host: str, *, may_be_private: bool, has_proxy: bool) -> list[str]:
+    """Where to connect. A proxy is given the name, which it may be alone in resolving."""
+    try:
+        found = await asyncio.get_running_loop().getaddrinfo(host, None, type=socket.SOCK_STREAM)
+        addresses = [*dict.fromkeys(str(entry[4][0]) for entry in found)]
+        is_private = not all(map(is_public, addresses))
+    except socket.gaierror:
+        if not has_proxy:
+            raise
+        is_private = "." not in host or host.endswith(_INTRANET)
+    if is_private and not may_be_private:
         raise ToolError(
             "not_permitted", f"{host} is a private address.", f"Only a rule allow web({host}) opens it."
         )
-    return addresses
+    return [host] if has_proxy else addresses
 
 
-async def _get(url: httpx2.URL, addresses: list[str]) -> Page | str:
+async def _get(url: httpx2.URL, addresses: list[str], route: Route) -> Page | str:
     """The page, or where it has moved. It goes to the address that was checked, not to a second look-up."""
     headers = {**_HEADERS, "Host": url.netloc.decode()}
     extensions = {"sni_hostname": url.raw_host.decode()}
-    async with httpx2.AsyncClient(verify=_SSL, trust_env=False, timeout=None) as client:
+    async with await asyncio.to_thread(httpx2.AsyncClient, **route, timeout=None) as client:
         try:
             async with client.stream(
                 "GET", url.copy_with(host=addresses[0]), headers=headers, extensions=extensions
@@ -96,7 +108,7 @@ async def _get(url: httpx2.URL, addresses: list[str]) -> Page | str:
         except httpx2.ConnectError:
             if not addresses[1:]:
                 raise
-    return await _get(url, addresses[1:])
+    return await _get(url, addresses[1:], route)
 
 
 async def _read(url: httpx2.URL, response: httpx2.Response) -> Page:

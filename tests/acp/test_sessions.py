@@ -163,12 +163,12 @@ async def test_links_and_embedded_text_reach_the_model_and_the_rest_is_named(sho
             embedded((shop / "saved.txt").as_uri() + "#L1:1", "Saved words.\n"),
             embedded((shop / "typed.txt").as_uri(), "Unsaved words.\n"),
             embedded("untitled:1", "Loose words.\n"),
-            schema.ImageContentBlock(data="", mime_type="image/png"),
+            schema.AudioContentBlock(data="", mime_type="audio/wav"),
         )
 
     sent = model.requests[0].text
     assert [sent.count(f"{each} words.") for each in ("Linked", "Saved", "Unsaved", "Loose")] == [1] * 4
-    assert "only text is read: the image" in editor.text()
+    assert "only text and images are read: the audio" in editor.text()
     assert "A session has one project" in editor.text()
 
 

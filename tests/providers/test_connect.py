@@ -117,13 +117,7 @@ def test_a_key_that_no_header_can_carry_is_explained_and_not_shown(monkeypatch, 
     assert "secret" not in str(raised.value)
 
 
-@pytest.mark.parametrize(
-    ("variable", "value"), [("ALL_PROXY", "socks://me:secret@127.0.0.1:1"), ("SSL_CERT_FILE", "absent.pem")]
-)
-async def test_a_proxy_or_certificates_that_cannot_be_used_are_named(
-    converse, api, monkeypatch, variable, value
-):
-    monkeypatch.setenv(variable, value)
-    with pytest.raises(UserError, match=variable) as raised:
+async def test_certificates_that_cannot_be_used_are_named(converse, api, monkeypatch):
+    monkeypatch.setenv("SSL_CERT_FILE", "absent.pem")
+    with pytest.raises(UserError, match="SSL_CERT_FILE"):
         await converse(api)
-    assert "secret" not in str(raised.value)

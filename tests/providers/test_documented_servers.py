@@ -25,6 +25,7 @@ EXPECTED = {
     "vLLM": ("/v1/chat/completions", None, CHAT),
     "OpenRouter": ("/api/v1/chat/completions", "OPENROUTER_API_KEY", CHAT | {"cache_control"}),
     "Gemini": ("/v1beta/openai/chat/completions", "GEMINI_API_KEY", CHAT),
+    "Mistral": ("/v1/chat/completions", "MISTRAL_API_KEY", CHAT),
     "DeepSeek": ("/chat/completions", "DEEPSEEK_API_KEY", CHAT),
     "Azure": (
         "/openai/v1/responses",
@@ -44,6 +45,7 @@ async def test_documented_settings_load_and_give_the_request_that_the_server_tak
     name, server, open_provider, root, monkeypatch
 ):
     path, variable, fields = EXPECTED[name]
+    monkeypatch.setenv("AZURE_OPENAI_ENDPOINT", "http://127.0.0.1:9")
     if variable:
         monkeypatch.setenv(variable, server.key)
     else:

@@ -7,7 +7,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 
 @contextmanager
-def web_server(page):
+def web_server(page, tls=None):
     """`page` takes the request, and gives JSON or a status, headers and a body."""
 
     class Handler(BaseHTTPRequestHandler):
@@ -32,6 +32,7 @@ def web_server(page):
             pass
 
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        server.socket = tls.wrap_socket(server.socket, server_side=True) if tls else server.socket
         server.url, server.paths = f"http://127.0.0.1:{server.server_port}", []
         threading.Thread(target=server.serve_forever, args=(0.02,)).start()
         try:

@@ -82,6 +82,9 @@ class Drafting:
     def move(self, name: str, new_name: str) -> None:
         source = self._editable(name)
         target = self._editable(new_name)
+        if target == source:  # the same name in another spelling
+            target = self._snapshot.follow_links(new_name)
+            permissions.require_editable(self._path_scope, target)
         text = self._existing(source)
         taken = self._snapshot.read(target) is not None
         self._refuse_link(name)

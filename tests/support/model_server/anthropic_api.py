@@ -29,8 +29,12 @@ def _blocks(message):
     return [{"type": "text", "text": content}] if isinstance(content, str) else content
 
 
+def _shown(block):
+    return f"[{block['source']['media_type']}]" if block["type"] == "image" else block["text"]
+
+
 def _text(content):
-    return content if isinstance(content, str) else "".join(block["text"] for block in content)
+    return content if isinstance(content, str) else "".join(map(_shown, content))
 
 
 def _part(role, block):
@@ -41,7 +45,9 @@ def _part(role, block):
             return Part(role, "call", json.dumps(block["input"], ensure_ascii=False), block["id"])
         case "tool_result":
             return Part(role, "result", _text(block.get("content", "")), block["tool_use_id"])
-    return Part(role, "text", block["text"])
+        case "server_tool_use":
+            return Part(role, "paused", "")
+    return Part(role, "text", _shown(block))
 
 
 def complaints(seen, reasoned_calls):

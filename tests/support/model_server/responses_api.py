@@ -23,8 +23,12 @@ def read(body, headers):
     return SeenRequest("openai", body, headers, body.get("instructions", ""), tools, parts)
 
 
+def _shown(part):
+    return "[image]" if part["type"] in ("input_image", "image_url") else part["text"]
+
+
 def text_of(content):
-    return content if isinstance(content, str) else "".join(part["text"] for part in content)
+    return content if isinstance(content, str) else "".join(map(_shown, content))
 
 
 def _part(item):

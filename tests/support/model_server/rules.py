@@ -13,7 +13,7 @@ def complaints(seen, reasoned_calls):
         yield "only streaming is served"
     if seen.body.get("tools") == []:
         yield "tools: the list is empty"
-    if not seen.parts or seen.parts[-1].role != "user":
+    if not seen.parts or (seen.parts[-1].role != "user" and seen.parts[-1].kind != "paused"):
         yield "the conversation must end with a user message"
     if any(part.role == "user" and part.kind == "text" and not part.text.strip() for part in seen.parts):
         yield "text blocks must not be empty"
