@@ -16,9 +16,8 @@ from lsp_agent.core.text import Encoding
 from lsp_agent.project.environments import interpreter
 from lsp_agent.project.model import relative
 from lsp_agent.sandbox import Access, Ran, Sandbox
+from lsp_agent.system.programs import room_for_arguments
 from lsp_agent.workspace.snapshot import Snapshot
-
-MAX_LINE_CHARACTERS = 24_000  # Windows takes a command line of 32,767
 
 
 @dataclass(frozen=True)
@@ -68,7 +67,8 @@ class CommandSpec(CheckerSpec):
             "{python}": [str(interpreter(invocation.environment))],
         }
         words = [*words, *self.output_arguments(invocation)]
-        for batch in _batches(self.files(invocation)) if "{files}" in words else [[]]:
+        room = room_for_arguments(invocation.checker.program)
+        for batch in _batches(self.files(invocation), room) if "{files}" in words else [[]]:
             values["{files}"] = batch
             yield [part for word in words for part in values.get(word, [word])]
 
@@ -186,11 +186,11 @@ def _read(spec: CommandSpec, invocation: Invocation, ran: Ran) -> Result:
     return spec.result(invocation, ran, sorted(filter(None, found)))
 
 
-def _batches(names: Sequence[str]) -> Iterator[list[str]]:
+def _batches(names: Sequence[str], room: int) -> Iterator[list[str]]:
     batch: list[str] = []
     size = 0
     for name in names:
-        if batch and size + len(name) > MAX_LINE_CHARACTERS:
+        if batch and size + len(name) > room:
             yield batch
             batch, size = [], 0
         batch.append(name)

@@ -115,8 +115,7 @@ async def _run(formatter: _Formatter, text: str) -> str | None:
         child = await process.spawn(formatter.command, formatter.folder, formatter.spec.variables)
         try:
             output, _ = await asyncio.wait_for(child.communicate(text.encode()), _TIMEOUT)
-        except BaseException:
+        finally:
             await process.end(child)
-            raise
         return output.decode() if child.returncode == 0 else None
     return None

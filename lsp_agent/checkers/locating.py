@@ -1,7 +1,6 @@
 """Finds a tool's program. These calls block."""
 
 import os
-import shutil
 from pathlib import Path
 
 from lsp_agent import process
@@ -9,6 +8,7 @@ from lsp_agent.checkers.spec import ProgramSpec
 from lsp_agent.project import Package
 from lsp_agent.project.environments import is_environment
 from lsp_agent.project.node import module_folders
+from lsp_agent.system import programs
 from lsp_agent.workspace.git_layout import git_top
 
 
@@ -68,8 +68,7 @@ class Locator:
         name = tool.command[0]
         for folder in folders:
             if (folder, name) not in self._found:
-                found = shutil.which(name, path=str(folder))
-                self._found[folder, name] = Path(found) if found and Path(found).is_absolute() else None
+                self._found[folder, name] = programs.find(name, [folder])
             if program := self._found[folder, name]:
                 return program if tool.accepts(program) else None
         return None

@@ -1,7 +1,6 @@
 """The person at the terminal: their lines answer the open question, or else go to the running task."""
 
 import asyncio
-import os
 import sys
 import threading
 from collections.abc import Callable
@@ -10,15 +9,11 @@ from contextlib import suppress
 from lsp_agent.cli.terminal import Terminal
 from lsp_agent.core.commands import Answer
 from lsp_agent.core.events import Asked, Event, Settled
+from lsp_agent.system import console
 
 
 def someone_is_there() -> bool:
-    """A job in the background would be suspended if it read the terminal."""
-    if not (sys.stdin and sys.stdin.isatty() and sys.stderr.isatty()):
-        return False
-    with suppress(OSError):
-        return sys.platform == "win32" or os.tcgetpgrp(0) == os.getpgrp()
-    return False
+    return bool(sys.stdin and sys.stdin.isatty() and sys.stderr.isatty()) and console.is_in_the_foreground()
 
 
 class Keyboard:
@@ -32,10 +27,9 @@ class Keyboard:
         loop = asyncio.get_running_loop()
 
         def read() -> None:
-            # Not sys.stdin, whose lock a waiting thread would still hold at exit.
             with suppress(OSError, RuntimeError):
-                while data := os.read(0, 2**16):
-                    loop.call_soon_threadsafe(self._typed, data.decode("utf-8", "replace").strip())
+                for line in console.typed_lines():
+                    loop.call_soon_threadsafe(self._typed, line)
                 loop.call_soon_threadsafe(self._hang_up)
 
         threading.Thread(target=read, daemon=True).start()

@@ -78,8 +78,6 @@ class ContextBuilder:
             snapshot, transcript.state.seen | {file.path: file.text for file in shown}
         )
         now = datetime.fromtimestamp(self.clock()).astimezone()
-        system = f"{host.NAME}, {process.shell_for(snapshot.root).kind}"
-        status = status_part(
-            transcript, ledger, Surroundings(now, str(snapshot.root), system, [*changed])
-        )
+        system = f"{host.NAME}, shell: {process.shell_for(snapshot.root).kind}"
+        status = status_part(transcript, ledger, Surroundings(now, str(snapshot.root), system, [*changed]))
         return Prompted((*parts, *([] if transcript.has(status) else [status])), shown), warnings

@@ -1,7 +1,6 @@
 """Plays a sound or shows a system notice, by the `notify` setting."""
 
 import asyncio
-import sys
 from pathlib import Path
 from typing import Literal
 
@@ -11,6 +10,7 @@ from lsp_agent import process
 from lsp_agent.app.app import App
 from lsp_agent.core.events import Asked, Event, Finished, Started
 from lsp_agent.lsp.connection import EditorConnection
+from lsp_agent.system import host
 
 # Only these go into a command line. No text of a user's or a model's does.
 Message = Literal["A task has finished.", "The agent has a question."]
@@ -54,7 +54,7 @@ class Alerts:
     async def _alert(self, message: Message, root: Path) -> None:
         if (how := self._app.settings(root).notify) == "off":
             return
-        name, *arguments = _COMMANDS.get((sys.platform, how), _COMMANDS["linux", how])
+        name, *arguments = _COMMANDS.get((host.PLATFORM, how), _COMMANDS["linux", how])
         if program := await asyncio.to_thread(process.program_on_path, name, root):
             command = [str(program), *(word.format(message=message) for word in arguments)]
             await asyncio.to_thread(process.quick_output, command, program.parent)

@@ -1,8 +1,8 @@
 """Every child process starts here, with no provider key in its environment, and ends with its children."""
 
 from lsp_agent.process.as_the_user import run_as_the_user
-from lsp_agent.process.children import completed, end, launch, output_of, quick_output, run, spawn, succeeds
-from lsp_agent.process.programs import bundled_program, program_on_path, shell_line
+from lsp_agent.process.children import completed, end, launch, output_of, quick_output, run, spawn
+from lsp_agent.process.programs import bundled_program, program_on_path, shell_for
 from lsp_agent.process.variables import (
     for_commands,
     is_provider_variable,
@@ -24,9 +24,8 @@ __all__ = [
     "run",
     "run_as_the_user",
     "secret_variables",
-    "shell_line",
+    "shell_for",
     "spawn",
-    "succeeds",
     "users_credentials",
     "withhold",
 ]

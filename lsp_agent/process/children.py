@@ -1,42 +1,38 @@
 """Starts a child, and ends it with all that it started."""
 
 import asyncio
-import os
-import signal
 import subprocess
-import sys
 import threading
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from lsp_agent.process import guardian
 from lsp_agent.process.variables import child_environment
+from lsp_agent.system import processes
 
 _DRAIN_SECONDS = 0.1
+_QUICK_SECONDS = 10
 
 
 async def spawn(
     command: Sequence[str], folder: Path, environment: Mapping[str, str] | None = None
 ) -> asyncio.subprocess.Process:
     """Start a process with all three streams piped. The caller must `end` it."""
-    await _guard()
-    process = await asyncio.create_subprocess_exec(
-        *command,
-        cwd=folder,
-        env=child_environment(environment or {}),
-        stdin=subprocess.PIPE,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.PIPE,
-        start_new_session=True,
-    )
-    guardian.watch(process.pid)
+    start = await _prepared(command, folder, environment or {}, has_input=True)
+    options = {**start.options, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    if isinstance(start.line, str):
+        process = await asyncio.create_subprocess_shell(start.line, **options)
+    else:
+        process = await asyncio.create_subprocess_exec(*start.line, **options)
+    processes.adopt(process.pid, start)
+    assert process.stdin
+    process.stdin.write(start.go)
     return process
 
 
 async def end(process: asyncio.subprocess.Process) -> None:
     """Kill the process and all that it started, and close its pipes. Nothing else may be reading them."""
-    await _kill(process.pid, has_exited=process.returncode is not None)
+    processes.kill(process.pid, has_exited=process.returncode is not None)
     if process.stdin:
         process.stdin.close()
     await process.communicate()
@@ -55,7 +51,7 @@ async def output_of(
     except BaseException:
         await end(process)
         raise
-    guardian.forget(process.pid)
+    processes.forget(process.pid)
     return output if process.returncode == 0 else None
 
 
@@ -71,25 +67,22 @@ async def run(
 
     Whatever the command leaves running ends with it.
     """
-    await _guard()
-    transport, watcher = await asyncio.get_running_loop().subprocess_exec(
-        lambda: _Watcher(sinks),
-        *command,
-        cwd=folder,
-        env=child_environment(environment),
-        stdin=subprocess.PIPE if stdin else subprocess.DEVNULL,
-        start_new_session=True,
-    )
-    guardian.watch(transport.get_pid())
+    start = await _prepared(command, folder, environment, has_input=bool(stdin))
+    loop = asyncio.get_running_loop()
+    if isinstance(start.line, str):
+        transport, watcher = await loop.subprocess_shell(lambda: _Watcher(sinks), start.line, **start.options)
+    else:
+        transport, watcher = await loop.subprocess_exec(lambda: _Watcher(sinks), *start.line, **start.options)
+    processes.adopt(transport.get_pid(), start)
     try:
         pipe = transport.get_pipe_transport(0)
         if isinstance(pipe, asyncio.WriteTransport):
-            pipe.write(stdin)
+            pipe.write(start.go + stdin)
             pipe.close()
         await asyncio.wait([watcher.exited], timeout=timeout)
         return transport.get_returncode()
     finally:
-        await _kill(transport.get_pid(), has_exited=watcher.exited.done())
+        processes.kill(transport.get_pid(), has_exited=watcher.exited.done())
         await asyncio.wait([watcher.exited])
         await asyncio.wait([watcher.drained], timeout=_DRAIN_SECONDS)  # a daemon may hold the pipes
         transport.close()
@@ -99,15 +92,7 @@ async def launch(command: Sequence[str]) -> None:
     """Start something that is the user's from then on, such as their browser."""
 
     def start() -> None:
-        nowhere = subprocess.DEVNULL
-        child = subprocess.Popen(
-            command,
-            env=child_environment({}),
-            stdin=nowhere,
-            stdout=nowhere,
-            stderr=nowhere,
-            start_new_session=True,
-        )
+        child = processes.start_detached(command, child_environment({}))
         threading.Thread(target=child.wait, daemon=True).start()
 
     await asyncio.to_thread(start)
@@ -118,28 +103,32 @@ def quick_output(
 ) -> bytes | None:
     """The standard output of a command that ends at once, or None if it fails. This blocks."""
     with suppress(OSError, subprocess.SubprocessError):
-        return subprocess.run(
-            command,
-            cwd=folder,
-            env=child_environment(environment or {}),
-            input=stdin,
-            capture_output=True,
-            timeout=10,
-            check=True,
-        ).stdout
+        done = completed(command, folder, environment or {}, stdin, _QUICK_SECONDS)
+        return None if done.returncode else done.stdout
     return None
 
 
 def completed(
-    command: Sequence[str], folder: Path, environment: Mapping[str, str], stdin: bytes = b""
+    command: Sequence[str],
+    folder: Path,
+    environment: Mapping[str, str],
+    stdin: bytes = b"",
+    timeout: float | None = None,
 ) -> subprocess.CompletedProcess[bytes]:
-    """Runs a command to its end, however long that takes. This blocks."""
-    variables = child_environment(environment)
-    return subprocess.run(command, cwd=folder, env=variables, input=stdin, capture_output=True, check=False)
-
-
-def succeeds(command: Sequence[str], folder: Path) -> bool:
-    return quick_output(command, folder) is not None
+    """Runs a command to its end. This blocks, and cannot be cancelled, so Ctrl-C must reach the command."""
+    start = processes.prepare(command, folder, child_environment(environment), has_input=True, is_apart=False)
+    pipe = subprocess.PIPE
+    is_shell = isinstance(start.line, str)
+    with subprocess.Popen(start.line, shell=is_shell, stdout=pipe, stderr=pipe, **start.options) as child:
+        try:
+            processes.adopt(child.pid, start)
+            output, errors = child.communicate(start.go + stdin, timeout)
+        except BaseException:
+            child.kill()
+            raise
+        finally:
+            processes.forget(child.pid)
+    return subprocess.CompletedProcess(command, child.returncode, output, errors)
 
 
 class _Watcher(asyncio.SubprocessProtocol):
@@ -158,17 +147,10 @@ class _Watcher(asyncio.SubprocessProtocol):
         self.drained.set_result(None)
 
 
-async def _guard() -> None:
-    if not guardian.is_ready():
-        await asyncio.to_thread(guardian.start)
-
-
-async def _kill(pid: int, *, has_exited: bool) -> None:
-    if sys.platform == "win32":
-        if not has_exited:
-            command = ["taskkill", "/F", "/T", "/PID", str(pid)]
-            await asyncio.to_thread(subprocess.run, command, capture_output=True, check=False)
-    else:
-        with suppress(ProcessLookupError, PermissionError):
-            os.killpg(pid, signal.SIGKILL)
-    guardian.forget(pid)
+async def _prepared(
+    command: Sequence[str], folder: Path, environment: Mapping[str, str], *, has_input: bool
+) -> processes.Start:
+    variables = child_environment(environment)
+    return await asyncio.to_thread(
+        processes.prepare, command, folder, variables, has_input=has_input, is_apart=True
+    )

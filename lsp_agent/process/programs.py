@@ -1,11 +1,13 @@
 """Finds programs. These calls block."""
 
 import os
-import shutil
-import sys
+from collections.abc import Iterator
 from functools import cache
 from importlib import metadata
 from pathlib import Path
+
+from lsp_agent.system import programs
+from lsp_agent.system.shells import Shell, find_shell
 
 
 @cache
@@ -21,13 +23,16 @@ def bundled_program(distribution: str, name: str) -> Path | None:
 
 def program_on_path(name: str, project: Path) -> Path | None:
     """The user's own program. Folders inside the project are passed over, even when PATH names them."""
-    folders = [Path(folder) for folder in os.get_exec_path() if Path(folder).is_absolute()]
-    outside = (str(folder) for folder in folders if not folder.resolve().is_relative_to(project))
-    found = shutil.which(name, path=os.pathsep.join(outside))
-    return Path(found) if found and Path(found).is_absolute() else None
+    if Path(name).name != name:
+        return programs.find(name, [project]) if Path(name).is_absolute() else None
+    return programs.find(name, _users_folders(project))
 
 
-def shell_line(command: str) -> list[str]:
-    if sys.platform == "win32":
-        return ["powershell", "-NoProfile", "-NonInteractive", "-Command", command]
-    return [shutil.which("bash", path=os.defpath) or "/bin/sh", "-c", command]
+def shell_for(project: Path) -> Shell:
+    """The shell that runs a project's commands and hooks. The project cannot supply it."""
+    return find_shell(_users_folders(project))
+
+
+def _users_folders(project: Path) -> Iterator[Path]:
+    folders = (Path(folder) for folder in os.get_exec_path() if Path(folder).is_absolute())
+    return (folder for folder in folders if not folder.resolve().is_relative_to(project))

@@ -5,6 +5,8 @@ import re
 from collections.abc import Mapping
 from pathlib import Path
 
+from lsp_agent.system.programs import merged_variables
+
 _SECRET_NAME = re.compile(
     r"(^|_)(API_?KEY|KEY|TOKEN|SECRET|PASS(WORD|WD)?|PAT|CREDENTIALS?|AUTH|CUSTOM_HEADERS)(_|$)|PASSWORD$",
     re.I,
@@ -44,4 +46,6 @@ def for_commands(root: Path, variables: Mapping[str, str]) -> dict[str, str]:
 
 def child_environment(added: Mapping[str, str]) -> dict[str, str]:
     withheld = {*secret_variables(), *_OF_A_GIT_HOOK}
-    return {**{name: value for name, value in os.environ.items() if name not in withheld}, **added}
+    return merged_variables(
+        {name: value for name, value in os.environ.items() if name not in withheld}, added
+    )

@@ -18,6 +18,7 @@ import platformdirs
 from lsp_agent import process
 from lsp_agent.core.messages import Json
 from lsp_agent.project.files import ProjectFiles, join, string, table, upwards
+from lsp_agent.system import host
 from lsp_agent.workspace.git_layout import git_top
 
 LOCAL_ENVIRONMENTS = (".venv", "venv", "env", ".pixi/envs/default")
@@ -113,7 +114,7 @@ def _of_hatch(place: Path, pyproject: Json, local_settings: Json) -> Iterator[Pa
         yield place / Path(path).expanduser()
     data = Path(os.environ.get("HATCH_DATA_DIR") or platformdirs.user_data_dir("hatch", appauthor=False))
     name = _project_name(pyproject)
-    named_as = str(place).casefold() if sys.platform in ("win32", "darwin") else str(place)
+    named_as = str(place).casefold() if host.USUALLY_IGNORES_CASE else str(place)
     yield data / "env" / "virtual" / name / _path_digest(named_as) / name
 
 

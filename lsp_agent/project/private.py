@@ -2,7 +2,6 @@
 
 import json
 import os
-import shutil
 import tempfile
 from collections.abc import Callable, Mapping
 from contextlib import suppress
@@ -19,6 +18,8 @@ from lsp_agent.project.environments import site_packages
 from lsp_agent.project.files import upwards
 from lsp_agent.project.model import Package, Workspace
 from lsp_agent.project.sites import Site, content_key, manifests_by_site
+from lsp_agent.system import host
+from lsp_agent.workspace import checkout
 from lsp_agent.workspace.snapshot import Snapshot
 
 
@@ -123,7 +124,8 @@ class PrivateEnvironments:
 
     def discard(self, folder: Path) -> None:
         """Delete what `new_folder` made."""
-        shutil.rmtree(folder.parent, ignore_errors=True)
+        with suppress(OSError):
+            checkout.remove(folder.parent)
 
     def downloads(self) -> Path:
         """A cache for the managers that keep theirs in the user's home."""
@@ -158,11 +160,11 @@ class PrivateEnvironments:
         for folder in self.folder.glob("*/"):
             with suppress(OSError):
                 if folder.name not in used and folder.stat().st_mtime < before:
-                    shutil.rmtree(folder)
+                    checkout.remove(folder)
 
 
 def programs_folder(environment: Path) -> Path:
-    return environment / ("Scripts" if os.name == "nt" else "bin")
+    return environment / host.PROGRAMS_FOLDER
 
 
 def _stamp(site: Site) -> str:

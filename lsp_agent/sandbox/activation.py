@@ -1,11 +1,17 @@
 """The variables that give a command its packages' environments, and keep it out of the user's caches."""
 
 import os
+import re
+from contextlib import suppress
 from pathlib import Path
 
 from lsp_agent.project.environments import is_environment
 from lsp_agent.project.files import upwards
 from lsp_agent.project.private import Private, programs_folder
+
+_CARGO_CREDENTIAL = re.compile(
+    r"""(?i)(token|secret|password|key)[\w-]*["']?\s*=|[^\s"'/:]+:[^\s"'/]+@|//[^\s/]{20,}@"""
+)
 
 
 def python_environments(private: Private, folder: str, named: Path | None) -> list[Path]:
@@ -49,6 +55,26 @@ def cache_variables(cache: Path) -> dict[str, str]:
         "YARN_CACHE_FOLDER": str(cache / "yarn"),
         "pnpm_config_verify_deps_before_run": "false",  # or `pnpm run` may install
     }
+
+
+def cargo_home() -> Path:
+    return Path(os.environ.get("CARGO_HOME") or Path.home() / ".cargo")
+
+
+def cargo_settings() -> dict[Path, str]:
+    """The user's files with their mirrors and linkers, and their text. One with a credential is left out."""
+    texts = {}
+    for file in (cargo_home() / "config.toml", cargo_home() / "config"):
+        with suppress(OSError):
+            texts[file] = file.read_text("utf-8", "replace")
+    return {file: text for file, text in texts.items() if not _CARGO_CREDENTIAL.search(text)}
+
+
+def cargo_variables(cache: Path) -> dict[str, str]:
+    """A build folder that the user's projects share cannot be written, and must not get a draft's build."""
+    settings = "".join(cargo_settings().values())
+    places = {"target-dir": "CARGO_TARGET_DIR", "build-dir": "CARGO_BUILD_BUILD_DIR"}
+    return {name: str(cache / "cargo") for key, name in places.items() if key in settings}
 
 
 def corepack_home() -> Path:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeAlias
 
+from lsp_agent.sandbox import seatbelt
 from lsp_agent.sandbox.policy import Policy
 
 Mount: TypeAlias = tuple[Path, Sequence[str | Path]]
@@ -34,24 +35,7 @@ def _bubblewrap(policy: Policy, folder: Path, mounts: Sequence[Mount]) -> list[s
     ]
 
 
-def _seatbelt(policy: Policy, folder: Path, mounts: Sequence[Mount]) -> list[str]:
-    """The last rule that matches wins. Paths go in as parameters, so that none can be read as a rule."""
-    rules = sorted(
-        [
-            *((path, "deny file-read-data") for path in policy.hidden),
-            *((path, "allow file-read-data") for path in policy.readable),
-            *((path, "allow file-read-data file-write*") for path in (*policy.writable, Path("/dev"))),
-        ],
-        key=lambda rule: rule[0].parts,
-    )
-    profile = [
-        "(version 1) (allow default) (deny file-write*) (deny appleevent-send lsopen)",
-        '(deny mach-lookup (global-name "com.apple.SecurityServer"))',
-        *([] if policy.network else ["(deny network*)"]),
-        *(f'({rule} (subpath (param "P{number}")))' for number, (_, rule) in enumerate(rules)),
-    ]
-    return [*(f"-DP{number}={path}" for number, (path, _) in enumerate(rules)), "-p", "\n".join(profile)]
-
-
 BUBBLEWRAP = Backend("bubblewrap", "bwrap", _bubblewrap)
-SEATBELT = Backend("sandbox-exec", "sandbox-exec", _seatbelt)
+SEATBELT = Backend(
+    "sandbox-exec", "sandbox-exec", lambda policy, folder, _: seatbelt.arguments(policy, folder)
+)

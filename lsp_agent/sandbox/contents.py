@@ -11,6 +11,7 @@ from weakref import WeakKeyDictionary
 
 from lsp_agent.core.tasks import PathScope
 from lsp_agent.permissions import may_read
+from lsp_agent.system.files import is_link
 from lsp_agent.workspace import disk
 from lsp_agent.workspace.checkout import Layout, stamp, unlisted
 from lsp_agent.workspace.ignore_rules import Ignoring, is_environment
@@ -128,8 +129,8 @@ def _survey(snapshot: Snapshot, path_scope: PathScope, exposed: Collection[Path]
             found.environments.append(path)
         elif path in listing.links:
             found.links.append(path)
-        elif place.is_symlink() or not place.is_dir():
-            (found.links if place.is_symlink() else found.loose).append(path)
+        elif is_link(place) or not place.is_dir():
+            (found.links if is_link(place) else found.loose).append(path)
             files.append(path)
         elif _is_hidden(root, f"{path}/any file", path_scope, exposed) and not any(
             shown.is_relative_to(place) for shown in exposed

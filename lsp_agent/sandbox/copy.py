@@ -13,6 +13,7 @@ from pathlib import Path
 from lsp_agent.sandbox.backends import Mount
 from lsp_agent.sandbox.contents import Contents
 from lsp_agent.sandbox.work_directory import WorkDirectory
+from lsp_agent.system import host
 from lsp_agent.workspace.checkout import Checkout, remove
 
 # In the user's home. A shim or a tool such as Poetry picks among these, so PATH does not name them.
@@ -26,7 +27,9 @@ class Copy:
     def __init__(
         self, workdir: WorkDirectory, contents: Contents, pythons: list[Path], place: Path | None = None
     ) -> None:
-        self.files = self.root = place or workdir.own(f"copy/{contents.root.name or 'root'}")
+        self.files = self.root = place or workdir.own(
+            f"{'c' if host.HAS_SHORT_PATHS else 'copy'}/{contents.root.name or 'root'}"
+        )
         inside = [python for python in pythons if python.is_relative_to(contents.root)]
         self.readable = [*(contents.root / path for path in contents.environments), *inside]
         self.writable = [self.root]

@@ -23,6 +23,7 @@ from lsp_agent.project.private import Installation, programs_folder
 from lsp_agent.project.sites import Site, content_key, manifests_by_site
 from lsp_agent.sandbox.output import Output
 from lsp_agent.sandbox.runner import Access, Ran, Sandbox
+from lsp_agent.system.files import link, unlink
 from lsp_agent.workspace import checkout
 from lsp_agent.workspace.cancellation import run_to_completion
 from lsp_agent.workspace.snapshot import Snapshot
@@ -145,7 +146,7 @@ class _Install:
     def _keep_only_modules(self) -> list[str]:
         for path, status in checkout.walk(self._folder, lambda path: not path.endswith("node_modules")):
             if not stat.S_ISDIR(status.st_mode):
-                (self._folder / path).unlink()
+                unlink(self._folder / path)
         paths = {join(folder_of(path), "node_modules") for path in self._manifests(self._snapshot)}
         # Where the user has such a folder and the install made none, an empty one hides theirs.
         kept = [p for p in sorted(paths) if (self._folder / p).is_dir() or (self._snapshot.root / p).is_dir()]
@@ -186,7 +187,9 @@ def _mend_link(source: Path, copy: Path, path: str) -> None:
     target = Path(os.path.normpath((source / path).parent / (source / path).readlink()))
     inside = next((top for top in (source, source.resolve()) if target.is_relative_to(top)), None)
     (copy / path).unlink()
-    (copy / path).symlink_to(copy / target.relative_to(inside) if inside else target, target.is_dir())
+    wanted = copy / target.relative_to(inside) if inside else target
+    if not link(copy / path, wanted, is_folder=target.is_dir()):
+        raise InstallFailed(f"no link can be made for {path} in a copy of {source}")
 
 
 def _point_at_the_project(environment: Path, view: Path, root: Path) -> None:

@@ -3,7 +3,6 @@
 import json
 import os
 import stat
-import sys
 import time
 from collections.abc import Iterator
 from contextlib import suppress
@@ -12,9 +11,9 @@ from pathlib import Path, PurePosixPath
 from lsp_agent.sandbox import work_directory
 from lsp_agent.sandbox.backends import Mount
 from lsp_agent.sandbox.contents import Contents
+from lsp_agent.system.files import is_opaque, make_transparent, make_whiteout
 from lsp_agent.workspace import checkout
 
-_OPAQUE = "user.overlay.opaque"  # marks a folder that was removed and made again
 _FRESH_SECONDS = 2
 
 
@@ -48,8 +47,8 @@ class Overlay:
         for path in contents.absent:
             place = checkout.reach(self.files, path)
             checkout.remove(place)
-            if sys.platform == "linux" and os.path.lexists(self.root / path):
-                os.mknod(place, stat.S_IFCHR, 0)
+            if os.path.lexists(self.root / path):
+                make_whiteout(place)
         for path, data in contents.texts.items():
             if not any(str(folder) in contents.absent for folder in PurePosixPath(path).parents):
                 checkout.put(checkout.reach(self.files, path), data, like=contents.original(path))
@@ -60,7 +59,9 @@ class Overlay:
 
     def deleted(self) -> Iterator[str]:
         found = dict(checkout.walk(self.files, lambda path: not self._ignoring.folder(path)))
-        covers = {path for path, s in found.items() if not stat.S_ISDIR(s.st_mode) or self._is_opaque(path)}
+        covers = {
+            path for path, s in found.items() if not stat.S_ISDIR(s.st_mode) or is_opaque(self.files / path)
+        }
         for path in self._contents.files:
             if path in found:
                 is_gone = stat.S_ISCHR(found[path].st_mode) or stat.S_ISDIR(found[path].st_mode)
@@ -101,8 +102,8 @@ class Overlay:
                 folders.append(place)
                 if real.is_symlink() or real.is_file():
                     checkout.remove(place)
-                elif sys.platform == "linux" and self._is_opaque(path):
-                    os.removexattr(place, _OPAQUE)
+                else:
+                    make_transparent(place)
             elif path in contents.texts:
                 continue
             elif stat.S_ISCHR(status.st_mode):
@@ -119,9 +120,6 @@ class Overlay:
             if folder.is_dir() and not any(folder.iterdir()):
                 folder.rmdir()
         return user_has_built
-
-    def _is_opaque(self, path: str) -> bool:
-        return sys.platform == "linux" and _OPAQUE in os.listxattr(self.files / path)
 
 
 def _is_newer(real: Path, status: os.stat_result) -> bool:

@@ -10,19 +10,21 @@ from pathlib import Path
 
 from lsp_agent.config.home import Home
 from lsp_agent.project.environments import is_environment
-from lsp_agent.sandbox.activation import corepack_home
+from lsp_agent.sandbox.activation import cargo_home, cargo_settings, corepack_home
 
 # In the user's home, which is hidden otherwise. Compilers and their packages, but no credentials.
 _TOOLCHAINS = (
-    *(".asdf", ".bun", ".cargo/bin", ".cargo/git", ".cargo/registry", ".deno", ".m2/repository", ".nvm"),
+    *(".asdf", ".bun", ".deno", ".m2/repository", ".nvm"),
     *(".pyenv", ".rbenv", ".rustup", ".sdkman", ".volta", "go/bin", "go/pkg", ".cache/pypoetry/virtualenvs"),
     *(".local/bin", ".local/lib", ".local/pipx", ".local/share/fnm", ".local/share/mise/installs"),
     *(".local/share/pipx", ".local/share/uv/python", ".local/share/uv/tools", ".local/share/virtualenvs"),
     *(".local/share/pnpm", "Library/pnpm", ".yarn/berry/cache", ".tool-versions"),
+    *(".local/share/pypoetry/venv", "Library/Caches/pypoetry/virtualenvs", "Library/Python", "Library/Java"),
+    *(f"Library/Application Support/{name}" for name in ("pypoetry/venv", "pipx", "hatch/env", "fnm")),
 )
 _TOOLCHAIN_VARIABLES = ("VIRTUAL_ENV", "CONDA_PREFIX", "RUSTUP_HOME", "GOROOT", "GOMODCACHE", "JAVA_HOME")
 _CREDENTIALS = ("credentials", "credentials.toml", ".condarc", ".npmrc", "etc/npmrc", "pip.conf")
-_SHARED = ("/tmp", "/var/tmp", "/run", "/media", "/mnt")
+_SHARED = ("/tmp", "/var/tmp", "/run", "/media", "/mnt", "/Volumes")
 
 
 @dataclass(frozen=True)
@@ -63,14 +65,14 @@ def policy_for(
     ]
     readable = [*readable]
     asked = _existing([*readable, Path("/etc/resolv.conf")] if network else readable)
-    keys = _existing(folder / name for folder in toolchains for name in _CREDENTIALS)
     covered = [folder for folder in toolchains if any(map(folder.is_relative_to, hidden))]
-    sockets = (
+    keys = (folder / name for folder in (*toolchains, cargo_home()) for name in _CREDENTIALS)
+    in_sight = [
         file
-        for file in _existing(_listening_sockets())
+        for file in _existing([*keys, *_listening_sockets()])
         if any(map(file.is_relative_to, covered)) or not any(map(file.is_relative_to, hidden))
-    )
-    hidden |= {path for path in (*keys, *sockets) if not any(map(path.is_relative_to, asked))}
+    ]
+    hidden |= {path for path in in_sight if not any(map(path.is_relative_to, asked))}
     shown = (*covered, *asked)
     written = tuple(_existing(writable))
     links = {
@@ -91,6 +93,10 @@ def _toolchains(root: Path, environments: Iterable[Path]) -> Iterator[Path]:
     yield from (Path.home() / name for name in _TOOLCHAINS)
     yield from (Path(os.environ[name]) for name in _TOOLCHAIN_VARIABLES if name in os.environ)
     yield corepack_home()
+    yield from (cargo_home() / name for name in ("bin", "git", "registry"))
+    yield from cargo_settings()
+    go_paths = filter(None, os.environ.get("GOPATH", "").split(os.pathsep))
+    yield from (Path(folder, name) for folder in go_paths for name in ("bin", "pkg"))
     yield from (parent / "node_modules" for parent in root.parents)
     # The project's links can lead anywhere, so what they lead to must itself be a Python.
     own = [*(root / name for name in (".venv", "venv", "env")), *environments]

@@ -3,15 +3,15 @@
 import asyncio
 import os
 import re
+import subprocess
 import tempfile
 import time
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from lsp_agent import process
-from lsp_agent.config.home import Home, project_key
+from lsp_agent.config.home import Home
 from lsp_agent.config.settings import SandboxSettings, named_paths
 from lsp_agent.core.errors import ToolError
 from lsp_agent.core.tasks import PathScope
@@ -20,10 +20,11 @@ from lsp_agent.permissions import reads_everything
 from lsp_agent.permissions.paths import readable_side
 from lsp_agent.permissions.scripts import starting_folder
 from lsp_agent.project.private import PrivateEnvironments
-from lsp_agent.sandbox import work_directory
+from lsp_agent.sandbox import seatbelt, work_directory
 from lsp_agent.sandbox.activation import (
     activated,
     cache_variables,
+    cargo_variables,
     corepack_variables,
     for_a_new_environment,
     python_environments,
@@ -31,12 +32,14 @@ from lsp_agent.sandbox.activation import (
 from lsp_agent.sandbox.backends import BUBBLEWRAP, SEATBELT, Backend, Mount
 from lsp_agent.sandbox.contents import contents_of
 from lsp_agent.sandbox.copy import Copy
+from lsp_agent.sandbox.diagnosis import cause_and_remedy
 from lsp_agent.sandbox.output import Output
 from lsp_agent.sandbox.overlay import Overlay
 from lsp_agent.sandbox.policy import Policy, policy_for
 from lsp_agent.sandbox.private_home import linked_home, make_home
 from lsp_agent.sandbox.repository import Repository
 from lsp_agent.sandbox.writes import Writes
+from lsp_agent.system.files import explained
 from lsp_agent.workspace import checkout
 from lsp_agent.workspace.cancellation import run_to_completion
 from lsp_agent.workspace.git_layout import git_folders
@@ -105,8 +108,9 @@ class Sandbox:
         self._root = root
         self._home = home
         self._settings = settings
-        self._workdirs = home.cache / "sandbox" / project_key(root)
+        self._workdirs = work_directory.parent_for(home.cache, root)
         self._way: _Way | None = None
+        self._failure: tuple[str | None, str] = None, ""  # the last program that was tried, and its complaint
 
     def prune(self, before: float) -> None:
         """This blocks."""
@@ -117,6 +121,16 @@ class Sandbox:
 
     async def has_overlay(self) -> bool:
         return (await self._best_way()).view is Overlay
+
+    async def has_its_own_loopback(self) -> bool:
+        """Whether two commands with no network can listen on one port."""
+        return (await self._best_way()).backend is BUBBLEWRAP
+
+    async def why_unconfined(self) -> str:
+        await self._best_way()
+        if self._settings.use == "unsandboxed":
+            return "That is set by sandbox.use"
+        return cause_and_remedy(*self._failure)
 
     async def describe(self) -> str:
         way = await self._best_way()
@@ -144,9 +158,11 @@ class Sandbox:
         access = access or Access()
         start = access.folder
         script = command if isinstance(command, str) else ""
+        for_the_shell: dict[str, str] = {}
         if isinstance(command, str):
             start = starting_folder(command, start)
-            command = await asyncio.to_thread(process.shell_line, command)
+            shell = await asyncio.to_thread(process.shell_for, self._root)
+            command, for_the_shell = shell.invocation(command)
         if access.exposed or not reads_everything(access.path_scope):
             # What one command has built from the files that it could read must not reach one that cannot.
             workdir += "." + digest(repr((readable_side(access.path_scope), access.exposed)))[:8]
@@ -163,7 +179,7 @@ class Sandbox:
             exit_code = await process.run(
                 [*staged.line, *command],
                 staged.root / access.folder,
-                {**staged.variables, **variables},
+                {**staged.variables, **variables, **for_the_shell},
                 [s.add for s in streams],
                 timeout,
                 stdin,
@@ -206,7 +222,11 @@ class Sandbox:
             view = Overlay(workdir, contents) if way.view is Overlay else Copy(workdir, contents, pythons)
         if not access.sees_orphans:
             work_directory.drop_orphans(workdir, view.files, contents.files)
-        view.prepare()
+        try:
+            view.prepare()
+        except OSError as error:
+            message = f"The project could not be copied to {view.files}: {explained(error)}."
+            raise ToolError("not_started", message) from error
         if isinstance(view, Copy) and re.search(r"\btox\b", script):
             view.take_tox_environments(start)
         for report in _reports(view.files, access):
@@ -226,8 +246,9 @@ class Sandbox:
 
         has_a_home = bool(script) and not access.fresh_copy  # an install is given the user's index settings
         home, git = workdir.folder / "home", workdir.folder / "git"
-        if has_a_home:
-            make_home(home, self._root, cache)
+        # Under bubblewrap the real home is empty. Seatbelt can only refuse its files, which programs mind.
+        if has_a_home or way.backend is SEATBELT:
+            make_home(home, self._root, cache, with_git=has_a_home)
             writable.append(home)
         if has_a_home and shows_history and (repository := Repository.of(self._root)):
             if isinstance(view, Overlay):
@@ -240,9 +261,11 @@ class Sandbox:
             self._root, self._home, readable, writable, environments=pythons, network=access.network
         )
 
-        variables = process.for_commands(view.root, cache_variables(cache) | view.variables)
+        caches = cache_variables(cache) | cargo_variables(cache)
+        variables = process.for_commands(view.root, caches | view.variables)
         if has_a_home:
             variables |= corepack_variables()
+        if has_a_home or way.backend is SEATBELT:
             real_home = Path.home().resolve()
             if way.backend is BUBBLEWRAP and real_home in policy.hidden and real_home != self._root:
                 mounts.append((real_home, ("--bind", home, real_home)))
@@ -250,7 +273,8 @@ class Sandbox:
                 variables |= linked_home(home, (*policy.readable, *policy.links))
         line = way.line(policy, view.root / access.folder, mounts)
         if way.backend is SEATBELT:
-            variables["TMPDIR"] = str(scratch)
+            variables |= seatbelt.variables(scratch, cache)
+            variables["PATH"] = os.pathsep.join([str(seatbelt.make_shims(scratch)), variables["PATH"]])
         if access.fresh_copy:
             variables |= for_a_new_environment(view.root / start, variables["PATH"])
         else:
@@ -271,13 +295,19 @@ class Sandbox:
         for way in _WAYS[self._settings.use]:
             assert way.backend
             found = replace(way, program=process.program_on_path(way.backend.program, self._root))
-            with suppress(OSError):
-                if found.program and self._holds(found):
-                    return found
+            if found.program is None:
+                continue
+            try:
+                complaint = self._complaint(found)
+            except (OSError, subprocess.SubprocessError) as error:
+                complaint = str(error) if isinstance(error, OSError) else "it does not answer"
+            if complaint is None:
+                return found
+            self._failure = way.backend.program, complaint
         return _Way(Copy)
 
-    def _holds(self, way: _Way) -> bool:
-        """Whether a program runs this way, and its write does not get out."""
+    def _complaint(self, way: _Way) -> str | None:
+        """None if a program runs this way, and its write does not get out."""
         self._workdirs.mkdir(mode=0o700, parents=True, exist_ok=True)
         folder = Path(tempfile.mkdtemp(dir=self._workdirs)).resolve()
         real, upper, work = (folder / name for name in ("real", "upper", "work"))
@@ -288,9 +318,11 @@ class Sandbox:
         )
         line = way.line(policy_for(self._root, self._home, [real], []), real, mounts)
         try:
-            return process.succeeds([*line, "/bin/sh", "-c", "echo > mark; true"], real) and not any(
-                real.iterdir()
-            )
+            done = process.completed([*line, "/bin/sh", "-c", "echo > mark; true"], real, {}, timeout=10)
+            if done.returncode:
+                said = done.stderr.decode("utf-8", "replace").strip().partition("\n")[0]
+                return said[:200] or f"exit code {done.returncode}"
+            return "it let a write through" if any(real.iterdir()) else None
         finally:
             checkout.remove(folder)
 

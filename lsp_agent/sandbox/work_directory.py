@@ -8,6 +8,9 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
+from lsp_agent.config.home import project_key
+from lsp_agent.core.text import digest
+from lsp_agent.system import host
 from lsp_agent.workspace.checkout import remove
 
 
@@ -16,6 +19,7 @@ class WorkDirectory:
 
     def __init__(self, parent: Path, name: str) -> None:
         parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        name = digest(name)[:5] if host.HAS_SHORT_PATHS else name
         for number in count():
             self.folder = parent.resolve() / f"{name}-{number}"
             self._lock = FileLock(f"{self.folder}.lock", blocking=False, thread_local=False)
@@ -31,6 +35,15 @@ class WorkDirectory:
 
     def release(self) -> None:
         self._lock.release()
+
+
+def parent_for(cache: Path, root: Path) -> Path:
+    """The folder of a project's work directories. Each character of it comes off the room for its paths."""
+    return (
+        cache / "s" / digest(str(root))[:10]
+        if host.HAS_SHORT_PATHS
+        else cache / "sandbox" / project_key(root)
+    )
 
 
 def remove_unused(parent: Path, before: float) -> None:

@@ -6,6 +6,7 @@ from lsp_agent.core.errors import ToolError
 from lsp_agent.core.text import FileText
 from lsp_agent.sandbox.copy import Copy
 from lsp_agent.sandbox.overlay import Overlay
+from lsp_agent.system.files import is_link
 from lsp_agent.workspace import checkout, disk
 from lsp_agent.workspace.ignore_rules import Ignoring
 from lsp_agent.workspace.snapshot import Snapshot
@@ -32,12 +33,12 @@ class Writes:
         left_out: dict[str, str] = {}
         for path in sorted(changed_paths(self._before, after) & after.keys() | deleted):
             try:
-                if path not in deleted and (files / path).is_symlink():
+                if path not in deleted and is_link(files / path):
                     raise ToolError("symlink", "it is a symbolic link")
                 if path in saved_since:
                     raise ToolError("stale", "the user changed it while the command ran")
                 text = None if path in deleted else disk.read_text(files, path)
-                if snapshot.resolve(path) == path and (text is None or text != snapshot.read(path)):
+                if snapshot.follow_links(path) == path and (text is None or text != snapshot.read(path)):
                     written[path] = text
             except ToolError as refusal:
                 left_out[path] = refusal.message

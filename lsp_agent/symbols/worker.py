@@ -2,14 +2,13 @@
 
 import gc
 import marshal
-import os
 import struct
 import sys
 from collections.abc import Sequence
-from contextlib import suppress
 
 from lsp_agent.symbols.languages import language_of
 from lsp_agent.symbols.records import Record, record_of
+from lsp_agent.system.processes import lower_our_priority
 
 LENGTH = struct.Struct("<Q")
 
@@ -24,18 +23,6 @@ def records_of(files: Sequence[tuple[str, str]]) -> list[Record]:
     return [record_of(lang, text) if (lang := language_of(path)) else Record() for path, text in files]
 
 
-def _give_way() -> None:
-    if sys.platform == "win32":
-        from ctypes import c_void_p, windll
-
-        this_process = c_void_p(-1)
-        below_normal = 0x4000
-        windll.kernel32.SetPriorityClass(this_process, below_normal)
-    else:
-        with suppress(OSError):
-            os.nice(10)
-
-
 def _serve() -> None:
     requests, replies = sys.stdin.buffer, sys.stdout.buffer
     while header := requests.read(LENGTH.size):
@@ -44,6 +31,6 @@ def _serve() -> None:
 
 
 if __name__ == "__main__":
-    _give_way()
+    lower_our_priority()
     gc.disable()  # records hold no cycles
     _serve()

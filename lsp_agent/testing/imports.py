@@ -1,7 +1,6 @@
 """Imports a changed Python module that no test imports. That catches a cycle, which no type checker sees."""
 
 import re
-import sys
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
@@ -11,10 +10,10 @@ from lsp_agent.project import Workspace
 from lsp_agent.project.model import is_within, relative
 from lsp_agent.sandbox import Access, Ran, Sandbox
 from lsp_agent.symbols.paths import is_secondary, module_parts
+from lsp_agent.system import host
 from lsp_agent.testing.statements import changed_statements
 from lsp_agent.workspace.snapshot import Snapshot
 
-PYTHON = "python" if sys.platform == "win32" else "python3"  # outside an environment there may be no other
 _SECONDS = 20
 _MAX_MODULES = 10
 _OUTPUT_CHARACTERS = 3000
@@ -49,7 +48,7 @@ async def failed_import(
     """A module may need settings to be imported, so a new one is blamed only for a cycle."""
 
     async def attempt(view: Snapshot) -> Ran:
-        words = [PYTHON, "-B", "-c", _IMPORT, relative(module.import_root, module.folder), module.name]
+        words = [host.PYTHON, "-B", "-c", _IMPORT, relative(module.import_root, module.folder), module.name]
         own = replace(access, folder=module.folder, network=False)
         return await sandbox.run(view, words, workdir="imports", timeout=_SECONDS, access=own)
 

@@ -5,7 +5,6 @@ import os
 import re
 import shlex
 import shutil
-import sys
 import tempfile
 import time
 from collections.abc import Iterator, Mapping, Sequence
@@ -20,10 +19,10 @@ from lsp_agent.core.terminal_output import plain
 from lsp_agent.project import Workspace
 from lsp_agent.project.files import ProjectFiles, join, strings, table
 from lsp_agent.sandbox import Access, Ran
+from lsp_agent.system import host
 from lsp_agent.testing import reports
 from lsp_agent.testing.console import read_output
 from lsp_agent.testing.go_test import GoTest
-from lsp_agent.testing.imports import PYTHON
 from lsp_agent.testing.related import test_files_of
 from lsp_agent.testing.results import Reading, Subset
 from lsp_agent.testing.statements import Statement
@@ -177,8 +176,8 @@ class Instruments:
         if not self._suite.is_configured:
             # An old failure must not hide the targets after it.
             command = command.replace("cargo test", "cargo test --no-fail-fast")
-            command = re.sub(r"^python\b", PYTHON, command)
-        if "cargo" in self._suite.runners and sys.platform != "win32":
+            command = re.sub(r"^python\b", host.PYTHON, command)
+        if "cargo" in self._suite.runners and process.shell_for(self._snapshot.root).is_posix:
             command = f"exec 2>&1; {command}"  # it names a target on one stream, and its tests on the other
         hooks = shlex.quote(f"{self._folder}{os.pathsep}")
         return re.sub(r"(?<![\w$:])PYTHONPATH=", lambda found: found[0] + hooks, command)
@@ -193,7 +192,7 @@ class Instruments:
     def _wrap_node(self) -> bool:
         """A script that sets NODE_OPTIONS drops ours. A `node` ahead on PATH puts them back."""
         node = process.program_on_path("node", self._snapshot.root)
-        if node is None or sys.platform == "win32":
+        if node is None or host.IS_WINDOWS:
             return False
         ours = shlex.quote(self._node_options())
         wrapper = self._folder / "bin/node"

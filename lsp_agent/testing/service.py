@@ -93,7 +93,7 @@ class Tester:
 
     async def _runs(self, suite: Suite, snapshot: Snapshot) -> SuiteRuns:
         access = replace(await self.permit(suite), folder=suite.folder, reports=self.settings.report)
-        may_overlap = await self.sandbox.is_confined() and not access.network
+        may_overlap = await self.sandbox.has_its_own_loopback() and not access.network
         # What kept a run from working, such as a missing package, may have been mended since.
         known = self.baselines.get(suite, {})
         self.baselines[suite] = baselines = {subset: run for subset, run in known.items() if run.passed}

@@ -2,8 +2,12 @@
 
 A `Layout` says what a folder should hold, and a `Checkout` makes it so. A command may have left anything in
 the folder, links out of it too. Nothing is ever written through a link.
+
+A checkout that cannot be made to read as its layout raises `OSError`: what a program says of half a project
+is no evidence.
 """
 
+import errno
 import json
 import os
 import shutil
@@ -15,6 +19,7 @@ from functools import lru_cache
 from pathlib import Path, PurePosixPath
 from typing import TypeAlias
 
+from lsp_agent.system import files, host, names
 from lsp_agent.workspace.ignore_rules import Ignoring, is_environment
 from lsp_agent.workspace.traversal import Stamp
 from lsp_agent.workspace.tree import Listing, Stamps
@@ -25,6 +30,7 @@ Entry: TypeAlias = Stamp | bytes | Path | None
 
 _NEVER_LINKED = (".git", ".hg", "__pycache__")
 _BUILD_CACHES = (".cache", ".vite", ".vite-temp")  # in node_modules
+_MAX_COPIED_BYTES = 2**24  # in place of a link
 _UNKNOWN: Stamp = (-1, -1, -1)
 
 
@@ -86,14 +92,21 @@ class Checkout:
         self.root.mkdir(parents=True, exist_ok=True)
         for path in sorted(self._placed.keys() - wanted.keys(), reverse=True):
             place = reach(self.root, path)
-            if self._placed.pop(path) is None and place.is_dir() and not place.is_symlink():
+            if self._placed.pop(path) is None and files.is_real_folder(place):
                 with suppress(OSError):  # it holds what a build has left
                     place.rmdir()
             else:
                 remove(place)
-        for path in sorted(path for path in wanted if self._placed.get(path, _UNKNOWN) != wanted[path]):
-            self._place(path, wanted[path], layout.source / layout.originals.get(path, path))
-            self._placed[path] = wanted[path]
+        changed = [path for path in wanted if self._placed.get(path, _UNKNOWN) != wanted[path]]
+        # A junction can only be made to a folder that is there, so links come last.
+        for path in sorted(changed, key=lambda path: (isinstance(wanted[path], Path), path)):
+            entry = wanted[path]
+            self._placed[path] = _UNKNOWN
+            self._place(path, entry, layout.source / layout.originals.get(path, path))
+            if not isinstance(entry, Path) or files.is_link(self.root / path):
+                self._placed[path] = entry
+        if changed:
+            self._require_distinct(wanted)
 
     def restore(self, layout: Layout, record: Path, ignoring: Ignoring) -> None:
         """Sync a folder in which commands have run. Of what they left, only ignored files stay.
@@ -109,7 +122,7 @@ class Checkout:
             entry = wanted.get(path)
             if stat.S_ISDIR(status.st_mode):
                 self._placed[path] = _UNKNOWN if path in known else None
-            elif isinstance(entry, tuple | Path) and known.get(path) == _signature(entry, status):
+            elif _is_as_placed(entry, status, known.get(path)):
                 self._placed[path] = entry
             elif path not in wanted and (path in layout.absent or not ignoring.file(path)):
                 self._placed[path] = _UNKNOWN
@@ -118,7 +131,7 @@ class Checkout:
         for path, entry in wanted.items():
             if isinstance(entry, tuple | Path):
                 with suppress(FileNotFoundError):
-                    known[path] = _signature(entry, os.lstat(f"{self.root}/{path}"))
+                    known[path] = _signature(entry, files.lstat(f"{self.root}/{path}"))
         record.write_text(json.dumps(known))
 
     def _place(self, path: str, entry: Entry, original: Path) -> None:
@@ -126,18 +139,46 @@ class Checkout:
         if entry is None:
             reach(self.root, f"{path}/file")
         elif isinstance(entry, Path):
-            target = self.root / entry
-            if not (place.is_symlink() and place.readlink() == target):
-                remove(place)
-                with suppress(OSError):  # Windows may refuse, and then the program says what it misses
-                    place.symlink_to(target, original.is_dir() or target.is_dir())
+            self._link(path, self.root / entry, original)
         elif isinstance(entry, bytes):
             put(place, entry, like=original)
         else:
             try:
-                put(place, original.read_bytes() if original.is_file() else b"", like=original)
+                data = original.read_bytes() if original.is_file() else b""
             except (FileNotFoundError, PermissionError):  # gone since the scan, or not ours to read
                 remove(place)
+            else:
+                put(place, data, like=original)
+
+    def _link(self, path: str, target: Path, original: Path) -> None:
+        place = self.root / path
+        if files.link_target(place) == target:
+            return
+        can_be_copied = target.is_file() and not files.is_link(original)
+        if not (can_be_copied and place.is_file() and not files.is_link(place)):
+            remove(place)
+            if files.link(place, target, is_folder=original.is_dir() or target.is_dir()):
+                return
+        if can_be_copied:
+            _stand_in(place, target)
+        elif target.exists():
+            remedy = "On Windows, turn on Developer Mode" if host.IS_WINDOWS else "Move LSP_AGENT_HOME"
+            raise OSError(errno.EPERM, f"no link to {path} can be made on that disk. {remedy}")
+
+    def _require_distinct(self, paths: Collection[str]) -> None:
+        """A disk that ignores case holds one file for two such names."""
+        seen: dict[str, str] = {}
+        for path in paths:
+            other = seen.setdefault(names.folded(path), path)
+            if other != path and _is_one_entry(self.root / other, self.root / path):
+                self._placed[other] = self._placed[path] = _UNKNOWN
+                raise OSError(errno.EEXIST, f"{other} and {path} are one name on that disk")
+
+
+def _is_one_entry(one: Path, other: Path) -> bool:
+    with suppress(FileNotFoundError):
+        return os.path.samestat(files.lstat(one), files.lstat(other))
+    return False
 
 
 def unlisted(root: Path, listing: Listing) -> list[str]:
@@ -145,9 +186,31 @@ def unlisted(root: Path, listing: Listing) -> list[str]:
     found = []
     for folder in listing.folders:
         with suppress(OSError):
-            names = os.listdir(f"{root}/{folder}")  # noqa: PTH208
-            found += [f"{folder}/{name}".removeprefix("/") for name in names if name not in _NEVER_LINKED]
+            entries = os.listdir(f"{root}/{folder}")  # noqa: PTH208
+            found += [f"{folder}/{name}".removeprefix("/") for name in entries if name not in _NEVER_LINKED]
     return [path for path in found if path not in listing.files and path not in listing.folders]
+
+
+def _is_as_placed(entry: Entry, status: os.stat_result, recorded: str | None) -> bool:
+    """A copy that stands in for a link is never taken on trust: its original may have changed."""
+    if isinstance(entry, Path) and not stat.S_ISLNK(status.st_mode):
+        return False
+    return isinstance(entry, tuple | Path) and recorded == _signature(entry, status)
+
+
+def _stand_in(place: Path, file: Path) -> None:
+    """Copy a file that cannot be linked to, unless the copy is still as the file is."""
+    wanted = file.stat()
+    with suppress(FileNotFoundError):
+        status = files.lstat(place)
+        if (status.st_mtime_ns, status.st_size) == (wanted.st_mtime_ns, wanted.st_size):
+            return
+    remove(place)
+    if wanted.st_size > _MAX_COPIED_BYTES and wanted.st_mode & stat.S_IWUSR:
+        with suppress(OSError):  # it is on another drive
+            place.hardlink_to(file)
+            return
+    shutil.copy2(file, place)
 
 
 def _signature(entry: Stamp | Path, placed: os.stat_result) -> str:
@@ -185,11 +248,11 @@ def walk(top: Path, enters: Callable[[str], bool], folder: str = "") -> Iterator
     """Each folder comes before what it holds. The caller may remove an entry when it gets it."""
     for name in sorted(os.listdir(top / folder)):  # noqa: PTH208
         path = f"{folder}/{name}" if folder else name
-        status = os.lstat(f"{top}/{path}")
+        status = files.lstat(f"{top}/{path}")
         if is_folder := stat.S_ISDIR(status.st_mode):
             _open_up(top / path, status)
         yield path, status
-        if is_folder and enters(path) and (top / path).is_dir():
+        if is_folder and enters(path) and files.is_real_folder(top / path):
             yield from walk(top, enters, path)
 
 
@@ -202,20 +265,21 @@ def reach(top: Path, path: str) -> Path:
     place = top
     for name in PurePosixPath(path).parent.parts:
         place /= name
-        if place.is_symlink() or not place.is_dir():
-            place.unlink(missing_ok=True)
+        if not files.is_real_folder(place):
+            files.unlink(place)
             place.mkdir()
     return place / PurePosixPath(path).name
 
 
 def remove(place: Path) -> None:
-    if place.is_dir() and not place.is_symlink():
-        _open_up(place, place.lstat())
-        for _ in walk(place, lambda _: True):
-            pass
-        shutil.rmtree(place)
-    else:
-        place.unlink(missing_ok=True)
+    if not files.is_real_folder(place):
+        files.unlink(place)
+        return
+    _open_up(place, place.lstat())
+    for path, status in walk(place, lambda _: True):
+        if not status.st_mode & stat.S_IWUSR and stat.S_ISREG(status.st_mode):
+            files.unlink(place / path)
+    shutil.rmtree(place)
 
 
 def put(place: Path, data: bytes, like: Path) -> None:

@@ -3,7 +3,6 @@
 import codecs
 import os
 import stat
-import sys
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -11,6 +10,7 @@ from pathlib import Path
 from lsp_agent.core.errors import ToolError
 from lsp_agent.core.review import FileEdit, Traits
 from lsp_agent.core.text import FileText
+from lsp_agent.system import files, names
 
 MAX_FILE_BYTES = 4 * 2**20
 _USUAL_MODES = (0o644, 0o664, 0o666)
@@ -58,9 +58,9 @@ def are_usual(traits: Traits) -> bool:
 
 
 def is_respelling(root: Path, old: str, new: str) -> bool:
-    """Whether two paths differ only in case, and this disk takes them for one file."""
+    """Whether two paths differ only in case or in Unicode form, and this disk takes them for one file."""
     with suppress(OSError):
-        return old != new and old.casefold() == new.casefold() and (root / old).samefile(root / new)
+        return old != new and names.folded(old) == names.folded(new) and (root / old).samefile(root / new)
     return False
 
 
@@ -78,20 +78,9 @@ def create(file: Path, data: bytes, traits: Traits | None) -> None:
 
 
 def set_traits(file: Path, traits: Traits | None) -> None:
-    set_owner(file, traits.owner if traits else None)
+    files.set_owner(file, traits.owner if traits else None)
     if traits:
         file.chmod(traits.mode)
-
-
-def set_owner(file: Path, owner: tuple[int, int] | None) -> None:
-    """With none given, what root makes in a user's folder, as in a container, becomes that user's."""
-    if sys.platform == "win32" or (owner is None and os.geteuid() != 0):
-        return
-    folder = file.parent.stat()
-    user, group = owner or (folder.st_uid, folder.st_gid)
-    with suppress(OSError):  # only root can give a file away, but anyone can choose among their groups
-        os.chown(file, -1, group)
-        os.chown(file, user, -1)
 
 
 def require_writable(root: Path, edits: Sequence[FileEdit]) -> None:

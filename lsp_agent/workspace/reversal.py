@@ -14,7 +14,7 @@ from lsp_agent.workspace.snapshot import Snapshot
 def reversal(snapshot: Snapshot, made: Sequence[FileEdit]) -> list[FileEdit]:
     """One edit for each file, however many of the accepts touched it."""
     paths = sorted({path for edit in made for path in (edit.path, edit.source)})
-    if linked := next((path for path in paths if snapshot.resolve(path) != path), None):
+    if linked := next((path for path in paths if snapshot.follow_links(path) != path), None):
         raise _conflict(f"{linked} has become a link")
     now = {path: snapshot.user_text(path) for path in paths}
     for edit in made:

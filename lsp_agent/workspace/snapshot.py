@@ -11,10 +11,12 @@ from typing import Any, TypeVar, cast
 from lsp_agent.core.draft import Change, Draft, FileChange
 from lsp_agent.core.errors import ToolError
 from lsp_agent.core.text import FileText, digest
+from lsp_agent.system import host, names
 from lsp_agent.workspace import disk
 from lsp_agent.workspace.diff import hunks_between
 from lsp_agent.workspace.git_layout import nested_repository
 from lsp_agent.workspace.pending import PendingChanges
+from lsp_agent.workspace.spelling import names_on_disk, stored_spelling
 from lsp_agent.workspace.tree import Listing, Tree
 
 Fact = TypeVar("Fact")
@@ -90,14 +92,30 @@ class Snapshot:
         return self.after(self.changes_for(texts))
 
     def resolve(self, name: str) -> str:
-        """The one path of a file that someone named, with symlinks followed. The root itself is "."."""
+        """The one path of a file that someone named, with symlinks followed. The root itself is ".".
+
+        A name in another Unicode form, or another case where the disk ignores that, gets the file's own.
+        """
+        path = self.follow_links(name)
+        stored = stored_spelling(self.root, path, self._names_in)
+        return path if stored == path else self.follow_links(stored)
+
+    def follow_links(self, name: str) -> str:
+        """Like `resolve`, but it keeps the spelling, as the new name of a file must."""
+        named = self.root / name
         try:
-            return (self.root / name).resolve().relative_to(self.root).as_posix()
+            path = named.resolve().relative_to(self.root).as_posix()
         except (ValueError, OSError, RuntimeError) as error:
             message = f"{name} does not lead to a place inside the project."
             raise ToolError(
                 "outside_project", message, "Give a path from the project's root.", name
             ) from error
+        if reason := names.why_invalid(path):
+            raise ToolError("not_a_file", f"{name} cannot be a file: {reason}.", "Choose another name.", name)
+        if host.IS_WINDOWS and named.is_relative_to(self.root):  # there, resolving changes the case too
+            given = named.relative_to(self.root).as_posix()
+            return given if given.lower() == path.lower() else path
+        return path
 
     def other_project(self, path: str) -> str | None:
         """The nested worktree or clone that holds a path, if one does."""
@@ -233,6 +251,13 @@ class Snapshot:
         return digest(
             self.listing().digest(matters), *(part for item in sorted(texts.items()) for part in item)
         )
+
+    def _names_in(self, folder: str) -> frozenset[str]:
+        """What a folder holds, on disk or not. `folder` is empty or ends in a slash."""
+        on_disk = self.moment.once((names_on_disk, folder), lambda: names_on_disk(self.root / folder))
+        below = (path for path in (*self.draft.paths, *self.buffers, *self.base) if path.startswith(folder))
+        others = {path.removeprefix(folder).partition("/")[0] for path in below}
+        return on_disk if others <= on_disk else on_disk | others
 
     def _disk_text(self, path: str) -> FileText | None:
         move = self.draft.by_new.get(path)

@@ -18,6 +18,7 @@ from pathlib import Path, PurePosixPath
 from lsp_agent.core.errors import ToolError
 from lsp_agent.core.review import FileEdit, Traits
 from lsp_agent.core.text import FileText
+from lsp_agent.system import files
 from lsp_agent.workspace import disk
 
 _PRIVATE = Traits(0o600)  # for a file whose mode is no longer known
@@ -90,9 +91,9 @@ class Transaction:
                 none.unlink(missing_ok=True)
                 continue
             if is_replaced and old.exists():
-                old.replace(slot.file)
+                files.replace(old, slot.file)
             elif is_replaced:
-                slot.file.unlink(missing_ok=True)
+                files.unlink(slot.file)
             _remove_temporary_files(slot)
         for folder in reversed(self._new_folders):
             with suppress(OSError):  # it was never made, or the user has put something in it
@@ -133,7 +134,7 @@ class Transaction:
         for folder in reversed(slot.file.parents):
             if not folder.exists():
                 folder.mkdir()
-                disk.set_owner(folder, None)
+                files.set_owner(folder, None)
         traits = slot.traits or disk.traits_of(self._root / slot.source)
         disk.create(slot.temporary("new"), disk.encode((traits.bom if traits else "") + slot.after), traits)
         if slot.before is None:
@@ -147,9 +148,9 @@ class Transaction:
     def _replace(self, slot: _Slot) -> None:
         self._require_unchanged(slot)
         if slot.after is None:
-            slot.file.replace(slot.temporary("old"))
+            files.replace(slot.file, slot.temporary("old"))
         else:
-            slot.temporary("new").replace(slot.file)
+            files.replace(slot.temporary("new"), slot.file)
 
     def _require_unchanged(self, slot: _Slot) -> None:
         if not self._holds(slot, slot.before):
@@ -166,4 +167,4 @@ def _remove_temporary_files(slot: _Slot) -> None:
     """.new goes last: without it, the others would say that the file was replaced."""
     for kind in ("old", "none", "new"):
         with suppress(FileNotFoundError, NotADirectoryError):
-            slot.temporary(kind).unlink()
+            files.unlink(slot.temporary(kind))

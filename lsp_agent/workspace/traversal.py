@@ -13,6 +13,7 @@ from typing import TypeAlias
 
 import rignore
 
+from lsp_agent.system import files
 from lsp_agent.workspace.disk import MAX_FILE_BYTES
 from lsp_agent.workspace.git_layout import git_folders, git_top, is_other_repository
 
@@ -101,7 +102,7 @@ def _states(paths: Iterable[str], prefix: str = "") -> list[tuple[int, Stamp]]:
     now = time.time_ns()
     for path in paths:
         try:
-            status = os.lstat(prefix + path)
+            status = files.lstat(prefix + path)
             kind = stat.S_IFMT(status.st_mode)
             written = status.st_mtime_ns
             changed = status.st_ctime_ns

@@ -1,12 +1,12 @@
 """Edits as a diff that `git apply` takes."""
 
-import os
 import re
 import stat
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from lsp_agent.core.review import FileEdit, Hunk, Traits
+from lsp_agent.system import host
 from lsp_agent.workspace.diff import line_hunks
 from lsp_agent.workspace.disk import traits_of
 from lsp_agent.workspace.git_layout import git_top
@@ -68,7 +68,7 @@ def _file_diff(top: Path, root: Path, edit: FileEdit) -> Iterator[str]:
 
 
 def _git_mode(traits: Traits | None) -> int:
-    return 100755 if os.name != "nt" and traits and traits.mode & stat.S_IXUSR else 100644
+    return 100755 if host.HAS_EXECUTE_BITS and traits and traits.mode & stat.S_IXUSR else 100644
 
 
 def _with_mark(text: str | None, traits: Traits | None) -> str:

@@ -34,8 +34,8 @@ _ANALYZERS_OF_GO_TEST = re.compile(
 
 class _GoChecker(CheckerSpec):
     extensions = (".go",)
-    # go.mod can name a toolchain and modules to download.
-    variables = {"GOTOOLCHAIN": "local", "GOPROXY": "off", "GO_TELEMETRY_CHILD": "2"}
+    # go.mod can name a toolchain and modules to download. With no proxy, go uses those that it has already.
+    variables = {"GOPROXY": "off", "GO_TELEMETRY_CHILD": "2"}
     settings_files = ("go.mod", "go.work", "go.sum")
     probe = '\n\nvar _ int = ""\n'
 

@@ -25,6 +25,7 @@ from lsp_agent.project import Check, FileSet, Package, Workspace
 from lsp_agent.project.files import ProjectFiles, folder_of, parse_toml, strings, table, upwards
 from lsp_agent.sandbox import Ran
 from lsp_agent.symbols.syntax import parse, text_of
+from lsp_agent.system import host
 from lsp_agent.workspace.snapshot import Snapshot
 
 _CARGO_FILES = ("Cargo.toml", "Cargo.lock", "rust-toolchain*")
@@ -32,8 +33,8 @@ _NEEDS_NIGHTLY = "E0554"
 _CFG = re.compile(r"#!?\[\s*cfg\s*\((.*)\)\s*\]", re.DOTALL)
 _PLATFORM_MACRO = re.compile(r"cfg_(if|not)|windows|wasi|wasm|macos|linux|unix")
 _MAX_FEATURES = 6  # in one line's conditions; each choice among them is tried
-_SYSTEM = {"win32": "windows", "darwin": "macos"}.get(sys.platform, sys.platform)
-_FAMILY = "windows" if sys.platform == "win32" else "unix"
+_SYSTEM = {"win32": "windows", "darwin": "macos"}.get(host.PLATFORM, host.PLATFORM)
+_FAMILY = "windows" if host.IS_WINDOWS else "unix"
 _PROCESSOR = {"amd64": "x86_64", "arm64": "aarch64"}.get(platform.machine().lower(), platform.machine())
 _HOST = {
     *(_FAMILY, "true", "debug_assertions", f'target_family="{_FAMILY}"', f'target_os="{_SYSTEM}"'),

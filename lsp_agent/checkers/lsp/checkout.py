@@ -7,7 +7,6 @@ A snapshot that differs from the disk in either way is checked here.
 import asyncio
 import json
 import re
-import shutil
 import tempfile
 from collections.abc import AsyncIterator, Iterator, Mapping
 from contextlib import asynccontextmanager, suppress
@@ -19,9 +18,10 @@ from lsp_agent.checkers.spec import NoAnswer
 from lsp_agent.project.c_family import COMPILE_FLAGS
 from lsp_agent.project.environments import site_packages
 from lsp_agent.project.private import PrivateEnvironments
+from lsp_agent.system.files import explained
 from lsp_agent.workspace import disk
 from lsp_agent.workspace.cancellation import run_to_completion
-from lsp_agent.workspace.checkout import Checkout, Layout, unlisted
+from lsp_agent.workspace.checkout import Checkout, Layout, remove, unlisted
 from lsp_agent.workspace.snapshot import Snapshot
 from lsp_agent.workspace.tree import Stamps, Tree
 
@@ -45,7 +45,7 @@ class ServerCheckout:
                 copy, environment = await run_to_completion(lambda: self._sync(snapshot, environment))
             except OSError as error:
                 await self._remove()  # half a copy only takes up room
-                raise NoAnswer(f"needs a copy of the project in {self._cache}: {error.strerror}") from error
+                raise NoAnswer(f"needs a copy of the project in {self._cache}: {explained(error)}") from error
             yield Snapshot(copy), environment
 
     async def close(self) -> None:
@@ -96,7 +96,8 @@ class _Copy:
 
     def remove(self) -> None:
         self._in_use.release()
-        shutil.rmtree(self.folder, ignore_errors=True)
+        with suppress(OSError):
+            remove(self.folder)
 
     def sync(
         self, snapshot: Snapshot, overlays: Mapping[str, str | None], replaced: Mapping[str, Path]
@@ -146,7 +147,7 @@ def _remove_abandoned(cache: Path) -> None:
         with suppress(OSError):  # which is also what a lock that is held raises
             with FileLock(folder / _IN_USE, blocking=False):
                 pass
-            shutil.rmtree(folder)
+            remove(folder)
 
 
 def _editable_installs(environment: Path | None, root: Path) -> dict[Path, str]:

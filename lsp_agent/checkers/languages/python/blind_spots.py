@@ -3,7 +3,6 @@
 import ast
 import operator
 import re
-import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import product
@@ -27,6 +26,7 @@ from lsp_agent.core.text import split_lines
 from lsp_agent.project import Check, FileSet, Package
 from lsp_agent.symbols.outline import definitions
 from lsp_agent.symbols.syntax import Syntax, parse, text_of
+from lsp_agent.system import host
 from lsp_agent.workspace.snapshot import Snapshot
 
 _PLATFORM = re.compile(r"\bsys\.platform\b|\bos\.name\b")
@@ -237,7 +237,7 @@ def _conditions(nodes: Sequence[Node], line: int) -> Iterator[tuple[Node | None,
 def _configuration_that_sees(guards: Sequence[_Guard], judges: Sequence[Checker]) -> tuple[str, ...] | None:
     """ty's flags for it: none if the project's own does, and None if there is no such configuration."""
     conditions = " ".join(guard.condition for guard in guards)
-    platforms = (sys.platform, *_PLATFORMS) if _PLATFORM.search(conditions) else (sys.platform,)
+    platforms = (host.PLATFORM, *_PLATFORMS) if _PLATFORM.search(conditions) else (host.PLATFORM,)
     versions = _MINOR_VERSIONS if _VERSION.search(conditions) else (0,)
     names_a_platform = any("platform" in repr((j.check.options, j.check.arguments)).lower() for j in judges)
     for platform, minor in product(platforms, versions):
@@ -250,7 +250,7 @@ def _configuration_that_sees(guards: Sequence[_Guard], judges: Sequence[Checker]
         }
         if all(_decided(guard.condition, facts) in (None, guard.outcome) for guard in guards):
             arguments = [f"--python-version=3.{minor}"] if minor else []
-            if platform != sys.platform or (names_a_platform and len(platforms) > 1):
+            if platform != host.PLATFORM or (names_a_platform and len(platforms) > 1):
                 arguments.append(f"--python-platform={platform}")
             return tuple(arguments)
     return None
