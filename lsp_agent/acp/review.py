@@ -12,6 +12,7 @@ from lsp_agent.app.gate import why_not_unreviewed
 from lsp_agent.core.review import Review
 from lsp_agent.core.text import first_few, well_formed
 from lsp_agent.view import items
+from lsp_agent.workspace.notebooks import by_cell
 
 ACCEPT, REJECT, KEEP = "accept", "reject", "keep"
 
@@ -31,6 +32,8 @@ async def review_call(app: App, session: str, root: Path, review: Review) -> sch
     assert call.content
     for file in review.files:
         old, new = await app.preview(session, file.path, file.action)
+        if file.hunks[0].in_cells:
+            old, new = by_cell(file.path, old), by_cell(file.path, new)
         call.content.append(
             schema.FileEditToolCallContent(
                 path=well_formed(str(root / file.path)),

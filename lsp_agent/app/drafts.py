@@ -25,6 +25,7 @@ from lsp_agent.core.review import Accepted, Review
 from lsp_agent.core.tasks import Targets
 from lsp_agent.core.text import FileText, counted
 from lsp_agent.workspace.merge import merge
+from lsp_agent.workspace.notebooks import notebook_at, notebook_in
 from lsp_agent.workspace.reversal import reversal
 from lsp_agent.workspace.review import Decision, accepting, file_reviews, rejecting
 from lsp_agent.workspace.snapshot import Snapshot
@@ -65,18 +66,28 @@ class DraftService:
             raise UserError(f"{path} has no proposal any more.")
 
         def changes() -> tuple[FileChange, ...]:
-            merged = merge(FileText(command.before), FileText(command.after), snapshot.read(path))
+            drafted = snapshot.read(path)
+            # The user has edited a notebook's cells, or else its JSON.
+            notebook = None if notebook_in(command.before) else notebook_at(path, drafted)
+            merged = merge(
+                FileText(command.before), FileText(command.after), notebook.text if notebook else drafted
+            )
             if merged.conflicts:
                 raise UserError(f"The proposal for {path} has changed on the lines that you edited.")
             if snapshot.pending.merged(snapshot.draft.by_new[path]).conflicts:
                 raise UserError(
                     f"First reject the hunk of {path} that is in conflict, as this would drop it."
                 )
-            if merged.hunks and merged.text == snapshot.user_text(path):
+            text = notebook.with_text(path, merged.text or "") if notebook else merged.text
+            if merged.hunks and text == snapshot.user_text(path):
                 raise UserError("That would leave no change. To drop the proposal, reject it.")
-            return snapshot.changes_for({path: merged.text}) if merged.hunks else ()
+            return snapshot.changes_for({path: text}) if merged.hunks else ()
 
-        if made := await asyncio.to_thread(changes):
+        try:
+            made = await asyncio.to_thread(changes)
+        except ToolError as refusal:
+            raise UserError(f"{refusal.message} {refusal.suggestion}".strip()) from refusal
+        if made:
             self.journal.record(Drafted(made, f"The proposal for {path} was edited by hand."))
 
     async def check(self) -> Snapshot:

@@ -167,7 +167,9 @@ def _described(file: FileReview) -> str:
         return f"conflict in {file.path}: it changed meanwhile, and those hunks are not in the diff"
     if file.action == "rename":
         return f"rename {file.moved_from} to {file.path}"
-    added, removed = (sum(len(getattr(h.hunk, side)) for h in file.hunks) for side in ("new", "old"))
+    added, removed = (
+        sum(len(getattr(h.in_cells or h.hunk, side)) for h in file.hunks) for side in ("new", "old")
+    )
     return f"{file.action} {file.path} (+{added} -{removed})"
 
 

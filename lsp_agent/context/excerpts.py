@@ -14,6 +14,7 @@ from lsp_agent.core.tasks import PathScope
 from lsp_agent.core.text import Location, digest, estimate_tokens, split_lines
 from lsp_agent.permissions import may_read
 from lsp_agent.symbols.outline import Definition, definitions, imports
+from lsp_agent.workspace.notebooks import notebook_at
 from lsp_agent.workspace.snapshot import Snapshot
 
 _MARGIN = 12
@@ -114,6 +115,8 @@ class Excerpts:
     def add(self, path: str, numbers: Iterable[int]) -> bool:
         lines = self.lines(path)
         fresh = {number for number in numbers if number < len(lines)} - self._chosen[path]
+        if notebook := notebook_at(path, self.text(path)):
+            fresh &= {number for number, _ in notebook.lines}
         cost = sum(estimate_tokens(capped(lines[number])) + 2 for number in fresh)
         if cost > self.budget:
             return False
@@ -125,9 +128,14 @@ class Excerpts:
         """The file chosen first comes last, nearest to the task."""
         rendered = []
         for path, numbers in reversed([*self._chosen.items()]):
-            lines = self.lines(path)
-            if runs := _runs(numbers, lines):
-                body = "\n...\n".join(numbered(lines[run[0] : run[-1] + 1], run[0]) for run in runs)
+            notebook = notebook_at(path, self.text(path))
+            lines = notebook.lines if notebook else [*enumerate(self.lines(path))]
+            chosen = {index for index, (number, _) in enumerate(lines) if number in numbers}
+            if runs := _runs(chosen, [line for _, line in lines]):
+                body = "\n...\n".join(
+                    "\n".join(numbered([line], number) for number, line in lines[run[0] : run[-1] + 1])
+                    for run in runs
+                )
                 text = labelled("file", body, path=path, lines=f"{sum(map(len, runs))} of {len(lines)} shown")
                 part = ContentPart("code", text, f"code:{path}", digest(body))
                 rendered.append((part, Shown(path, self._snapshot.read(path))))

@@ -13,8 +13,8 @@ from lsp_agent.config.settings import PermissionSettings
 from lsp_agent.core.draft import Shown
 from lsp_agent.core.errors import ToolError
 from lsp_agent.core.images import is_named_as_an_image
-from lsp_agent.core.labels import labelled
-from lsp_agent.core.text import FileText, counted, split_lines
+from lsp_agent.core.labels import labelled, numbered
+from lsp_agent.core.text import FileText, counted, split_lines, well_formed
 from lsp_agent.core.tools import ToolOutcome
 from lsp_agent.permissions.rules import under_rules
 from lsp_agent.symbols.outline import outline_text
@@ -26,6 +26,7 @@ from lsp_agent.tools.paths import is_folder, not_found, readable_paths
 from lsp_agent.tools.tool import Tool
 from lsp_agent.workspace import disk
 from lsp_agent.workspace.images import image_at
+from lsp_agent.workspace.notebooks import Notebook, notebook_at
 
 MAX_LINES = 800
 
@@ -94,6 +95,8 @@ def _in_a_skill(arguments: ReadArguments, context: Context) -> ToolOutcome | Non
 
 
 def _file(path: str, text: FileText, arguments: ReadArguments, context: Context) -> ToolOutcome:
+    if notebook := notebook_at(path, text):
+        return _cells(path, notebook, arguments, context)
     if arguments.outline and (outline := outline_text(path, text).splitlines()):
         count = fitting(outline, context.characters)
         more = "\nCut here. Use search for the later definitions." if count < len(outline) else ""
@@ -102,6 +105,23 @@ def _file(path: str, text: FileText, arguments: ReadArguments, context: Context)
     shown, continuation = _page(path, lines, arguments, context.characters)
     is_whole = len(shown) == len(lines)
     return ToolOutcome(excerpt(path, lines, shown) + continuation, shown=(Shown(path, text, is_whole),))
+
+
+def _cells(path: str, notebook: Notebook, arguments: ReadArguments, context: Context) -> ToolOutcome:
+    """The numbers have gaps, as they are those of the JSON's lines."""
+    lines = [
+        (number, line)
+        for number, line in notebook.lines
+        if arguments.start <= number + 1 <= (arguments.end or number + 1)
+    ]
+    count = fitting((line for _, line in lines[:MAX_LINES]), context.characters)
+    # In a notebook that was saved as one line, all share a number, and there is no place to go on from.
+    count += sum(number == lines[count - 1][0] for number, _ in lines[count:])
+    body = context.masks.hide("\n".join(numbered([line], number) for number, line in lines[:count]))
+    listing = labelled("file", body, path=path, cells=f"{len(notebook.cells)}, without their outputs")
+    more = f"\nCut here. To continue, read with start={lines[count][0] + 1}." if lines[count:] else ""
+    shown = Shown(path, FileText(notebook.json_text), count == len(notebook.lines))
+    return ToolOutcome(well_formed(listing) + more, shown=(shown,))
 
 
 def _folder(path: str, inside: Sequence[str], arguments: ReadArguments) -> ToolOutcome:

@@ -2,7 +2,7 @@
 
 import asyncio
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import aclosing
 from dataclasses import replace
 from itertools import groupby, islice
@@ -25,6 +25,7 @@ from lsp_agent.tools.paths import is_folder, not_found, readable_paths
 from lsp_agent.tools.ripgrep import Hit, matching_lines
 from lsp_agent.tools.tool import Tool
 from lsp_agent.workspace import disk
+from lsp_agent.workspace.notebooks import Notebook, is_named_as_a_notebook, notebook_at
 from lsp_agent.workspace.snapshot import Snapshot
 
 MAX_LINES = 80
@@ -120,7 +121,8 @@ async def _collect(
     """Fills in one page and one hit more, in place so that a search that is stopped keeps what it found."""
     scratch = await asyncio.to_thread(TemporaryDirectory, prefix="lsp-agent-", ignore_cleanup_errors=True)
     try:
-        files = await asyncio.to_thread(_as_files, paths, snapshot, Path(scratch.name))
+        notebooks = await asyncio.to_thread(_notebooks, paths, snapshot)
+        files = await asyncio.to_thread(_as_files, paths, snapshot, notebooks, Path(scratch.name))
         to_skip = arguments.offset
         async with aclosing(
             matching_lines(arguments.query, files, snapshot.root, regex=arguments.regex)
@@ -128,16 +130,24 @@ async def _collect(
             async for hit in found:
                 to_skip -= 1
                 if to_skip < 0:
-                    hits.append(hit)
+                    notebook = notebooks.get(hit.path)
+                    hits.append(replace(hit, line=notebook.lines[hit.line][0]) if notebook else hit)
                 if len(hits) > MAX_LINES:
                     return
     finally:
         await asyncio.to_thread(scratch.cleanup)
 
 
-def _as_files(paths: Sequence[str], snapshot: Snapshot, scratch: Path) -> dict[str, str]:
-    """Drafts and unsaved text are written out, so that one engine searches them and the disk alike."""
-    overlays = snapshot.overlays()
+def _notebooks(paths: Sequence[str], snapshot: Snapshot) -> dict[str, Notebook]:
+    found = ((path, notebook_at(path, snapshot.text(path))) for path in filter(is_named_as_a_notebook, paths))
+    return {path: notebook for path, notebook in found if notebook}
+
+
+def _as_files(
+    paths: Sequence[str], snapshot: Snapshot, notebooks: Mapping[str, Notebook], scratch: Path
+) -> dict[str, str]:
+    """Drafts, unsaved text and cells are written out, so that one engine searches them and the disk alike."""
+    overlays = snapshot.overlays() | {path: notebook.text for path, notebook in notebooks.items()}
     files: dict[str, str] = {}
     for number, path in enumerate(paths):
         if (text := overlays.get(path)) is None:

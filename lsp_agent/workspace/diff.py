@@ -4,8 +4,11 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
-from rapidfuzz.distance import Indel, Levenshtein
+from rapidfuzz.distance import Indel, Levenshtein, Postfix, Prefix
 
+from dataclasses import replace
+from itertools import pairwise
+from lsp_agent.workspace.notebooks import Cell, Notebook, notebook_in, paired
 from lsp_agent.core.review import Hunk
 from lsp_agent.core.text import split_lines
 
@@ -34,12 +37,32 @@ def line_hunks(old: Sequence[str], new: Sequence[str]) -> list[Hunk]:
 
 def hunks_between(old: str, new: str) -> list[Hunk]:
     """Hunks as a person would count them: changes with only blank lines between them are one."""
+    if (by_cell := _cell_hunks(old, new)) is not None:
+        return by_cell
     lines = split_lines(old)
     hunks: list[Hunk] = []
     for hunk in line_hunks(lines, split_lines(new)):
         close = hunks and not "".join(lines[hunks[-1].end : hunk.start]).strip()
         hunks.append(_joined(hunks.pop(), hunk, lines) if close else hunk)
     return hunks
+
+
+def changed_lines(old: str, new: str) -> list[Hunk]:
+    """The fewest changed lines that lie within the hunks of `hunks_between`."""
+    by_cell = _cell_hunks(old, new)
+    if by_cell is None:
+        return line_hunks(split_lines(old), split_lines(new))
+    return [
+        replace(part, start=hunk.start + part.start) for hunk in by_cell for part in line_hunks(hunk.old, hunk.new)
+    ]
+
+
+def spanning_hunk(old: Sequence[str], new: Sequence[str], start: int = 0) -> Hunk:
+    """One hunk, from the first line that differs to the last."""
+    same = Prefix.similarity(old, new)
+    old, new = old[same:], new[same:]
+    tail = Postfix.similarity(old, new)
+    return Hunk(start + same, tuple(old[: len(old) - tail]), tuple(new[: len(new) - tail]))
 
 
 def is_rewritten(old: str, new: str | None) -> bool:
@@ -81,6 +104,32 @@ def follow_line(line: int, hunks: Iterable[Hunk]) -> range:
             return range(hunk.start + shift, hunk.start + shift + len(hunk.new))
         shift += len(hunk.new) - len(hunk.old)
     return range(line + shift, line + shift + 1)
+
+
+def _cell_hunks(old: str, new: str) -> list[Hunk] | None:
+    """For two notebooks: a hunk inside each cell that stays, and one for the cells that come or go between.
+
+    The braces and commas between cells belong to the latter, so any choice of the hunks gives valid JSON.
+    """
+    before, after = notebook_in(old), notebook_in(new)
+    if not (before and after):
+        return None
+    old_lines, new_lines = split_lines(old), split_lines(new)
+    cuts = [(0, 0)]
+    for was, now in paired(before.cells, after.cells):
+        inside = _inside(before, before.cells[was], old_lines), _inside(after, after.cells[now], new_lines)
+        if inside[0] and inside[1] and inside[1].start > cuts[-1][1]:
+            cuts += (inside[0].start, inside[1].start), (inside[0].stop, inside[1].stop)
+    cuts.append((len(old_lines), len(new_lines)))
+    hunks = (spanning_hunk(old_lines[a:b], new_lines[c:d], a) for (a, c), (b, d) in pairwise(cuts))
+    return [hunk for hunk in hunks if hunk.old or hunk.new]
+
+
+def _inside(notebook: Notebook, cell: Cell, lines: Sequence[str]) -> range:
+    """The lines between a cell's braces. None of them, unless each brace has a line to itself."""
+    first, last = notebook.line_at(cell.span.start), notebook.line_at(cell.span[-1])
+    stand_alone = lines[first].strip() == "{" and lines[last].strip() in ("}", "},")
+    return range(first + 1, last) if stand_alone else range(0)
 
 
 def _joined(first: Hunk, second: Hunk, lines: Sequence[str]) -> Hunk:

@@ -9,7 +9,7 @@ from functools import lru_cache
 
 from lsp_agent.core.review import Hunk
 from lsp_agent.core.text import FileText, line_ending, split_lines, well_formed
-from lsp_agent.workspace.diff import apply_hunks, follow_line, hunks_between, line_hunks
+from lsp_agent.workspace.diff import apply_hunks, changed_lines, follow_line, hunks_between
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,7 @@ def merge(base: FileText | None, proposed: FileText | None, current: FileText | 
         return Merge(proposed, tuple(Carried(hunk, hunk, conflict=False) for hunk in ours))
     base_lines = split_lines(base)
     lines = split_lines(current)
-    theirs = line_hunks([*map(_comparable_line, base_lines)], [*map(_comparable_line, lines)])
+    theirs = changed_lines(*("".join(map(_comparable_line, side)) for side in (base_lines, lines)))
     carried = [found for hunk in ours if (found := _carry(hunk, theirs, base_lines, lines))]
     text = apply_hunks(current, (hunk.placed for hunk in carried if not hunk.conflict))
     return Merge(FileText(text), tuple(carried))

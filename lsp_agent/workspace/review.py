@@ -8,10 +8,12 @@ from collections import Counter
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, field, replace
 
+from lsp_agent.workspace.notebooks import by_cell, is_named_as_a_notebook, notebook_in
+from lsp_agent.workspace.merge import Carried
 from lsp_agent.core.draft import Draft, FileChange
 from lsp_agent.core.review import FileEdit, FileReview, Hunk, ReviewHunk
-from lsp_agent.core.text import FileText, digest
-from lsp_agent.workspace.diff import apply_hunks, hunks_between
+from lsp_agent.core.text import FileText, digest, split_lines
+from lsp_agent.workspace.diff import apply_hunks, hunks_between, spanning_hunk
 from lsp_agent.workspace.disk import traits_of
 from lsp_agent.workspace.snapshot import Snapshot
 
@@ -30,7 +32,10 @@ class Decision:
 
 
 def file_reviews(snapshot: Snapshot) -> tuple[FileReview, ...]:
-    return tuple(_reviews(snapshot).values())
+    return tuple(
+        _with_cells(snapshot, change, file) if is_named_as_a_notebook(file.path) else file
+        for change, file in _reviews(snapshot).items()
+    )
 
 
 def accepting(snapshot: Snapshot, ids: Collection[str] | None = None) -> Decision:
@@ -89,6 +94,27 @@ def _reviews(snapshot: Snapshot) -> dict[FileChange, FileReview]:
         else:
             reviews[change] = FileReview(change.path, "edit" if change.new else "delete", hunks)
     return reviews
+
+
+def _with_cells(snapshot: Snapshot, change: FileChange, file: FileReview) -> FileReview:
+    """A notebook with a hunk that its cells would not show, such as one in its metadata, stays JSON."""
+
+    def in_cells(carried: Carried) -> Hunk | None:
+        if file.action != "edit":
+            old, new = (by_cell(file.path, "".join(side)) for side in (carried.placed.old, carried.placed.new))
+            return Hunk(0, tuple(split_lines(old)), tuple(split_lines(new)))
+        text = (change.base if carried.conflict else snapshot.user_text(file.path)) or ""
+        before = notebook_in(text)
+        after = notebook_in(apply_hunks(text, [carried.original if carried.conflict else carried.placed]))
+        if before and after and before.text != after.text:
+            return spanning_hunk(split_lines(before.text), split_lines(after.text))
+        return None
+
+    found = [*map(in_cells, snapshot.pending.merged(change).hunks)]
+    if not all(found):
+        return file
+    hunks = (replace(hunk, in_cells=each) for hunk, each in zip(file.hunks, found, strict=True))
+    return replace(file, hunks=tuple(hunks))
 
 
 def _hunk_ids(path: str, hunks: list[Hunk]) -> list[str]:

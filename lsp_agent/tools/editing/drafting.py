@@ -19,6 +19,7 @@ from lsp_agent.tools.paths import not_found
 from lsp_agent.workspace.diff import follow_line, is_rewritten, line_hunks
 from lsp_agent.workspace.disk import is_respelling
 from lsp_agent.workspace.merge import merge
+from lsp_agent.workspace.notebooks import by_cell, is_named_as_a_notebook, new_notebook, notebook_at
 from lsp_agent.workspace.snapshot import Snapshot
 
 Revision: TypeAlias = Callable[[str, str], str]
@@ -45,6 +46,8 @@ class Drafting:
             raise ToolError("already_exists", f"{path} already exists.", suggestion, path)
         refuse_placeholders(path, self._before.read(path) or self._before.user_text(path) or "", text)
         created = self._unmasked(path, restored(text).removeprefix("\ufeff"), self._before.read(path) or "")
+        if is_named_as_a_notebook(path):
+            created = new_notebook(path, created)
         self._refuse_stale_copy(path, created)
         self._put(path, created, believed=created)
 
@@ -113,6 +116,11 @@ class Drafting:
         return ToolOutcome(self._report(paths) or "No edits.", changes, shown, summary)
 
     def _revised(self, path: str, text: str, revision: Revision) -> FileText:
+        if notebook := notebook_at(path, text):
+            return notebook.with_text(path, self._revised_as_shown(path, notebook.text, revision))
+        return self._revised_as_shown(path, text, revision)
+
+    def _revised_as_shown(self, path: str, text: str, revision: Revision) -> FileText:
         """The model saw masks in place of secrets, so that is the text which it quotes."""
         masked = self._masks.hide(text)
         try:
@@ -189,7 +197,7 @@ class Drafting:
         after = self._snapshot.read(path)
         if after is None:
             return f"Deleted {path}"
-        hunks = line_hunks(split_lines(before or ""), split_lines(after))
+        hunks = line_hunks(*(split_lines(by_cell(path, text)) for text in (before or "", after)))
         size = f"+{sum(len(hunk.new) for hunk in hunks)} -{sum(len(hunk.old) for hunk in hunks)}"
         if source:
             return f"Renamed {source} to {path} ({size})"

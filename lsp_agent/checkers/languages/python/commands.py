@@ -5,9 +5,9 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from lsp_agent.workspace.notebooks import notebook_in
 from lsp_agent.checkers.command import CommandSpec, Invocation
 from lsp_agent.checkers.languages.python import servers
-from lsp_agent.checkers.languages.python.notebooks import line_in_file
 from lsp_agent.checkers.languages.python.spec import PythonChecker
 from lsp_agent.checkers.outputs import COMPILER_STYLE, Printed, lsp_item, matches
 from lsp_agent.checkers.spec import Checker, NoAnswer, Result
@@ -182,6 +182,15 @@ class Pyrefly(_RunsPython):
             yield said["path"], lsp_item(parts)
 
 
+def _line_in_file(text: str, cell: int, line: int) -> int:
+    """The line of a notebook's JSON that holds a line of a cell. All three count from one."""
+    notebook = notebook_in(text)
+    if notebook is None or cell > len(notebook.cells):
+        return 1
+    numbers = notebook.source_lines(notebook.cells[cell - 1])[:line]
+    return numbers[-1] + 1 if numbers else 1
+
+
 class _Concise(PythonChecker, CommandSpec):
     """ty or ruff on files that their servers do not take. In a notebook, they count lines within a cell."""
 
@@ -190,7 +199,7 @@ class _Concise(PythonChecker, CommandSpec):
             parts = {name: value for name, value in said.groupdict().items() if value}
             if "cell" in parts:
                 notebook = invocation.snapshot.text(join(invocation.checker.check.folder, said["path"]))
-                parts |= {"line": line_in_file(notebook, int(said["cell"]), int(said["line"])), "column": 1}
+                parts |= {"line": _line_in_file(notebook, int(said["cell"]), int(said["line"])), "column": 1}
             yield said["path"], lsp_item(parts)
 
     def covers(self, checker: Checker, snapshot: Snapshot, path: str, result: Result) -> bool:
