@@ -59,7 +59,7 @@ def translated(text: str, root: Path, folder: Path) -> list[str]:
     if tool == "*":
         return ["read", "edit", "shell", "mcp", "web"]
     if kind == "shell":
-        return [f"shell({given.replace(':*', ' *').strip() or '*'})"]
+        return [f"shell({' '.join(given.replace(':*', ' *').split()) or '*'})"]
     if kind and (given or tool in ("Read", "Edit", "Write")):
         return [f"{kind}({_path_pattern(given or '*', root, folder)})"]
     if tool == "WebFetch":

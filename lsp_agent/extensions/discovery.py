@@ -16,7 +16,7 @@ from lsp_agent.extensions.commands import UserCommand, load_command
 from lsp_agent.extensions.files import Source, read_json
 from lsp_agent.extensions.hooks import Hook, hooks_of
 from lsp_agent.extensions.servers import expanded, server_entries, server_of, started_in
-from lsp_agent.extensions.unused import unused_in
+from lsp_agent.extensions.unused import unread_files, unused_in
 from lsp_agent.extensions.workflows import parse_workflow
 from lsp_agent.guidance.front_matter import Unusable, read_markdown
 from lsp_agent.guidance.plugin_folders import MANIFEST, plugin_places
@@ -59,6 +59,7 @@ def find_extensions(
     for folder in (root, *reversed(members)):
         projects = _read([folder / name for name in _PROJECT_FILES], None, found.problems)
         described += projects
+        found.unused += unread_files(folder)
         if set(in_member(root, folder, what_runs(projects))) <= set(trusted):
             sources += (replace(source, member=None if folder == root else folder) for source in projects)
         else:

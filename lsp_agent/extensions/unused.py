@@ -1,6 +1,7 @@
 """Names what lsp-agent does not act on in files that were written for other agents, for `doctor`."""
 
 from collections.abc import Iterator, Mapping
+from pathlib import Path
 
 from lsp_agent.config.settings import McpSettings
 from lsp_agent.extensions.files import Source
@@ -21,6 +22,17 @@ _ABOUT_A_PLUGIN = {
 }
 _SERVER = {*McpSettings.model_fields, "type", "disabled"} - {"timeout"}
 _HOOK = {"type", "command", "args", "timeout", "if", "async"}
+# These have servers, hooks or rules on what may be read, for an agent whose format we do not read.
+_UNREAD_FILES = (
+    *(".cursor/mcp.json", ".cursor/hooks.json", ".cursor/cli.json", ".cursorignore", ".github/hooks"),
+    *(".codex/config.toml", ".codex/rules", ".gemini/settings.json", ".geminiignore", ".aiexclude"),
+    *(".kiro", ".windsurf", ".roo", ".continue", ".aiderignore", "opencode.json", "opencode.jsonc"),
+)
+
+
+def unread_files(folder: Path) -> Iterator[str]:
+    """This reads the disk."""
+    return (f"{folder / name}: all of it" for name in _UNREAD_FILES if (folder / name).exists())
 
 
 def unused_in(source: Source) -> Iterator[str]:

@@ -100,7 +100,10 @@ class InstructionFinder:
         for file, field in rule_files(folder):
             name = self._name(file)
             try:
-                reach = reach_of(front_matter.parse(self._read(_real(file), is_users=False)), field)
+                rule = front_matter.parse(self._read(_real(file), is_users=False))
+                if others := rule.others(f"{field} alwaysApply description name title"):
+                    self.unused.append(f"{name}: {', '.join(others)}")
+                reach = reach_of(rule, field)
                 if reach.covers(inside):
                     self._load(file, prefix + reach.globs or "all")
                 elif reach.description:

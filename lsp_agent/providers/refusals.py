@@ -32,8 +32,12 @@ class Refusals:
     parameters: set[tuple[str, ...]] = field(default_factory=set)
     signed: set[str] = field(default_factory=set)  # the replies whose reasoning it will not take back
     images: str = ""  # why it takes none
+    open_objects: bool = False  # Gemini has refused a schema of an object with no properties
 
     def request(self, request: Request) -> Request:
+        if self.open_objects:
+            tools = (replace(tool, parameters=_closed(tool.parameters)) for tool in request.tools)
+            request = replace(request, tools=tuple(tools))
         if not self.signed:
             return request
         messages = (
@@ -57,6 +61,9 @@ class Refusals:
             return True
         if fault.kind != "rejected":
             return False
+        if not self.open_objects and "non-empty for OBJECT" in fault.said:
+            self.open_objects = True
+            return True
         signed = {_key(each) for each in request.messages if isinstance(each, Reply) and each.native}
         if signed and _SIGNATURE.search(fault.said):
             self.signed |= signed
@@ -78,6 +85,15 @@ def _without(body: Json, path: tuple[str, ...]) -> Json:
         case list() as tables:
             return body | {name: [_without(table, tuple(inner)) for table in tables]}
     return body
+
+
+def _closed(schema: Json) -> Json:
+    """The tools also take an object as a string of JSON."""
+    as_text = {"type": "string", "description": "A JSON object"}
+    properties = schema.get("properties", {}).items()
+    return schema | {
+        "properties": {name: as_text if its == {"type": "object"} else its for name, its in properties}
+    }
 
 
 def _key(reply: Reply) -> str:

@@ -8,6 +8,7 @@ from lsp_agent.config.settings import Settings
 from lsp_agent.core.messages import ContentPart, Image, Prompt, Reply, Request, ToolCall, ToolResult
 from lsp_agent.core.models import Endpoint, Offered
 from lsp_agent.providers import anthropic_messages, openai_chat, openai_responses
+from lsp_agent.tools.toolbox import offered
 from tests.providers.conversation import READ, prompt
 from tests.support.cli import lsp_agent
 from tests.support.model_server import call, http_error, raw_stream, say
@@ -49,6 +50,17 @@ async def test_a_refused_option_is_left_out_from_then_on(converse, server, api, 
     assert [getattr(each, "text", None) for each in results] == ["One.", "Two.", None]
     options = ({key: value for key, value in seen.body.items() if key != "input"} for seen in server.requests)
     assert [f"'{parameter}'" in str(each) for each in options] == [True, False, False, False]
+
+
+async def test_a_server_that_takes_no_open_object_gets_a_string_in_its_place(converse, server):
+    server.script(http_error(400, "properties[arguments].properties: should be non-empty for OBJECT type"))
+    server.script(say("Done."))
+    chat = await converse("openai-chat")
+
+    assert (await chat.send("Go", tools=offered("edit"))).result.text == "Done."
+
+    schemas = (seen.body["tools"][-1]["function"]["parameters"] for seen in server.requests)
+    assert [schema["properties"]["arguments"]["type"] for schema in schemas] == ["object", "string"]
 
 
 async def test_a_refused_signature_does_not_end_the_session(converse, server):

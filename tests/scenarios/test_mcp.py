@@ -149,6 +149,7 @@ async def test_two_hundred_tools_cost_one_line_and_a_search_waits_for_them(agent
     assert model.requests[0].units[:3] == model.requests[1].units[:3]
     assert "tracker: Our issues" in model.requests[1].opening
     assert "mcp__tracker__getTicket" in agent.results[0]
+    assert "Ticket ids start with T." in agent.results[0]
 
 
 async def test_a_call_asks_unless_a_rule_allows_it_and_a_read_only_task_asks_anyway(

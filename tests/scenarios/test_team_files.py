@@ -213,7 +213,8 @@ def test_doctor_names_all_that_has_no_effect(root):
         root,
         {".claude/skills/a/SKILL.md": skill_file("a", context="fork"), ".cursor/rules/m.mdc": "Manual.\n"},
     )
-    write(root, {".claude/commands/c.md": "---\nmodel: haiku\n---\nGo.\n"})
+    write(root, {".claude/commands/c.md": "---\nmodel: haiku\n---\nGo.\n", ".cursor/mcp.json": "{}"})
+    write(root, {".github/instructions/i.instructions.md": "---\napplyTo: '**'\nexcludeAgent: x\n---\nA.\n"})
 
     findings = lsp_agent(root, "doctor", "--json").json["findings"]
 
@@ -224,6 +225,8 @@ def test_doctor_names_all_that_has_no_effect(root):
         "oauth of the MCP server db",
         "headersHelper",
         ".cursorrules",
+        "mcp.json: all of it",
+        "excludeAgent",
     )
     assert [
         text for text in (*expected, "skill a: context", "m.mdc", "c.md: model") if text not in named

@@ -28,6 +28,7 @@ def respond(message, quirks=()):
             about = {"name": "test", "version": "1"}
             offered = {"tools": {}, "resources": {}}
             result = {"protocolVersion": "2025-06-18", "capabilities": offered, "serverInfo": about}
+            result["instructions"] = "Ticket ids start with T."
         case "tools/list", _ if "unlisted" not in quirks:
             start = int(params.get("cursor") or 0)
             result = {"tools": TOOLS[start : start + 50]} | (
