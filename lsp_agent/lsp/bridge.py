@@ -35,6 +35,7 @@ from lsp_agent.lsp.partial_undo import PartialUndo
 from lsp_agent.lsp.plain import PlainPresenter
 from lsp_agent.lsp.plain_questions import PlainQuestions
 from lsp_agent.lsp.plugin.codec import from_json
+from lsp_agent.lsp.plugin.editor_models import PluginModels
 from lsp_agent.lsp.plugin.presenter import PluginPresenter
 from lsp_agent.lsp.plugin.requests import PluginRequests
 from lsp_agent.lsp.progress import ProgressBars
@@ -71,6 +72,7 @@ class Bridge:
         self._restored: set[Path] = set()
         self._unsaved: list[str] = []  # the files of the latest write that hold the user's typing
         self._is_closing = False
+        models = PluginModels(server)
         self.app = App(
             self._on_event,
             self._writer,
@@ -78,13 +80,16 @@ class Bridge:
             editor_settings=lambda: server.settings,
             can_ask=True,
             starts=lambda: [*self._documents.folders, *self._starts],
+            editor_models=models if server.plugin_lends_models else None,
         )
         self._code_actions = CodeActionProvider(server, self.app, self._shown)
         self.plugin = PluginPresenter(server, self._reviews, self._questions)
         self._alerts = Alerts(server, self.app)
         self._partial_undo = PartialUndo(server, self.plugin)
         self.diagnostics = OwnDiagnostics(server, self.app, self._shown)
-        self.requests = PluginRequests(server, self.app, self.plugin, self.document_changed, self.diagnostics)
+        self.requests = PluginRequests(
+            server, self.app, self.plugin, self.document_changed, self.diagnostics, models
+        )
         for document in self._documents.all():
             self.document_changed(document.file)
 

@@ -22,6 +22,7 @@ class EditorConnection(LanguageServer):
         self.plugin_stores_keys = False
         self.plugin_shows_questions = False
         self.plugin_takes_deltas = False
+        self.plugin_lends_models = False
         self.settings: Mapping[str, Any] = {}
         self._tasks: set[asyncio.Task[None]] = set()
 

@@ -146,6 +146,7 @@ def _initialize(ls: AgentServer, params: types.InitializeParams) -> None:
         ls.plugin_stores_keys = bool(announced.get("storesKeys"))
         ls.plugin_shows_questions = bool(announced.get("showsQuestions"))
         ls.plugin_takes_deltas = bool(announced.get("takesDeltas"))
+        ls.plugin_lends_models = bool(announced.get("lendsModels"))
         ls.documents.folders_are_hints = bool(announced.get("foldersAreHints"))
     options = params.initialization_options
     if isinstance(options, dict):

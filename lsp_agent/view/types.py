@@ -38,6 +38,7 @@ class Item:
     turn: Annotated[int | None, "The turn that it begins. Sending `/rewind TURN` goes back to here."] = None
     is_diff: Annotated[bool, "Of a `tool`: its `text` is a unified diff."] = False
     is_typed: Annotated[bool, "Of a `user`: its `text` is the whole message, and can be edited."] = False
+    images: Annotated[tuple[str, ...], "Those that go with it, as `data:` URLs."] = ()
 
 
 @dataclass(frozen=True)
@@ -225,3 +226,12 @@ class Save:
     """Accepted files that had no unsaved typing."""
 
     files: tuple[FileToSave, ...]
+
+
+@dataclass(frozen=True)
+class ModelSource:
+    """A provider that can list its models."""
+
+    provider: str
+    title: str
+    is_in_use: Annotated[bool, "If not, ask it only when the user picks it."]

@@ -2,6 +2,7 @@
 import type { Diagnostic, Range } from "vscode-languageclient";
 
 export const VERSION = 1;
+export const MAX_IMAGE_BYTES = 20971520;
 
 /** The status bar. */
 export interface Status {
@@ -35,10 +36,12 @@ export interface Item {
   isDiff: boolean;
   /** Of a `user`: its `text` is the whole message, and can be edited. */
   isTyped: boolean;
+  /** Those that go with it, as `data:` URLs. */
+  images: string[];
 }
 
 export interface Share {
-  segment: "system" | "tools" | "agents_md" | "skills" | "map" | "code" | "diagnostics" | "history" | "tool_results" | "status";
+  segment: "system" | "tools" | "agents_md" | "skills" | "map" | "code" | "diagnostics" | "history" | "tool_results" | "images" | "status";
   label: string;
   tokens: number;
 }
@@ -242,6 +245,82 @@ export interface Save {
   files: FileToSave[];
 }
 
+/** A provider that can list its models. */
+export interface ModelSource {
+  provider: string;
+  title: string;
+  /** If not, ask it only when the user picks it. */
+  isInUse: boolean;
+}
+
+/** A model of the editor's that can call tools. The user names it `vscode:VENDOR/ID`. */
+export interface LentModel {
+  vendor: string;
+  id: string;
+  /** The most input tokens, or 0 if that is unknown. */
+  window: number;
+  /** Both the editor and the model take images. */
+  vision: boolean;
+}
+
+export interface ChatTool {
+  name: string;
+  description: string;
+  /** A JSON schema, as text. */
+  schema: string;
+}
+
+export interface ChatCall {
+  id: string;
+  name: string;
+  /** A JSON object, as text. */
+  arguments: string;
+}
+
+export interface ChatResult {
+  /** Its id. */
+  call: string;
+  text: string;
+}
+
+export interface ChatImage {
+  mediaType: string;
+  /** In base64. */
+  data: string;
+}
+
+export interface ChatMessage {
+  role: "user" | "assistant";
+  text: string;
+  calls: ChatCall[];
+  results: ChatResult[];
+  images: ChatImage[];
+}
+
+/** One request to a model of the editor's. */
+export interface Chat {
+  id: string;
+  vendor: string;
+  /** Its id. */
+  model: string;
+  messages: ChatMessage[];
+  tools: ChatTool[];
+}
+
+export interface ChatError {
+  /** `NoPermissions`, `Blocked`, `NotFound`, or the name of any other error. */
+  code: string;
+  message: string;
+}
+
+export interface ChatReply {
+  /** All of it. */
+  text: string;
+  calls: ChatCall[];
+  /** If set, the text and the calls do not count. */
+  error: ChatError | null;
+}
+
 /** All that the editor's other servers now report for one document. */
 export interface LiveDiagnostics {
   uri: string;
@@ -259,6 +338,27 @@ export interface Attached {
   /** Such as "terminal" or "quickfix". */
   name: string;
   text: string;
+  /** A PNG, JPEG, GIF or WebP in base64, in place of the text. */
+  image: string | null;
+}
+
+/** A file, or the data of an image that was pasted. */
+export interface ImageSource {
+  name: string;
+  uri?: string | null;
+  /** In base64. Leave it out if it is too large. */
+  data?: string;
+  /** The bytes of the data, also if that is left out. */
+  size?: number;
+}
+
+export interface LoadedImage {
+  name: string;
+  mediaType: string;
+  /** In base64, for an attachment's `image`. */
+  data: string;
+  /** Its width and height. */
+  detail: string;
 }
 
 export interface Send {
@@ -411,6 +511,38 @@ export interface Choices {
   /** Why no request could be made now, with the next step. */
   problem: string | null;
   keyVariables: string[];
+  /** Where `lspAgent/models` can find more. */
+  sources: ModelSource[];
+}
+
+export interface ListModels {
+  /** One at a time, so that a dead server holds up no other. */
+  provider: string;
+  uri?: string | null;
+}
+
+export interface ListedModel {
+  /** `PROVIDER:NAME`. */
+  id: string;
+  /** Its window, where that is known. */
+  detail: string;
+}
+
+export interface ModelList {
+  models: ListedModel[];
+  /** Why the provider gave no list. */
+  problem: string | null;
+}
+
+export interface LentModels {
+  models: LentModel[];
+}
+
+export interface ChatText {
+  /** Its id. */
+  chat: string;
+  /** The next piece, which is only shown. */
+  text: string;
 }
 
 /** An empty object. */
@@ -425,9 +557,15 @@ export interface ServerNotifications {
   "lspAgent/save": Save;
 }
 
+export interface ServerRequests {
+  "lspAgent/lentModels": { params: Done; result: LentModels };
+  "lspAgent/chat": { params: Chat; result: ChatReply };
+}
+
 export interface EditorNotifications {
   "lspAgent/diagnostics": LiveDiagnostics;
   "lspAgent/orphaned": Orphaned;
+  "lspAgent/chatText": ChatText;
 }
 
 export interface EditorRequests {
@@ -448,4 +586,6 @@ export interface EditorRequests {
   "lspAgent/places": { params: Text; result: Places };
   "lspAgent/complete": { params: Complete; result: Completions };
   "lspAgent/choose": { params: Choose; result: Choices };
+  "lspAgent/models": { params: ListModels; result: ModelList };
+  "lspAgent/loadImage": { params: ImageSource; result: LoadedImage };
 }

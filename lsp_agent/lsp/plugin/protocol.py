@@ -1,4 +1,5 @@
-"""The messages. docs/protocol.md and the TypeScript types are generated from this file and `view.types`.
+"""The messages. docs/protocol.md and the TypeScript types are generated from this file, `view.types` and
+`core.editor_chat`.
 
 Field names go over the wire in camelCase. Lines count from 0, and columns are in the negotiated encoding.
 """
@@ -9,8 +10,9 @@ from typing import Annotated, Literal
 from lsprotocol.types import Diagnostic, Range
 
 from lsp_agent.core.commands import Intent
+from lsp_agent.core.editor_chat import Chat, ChatReply, LentModel
 from lsp_agent.core.messages import Effort
-from lsp_agent.view.types import Ended, Panel, Questions, ReviewView, Save, Status
+from lsp_agent.view.types import Ended, ModelSource, Panel, Questions, ReviewView, Save, Status
 
 VERSION = 1
 
@@ -37,6 +39,25 @@ class Orphaned:
 class Attached:
     name: Annotated[str, 'Such as "terminal" or "quickfix".']
     text: str
+    image: Annotated[str | None, "A PNG, JPEG, GIF or WebP in base64, in place of the text."] = None
+
+
+@dataclass(frozen=True)
+class ImageSource:
+    """A file, or the data of an image that was pasted."""
+
+    name: str
+    uri: str | None = None
+    data: Annotated[str, "In base64. Leave it out if it is too large."] = ""
+    size: Annotated[int, "The bytes of the data, also if that is left out."] = 0
+
+
+@dataclass(frozen=True)
+class LoadedImage:
+    name: str
+    media_type: str
+    data: Annotated[str, "In base64, for an attachment's `image`."]
+    detail: Annotated[str, "Its width and height."]
 
 
 @dataclass(frozen=True)
@@ -189,6 +210,36 @@ class Choices:
     efforts: tuple[str, ...]
     problem: Annotated[str | None, "Why no request could be made now, with the next step."]
     key_variables: tuple[str, ...]
+    sources: Annotated[tuple[ModelSource, ...], "Where `lspAgent/models` can find more."]
+
+
+@dataclass(frozen=True)
+class ListModels:
+    provider: Annotated[str, "One at a time, so that a dead server holds up no other."]
+    uri: str | None = None
+
+
+@dataclass(frozen=True)
+class ListedModel:
+    id: Annotated[str, "`PROVIDER:NAME`."]
+    detail: Annotated[str, "Its window, where that is known."]
+
+
+@dataclass(frozen=True)
+class ModelList:
+    models: tuple[ListedModel, ...]
+    problem: Annotated[str | None, "Why the provider gave no list."]
+
+
+@dataclass(frozen=True)
+class LentModels:
+    models: list[LentModel]
+
+
+@dataclass(frozen=True)
+class ChatText:
+    chat: Annotated[str, "Its id."]
+    text: Annotated[str, "The next piece, which is only shown."]
 
 
 @dataclass(frozen=True)
@@ -245,4 +296,9 @@ METHODS = (
     Method("lspAgent/places", "editor", Text, Places, "The lines of the shown project that a text cites."),
     Method("lspAgent/complete", "editor", Complete, Completions, "Files, symbols or skills for the input."),
     Method("lspAgent/choose", "editor", Choose, Choices, "Set the model or effort. With neither, only look."),
+    Method("lspAgent/models", "editor", ListModels, ModelList, "Ask a provider which models it offers."),
+    Method("lspAgent/loadImage", "editor", ImageSource, LoadedImage, "Check an image, to attach it."),
+    Method("lspAgent/lentModels", "server", Done, LentModels, "The editor's own models."),
+    Method("lspAgent/chat", "server", Chat, ChatReply, "Ask one of them. `$/cancelRequest` stops it."),
+    Method("lspAgent/chatText", "editor", ChatText, None, "More of that reply has arrived."),
 )

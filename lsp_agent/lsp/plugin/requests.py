@@ -25,17 +25,21 @@ from lsp_agent.core.commands import (
     Undo,
 )
 from lsp_agent.core.errors import UserError
+from lsp_agent.core.images import attached_image
 from lsp_agent.core.tasks import Attachment
 from lsp_agent.lsp import commands
 from lsp_agent.lsp.connection import EditorConnection
 from lsp_agent.lsp.own_diagnostics import OwnDiagnostics
 from lsp_agent.lsp.plugin import protocol
 from lsp_agent.lsp.plugin.codec import from_json, snake_case, to_json
+from lsp_agent.lsp.plugin.editor_models import PluginModels
+from lsp_agent.lsp.plugin.images import load_image
 from lsp_agent.lsp.plugin.presenter import PluginPresenter
 from lsp_agent.project.root import find_root
 from lsp_agent.transcript.readable import request_text
 from lsp_agent.view.conversation import Conversation
 from lsp_agent.view.figures import expired_cache_warning
+from lsp_agent.view.models import model_sources, window_in_words
 from lsp_agent.view.types import Ended
 
 _MAX_SESSIONS = 50
@@ -51,7 +55,9 @@ class PluginRequests:
         presenter: PluginPresenter,
         document_changed: Callable[[Path], None],
         diagnostics: OwnDiagnostics,
+        editor_models: PluginModels,
     ) -> None:
+        self._editor_models = editor_models
         self._diagnostics = diagnostics
         self._clicked: set[tuple[str, str]] = set()  # the buttons' messages under way, each with its session
         self._document_changed = document_changed
@@ -71,6 +77,12 @@ class PluginRequests:
         if document := self._documents.orphan(params.uri):
             self._document_changed(document.file)
 
+    async def chat_text(self, params: protocol.ChatText) -> None:
+        self._editor_models.receive(params)
+
+    async def load_image(self, params: protocol.ImageSource) -> protocol.LoadedImage:
+        return await asyncio.to_thread(load_image, params)
+
     async def send(self, params: protocol.Send) -> protocol.Sent:
         earlier = await self._conversation(params.session, params.uri) if params.session else None
         is_working = earlier is not None and self._presenter.is_on_a_task(earlier.session)
@@ -85,7 +97,7 @@ class PluginRequests:
         command = await asyncio.to_thread(
             commands.run_command, params.intent, argument, self._documents, root
         )
-        attachments = tuple(Attachment(each.name, each.text) for each in params.attachments)
+        attachments = await asyncio.to_thread(tuple, map(_attachment, params.attachments))
         command = replace(command, attachments=attachments, replaces_turn=params.replaces_turn)
         if params.hunk and params.session:
             command = self._commenting(command, params.session, params.hunk)
@@ -212,7 +224,14 @@ class PluginRequests:
             efforts=get_args(protocol.EffortChoice),
             problem=self._presenter.worded(error.problem, error.key) if error else None,
             key_variables=error.key.variables if error and error.key else (),
+            sources=model_sources(settings, has_editor_models=self._server.plugin_lends_models),
         )
+
+    async def models(self, params: protocol.ListModels) -> protocol.ModelList:
+        root = await asyncio.to_thread(self._root, params.uri)
+        offered, problems = await self._app.offered_models(root, params.provider)
+        listed = tuple(protocol.ListedModel(each.id, window_in_words(each)) for each in offered)
+        return protocol.ModelList(listed, " ".join(problems) or None)
 
     def _start(self, command: Run) -> None:
         if self._is_a_second_click(command):
@@ -287,3 +306,7 @@ def _listed(session: PastSession) -> protocol.PastSessionView:
     return protocol.PastSessionView(
         session.id, session.title, f"{when} · {session.outcome} · {session.bill.cost_in_words}"
     )
+
+
+def _attachment(given: protocol.Attached) -> Attachment:
+    return attached_image(given.name, given.image) if given.image else Attachment(given.name, given.text)
