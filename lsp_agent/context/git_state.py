@@ -7,6 +7,7 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeAlias
 
 from lsp_agent import process
 from lsp_agent.core.errors import ToolError
@@ -22,6 +23,17 @@ MAX_FILES = 30
 MAX_REVIEWED = 300
 _SECONDS = 2.0
 _STATUS = ("status", "--porcelain=v1", "-z", "--branch", "--no-renames", "--ignore-submodules=all")
+_DIFF = ("diff", "--unified=0", "--relative", "--no-prefix", "--no-color", "--no-ext-diff", "--no-textconv")
+_MANIFESTS = (
+    "*package.json",
+    "*pnpm-workspace.yaml",
+    "*pyproject.toml",
+    "*requirements*.txt",
+    "*go.mod",
+    "*Cargo.toml",
+)
+
+Git: TypeAlias = Callable[..., Awaitable[bytes | None]]
 
 
 async def git_state(root: Path, path_scope: PathScope) -> str | None:
@@ -62,14 +74,31 @@ async def git_changes(snapshot: Snapshot, path_scope: PathScope) -> str:
     return await asyncio.to_thread(git_diff, snapshot.root, edits)
 
 
+async def manifest_changes(root: Path, path_scope: PathScope) -> list[str]:
+    """The lines that manifests have gained or lost since before the last commit, each after its file."""
+    diff = None
+    with suppress(TimeoutError):
+        async with asyncio.timeout(_SECONDS):
+            if git := await _git(root):
+                diff = await git(*_DIFF, "HEAD~", "--", *_MANIFESTS)
+                diff = await git(*_DIFF, "HEAD", "--", *_MANIFESTS) if diff is None else diff
+    lines, path = [], ""
+    for line in (diff or b"").decode(errors="replace").splitlines():
+        if line.startswith(("--- ", "+++ ")):
+            path = path if line.endswith("/dev/null") else line[4:].rstrip()
+        elif line.startswith(("+", "-")) and may_read(path_scope, path):
+            lines.append(f"{path} has {'gained' if line[0] == '+' else 'lost'}: {line[1:].strip()[:200]}")
+    return lines
+
+
 @dataclass(frozen=True)
 class _Status:
     branch: str
     changed: dict[str, str]  # the state of each readable file
-    git: Callable[..., Awaitable[bytes | None]]
+    git: Git
 
 
-async def _status(root: Path, path_scope: PathScope, untracked: str) -> _Status | None:
+async def _git(root: Path) -> Git | None:
     top, program = await asyncio.to_thread(lambda: (git_top(root), process.program_on_path("git", root)))
     if not (top and program):
         return None
@@ -78,8 +107,14 @@ async def _status(root: Path, path_scope: PathScope, untracked: str) -> _Status 
     def git(*arguments: str) -> Awaitable[bytes | None]:
         return process.output_of([str(program), *arguments], root, _harmless(os.fsdecode(config or b"")))
 
-    if config is None or not (output := await git(*_STATUS, f"--untracked-files={untracked}", "--", ".")):
+    return None if config is None else git
+
+
+async def _status(root: Path, path_scope: PathScope, untracked: str) -> _Status | None:
+    git = await _git(root)
+    if not (git and (output := await git(*_STATUS, f"--untracked-files={untracked}", "--", "."))):
         return None
+    top = await asyncio.to_thread(git_top, root) or root
     branch, *entries = os.fsdecode(output).removesuffix("\0").split("\0")
     files = ((entry[:2].strip(), top / entry[3:]) for entry in entries)
     inside = (

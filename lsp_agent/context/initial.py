@@ -8,9 +8,10 @@ from dataclasses import dataclass, replace
 from lsp_agent.checkers import Checks
 from lsp_agent.context.excerpts import Excerpts
 from lsp_agent.context.git_state import git_state
+from lsp_agent.context.libraries import libraries_text
 from lsp_agent.context.lookups import Lookups, Subject
-from lsp_agent.context.mentions import add_mentions, add_names, named_places
-from lsp_agent.context.navigator import Navigator
+from lsp_agent.context.mentions import add_mentions, add_named_files, add_names, named_places
+from lsp_agent.context.navigator import Navigator, without_standard
 from lsp_agent.context.packages import packages_text
 from lsp_agent.core.checks import Diagnostic
 from lsp_agent.core.draft import Shown
@@ -21,6 +22,7 @@ from lsp_agent.core.tasks import Task
 from lsp_agent.core.text import Location, digest
 from lsp_agent.permissions import may_read
 from lsp_agent.project import Workspace
+from lsp_agent.project.libraries import is_in_a_library
 from lsp_agent.symbols.index import SymbolIndex
 from lsp_agent.symbols.rendering import map_text
 from lsp_agent.transcript import Transcript
@@ -72,6 +74,7 @@ async def gather_opening(
         lookups.add_the_code_itself(subjects)
         mentioned = add_mentions(task.objective, excerpts, snapshot, index, typed_from)
         add_names(task.objective, excerpts, snapshot, index)
+        mentioned += add_named_files(task.objective, excerpts, snapshot, typed_from)
         return subjects, mentioned
 
     subjects, mentioned = await asyncio.to_thread(add_what_is_pointed_at)
@@ -100,6 +103,11 @@ async def gather_opening(
         workspace = (await checks.selection(snapshot)).workspace
         overview += await asyncio.to_thread(list, _packages(snapshot, task, workspace, members, at_hand))
         overview += await asyncio.to_thread(list, _map(snapshot, task, index, at_hand, map_budget))
+    involved = [path for path in lookups.involved if may_read(task.path_scope, path)]
+    if libraries := await libraries_text(snapshot, task.path_scope, involved):
+        overview.append(
+            _once("code", "libraries", labelled("output", libraries, of="the libraries involved"))
+        )
     rendered = await asyncio.to_thread(
         lambda: [*excerpts.render(), *_plan(snapshot, task, transcript, budget)]
     )
@@ -113,7 +121,10 @@ async def gather_opening(
         *_diagnostics(nearby, "nearby"),
         *(replace(part, source="") for part in _diagnostics(targets, "to fix")),  # said at every turn
     )
-    return InitialContext(tuple(part for part in parts if not transcript.has(part)), tuple(code.values()))
+    shown = tuple(
+        file for file in code.values() if not is_in_a_library(file.path)
+    )  # no edit is bound to those
+    return InitialContext(tuple(part for part in parts if not transcript.has(part)), shown)
 
 
 async def _targets_now(
@@ -131,7 +142,7 @@ def _subjects(task: Task, targets: Sequence[Diagnostic], live: Sequence[Diagnost
         found for found in live if here and here.path == found.path and here.range.touches(found.range)
     ]
     for found in (*targets, *selected):
-        yield Subject(Location(found.path, found.range), found.related, found.message)
+        yield Subject(Location(found.path, found.range), without_standard(found.related), found.message)
     if here:
         yield Subject(here)
 

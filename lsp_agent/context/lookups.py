@@ -29,7 +29,6 @@ _OWN_CLASS = ("self", "cls", "this", "super")
 _ABOUT_MEMBERS = re.compile(
     r"attribute|member|property|field|method|\bkey\b|known parameter|not exist", re.IGNORECASE
 )
-_STANDARD_LIBRARY = re.compile(r"node_modules/.*/lib/lib\.[\w.]+\.d\.ts$")  # TypeScript's lies in the project
 _NAME = re.compile(r"[^\W\d]\w*")
 
 
@@ -54,6 +53,7 @@ class Subject:
 class Lookups:
     def __init__(self, excerpts: Excerpts, navigate: Callable[[str], Navigator]) -> None:
         self.outside: dict[str, str] = {}  # the signatures of names that the project does not define
+        self.involved: dict[str, None] = {}  # the files that define what the subjects' lines name, in order
         self._excerpts = excerpts
         self._navigate = navigate
 
@@ -99,6 +99,7 @@ class Lookups:
             # The type may go unnamed, as a constructor's does. Then it is one of those on the lines.
             mentioned = mentioned or found
             mentioned += await self._bases(mentioned)
+        self.involved |= dict.fromkeys(place.path for place in (*mentioned, *found))
         add = partial(self._excerpts.add_definition, names=subject.quoted_names)
         await self._each(self._excerpts.add_signature, (*mentioned, *found))
         await self._each(partial(add, in_question=subject.lacks_a_member), mentioned)
@@ -121,7 +122,7 @@ class Lookups:
         # A value's trouble starts above it, so the nearest names there come first.
         names.sort(key=lambda name: (name.position.line > line, abs(name.position.line - line)))
         defined = await self._navigate(path).definitions(_distinct(names))
-        found = [place for place in chain(*defined) if not _STANDARD_LIBRARY.search(place.path)]
+        found = [*chain(*defined)]
         await self._each(self._excerpts.add_signature, found)
         if is_test(path) and not subject.message:  # a test's failure lies in the code that it calls
             tested = (place for place in found if not is_test(place.path))

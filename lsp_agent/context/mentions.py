@@ -14,6 +14,7 @@ from lsp_agent.context.navigator import place_of
 from lsp_agent.core.errors import ToolError, UserError
 from lsp_agent.core.images import is_named_as_an_image
 from lsp_agent.core.text import Location, Position, Range
+from lsp_agent.project.libraries import is_in_a_library
 from lsp_agent.symbols.index import SymbolIndex
 from lsp_agent.symbols.outline import definitions
 from lsp_agent.symbols.paths import is_secondary
@@ -23,6 +24,7 @@ from lsp_agent.workspace.snapshot import Snapshot
 _MENTION = re.compile(r"""(?<![\w@`])@(?:"([^"\n]+)"|(\S+))""")
 _LINES = re.compile(r"(.+?)(?::|#L)(\d{1,9})(?:-L?(\d{1,9}))?")
 _PLACE = re.compile(r"""([^\s"'`(@]{1,300}\.\w+)["'`]?(?::|\(|,? (?:at |on )?line )(\d{1,9})""")
+_FILE = re.compile(r"(?<![\w@/.-])[\w./-]{1,300}\.[A-Za-z]\w*(?![\w/(]|[:.]\w)")
 _QUOTED_OUTPUT = re.compile(r"<output\b.*?</output>", re.DOTALL)
 _WORD = re.compile(r"(?<![\w@/.-])(`?)([^\W\d]\w*(?:(?:\.|::)[^\W\d]\w*)*)(?![\w/-])(\(?)")
 _SPELLED_AS_CODE = re.compile(r"[_.:]|[a-z][A-Z]")
@@ -32,6 +34,7 @@ _MAX_NAMES = 6
 _MAX_PLAIN_NAMES = 2
 _LONGEST_NAMED = 60
 _MAX_PLACES = 5
+_MAX_NAMED_FILES = 3
 _MAX_MENTIONS = 30
 _MAX_NAMESAKES = 3
 
@@ -44,6 +47,14 @@ def add_mentions(
     for name in _mentioned(words):
         paths += _add_file(name, excerpts, snapshot, folders) or _add_symbol(name, excerpts, snapshot, index)
     return list(dict.fromkeys(paths))
+
+
+def add_named_files(words: str, excerpts: Excerpts, snapshot: Snapshot, folders: Sequence[str]) -> list[str]:
+    """Those that are named with no `@`. An ignored one, which may be private, needs the `@`."""
+    names = [*dict.fromkeys(_FILE.findall(_MENTION.sub("", _QUOTED_OUTPUT.sub("", words))))][:_MAX_MENTIONS]
+    found = (_file_named(name, excerpts, snapshot, folders) for name in names)
+    paths = [path for path in found if path and snapshot.paths_ending(path)][:_MAX_NAMED_FILES]
+    return [added for path in paths for added in _add_file(path, excerpts, snapshot, ["."])]
 
 
 def missing_files(words: str, snapshot: Snapshot) -> Iterator[str]:
@@ -131,7 +142,8 @@ def named_places(
     """Such as `a.py:12` and `File "a.py", line 12`. The last come first, as a trace ends at the fault."""
     places: list[Location] = []
     named = (*_changed_lines(words), *reversed(_PLACE.findall(_MENTION.sub("", words))))
-    for name, number in [*dict.fromkeys(named)][:_MAX_MENTIONS]:
+    own = ((name, number) for name, number in named if not is_in_a_library(name.replace("\\", "/")))
+    for name, number in [*dict.fromkeys(own)][:_MAX_MENTIONS]:
         path = _file_named(name, excerpts, snapshot, folders)
         line = int(number) - 1
         if path and 0 <= line < len(lines := excerpts.lines(path)):

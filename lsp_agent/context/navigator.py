@@ -7,6 +7,7 @@ from typing import TypeVar
 from lsp_agent.checkers import Checks
 from lsp_agent.checkers.lsp.client import LanguageClient
 from lsp_agent.core.text import Location, Position, Range
+from lsp_agent.project.libraries import is_standard
 from lsp_agent.symbols.index import SymbolIndex
 from lsp_agent.symbols.outline import Definition, Reference, definitions, references
 from lsp_agent.workspace.snapshot import Snapshot
@@ -31,15 +32,13 @@ class Navigator:
         found = await self._ask(
             lambda q: q.locate("definition", self._path, [name.position for name in names])
         )
-        return (
-            await asyncio.to_thread(lambda: [self._in_map(n.name) for n in names]) if found is None else found
-        )
+        if found is None:
+            return await asyncio.to_thread(lambda: [self._in_map(name.name) for name in names])
+        return [*map(without_standard, found)]
 
     async def types(self, names: Sequence[Reference]) -> Sequence[Places]:
-        return (
-            await self._ask(lambda q: q.locate("typeDefinition", self._path, [n.position for n in names]))
-            or ()
-        )
+        found = await self._ask(lambda q: q.locate("typeDefinition", self._path, [n.position for n in names]))
+        return [*map(without_standard, found or ())]
 
     async def signatures(self, names: Sequence[Reference]) -> Sequence[str]:
         return await self._ask(lambda q: q.describe(self._path, [name.position for name in names])) or ()
@@ -48,7 +47,7 @@ class Navigator:
         found: Places | None = await self._ask(lambda client: client.symbols(name))
         if not found:
             found = await asyncio.to_thread(self._in_map, name)
-        return found[:_MAX_NAMESAKES]
+        return without_standard(found)[:_MAX_NAMESAKES]
 
     async def callers(self, callee: Definition) -> Places:
         found = await self._ask(lambda q: q.locate("references", self._path, [callee.name_position]))
@@ -79,6 +78,11 @@ class Navigator:
             for r in references(p, self._snapshot.text(p))
             if r.name == name
         ]
+
+
+def without_standard(places: Places) -> Places:
+    """A model knows the standard library."""
+    return [place for place in places if not is_standard(place.path)]
 
 
 def place_of(path: str, name: str, start: Position) -> Location:

@@ -1,6 +1,7 @@
 """The files that a task may know of."""
 
-from pathlib import PurePosixPath
+import os
+from pathlib import Path, PurePosixPath
 
 from rapidfuzz import fuzz
 
@@ -12,12 +13,33 @@ from lsp_agent.workspace.snapshot import Snapshot
 
 _MAX_NEAR_NAMES = 3
 _MIN_LIKENESS = 75
+_MAX_IGNORED_FILES = 20_000
+_NOT_SOURCE = (".git", "node_modules", "__pycache__")
 
 
 def readable_paths(snapshot: Snapshot, path_scope: PathScope, folder: str = ".") -> list[str]:
     prefix = "" if folder == "." else f"{folder}/"
     inside = (path for path in snapshot.paths() if path.startswith(prefix))
     return [path for path in inside if permissions.may_read(path_scope, path)]
+
+
+def paths_in_named_folder(snapshot: Snapshot, path_scope: PathScope, folder: str) -> list[str]:
+    """An ignored folder, or a library outside the project, gives its files when it is asked for by name."""
+    if folder == "." or folder in snapshot.listing().folders or not is_folder(snapshot, folder):
+        return readable_paths(snapshot, path_scope, folder)
+    top = snapshot.root / folder
+    paths: list[str] = []
+    for parent, folders, names in os.walk(top):
+        folders[:] = (name for name in folders if name not in _NOT_SOURCE)
+        files = (file for name in names if not (file := Path(parent, name)).is_symlink() and file.is_file())
+        paths += (f"{folder}/{file.relative_to(top).as_posix()}" for file in files)
+        if len(paths) > _MAX_IGNORED_FILES:
+            message = f"{folder} is ignored, and has over {_MAX_IGNORED_FILES:,} files."
+            raise ToolError("too_large", message, "Name a folder inside it, or library:NAME.", folder)
+    drafted = snapshot.draft.texts
+    paths += (path for path in drafted if path.startswith(f"{folder}/"))
+    present = (path for path in set(paths) if drafted.get(path, "") is not None and well_formed(path) == path)
+    return sorted(path for path in present if permissions.may_read(path_scope, path))
 
 
 def readable_text(snapshot: Snapshot, path_scope: PathScope, path: str) -> FileText:

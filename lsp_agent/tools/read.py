@@ -21,8 +21,9 @@ from lsp_agent.symbols.outline import outline_text
 from lsp_agent.tools.arguments import Arguments
 from lsp_agent.tools.context import Context
 from lsp_agent.tools.excerpts import MAX_CHARACTERS, excerpt, fitting
+from lsp_agent.tools.libraries import path_in_a_library
 from lsp_agent.tools.outputs import kept_output
-from lsp_agent.tools.paths import is_folder, not_found, readable_paths
+from lsp_agent.tools.paths import is_folder, not_found, paths_in_named_folder
 from lsp_agent.tools.tool import Tool
 from lsp_agent.workspace import disk
 from lsp_agent.workspace.images import image_at
@@ -39,6 +40,8 @@ class ReadArguments(Arguments):
 
 
 async def read_or_ask(arguments: ReadArguments, context: Context) -> ToolOutcome:
+    if in_a_library := await path_in_a_library(arguments.path, context):
+        return replace(await asyncio.to_thread(_at, in_a_library, arguments, context), shown=())
     try:
         return await asyncio.to_thread(read, arguments, context)
     except ToolError as refusal:
@@ -62,13 +65,18 @@ def read(arguments: ReadArguments, context: Context) -> ToolOutcome:
         return outcome
     if not permissions.may_read(path_scope, path) and (outcome := _in_a_skill(arguments, context)):
         return outcome
+    return _at(path, arguments, context)
+
+
+def _at(path: str, arguments: ReadArguments, context: Context) -> ToolOutcome:
+    snapshot, path_scope = context.snapshot, context.path_scope
     may_be_file = permissions.may_read(path_scope, path) and not is_folder(snapshot, path)
     if may_be_file and is_named_as_an_image(path) and (image := image_at(snapshot, path)):
         return ToolOutcome(f"{path} is an image of {image.width} by {image.height} pixels.", image=image)
     if may_be_file and (text := snapshot.read(path)) is not None:
         return _file(path, text, arguments, context)
     # A folder is listed for the readable files in it, even if the scope does not name the folder.
-    if inside := readable_paths(snapshot, path_scope, path):
+    if inside := paths_in_named_folder(snapshot, path_scope, path):
         return _folder(path, inside, arguments)
     permissions.require_readable(path_scope, path)
     if is_folder(snapshot, path):

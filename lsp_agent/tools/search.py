@@ -20,8 +20,9 @@ from lsp_agent.core.text import brace_choices, counted
 from lsp_agent.core.tools import ToolOutcome
 from lsp_agent.tools.arguments import Arguments
 from lsp_agent.tools.context import Context
+from lsp_agent.tools.libraries import path_in_a_library
 from lsp_agent.tools.outputs import kept_output
-from lsp_agent.tools.paths import is_folder, not_found, readable_paths
+from lsp_agent.tools.paths import is_folder, not_found, paths_in_named_folder
 from lsp_agent.tools.ripgrep import Hit, matching_lines
 from lsp_agent.tools.tool import Tool
 from lsp_agent.workspace import disk
@@ -54,12 +55,13 @@ class SearchArguments(Arguments):
 
 async def search(arguments: SearchArguments, context: Context, time_limit: float = TIME_LIMIT) -> ToolOutcome:
     if (output := kept_output(arguments.path, context)) is None:
-        paths = await asyncio.to_thread(_paths, arguments, context)
+        in_a_library = await path_in_a_library(arguments.path, context)
+        paths = await asyncio.to_thread(_paths, arguments, context, in_a_library)
     else:
         paths = [arguments.path]
         context = replace(context, snapshot=Snapshot(context.snapshot.tree, {arguments.path: output}))
     if not paths:
-        return ToolOutcome("No files there. An ignored file is searched only when path names it.")
+        return ToolOutcome("No files there. An ignored file or folder is searched only when path names it.")
     if not arguments.query:
         return ToolOutcome(_names(paths, arguments.offset))
     if arguments.symbol:
@@ -84,10 +86,10 @@ async def search(arguments: SearchArguments, context: Context, time_limit: float
     return ToolOutcome(grouped(hits[:MAX_LINES]) + more)
 
 
-def _paths(arguments: SearchArguments, context: Context) -> list[str]:
+def _paths(arguments: SearchArguments, context: Context, in_a_library: str | None) -> list[str]:
     snapshot, path_scope = context.snapshot, context.path_scope
-    scope = snapshot.resolve(arguments.path)
-    if paths := readable_paths(snapshot, path_scope, scope):
+    scope = in_a_library or snapshot.resolve(arguments.path)
+    if paths := paths_in_named_folder(snapshot, path_scope, scope):
         return _globbed(paths, arguments.glob, scope) if arguments.glob else paths
     if scope != ".":
         permissions.require_readable(path_scope, scope)
@@ -151,7 +153,8 @@ def _as_files(
     files: dict[str, str] = {}
     for number, path in enumerate(paths):
         if (text := overlays.get(path)) is None:
-            files[f"./{path}"] = path  # or a file named "-" would be standard input
+            # With no "./", a file named "-" would be standard input.
+            files[path if Path(path).is_absolute() else f"./{path}"] = path
         else:
             copy = scratch / str(number)
             copy.write_bytes(disk.encode(text))
@@ -195,7 +198,10 @@ SEARCH = Tool(
         "query": {"type": "string", "description": "Literal, one line; ignores case unless it has a capital"},
         "regex": {"type": "boolean", "description": "query is a Rust regex"},
         "symbol": {"type": "boolean", "description": "Find definitions named like query"},
-        "path": {"type": "string", "description": "Only this file or folder"},
+        "path": {
+            "type": "string",
+            "description": "Only this file or folder, or library:NAME for a dependency",
+        },
         "glob": {"type": "string", "description": "Only such files, e.g. *.{ts,tsx} or *cart*"},
         "offset": {"type": "integer", "description": "Results to skip"},
     },

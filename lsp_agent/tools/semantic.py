@@ -80,7 +80,7 @@ async def _locate(method: Lookup, arguments: SymbolArguments, context: Context, 
         if place.path in own and permissions.may_read(context.path_scope, place.path)
     )
     if not (page := readable[offset : offset + MAX_LINES]):
-        return ToolOutcome("None in the files that you can read. For a library's name, use hover.")
+        return ToolOutcome("None in the files that you can read. For a built-in name, use hover.")
     more = f"\nThere are {len(readable):,}. Go on with offset={offset + MAX_LINES}."
     listed = await asyncio.to_thread(_listed, page, context)
     return ToolOutcome(listed if page[-1] == readable[-1] else listed + more)

@@ -96,14 +96,15 @@ class LanguageClient:
     async def locate(
         self, method: Lookup, path: str, positions: Sequence[Position]
     ) -> list[tuple[Location, ...]]:
-        """For each position, the places in the project that it leads to."""
+        """For each position, the places that it leads to: in the project or, but for references, a library."""
         extra = {}
         if method == "references":
             extra["context"] = {"includeDeclaration": False}
             await self._load_users(path, positions)
         answers = await self._at_each(method, path, positions, extra)
         listed = [answer if isinstance(answer, list) else [answer] if answer else [] for answer in answers]
-        located = map(self._converter.locations, listed)
+        converter = self._converter
+        located = map(converter.locations if extra else converter.locations_or_libraries, listed)
         return await asyncio.to_thread(list, located) if any(listed) else [*located]
 
     async def describe(self, path: str, positions: Sequence[Position]) -> list[str]:

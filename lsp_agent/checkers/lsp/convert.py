@@ -6,6 +6,7 @@ from pathlib import Path
 
 from pygls.uris import to_fs_path
 
+from lsp_agent.project.libraries import is_in_a_library
 from lsp_agent.core.checks import Diagnostic, Severity
 from lsp_agent.core.errors import ToolError
 from lsp_agent.core.messages import Json
@@ -46,6 +47,11 @@ class Converter:
     def locations(self, places: Iterable[Json]) -> tuple[Location, ...]:
         inside = ((self.path(place["uri"]), place["range"]) for place in places)
         return tuple(Location(path, self.range(path, span)) for path, span in inside if path)
+
+    def locations_or_libraries(self, places: Iterable[Json]) -> tuple[Location, ...]:
+        """Also those in a library outside the project, whose paths are absolute."""
+        named = ((self.path(place["uri"]) or _library_path(place["uri"]), place["range"]) for place in places)
+        return tuple(Location(path, self.range(path, span)) for path, span in named if path)
 
     def diagnostics(self, path: str, items: Iterable[Json]) -> tuple[Diagnostic, ...]:
         return tuple(sorted(filter(None, (self.diagnostic(path, item) for item in items))))
@@ -109,6 +115,11 @@ class Converter:
 def _path_in(root: Path, uri: str) -> str | None:
     file = Path(to_fs_path(uri) or "")
     return file.relative_to(root).as_posix() if file.is_relative_to(root) else None
+
+
+def _library_path(uri: str) -> str | None:
+    path = Path(to_fs_path(uri) or "").as_posix()
+    return path if is_in_a_library(path) else None
 
 
 def sendable_text(snapshot: Snapshot, path: str) -> str | None:
