@@ -4,11 +4,13 @@ import gc
 import sys
 
 from lsp_agent.cli.arguments import parse_arguments
+from lsp_agent.system.console import print_in_utf8
 
 
 def main() -> int:
     # An SDK and an index are millions of objects that stay. A pass over them stops every thread.
     gc.set_threshold(20_000, 10, 100)
+    print_in_utf8()
     arguments = parse_arguments(sys.argv[1:])
     if arguments.command == "serve":
         from lsp_agent.lsp.stdio import serve

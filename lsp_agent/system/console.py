@@ -1,9 +1,17 @@
-"""Reads what the user types at a terminal."""
+"""The standard streams: what the user types at a terminal, and the encoding of what we print."""
 
+import io
 import os
 import sys
 from collections.abc import Iterator
 from contextlib import suppress
+
+
+def print_in_utf8() -> None:
+    """On Windows, Python writes to a pipe in an old code page. Editors, CI logs and Git Bash read UTF-8."""
+    for stream in (sys.stdout, sys.stderr) if sys.platform == "win32" else ():
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors=stream.errors)
 
 
 def is_in_the_foreground() -> bool:

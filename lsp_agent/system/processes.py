@@ -39,8 +39,9 @@ def prepare(
     if sys.platform == "win32":
         job_objects.contain_ourselves()
         if programs.is_batch_file(program):
-            line = programs.batch_line(program, command[1:])
-            options["env"] = {**variables, **programs.PERCENT}
+            line = programs.batch_line(program, command[1:], variables)
+        elif program.name.lower() == "cmd.exe" and len(command) == 3 and command[1] == "/c":
+            line = command[2]  # it would not understand the quoting that other programs get
         apart = subprocess.CREATE_NEW_PROCESS_GROUP | subprocess.CREATE_NO_WINDOW
         options["creationflags"] = job_objects.SUSPENDED | (apart if is_apart else 0)
         return Start(line, options, b"", is_apart)

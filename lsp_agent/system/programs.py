@@ -12,8 +12,10 @@ _STARTABLE = (".com", ".exe", ".bat", ".cmd")
 _BATCH = (".bat", ".cmd")
 _MAX_CMD_LINE = 8191
 _BARE_WORD = re.compile(r"[\w./:@+-]+", re.ASCII)
-# cmd.exe expands %NAME% even between quotes, and has no escape for it. It does not expand a value again.
-PERCENT = {"LSP_AGENT_PERCENT": "%"}
+# The variables that cmd.exe has of itself.
+_BUILT_IN = re.compile(
+    r"CD|DATE|TIME|RANDOM|ERRORLEVEL|PROMPT|PATHEXT|COMSPEC|CMD\w+|HIGHESTNUMA\w+|__\w+|=.*"
+)
 
 
 def find(name: str, folders: Iterable[str | Path]) -> Path | None:
@@ -46,12 +48,17 @@ def room_for_arguments(program: Path | None) -> int:
     return 6_000 if program and is_batch_file(program) else 24_000
 
 
-def batch_line(program: Path, arguments: Sequence[str]) -> str:
-    """The line for cmd.exe, which needs the variables in `PERCENT`. Raises `OSError` if there can be none."""
+def batch_line(program: Path, arguments: Sequence[str], variables: Iterable[str]) -> str:
+    """The line for a cmd.exe that has these variables. Raises `OSError` if there can be none."""
     if any(re.search(r"[\r\n]", word) for word in arguments):
         raise OSError(errno.EINVAL, f"{program.name} cannot be given an argument with a line break")
     words = [_quoted(str(program)), *(w if _BARE_WORD.fullmatch(w) else _quoted(w) for w in arguments)]
     line = " ".join(words)
+    # It expands %NAME% even between quotes, and has no escape for that. An unknown name it leaves alone.
+    defined = {name.upper() for name in variables}
+    for name in (between.partition(":")[0].upper() for between in line.split("%")[1:-1]):
+        if name in defined or _BUILT_IN.fullmatch(name):
+            raise OSError(errno.EINVAL, f"{program.name} cannot be given an argument with %{name}% in it")
     if len(line) > _MAX_CMD_LINE - 100:  # cmd.exe's own path counts too
         raise OSError(errno.E2BIG, f"the command line of {program.name} is too long for cmd.exe")
     return line
@@ -60,7 +67,7 @@ def batch_line(program: Path, arguments: Sequence[str]) -> str:
 def _quoted(word: str) -> str:
     """A doubled quote keeps cmd.exe inside the quotes, and reaches the program as one."""
     word = re.sub(r'(\\+)("|\Z)', r"\1\1\2", word).replace('"', '""')
-    return '"' + word.replace("%", "%LSP_AGENT_PERCENT%") + '"'
+    return f'"{word}"'
 
 
 def merged_variables(*layers: Mapping[str, str]) -> dict[str, str]:

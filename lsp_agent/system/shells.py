@@ -9,7 +9,7 @@ from typing import Literal
 
 from lsp_agent.system import host, programs
 
-# On Windows each shell splits its command line by rules of its own, so the script goes in a variable.
+# Git Bash and PowerShell split their command lines by rules of their own, so the script goes in a variable.
 _SCRIPT = "LSP_AGENT_SCRIPT"
 _UTF8 = "try { $OutputEncoding = [Console]::OutputEncoding = [Text.UTF8Encoding]::new($false) } catch {}"
 # PowerShell turns every other exit code into 1, and a hook blocks only with 2.
@@ -37,7 +37,7 @@ class Shell:
             case "Git Bash":
                 return [program, "-c", f'eval "${_SCRIPT}"'], {_SCRIPT: script}
             case "cmd.exe":
-                return [program, "/d", "/c", f"%{_SCRIPT}%"], {_SCRIPT: " & ".join(_lines(script))}
+                return [program, "/c", " & ".join(_lines(script))], {}
             case "PowerShell 7" | "Windows PowerShell 5.1":
                 steps = [script] if self.kind == "PowerShell 7" else _chained(script)
                 lines = [_UTF8, *(f"{step}\n{_STOP_IF_FAILED}" for step in steps), "exit 0"]
