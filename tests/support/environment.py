@@ -9,6 +9,7 @@ import pytest
 REPOSITORY = Path(__file__).parents[2]
 TOOLS = REPOSITORY / ".tools"  # filled by `.ci/install`
 KEPT_VARIABLES = {"PATH", "LANG", "CI", "SYSTEMROOT", "TEMP", "TMP", "TMPDIR", "PYTEST_CURRENT_TEST"}
+KEPT_VARIABLES |= {"COMSPEC", "PATHEXT"}  # Windows starts programs by these
 # Taken before any test scrubs it. Only pip gets this, to find its packages; the product never does.
 INSTALLER_ENVIRONMENT = {
     name: value

@@ -38,7 +38,9 @@ export async function installServer(
     try {
       await mkdir(environment, { recursive: true });
       await runModule(python, "venv", environment);
-      await runModule(ownProgram(context, "python"), "pip", "install", "--no-input", ...requirements);
+      // Otherwise pip builds a dependency's newest release where that has no wheel for this system.
+      const flags = ["--no-input", "--prefer-binary"];
+      await runModule(ownProgram(context, "python"), "pip", "install", ...flags, ...requirements);
     } catch (error) {
       await rm(environment, { recursive: true, force: true });
       if (abort.signal.aborted) return;
