@@ -26,12 +26,17 @@ def launcher(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "word", ["a&echo>mark", "a b|c", 'a"&echo>mark&"', "a%20b%2Fc", "a^b(c)", "a\\", "", "é,;="]
+    "word", ["a&echo>mark", "a b|c", 'a"&echo>mark&"', "!OS!", "a^b(c)", "a\\", "", "é,;="]
 )
 async def test_a_batch_file_gets_each_argument_as_it_is(launcher, root, word):
     printed = await process.output_of([launcher, word, "--last"], root)
 
     assert (json.loads(printed), contents(root)) == ([word, "--last"], {})
+
+
+async def test_a_batch_file_is_not_given_what_cmd_would_expand(launcher, root):
+    with pytest.raises(OSError, match="%PATH%"):
+        await process.spawn([launcher, "%Path%"], root)
 
 
 @pytest.mark.parametrize("name", [".env.", ".env ", ".env::$DATA", "key.pem:stream", "nul.txt"])
