@@ -1,6 +1,8 @@
 """Shows on standard error what the agent is doing."""
 
+import asyncio
 import json
+import time
 
 from lsp_agent.cli.terminal import Terminal
 from lsp_agent.core.entries import (
@@ -31,6 +33,7 @@ from lsp_agent.core.messages import Reply, ToolCall
 
 _STREAM_TAIL = 70
 _TICKS_BETWEEN_LINES = 10  # where a line cannot be rewritten, and the same checkers are still at work
+_QUIET_SECONDS = 15.0  # there, the longest time with no line, whatever is slow
 
 
 class Progress:
@@ -40,6 +43,7 @@ class Progress:
         self._calls: dict[str, ToolCall] = {}
         self._checkers_named: set[str] = set()
         self._ticks_unsaid = 0
+        self._reminder: asyncio.TimerHandle | None = None
 
     def show(self, event: Event) -> None:
         match event:
@@ -49,7 +53,7 @@ class Progress:
                 self.show_checkers(running)
             case Activity():
                 self._streamed = ""
-                self._terminal.show_status(str(event))
+                self._show_status(str(event))
             case Streamed(delta=delta) if delta.channel != "call":
                 self._streamed = (self._streamed + delta.text)[-_STREAM_TAIL:]
                 self._terminal.show_status(f"Thinking: {self._streamed}")
@@ -58,13 +62,15 @@ class Progress:
             case Notice(level, message):
                 self._terminal.say(message, "" if level == "info" else "yellow")
             case Finished(review=review) if review.tests.status == "running":
-                self._terminal.show_status(f"Running {review.tests.command or 'the imports'}")
+                self._show_status(f"Running {review.tests.command or 'the imports'}")
             case ReviewChanged(review=review) if review.tests.status == "running" and review.tests.detail:
-                self._terminal.show_status(review.tests.headline)
+                self._show_status(review.tests.headline)
             case Finished() | ReviewChanged():
+                self._stop_reminding()
                 self._terminal.clear_status()
 
     def show_checkers(self, running: RunningCheckers) -> None:
+        self._stop_reminding()
         self._terminal.show_status(str(running))
         self._ticks_unsaid += 1
         is_news = not self._checkers_named.issuperset(running.seconds)
@@ -72,6 +78,23 @@ class Progress:
             self._terminal.say(f"  {running}", "dim")
             self._checkers_named = set(running.seconds)
             self._ticks_unsaid = 0
+
+    def _show_status(self, text: str) -> None:
+        self._terminal.show_status(text)
+        self._stop_reminding()
+        if not self._terminal.err.is_terminal:
+            self._remind_later(text, time.monotonic())
+
+    def _remind_later(self, text: str, since: float) -> None:
+        def remind() -> None:
+            self._terminal.say(f"  {text} ({time.monotonic() - since:.0f} s)", "dim")
+            self._remind_later(text, since)
+
+        self._reminder = asyncio.get_running_loop().call_later(_QUIET_SECONDS, remind)
+
+    def _stop_reminding(self) -> None:
+        if self._reminder:
+            self._reminder.cancel()
 
     def _show_entry(self, entry: Entry) -> None:
         match entry:

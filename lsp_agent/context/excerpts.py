@@ -13,6 +13,7 @@ from lsp_agent.core.messages import ContentPart
 from lsp_agent.core.tasks import PathScope
 from lsp_agent.core.text import Location, digest, estimate_tokens, split_lines
 from lsp_agent.permissions import may_read
+from lsp_agent.project.libraries import is_in_a_library
 from lsp_agent.symbols.outline import Definition, definitions, imports
 from lsp_agent.workspace.notebooks import notebook_at
 from lsp_agent.workspace.snapshot import Snapshot
@@ -20,6 +21,7 @@ from lsp_agent.workspace.snapshot import Snapshot
 _MARGIN = 12
 _LONGEST_ENCLOSING = 150
 _LONGEST_USED = 20  # a longer definition is shown by its signatures
+_LONGEST_LIBRARY_SIGNATURE = 60  # the parameter that an upgrade renamed may be the last
 _LONGEST_COMMENT = 40
 _SHORT_FILE = 80
 _FEW_MEMBERS = 8
@@ -84,7 +86,13 @@ class Excerpts:
         self.add(path, chain(*(statement.lines for statement in imports(path, self.text(path)))))
 
     def add_signature(self, place: Location) -> None:
-        if found := self.defined_at(place):
+        found = self.defined_at(place)
+        if found and is_in_a_library(place.path) and len(found.header) > _LONGEST_USED:
+            first = next(
+                d for d in definitions(place.path, self.text(place.path)) if _are_overloads(d, found)
+            )
+            self.add(place.path, first.header[:_LONGEST_LIBRARY_SIGNATURE])  # long overloads differ little
+        elif found:
             self._add_in(place, found.header[:_LONGEST_USED])
         elif place.range.start != place.range.end:
             self.add_use(place)
@@ -100,6 +108,8 @@ class Excerpts:
             return
         self.add_signature(place)
         is_module = not found and place.range.start == place.range.end
+        if is_module and is_in_a_library(place.path) and not in_question:
+            return
         if is_module or (found and found.kind not in _FUNCTIONS):
             members = self._members(place.path, found)
             members.sort(key=lambda member: -max((fuzz.WRatio(member[0], name) for name in names), default=0))
@@ -165,6 +175,10 @@ class Excerpts:
         numbers = reversed(owner.range.lines[: len(lines) - owner.range.start.line])
         fields = {match[1]: number for number in numbers if (match := _OWN_FIELD.match(lines[number]))}
         return sorted([*inside, *fields.items()], key=lambda member: member[1])
+
+
+def _are_overloads(one: Definition, other: Definition) -> bool:
+    return one.qualified_name == other.qualified_name and len(one.header) > _LONGEST_USED
 
 
 def _runs(numbers: set[int], lines: Sequence[str]) -> list[list[int]]:

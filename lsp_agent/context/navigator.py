@@ -6,6 +6,7 @@ from typing import TypeVar
 
 from lsp_agent.checkers import Checks
 from lsp_agent.checkers.lsp.client import LanguageClient
+from lsp_agent.context.declarations import declared_in_a_library
 from lsp_agent.core.text import Location, Position, Range
 from lsp_agent.project.libraries import is_standard
 from lsp_agent.symbols.index import SymbolIndex
@@ -59,6 +60,9 @@ class Navigator:
     def _in_map(self, name: str) -> Places:
         if nearby := self._defined_in(self._path, name):
             return nearby[:_MAX_NAMESAKES]
+        if declared := declared_in_a_library(self._snapshot, self._path, name):
+            path, overloads = declared
+            return [place_of(path, name, each.name_position) for each in overloads[:_MAX_NAMESAKES]]
         found = self._index.find(self._snapshot, name, exact=True, limit=_MAX_NAMESAKES + 1)
         paths = dict.fromkeys(symbol.path for symbol in found if len(found) <= _MAX_NAMESAKES)
         return [place for path in paths for place in self._defined_in(path, name)]

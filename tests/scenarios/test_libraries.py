@@ -79,6 +79,24 @@ async def test_a_python_library_is_shown_and_searched_wherever_it_lies(agent, mo
     ]
 
 
+async def test_a_typescript_library_is_found_by_its_manifest_where_there_is_no_server(agent, model, root):
+    library = {
+        "package.json": '{"version": "4.1.0", "exports": {".": {"import": {"types": "./v4/index.d.ts"}}}}',
+        "v3/index.d.ts": "export declare function record(old: string): void;\n",
+        "v4/index.d.ts": 'export * as z from "./schemas.js";\n',
+        "v4/schemas.d.ts": SCHEMA,
+    }
+    write(root, {f"node_modules/schema/{name}": text for name, text in library.items()})
+    write(root, {".gitignore": "node_modules\n", "a.ts": 'import { z } from "schema";\nz.record("a");\n'})
+    model.script(say("Seen."))
+
+    await agent.run("Why does a.ts:2 fail?")
+
+    opening = model.requests[0].opening
+    assert "schema 4.1.0 is installed in node_modules/schema" in opening
+    assert ("record(key: string" in opening, "record(old" in opening) == (True, False)
+
+
 async def test_an_ignored_folder_is_searched_only_when_it_is_named(agent, model, root):
     library = {"package.json": '{"version": "4.1.0"}', "index.d.ts": SCHEMA}
     write(root, {f"node_modules/@acme/schema/{name}": text for name, text in library.items()})

@@ -5,6 +5,8 @@ from collections import defaultdict, deque
 from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
 from dataclasses import dataclass
 
+from bisect import bisect_left, bisect_right
+from itertools import accumulate
 from lsp_agent.core.checks import Diagnostic
 from lsp_agent.core.review import Hunk
 
@@ -71,12 +73,7 @@ def pair(
     If `before` is not `complete`, a like diagnostic elsewhere in the file may have been there all along.
     `renamed` are the names of definitions that came or went: a message that quotes one may read otherwise.
     """
-    old = {
-        i: _place(found, hunks.get(found.path, ()), renamed, is_after=False) for i, found in enumerate(before)
-    }
-    new = {
-        i: _place(found, hunks.get(found.path, ()), renamed, is_after=True) for i, found in enumerate(after)
-    }
+    old, new = _placed(before, hunks, renamed, is_after=False), _placed(after, hunks, renamed, is_after=True)
     kept: dict[int, int] = {}
     for key in (*_SAME, _REWORDED, *([_ELSEWHERE] if complete else [])):
         waiting: defaultdict[Hashable, deque[int]] = defaultdict(deque)
@@ -91,19 +88,39 @@ def pair(
     return Pairing(kept, [placed.found for placed in old.values()], [placed.found for placed in new.values()])
 
 
-def _place(found: Diagnostic, hunks: Sequence[Hunk], renamed: Collection[str], *, is_after: bool) -> _Placed:
-    message = _LINE_NUMBER.sub("", found.message)
-    if renamed:
-        message = re.sub(r"\w+", lambda word: "" if word[0] in renamed else word[0], message)
-    lines, shift, beside = found.range.lines, 0, None
-    for index, hunk in enumerate(hunks):
-        start = hunk.start + shift
-        stop = start + len(hunk.new if is_after else hunk.old)
-        if beside is None and start <= lines.stop and lines.start <= stop:
-            beside = index
-        if lines.start < start:
-            break
-        if lines.start < stop:
-            return _Placed(found, edited=True, message=message, place=index, beside=beside)
-        shift += len(hunk.new) - len(hunk.old) if is_after else 0
-    return _Placed(found, edited=False, message=message, place=lines.start - shift, beside=beside)
+class _Side:
+    """Where a file's hunks stand before the edit, or after it."""
+
+    def __init__(self, hunks: Sequence[Hunk], *, is_after: bool) -> None:
+        growth = [len(hunk.new) - len(hunk.old) if is_after else 0 for hunk in hunks]
+        self._shifts = [0, *accumulate(growth)]
+        self._starts = [hunk.start + shift for hunk, shift in zip(hunks, self._shifts, strict=False)]
+        self._stops = [hunk.end + shift for hunk, shift in zip(hunks, self._shifts[1:], strict=True)]
+
+    def place(self, found: Diagnostic, message: str) -> _Placed:
+        lines = found.range.lines
+        first = bisect_left(self._stops, lines.start)
+        beside = first if first < len(self._starts) and self._starts[first] <= lines.stop else None
+        passed = bisect_right(self._stops, lines.start)
+        if passed < len(self._starts) and self._starts[passed] <= lines.start:
+            return _Placed(found, edited=True, message=message, place=passed, beside=beside)
+        return _Placed(found, edited=False, message=message, place=lines.start - self._shifts[passed], beside=beside)
+
+
+def _placed(
+    diagnostics: Sequence[Diagnostic],
+    hunks: Mapping[str, Sequence[Hunk]],
+    renamed: Collection[str],
+    *,
+    is_after: bool,
+) -> dict[int, _Placed]:
+    sides = {path: _Side(hunks.get(path, ()), is_after=is_after) for path in {d.path for d in diagnostics}}
+    return {
+        index: sides[found.path].place(found, _steady(found.message, renamed))
+        for index, found in enumerate(diagnostics)
+    }
+
+
+def _steady(message: str, renamed: Collection[str]) -> str:
+    message = _LINE_NUMBER.sub("", message)
+    return re.sub(r"\w+", lambda word: "" if word[0] in renamed else word[0], message) if renamed else message
