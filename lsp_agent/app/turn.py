@@ -213,8 +213,12 @@ async def _configure(context: TaskContext, endpoint: Endpoint, model: Model) -> 
         system = await asyncio.to_thread(system_prompt)
         tools = offered(edit_format(settings, endpoint))
         system, tools = context.project.ablations.prefix(system, tools)
+    pays = context.journal.ledger.cache.long_would_pay(context.journal.clock())
+    long_cache = (
+        endpoint.api == "anthropic" and {"auto": pays, "short": False, "long": True}[settings.cache_lifetime]
+    )
     configured = Configured(
-        endpoint.id, settings.effort, system, tools, model.window, settings.provider_compaction
+        endpoint.id, settings.effort, system, tools, model.window, settings.provider_compaction, long_cache
     )
     if configured != earlier:
         context.journal.record(configured)

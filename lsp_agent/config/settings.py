@@ -199,6 +199,10 @@ class Settings(Table):
     provider_compaction: bool = Field(
         default=False, description="Let Anthropic or OpenAI shorten the context themselves, before we do."
     )
+    cache_lifetime: Literal["auto", "short", "long"] = Field(
+        default="auto",
+        description="How long Claude caches a conversation: five minutes, an hour, or by its pauses.",
+    )
     memory: bool = Field(default=True, description="Send the index of notes, and let the agent propose more.")
     first_request_tokens: int = Field(
         default=6000, ge=0, description="The most code and symbol map to put in a turn's first request."

@@ -47,6 +47,7 @@ class Configured:
     tools: tuple[ToolSpec, ...]
     window: int | None = None
     provider_compacts: bool = False
+    long_cache: bool = False
 
 
 @dataclass(frozen=True)

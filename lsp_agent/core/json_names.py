@@ -68,7 +68,7 @@ MESSAGE_KINDS: dict[type, str] = {Prompt: "prompt", Reply: "reply", ToolResult: 
 
 KEYS: dict[type, dict[str, str]] = {
     entries.Opened: _keys("session root client"),
-    entries.Configured: _keys("model effort system tools window provider_compacts"),
+    entries.Configured: _keys("model effort system tools window provider_compacts long_cache"),
     entries.Restarted: _keys("reason"),
     entries.Compacted: _keys("layer messages tokens tokens_before"),
     entries.Rewound: _keys("turn"),
@@ -110,7 +110,7 @@ KEYS: dict[type, dict[str, str]] = {
     Reply: _keys("model text calls reasoning native"),
     ToolCall: _keys("id name arguments"),
     ToolResult: _keys("call_id text failed image"),
-    Usage: _keys("input cache_read cache_write output"),
+    Usage: _keys("input cache_read cache_write output long_cache_write"),
     Attempt: _keys("result usage response_id cache_diagnosis warning is_estimate"),
     Fault: _keys("kind message retry_after key said"),
     KeyNeeded: _keys("variables or_local_model"),
@@ -136,7 +136,7 @@ KEYS: dict[type, dict[str, str]] = {
     Position: _keys("line column"),
     Location: _keys("path range"),
     # Values that are not in the log.
-    Request: _keys("model system tools messages effort previous_response_id compact_at images"),
+    Request: _keys("model system tools messages effort previous_response_id compact_at images long_cache"),
     PermissionRequest: _keys("command network exposed real_tree confined kind"),
     ToolError: _keys("error_type message suggestion file line column"),
 }

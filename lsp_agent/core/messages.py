@@ -153,16 +153,18 @@ class Request:
     previous_response_id: str | None = None  # lets a provider say why its cache missed
     compact_at: int | None = None  # input tokens past which the provider may shorten the context itself
     images: Mapping[str, str] = field(default_factory=dict, repr=False)  # the data of each, by its id
+    long_cache: bool = False  # Claude is to keep it for an hour
 
 
 @dataclass(frozen=True)
 class Usage:
-    """Token counts. No two of the four overlap."""
+    """Token counts. No two of the first four overlap."""
 
     input: int = 0
     cache_read: int = 0
     cache_write: int = 0
     output: int = 0
+    long_cache_write: int = 0  # the part of `cache_write` that is kept for an hour, and costs more
 
     @property
     def whole_input(self) -> int:

@@ -36,11 +36,11 @@ class Ledger:
     turn: int = 0
     turn_began: float = 0.0
     turn_cost: float = 0.0  # of the requests whose price is known
+    cache: CacheWatch = field(default_factory=CacheWatch)
     _model: str = ""
     _counted: Counter[Segment] = field(default_factory=Counter)  # as the provider last counted the request
     _estimated: Counter[Segment] = field(default_factory=Counter)  # added since
     _before_turns: list[tuple[str, Counter[Segment]]] = field(default_factory=list)
-    _cache: CacheWatch = field(default_factory=CacheWatch)
 
     @classmethod
     def of(cls, records: Iterable[Record]) -> "Ledger":
@@ -72,7 +72,7 @@ class Ledger:
         return sum(self._counted[name] + self._estimated[name] for name in _PREFIX)
 
     def add(self, record: Record) -> None:
-        self._cache.notice(record.entry)
+        self.cache.notice(record.entry)
         match record.entry:
             case Configured(model, _, system, tools) if model != self._model:
                 self._model = model
@@ -121,7 +121,7 @@ class Ledger:
             segments=self._count(usage.whole_input),
             cost=cost,
             saved=None if cost is None or uncached is None else uncached - cost,
-            cache_miss=self._cache.explain(request, at),
+            cache_miss=self.cache.explain(request, at),
             seconds=request.seconds,
             first_token_seconds=request.first_token_seconds,
             estimated=request.estimated,

@@ -15,7 +15,6 @@ from lsp_agent.providers.history import replayable, replayable_arguments
 # The API demands an output limit. Thinking counts against it.
 _OUTPUT_LIMIT_WITH_THINKING = 64_000
 _OUTPUT_LIMIT = 16_000
-_BREAKPOINT = {"cache_control": {"type": "ephemeral"}}
 _SIGNED = ("thinking", "redacted_thinking")
 _USAGE_FIELDS = {
     "input_tokens": "input",
@@ -37,8 +36,8 @@ def encode(request: Request, endpoint: Endpoint) -> Json:
             for tool in request.tools
         ]
     if request.system.strip():
-        body["system"] = [_text(request.system) | _BREAKPOINT]
-    body["messages"] = _with_breakpoints(_messages(request))
+        body["system"] = [_text(request.system) | cache_mark(request)]
+    body["messages"] = _with_breakpoints(_messages(request), cache_mark(request))
     if thinks:
         body["thinking"] = {"type": "adaptive", "display": "summarized"}
     if effort := abilities.claude_effort(endpoint.name, request.effort):
@@ -54,13 +53,17 @@ def encode(request: Request, endpoint: Endpoint) -> Json:
     return body
 
 
+def cache_mark(request: Request) -> Json:
+    return {"cache_control": {"type": "ephemeral"} | ({"ttl": "1h"} if request.long_cache else {})}
+
+
 def _messages(request: Request) -> list[Json]:
     """Each prompt is a message of its own, so no message grows once sent. The API joins neighbours."""
     messages: list[Json] = []
     for message in replayable(request):
         match message:
             case Prompt():
-                content = [_text(message.text)] if messages else _opening_blocks(message)
+                content = [_text(message.text)] if messages else _opening_blocks(message, cache_mark(request))
                 content += (images.for_messages(image, request) for image in message.images)
                 messages.append({"role": "user", "content": content})
             case Reply():
@@ -75,13 +78,13 @@ def _messages(request: Request) -> list[Json]:
     return messages
 
 
-def _opening_blocks(prompt: Prompt) -> list[Json]:
+def _opening_blocks(prompt: Prompt, mark: Json) -> list[Json]:
     """A project's guidance opens each of its sessions alike, so it is cached apart from the task."""
     guidance = Prompt(tuple(takewhile(lambda part: part.segment in ("agents_md", "skills"), prompt.parts)))
     rest = Prompt(prompt.parts[len(guidance.parts) :])
     if not (guidance.text.strip() and rest.text.strip()):
         return [_text(prompt.text)]
-    return [_text(guidance.text) | _BREAKPOINT, _text(rest.text)]
+    return [_text(guidance.text) | mark, _text(rest.text)]
 
 
 def _text(text: str) -> Json:
@@ -103,16 +106,16 @@ def _reply_blocks(reply: Reply) -> list[Json]:
     ]
 
 
-def _with_breakpoints(messages: list[Json]) -> list[Json]:
+def _with_breakpoints(messages: list[Json], mark: Json) -> list[Json]:
     """Marks this request's tail, and the last one's: the cache looks back only 20 blocks from a mark."""
     replies = [index for index, message in enumerate(messages) if message["role"] == "assistant"]
     tails = {len(messages) - 1, max(replies, default=0) - 1}
-    return [_marked(message) if index in tails else message for index, message in enumerate(messages)]
+    return [_marked(message, mark) if index in tails else message for index, message in enumerate(messages)]
 
 
-def _marked(message: Json) -> Json:
+def _marked(message: Json, mark: Json) -> Json:
     *blocks, last = message["content"]
-    return message | {"content": [*blocks, last | _BREAKPOINT]}
+    return message | {"content": [*blocks, last | mark]}
 
 
 class MessagesDecoder(Decoder):
@@ -144,6 +147,8 @@ class MessagesDecoder(Decoder):
         counts = {
             ours: int(reported[theirs]) for theirs, ours in _USAGE_FIELDS.items() if reported.get(theirs)
         }
+        if for_an_hour := (reported.get("cache_creation") or {}).get("ephemeral_1h_input_tokens"):
+            counts["long_cache_write"] = int(for_an_hour)
         self.usage = replace(self.usage, **counts)
         match holder.get("diagnostics"):
             case {"cache_miss_reason": {"type": str(reason)}} if reason.endswith("_changed"):

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 _LISTED_AS = {"claude-opus-5-6": "claude-opus-5-5", "claude-sonnet-5-6": "claude-sonnet-5-5"}
 # From GPT-5 on, this much of the listed window is kept for output.
 _GPT_OUTPUT_RESERVE = 128_000
+_LONG_WRITE_FACTOR = 2  # of the price of input
 _WINDOW_KEYS = (
     "max_input_tokens",
     "max_model_len",
@@ -59,6 +60,7 @@ def _flat_price(price: Price, usage: Usage) -> float:
     read = price.input if price.cache_read is None else price.cache_read
     write = price.input if price.cache_write is None else price.cache_write
     input_cost = usage.input * price.input + usage.cache_read * read + usage.cache_write * write
+    input_cost += usage.long_cache_write * max(0, _LONG_WRITE_FACTOR * price.input - write)
     return (input_cost + usage.output * price.output) / 1_000_000
 
 
@@ -75,6 +77,7 @@ def _from_table(endpoint: Endpoint) -> Listing:
             input_tokens=usage.whole_input,
             cache_read_tokens=usage.cache_read,
             cache_write_tokens=usage.cache_write,
+            cache_write_1h_tokens=usage.long_cache_write,
             output_tokens=usage.output,
         )
         return float(model.calc_price(counts, seller).total_price)

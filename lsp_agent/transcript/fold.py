@@ -163,6 +163,7 @@ class Transcript:
             self.state.response_id,
             compact_at,
             {image.id: self.images[image.id] for image in images_in(messages)},
+            prefix.long_cache,
         )
 
     def has(self, part: ContentPart) -> bool:

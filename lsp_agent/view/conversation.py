@@ -8,8 +8,8 @@ from typing import Final
 from lsp_agent.core import entries
 from lsp_agent.core.checks import Report
 from lsp_agent.core.errors import with_advice
-from lsp_agent.core.messages import Delta, Fault, Reply
-from lsp_agent.core.tasks import TurnState
+from lsp_agent.core.messages import Delta, Fault, Reply, ToolResult
+from lsp_agent.core.tasks import Attachment, TurnState
 from lsp_agent.ledger import Ledger
 from lsp_agent.transcript import Transcript
 from lsp_agent.view import calls, items
@@ -45,7 +45,6 @@ class Conversation:
         self.items: list[Item] = []
         self.windows: list[int] = []  # one for each charge
         self.sub_agents: dict[str, list[entries.Delegated]] = {}  # the requests of each, by its log
-        self.last_request_at = 0.0
         self.was_reset = False  # compacted or rewound since the last request
         self._unchanged = 0
         self._faults: list[str] = []  # the one message of the retries that have failed in a row
@@ -105,11 +104,13 @@ class Conversation:
         match entry := record.entry:
             case entries.TurnStarted(task):
                 self._before_turns.append([*self.items])
-                self.items.append(items.asked(task, self.transcript.turns))
+                asked = items.asked(task, self.transcript.turns)
+                self.items.append(
+                    replace(asked, images=self._images(task.attachments) if task.by_user else ())
+                )
                 if task.steps:
                     self.items.append(items.plan_scope(task.path_scope))
             case entries.Requested(attempt):
-                self.last_request_at = record.at
                 if entry.is_billed:
                     self.windows.append(self.transcript.room)
                 self._replied(attempt.result, entry.partial_text)
@@ -126,7 +127,8 @@ class Conversation:
                 del self._calls[step]
             case entries.ToolRan(result):
                 index = self._calls.pop(result.call_id)
-                self._put(index, calls.called(self.items[index], open_calls[0], entry, draft))
+                called = calls.called(self.items[index], open_calls[0], entry, draft)
+                self._put(index, replace(called, images=self._images([result])))
                 if entry.answer:
                     self.items.append(Item("user", "", entry.answer))
             case entries.Rewound(turn):
@@ -147,8 +149,11 @@ class Conversation:
             case _:
                 if remark := self._remark(entry):
                     self.items.append(remark)
-        if not isinstance(entry, entries.Checked | entries.Renamed):
+        if not isinstance(entry, entries.Checked | entries.Renamed | entries.ImageStored):
             self._latest = entry
+
+    def _images(self, holders: Iterable[Attachment | ToolResult]) -> tuple[str, ...]:
+        return tuple(each.image.url(self.transcript.images[each.image.id]) for each in holders if each.image)
 
     def _step(self, step: str) -> int:
         """The item of a workflow's step."""
@@ -168,7 +173,7 @@ class Conversation:
             case entries.Tested(run):
                 return items.tested(run)
             case entries.Steered():
-                return items.steered(entry)
+                return replace(items.steered(entry), images=self._images(entry.attachments))
             case entries.Narrowed(path_scope):
                 return items.narrowed(path_scope)
             case entries.Compacted():

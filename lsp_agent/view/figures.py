@@ -1,11 +1,11 @@
 """The ledger, in the words and numbers of the panel and the status bar."""
 
+import time
 from collections.abc import Iterator
 from itertools import groupby
 
 from lsp_agent.core.billing import Bill, Charge, dollars
 from lsp_agent.core.messages import Segment
-from lsp_agent.ledger.cache import cache_lifetime
 from lsp_agent.view.conversation import Conversation
 from lsp_agent.view.types import RequestView, Share, TurnView
 
@@ -21,6 +21,7 @@ _LABELS: dict[Segment, str] = {
     "diagnostics": "Diagnostics",
     "history": "History",
     "tool_results": "Tool results",
+    "images": "Images",
     "status": "Status",
 }
 _MISSES = {
@@ -76,15 +77,19 @@ def status_figures(conversation: Conversation | None) -> str:
     return f"{used} context · {totals}"
 
 
+def cache_expiry(conversation: Conversation | None) -> str:
+    expiry = conversation.ledger.cache.expiry if conversation else None
+    if expiry is None or expiry < time.time():
+        return ""
+    return f" A follow-up is served from the cache until {time.strftime('%H:%M', time.localtime(expiry))}."
+
+
 def expired_cache_warning(conversation: Conversation, now: float) -> str | None:
-    charges, tokens = conversation.ledger.charges, conversation.ledger.next_request_tokens
-    idle = now - conversation.last_request_at
-    if not charges or tokens < LONG_SESSION_TOKENS or idle <= cache_lifetime(charges[-1].model):
+    expiry, tokens = conversation.ledger.cache.expiry, conversation.ledger.next_request_tokens
+    if expiry is None or now <= expiry or tokens < LONG_SESSION_TOKENS:
         return None
     if conversation.awaits_reply:
         return None  # an answer is of no use in a new session
-    if not any(charge.usage.cache_read or charge.usage.cache_write for charge in charges):
-        return None  # there was no cache to lose
     return (
         f"The cache of this session has probably expired, so its {tokens:,} tokens would be sent at the full "
         "price. A new session starts small."

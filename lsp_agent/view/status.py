@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from lsp_agent.core.events import Activity, Asked
 from lsp_agent.core.text import counted
 from lsp_agent.view.conversation import Conversation
-from lsp_agent.view.figures import status_figures
+from lsp_agent.view.figures import cache_expiry, status_figures
 from lsp_agent.view.pending import WORST_FIRST, PendingReviews, tests_in_brief
 from lsp_agent.view.types import Status
 
@@ -46,9 +46,9 @@ def status_of(
             "checking" if reviews.under_test else "needs_you" if has_failed else "review",
             " · ".join([f"{counted(hunks, 'hunk')} to review", *warning, *tests]),
             totals,
-            " ".join([f"The edit is {verdicts}.", *headlines]),
+            " ".join([f"The edit is {verdicts}.", *headlines]) + cache_expiry(shown),
             standing,
         )
     if shown and ended and (ended.interrupted or ended.state not in _SETTLED):
         return Status("needs_you", "needs you", totals, shown.summary_of(ended))
-    return Status("idle", "", totals, "Ready.")
+    return Status("idle", "", totals, f"Ready.{cache_expiry(shown)}")

@@ -92,6 +92,8 @@ def events(seen, answer, signatures):
         "cache_creation_input_tokens": answer.usage.cache_write,
         "output_tokens": 0,
     }
+    if '"ttl": "1h"' in json.dumps(seen.body):
+        usage["cache_creation"] = {"ephemeral_1h_input_tokens": answer.usage.cache_write}
     message = {"id": new_id("msg"), "type": "message", "role": "assistant", "model": seen.model}
     if answer.diagnosis:
         message["diagnostics"] = {"cache_miss_reason": {"type": answer.diagnosis}}
