@@ -1,6 +1,7 @@
 """The draft as the user decides on it: hunks, placed in the files as they are now."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Literal
 
 from lsp_agent.core.checks import Report
@@ -42,9 +43,16 @@ class FileReview:
 
     def new_lines(self, hunk: ReviewHunk) -> range:
         """Where a hunk's new lines stand in the drafted file, from 0."""
-        above = (each.hunk for each in self.hunks if each.hunk.start < hunk.hunk.start and not each.conflict)
-        start = hunk.hunk.start + sum(len(each.new) - len(each.old) for each in above)
+        start = self._drafted_starts[hunk.id]
         return range(0) if hunk.conflict else range(start, start + len(hunk.hunk.new))
+
+    @cached_property
+    def _drafted_starts(self) -> dict[str, int]:
+        starts, shift = {}, 0
+        for each in sorted(self.hunks, key=lambda each: each.hunk.start):
+            starts[each.id] = each.hunk.start + shift
+            shift += 0 if each.conflict else len(each.hunk.new) - len(each.hunk.old)
+        return starts
 
     def describe(self, hunk: ReviewHunk) -> str:
         if self.action == "edit":
@@ -66,9 +74,12 @@ class Review:
 
     def tested_lines(self, file: FileReview, hunk: ReviewHunk) -> tuple[ChangedLine, ...]:
         """The hunk's changed lines, as far as it is known whether the tests ran them."""
-        lines = file.new_lines(hunk)
-        known = self.tests.changed_lines or ()
-        return tuple(each for each in known if each.path == file.path and each.line - 1 in lines)
+        found = (self._changed_lines.get((file.path, line + 1)) for line in file.new_lines(hunk))
+        return tuple(filter(None, found))
+
+    @cached_property
+    def _changed_lines(self) -> dict[tuple[str, int], ChangedLine]:
+        return {(each.path, each.line): each for each in self.tests.changed_lines or ()}
 
 
 @dataclass(frozen=True)
