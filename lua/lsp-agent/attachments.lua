@@ -1,13 +1,17 @@
---- Output that goes with the next message.
+--- Output and images that go with the next message.
 local api = vim.api
+local client = require('lsp-agent.client')
 local text = require('lsp-agent.text')
 
 local M = {}
 
 local TERMINAL_LINES = 200
+local LOADING_MILLISECONDS = 10000
 
----@type { name: string, text: string }[]
+---@type { name: string, text: string, image?: string }[]
 M.waiting = {}
+
+local loading = {} ---@type table<table, true> The images that the server has not checked yet
 
 --- The end of the current terminal, or of the one last used.
 ---@return string
@@ -50,6 +54,16 @@ function M.remove(name)
 end
 
 --- A later attachment replaces an earlier one of the same name.
+---@param attached { name: string, text: string, image?: string }
+local function put(attached)
+  M.waiting = vim.tbl_filter(function(each)
+    return each.name ~= attached.name
+  end, M.waiting)
+  table.insert(M.waiting, attached)
+  text.notify(('Attached to your next message: %s.'):format(attached.name))
+  require('lsp-agent.panel').draw()
+end
+
 ---@param source string
 ---@param lines? [integer, integer] These lines of the current buffer, in place of all of the source.
 function M.add(source, lines)
@@ -64,12 +78,40 @@ function M.add(source, lines)
     text.notify(('There is no %s output to attach.'):format(name), 'warning')
     return
   end
-  M.waiting = vim.tbl_filter(function(each)
-    return each.name ~= name
-  end, M.waiting)
-  table.insert(M.waiting, { name = name, text = content })
-  text.notify(('Attached to your next message: %s.'):format(name))
-  require('lsp-agent.panel').draw()
+  put({ name = name, text = content })
+end
+
+--- The server reads the file, and refuses one that is no image or is too large.
+---@param path string
+function M.add_image(path)
+  if path == '' then
+    text.notify('Name the file: :LspAgent image PATH', 'warning')
+    return
+  end
+  local file = vim.fn.fnamemodify(vim.uv.fs_stat(path) and path or vim.fn.expandcmd(path), ':p')
+  local source = { name = vim.fn.fnamemodify(file, ':~:.'), uri = vim.uri_from_fname(file) }
+  local function settle()
+    loading[source] = nil
+  end
+  loading[source] = true
+  client.request('lspAgent/loadImage', source, function(image)
+    settle()
+    local short = vim.fs.basename(file)
+    local is_taken = vim.iter(M.waiting):any(function(each)
+      return each.name == short and each.image ~= image.data
+    end)
+    put({ name = is_taken and source.name or short, text = '', image = image.data })
+  end, settle)
+end
+
+--- With an image that was attached just before, as by a mapping that also sends.
+---@return { name: string, text: string, image?: string }[]
+function M.all()
+  vim.wait(LOADING_MILLISECONDS, function()
+    return next(loading) == nil
+  end, 10)
+  loading = {} -- a server that has died never answers
+  return M.waiting
 end
 
 return M

@@ -16,7 +16,7 @@ local M = {}
 ---@class lsp_agent.Command
 ---@field run fun(words: string, lines?: [integer, integer])
 ---@field choices? string[] The only words that may follow.
----@field suggest? fun(): string[]
+---@field suggest? fun(lead: string): string[]
 
 --- Fixes a function's first argument.
 ---@param run function
@@ -65,7 +65,11 @@ local function setting(what)
           return state.choices ~= nil
         end)
       end
-      return state.choices and state.choices[what .. 's'] or {}
+      local suggested = state.choices and state.choices[what .. 's'] or {}
+      local listed = vim.tbl_filter(function(model)
+        return what == 'model' and not vim.list_contains(suggested, model)
+      end, vim.fn.sort(vim.tbl_keys(require('lsp-agent.models').listed)))
+      return vim.list_extend(vim.list_slice(suggested), listed)
     end,
   }
 end
@@ -82,6 +86,15 @@ local COMMANDS = {
   document = { run = with(tasks.begin, 'document') },
   init = { run = tasks.init, choices = {} },
   attach = { run = attachments.add, choices = { 'terminal', 'quickfix', 'nothing' } },
+  image = {
+    run = attachments.add_image,
+    suggest = function(lead)
+      return vim.tbl_map(function(path)
+        -- Completion spells the home folder out, and only what starts as it was typed is offered.
+        return vim.startswith(lead, '~') and vim.fn.fnamemodify(path, ':~') or path
+      end, vim.fn.getcompletion(lead, 'file'))
+    end,
+  },
   detach = {
     run = attachments.remove,
     suggest = function()
@@ -166,7 +179,7 @@ function M.complete(lead, line)
   local command = #before == 1 and COMMANDS[before[1]] or {}
   local offered = #before == 0 and vim.fn.sort(vim.tbl_keys(COMMANDS))
     or command.choices
-    or command.suggest and command.suggest()
+    or command.suggest and command.suggest(lead)
   return vim.tbl_filter(function(word)
     return vim.startswith(word, lead)
   end, offered or {})

@@ -28,7 +28,7 @@ local LINKS = {
   LspAgentTrack = 'NonText',
 }
 
--- Mid-tones, which read on dark and on light. Few colour schemes have ten distinct colours to link to.
+-- Mid-tones, which read on dark and on light. Few colour schemes have so many distinct colours to link to.
 local SEGMENTS = {
   system = { '#5b8fd9', 68 },
   tools = { '#e08a3c', 173 },
@@ -39,6 +39,7 @@ local SEGMENTS = {
   diagnostics = { '#dd5f5f', 167 },
   history = { '#9a7bdb', 140 },
   tool_results = { '#3fa9d4', 38 },
+  images = { '#8fb339', 106 },
   status = { '#a0826d', 137 },
 }
 

@@ -131,14 +131,19 @@
 ---@field text? string
 ---@field session? string
 ---@field intent? string
----@field attachments? { name: string, text: string }[]
+---@field attachments? { name: string, text: string, image?: string }[]
 ---@field hunk? string
 ---@field confirmed? boolean
 ---@field replacesTurn? integer
+
+---@class lsp_agent.ModelSource
+---@field provider string
+---@field title string
 
 ---@class lsp_agent.Choices
 ---@field model? string
 ---@field effort string
 ---@field models string[]
 ---@field efforts string[]
+---@field sources lsp_agent.ModelSource[]
 ---@field problem? string

@@ -2,13 +2,12 @@
 local buffers = require('lsp-agent.buffers')
 local client = require('lsp-agent.client')
 local memory = require('lsp-agent.memory')
+local models = require('lsp-agent.models')
 local panel = require('lsp-agent.panel')
 local state = require('lsp-agent.state')
 local text = require('lsp-agent.text')
 
 local M = {}
-
-local ANOTHER_MODEL = 'Another…'
 
 local has_reopened = false
 
@@ -85,9 +84,7 @@ end
 function M.set(what, value, on_set)
   ---@param picked string?
   local function use(picked)
-    if picked == ANOTHER_MODEL then
-      require('lsp-agent.tasks').with_words('', 'Model, as PROVIDER:NAME: ', use)
-    elseif picked then
+    if picked then
       M.choose({ [what] = picked }, function(choices)
         text.notify(
           choices.problem or ('The %s is %s.'):format(what, choices[what]),
@@ -99,15 +96,17 @@ function M.set(what, value, on_set)
       end)
     end
   end
+  models.forget_pending_list()
   if value ~= '' then
     use(value)
     return
   end
   M.choose({}, function(choices)
-    local offered = what == 'effort' and choices.efforts
-      or vim.list_extend(vim.list_slice(choices.models), { 'default', ANOTHER_MODEL })
-    local prompt = text.printable(('Choose the %s (now %s)'):format(what, choices[what] or 'none'))
-    vim.ui.select(offered, { prompt = prompt, format_item = text.printable }, use)
+    if what == 'model' then
+      models.pick(choices, use)
+    else
+      vim.ui.select(choices.efforts, { prompt = ('Choose the effort (now %s)'):format(choices.effort) }, use)
+    end
   end)
 end
 

@@ -26,7 +26,7 @@ end
 ---@param message lsp_agent.Send
 ---@param on_sent? fun() Not called if it is refused, so that what was typed can be kept.
 function M.send(message, on_sent)
-  message.attachments = attachments.waiting
+  message.attachments = attachments.all()
   client.request('lspAgent/send', message, function(sent)
     if not sent.warning then
       for _, attached in ipairs(message.attachments) do
