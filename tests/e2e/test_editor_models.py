@@ -7,10 +7,10 @@ import threading
 import pytest
 
 from tests.support.cli import lsp_agent
-from tests.support.editor import CAPABILITIES, Editor, Refused
+from tests.support.editor import CAPABILITIES, Editor
 from tests.support.files import BROKEN, MENDED
 from tests.support.pictures import png
-from tests.support.plugin import PLUGIN, configure, panel, sent
+from tests.support.plugin import configure, panel, sent
 from tests.support.web_server import web_server
 
 LENDING = CAPABILITIES | {"experimental": {"lspAgent": {"version": 1, "lendsModels": True}}}
@@ -104,8 +104,6 @@ def test_each_failure_is_explained_and_has_its_next_steps(editor):
 
 def test_elsewhere_such_a_model_is_refused(shop, monkeypatch):
     monkeypatch.setenv("LSP_AGENT_MODEL", "vscode:seeing")
-    with Editor(shop, capabilities=PLUGIN) as editor, pytest.raises(Refused, match="only in VS Code"):
-        editor.request("lspAgent/send", {"text": "Hello"})
     assert "only in VS Code" in lsp_agent(shop, "run", "Hello").err
 
 

@@ -4,6 +4,7 @@ import json
 import os
 import re
 import secrets
+import shutil
 import signal
 import subprocess
 import sys
@@ -15,6 +16,7 @@ from tests.support.environment import INSTALLER_ENVIRONMENT, REPOSITORY, missing
 from tests.support.files import write
 
 EXTENSION = REPOSITORY / "vscode-extension"
+MODEL_PROVIDER = Path(__file__).with_name("model_provider")
 SERVER = Path(sys.executable).with_name("lsp-agent")
 QUIET_SETTINGS = {
     "workbench.startupEditor": "none",
@@ -81,6 +83,7 @@ class CodeServer:
         write(self.home, {".config/pip/pip.conf": f"[global]\n{lines}"})
 
     def install(self, vsix):
+        shutil.copytree(MODEL_PROVIDER, self.home / "extensions" / MODEL_PROVIDER.name)
         subprocess.run([*self._command, "--install-extension", vsix], env=self.environment, check=True)
 
     @contextmanager

@@ -54,7 +54,6 @@ def test_a_first_agents_md_is_drafted_for_review(window):
 
 def test_another_model_can_be_chosen_and_given_up(window):
     for choice, model in (("openai:gpt-6-luna", "gpt-6-luna"), ("Default", "gpt-6.2-sol")):
-        window.run("LSP Agent: Choose Model")
-        window.quick_input.locator(".monaco-list-row", has_text=choice).click()
+        window.choose_model(choice)
 
         expect(window.button(f"Model: openai:{model}")).to_be_visible()

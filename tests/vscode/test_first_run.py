@@ -20,9 +20,13 @@ INSTALL_SECONDS = 600
 def test_with_no_model_the_panel_is_a_welcome_and_a_fix_is_retried_with_the_key(window):
     window.run("LSP Agent: Remove API Key")
     window.pick("OPENAI_API_KEY")
-    expect(window.panel.get_by_role("note")).to_contain_text("To begin, set an API key")
+    expect(window.panel.get_by_role("note")).to_contain_text("set an API key")
+    window.button("Use a VS Code Model").click()
+    offered = window.quick_input.locator(".monaco-list-row", has_text="vscode:")
+    expect(offered).to_contain_text(["scripted/seeing90,000 tokens", "scripted/blind64,000 tokens"])
+    window.press("Escape")
     window.button("Get Started").click()
-    expect(window.editor).to_contain_text("Choose a model")
+    expect(window.editor).to_contain_text("Use a model that VS Code already has")
     window.open("shop/cart.py")
     window.model.script(mend_cart())
 

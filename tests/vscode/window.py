@@ -90,6 +90,14 @@ class Window:
         self.answer("OPENAI_API_KEY", self.model.key)
         expect(self.panel.get_by_role("button", name="Model: openai:")).to_be_visible()
 
+    def choose_model(self, label):
+        """Once both lists have come: each redraw gives the rows' elements to other rows."""
+        self.run("LSP Agent: Choose Model")
+        rows = self.quick_input.locator(".monaco-list-row")
+        for last in ("vscode:scripted/blind", "openai…"):
+            rows.filter(has_text=last).wait_for()
+        rows.filter(has_text=label).click()
+
     def button(self, name):
         return self.panel.get_by_role("button", name=name, exact=True)
 

@@ -2,7 +2,9 @@
 import * as vscode from "vscode";
 import { Attention } from "./attention";
 import { registerCommands } from "./commands";
+import { EditorModels } from "./lm/editorModels";
 import { Models } from "./models";
+import { Attachments } from "./panel/attachments";
 import { PanelView } from "./panel/view";
 import { Questions } from "./questions";
 import { Recovery } from "./recovery";
@@ -43,7 +45,9 @@ export function activate(context: vscode.ExtensionContext): void {
   const navigation = new Navigation(reviews, changes, proposals, attention);
   const sessions = new Sessions(server, reviews, context.workspaceState);
   const models = new Models(server, context.workspaceState);
-  const walkthrough = new Walkthrough(context.extension.id, server, models);
+  const editorModels = new EditorModels(server, models);
+  const walkthrough = new Walkthrough(context.extension.id, server, models, editorModels);
+  const attachments = new Attachments(server);
   const terminal = new TerminalOutput();
   const tasks = new Tasks(server, sessions);
   const sessionCommands = new SessionCommands(server, sessions, tasks);
@@ -55,6 +59,8 @@ export function activate(context: vscode.ExtensionContext): void {
     server,
     sessions,
     models,
+    editorModels,
+    attachments,
     reviews,
     tasks,
     sessionCommands,
@@ -78,6 +84,8 @@ export function activate(context: vscode.ExtensionContext): void {
     navigation,
     sessions,
     models,
+    editorModels,
+    attachments,
     walkthrough,
     terminal,
     questions,
@@ -107,7 +115,15 @@ export function activate(context: vscode.ExtensionContext): void {
       generateTests: () => tasks.startHere("test"),
       document: () => tasks.startHere("document"),
       init: () => tasks.writeGuidance(),
-      attachTerminal: async () => panel.attach(await terminal.last()),
+      attachTerminal: async () => {
+        attachments.add(await terminal.last());
+        await panel.focus();
+      },
+      attachImage: async (file) => {
+        if (file instanceof vscode.Uri) attachments.addImageFiles([file]);
+        else await attachments.pickImageFiles();
+        await panel.focus();
+      },
       cancel: () => server.request("lspAgent/cancel", {}),
       continue: () => tasks.carryOn(),
       goToQuestion: () => panel.focusQuestion(),
@@ -126,6 +142,7 @@ export function activate(context: vscode.ExtensionContext): void {
       renameSession: () => sessionCommands.rename(),
       deleteSession: () => sessionCommands.delete(),
       chooseModel: () => models.pickModel(),
+      chooseEditorModel: () => models.pickModel("vscode"),
       chooseEffort: () => models.pickEffort(),
       acceptHunk: (from) => decisions.onHunk("accept", from),
       rejectHunk: (from) => decisions.onHunk("reject", from),

@@ -1,5 +1,6 @@
 /** The choice of model and effort. It is kept for the workspace. */
 import * as vscode from "vscode";
+import { ModelPicker } from "./modelPicker";
 import { reportFailure } from "./notifications";
 import { Owner } from "./owner";
 import { currentPlace } from "./place";
@@ -26,21 +27,11 @@ export class Models extends Owner {
     this.own(server.onDidSendSettings(refresh));
   }
 
-  /** Gives whether one was chosen. */
-  async pickModel(): Promise<boolean> {
-    const { model: current, models } = await this.choose({});
-    const fromSettings = { label: "Default", description: "as your settings or key give", value: "default" };
-    const other = { label: "Another model…", value: undefined };
-    const picked = await vscode.window.showQuickPick([...items(models, current), fromSettings, other], {
-      title: "Choose Model",
-    });
-    if (!picked) return false;
-    const model =
-      picked.value ??
-      (await vscode.window.showInputBox({
-        title: "Choose Model",
-        placeHolder: "PROVIDER:NAME, such as ollama:qwen3-coder",
-      }));
+  /** From one provider's models, if one is named. Gives whether one was chosen. */
+  async pickModel(provider?: string): Promise<boolean> {
+    const choices = await this.choose({});
+    const only = choices.sources.find((source) => source.provider === provider);
+    const model = await new ModelPicker(this.server, choices, only).pick();
     if (model?.trim()) await this.choose({ model: model.trim() });
     return Boolean(model?.trim());
   }

@@ -29,7 +29,7 @@ export class TerminalOutput extends Owner {
     if (!run)
       throw new Problem("Run a command in the terminal first. Its output is read through shell integration.");
     const output = run.output.includes("\n") ? run.output : await copyLastOutput();
-    return { name: "terminal", text: `$ ${run.execution.commandLine.value}\n${output}` };
+    return { name: "terminal", text: `$ ${run.execution.commandLine.value}\n${output}`, image: null };
   }
 }
 

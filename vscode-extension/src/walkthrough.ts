@@ -1,5 +1,6 @@
 /** Opens the walkthrough, and leaves out the steps that are done. */
 import * as vscode from "vscode";
+import type { EditorModels } from "./lm/editorModels";
 import type { Models } from "./models";
 import { Owner } from "./owner";
 import type { Connection } from "./server/connection";
@@ -9,9 +10,11 @@ export class Walkthrough extends Owner {
     private readonly extensionId: string,
     private readonly server: Connection,
     private readonly models: Models,
+    private readonly editorModels: EditorModels,
   ) {
     super();
     this.own(server.onDidChangeState(() => this.tellSteps()));
+    this.own(editorModels.onDidChange(() => this.tellSteps()));
     this.own(models.onDidChange(() => this.tellSteps()));
   }
 
@@ -30,5 +33,6 @@ export class Walkthrough extends Owner {
       "lspAgent.hasModel",
       this.models.choices?.problem === null,
     );
+    void vscode.commands.executeCommand("setContext", "lspAgent.hasEditorModels", this.editorModels.areThere);
   }
 }

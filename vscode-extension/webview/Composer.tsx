@@ -1,9 +1,10 @@
 /** The input, with its completions, what goes with the message, and the choice of model. */
 import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
-import type { PANEL_COMMANDS, Surroundings } from "../src/panel/messages";
+import type { AttachmentChip, PANEL_COMMANDS, Surroundings } from "../src/panel/messages";
 import type { Completion, Completions, Item } from "../src/protocol";
 import { post, useMessages } from "./host";
 import { Icon, IconButton } from "./Icon";
+import { imagesRead } from "./imageInput";
 
 const NONE: Completions = { typed: "", items: [] };
 const KIND_ICONS: Record<Completion["kind"], string> = {
@@ -28,7 +29,7 @@ interface Props {
 const command = (name: (typeof PANEL_COMMANDS)[number]) => () => post({ type: "command", name });
 
 export function Composer({
-  surroundings: { choices, place, attachments },
+  surroundings: { choices, place },
   isWorking,
   prompt,
   lastMessage,
@@ -41,6 +42,8 @@ export function Composer({
   const [draft, setDraft] = useState("");
   const [editedText, setEditedText] = useState("");
   const [text, setText] = edited ? [editedText, setEditedText] : [draft, setDraft];
+  const [keptImages, setKeptImages] = useState<string[]>([]); // those of the message that is edited
+  const [attachments, setAttachments] = useState<AttachmentChip[]>([]);
   const isSendingEdit = useRef(false);
   const [{ typed, items }, setCompletions] = useState(NONE);
   const [selected, setSelected] = useState(0);
@@ -61,6 +64,7 @@ export function Composer({
     document.getElementById(`completion-${selected}`)?.scrollIntoView({ block: "nearest" });
   }, [selected]);
   useLayoutEffect(() => {
+    setKeptImages(edited?.images ?? []);
     if (!edited) return;
     setEditedText(edited.text);
     input.current?.focus();
@@ -70,6 +74,7 @@ export function Composer({
     if ((wasTyped.current ||= draft !== "")) post({ type: "typed", text: draft });
   }, [draft]);
   useMessages((message) => {
+    if (message.type === "attachments") setAttachments(message.chips);
     if (message.type === "focus") input.current?.focus();
     if (message.type === "unsent" && !isSendingEdit.current) setDraft((newer) => newer || message.text);
     if (message.type === "sent" && isSendingEdit.current) onEditEnd();
@@ -98,7 +103,8 @@ export function Composer({
 
   function send() {
     if (!text.trim() || isSendingEdit.current) return;
-    post({ type: "send", text, asPlan, replacesTurn: edited?.turn ?? null });
+    const replacesTurn = edited?.turn ?? null;
+    void imagesRead().then(() => post({ type: "send", text, asPlan, replacesTurn, keptImages }));
     isSendingEdit.current = edited !== null; // an edit stays until it has been taken
     if (!edited) setDraft("");
     setWantsPlan(false);
@@ -163,8 +169,15 @@ export function Composer({
           <Chip icon="edit" name={`Replaces turn ${edited.turn ?? ""} and later`} onRemove={onEditEnd} />
         )}
         {place && <Chip icon="file" name={place} onRemove={() => post({ type: "detachPlace" })} />}
-        {attachments.map((name, index) => (
-          <Chip icon="terminal" name={name} onRemove={() => post({ type: "detach", index })} />
+        {keptImages.map((image, index) => (
+          <Chip
+            name={`image ${index + 1}`}
+            image={image}
+            onRemove={() => setKeptImages(keptImages.filter((_, other) => other !== index))}
+          />
+        ))}
+        {attachments.map((chip, index) => (
+          <Chip icon="terminal" {...chip} onRemove={() => post({ type: "detach", index })} />
         ))}
       </div>
       <textarea
@@ -200,6 +213,7 @@ export function Composer({
           <Icon name="chevron-down" />
         </button>
         <span class="spacer" />
+        <IconButton icon="file-media" label="Attach image" onClick={command("attachImage")} />
         <IconButton icon="terminal" label="Attach last terminal output" onClick={command("attachTerminal")} />
         {isWorking ? (
           <IconButton icon="stop-circle" label="Stop" onClick={command("cancel")} />
@@ -220,11 +234,17 @@ export function Composer({
   );
 }
 
-function Chip({ icon, name, onRemove }: { icon: string; name: string; onRemove: () => void }) {
+function Chip({
+  icon,
+  name,
+  detail,
+  image,
+  onRemove,
+}: AttachmentChip & { icon?: string; onRemove: () => void }) {
   return (
-    <span class="chip">
-      <Icon name={icon} />
-      <span>{name}</span>
+    <span class="chip" title={detail ? `${name}, ${detail}` : name}>
+      {image ? <img src={image} alt="" draggable={false} /> : icon && <Icon name={icon} />}
+      <span class="name">{name}</span>
       <IconButton icon="close" label={`Remove ${name}`} onClick={onRemove} />
     </span>
   );

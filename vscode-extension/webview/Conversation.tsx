@@ -44,6 +44,7 @@ export function Conversation({ panel, activity, isAsking, sent, onEdit }: Props)
         role="group"
         aria-label="Messages"
         ref={scroller}
+        onLoadCapture={follow} // an image takes its room only once it is decoded
         onScroll={({ currentTarget: { scrollHeight, scrollTop, clientHeight } }) => {
           // The end also moves away as the page grows or its room shrinks. Only the user scrolls up.
           const isNear = scrollHeight - scrollTop - clientHeight < NEAR_THE_END_PIXELS;

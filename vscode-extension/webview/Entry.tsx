@@ -4,6 +4,7 @@ import type { Item } from "../src/protocol";
 import { Code, Copy } from "./Code";
 import { post } from "./host";
 import { Icon, IconButton, SPINNER, TONE_ICONS } from "./Icon";
+import { Images } from "./Images";
 import { Markdown } from "./Markdown";
 import { KnownPlaces, marked, Places, usePlaces } from "./Places";
 import { Tests } from "./Tests";
@@ -48,6 +49,7 @@ export function Entry({ item, isWorking, onEdit }: Props) {
         </div>
       )}
       <KnownPlaces.Provider value={places}>{body}</KnownPlaces.Provider>
+      <Images urls={item.images} />
     </div>
   );
 }

@@ -6,6 +6,7 @@ import { Composer } from "./Composer";
 import { Conversation } from "./Conversation";
 import { post, useMessages, watchPage } from "./host";
 import { IconButton } from "./Icon";
+import { watchForImages } from "./imageInput";
 import { PendingPlan, PendingReviews, ProblemCard, TodoList } from "./Pending";
 import { Questions } from "./Questions";
 import { Tabs } from "./Tabs";
@@ -19,7 +20,6 @@ const STARTING: Surroundings = {
   reviews: [],
   questions: [],
   place: null,
-  attachments: [],
 };
 
 function App() {
@@ -106,4 +106,5 @@ function Title({ title }: { title: string }) {
 }
 
 watchPage();
+watchForImages();
 render(<App />, document.body);

@@ -1,5 +1,5 @@
 /** What the extension and its webview say to each other. Both import this, so it must not import `vscode`. */
-import type { Choices, Completions, Panel, QuestionView, ReviewView } from "../protocol";
+import type { Choices, Completions, ImageSource, Panel, QuestionView, ReviewView } from "../protocol";
 
 export type Decision = "accept" | "reject";
 
@@ -10,6 +10,7 @@ export const PANEL_COMMANDS = [
   "chooseModel",
   "chooseEffort",
   "attachTerminal",
+  "attachImage",
   "approvePlan",
   "rejectPlan",
   "editPlan",
@@ -30,12 +31,20 @@ export interface Surroundings {
   questions: QuestionView[];
   /** The file and the lines that go with the next message. */
   place: string | null;
-  attachments: string[];
+}
+
+export interface AttachmentChip {
+  name: string;
+  detail?: string;
+  /** A `data:` URL. */
+  image?: string;
 }
 
 export type ToWebview =
   | { type: "panel"; update: Panel }
   | { type: "surroundings"; surroundings: Surroundings }
+  // Apart from the surroundings, which change at each move of the cursor: an image is large.
+  | { type: "attachments"; chips: AttachmentChip[] }
   | { type: "completions"; text: string; completions: Completions }
   | { type: "places"; id: number; places: string[] }
   | { type: "sent" }
@@ -45,7 +54,7 @@ export type ToWebview =
 
 export type FromWebview =
   | { type: "ready" }
-  | { type: "send"; text: string; asPlan: boolean; replacesTurn: number | null }
+  | { type: "send"; text: string; asPlan: boolean; replacesTurn: number | null; keptImages: string[] }
   | { type: "typed"; text: string }
   | { type: "focusChanged"; hasFocus: boolean }
   | { type: "copy"; text: string }
@@ -60,6 +69,8 @@ export type FromWebview =
   | { type: "complete"; text: string }
   | { type: "command"; name: (typeof PANEL_COMMANDS)[number] }
   | { type: "takeStep"; index: number }
+  | { type: "attachImage"; source: ImageSource }
+  | { type: "attachUris"; uris: string[] }
   | { type: "detach"; index: number }
   | { type: "openRequest"; number: number }
   | { type: "openPlace"; text: string };

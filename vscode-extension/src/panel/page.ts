@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import * as vscode from "vscode";
 
-/** The empty page that the webview's script draws into. It can load nothing but the files in `folder`. */
+/** The empty page that the webview's script draws into. It can load nothing but the files in `folder`, and inline images. */
 export function page(webview: vscode.Webview, folder: vscode.Uri): string {
   const nonce = randomUUID();
   const address = (name: string) => webview.asWebviewUri(vscode.Uri.joinPath(folder, name)).toString();
@@ -10,6 +10,7 @@ export function page(webview: vscode.Webview, folder: vscode.Uri): string {
     `script-src 'nonce-${nonce}'`,
     `style-src ${webview.cspSource}`,
     `font-src ${webview.cspSource}`,
+    "img-src data:", // an image with an address could carry text away
     "base-uri 'none'",
     "form-action 'none'",
   ];

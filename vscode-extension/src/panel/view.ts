@@ -2,8 +2,9 @@
 import * as path from "node:path";
 import * as vscode from "vscode";
 import type { Attention } from "../attention";
+import type { EditorModels } from "../lm/editorModels";
 import type { Models } from "../models";
-import { keySteps, notify, Problem, reportingFailure } from "../notifications";
+import { keySteps, type NextStep, notify, Problem, reportingFailure } from "../notifications";
 import { Owner } from "../owner";
 import { currentPlace } from "../place";
 import type { Attached, Panel } from "../protocol";
@@ -15,15 +16,19 @@ import type { Sessions } from "../sessions";
 import type { Tasks } from "../tasks";
 import type { SessionCommands } from "../sessionCommands";
 import { counted } from "../text";
+import type { Attachments } from "./attachments";
 import { type FromWebview, PANEL_COMMANDS, type ToWebview } from "./messages";
 import { page } from "./page";
 
 const VIEW = "lsp-agent.panel";
+const USE_EDITOR_MODEL: NextStep = { title: "Use a VS Code Model", command: "lsp-agent.chooseEditorModel" };
 
 interface Parts {
   server: Connection;
   sessions: Sessions;
   models: Models;
+  editorModels: EditorModels;
+  attachments: Attachments;
   reviews: Reviews;
   tasks: Tasks;
   sessionCommands: SessionCommands;
@@ -34,7 +39,6 @@ interface Parts {
 
 export class PanelView extends Owner implements vscode.WebviewViewProvider {
   private view: vscode.WebviewView | undefined;
-  private attachments: Attached[] = [];
   private place = describePlace();
   private isPlaceDetached = false;
 
@@ -43,11 +47,17 @@ export class PanelView extends Owner implements vscode.WebviewViewProvider {
     private readonly parts: Parts,
   ) {
     super();
-    const { server, models, reviews, questions, attention } = parts;
+    const { server, models, editorModels, attachments, reviews, questions, attention } = parts;
     const webviewOptions = { retainContextWhenHidden: true };
     this.own(vscode.window.registerWebviewViewProvider(VIEW, this, { webviewOptions }));
     this.own(server.on("lspAgent/panel", (update) => this.showUpdate(update)));
-    for (const event of [server.onDidChangeState, models.onDidChange, reviews.onDidChange]) {
+    this.own(attachments.onDidChange(() => this.postAttachments()));
+    for (const event of [
+      server.onDidChangeState,
+      models.onDidChange,
+      editorModels.onDidChange,
+      reviews.onDidChange,
+    ]) {
       this.own(event(() => this.postSurroundings()));
     }
     this.own(
@@ -99,17 +109,12 @@ export class PanelView extends Owner implements vscode.WebviewViewProvider {
     this.post({ type: "focusQuestion" });
   }
 
-  async attach(attachment: Attached): Promise<void> {
-    this.attachments = [...this.attachments.filter(({ text }) => text !== attachment.text), attachment];
-    this.postSurroundings();
-    await this.focus();
-  }
-
   private async receive(message: FromWebview): Promise<unknown> {
     switch (message.type) {
       case "ready":
         this.post({ type: "panel", update: this.parts.sessions.shown });
         this.post({ type: "unsent", text: this.context.workspaceState.get("unsent", "") });
+        this.postAttachments();
         this.postSurroundings();
         return;
       case "send":
@@ -149,9 +154,14 @@ export class PanelView extends Owner implements vscode.WebviewViewProvider {
         const step = this.problem()?.steps[message.index];
         return step && vscode.commands.executeCommand(step.command, step.argument);
       }
+      case "attachImage":
+        this.parts.attachments.addImages([message.source]);
+        return;
+      case "attachUris":
+        this.parts.attachments.addImageFiles(message.uris.map((uri) => vscode.Uri.parse(uri)));
+        return;
       case "detach":
-        this.attachments.splice(message.index, 1);
-        this.postSurroundings();
+        this.parts.attachments.removeAt(message.index);
         return;
       case "openRequest":
         return this.parts.sessions.openRequest(message.number);
@@ -160,20 +170,22 @@ export class PanelView extends Owner implements vscode.WebviewViewProvider {
     }
   }
 
-  private async send({ text, asPlan, replacesTurn }: Extract<FromWebview, { type: "send" }>): Promise<void> {
-    const { tasks, sessions } = this.parts;
+  private async send(message: Extract<FromWebview, { type: "send" }>): Promise<void> {
+    const { text, asPlan, replacesTurn, keptImages } = message;
+    const { tasks, sessions, attachments } = this.parts;
+    const attached = await attachments.all();
     let isSent = false;
     try {
       isSent = await tasks.send({
         text,
         intent: asPlan ? "plan" : "ask",
         session: sessions.shown.session,
-        attachments: this.attachments,
+        attachments: [...keptImages.map(keptImage), ...attached],
         replacesTurn,
         ...(this.isPlaceDetached ? { uri: currentPlace().uri } : currentPlace()),
       });
     } finally {
-      if (isSent) this.attachments = [];
+      if (isSent) attachments.remove(attached);
       this.post(isSent ? { type: "sent" } : { type: "unsent", text });
       this.postSurroundings();
     }
@@ -202,9 +214,11 @@ export class PanelView extends Owner implements vscode.WebviewViewProvider {
     // A session that has failed for it has its own buttons, which also retry.
     if (!choices?.problem || this.parts.sessions.shown.steps.length > 0) return undefined;
     const steps = keySteps(choices.keyVariables);
-    return choices.model === null && steps.length > 0
-      ? new Problem("To begin, set an API key or choose a local model.", steps, true)
-      : new Problem(choices.problem, steps);
+    if (choices.model !== null || steps.length === 0) return new Problem(choices.problem, steps);
+    if (!this.parts.editorModels.areThere)
+      return new Problem("To begin, set an API key or choose a local model.", steps, true);
+    const welcome = "To begin, use one of VS Code's models, set an API key or choose a local model.";
+    return new Problem(welcome, [USE_EDITOR_MODEL, ...steps], true);
   }
 
   private showUpdate(update: Panel): void {
@@ -240,14 +254,21 @@ export class PanelView extends Owner implements vscode.WebviewViewProvider {
         reviews: reviews.all,
         questions: questions.open,
         place: this.isPlaceDetached ? null : this.place,
-        attachments: this.attachments.map(({ name }) => name),
       },
     });
+  }
+
+  private postAttachments(): void {
+    this.post({ type: "attachments", chips: this.parts.attachments.chips });
   }
 
   private post(message: ToWebview): void {
     void this.view?.webview.postMessage(message);
   }
+}
+
+function keptImage(url: string, index: number): Attached {
+  return { name: `image ${index + 1}`, text: "", image: url.slice(url.indexOf(",") + 1) };
 }
 
 function describePlace(): string | null {

@@ -30,7 +30,13 @@ export class AgentClient extends LanguageClient {
   protected override fillInitializeParams(params: InitializeParams): void {
     super.fillInitializeParams(params);
     params.capabilities.experimental = {
-      lspAgent: { version: VERSION, storesKeys: true, showsQuestions: true, takesDeltas: true },
+      lspAgent: {
+        version: VERSION,
+        storesKeys: true,
+        showsQuestions: true,
+        takesDeltas: true,
+        lendsModels: true,
+      },
     };
   }
 

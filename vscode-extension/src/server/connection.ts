@@ -3,7 +3,7 @@ import * as vscode from "vscode";
 import { State } from "vscode-languageclient/node";
 import { type NextStep, Problem, reportFailure, reportingFailure } from "../notifications";
 import { Owner } from "../owner";
-import type { EditorNotifications, EditorRequests, ServerNotifications } from "../protocol";
+import type { EditorNotifications, EditorRequests, ServerNotifications, ServerRequests } from "../protocol";
 import { AgentClient } from "./client";
 import { InterpreterWatcher } from "./interpreter";
 import type { Keys } from "./keys";
@@ -12,6 +12,7 @@ import { serverSettings } from "./settings";
 
 export type ServerState = "starting" | "running" | Problem;
 type Notification = keyof ServerNotifications;
+type Handler<Params, Result> = (params: Params, token: vscode.CancellationToken) => Promise<Result>;
 
 const NOTIFICATIONS: Notification[] = [
   "lspAgent/status",
@@ -31,6 +32,7 @@ export class Connection extends Owner {
   private client: AgentClient | undefined;
   private keysInUse = "";
   private restarts = Promise.resolve();
+  private readonly handlers = new Map<string, Handler<never, unknown>>();
   private readonly received = this.own(new vscode.EventEmitter<{ method: Notification; params: unknown }>());
   private readonly stateChanged = this.own(new vscode.EventEmitter<ServerState>());
   private readonly settingsSent = this.own(new vscode.EventEmitter<void>());
@@ -61,6 +63,14 @@ export class Connection extends Owner {
     return this.received.event((message) => {
       if (message.method === method) void listen(message.params as ServerNotifications[M]);
     });
+  }
+
+  /** Answers one of the server's requests, from its next start on. */
+  answer<M extends keyof ServerRequests>(
+    method: M,
+    handler: Handler<ServerRequests[M]["params"], ServerRequests[M]["result"]>,
+  ): void {
+    this.handlers.set(method, handler);
   }
 
   async request<M extends keyof EditorRequests>(
@@ -121,6 +131,7 @@ export class Connection extends Owner {
         if (client === this.client) this.received.fire({ method, params });
       });
     }
+    for (const [method, handler] of this.handlers) client.onRequest(method, handler);
     this.client = client;
     await client.start();
     if (!client.speaksPluginProtocol) {
