@@ -19,7 +19,8 @@ from lsp_agent.workspace.ignore_rules import is_environment
 from lsp_agent.workspace.tree import Listing, Tree
 
 _MAX_BYTES = 2**18  # of one file. Bundles of public certificates are larger.
-_MAX_IGNORED_FOLDERS = 20_000
+# How many ignored folders are looked into: at each turn, and before a command.
+_NEAREST_FOLDERS, _ALL_FOLDERS = 300, 20_000
 # These also match the hashes in lock files and every commit's id, or have a closer pattern of ours.
 _TOO_LOOSE = {"AzureStorageKeyDetector", "BasicAuthDetector", "JwtTokenDetector", "PrivateKeyDetector"}
 _A_COMMIT = 'commit = "0123456789abcdef0123456789abcdef01234567"'
@@ -28,13 +29,15 @@ _A_COMMIT = 'commit = "0123456789abcdef0123456789abcdef01234567"'
 def masks_of(tree: Tree) -> Masks:
     """For the environment's secrets, and those of the key files among the project's own, at any depth."""
     masks = Masks(process.secret_variables().values(), _published_patterns())
-    masks.learn(_secrets_of(_key_files(tree.root, tree.recent())))
+    listing = tree.recent()
+    ignored = _ignored_key_files(tree.root, listing, _NEAREST_FOLDERS)
+    masks.learn(_secrets_of((*_key_files(tree.root, listing), *ignored)))
     return masks
 
 
 def secrets_in_reach_of(command: str, tree: Tree) -> list[Setting]:
-    """What only a command can get at: key files in ignored folders, and old versions of committed ones."""
-    found = [*_secrets_of(_ignored_key_files(tree.root, tree.recent()))]
+    """What only a command can get at: key files deep in ignored folders, and those in git's history."""
+    found = [*_secrets_of(_ignored_key_files(tree.root, tree.recent(), _ALL_FOLDERS))]
     if re.search(r"\bgit\b", command) and git_top(tree.root):
         with suppress(GitFailed):
             git = Git.at(tree.root)
@@ -67,15 +70,15 @@ def _unlisted(root: Path, listing: Listing) -> list[str]:
     return unlisted(root, listing)
 
 
-def _ignored_key_files(root: Path, listing: Listing) -> Iterator[Path]:
-    def folders() -> Iterator[tuple[str, list[str]]]:
-        for top in (root / path for path in _unlisted(root, listing) if path not in listing.links):
-            for folder, subfolders, files in () if is_environment(top) else os.walk(top):
-                subfolders[:] = (name for name in subfolders if not is_environment(Path(folder, name)))
-                yield Path(folder).relative_to(root).as_posix(), files
-
-    for folder, files in islice(folders(), _MAX_IGNORED_FOLDERS):
-        yield from (root / folder / name for name in files if holds_secrets(f"{folder}/{name}"))
+def _ignored_key_files(root: Path, listing: Listing, max_folders: int) -> Iterator[Path]:
+    """The nearest to the top come first."""
+    folders = [path for path in _unlisted(root, listing) if path not in listing.links]
+    for folder in islice(filter(lambda path: (root / path).is_dir(), folders), max_folders):
+        if not is_environment(root / folder):
+            _, subfolders, files = next(os.walk(root / folder), ("", [], []))
+            paths = (f"{folder}/{name}" for name in subfolders)
+            folders += (path for path in paths if not (root / path).is_symlink())
+            yield from (root / folder / name for name in files if holds_secrets(f"{folder}/{name}"))
 
 
 def _secrets_of(files: Iterable[Path]) -> Iterator[Setting]:
