@@ -9,6 +9,7 @@ from pathlib import Path
 from lsprotocol import types
 from pygls.exceptions import JsonRpcException, JsonRpcMethodNotFound
 
+from lsp_agent.workspace.notebooks import is_named_as_a_notebook
 from lsp_agent.core.errors import ToolError
 from lsp_agent.core.review import FileEdit
 from lsp_agent.core.text import FileText, well_formed
@@ -150,6 +151,8 @@ class EditorWriter:
             return True
         if not self._server.capability("workspace.apply_edit"):
             return False
+        if is_named_as_a_notebook(edit.path) and not self._documents.quirks.hides_buffers:
+            return False  # a notebook's editor follows the disk, and not a text document of the same name
         if self._documents.has_orphan(root / edit.path):  # the editor would add to the text that it had
             return False
         if _needs_other_traits(edit):  # an editor cannot be told a file's mode or byte-order mark

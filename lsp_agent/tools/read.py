@@ -16,6 +16,7 @@ from lsp_agent.core.images import is_named_as_an_image
 from lsp_agent.core.labels import labelled, numbered
 from lsp_agent.core.text import FileText, counted, split_lines, well_formed
 from lsp_agent.core.tools import ToolOutcome
+from lsp_agent.permissions.key_files import secrets_in
 from lsp_agent.permissions.rules import under_rules
 from lsp_agent.symbols.outline import outline_text
 from lsp_agent.tools.arguments import Arguments
@@ -27,7 +28,7 @@ from lsp_agent.tools.paths import is_folder, not_found, paths_in_named_folder
 from lsp_agent.tools.tool import Tool
 from lsp_agent.workspace import disk
 from lsp_agent.workspace.images import image_at
-from lsp_agent.workspace.notebooks import Notebook, notebook_at
+from lsp_agent.workspace.notebooks import Notebook, large_notebook, notebook_at
 
 MAX_LINES = 800
 
@@ -73,6 +74,8 @@ def _at(path: str, arguments: ReadArguments, context: Context) -> ToolOutcome:
     may_be_file = permissions.may_read(path_scope, path) and not is_folder(snapshot, path)
     if may_be_file and is_named_as_an_image(path) and (image := image_at(snapshot, path)):
         return ToolOutcome(f"{path} is an image of {image.width} by {image.height} pixels.", image=image)
+    if may_be_file and (notebook := large_notebook(snapshot.root / path)):
+        return replace(_cells(path, notebook, arguments, context), shown=())
     if may_be_file and (text := snapshot.read(path)) is not None:
         return _file(path, text, arguments, context)
     # A folder is listed for the readable files in it, even if the scope does not name the folder.
@@ -103,6 +106,8 @@ def _in_a_skill(arguments: ReadArguments, context: Context) -> ToolOutcome | Non
 
 
 def _file(path: str, text: FileText, arguments: ReadArguments, context: Context) -> ToolOutcome:
+    if permissions.holds_secrets(path):  # it may lie too deep in an ignored folder to be known already
+        context.masks.learn(secrets_in(text))
     if notebook := notebook_at(path, text):
         return _cells(path, notebook, arguments, context)
     if arguments.outline and (outline := outline_text(path, text).splitlines()):

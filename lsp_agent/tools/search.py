@@ -18,6 +18,7 @@ from lsp_agent.core.errors import ToolError
 from lsp_agent.core.labels import labelled, numbered
 from lsp_agent.core.text import brace_choices, counted
 from lsp_agent.core.tools import ToolOutcome
+from lsp_agent.permissions.key_files import secrets_in
 from lsp_agent.tools.arguments import Arguments
 from lsp_agent.tools.context import Context
 from lsp_agent.tools.libraries import path_in_a_library
@@ -26,7 +27,7 @@ from lsp_agent.tools.paths import is_folder, not_found, paths_in_named_folder
 from lsp_agent.tools.ripgrep import Hit, matching_lines
 from lsp_agent.tools.tool import Tool
 from lsp_agent.workspace import disk
-from lsp_agent.workspace.notebooks import Notebook, is_named_as_a_notebook, notebook_at
+from lsp_agent.workspace.notebooks import Notebook, is_named_as_a_notebook, large_notebook, notebook_at
 from lsp_agent.workspace.snapshot import Snapshot
 
 MAX_LINES = 80
@@ -66,6 +67,7 @@ async def search(arguments: SearchArguments, context: Context, time_limit: float
         return ToolOutcome(_names(paths, arguments.offset))
     if arguments.symbol:
         return ToolOutcome(await asyncio.to_thread(_symbols, arguments, paths, context))
+    await asyncio.to_thread(_learn_secrets, paths, context)
     hits: list[Hit] = []
     try:
         async with asyncio.timeout(time_limit):
@@ -102,6 +104,13 @@ def _paths(arguments: SearchArguments, context: Context, in_a_library: str | Non
         if refusal.error_type != "too_large":  # for read, but not for ripgrep
             raise
     return [scope]
+
+
+def _learn_secrets(paths: Sequence[str], context: Context) -> None:
+    """Those of files that may lie too deep in an ignored folder to be known already."""
+    listed = context.snapshot.listing().files
+    for path in (path for path in paths if path not in listed and permissions.holds_secrets(path)):
+        context.masks.learn(secrets_in(context.snapshot.text(path)))
 
 
 def _globbed(paths: Sequence[str], glob: str, scope: str) -> list[str]:
@@ -141,7 +150,10 @@ async def _collect(
 
 
 def _notebooks(paths: Sequence[str], snapshot: Snapshot) -> dict[str, Notebook]:
-    found = ((path, notebook_at(path, snapshot.text(path))) for path in filter(is_named_as_a_notebook, paths))
+    found = (
+        (path, large_notebook(snapshot.root / path) or notebook_at(path, snapshot.text(path)))
+        for path in filter(is_named_as_a_notebook, paths)
+    )
     return {path: notebook for path, notebook in found if notebook}
 
 

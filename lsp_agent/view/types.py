@@ -183,6 +183,9 @@ class FileView:
     ]
     title: Annotated[str, 'Such as "Rename a.py to b.py".']
     hunks: tuple[HunkView, ...]
+    cell_hunks: Annotated[
+        tuple[HunkView, ...], "For a notebook: the same hunks, in the text of a preview with `cells`."
+    ] = ()
 
 
 @dataclass(frozen=True)

@@ -16,13 +16,17 @@ from typing import Any
 
 from rapidfuzz.distance import Indel
 
+from contextlib import suppress
+from pathlib import Path
+from lsp_agent.workspace.disk import MAX_FILE_BYTES
 from lsp_agent.core.errors import ToolError
 from lsp_agent.core.text import FileText, digest, split_lines
 
 _MARKER = re.compile(r"^# %%(?: \[(markdown|raw)\])?[ \t]*(?:\n|\Z)", re.MULTILINE)
 # A cell's own line that reads like a marker is shown with a backslash.
-_LIKE_A_MARKER = re.compile(r"^# (\\*%%(?: \[(?:markdown|raw)\])?[ \t]*)$", re.MULTILINE)
+_LIKE_A_MARKER = re.compile(r"^# (\\*%%)", re.MULTILINE)
 _BETWEEN_VALUES = re.compile(r"[\s,:]*")
+_MAX_READ_BYTES = 64 * 2**20
 _DECODER = json.JSONDecoder()
 _EMPTY = '{\n "cells": [],\n "metadata": {},\n "nbformat": 4,\n "nbformat_minor": 5\n}\n'
 
@@ -60,6 +64,15 @@ class Notebook:
         """Each line of `text`, after the line of the JSON that holds it. So the checkers' numbers apply."""
         numbers = (n for cell in self.cells for n in (self.line_at(cell.span.start), *self.source_lines(cell)))
         return [*zip(numbers, split_lines(self.text), strict=True)]
+
+    @cached_property
+    def script(self) -> FileText:
+        """The code cells alone, each line under its number in the JSON where those differ."""
+        lines: list[str] = []
+        for cell in (cell for cell in self.cells if cell.kind == "code"):
+            for number, line in zip(self.source_lines(cell), split_lines(cell.body), strict=True):
+                lines += *["\n"] * (number - len(lines)), line
+        return FileText("".join(lines))
 
     def source_lines(self, cell: Cell) -> list[int]:
         """For each line of a cell, the line of the JSON that holds it, from 0."""
@@ -138,6 +151,14 @@ def notebook_at(path: str, text: str | None) -> Notebook | None:
     return notebook_in(text) if text and is_named_as_a_notebook(path) else None
 
 
+def large_notebook(file: Path) -> Notebook | None:
+    """One whose outputs make it too large for a draft. It can still be read. This reads the disk."""
+    with suppress(OSError):
+        if is_named_as_a_notebook(file.name) and MAX_FILE_BYTES < file.stat().st_size <= _MAX_READ_BYTES:
+            return _parsed.__wrapped__(file.read_text("utf-8-sig", "replace"))
+    return None
+
+
 def by_cell(path: str, text: str) -> str:
     """A notebook's cells, or any other file's own text."""
     notebook = notebook_at(path, text)
@@ -197,8 +218,8 @@ def paired(old: Sequence[Cell], new: Sequence[Cell]) -> list[tuple[int, int]]:
 
 def _read_percent(path: str, text: str) -> list[Cell]:
     lead, *parts = _MARKER.split(text)
-    if lead.strip():
-        message = f"{path} is a notebook, and this text would stand outside its cells."
+    if lead.strip() or any(re.search(r"(?m)^# %%", body) for body in parts[1::2]):
+        message = f"{path} is a notebook: all text stands in cells, and a cell's first line has no title."
         raise ToolError("not_a_cell", message, "Start each cell with a line `# %%` or `# %% [markdown]`.", path)
     cells = (Cell(kind or "code", body) for kind, body in zip(parts[::2], parts[1::2], strict=True))
     return [replace(cell, source=_unescaped(cell.source.removesuffix("\n"))) for cell in cells]

@@ -96,6 +96,41 @@ async def test_a_new_notebook_is_written_as_cells_and_text_outside_them_is_refus
     assert cells_of(agent.text(NAME)) == ["Hi", "rate = 1"]
 
 
+async def test_a_cell_that_two_edits_move_keeps_its_outputs(agent, model, shop):
+    write(shop, {NAME: saved(TITLE, SETUP, cell("print(1)"))})
+    edits = [
+        {"path": NAME, "old": "# Café\n", "new": "# Café\n# %%\nprint(1)\n"},
+        {"path": NAME, "old": "fee = 2\n# %%\nprint(1)\n", "new": "fee = 2\n"},
+    ]
+    model.script(call("edit", edits=edits, done="Moved."))
+
+    await agent.accept(await agent.run("Move it"))
+
+    assert agent.text(NAME) == saved(TITLE, cell("print(1)"), SETUP)
+
+
+async def test_a_silencer_in_a_cell_is_seen(agent, model, shop):
+    write(shop, {NAME: (before := saved(TITLE, cell('rate: int = "a"')))})
+    model.script(edit(NAME, '"a"', '"a"  # type: ignore'), say("Done."))
+
+    result = await agent.fix(NAME)
+
+    line = before.splitlines().index('    "rate: int = \\"a\\""') + 1
+    assert (result.verdict, result.report.suppressions) == (
+        "suppressed",
+        (f"{NAME}:{line}: an ignore comment was added",),
+    )
+
+
+async def test_a_notebook_with_huge_outputs_is_still_read_and_searched(agent, model, shop):
+    write(shop, {NAME: saved(cell("fee = 2", shown="fee OUTPUT" * 450_000))})
+    model.script(calls(call("read", path=NAME), call("search", query="fee", path=NAME)), say("Seen."))
+
+    await agent.run("Look")
+
+    assert [("|fee = 2" in each, "OUTPUT" in each) for each in agent.results] == [(True, False)] * 2
+
+
 @pytest.mark.parametrize("seed", range(3))
 def test_any_choice_of_hunks_is_a_notebook_and_cells_that_stay_keep_their_outputs(seed):
     chance = random.Random(seed)

@@ -199,6 +199,8 @@ export interface FileView {
   /** Such as "Rename a.py to b.py". */
   title: string;
   hunks: HunkView[];
+  /** For a notebook: the same hunks, in the text of a preview with `cells`. */
+  cellHunks: HunkView[];
 }
 
 /** All that one session has pending. It is sent again after typing. With no files, remove its previews. */
@@ -425,6 +427,8 @@ export interface PreviewOf {
   path: string;
   /** The file's, where another file takes the name of a deleted one. */
   action?: string | null;
+  /** A notebook as the text of its cells, in place of its JSON. */
+  cells?: boolean;
 }
 
 export interface Preview {

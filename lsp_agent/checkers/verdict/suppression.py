@@ -6,6 +6,9 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from rapidfuzz import fuzz
 
+from dataclasses import replace
+from lsp_agent.core.text import FileText
+from lsp_agent.workspace.notebooks import is_named_as_a_notebook, notebook_in
 from lsp_agent.checkers.languages import LANGUAGES, language_for
 from lsp_agent.checkers.languages.language import Silencer
 from lsp_agent.checkers.verdict.findings import Finding
@@ -35,6 +38,28 @@ def suppressions(
     changes: Sequence[Change], fixed: Sequence[Diagnostic] = (), *, is_fix: bool
 ) -> list[Finding]:
     """`fixed` are the diagnostics that the draft removes. `is_fix` says that it has targets."""
+    as_scripts = [*map(_as_a_script, changes)]
+    in_scripts = [replace(found, path=_script_name(found.path)) for found in fixed]
+    findings = _in_code(as_scripts, in_scripts, is_fix=is_fix)
+    return [replace(found, path=found.path.replace(".ipynb.py", ".ipynb")) for found in findings]
+
+
+def _as_a_script(change: Change) -> Change:
+    """The rules read syntax trees, so a notebook is judged as a Python file of its code cells."""
+
+    def script(text: FileText | None) -> FileText | None:
+        return notebook.script if text and (notebook := notebook_in(text)) else text
+
+    if not is_named_as_a_notebook(change.path):
+        return change
+    return Change(_script_name(change.path), script(change.base), script(change.text))
+
+
+def _script_name(path: str) -> str:
+    return f"{path}.py" if is_named_as_a_notebook(path) else path
+
+
+def _in_code(changes: Sequence[Change], fixed: Sequence[Diagnostic], *, is_fix: bool) -> list[Finding]:
     hunks = [pair for change in changes for pair in _sides(change)]
     fixing = {change.path for change in changes} if is_fix else _changed_only_to_fix(hunks, fixed)
     found: list[tuple[str, str]] = []

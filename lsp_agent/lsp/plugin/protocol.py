@@ -121,6 +121,7 @@ class PreviewOf:
     session: str
     path: str
     action: Annotated[str | None, "The file's, where another file takes the name of a deleted one."] = None
+    cells: Annotated[bool, "A notebook as the text of its cells, in place of its JSON."] = False
 
 
 @dataclass(frozen=True)

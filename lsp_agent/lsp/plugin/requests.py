@@ -8,6 +8,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any, get_args
 
+from lsp_agent.workspace.notebooks import by_cell
 from lsp_agent.app.app import App
 from lsp_agent.app.history import History, PastSession
 from lsp_agent.app.slash_commands import SLASH_COMMANDS, split_slash
@@ -174,7 +175,10 @@ class PluginRequests:
         return protocol.Done()
 
     async def preview(self, params: protocol.PreviewOf) -> protocol.Preview:
-        return protocol.Preview(*await self._app.preview(params.session, params.path, params.action))
+        texts = await self._app.preview(params.session, params.path, params.action)
+        if params.cells:
+            return await asyncio.to_thread(lambda: protocol.Preview(*(by_cell(params.path, t) for t in texts)))
+        return protocol.Preview(*texts)
 
     async def open(self, params: protocol.InSession) -> protocol.Done:
         self._presenter.show(await self._conversation(params.session, params.uri) if params.session else None)

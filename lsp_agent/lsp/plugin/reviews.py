@@ -36,6 +36,7 @@ def review_view(pending: ReviewChanged, title: str, standing: Standing, document
                 _with_evidence(_hunk_view(hunk, documents), review, file, hunk, documents)
                 for hunk in file.hunks
             ),
+            cell_hunks=tuple(_cell_hunks(file, documents)),
         )
         for file in pending.review.files
     )
@@ -112,6 +113,13 @@ def _with_evidence(
         errors=tuple(errors),
         drafted_line=drafted.start,
     )
+
+
+def _cell_hunks(file: FileReview, documents: Documents) -> Iterator[HunkView]:
+    hunks = tuple(replace(hunk, hunk=hunk.in_cells) for hunk in file.hunks if hunk.in_cells)
+    by_cell = replace(file, hunks=hunks)
+    for hunk in hunks:
+        yield replace(_hunk_view(hunk, documents), drafted_line=by_cell.new_lines(hunk).start)
 
 
 def _hunk_view(pending: ReviewHunk, documents: Documents) -> HunkView:

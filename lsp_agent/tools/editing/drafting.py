@@ -19,7 +19,7 @@ from lsp_agent.tools.paths import not_found
 from lsp_agent.workspace.diff import follow_line, is_rewritten, line_hunks
 from lsp_agent.workspace.disk import is_respelling
 from lsp_agent.workspace.merge import merge
-from lsp_agent.workspace.notebooks import by_cell, is_named_as_a_notebook, new_notebook, notebook_at
+from lsp_agent.workspace.notebooks import Notebook, by_cell, is_named_as_a_notebook, new_notebook, notebook_at
 from lsp_agent.workspace.snapshot import Snapshot
 
 Revision: TypeAlias = Callable[[str, str], str]
@@ -38,6 +38,8 @@ class Drafting:
         self._seen_before = context.seen
         self._seen = dict(context.seen)
         self._touched: dict[str, None] = {}  # the paths, in order
+        # For each notebook that a step made, the one that the call began with. Two steps can move a cell.
+        self._first_notebooks: dict[str, Notebook] = {}
 
     def create(self, name: str, text: str) -> None:
         path = self._editable(name)
@@ -117,7 +119,10 @@ class Drafting:
 
     def _revised(self, path: str, text: str, revision: Revision) -> FileText:
         if notebook := notebook_at(path, text):
-            return notebook.with_text(path, self._revised_as_shown(path, notebook.text, revision))
+            first = self._first_notebooks.get(text, notebook)
+            revised = first.with_text(path, self._revised_as_shown(path, notebook.text, revision))
+            self._first_notebooks[revised] = first
+            return revised
         return self._revised_as_shown(path, text, revision)
 
     def _revised_as_shown(self, path: str, text: str, revision: Revision) -> FileText:

@@ -10,6 +10,7 @@ import type { Changes } from "./changes";
 import { closeTabs } from "./documents";
 import type { Navigation } from "./navigation";
 import type { Proposals } from "./proposals";
+import { saveNotebooks } from "./save";
 import { filesOf, hunkKey, hunksOf, type PendingHunk, type Reviews } from "./store";
 import { hunksIn, type Row } from "./tree";
 import type { UndoKey } from "./undoKey";
@@ -138,6 +139,7 @@ export class Decisions {
       const step = { title: "Show It", command: "lsp-agent.editProposal", argument: hunkKey(unsaved) };
       throw new Problem(`Your edit of the proposal for ${unsaved.file.path} is not saved yet.`, [step]);
     }
+    if (!(await saveNotebooks(hunks))) return false;
     const cautions = new Set(hunks.flatMap(({ review }) => review.caution ?? []));
     if (cautions.size === 0) return true;
     const options = { modal: true, detail: [...cautions].join("\n\n") };

@@ -3,7 +3,7 @@ import * as vscode from "vscode";
 import { Owner } from "../owner";
 import type { Connection } from "../server/connection";
 import { interleaved } from "./layout";
-import { hunksOf, type Reviews, SCHEMES } from "./store";
+import { hunksOf, isByCell, type Reviews, SCHEMES } from "./store";
 
 export class ReviewDocuments extends Owner {
   private readonly textChanged = this.own(new vscode.EventEmitter<vscode.Uri>());
@@ -40,6 +40,7 @@ export class ReviewDocuments extends Owner {
       session: review.session,
       path: file.path,
       action: file.action,
+      cells: isByCell(file),
     });
     if (uri.scheme !== SCHEMES.review) return uri.scheme === SCHEMES.before ? before : after;
     return interleaved(before, files.flatMap(hunksOf));

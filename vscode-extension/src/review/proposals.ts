@@ -2,7 +2,7 @@
 import * as vscode from "vscode";
 import { Owner } from "../owner";
 import type { Connection } from "../server/connection";
-import { type PendingFile, type Reviews, SCHEMES, virtualUri } from "./store";
+import { isByCell, type PendingFile, type Reviews, SCHEMES, virtualUri } from "./store";
 
 interface Known {
   /** As the editor last read or wrote it, which is what the user's next save starts from. */
@@ -54,6 +54,7 @@ export class Proposals extends Owner implements vscode.FileSystemProvider {
     const { after } = await this.server.request("lspAgent/preview", {
       session: review.session,
       path: file.path,
+      cells: isByCell(file),
     });
     const known = this.known.get(uri.toString());
     if (known && (known !== earlier || known.text === after || this.isDirty(uri))) return known;

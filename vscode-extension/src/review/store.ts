@@ -30,7 +30,7 @@ export class Reviews extends Owner {
     super();
     this.own(
       server.on("lspAgent/review", (review) => {
-        if (review.files.length > 0) this.bySession.set(review.session, review);
+        if (review.files.length > 0) this.bySession.set(review.session, byCell(review));
         else this.bySession.delete(review.session);
         this.changed.fire();
       }),
@@ -63,10 +63,21 @@ export class Reviews extends Owner {
   /** What is pending in the user's own document, or in one of ours. */
   filesAt(uri: vscode.Uri): PendingFile[] {
     return this.files.filter((pending) => {
-      if (uri.scheme === "file") return vscode.Uri.parse(pending.file.uri).fsPath === uri.fsPath;
+      if (uri.scheme === "file")
+        return !isByCell(pending.file) && vscode.Uri.parse(pending.file.uri).fsPath === uri.fsPath;
       return uri.query === identity(uri.scheme, pending);
     });
   }
+}
+
+/** A notebook is reviewed as the text of its cells. */
+function byCell(review: ReviewView): ReviewView {
+  const files = review.files.map((file) => (isByCell(file) ? { ...file, hunks: file.cellHunks } : file));
+  return { ...review, files };
+}
+
+export function isByCell(file: FileView): boolean {
+  return file.cellHunks.length > 0;
 }
 
 export function filesOf(review: ReviewView): PendingFile[] {
@@ -77,7 +88,7 @@ export function hunksOf(pending: PendingFile): PendingHunk[] {
   return pending.file.hunks.map((hunk) => ({ ...pending, hunk }));
 }
 
-/** It keeps the file's name, so that the document has the file's language. */
+/** It keeps the file's name, so that the document has the file's language. Most notebooks are Python. */
 export function virtualUri(side: keyof typeof SCHEMES, pending: PendingFile): vscode.Uri {
   const { action, uri, path } = pending.file;
   const name =
@@ -86,7 +97,7 @@ export function virtualUri(side: keyof typeof SCHEMES, pending: PendingFile): vs
       : path;
   return vscode.Uri.from({
     scheme: SCHEMES[side],
-    path: `/${name.replace(/^\/+/, "")}`,
+    path: `/${name.replace(/^\/+/, "")}${isByCell(pending.file) ? ".py" : ""}`,
     query: identity(SCHEMES[side], pending),
   });
 }
@@ -98,5 +109,7 @@ export function hunkKey({ review, hunk }: PendingHunk): string {
 /** The edits of all tasks to one file share its review document. */
 function identity(scheme: string, { review, file }: PendingFile): string {
   const isShared = scheme === SCHEMES.review && file.action === "edit";
-  return JSON.stringify(isShared ? [file.uri] : [review.session, file.path, file.action === "delete"]);
+  return JSON.stringify(
+    isShared ? [file.uri, isByCell(file)] : [review.session, file.path, file.action === "delete"],
+  );
 }
