@@ -25,6 +25,12 @@ class Untranslatable(Exception):
     """The message says why, in words that can follow the rule."""
 
 
+class Outside(Untranslatable):
+    def __init__(self, pattern: str) -> None:
+        super().__init__("is about files outside the project, where only installed libraries can be read")
+        self.pattern = pattern
+
+
 @dataclass
 class ClaudeRules:
     deny: list[str] = field(default_factory=list)
@@ -44,6 +50,10 @@ def claude_rules(root: Path, members: Sequence[Path] = ()) -> ClaudeRules:
                     found.ask += translated(first, root, folder)
                     raise Untranslatable(f"spans several commands, so {first} is asked for in its place")
                 getattr(found, action).extend(translated(text, root, folder))
+            except Outside as reason:
+                if _KINDS.get(text.partition("(")[0].strip()) == "read":
+                    getattr(found, action).append(f"read(/{reason.pattern})")
+                found.unused.append(f"{file}: the {action} rule {text} {reason}")
             except Untranslatable as reason:
                 found.unused.append(f"{file}: the {action} rule {text} {reason}")
     return found
@@ -111,5 +121,5 @@ def _from_the_root(steps: list[str], root: Path) -> str:
         if step == "**":
             return "/".join(steps[index:])
         if not Path(names[index].lower()).match(step.lower()):
-            raise Untranslatable("is about files outside the project")
+            raise Outside("/" + "/".join(steps))
     return "/" + ("/".join(steps[len(names) :]) or "*")

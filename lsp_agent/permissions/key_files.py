@@ -47,12 +47,23 @@ MIXED_FILES = (
 )
 
 _SECRET_NAME = re.compile(r"(?i)key|secret|token|pass|pwd|auth(?!or)|credential|salt|private|dsn")
-_NOT_A_SECRET = re.compile(r"(?i)(true|false|yes|no|on|off|null|none|\d{1,3})$|\$[{(\w]|[{\[<|>]")
+_NOT_A_SECRET = re.compile(
+    r"(?i)(true|false|yes|no|on|off|null|none|\d{1,3})$|(?-i:\$[A-Z_\d]+$)|\$[{(]|[{\[<|>]"
+)
+# As in AUTH_URL and TOKEN_ALGORITHM.
+_PLAIN_NAME = re.compile(
+    r"(?i)(url|uri|host|domain|issuer|audience|endpoint|path|file|dir|algorithm|provider)$"
+)
 # NAME=value, name = "value", "name": "value" and name: value.
 _ASSIGNMENT = re.compile(
     r"""(?m)([\w.-]{1,100})["']?[ \t]*[:=][ \t]*"""
     r"""(?:"((?:\\.|[^"\\\n])*)"|'([^'\n]*)'|(?!//)([^\s"',]+)(?=\s|$))"""
 )
+# A value with no quotes may hold spaces and commas. In YAML, one may stand on the lines below its name.
+_REST_OF_LINE = re.compile(
+    r"""(?m)^[ \t-]*(?:export )?([\w.-]{1,100})[ \t]*[:=][ \t]*([^\s"'].*?)(?:[ \t]+#.*|[ \t\r]*)$"""
+)
+_BLOCK = re.compile(r"(?m)^( *)([\w.-]{1,100}): *[|>][+-]?\r?\n((?:\1 +.*\n?)+)")
 _NETRC = re.compile(r"\b(password)[ \t]+(\S+)")
 _PGPASS = re.compile(r"(?m)^[^:\s#]+:(?:\d+|\*):[^:\s]+:[^:\s]+:(\S+)")
 _WHOLE_LINE = re.compile(r"(?m)^([\w+/.-]{20,}={0,2})\r?$")  # as in a private key, or a file of one token
@@ -66,14 +77,26 @@ class Setting:
 
 def secrets_in(text: str) -> Iterator[Setting]:
     """Of a key file. Most have plain settings too, such as a port, and masking those would ruin the code."""
-    for name, *values in _ASSIGNMENT.findall(text):
-        value = "".join(values)
-        is_a_token = len(value) >= 16 and looks_random(value) and re.fullmatch(r"[\w+/=-]+", value)
-        if value and not _NOT_A_SECRET.match(value) and (_SECRET_NAME.search(name) or is_a_token):
+    assigned = [(name, "".join(values)) for name, *values in _ASSIGNMENT.findall(text)]
+    assigned += _REST_OF_LINE.findall(text)
+    assigned += (
+        (name, line.strip()) for _, name, lines in _BLOCK.findall(text) for line in lines.splitlines()
+    )
+    for name, value in dict.fromkeys(assigned):
+        if _is_secret(name, value):
             # JSON keeps a private key on one line, and a mask must not swallow the escapes.
             yield from (Setting(name, part) for part in value.split("\\n") if part[:5] not in ("", "-----"))
     yield from (Setting(name, value) for name, value in _NETRC.findall(text) if value not in "=:")
     yield from (Setting("", value) for value in (*_PGPASS.findall(text), *_WHOLE_LINE.findall(text)))
+
+
+def _is_secret(name: str, value: str) -> bool:
+    if not value or _NOT_A_SECRET.match(value):
+        return False
+    if _PLAIN_NAME.search(name) and "@" not in value and not looks_random(value):
+        return False
+    is_a_token = len(value) >= 16 and looks_random(value) and re.fullmatch(r"[\w+/=-]+", value)
+    return bool(_SECRET_NAME.search(name) or is_a_token)
 
 
 def looks_random(value: str) -> bool:

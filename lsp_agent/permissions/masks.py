@@ -11,6 +11,7 @@ from lsp_agent.permissions.key_files import Setting, looks_random
 
 MASK = re.compile(r"\[secret:[0-9a-f]{4}\]")
 MIN_CHARACTERS = 8
+_MIN_PART_CHARACTERS = 5
 _MIN_WORD_CHARACTERS = 12
 _MIN_TOKEN_CHARACTERS = 16
 
@@ -49,9 +50,14 @@ class Masks:
     def learn(self, settings: Iterable[Setting]) -> None:
         """Takes in a key file's secrets. One that is also a word is masked only where it follows its name."""
         for setting in settings:
-            if _is_like_a_key(setting.value):
+            if len(parts := re.split(r'["\\]', setting.value)) > 1:  # JSON writes those two otherwise
+                is_a_path = re.match(r"\w:\\|\.*\\", setting.value)
+                self._known = self._known | {
+                    part for part in parts if len(part) >= _MIN_PART_CHARACTERS and not is_a_path
+                }
+            elif _is_like_a_key(setting.value):
                 self._known = self._known | {setting.value}  # another thread may be reading them
-            elif setting.name and not re.search(r'["\\]', setting.value):
+            elif setting.name:
                 name, value = re.escape(setting.name), re.escape(setting.value)
                 after_its_name = re.compile(
                     rf"""({name}\\?["']?[ \t]*[:= ][ \t]*\\?["']?){value}(?![\w.(-])"""
@@ -85,8 +91,9 @@ class Masks:
         for pattern in self._published:
             yield from filter(None, map(_token_in, pattern.finditer(text)))
         yield from filter(looks_random, _BARE.findall(text))
-        if _PRIVATE_KEY.search(text):
-            yield from _KEY_LINE.findall(text)
+        # A search may show one line of a key, without its header.
+        has_header = _PRIVATE_KEY.search(text)
+        yield from (line for line in _KEY_LINE.findall(text) if has_header or _is_like_a_key_line(line))
 
 
 def adds_a_mask(before: str | None, after: str | None) -> bool:
@@ -98,6 +105,11 @@ def _token_in(found: re.Match[str]) -> str | None:
     groups = [group for group in found.groups() if group and len(group) >= _MIN_TOKEN_CHARACTERS]
     token = groups[-1] if groups else found[0].strip(' \t\r\n"=:')
     return token if re.fullmatch(r"[\w./+=:-]+", token) and re.search(r"\d", token) else None
+
+
+def _is_like_a_key_line(line: str) -> bool:
+    """PEM and OpenSSH wrap at these widths. A hash in hexadecimal has one case."""
+    return len(line) in (64, 70) and line not in (line.lower(), line.upper()) and looks_random(line)
 
 
 def _is_like_a_key(value: str) -> bool:

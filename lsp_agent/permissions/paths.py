@@ -12,6 +12,7 @@ from lsp_agent.system.names import plain
 
 # Compared in lower case, since macOS and Windows open these under any case.
 _HISTORY = (".git", ".hg")
+_ABSOLUTE = re.compile(r"(\w:)?/")
 _SOURCE = (
     ".py",
     ".ts",
@@ -48,8 +49,19 @@ def may_read(path_scope: PathScope, path: str) -> bool:
     is_locked = is_secret(path) and (
         matches(_HISTORY, path.lower()) or not matches(path_scope.unlocked, path)
     )
-    is_named = matches(path_scope.readable, path) and not _forbids(path_scope.unreadable, path)
+    if _ABSOLUTE.match(path):  # in a library outside the project
+        is_named = path_scope.readable == PathScope().readable and not denies_reading(path_scope, path)
+    else:
+        is_named = matches(path_scope.readable, path) and not _forbids(path_scope.unreadable, path)
     return is_named and not is_locked and (path_scope.within is None or may_read(path_scope.within, path))
+
+
+def denies_reading(path_scope: PathScope, path: str) -> bool:
+    """By the user's rules alone. One that starts with `//` is about absolute paths, with C: written as /c."""
+    if _ABSOLUTE.match(path):
+        rules = tuple(rule[1:] if rule.startswith("//") else rule for rule in path_scope.unreadable)
+        return _forbids(rules, path.replace(":/", "/"))
+    return _forbids(path_scope.unreadable, path)
 
 
 def may_edit(path_scope: PathScope, path: str) -> bool:
@@ -63,7 +75,9 @@ def may_edit(path_scope: PathScope, path: str) -> bool:
 
 def reads_everything(path_scope: PathScope) -> bool:
     """Apart from key files."""
-    is_open = path_scope.readable == PathScope().readable and not path_scope.unreadable
+    is_open = path_scope.readable == PathScope().readable and all(
+        rule.startswith("//") for rule in path_scope.unreadable
+    )
     return is_open and (path_scope.within is None or reads_everything(path_scope.within))
 
 

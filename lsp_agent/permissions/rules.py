@@ -122,7 +122,12 @@ def _covers(pattern: str, invocation: Invocation) -> bool:
 
 
 def _runs(pattern: str, invocation: Invocation) -> bool:
-    """Generously: the program from any folder, and the other words in order among any others."""
+    """Generously: the program from any folder, and the other words in order among any others.
+
+    A pattern also matches the command as a whole, as `*--force*` is meant to.
+    """
+    if fnmatchcase(" ".join(word or "" for word in invocation.words), pattern):
+        return True
     program, *wanted = pattern.split()
     rest = iter(invocation.words[1:])
     is_program = fnmatchcase(invocation.program, program.rpartition("/")[2].lower())

@@ -58,9 +58,9 @@ def library_of(file: Path) -> Library | None:
 
 
 def folder_of_library(workspace: Workspace, name: str) -> Path | None:
-    """By its name in a manifest or an import. Links are followed."""
+    """By its name in a manifest or an import."""
     places = (place for package in workspace.packages for place in _places(workspace.root, package, name))
-    return next((Path(os.path.realpath(place)) for place in places if place.exists()), None)
+    return next(filter(Path.exists, places), None)
 
 
 def is_installed_for(workspace: Workspace, file: Path) -> bool:

@@ -79,6 +79,22 @@ async def test_a_python_library_is_shown_and_searched_wherever_it_lies(agent, mo
     ]
 
 
+@pytest.mark.parametrize("rule", ["Read(/{elsewhere}/**)", "Read(./.venv/**)"])
+async def test_a_deny_rule_holds_for_a_library_outside_the_project(agent, model, root, tmp_path, rule):
+    environment(elsewhere := tmp_path.resolve() / "elsewhere")
+    (root / ".venv").symlink_to(elsewhere)
+    rules = {"permissions": {"deny": [rule.format(elsewhere=elsewhere)]}}
+    write(root, {".claude/settings.json": json.dumps(rules), "pyproject.toml": "", "a.py": ""})
+    file = next((root / ".venv").glob("lib/*/site-packages/money/__init__.py")).relative_to(root).as_posix()
+    model.script(
+        calls(*(call("read", path=path) for path in (file, "library:money/__init__.py"))), say("No.")
+    )
+
+    await agent.run("Look")
+
+    assert [json.loads(each)["error_type"] for each in agent.results] == ["not_permitted"] * 2
+
+
 async def test_a_typescript_library_is_found_by_its_manifest_where_there_is_no_server(agent, model, root):
     library = {
         "package.json": '{"version": "4.1.0", "exports": {".": {"import": {"types": "./v4/index.d.ts"}}}}',

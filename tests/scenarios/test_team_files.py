@@ -60,7 +60,8 @@ def test_each_form_of_a_rule_is_translated_or_named(root, scrubbed_environment):
     rules = claude_rules(root, [root / "web"])
 
     assert rules.deny == [
-        *("read(/keys/**)", "read(**/*.sql)", "web(a.test)", "mcp(db.drop)", "edit(/web/**/*.lock)"),
+        *("read(/keys/**)", "read(**/*.sql)", f"read(/{scrubbed_environment.as_posix()}/.ssh/**)"),
+        *("web(a.test)", "mcp(db.drop)", "edit(/web/**/*.lock)"),
         "read(/web/.dev)",
     ]
     assert rules.ask == ["shell(curl *)"]
