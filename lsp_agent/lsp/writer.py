@@ -9,7 +9,6 @@ from pathlib import Path
 from lsprotocol import types
 from pygls.exceptions import JsonRpcException, JsonRpcMethodNotFound
 
-from lsp_agent.workspace.notebooks import is_named_as_a_notebook
 from lsp_agent.core.errors import ToolError
 from lsp_agent.core.review import FileEdit
 from lsp_agent.core.text import FileText, well_formed
@@ -17,6 +16,7 @@ from lsp_agent.lsp.connection import EditorConnection
 from lsp_agent.lsp.workspace_edits import Step, loading, operation_of, steps_of, workspace_edit
 from lsp_agent.workspace.disk import are_usual, read_text, require_writable, set_traits
 from lsp_agent.workspace.merge import merge, same_but_for_line_ends
+from lsp_agent.workspace.notebooks import is_named_as_a_notebook
 
 ANSWER_SECONDS = 120.0  # an editor may ask its user first
 CONFIRM_SECONDS = 3.0

@@ -2,15 +2,15 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from functools import lru_cache
+from itertools import pairwise
 
 from rapidfuzz.distance import Indel, Levenshtein, Postfix, Prefix
 
-from dataclasses import replace
-from itertools import pairwise
-from lsp_agent.workspace.notebooks import Cell, Notebook, notebook_in, paired
 from lsp_agent.core.review import Hunk
 from lsp_agent.core.text import split_lines
+from lsp_agent.workspace.notebooks import Cell, Notebook, notebook_in, paired
 
 # The longest common subsequence reads best, but takes a bit of memory for each pair of lines.
 _MAX_LINE_PAIRS = 10**9
@@ -53,7 +53,9 @@ def changed_lines(old: str, new: str) -> list[Hunk]:
     if by_cell is None:
         return line_hunks(split_lines(old), split_lines(new))
     return [
-        replace(part, start=hunk.start + part.start) for hunk in by_cell for part in line_hunks(hunk.old, hunk.new)
+        replace(part, start=hunk.start + part.start)
+        for hunk in by_cell
+        for part in line_hunks(hunk.old, hunk.new)
     ]
 
 

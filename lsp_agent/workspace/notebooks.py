@@ -8,19 +8,19 @@ import json
 import re
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from difflib import SequenceMatcher
 from functools import cached_property, lru_cache
 from itertools import accumulate, product
+from pathlib import Path
 from typing import Any
 
 from rapidfuzz.distance import Indel
 
-from contextlib import suppress
-from pathlib import Path
-from lsp_agent.workspace.disk import MAX_FILE_BYTES
 from lsp_agent.core.errors import ToolError
 from lsp_agent.core.text import FileText, digest, split_lines
+from lsp_agent.workspace.disk import MAX_FILE_BYTES
 
 _MARKER = re.compile(r"^# %%(?: \[(markdown|raw)\])?[ \t]*(?:\n|\Z)", re.MULTILINE)
 # A cell's own line that reads like a marker is shown with a backslash.
@@ -62,7 +62,9 @@ class Notebook:
     @cached_property
     def lines(self) -> list[tuple[int, str]]:
         """Each line of `text`, after the line of the JSON that holds it. So the checkers' numbers apply."""
-        numbers = (n for cell in self.cells for n in (self.line_at(cell.span.start), *self.source_lines(cell)))
+        numbers = (
+            n for cell in self.cells for n in (self.line_at(cell.span.start), *self.source_lines(cell))
+        )
         return [*zip(numbers, split_lines(self.text), strict=True)]
 
     @cached_property
@@ -206,7 +208,9 @@ def paired(old: Sequence[Cell], new: Sequence[Cell]) -> list[tuple[int, int]]:
         for a, b in product(was, now)
         if old[a].marker == new[b].marker
     ]
-    candidates += sorted(edited, key=lambda it: Indel.normalized_distance(old[it[0]].source, new[it[1]].source))
+    candidates += sorted(
+        edited, key=lambda it: Indel.normalized_distance(old[it[0]].source, new[it[1]].source)
+    )
     pairs: dict[int, int] = {}
     taken = set()
     for a, b in candidates:
@@ -220,7 +224,9 @@ def _read_percent(path: str, text: str) -> list[Cell]:
     lead, *parts = _MARKER.split(text)
     if lead.strip() or any(re.search(r"(?m)^# %%", body) for body in parts[1::2]):
         message = f"{path} is a notebook: all text stands in cells, and a cell's first line has no title."
-        raise ToolError("not_a_cell", message, "Start each cell with a line `# %%` or `# %% [markdown]`.", path)
+        raise ToolError(
+            "not_a_cell", message, "Start each cell with a line `# %%` or `# %% [markdown]`.", path
+        )
     cells = (Cell(kind or "code", body) for kind, body in zip(parts[::2], parts[1::2], strict=True))
     return [replace(cell, source=_unescaped(cell.source.removesuffix("\n"))) for cell in cells]
 
@@ -235,7 +241,7 @@ def _lines(source: str) -> list[str]:
 
 
 def _values(text: str, start: int) -> Iterator[tuple[Any, range]]:
-    """Those of the JSON list that starts here, each with its offsets. Of an object, names and values in turn."""
+    """Those of the JSON list at `start`, with their offsets. An object gives names and values in turn."""
     offset = start + 1
     while (gap := _BETWEEN_VALUES.match(text, offset)) and text[gap.end()] not in "]}":
         value, offset = _DECODER.raw_decode(text, gap.end())

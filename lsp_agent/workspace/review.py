@@ -8,13 +8,13 @@ from collections import Counter
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, field, replace
 
-from lsp_agent.workspace.notebooks import by_cell, is_named_as_a_notebook, notebook_in
-from lsp_agent.workspace.merge import Carried
 from lsp_agent.core.draft import Draft, FileChange
 from lsp_agent.core.review import FileEdit, FileReview, Hunk, ReviewHunk
 from lsp_agent.core.text import FileText, digest, split_lines
 from lsp_agent.workspace.diff import apply_hunks, hunks_between, spanning_hunk
 from lsp_agent.workspace.disk import traits_of
+from lsp_agent.workspace.merge import Carried
+from lsp_agent.workspace.notebooks import by_cell, is_named_as_a_notebook, notebook_in
 from lsp_agent.workspace.snapshot import Snapshot
 
 
@@ -101,7 +101,9 @@ def _with_cells(snapshot: Snapshot, change: FileChange, file: FileReview) -> Fil
 
     def in_cells(carried: Carried) -> Hunk | None:
         if file.action != "edit":
-            old, new = (by_cell(file.path, "".join(side)) for side in (carried.placed.old, carried.placed.new))
+            old, new = (
+                by_cell(file.path, "".join(side)) for side in (carried.placed.old, carried.placed.new)
+            )
             return Hunk(0, tuple(split_lines(old)), tuple(split_lines(new)))
         text = (change.base if carried.conflict else snapshot.user_text(file.path)) or ""
         before = notebook_in(text)

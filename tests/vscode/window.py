@@ -46,7 +46,9 @@ class Window:
     def __init__(self, page, server, model, root):
         self.page, self.server, self.model, self.root = page, server, model, root
         self.status = page.locator('[id="lsp-agent.lsp-agent.status"]')
-        self.panel = page.frame_locator('iframe.webview.ready[src*="purpose=webviewView"]').frame_locator("#active-frame")
+        self.panel = page.frame_locator('iframe.webview.ready[src*="purpose=webviewView"]').frame_locator(
+            "#active-frame"
+        )
         self.input = self.panel.get_by_role("textbox")
         self.editor = page.locator(".editor-group-container.active")
         self.tab = self.editor.locator(".tab.active")

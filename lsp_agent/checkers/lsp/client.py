@@ -96,7 +96,7 @@ class LanguageClient:
     async def locate(
         self, method: Lookup, path: str, positions: Sequence[Position]
     ) -> list[tuple[Location, ...]]:
-        """For each position, the places that it leads to: in the project or, but for references, a library."""
+        """For each position, the places that it leads to. A definition may lie in a library."""
         extra = {}
         if method == "references":
             extra["context"] = {"includeDeclaration": False}

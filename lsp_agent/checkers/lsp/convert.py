@@ -6,11 +6,11 @@ from pathlib import Path
 
 from pygls.uris import to_fs_path
 
-from lsp_agent.project.libraries import is_in_a_library
 from lsp_agent.core.checks import Diagnostic, Severity
 from lsp_agent.core.errors import ToolError
 from lsp_agent.core.messages import Json
 from lsp_agent.core.text import Encoding, Location, Position, PositionMapper, Range, TextEdit, well_formed
+from lsp_agent.project.libraries import is_in_a_library
 from lsp_agent.workspace.disk import byte_order_mark
 from lsp_agent.workspace.snapshot import Snapshot
 

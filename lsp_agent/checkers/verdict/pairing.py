@@ -1,12 +1,12 @@
 """Which diagnostic after an edit is which from before it. Lines that merely moved are no news."""
 
 import re
+from bisect import bisect_left, bisect_right
 from collections import defaultdict, deque
 from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
 from dataclasses import dataclass
-
-from bisect import bisect_left, bisect_right
 from itertools import accumulate
+
 from lsp_agent.core.checks import Diagnostic
 from lsp_agent.core.review import Hunk
 
@@ -104,7 +104,9 @@ class _Side:
         passed = bisect_right(self._stops, lines.start)
         if passed < len(self._starts) and self._starts[passed] <= lines.start:
             return _Placed(found, edited=True, message=message, place=passed, beside=beside)
-        return _Placed(found, edited=False, message=message, place=lines.start - self._shifts[passed], beside=beside)
+        return _Placed(
+            found, edited=False, message=message, place=lines.start - self._shifts[passed], beside=beside
+        )
 
 
 def _placed(

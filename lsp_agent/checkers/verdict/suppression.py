@@ -3,12 +3,10 @@
 import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import replace
 
 from rapidfuzz import fuzz
 
-from dataclasses import replace
-from lsp_agent.core.text import FileText
-from lsp_agent.workspace.notebooks import is_named_as_a_notebook, notebook_in
 from lsp_agent.checkers.languages import LANGUAGES, language_for
 from lsp_agent.checkers.languages.language import Silencer
 from lsp_agent.checkers.verdict.findings import Finding
@@ -17,9 +15,11 @@ from lsp_agent.checkers.verdict.removals import removed_behaviour
 from lsp_agent.checkers.verdict.silencers import ADDED, Side
 from lsp_agent.core.checks import Diagnostic
 from lsp_agent.core.draft import Change
+from lsp_agent.core.text import FileText
 from lsp_agent.project.files import parse_toml, table
 from lsp_agent.symbols.syntax import parse
 from lsp_agent.workspace.diff import hunks_between
+from lsp_agent.workspace.notebooks import is_named_as_a_notebook, notebook_in
 
 _IGNORE_COMMENT = re.compile(
     r"(?i)\b(?:(?P<tool>\w+):\s*(?:ignore|disable)|(?P<linter>noqa|nolint|eslint)(?:-disable(?:-next)?(?:-line)?)?)"

@@ -8,7 +8,6 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any, get_args
 
-from lsp_agent.workspace.notebooks import by_cell
 from lsp_agent.app.app import App
 from lsp_agent.app.history import History, PastSession
 from lsp_agent.app.slash_commands import SLASH_COMMANDS, split_slash
@@ -42,6 +41,7 @@ from lsp_agent.view.conversation import Conversation
 from lsp_agent.view.figures import expired_cache_warning
 from lsp_agent.view.models import model_sources, window_in_words
 from lsp_agent.view.types import Ended
+from lsp_agent.workspace.notebooks import by_cell
 
 _MAX_SESSIONS = 50
 _DOUBLE_CLICK_SECONDS = 0.5
@@ -177,7 +177,9 @@ class PluginRequests:
     async def preview(self, params: protocol.PreviewOf) -> protocol.Preview:
         texts = await self._app.preview(params.session, params.path, params.action)
         if params.cells:
-            return await asyncio.to_thread(lambda: protocol.Preview(*(by_cell(params.path, t) for t in texts)))
+            return await asyncio.to_thread(
+                lambda: protocol.Preview(*(by_cell(params.path, t) for t in texts))
+            )
         return protocol.Preview(*texts)
 
     async def open(self, params: protocol.InSession) -> protocol.Done:

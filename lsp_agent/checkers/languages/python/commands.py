@@ -5,7 +5,6 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from lsp_agent.workspace.notebooks import notebook_in
 from lsp_agent.checkers.command import CommandSpec, Invocation
 from lsp_agent.checkers.languages.python import servers
 from lsp_agent.checkers.languages.python.spec import PythonChecker
@@ -17,6 +16,7 @@ from lsp_agent.project.files import ProjectFiles, join
 from lsp_agent.project.model import is_glob, relative
 from lsp_agent.sandbox import Ran
 from lsp_agent.symbols.paths import is_test
+from lsp_agent.workspace.notebooks import notebook_in
 from lsp_agent.workspace.snapshot import Snapshot
 
 
