@@ -27,6 +27,11 @@ def pytest_runtest_call(item):
         raise
 
 
+def pytest_xdist_auto_num_workers():
+    """One more than the cores, as many tests mostly wait for another program."""
+    return (os.cpu_count() or 1) + 1
+
+
 @pytest.fixture(autouse=True)
 def scrubbed_environment(monkeypatch, tmp_path_factory):
     home = tmp_path_factory.mktemp("home")

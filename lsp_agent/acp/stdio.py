@@ -52,7 +52,8 @@ class _Transport:
                 if isinstance(message, dict):
                     return message
                 error = RequestError.invalid_request()
-            self._writing.submit(self._write, {"jsonrpc": "2.0", "id": None, "error": error.to_error_obj()})
+            refusal = {"jsonrpc": "2.0", "id": None, "error": error.to_error_obj()}
+            self._writing.submit(self._write, refusal).result()  # the end of the input ends the process
         return None
 
 

@@ -156,8 +156,13 @@ def suggested_models(settings: Settings) -> tuple[str, ...]:
 
 
 def is_a_safe_choice(model: str, users: Settings) -> bool:
-    """Whether an untrusted project may pick it: its price is known, it is local, or the user has named it."""
-    return model in (*_CURRENT_MODELS, users.model, *users.models) or provider_name(model) in LOCAL_PROVIDERS
+    """Whether an untrusted project may pick it: its price is known, it is local, or the user has named it.
+
+    So may it one of its own provider. That is refused until it is trusted, and no other is sent the code.
+    """
+    name = provider_name(model)
+    is_known = name in (*_PROVIDERS, *_PRESETS, *users.providers)
+    return model in (*_CURRENT_MODELS, users.model, *users.models) or name in LOCAL_PROVIDERS or not is_known
 
 
 def model_of_family(family: str, usual: str) -> str:

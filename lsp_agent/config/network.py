@@ -4,6 +4,7 @@ import os
 import ssl
 import urllib.request
 from contextlib import suppress
+from functools import lru_cache
 from ipaddress import ip_address, ip_network
 from typing import TypedDict
 from urllib.parse import urlsplit
@@ -26,6 +27,11 @@ def route_to(url: str) -> Route:
 
 def trusted_certificates() -> ssl.SSLContext:
     """The system's trust store, or SSL_CERT_FILE and SSL_CERT_DIR. Raises `OSError`."""
+    return _certificates(*map(os.environ.get, ("SSL_CERT_FILE", "SSL_CERT_DIR", *_MORE_CERTIFICATES)))
+
+
+@lru_cache(maxsize=1)  # loading them takes a fifth of a second
+def _certificates(*_variables: str | None) -> ssl.SSLContext:
     import httpx2
 
     context = httpx2.create_ssl_context()

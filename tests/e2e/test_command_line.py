@@ -58,7 +58,8 @@ def test_json_has_the_documented_shape(shop, model):
         "verified",
         "not_run",
     )
-    assert request["usage"] == {"input": 100, "cache_read": 900, "cache_write": 200, "output": 50}
+    counts = {"input": 100, "cache_read": 900, "cache_write": 200, "output": 50, "long_cache_write": 0}
+    assert request["usage"] == counts
     assert sum(request["segments"].values()) == 1200
     assert result["cost"] == request["cost"] == pytest.approx((200 + 90 + 500 + 500) / 1e6)
     assert (request["cache_miss"], result["remaining"]) == (None, [])
