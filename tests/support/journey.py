@@ -16,12 +16,14 @@ from lsp_agent.core.errors import UserError
 from lsp_agent.core.events import Asked
 from lsp_agent.core.questions import ONCE
 from lsp_agent.store.log import Log
-from tests.support.files import SHOP
+from tests.support.files import SHOP, git
 from tests.support.model_server import call, say
+from tests.support.pictures import png
 from tests.support.scenario import Scenario, edit, mend_cart
 
 FILES = SHOP | {"shop/unused.py": "import os\n", "shop/rate.py": "RATE: int = 'high'\n"}
 FILES[".lsp-agent/workflows/check.yaml"] = "steps: [{id: tests, test: true}]"
+FILES["shot.png"] = png()
 RESUME = "Carry on after the crash."
 
 
@@ -42,7 +44,7 @@ def model_side(request):
 async def journey(agent):
     agent.settings["tests"], agent.answers = {"command": "true"}, None
     session = (await agent.fix()).session
-    working = asyncio.create_task(agent.run("Count once", session=session))
+    working = asyncio.create_task(agent.run("Count once, as in @shot.png", session=session))
     asked = await agent.until(lambda event: isinstance(event, Asked))
     for message in ("/rename Counting", "/only-edit shop/", "Then explore"):
         await agent.app.handle(Run(agent.root, message, session=session))
@@ -53,8 +55,13 @@ async def journey(agent):
     with suppress(UserError):  # it is rolled back
         await agent.accept(result)
     cart.chmod(0o644)
+    git(agent.root, "init")
+    git(agent.root, "config", "user.name", "Test")
+    git(agent.root, "config", "user.email", "test@example.com")
+    git(agent.root, "add", ".")
+    git(agent.root, "commit", "-m", "Start")
     await agent.accept(result)
-    for message in ("/undo", "/rewind 4", "/check"):
+    for message in ("/commit-edit Mend the cart", "/undo", "/rewind 4", "/check"):
         await agent.run(message, session=session)
 
 

@@ -346,7 +346,7 @@ async def test_the_before_that_was_taken_ahead_is_not_asked_for_again(bench, roo
     users = snapshot_of(root)
     bench.checks.anticipate(users, ["shop/cart.py"])
     await bench.checks.survey(users, ["shop/cart.py"], whole=True)
-    ty = next(child for child in children if "ty" in child.command[0].rpartition("/")[2])
+    ty = next(child for child in children if any(str(word).endswith("/ty") for word in child.command))
     ty.send_signal(signal.SIGSTOP)
 
     survey = await bench.checks.survey(users, ["shop/cart.py"], whole=True)

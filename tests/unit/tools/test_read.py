@@ -90,7 +90,7 @@ async def test_a_folder_lists_its_readable_entries_as_the_draft_has_them(project
     await project.call("edit", edits=[{"path": "gone.py", "delete": True}, {"path": "new/d.py", "new": "x"}])
     assert (await project.call("read", path=".")).text.splitlines()[1:-1] == ["a.py", "new/", "src/"]
     assert (await project.call("read", path="new")).text.splitlines()[1:-1] == ["d.py"]
-    assert "only ignored files" in (await project.call("read", path="out")).text
+    assert (await project.call("read", path="out")).text.splitlines()[1:-1] == ["c.js"]
     project.path_scope = PathScope(readable=("src/*.py",))
     assert (await project.call("read", path=".")).text.splitlines()[1:-1] == ["src/"]
 
