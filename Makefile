@@ -23,8 +23,13 @@ demo: install
 # make test PARTS='unit checkers' runs those folders of tests/. VS Code and its browser get the machine to themselves.
 PARTS ?= $(patsubst tests/%/,%,$(sort $(dir $(wildcard tests/*/test_*.py))))
 IN_PARALLEL = $(addprefix tests/,$(filter-out vscode,$(PARTS)))
+# These take the run past its 45 minutes. They run with ALL=1, and whenever PARTS is given.
+LONG_TESTS := tests/evaluation tests/testing/test_as_in_a_terminal.py tests/checkers/test_oldest_versions.py \
+	tests/checkers/test_ordinary_projects.py tests/scenarios/test_crashes.py::test_a_kill_after_any_entry \
+	tests/e2e/test_real_things.py::test_the_second_request
+LEFT_OUT = $(if $(ALL)$(filter-out file,$(origin PARTS)),,$(addprefix --deselect ,$(LONG_TESTS)))
 test: install
-	$(if $(IN_PARALLEL),$(BIN)/pytest --numprocesses auto --durations 10 $(IN_PARALLEL))
+	$(if $(IN_PARALLEL),$(BIN)/pytest --numprocesses auto --durations 10 $(LEFT_OUT) $(IN_PARALLEL))
 	$(if $(filter vscode,$(PARTS)),$(BIN)/pytest tests/vscode)
 
 quick: install
