@@ -33,7 +33,7 @@ test: install
 	$(if $(filter vscode,$(PARTS)),$(BIN)/pytest tests/vscode)
 
 quick: install
-	$(BIN)/pytest --numprocesses auto --quiet -m 'not slow' tests/unit tests/repo tests/scenarios/test_fixing.py
+	$(BIN)/pytest --numprocesses auto --quiet -m 'not slow' tests/unit tests/repo
 
 # make evaluate MODEL=anthropic:NAME MAX_COST=5 FLAGS='--cases 20'
 evaluate: install
