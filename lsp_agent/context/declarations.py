@@ -12,7 +12,7 @@ from itertools import islice
 from pathlib import Path
 
 from lsp_agent.checkers.languages.typescript.sources import package_name
-from lsp_agent.project.libraries import is_in_a_library
+from lsp_agent.project.libraries import is_in_a_library, path_of
 from lsp_agent.symbols.outline import Definition, definitions
 from lsp_agent.workspace.snapshot import Snapshot
 
@@ -72,7 +72,7 @@ def _declarations(folder: Path, names: list[str]) -> Iterator[Path]:
 def _reached_from(snapshot: Snapshot, files: list[Path]) -> Iterator[str]:
     """These and all that they import, the nearest first."""
     for file in files:
-        path = (file.relative_to(snapshot.root) if file.is_relative_to(snapshot.root) else file).as_posix()
+        path = path_of(file, snapshot.root)
         yield path
         for imported in _declarations(file.parent, _RELATIVE.findall(snapshot.text(path))):
             if imported not in files:

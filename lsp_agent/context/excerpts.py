@@ -8,7 +8,7 @@ from itertools import chain, groupby, pairwise, takewhile
 from rapidfuzz import fuzz
 
 from lsp_agent.core.draft import Shown
-from lsp_agent.core.labels import capped, labelled, numbered
+from lsp_agent.core.labels import capped, labelled, numbered_as
 from lsp_agent.core.messages import ContentPart
 from lsp_agent.core.tasks import PathScope
 from lsp_agent.core.text import Location, digest, estimate_tokens, split_lines
@@ -142,10 +142,7 @@ class Excerpts:
             lines = notebook.lines if notebook else [*enumerate(self.lines(path))]
             chosen = {index for index, (number, _) in enumerate(lines) if number in numbers}
             if runs := _runs(chosen, [line for _, line in lines]):
-                body = "\n...\n".join(
-                    "\n".join(numbered([line], number) for number, line in lines[run[0] : run[-1] + 1])
-                    for run in runs
-                )
+                body = "\n...\n".join(numbered_as(lines[run[0] : run[-1] + 1]) for run in runs)
                 text = labelled("file", body, path=path, lines=f"{sum(map(len, runs))} of {len(lines)} shown")
                 part = ContentPart("code", text, f"code:{path}", digest(body))
                 rendered.append((part, Shown(path, self._snapshot.read(path))))

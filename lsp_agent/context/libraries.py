@@ -3,11 +3,10 @@
 import asyncio
 import re
 from collections.abc import Iterable
-from pathlib import Path
 
 from lsp_agent.context.git_state import manifest_changes
 from lsp_agent.core.tasks import PathScope
-from lsp_agent.project.libraries import Library, is_in_a_library, library_of
+from lsp_agent.project.libraries import is_in_a_library, library_of, path_of
 from lsp_agent.workspace.snapshot import Snapshot
 
 _MAX_LIBRARIES = 4
@@ -23,14 +22,10 @@ async def libraries_text(snapshot: Snapshot, path_scope: PathScope, paths: Itera
     changes = await manifest_changes(snapshot.root, path_scope) if libraries else []
     lines = []
     for library in libraries:
-        lines.append(f"{library.name} {library.version} is installed in {_place(library, snapshot.root)}")
+        place = path_of(library.folder, snapshot.root)
+        lines.append(f"{library.name} {library.version} is installed in {place}")
         name = re.sub(r"\\?[-_.]", "[-_.]", re.escape(library.name))
         lines += [line for line in changes if re.search(rf"(?i)[\s\"']{name}(?![\w./-])", line)][
             :_MAX_CHANGES
         ]
     return "\n".join(lines)
-
-
-def _place(library: Library, root: Path) -> str:
-    folder = library.folder
-    return (folder.relative_to(root) if folder.is_relative_to(root) else folder).as_posix()

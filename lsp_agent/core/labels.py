@@ -61,7 +61,12 @@ def restored(text: str) -> str:
 
 def numbered(lines: Iterable[str], first: int = 0) -> str:
     """Lines as `12|text`, where `first` is the index of the first of them in its file."""
-    return "\n".join(f"{number}|{capped(line)}" for number, line in enumerate(lines, first + 1))
+    return numbered_as(enumerate(lines, first))
+
+
+def numbered_as(lines: Iterable[tuple[int, str]]) -> str:
+    """The same, for lines that each come with their index."""
+    return "\n".join(f"{index + 1}|{capped(line)}" for index, line in lines)
 
 
 def capped(line: str) -> str:

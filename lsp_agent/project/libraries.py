@@ -42,6 +42,11 @@ def is_in_a_library(path: str) -> bool:
     return any(pattern.match(f"/{path}") for pattern in _FOLDERS)
 
 
+def path_of(file: Path, root: Path) -> str:
+    """From the root or, for a library outside the project, absolute."""
+    return (file.relative_to(root) if file.is_relative_to(root) else file).as_posix()
+
+
 def library_of(file: Path) -> Library | None:
     matches = filter(None, (pattern.match(file.as_posix()) for pattern in _FOLDERS))
     found = max(matches, key=lambda match: match.end(), default=None)

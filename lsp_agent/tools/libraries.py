@@ -8,7 +8,7 @@ from lsp_agent import permissions
 from lsp_agent.core.errors import ToolError
 from lsp_agent.permissions.paths import denies_reading
 from lsp_agent.project import Workspace
-from lsp_agent.project.libraries import folder_of_library, is_installed_for
+from lsp_agent.project.libraries import folder_of_library, is_installed_for, path_of
 from lsp_agent.tools.context import Context
 
 PREFIX = "library:"
@@ -32,7 +32,7 @@ async def path_in_a_library(name: str, context: Context) -> str | None:
 def _refuse_denied_link(named: Path, context: Context) -> None:
     """Libraries are often reached through links, and a rule may name the link."""
     root, file = context.snapshot.root, Path(os.path.normpath(named))
-    path = (file.relative_to(root) if file.is_relative_to(root) else file).as_posix()
+    path = path_of(file, root)
     is_denied = any(denies_reading(context.path_scope, each) for each in (path, f"{path}/"))
     if is_denied and "\0" not in path and Path(os.path.realpath(file)) != file:
         raise ToolError("not_permitted", f"The user's rules deny reading {path}.")
@@ -48,9 +48,7 @@ def _resolved(name: str, workspace: Workspace, context: Context) -> str | None:
     named = _named(name.removeprefix(PREFIX).strip(), workspace) if name.startswith(PREFIX) else root / name
     _refuse_denied_link(named, context)
     file = Path(os.path.realpath(named))
-    if file.is_relative_to(root):
-        return file.relative_to(root).as_posix()
-    return file.as_posix() if is_installed_for(workspace, file) else None
+    return path_of(file, root) if file.is_relative_to(root) or is_installed_for(workspace, file) else None
 
 
 def _named(name: str, workspace: Workspace) -> Path:

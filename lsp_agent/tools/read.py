@@ -13,7 +13,7 @@ from lsp_agent.config.settings import PermissionSettings
 from lsp_agent.core.draft import Shown
 from lsp_agent.core.errors import ToolError
 from lsp_agent.core.images import is_named_as_an_image
-from lsp_agent.core.labels import labelled, numbered
+from lsp_agent.core.labels import labelled, numbered_as
 from lsp_agent.core.text import FileText, counted, split_lines, well_formed
 from lsp_agent.core.tools import ToolOutcome
 from lsp_agent.permissions.key_files import secrets_in
@@ -130,7 +130,7 @@ def _cells(path: str, notebook: Notebook, arguments: ReadArguments, context: Con
     count = fitting((line for _, line in lines[:MAX_LINES]), context.characters)
     # In a notebook that was saved as one line, all share a number, and there is no place to go on from.
     count += sum(number == lines[count - 1][0] for number, _ in lines[count:])
-    body = context.masks.hide("\n".join(numbered([line], number) for number, line in lines[:count]))
+    body = context.masks.hide(numbered_as(lines[:count]))
     listing = labelled("file", body, path=path, cells=f"{len(notebook.cells)}, without their outputs")
     more = f"\nCut here. To continue, read with start={lines[count][0] + 1}." if lines[count:] else ""
     shown = Shown(path, FileText(notebook.json_text), count == len(notebook.lines))
