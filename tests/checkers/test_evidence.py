@@ -328,6 +328,11 @@ async def test_components_are_checked_by_their_own_compiler(bench, checker, tool
     assert (edited.verdict, edited.checkers) == ("verified", (checker,))
     assert outcome(retyped) == ("failing", [path])
 
+    bench.lay_out(TSC.having(checker, (), files | {"tsconfig.json": '{"extends": "./.generated/base.json"}'}))
+    unsynced = await bench.judge({path: component.format(script.replace("number", "string"))})
+
+    assert unsynced.verdict in ("unchecked", "failing")
+
 
 async def test_a_script_that_the_project_leaves_out_may_import_what_a_build_will_make(bench):
     bench.lay_out(TSC, {".gitignore": "dist/\n", "tsconfig.json": '{"include": ["*.ts"]}', "a.ts": ""})

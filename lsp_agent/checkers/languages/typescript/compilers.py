@@ -181,6 +181,10 @@ class SvelteCheck(Compiler):
     def output_arguments(self, invocation: Invocation) -> Sequence[str]:
         return ("--output", "machine-verbose")
 
+    def hides_others(self, diagnostic: Diagnostic) -> bool:
+        """After an error in its tsconfig it checks nothing, as before the first `svelte-kit sync`."""
+        return diagnostic.path.endswith(".json")
+
     def parse(self, invocation: Invocation, ran: Ran) -> Iterator[Printed]:
         if not re.search(r"(?m)^\d+ COMPLETED ", ran.output):
             raise ValueError("it did not finish")
