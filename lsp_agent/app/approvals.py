@@ -7,7 +7,7 @@ from lsp_agent.app.project import Project
 from lsp_agent.config import grants
 from lsp_agent.core.errors import ToolError
 from lsp_agent.core.questions import ALWAYS, DENY, FOR_NOW, ONCE, PermissionRequest, Question
-from lsp_agent.permissions import matches
+from lsp_agent.permissions.paths import forbids
 from lsp_agent.permissions.rules import patterns, rule_on
 
 _DO_WITHOUT = "Do not try to get around this. Go on without it, or tell the user why it is needed."
@@ -54,7 +54,7 @@ class Approvals:
 
     async def permits_reading(self, path: str) -> bool:
         rules = self.project.settings.permissions
-        if not matches(patterns(rules.ask, "read"), path) or matches(patterns(rules.deny, "read"), path):
+        if not forbids(patterns(rules.ask, "read"), path) or forbids(patterns(rules.deny, "read"), path):
             return False
         return (
             await self.ask(Question("approval", "Let the model read this file?", (ONCE, DENY), path)) == ONCE

@@ -2,7 +2,9 @@
 
 import json
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -14,8 +16,11 @@ from lsp_agent.config.trust import PROGRAMS
 from lsp_agent.core.messages import Json
 from lsp_agent.core.questions import Question
 from lsp_agent.extensions import MEMBER_LINE, in_member, project_wants
+from lsp_agent.permissions.links import through_links
 from lsp_agent.project.root import find_root
 from lsp_agent.sandbox import Sandbox
+from lsp_agent.system.files import is_link
+from lsp_agent.workspace.checkout import unlisted
 from lsp_agent.workspace.tree import Tree, TreeTooLargeError
 
 TRUST = "Trust"
@@ -51,7 +56,15 @@ def load_settings(
             has_changed=has_changed,
         )
 
-    return loader.load(home, root, editor, flags, find_programs, members)
+    loaded = loader.load(home, root, editor, flags, find_programs, members)
+    rules = through_links(loaded.settings.permissions, root, partial(_links, tree))
+    return replace(loaded, settings=loaded.settings.model_copy(update={"permissions": rules}))
+
+
+def _links(tree: Tree) -> Iterator[str]:
+    """Ignored ones too, such as a linked .venv."""
+    with suppress(TreeTooLargeError):
+        yield from (path for path in unlisted(tree.root, tree.recent()) if is_link(tree.root / path))
 
 
 async def without_needless_trust(loaded: loader.Loaded, sandbox: Sandbox) -> loader.Loaded:

@@ -4,46 +4,35 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from identify.extensions import EXTENSIONS, NAMES
+
+# The kinds of file that pre-commit's `identify` knows to hold credentials. A certificate is public.
+_KINDS = {"dotenv", "pem", "p12", "pypirc"}
+_IDENTIFIED = (
+    *(f"*.{ending}" for ending, tags in EXTENSIONS.items() if tags & _KINDS and ending != "crt"),
+    *(name.lower() for name, tags in NAMES.items() if tags & _KINDS),
+)
 # These are never read. The patterns are those of .gitignore, in lower case.
 KEY_FILES = (
-    *(".env", ".env.*", "*.env", ".envrc", ".dev.vars", ".dev.vars.*", "*.tfvars", "*.tfvars.json"),
-    *("*.tfstate", "*.tfstate.backup", "*.pem", "*.key", "*.p8", "*.p12", "*.pfx", "*.jks", "*.keystore"),
-    *("*.ppk", "*.kdbx", "*.ovpn", "id_rsa", "id_dsa", "id_ecdsa", "id_ed25519", ".ssh", ".gnupg", ".aws"),
-    *(
-        ".netrc",
-        "_netrc",
-        ".pgpass",
-        ".my.cnf",
-        ".pypirc",
-        ".git-credentials",
-        ".htpasswd",
-        ".s3cfg",
-        ".boto",
-    ),
+    *_IDENTIFIED,
+    *(".env.*", ".envrc", ".dev.vars", ".dev.vars.*", "*.tfvars", "*.tfvars.json"),
+    *("*.tfstate", "*.tfstate.backup", "*.p8", "*.pfx", "*.pkcs12", "*.jks", "*.keystore", "*.keytab"),
+    *("*.ppk", "*.kdb", "*.kdbx", "*.keychain", "*.keychain-db", "*.ovpn", "*.publishsettings"),
+    *("id_rsa", "id_dsa", "id_ecdsa", "id_ed25519", ".ssh", ".gnupg", ".aws", ".netrc", "_netrc"),
+    *(".pgpass", ".my.cnf", ".git-credentials", ".htpasswd", ".s3cfg", ".boto"),
+    *(".ftpconfig", "sftp-config.json", "**/.vscode/sftp.json"),
     *(".vault-token", ".vault_pass", ".terraformrc", "credentials.tfrc.json", ".dockercfg", "kubeconfig"),
     *("**/.docker/config.json", "**/.kube/config", "**/.cargo/credentials*", "**/.gem/credentials"),
     *("credentials.json", "client_secret*.json", "service[-_]account*.json", "serviceaccount*key.json"),
     *("*firebase-adminsdk*.json", "**/.streamlit/secrets.toml", ".secrets.toml"),
-    *(
-        "!.env.example",
-        "!.env.sample",
-        "!.env.template",
-        "!example.env",
-        "!.dev.vars.example",
-        "!example.tfvars",
-    ),
+    *("!.env.example", "!.env.sample", "!.env.template", "!example.env"),
+    *("!.dev.vars.example", "!example.tfvars"),
 )
 # Tools need these for their other settings, so they can be read, with their secrets masked.
 MIXED_FILES = (
     *(".npmrc", ".yarnrc", ".yarnrc.yml", "bunfig.toml", "pip.conf", "pip.ini", "auth.json", "nuget.config"),
-    *(
-        "gradle.properties",
-        "local.properties",
-        "key.properties",
-        "secrets.y*ml",
-        "secrets.json",
-        "secrets.toml",
-    ),
+    *("gradle.properties", "local.properties", "key.properties", "local.settings.json"),
+    *("secrets.y*ml", "secrets.json", "secrets.toml"),
 )
 
 _SECRET_NAME = re.compile(r"(?i)key|secret|token|pass|pwd|auth(?!or)|credential|salt|private|dsn")

@@ -50,22 +50,16 @@ def may_read(path_scope: PathScope, path: str) -> bool:
         matches(_HISTORY, path.lower()) or not matches(path_scope.unlocked, path)
     )
     if _ABSOLUTE.match(path):  # in a library outside the project
-        is_named = path_scope.readable == PathScope().readable and not denies_reading(path_scope, path)
+        is_named = path_scope.readable == PathScope().readable
     else:
-        is_named = matches(path_scope.readable, path) and not _forbids(path_scope.unreadable, path)
-    return is_named and not is_locked and (path_scope.within is None or may_read(path_scope.within, path))
-
-
-def denies_reading(path_scope: PathScope, path: str) -> bool:
-    """By the user's rules alone. One that starts with `//` is about absolute paths, with C: written as /c."""
-    if _ABSOLUTE.match(path):
-        rules = tuple(rule[1:] if rule.startswith("//") else rule for rule in path_scope.unreadable)
-        return _forbids(rules, path.replace(":/", "/"))
-    return _forbids(path_scope.unreadable, path)
+        is_named = matches(path_scope.readable, path)
+    if is_locked or not is_named or forbids(path_scope.unreadable, path):
+        return False
+    return path_scope.within is None or may_read(path_scope.within, path)
 
 
 def may_edit(path_scope: PathScope, path: str) -> bool:
-    is_named = matches(path_scope.editable, path) and not _forbids(path_scope.uneditable, path)
+    is_named = matches(path_scope.editable, path) and not forbids(path_scope.uneditable, path)
     return (
         is_named
         and may_read(path_scope, path)
@@ -104,7 +98,11 @@ def require_editable(path_scope: PathScope, path: str) -> None:
         raise ToolError("not_permitted", f"This task may not edit {path}.", suggestion, path)
 
 
-def _forbids(patterns: tuple[str, ...], path: str) -> bool:
+def forbids(patterns: tuple[str, ...], path: str) -> bool:
+    """In any case. A pattern that starts with `//` is about absolute paths, with C: written as /c."""
+    if _ABSOLUTE.match(path):
+        patterns = tuple(rule[1:] if rule.startswith("//") else rule for rule in patterns)
+        path = path.replace(":/", "/")
     return bool(patterns) and matches(tuple(map(str.lower, patterns)), path.lower())
 
 
@@ -125,5 +123,5 @@ def _compiled(patterns: tuple[str, ...]) -> GitIgnoreSpec:
 
 def _is_denied(path_scope: PathScope | None, path: str) -> bool:
     return path_scope is not None and (
-        _forbids(path_scope.uneditable, path) or _is_denied(path_scope.within, path)
+        forbids(path_scope.uneditable, path) or _is_denied(path_scope.within, path)
     )

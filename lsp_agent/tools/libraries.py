@@ -6,7 +6,6 @@ from pathlib import Path
 
 from lsp_agent import permissions
 from lsp_agent.core.errors import ToolError
-from lsp_agent.permissions.paths import denies_reading
 from lsp_agent.project import Workspace
 from lsp_agent.project.libraries import folder_of_library, is_installed_for, path_of
 from lsp_agent.tools.context import Context
@@ -19,23 +18,13 @@ async def path_in_a_library(name: str, context: Context) -> str | None:
 
     The result is absolute where it lies outside the project. It is None for any other name.
     """
-    await asyncio.to_thread(_refuse_denied_link, context.snapshot.root / name, context)
     if "\0" in name or not (name.startswith(PREFIX) or await asyncio.to_thread(_leads_out, name, context)):
         return None
     workspace = (await context.checks.selection(context.snapshot)).workspace
-    path = await asyncio.to_thread(_resolved, name, workspace, context)
+    path = await asyncio.to_thread(_resolved, name, workspace)
     if path and path != ".":
         permissions.require_readable(context.path_scope, path)
     return path
-
-
-def _refuse_denied_link(named: Path, context: Context) -> None:
-    """Libraries are often reached through links, and a rule may name the link."""
-    root, file = context.snapshot.root, Path(os.path.normpath(named))
-    path = path_of(file, root)
-    is_denied = any(denies_reading(context.path_scope, each) for each in (path, f"{path}/"))
-    if is_denied and "\0" not in path and Path(os.path.realpath(file)) != file:
-        raise ToolError("not_permitted", f"The user's rules deny reading {path}.")
 
 
 def _leads_out(name: str, context: Context) -> bool:
@@ -43,10 +32,9 @@ def _leads_out(name: str, context: Context) -> bool:
     return not Path(os.path.realpath(root / name)).is_relative_to(root)
 
 
-def _resolved(name: str, workspace: Workspace, context: Context) -> str | None:
+def _resolved(name: str, workspace: Workspace) -> str | None:
     root = workspace.root
     named = _named(name.removeprefix(PREFIX).strip(), workspace) if name.startswith(PREFIX) else root / name
-    _refuse_denied_link(named, context)
     file = Path(os.path.realpath(named))
     return path_of(file, root) if file.is_relative_to(root) or is_installed_for(workspace, file) else None
 

@@ -41,17 +41,21 @@ class ReadArguments(Arguments):
 
 
 async def read_or_ask(arguments: ReadArguments, context: Context) -> ToolOutcome:
-    if in_a_library := await path_in_a_library(arguments.path, context):
-        return replace(await asyncio.to_thread(_at, in_a_library, arguments, context), shown=())
     try:
-        return await asyncio.to_thread(read, arguments, context)
+        return await _read_anywhere(arguments, context)
     except ToolError as refusal:
         path, path_scope = refusal.file or "", context.path_scope
         lifted = under_rules(path_scope, PermissionSettings(allow=("read",)))
         is_a_rule = refusal.error_type == "not_permitted" and permissions.may_read(lifted, path)
         if not (is_a_rule and await context.user.permits_reading(path)):
             raise
-    return await asyncio.to_thread(read, arguments, replace(context, path_scope=lifted))
+    return await _read_anywhere(arguments, replace(context, path_scope=lifted))
+
+
+async def _read_anywhere(arguments: ReadArguments, context: Context) -> ToolOutcome:
+    if in_a_library := await path_in_a_library(arguments.path, context):
+        return replace(await asyncio.to_thread(_at, in_a_library, arguments, context), shown=())
+    return await asyncio.to_thread(read, arguments, context)
 
 
 def read(arguments: ReadArguments, context: Context) -> ToolOutcome:

@@ -6,6 +6,7 @@ import sys
 
 import pytest
 
+from lsp_agent.core.questions import ONCE
 from tests.support.files import git, write
 from tests.support.model_server import call, calls, say
 
@@ -79,20 +80,27 @@ async def test_a_python_library_is_shown_and_searched_wherever_it_lies(agent, mo
     ]
 
 
-@pytest.mark.parametrize("rule", ["Read(/{elsewhere}/**)", "Read(./.venv/**)"])
+@pytest.mark.parametrize(
+    "rule",
+    ["Read(/{elsewhere}/**)", "Read(./.venv/**)", "Read(**/.venv/**)", "Read(.venv/lib/*/*/money/*.py)"],
+)
 async def test_a_deny_rule_holds_for_a_library_outside_the_project(agent, model, root, tmp_path, rule):
     environment(elsewhere := tmp_path.resolve() / "elsewhere")
     (root / ".venv").symlink_to(elsewhere)
     rules = {"permissions": {"deny": [rule.format(elsewhere=elsewhere)]}}
-    write(root, {".claude/settings.json": json.dumps(rules), "pyproject.toml": "", "a.py": ""})
+    write(root, {".claude/settings.json": json.dumps(rules), "pyproject.toml": "", ".gitignore": ".venv"})
+    write(root, {"a.py": "from money import format_price\n\nLABEL = format_price(3)\n"})
     file = next((root / ".venv").glob("lib/*/site-packages/money/__init__.py")).relative_to(root).as_posix()
     model.script(
-        calls(*(call("read", path=path) for path in (file, "library:money/__init__.py"))), say("No.")
+        calls(*(call("read", path=path) for path in (file, "library:money/__init__.py"))),
+        say("No."),
+        say("No."),
     )
 
-    await agent.run("Look")
+    await agent.fix("a.py")
 
     assert [json.loads(each)["error_type"] for each in agent.results] == ["not_permitted"] * 2
+    assert "cents: int" not in model.requests[0].opening
 
 
 async def test_a_typescript_library_is_found_by_its_manifest_where_there_is_no_server(agent, model, root):
@@ -144,3 +152,15 @@ async def test_a_named_file_is_shown_and_a_test_runners_frames_are_not(agent, mo
     opening = model.requests[0].opening
     assert ("Round half up." in opening, "def add(" in opening) == (True, True)
     assert ("runner_internals" in opening, "Not for you" in opening) == (False, False)
+
+
+async def test_an_ask_rule_on_a_library_asks(agent, model, root, tmp_path):
+    environment(elsewhere := tmp_path.resolve() / "elsewhere")
+    (root / ".venv").symlink_to(elsewhere)
+    agent.settings["permissions"] = {"ask": ["read(.venv)"]}
+    agent.answers = [ONCE]
+    model.script(*(call("read", path="library:money/__init__.py") for _ in range(2)), say("Seen."))
+
+    await agent.run("Look")
+
+    assert ["format_price" in each for each in agent.results] == [True, False]

@@ -11,9 +11,11 @@ from lsp_agent.core.tasks import PathScope
 from lsp_agent.core.terminal_output import plain, trimmed
 from lsp_agent.permissions import may_edit, may_read
 from lsp_agent.permissions.key_files import secrets_in
+from lsp_agent.permissions.links import through_links
 from lsp_agent.permissions.masks import MASK, Masks
 from lsp_agent.permissions.paths import require_editable
 from lsp_agent.permissions.rules import rule_on, under_rules
+from tests.support.files import write
 
 TOKEN = "ghp_" + "aB3" * 12
 
@@ -205,3 +207,25 @@ def test_long_output_keeps_its_head_its_tail_and_its_errors():
 
 def test_output_reads_as_it_stood_on_the_screen():
     assert plain("\x1b[31mred\x1b[0m\r\n10%\r100%\n") == "red\n100%"
+
+
+@pytest.mark.parametrize(
+    ("pattern", "denied"),
+    [
+        ("private", ["vault/a.txt", "vault/b.md"]),
+        ("/private/*.txt", ["vault/a.txt"]),
+        ("**/private/**", ["vault/a.txt", "vault/b.md"]),
+        ("docs/**", []),
+        ("loop", []),
+    ],
+)
+def test_a_rule_that_names_a_link_holds_where_the_link_leads(root, pattern, denied):
+    paths = ["vault/a.txt", "vault/b.md", "README.md"]
+    write(root, dict.fromkeys([*paths, "docs/guide.md"], ""))
+    links = {"private": "vault", "docs/README.md": "../README.md", "loop": "."}
+    for link, target in links.items():
+        (root / link).symlink_to(target)
+
+    for kind, may in (("read", may_read), ("edit", may_edit)):
+        rules = through_links(PermissionSettings(deny=(f"{kind}({pattern})",)), root, lambda: links)
+        assert [path for path in paths if not may(under_rules(PathScope(), rules), path)] == denied
