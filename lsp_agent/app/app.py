@@ -237,7 +237,7 @@ class App:
         """A file or folder has changed on disk."""
         for project in self._projects.values():
             if place.is_relative_to(project.root):
-                project.tree.expect_change()
+                project.tree.expect_change("/".join(place.relative_to(project.root).parts))
                 project.indexer.disk_changed()
         for session in self._sessions.holding(place):
             session.disk_changed()

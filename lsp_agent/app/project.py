@@ -74,7 +74,7 @@ class Project:
             WeakValueDictionary()
         )
         self.unsynced_manifests: dict[str, FileText | None] = {}  # their old texts, until a sync is offered
-        self.tree = Tree(root)
+        self.tree = Tree(root, watched=True)
         self.private = PrivateEnvironments(root, home.cache, lambda: self.settings)
         self._is_trusted = False
         self._untrusted: Json = {}  # all that it wants trust for, if any of that is ignored
@@ -210,3 +210,4 @@ class Project:
         await asyncio.gather(
             *(checks.close() for checks in self._checks.values()), self.indexer.close(), self.mcp.use({})
         )
+        await asyncio.to_thread(self.tree.close)

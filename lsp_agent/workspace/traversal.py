@@ -6,7 +6,7 @@ import stat
 import threading
 import time
 import zlib
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from contextlib import suppress
 from pathlib import Path
 from typing import TypeAlias
@@ -16,6 +16,7 @@ import rignore
 from lsp_agent.system import files
 from lsp_agent.workspace.disk import MAX_FILE_BYTES
 from lsp_agent.workspace.git_layout import git_folders, git_top, is_other_repository
+from lsp_agent.workspace.watcher import Watcher
 
 # Left out even where no .gitignore names them.
 ALWAYS_IGNORED = (
@@ -35,46 +36,47 @@ ALWAYS_IGNORED = (
 IGNORE_FILES = (".gitignore", ".ignore")
 MAX_PATHS = 500_000
 
+_WORTH_WATCHING = 500  # paths; fewer are stamped in about a millisecond
 _REFUSED_FOR = 4  # times as long as the walk took
 _TICK_NANOSECONDS = 20_000_000  # of the clock that file systems stamp with
 _COARSE_TICK_NANOSECONDS = 2 * 10**9  # of those that keep whole seconds, such as FAT and HFS+
 
 Stamp: TypeAlias = tuple[int, int, int]
+State: TypeAlias = tuple[int, Stamp]  # with the kind of file
 
 
 class Walk:
     """The paths under a root. They are listed again only when a folder or an ignore file has changed."""
 
-    def __init__(self, root: Path) -> None:
+    def __init__(self, root: Path, watcher: Watcher | None = None) -> None:
         self.lock = threading.Lock()
         self.paths: list[str] = []
-        self.seconds = 0.0  # of this thread's work, in the last round of stamps
+        self.seconds = 0.0  # of this thread's work, in the last round of stamps that no watch spared
         self._root = root
-        self._watched: list[str] = []
-        self._states: list[tuple[int, Stamp]] = []
-        self._rules: dict[str, tuple[int, Stamp]] = {}  # the ignore files, which need not be listed
+        self._watcher = watcher
+        self._states: dict[str, State] = {}
+        self._unwatched: list[str] = []  # the paths that no event would come for
+        self._rules: dict[str, State] = {}  # the ignore files, which need not be listed
         self._good_until = 0.0
 
-    def refresh(self) -> bool:
-        """Whether anything may have changed."""
-        if time.monotonic() < self._good_until and _states(self._rules) == [*self._rules.values()]:
-            earlier = self._states
-            self._states = self._stamp()
-            if earlier == self._states:
-                return False
-            both = zip(earlier, self._states, strict=True)
-            if not any(old != new and stat.S_IFDIR in (old[0], new[0]) for old, new in both):
-                return True
+    def refresh(self, *, trusts_events: bool = True, reported: Iterable[str] = ()) -> bool:
+        """Whether anything may have changed. `reported` are paths that are said to have."""
+        suspects = self._suspects(reported)
+        if time.monotonic() < self._good_until and _states(self._rules) == self._rules:
+            now = self._stamp(suspects if trusts_events else self._states)
+            changed = dict(now.items() - self._states.items()) if now != self._states else {}
+            if not any(stat.S_IFDIR in (state[0], self._states[path][0]) for path, state in changed.items()):
+                self._states |= changed
+                return bool(changed)
         self._good_until = 0
         began = time.time_ns()
         self.paths = walk(self._root)
-        # Of a tree that is too large only the top is watched, so that for a while it is refused at once.
+        # Of a tree that is too large only the top is stamped, so that for a while it is refused at once.
         is_too_large = len(self.paths) > MAX_PATHS
-        self._watched = [path for path in self.paths if not (is_too_large and "/" in path)]
-        self._states = self._stamp()
+        self._states = self._stamp([path for path in self.paths if not (is_too_large and "/" in path)])
+        self._note_unwatched()
         folders = self.of_kind(stat.S_IFDIR)
-        rules = _ignore_files(self._root, folders)
-        self._rules = dict(zip(rules, _states(rules), strict=True))
+        self._rules = _states(_ignore_files(self._root, folders))
         ended = time.time_ns()
         # What changed during the walk may bring a name that the walk missed.
         stamps = (*folders.values(), *(stamp for _, stamp in self._rules.values()))
@@ -84,21 +86,47 @@ class Walk:
         return True
 
     def of_kind(self, kind: int) -> dict[str, Stamp]:
-        return {
-            path: state[1]
-            for path, state in zip(self._watched, self._states, strict=True)
-            if state[0] == kind
-        }
+        return {path: state[1] for path, state in self._states.items() if state[0] == kind}
 
-    def _stamp(self) -> list[tuple[int, Stamp]]:
+    def close(self) -> None:
+        with self.lock:
+            if self._watcher:
+                self._watcher.close()
+            self._watcher = None
+
+    def _suspects(self, reported: Iterable[str]) -> Collection[str]:
+        """The paths to look at. Watches are added before that look, so that no change falls between."""
+        if self._watcher is None:
+            return self._states
+        watched = self._watcher.folders
+        changed = self._watcher.changed()
+        if len(self._unwatched) >= _WORTH_WATCHING:
+            self._watcher.watch(self.of_kind(stat.S_IFDIR))
+        if self._watcher.folders is not watched:
+            self._note_unwatched()
+        if changed is None or not watched or self._watcher.folders is not watched:
+            return self._states
+        named = {each for path in (*changed, *reported) for each in (path, path.rpartition("/")[0])}
+        return [*self._unwatched, *(named & self._states.keys())]
+
+    def _note_unwatched(self) -> None:
+        watched = self._watcher.folders if self._watcher else ()
+        self._unwatched = [
+            path
+            for path, (kind, _) in self._states.items()
+            if (path if kind == stat.S_IFDIR else path.rpartition("/")[0]) not in watched
+        ]
+
+    def _stamp(self, paths: Collection[str]) -> dict[str, State]:
         began = time.thread_time()
-        states = _states(self._watched, f"{self._root}/")
-        self.seconds = time.thread_time() - began
+        states = _states(paths, f"{self._root}/")
+        share = len(self._unwatched) / len(paths) if self._watcher and self._states and paths else 1
+        self.seconds = (time.thread_time() - began) * min(share, 1)
         return states
 
 
-def _states(paths: Iterable[str], prefix: str = "") -> list[tuple[int, Stamp]]:
-    states = []
+def _states(paths: Iterable[str], prefix: str = "") -> dict[str, State]:
+    states = {}
     now = time.time_ns()
     for path in paths:
         try:
@@ -109,9 +137,9 @@ def _states(paths: Iterable[str], prefix: str = "") -> list[tuple[int, Stamp]]:
             # Until a coarse clock ticks, another write of the same size would leave the stamp as it is.
             if not written % 10**9 and abs(now - written) < _COARSE_TICK_NANOSECONDS and kind == stat.S_IFREG:
                 changed = _checksum(prefix + path)
-            states.append((kind, (written, changed, status.st_size)))
+            states[path] = kind, (written, changed, status.st_size)
         except OSError:
-            states.append((0, (0, 0, 0)))
+            states[path] = 0, (0, 0, 0)
     return states
 
 

@@ -1,7 +1,7 @@
 """The project's files on disk, less the ignored ones, and whether any has changed.
 
-Changes are found by asking the file system at the moment of use. File events arrive late or never, and
-a verdict must not rest on them.
+Changes are found by asking the file system at the moment of use. File events only narrow down where to ask,
+and only behind a barrier: a verdict must not rest on one that is late.
 """
 
 import os
@@ -17,9 +17,13 @@ from lsp_agent.core.errors import UserError
 from lsp_agent.core.text import digest
 from lsp_agent.workspace import traversal
 from lsp_agent.workspace.traversal import Stamp, Walk
+from lsp_agent.workspace.watcher import Watcher
 
 _SLOW_SECONDS = 0.01
 _STANDS_FOR = 4  # times as long as a slow scan took
+# No event tells of a write through a memory map or a hard link, and watchfiles hides a full queue.
+_EVENTS_TRUSTED_SECONDS = 60
+_MAX_REPORTED = 1000
 
 Stamps: TypeAlias = Mapping[str, Stamp]
 
@@ -56,30 +60,40 @@ class TreeTooLargeError(UserError):
 
 
 class Tree:
-    def __init__(self, root: Path) -> None:
+    def __init__(self, root: Path, *, watched: bool = False) -> None:
+        """One that is `watched` must be closed."""
         self.root = root
-        self._walk = Walk(root)
+        self._walk = Walk(root, Watcher(root) if watched else None)
         self._listing = Listing({}, {}, {})
-        self._stands = (0, 0.0)  # for which count of changes, and until when
-        self._changes = 0
+        self._stands_until = 0.0
+        self._trusts_events_until = 0.0
+        self._reported: set[str] = set()  # "" is anything at all
 
     def scan(self) -> Listing:
-        with self._walk.lock:
-            return self._scan()
+        """By a look at every file."""
+        self.expect_change()
+        return self.recent()
 
     def recent(self) -> Listing:
-        """In a large tree a scan is old by the time it ends, so one that is little older does as well."""
+        """A slow scan is old by the time it ends, so one that is little older does as well."""
         with self._walk.lock:
-            changes, until = self._stands
-            return self._listing if changes == self._changes and time.monotonic() < until else self._scan()
+            stands = not self._reported and time.monotonic() < self._stands_until
+            return self._listing if stands else self._scan()
 
-    def expect_change(self) -> None:
-        """The next listing will be a fresh one. This never waits."""
-        self._changes += 1
+    def expect_change(self, path: str = "") -> None:
+        """The next listing looks afresh at this path or, with none, at every file. This never waits."""
+        self._reported.add(path if len(self._reported) < _MAX_REPORTED else "")
+
+    def close(self) -> None:
+        self._walk.close()
 
     def _scan(self) -> Listing:
-        changes, last = self._changes, self._listing
-        has_changed = self._walk.refresh()
+        last, reported = self._listing, [self._reported.pop() for _ in range(len(self._reported))]
+        trusts_events = "" not in reported and time.monotonic() < self._trusts_events_until
+        if not trusts_events:
+            self._trusts_events_until = time.monotonic() + _EVENTS_TRUSTED_SECONDS
+        self._stands_until = 0
+        has_changed = self._walk.refresh(trusts_events=trusts_events, reported=reported)
         if len(self._walk.paths) > traversal.MAX_PATHS:
             raise TreeTooLargeError(
                 f"{self.root} has over {traversal.MAX_PATHS:,} files and folders. "
@@ -90,7 +104,7 @@ class Tree:
             if kinds != [last.files, last.folders, last.links]:
                 self._listing = Listing(kinds[0], kinds[1], kinds[2], *_follow(self.root, kinds[2]))
         if self._walk.seconds > _SLOW_SECONDS:
-            self._stands = changes, time.monotonic() + _STANDS_FOR * self._walk.seconds
+            self._stands_until = time.monotonic() + _STANDS_FOR * self._walk.seconds
         return self._listing
 
 

@@ -287,7 +287,7 @@ def test_a_new_file_is_found_where_times_are_kept_in_whole_seconds(root, monkeyp
     monkeypatch.setattr(traversal.time, "time_ns", lambda: second + 10**9 // 2)
 
     def coarse(*arguments, states=traversal._states):
-        return [(kind, (second, second, 0)) for kind, _ in states(*arguments)]
+        return {path: (kind, (second, second, 0)) for path, (kind, _) in states(*arguments).items()}
 
     monkeypatch.setattr(traversal, "_states", coarse)
     (scanned := Tree(root)).scan()
