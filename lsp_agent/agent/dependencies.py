@@ -1,6 +1,6 @@
 """The loop's dependencies, as protocols, and the value that it ends with."""
 
-from collections.abc import Awaitable, Callable, Collection
+from collections.abc import Awaitable, Callable, Collection, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -45,6 +45,14 @@ class ContextBuilder(Protocol):
         """Refuses an edit to files whose AGENTS.md the model has not been sent yet."""
 
 
+class Tokenizer(Protocol):
+    def expect_use(self) -> None:
+        """A request is being sent. This never waits."""
+
+    async def count(self, texts: Sequence[str]) -> list[int] | None:
+        """None while there is no table."""
+
+
 class Hooks(Protocol):
     async def before_compaction(self, focus: str | None) -> tuple[str, str]:
         """Returns a reason to block it, and what to keep. `focus` is None for an automatic one."""
@@ -65,3 +73,4 @@ class LoopDependencies:
     hooks: Hooks
     warn: Callable[[str], None]  # tells the user, once
     install: Callable[[], Awaitable[bool]]  # the draft's dependencies; gives whether an install failed
+    tokenizer: Tokenizer

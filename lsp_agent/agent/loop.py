@@ -4,7 +4,7 @@ from lsp_agent.agent.compaction import Compactor
 from lsp_agent.agent.dependencies import Ending, LoopDependencies
 from lsp_agent.agent.executor import run_calls
 from lsp_agent.agent.journal import Journal
-from lsp_agent.agent.request import ask
+from lsp_agent.agent.request import ask, count_tokens
 from lsp_agent.core.checks import Report
 from lsp_agent.core.entries import Checked, Prompted
 from lsp_agent.core.labels import labelled
@@ -78,6 +78,7 @@ async def _next_reply(journal: Journal, deps: LoopDependencies) -> Reply | Endin
         await _add_context(journal, deps)
         if ending := _limit_reached(journal):
             return ending
+        await count_tokens(journal, deps)
         if compactor.is_due:
             if ending := await compactor.make_room(overflowed=False) or _limit_reached(journal):
                 return ending

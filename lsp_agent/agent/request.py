@@ -2,13 +2,14 @@
 
 import asyncio
 import random
+from collections.abc import Sequence
 from dataclasses import replace
 
 from lsp_agent.agent.dependencies import LoopDependencies
 from lsp_agent.agent.journal import Journal
-from lsp_agent.core.entries import Requested
+from lsp_agent.core.entries import Counted, Requested
 from lsp_agent.core.events import Streamed
-from lsp_agent.core.messages import Attempt, Delta, Fault, Reply, Usage
+from lsp_agent.core.messages import Attempt, Delta, Fault, Reply, Segment, Usage
 from lsp_agent.core.text import counted, estimate_tokens
 from lsp_agent.ledger.truncation import was_truncated
 
@@ -69,7 +70,9 @@ async def ask(journal: Journal, deps: LoopDependencies, retries: int, purpose: s
 
     silence = _Silence(journal, request.model, purpose)
     try:
+        deps.tokenizer.expect_use()
         attempt = await deps.model.attempt(request, on_progress)
+        await count_tokens(journal, deps)  # the table may have loaded meanwhile
     finally:
         silence.stop_watching()
         usage = _billable(journal, attempt, "".join(delta.text for delta in streamed))
@@ -98,6 +101,25 @@ async def ask(journal: Journal, deps: LoopDependencies, retries: int, purpose: s
             return Fault("rejected", f"{result.message} Gave up after {counted(retries + 1, 'attempt')}.")
         await _wait(journal, result, retries, deps.max_retries)
     return result
+
+
+async def count_tokens(journal: Journal, deps: LoopDependencies) -> None:
+    """Logs the tokenizer's count of all that was only sized by its bytes."""
+    sizes = journal.ledger.sizes
+    sent, unsent = [*sizes.sent.texts], [*sizes.unsent.texts]
+    if not (sent or unsent) or not (
+        counts := await deps.tokenizer.count([text for _, text in sent + unsent])
+    ):
+        return
+    if journal.ledger.sizes is sizes and sizes.unsent.texts == unsent:  # nothing was logged meanwhile
+        journal.record(Counted(_by_segment(sent, counts), _by_segment(unsent, counts[len(sent) :])))
+
+
+def _by_segment(texts: Sequence[tuple[Segment, str]], counts: Sequence[int]) -> dict[Segment, int]:
+    tokens: dict[Segment, int] = {}
+    for (segment, _), count in zip(texts, counts, strict=False):
+        tokens[segment] = tokens.get(segment, 0) + count
+    return tokens
 
 
 def _billable(journal: Journal, attempt: Attempt, streamed: str) -> Usage:

@@ -1,18 +1,21 @@
-"""One connection for each endpoint, shared by all sessions."""
+"""One connection for each endpoint, and one tokenizer, shared by all sessions."""
 
 import asyncio
 
 from lsp_agent import providers
 from lsp_agent.config.endpoints import find_endpoint, providers_in_use
+from lsp_agent.config.home import Home
 from lsp_agent.config.settings import Settings
 from lsp_agent.core.errors import UserError
 from lsp_agent.core.models import Endpoint, Offered
 from lsp_agent.core.ports import EditorModels, Model
 from lsp_agent.providers import editor_model
+from lsp_agent.tokenizer.client import Tokenizer
 
 
 class Models:
     def __init__(self, editor: EditorModels | None = None) -> None:
+        self.tokenizer = Tokenizer(Home.locate().cache)
         self._editor = editor
         self._connecting: dict[Endpoint, asyncio.Task[providers.Provider]] = {}
 
@@ -55,6 +58,7 @@ class Models:
         return models, [answer for answer in answers if isinstance(answer, str)]
 
     async def close(self) -> None:
+        await self.tokenizer.close()
         for provider in await asyncio.gather(*self._connecting.values(), return_exceptions=True):
             if not isinstance(provider, BaseException):
                 await provider.close()

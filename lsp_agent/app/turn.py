@@ -29,6 +29,7 @@ from lsp_agent.guidance import memory, plans
 from lsp_agent.permissions import may_edit
 from lsp_agent.permissions.rules import under_rules
 from lsp_agent.project import workspace_of
+from lsp_agent.tokenizer.client import TokenizerFor
 from lsp_agent.tools import Jobs, ToolDependencies, Tools, acts_outside, offered
 from lsp_agent.workspace.snapshot import Snapshot
 
@@ -143,6 +144,7 @@ async def _with_parts(
         hooks,
         project.warn,
         partial(install_dependencies, context),
+        TokenizerFor(project.models.tokenizer, project.root, endpoint.is_hosted),
     )
     try:
         return await job(journal, project.ablations.applied_to(deps))

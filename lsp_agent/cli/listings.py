@@ -108,6 +108,7 @@ def _request_rows(bill: Bill, first: int) -> Iterator[Sequence[str]]:
     for segment in get_args(Segment):
         if any(segment in charge.segments for charge in charges):
             yield f"  {segment}", *(f"{charge.segments.get(segment, 0):,}" for charge in charges)
+    yield "  split", *("estimated" if charge.split_estimated else "counted" for charge in charges)
     yield "input", *(f"{charge.usage.whole_input:,}" for charge in charges)
     yield "  cache read", *(f"{charge.usage.cache_read:,}" for charge in charges)
     yield "  cache write", *(f"{charge.usage.cache_write:,}" for charge in charges)

@@ -86,7 +86,16 @@ def find_endpoint(settings: Settings) -> Endpoint | None:
         window=facts.window,
         max_output_tokens=facts.max_output_tokens,
         is_editors=is_editors,
+        is_hosted=_is_hosted(name, address),
     )
+
+
+def _is_hosted(name: str, address: str | None) -> bool:
+    """Azure and Bedrock have no usual address, and are often chosen so that nothing else is contacted."""
+    usual = (_PROVIDERS | _PRESETS).get(name)
+    if usual is None or name in (*LOCAL_PROVIDERS, EDITOR_PROVIDER):
+        return False
+    return address == usual.base_url
 
 
 def edit_format(settings: Settings, endpoint: Endpoint) -> Literal["edit", "patch"]:

@@ -20,6 +20,7 @@ class Charge:
     seconds: float
     first_token_seconds: float | None
     estimated: bool = False  # in whole or in part, by us
+    split_estimated: bool = True  # some segments were sized by their bytes, with no tokenizer
 
 
 @dataclass(frozen=True)

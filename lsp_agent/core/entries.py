@@ -68,6 +68,14 @@ class Compacted:
 
 
 @dataclass(frozen=True)
+class Counted:
+    """The tokenizer's count of all texts that it had not counted yet: those already sent, and the rest."""
+
+    sent: dict[Segment, int]
+    unsent: dict[Segment, int]
+
+
+@dataclass(frozen=True)
 class Rewound:
     """A reset: the conversation and the draft are as they were before this turn, counting from 1."""
 
@@ -281,6 +289,7 @@ Entry: TypeAlias = (
     | Undone
     | ImageStored
     | Committed
+    | Counted
     | Writing
     | RolledBack
     | Renamed

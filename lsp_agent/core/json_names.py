@@ -42,6 +42,7 @@ ENTRY_KINDS: dict[str, type] = {
     "configured": entries.Configured,
     "restarted": entries.Restarted,
     "compacted": entries.Compacted,
+    "counted": entries.Counted,
     "rewound": entries.Rewound,
     "steered": entries.Steered,
     "delegated": entries.Delegated,
@@ -70,6 +71,7 @@ KEYS: dict[type, dict[str, str]] = {
     entries.Opened: _keys("session root client"),
     entries.Configured: _keys("model effort system tools window provider_compacts long_cache"),
     entries.Restarted: _keys("reason"),
+    entries.Counted: _keys("sent unsent"),
     entries.Compacted: _keys("layer messages tokens tokens_before"),
     entries.Rewound: _keys("turn"),
     entries.Steered: _keys("text attachments caption"),
@@ -96,7 +98,10 @@ KEYS: dict[type, dict[str, str]] = {
     entries.Renamed: _keys("title"),
     entries.TurnEnded: _keys("state summary key interrupted"),
     # Values inside entries.
-    Charge: _keys("turn model usage segments cost saved cache_miss seconds first_token_seconds estimated"),
+    Charge: _keys(
+        "turn model usage segments cost saved cache_miss seconds first_token_seconds estimated "
+        "split_estimated"
+    ),
     Diagnostic: _keys("path range severity source code message line_text notes related"),
     Report: _keys(
         "verdict judged fixed unmet remaining new suppressions gaps checkers errors_before "

@@ -133,6 +133,17 @@ class ToolResult:
 Message: TypeAlias = Prompt | Reply | ToolResult
 
 
+def texts_in(messages: Iterable[Message]) -> Iterator[tuple[Segment, str]]:
+    for message in messages:
+        match message:
+            case Prompt(parts):
+                yield from ((part.segment, part.text) for part in parts)
+            case Reply():
+                yield "history", message.written
+            case ToolResult(text=text):
+                yield "tool_results", text
+
+
 def images_in(messages: Iterable[Message]) -> Iterator[Image]:
     for message in messages:
         if isinstance(message, Prompt):

@@ -28,6 +28,7 @@ class Endpoint:
     window: int | None = None
     max_output_tokens: int | None = None
     is_editors: bool = False  # the editor makes the requests, so there is no address and no key
+    is_hosted: bool = False  # a known provider, at its usual address on the internet
 
     @property
     def provider(self) -> str:

@@ -1,15 +1,16 @@
 """Folds the log into a charge for each request, with its tokens shared out among the segments."""
 
 import json
-from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass, field
+from typing import get_args
 
 from lsp_agent.core.billing import Bill, Charge
 from lsp_agent.core.entries import (
     Checked,
     Compacted,
     Configured,
+    Counted,
     Delegated,
     Prompted,
     Record,
@@ -20,17 +21,16 @@ from lsp_agent.core.entries import (
     TurnStarted,
 )
 from lsp_agent.core.json_names import as_json
-from lsp_agent.core.messages import Reply, Segment, Usage
-from lsp_agent.core.text import estimate_tokens
+from lsp_agent.core.messages import Reply, Segment, Usage, texts_in
 from lsp_agent.ledger.cache import CacheWatch
+from lsp_agent.ledger.sizes import Sizes
 
 _PREFIX: tuple[Segment, ...] = ("system", "tools")
+_CONVERSATION = tuple(name for name in get_args(Segment) if name not in _PREFIX)
 
 
 @dataclass
 class Ledger:
-    """The provider's count always wins. Estimates only share it out, and size what is not sent yet."""
-
     charges: list[Charge] = field(default_factory=list)
     delegated: list[Charge] = field(default_factory=list)
     turn: int = 0
@@ -38,9 +38,8 @@ class Ledger:
     turn_cost: float = 0.0  # of the requests whose price is known
     cache: CacheWatch = field(default_factory=CacheWatch)
     _model: str = ""
-    _counted: Counter[Segment] = field(default_factory=Counter)  # as the provider last counted the request
-    _estimated: Counter[Segment] = field(default_factory=Counter)  # added since
-    _before_turns: list[tuple[str, Counter[Segment]]] = field(default_factory=list)
+    sizes: Sizes = field(default_factory=Sizes)
+    _before_turns: list[tuple[str, Sizes]] = field(default_factory=list)
 
     @classmethod
     def of(cls, records: Iterable[Record]) -> "Ledger":
@@ -60,52 +59,50 @@ class Ledger:
 
     @property
     def next_request_tokens(self) -> int:
-        return self._counted.total() + self._estimated.total()
+        return self.sizes.total
 
     @property
     def likely_input(self) -> Usage:
         """Of the next request, if all that the last one sent comes from the cache."""
-        return Usage(input=self._estimated.total(), cache_read=self._counted.total())
+        return Usage(input=self.sizes.added.total(), cache_read=self.sizes.counted.total())
 
     @property
     def prefix_tokens(self) -> int:
-        return sum(self._counted[name] + self._estimated[name] for name in _PREFIX)
+        return sum(self.sizes.counted[name] + self.sizes.added[name] for name in _PREFIX)
 
     def add(self, record: Record) -> None:
         self.cache.notice(record.entry)
         match record.entry:
             case Configured(model, _, system, tools) if model != self._model:
                 self._model = model
-                self._estimate_again()
-                self._estimated["system"] = estimate_tokens(system)
-                schemas = json.dumps(as_json(tools), separators=(",", ":"))
-                self._estimated["tools"] = estimate_tokens(schemas)
-            case Restarted() | Compacted() as reset:
-                self._estimate_again()
-                self._estimated = Counter({name: self._estimated[name] for name in _PREFIX})
-                self._estimated.update(reset.tokens if isinstance(reset, Compacted) else {})
+                self.sizes = self.sizes.uncounted(without=_PREFIX)
+                self.sizes.add_text("system", system)
+                self.sizes.add_text("tools", json.dumps(as_json(tools), separators=(",", ":")))
+            case Restarted():
+                self.sizes = self.sizes.uncounted(without=_CONVERSATION)
+            case Compacted(messages=messages, tokens=tokens):
+                self.sizes = self.sizes.uncounted(without=_CONVERSATION)
+                self.sizes.add_guess(tokens, texts_in(messages))
             case Rewound(turn):
                 self._model, sizes = self._before_turns[turn - 1]
-                self._counted = Counter()
-                self._estimated = Counter(sizes)
+                self.sizes = sizes.uncounted()
+            case Counted(sent, unsent):
+                self.sizes.replace_guesses(sent, unsent)
             case Delegated(charge=charge):
                 self.delegated.append(charge)
                 self.turn_cost += charge.cost or 0
             case TurnStarted():
-                self._before_turns.append((self._model, self._counted + self._estimated))
+                self._before_turns.append((self._model, self.sizes.uncounted()))
                 self.turn, self.turn_began, self.turn_cost = self.turn + 1, record.at, 0.0
             case Prompted(parts):
                 for part in parts:
-                    self._estimated[part.segment] += estimate_tokens(part.text) + (
-                        part.image.tokens if part.image else 0
-                    )
+                    self.sizes.add_text(part.segment, part.text)
+                    self.sizes.added[part.segment] += part.image.tokens if part.image else 0
             case ToolRan(result, delivered=delivered):
-                self._estimated[delivered.segment if delivered else "tool_results"] += estimate_tokens(
-                    result.text
-                )
-                self._estimated["images"] += result.image.tokens if result.image else 0
+                self.sizes.add_text(delivered.segment if delivered else "tool_results", result.text)
+                self.sizes.added["images"] += result.image.tokens if result.image else 0
             case Checked(told=told):
-                self._estimated["diagnostics"] += estimate_tokens(told)
+                self.sizes.add_text("diagnostics", told)
             case Requested() as request:
                 self._charge(request, record.at)
 
@@ -113,44 +110,23 @@ class Ledger:
         reply, usage = request.attempt.result, request.attempt.usage
         if not request.is_billed:
             return
+        if usage.whole_input:
+            self.sizes = self.sizes.shared_out(usage.whole_input)
         cost, uncached = request.cost, request.cost_without_cache
         charge = Charge(
             turn=self.turn,
             model=self._model,
             usage=usage,
-            segments=self._count(usage.whole_input),
+            segments=dict(self.sizes.counted) if usage.whole_input else {},
             cost=cost,
             saved=None if cost is None or uncached is None else uncached - cost,
             cache_miss=self.cache.explain(request, at),
             seconds=request.seconds,
             first_token_seconds=request.first_token_seconds,
             estimated=request.estimated,
+            split_estimated=bool(self.sizes.sent.texts),
         )
         self.charges.append(charge)
         self.turn_cost += cost or 0
         if isinstance(reply, Reply):
-            self._estimated["history"] += estimate_tokens(reply.written)
-
-    def _count(self, total: int) -> dict[Segment, int]:
-        """What was counted before keeps its share, so a segment's figure changes only when it does."""
-        if not total:
-            return {}
-        if total <= self._counted.total() or not self._estimated.total():
-            self._estimate_again()
-        self._counted += Counter(_shared_out(total - self._counted.total(), +self._estimated))
-        self._estimated = Counter()
-        return dict(self._counted)
-
-    def _estimate_again(self) -> None:
-        self._estimated = self._counted + self._estimated
-        self._counted = Counter()
-
-
-def _shared_out(total: int, weights: Mapping[Segment, int]) -> dict[Segment, int]:
-    """Whole numbers in proportion to the weights, which add up to the total exactly."""
-    shares: dict[Segment, int] = {}
-    weight_left = sum(weights.values())
-    for name, weight in weights.items():
-        shares[name] = round(total * weight / weight_left)
-        total, weight_left = total - shares[name], weight_left - weight
-    return shares
+            self.sizes.add_text("history", reply.written)

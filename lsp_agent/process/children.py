@@ -1,7 +1,9 @@
 """Starts a child, and ends it with all that it started."""
 
 import asyncio
+import os
 import subprocess
+import sys
 import threading
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
@@ -28,6 +30,20 @@ async def spawn(
     assert process.stdin
     process.stdin.write(start.go)
     return process
+
+
+async def spawn_module(
+    name: str, project: Path, arguments: Sequence[str] = (), environment: Mapping[str, str] | None = None
+) -> asyncio.subprocess.Process:
+    """Start a module of ours in another Python, which imports nothing from the project."""
+    variables = {**(environment or {}), "PYTHONPATH": await asyncio.to_thread(_import_path, project)}
+    return await spawn([sys.executable, "-P", "-m", name, *arguments], Path(sys.base_prefix), variables)
+
+
+def _import_path(project: Path) -> str:
+    """Ours, less the project's folders. Python itself finds a virtual environment that is in the project."""
+    folders = (Path(entry).resolve() for entry in sys.path if Path(entry).is_absolute())
+    return os.pathsep.join(str(folder) for folder in folders if not folder.is_relative_to(project))
 
 
 async def end(process: asyncio.subprocess.Process) -> None:

@@ -4,7 +4,6 @@ import asyncio
 import logging
 import marshal
 import os
-import sys
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -45,18 +44,10 @@ class Parser:
 
     async def _ask_worker(self, files: Sequence[tuple[str, str]]) -> list[Record]:
         if not self._process:
-            environment = {"PYTHONPATH": await asyncio.to_thread(_import_path, self._project)}
-            command = [sys.executable, "-P", "-m", worker.__name__]
-            self._process = await process.spawn(command, Path(sys.base_prefix), environment)
+            self._process = await process.spawn_module(worker.__name__, self._project)
         requests, replies = self._process.stdin, self._process.stdout
         assert requests and replies
         requests.write(worker.framed(files))
         await requests.drain()
         (length,) = worker.LENGTH.unpack(await replies.readexactly(worker.LENGTH.size))
         return list(map(Record._make, marshal.loads(await replies.readexactly(length))))
-
-
-def _import_path(project: Path) -> str:
-    """Ours, less the project's folders. Python itself finds a virtual environment that is in the project."""
-    folders = (Path(entry).resolve() for entry in sys.path if Path(entry).is_absolute())
-    return os.pathsep.join(str(folder) for folder in folders if not folder.is_relative_to(project))

@@ -207,8 +207,8 @@ class Transcript:
                 self._prompt(entry)
             case entries.Requested(attempt) if isinstance(attempt.result, Reply):
                 self._reply(attempt.result, attempt.response_id)
-            case entries.Requested() | entries.Delegated():
-                pass  # these only cost
+            case entries.Requested() | entries.Delegated() | entries.Counted():
+                pass  # these are for the ledger
             case entries.ToolRan():
                 self._close_call(entry)
             case entries.Checked(report, call_id, told):

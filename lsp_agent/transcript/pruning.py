@@ -16,6 +16,7 @@ from lsp_agent.core.messages import (
     ToolCall,
     ToolResult,
     images_in,
+    texts_in,
 )
 from lsp_agent.core.text import estimate_tokens
 
@@ -32,15 +33,8 @@ _MAX_CLOSING = 1500
 def weights(messages: Sequence[Message]) -> Counter[Segment]:
     """Estimated tokens."""
     sizes: Counter[Segment] = Counter()
-    for message in messages:
-        match message:
-            case Prompt(parts):
-                for part in parts:
-                    sizes[part.segment] += estimate_tokens(part.text)
-            case Reply():
-                sizes["history"] += estimate_tokens(message.written)
-            case ToolResult(text=text):
-                sizes["tool_results"] += estimate_tokens(text)
+    for segment, text in texts_in(messages):
+        sizes[segment] += estimate_tokens(text)
     sizes.update({"images": tokens} if (tokens := sum(image.tokens for image in images_in(messages))) else {})
     return sizes
 

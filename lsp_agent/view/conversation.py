@@ -149,7 +149,7 @@ class Conversation:
             case _:
                 if remark := self._remark(entry):
                     self.items.append(remark)
-        if not isinstance(entry, entries.Checked | entries.Renamed | entries.ImageStored):
+        if not isinstance(entry, entries.Checked | entries.Renamed | entries.ImageStored | entries.Counted):
             self._latest = entry
 
     def _images(self, holders: Iterable[Attachment | ToolResult]) -> tuple[str, ...]:

@@ -113,7 +113,8 @@ def _request(number: int, charge: Charge, window: int) -> RequestView:
         seconds=charge.seconds,
         first_token_seconds=charge.first_token_seconds,
         cost=charge.cost,
-        figures=f"{usage.whole_input:,} in · {cached} · {charge.seconds:.1f} s · {dollars(charge.cost)}",
+        figures=f"{usage.whole_input:,} in · {cached} · {charge.seconds:.1f} s · {dollars(charge.cost)}"
+        + " · split estimated" * charge.split_estimated,
     )
 
 

@@ -16,7 +16,7 @@ from tests.support.model_server import say
 from tests.support.scenario import Scenario
 
 KEPT = sorted((REPOSITORY / "tests/formats").glob("*/observed.json"))
-UNRELEASED = {"Writing", "RolledBack", "Renamed", "Committed", "ImageStored"}
+UNRELEASED = {"Writing", "RolledBack", "Renamed", "Committed", "ImageStored", "Counted"}
 each_release = pytest.mark.parametrize("file", KEPT, ids=lambda file: file.parent.name)
 
 

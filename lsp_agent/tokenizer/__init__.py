@@ -1,0 +1,1 @@
+"""Counts tokens with tiktoken, in a process of its own."""
