@@ -1,10 +1,8 @@
-"""Finds a name in the declaration files of a TypeScript library, where no language server can be asked.
-
-This reads the disk.
-"""
+"""Follows TypeScript's imports, where no language server can be asked. This reads the disk."""
 
 import json
 import os
+import posixpath
 import re
 from collections.abc import Iterator
 from contextlib import suppress
@@ -13,28 +11,44 @@ from pathlib import Path
 
 from lsp_agent.checkers.languages.typescript.sources import package_name
 from lsp_agent.project.libraries import is_in_a_library, path_of
-from lsp_agent.symbols.outline import Definition, definitions
 from lsp_agent.workspace.snapshot import Snapshot
 
-_IMPORT = re.compile(r"""^\s*import\s([^'";]+)\sfrom\s*['"]([\w@][^'"]*)['"]""", re.MULTILINE)
+_IMPORT = re.compile(r"""^\s*import\s([^'";]+)\sfrom\s*['"]([^'"]+)['"]""", re.MULTILINE)
 _RELATIVE = re.compile(r"""(?:from|require\(|path=)\s*['"](\.[^'"]*)['"]""")
-_SCRIPT_ENDING = re.compile(r"(\.d)?\.([cm]?)[jt]s$")
+_PASSED_ON = re.compile(r"""\bexport\s[^'";=()]*?\bfrom\s*['"]([^'"]+)['"]""")
+_SCRIPT_ENDING = re.compile(r"(\.d)?\.([cm]?)[jt]sx?$")
 _MAX_FILES = 200
 
 
-def declared_in_a_library(snapshot: Snapshot, path: str, name: str) -> tuple[str, list[Definition]] | None:
-    """For a name that a file imports, or uses as a member of one that it imports."""
-    text = snapshot.text(path)
-    owners = {name, *re.findall(rf"([\w$]+)\.{re.escape(name)}\b", text)}
-    for imported, specifier in _IMPORT.findall(text):
-        if owners.isdisjoint(re.findall(r"[\w$]+", imported)):
-            continue
-        for file in islice(_reached_from(snapshot, [*_entries(snapshot.root / path, specifier)]), _MAX_FILES):
-            declared = snapshot.text(file)
-            found = definitions(file, declared) if name in declared else ()
-            if named := [d for d in found if d.name == name and d.kind not in ("field", "method")]:
-                return file, named
-    return None
+def imported_from(snapshot: Snapshot, path: str, names: set[str] | None = None) -> Iterator[str]:
+    """The modules that a file takes any of these names from, or any name at all."""
+    for imported, specifier in _IMPORT.findall(snapshot.text(path)):
+        if names is None or not names.isdisjoint(re.findall(r"[\w$]+", imported)):
+            yield from _resolved(snapshot, path, specifier)
+
+
+def reached_from(snapshot: Snapshot, modules: list[str]) -> Iterator[str]:
+    """These and the files whose names they may pass on, the nearest first."""
+    files = [*modules]
+    for path in islice(files, _MAX_FILES):
+        yield path
+        text = snapshot.text(path)
+        # A library's bundler imports names in one statement, and exports them in another.
+        specifiers = [*(_RELATIVE.findall(text) if is_in_a_library(path) else ()), *_PASSED_ON.findall(text)]
+        for specifier in dict.fromkeys(specifiers):
+            files += [file for file in _resolved(snapshot, path, specifier) if file not in files]
+
+
+def _resolved(snapshot: Snapshot, importer: str, specifier: str) -> Iterator[str]:
+    file = snapshot.root / importer
+    if not specifier.startswith("."):
+        yield from (path_of(entry, snapshot.root) for entry in _entries(file, specifier))
+    elif is_in_a_library(importer):
+        yield from (path_of(each, snapshot.root) for each in islice(_typed(file.parent, [specifier]), 1))
+    else:
+        wanted = posixpath.normpath(posixpath.join(posixpath.dirname(importer), specifier))
+        inside = () if wanted.startswith("..") else map(posixpath.normpath, _spellings(wanted))
+        yield from islice(filter(snapshot.text, inside), 1)
 
 
 def _entries(importer: Path, specifier: str) -> Iterator[Path]:
@@ -49,7 +63,7 @@ def _entries(importer: Path, specifier: str) -> Iterator[Path]:
             is_by_path = isinstance(exports, dict) and any(key.startswith(".") for key in exports)
             exported = exports.get(f"./{inner}" if inner else ".") if is_by_path else exports
             usual = [inner] if inner else [*map(manifest.get, ("types", "typings", "main")), "index"]
-            yield from islice(_declarations(folder, [*_strings(exported), *_strings(usual)]), 1)
+            yield from islice(_typed(folder, [*_strings(exported), *_strings(usual)]), 1)
 
 
 def _strings(value: object) -> Iterator[str]:
@@ -62,18 +76,14 @@ def _strings(value: object) -> Iterator[str]:
             yield from _strings(inner)
 
 
-def _declarations(folder: Path, names: list[str]) -> Iterator[Path]:
-    for name in names:
-        beside = _SCRIPT_ENDING.sub(r".d.\2ts", name) if _SCRIPT_ENDING.search(name) else f"{name}.d.ts"
-        files = (Path(os.path.realpath(folder / each)) for each in (beside, f"{name}/index.d.ts"))
-        yield from (file for file in files if is_in_a_library(file.as_posix()) and file.is_file())
+def _typed(folder: Path, names: list[str]) -> Iterator[Path]:
+    """The files of a library that have the types for these."""
+    files = (Path(os.path.realpath(folder / each)) for name in names for each in _spellings(name))
+    return (file for file in files if is_in_a_library(file.as_posix()) and file.is_file())
 
 
-def _reached_from(snapshot: Snapshot, files: list[Path]) -> Iterator[str]:
-    """These and all that they import, the nearest first."""
-    for file in files:
-        path = path_of(file, snapshot.root)
-        yield path
-        for imported in _declarations(file.parent, _RELATIVE.findall(snapshot.text(path))):
-            if imported not in files:
-                files.append(imported)
+def _spellings(name: str) -> list[str]:
+    ending = _SCRIPT_ENDING.search(name)
+    stem, kind = (name[: ending.start()], ending[2]) if ending else (name, "")
+    own = [f"{stem}.d.{kind}ts", f"{stem}.{kind}ts", f"{stem}.tsx"]
+    return [*own, *(f"{name}/index{each}" for each in (".d.ts", ".ts", ".tsx"))]

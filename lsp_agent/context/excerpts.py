@@ -7,6 +7,7 @@ from itertools import chain, groupby, pairwise, takewhile
 
 from rapidfuzz import fuzz
 
+from lsp_agent.context.nearby_files import place_of
 from lsp_agent.core.draft import Shown
 from lsp_agent.core.labels import capped, labelled, numbered_as
 from lsp_agent.core.messages import ContentPart
@@ -15,17 +16,19 @@ from lsp_agent.core.text import Location, digest, estimate_tokens, split_lines
 from lsp_agent.permissions import may_read
 from lsp_agent.project.libraries import is_in_a_library
 from lsp_agent.symbols.outline import Definition, definitions, imports
+from lsp_agent.symbols.tags import VALUE_KINDS
 from lsp_agent.workspace.notebooks import notebook_at
 from lsp_agent.workspace.snapshot import Snapshot
 
 _MARGIN = 12
 _LONGEST_ENCLOSING = 150
 _LONGEST_USED = 20  # a longer definition is shown by its signatures
-_LONGEST_LIBRARY_SIGNATURE = 60  # the parameter that an upgrade renamed may be the last
+_LONGEST_SIGNATURE = 60  # the parameter that was renamed may be the last
 _LONGEST_COMMENT = 40
 _SHORT_FILE = 80
 _FEW_MEMBERS = 8
 _ALL_MEMBERS = 120
+_LIKELY_MEMBERS = 3
 _FUNCTIONS = ("function", "method")
 _COMMENT = re.compile(r"\s*(?://|/\*|\*[\s/]|\*$|#[\s:]|#$|--)")
 _OWN_FIELD = re.compile(r"\s*(?:self|this)\.(\w+)\s*(?::|=(?!=))")
@@ -85,16 +88,20 @@ class Excerpts:
     def add_imports(self, path: str) -> None:
         self.add(path, chain(*(statement.lines for statement in imports(path, self.text(path)))))
 
-    def add_signature(self, place: Location) -> None:
+    def add_signature(self, place: Location, *, whole: bool = False) -> None:
+        """A long one is cut short, unless it is wanted `whole` or is a library's."""
         found = self.defined_at(place)
         if found and is_in_a_library(place.path) and len(found.header) > _LONGEST_USED:
-            first = next(
+            first = next(  # long overloads differ little
                 d for d in definitions(place.path, self.text(place.path)) if _are_overloads(d, found)
             )
-            self.add(place.path, first.header[:_LONGEST_LIBRARY_SIGNATURE])  # long overloads differ little
+            self._add_in(
+                place_of(place.path, first.name, first.name_position), first.header[:_LONGEST_SIGNATURE]
+            )
         elif found:
-            self._add_in(place, found.header[:_LONGEST_USED])
-        elif place.range.start != place.range.end:
+            if not (whole and self._add_in(place, found.header[:_LONGEST_SIGNATURE])):
+                self._add_in(place, found.header[:_LONGEST_USED])
+        elif not self.is_module(place):
             self.add_use(place)
 
     def add_definition(self, place: Location, names: Collection[str], *, in_question: bool = False) -> None:
@@ -107,14 +114,30 @@ class Excerpts:
         if found and is_short and self._add_in(place, found.range.lines) and not in_question:
             return
         self.add_signature(place)
-        is_module = not found and place.range.start == place.range.end
+        is_module = self.is_module(place)
         if is_module and is_in_a_library(place.path) and not in_question:
             return
         if is_module or (found and found.kind not in _FUNCTIONS):
             members = self._members(place.path, found)
+            if place.path.endswith(".go") and is_in_a_library(place.path):  # the others cannot be used
+                members = [member for member in members if member[0][0].isupper()]
             members.sort(key=lambda member: -max((fuzz.WRatio(member[0], name) for name in names), default=0))
-            for _, line in members[: _ALL_MEMBERS if in_question and found else _FEW_MEMBERS]:
-                self.add(place.path, [line])
+            for rank, (_, lines) in enumerate(
+                members[: _ALL_MEMBERS if in_question and found else _FEW_MEMBERS]
+            ):
+                is_likely = in_question and rank < _LIKELY_MEMBERS
+                self.add(place.path, lines[: _LONGEST_USED if is_likely else 1])
+
+    def is_module(self, place: Location) -> bool:
+        """Servers point at a module's start, or at all that follows its first comment."""
+        start, end = place.range.start, place.range.end
+        is_all = start.line < end.line >= len(self.lines(place.path)) - 1
+        return start == end or (is_all and not self.defined_at(place))
+
+    def member_named(self, owner: Location, name: str) -> list[Location]:
+        found = self.defined_at(owner)
+        inside = (d for d in definitions(owner.path, self.text(owner.path)) if found and _is_member(d, found))
+        return [place_of(owner.path, name, d.name_position) for d in inside if d.name == name]
 
     def defined_at(self, place: Location) -> Definition | None:
         start = place.range.start
@@ -157,21 +180,22 @@ class Excerpts:
         above = reversed(self.lines(path)[max(0, span.start - _LONGEST_COMMENT) : span.start])
         return range(span.start - len([*takewhile(_COMMENT.match, above)]), span.stop)
 
-    def _members(self, path: str, owner: Definition | None) -> list[tuple[str, int]]:
-        """Each with its line. In Python and JavaScript, a field may be declared by assigning it."""
+    def _members(self, path: str, owner: Definition | None) -> list[tuple[str, range]]:
+        """Each with its signature's lines. In Python and JavaScript, assigning a field may declare it."""
         found = definitions(path, self.text(path))
         lines = self.lines(path)
-        if owner is None:
-            return [(d.name, d.name_line) for d in found if d.depth == 0]
-        inside = [
-            (d.name, d.name_line)
-            for d in found
-            if (d.depth == owner.depth + 1 and d.name_line in owner.range.lines)
-            or d.qualified_name == f"{owner.qualified_name}.{d.name}"  # in Go and Rust, methods stand apart
-        ]
-        numbers = reversed(owner.range.lines[: len(lines) - owner.range.start.line])
-        fields = {match[1]: number for number in numbers if (match := _OWN_FIELD.match(lines[number]))}
-        return sorted([*inside, *fields.items()], key=lambda member: member[1])
+        own = (d for d in found if (_is_member(d, owner) if owner else d.depth == 0))
+        inside = [(d.name, range(d.name_line, d.header.stop)) for d in own]
+        numbers = reversed(owner.range.lines[: len(lines) - owner.range.start.line] if owner else ())
+        fields = {match[1]: range(n, n + 1) for n in numbers if (match := _OWN_FIELD.match(lines[n]))}
+        return sorted([*inside, *fields.items()], key=lambda member: member[1].start)
+
+
+def _is_member(one: Definition, owner: Definition) -> bool:
+    """In Go and Rust, methods stand apart. The outline does not nest those of an object in its variable."""
+    depth = owner.depth if owner.kind in VALUE_KINDS else owner.depth + 1
+    is_inside = one != owner and one.depth == depth and one.name_line in owner.range.lines
+    return is_inside or one.qualified_name == f"{owner.qualified_name}.{one.name}"
 
 
 def _are_overloads(one: Definition, other: Definition) -> bool:

@@ -9,10 +9,11 @@ from lsp_agent.checkers import Checks
 from lsp_agent.context.excerpts import Excerpts
 from lsp_agent.context.git_state import git_state
 from lsp_agent.context.libraries import libraries_text
-from lsp_agent.context.lookups import Lookups, Subject
+from lsp_agent.context.lookups import Lookups
 from lsp_agent.context.mentions import add_mentions, add_named_files, add_names, named_places
 from lsp_agent.context.navigator import Navigator, without_standard
 from lsp_agent.context.packages import packages_text
+from lsp_agent.context.subject import Subject
 from lsp_agent.core.checks import Diagnostic
 from lsp_agent.core.draft import Shown
 from lsp_agent.core.entries import Stepped
@@ -61,7 +62,8 @@ async def gather_opening(
     """
     map_budget = 0 if task.targets else int(budget * _MAP_SHARE)
     excerpts = Excerpts(snapshot, task.path_scope, budget - map_budget)
-    lookups = Lookups(excerpts, lambda path: Navigator(snapshot, path, checks, index))
+    workspace = (await checks.selection(snapshot)).workspace
+    lookups = Lookups(excerpts, lambda path: Navigator(snapshot, workspace, path, checks, index))
     targets = await _targets_now(snapshot, task, transcript, checks)
     live = [found for found in task.diagnostics if may_read(task.path_scope, found.path)][:MAX_DIAGNOSTICS]
 
@@ -84,7 +86,8 @@ async def gather_opening(
             await lookups.add_what_it_depends_on(subjects[:MAX_DIAGNOSTICS])
             nearby = await _others_nearby(snapshot, checks, excerpts, targets)
     except TimeoutError:
-        by_name = Lookups(excerpts, lambda path: Navigator(snapshot, path, None, index))
+        by_name = Lookups(excerpts, lambda path: Navigator(snapshot, workspace, path, None, index))
+        by_name.involved = lookups.involved
         with suppress(TimeoutError):
             async with asyncio.timeout(_MAP_SECONDS):
                 await by_name.add_what_it_depends_on(subjects[:MAX_DIAGNOSTICS])
@@ -100,7 +103,6 @@ async def gather_opening(
         map_budget and "map" not in transcript.state.sources
     ):  # a follow-up's words say little about where to look
         at_hand = [*mentioned, *([task.selection.path] if task.selection else []), *task.open_files]
-        workspace = (await checks.selection(snapshot)).workspace
         overview += await asyncio.to_thread(list, _packages(snapshot, task, workspace, members, at_hand))
         overview += await asyncio.to_thread(list, _map(snapshot, task, index, at_hand, map_budget))
     involved = [path for path in lookups.involved if may_read(task.path_scope, path)]

@@ -1,53 +1,26 @@
 """Looks up the definitions, callers and types that a task is likely to need, the most useful first."""
 
 import asyncio
-import builtins
-import keyword
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
 from functools import partial
-from itertools import chain
+from itertools import chain, filterfalse
 
 from lsp_agent.context.excerpts import Excerpts
-from lsp_agent.context.navigator import Navigator, place_of
-from lsp_agent.core.text import Location, Position
+from lsp_agent.context.navigator import Navigator, Places
+from lsp_agent.context.nearby_files import place_of
+from lsp_agent.context.subject import MAX_LINES, MAX_NAMES, Subject, distinct
+from lsp_agent.core.text import Location
 from lsp_agent.symbols.outline import Reference, references
 from lsp_agent.symbols.paths import is_test
-from lsp_agent.symbols.syntax import parse
 
-_MAX_LINES = 8  # of a subject, whose every name is looked up
-_MAX_NAMES = 40
 _MAX_CALLERS = 4
 _MAX_WITH_CALLERS = 3
 _BASE_LEVELS = 3
 _MAX_OUTSIDE = 2
 _MAX_SIGNATURE = 500
-_WELL_KNOWN = {*keyword.kwlist, *dir(builtins)}
 _OWN_CLASS = ("self", "cls", "this", "super")
-_ABOUT_MEMBERS = re.compile(
-    r"attribute|member|property|field|method|\bkey\b|known parameter|not exist", re.IGNORECASE
-)
-_NAME = re.compile(r"[^\W\d]\w*")
-
-
-@dataclass(frozen=True)
-class Subject:
-    """A diagnostic or, with no message, a place that the user points at."""
-
-    place: Location
-    related: Sequence[Location] = ()
-    message: str = ""
-
-    @property
-    def lacks_a_member(self) -> bool:
-        return bool(_ABOUT_MEMBERS.search(self.message))
-
-    @property
-    def quoted_names(self) -> list[str]:
-        quoted = " ".join(re.findall(r"[`'‘]([^`'’]+)[`'’]", self.message))
-        return [name for name in dict.fromkeys(_NAME.findall(quoted)) if name not in _WELL_KNOWN][:6]
 
 
 class Lookups:
@@ -79,29 +52,32 @@ class Lookups:
     async def _add_what_its_lines_name(self, subject: Subject) -> None:
         """The definition of each name there, that of its type, and those that the message mentions."""
         navigator = self._navigate(subject.place.path)
-        names = await asyncio.to_thread(self._names_on_lines, subject.place)
+        names, stranded = await asyncio.to_thread(self._names_of, subject)
         defined = await navigator.definitions(names)
         typed = await navigator.types(names)
         found = [*chain(*defined, *typed)]
         titles = await asyncio.to_thread(lambda: {p: self._title(p) for p in found})
         mentioned = [place for place in found if titles[place] in subject.quoted_names]
-        for name in subject.quoted_names:
-            if name not in titles.values():
-                mentioned += await navigator.named(name)
+        unseen = [name for name in subject.quoted_names if name not in titles.values()]
+        mentioned += await self._named(navigator, unseen, found)
         mentioned += subject.related
-        if any(name.name in _OWN_CLASS for name in names) and subject.lacks_a_member:
-            around = await asyncio.to_thread(self._excerpts.enclosing, subject.place)
-            classes = [
-                place_of(subject.place.path, d.name, d.name_position) for d in around if d.kind == "class"
-            ]
-            mentioned += classes[-1:]
+        lost = (
+            name
+            for name, places in zip(names, defined, strict=True)
+            if subject.is_about(name) and all(_is_at(subject.place, place) for place in places)
+        )
+        owners, likely = await self._in_place_of(next(lost, None), subject, navigator)
+        likely += await self._overridden(subject)
+        likely += await self._named(navigator, stranded, found, types_only=False)
         if subject.lacks_a_member:
+            if any(name.name in _OWN_CLASS for name in names):
+                mentioned += await asyncio.to_thread(self._class_around, subject.place)
             # The type may go unnamed, as a constructor's does. Then it is one of those on the lines.
-            mentioned = mentioned or found
+            mentioned = [*mentioned, *owners] or found
             mentioned += await self._bases(mentioned)
-        self.involved |= dict.fromkeys(place.path for place in (*mentioned, *found))
+        self.involved |= dict.fromkeys(place.path for place in (*mentioned, *likely, *found))
         add = partial(self._excerpts.add_definition, names=subject.quoted_names)
-        await self._each(self._excerpts.add_signature, (*mentioned, *found))
+        await self._each(partial(self._excerpts.add_signature, whole=True), (*mentioned, *likely, *found))
         await self._each(partial(add, in_question=subject.lacks_a_member), mentioned)
         await self._each(add, found)
 
@@ -121,7 +97,7 @@ class Lookups:
         names = await asyncio.to_thread(self._names_around, subject.place)
         # A value's trouble starts above it, so the nearest names there come first.
         names.sort(key=lambda name: (name.position.line > line, abs(name.position.line - line)))
-        defined = await self._navigate(path).definitions(_distinct(names))
+        defined = await self._navigate(path).definitions(distinct(names))
         found = [*chain(*defined)]
         await self._each(self._excerpts.add_signature, found)
         if is_test(path) and not subject.message:  # a test's failure lies in the code that it calls
@@ -132,13 +108,51 @@ class Lookups:
         home = await asyncio.to_thread(self._excerpts.home, subject.place)
         if home and not home.name.startswith("__"):
             places = await self._navigate(subject.place.path).callers(home)
-            calls = await asyncio.to_thread(lambda: [p for p in places if not self._excerpts.is_import(p)])
+            calls = await self._not_imports(places)
             await self._each(self._excerpts.add_use, calls[:_MAX_CALLERS])
             if not subject.message and (tests := [place for place in calls if is_test(place.path)]):
                 # One whole test shows what is expected of it, and where and how to write another.
                 uses = Counter(place.path for place in tests)
                 test = max(tests, key=lambda place: uses[place.path])
                 await asyncio.to_thread(self.add_the_code_itself, [Subject(test)])
+
+    async def _in_place_of(
+        self, lost: Reference | None, subject: Subject, navigator: Navigator
+    ) -> tuple[list[Location], list[Location]]:
+        """For a name that its owner lacks: the owner with its type, and what the name may have become."""
+        path = subject.place.path
+        owner = lost and await asyncio.to_thread(lambda: subject.owner_of(lost, self._excerpts.text(path)))
+        if not (lost and owner):
+            return [], []
+        owners = [*chain(*await navigator.definitions([owner]), *await navigator.types([owner]))]
+        modules = await asyncio.to_thread(list, filter(self._excerpts.is_module, owners))
+        # For a package's name, gopls points at its import.
+        here = [subject.place, *(place for place in owners if place.path == path)]
+        if modules or not owners or await self._not_imports(here) != here:
+            return [], [*await navigator.successors(lost.name, modules)]
+        # A member may have moved to another class, or be a subclass's.
+        return owners, [*await navigator.named_near(owners, [lost.name], members=True)]
+
+    async def _named(
+        self, navigator: Navigator, names: Sequence[str], near: Places, *, types_only: bool = True
+    ) -> list[Location]:
+        known = {name: await self._not_imports(await navigator.named(name)) for name in names}
+        unknown = [name for name in names if not known[name] and (name[0].isupper() or not types_only)]
+        return [*chain(*known.values()), *await navigator.named_near(near, unknown)]
+
+    async def _not_imports(self, places: Places) -> list[Location]:
+        return await asyncio.to_thread(list, filterfalse(self._excerpts.is_import, places)) if places else []
+
+    async def _overridden(self, subject: Subject) -> list[Location]:
+        """For an error in a method's signature, the methods that it overrides."""
+        around = await asyncio.to_thread(self._excerpts.enclosing, subject.place)
+        if not (subject.message and around and around[-1].kind in ("method", "field")):
+            return []
+        if subject.place.range.start.line not in around[-1].header:
+            return []
+        bases = await self._bases(await asyncio.to_thread(self._class_around, subject.place))
+        members = (self._excerpts.member_named(base, around[-1].name) for base in bases)
+        return await asyncio.to_thread(list, chain.from_iterable(members))
 
     async def _bases(self, places: Sequence[Location]) -> list[Location]:
         """A member that a class lacks may have been lost from one that it inherits from."""
@@ -147,10 +161,15 @@ class Lookups:
             above: list[Location] = []
             for place in dict.fromkeys(places):
                 owner = await asyncio.to_thread(self._excerpts.defined_at, place)
-                if owner and owner.kind in ("class", "interface"):
-                    header = range(owner.name_line, owner.header.stop)
+                if owner and owner.kind in ("class", "interface", "type"):
+                    is_alias = owner.kind == "type"
+                    header = (
+                        owner.range.lines[:MAX_LINES]
+                        if is_alias
+                        else range(owner.name_line, owner.header.stop)
+                    )
                     names = await asyncio.to_thread(self._references_in, place.path, header)
-                    above += chain(*await self._navigate(place.path).definitions(_distinct(names)))
+                    above += chain(*await self._navigate(place.path).definitions(distinct(names)))
             places = [place for place in above if place not in found]
             found += places
         return found
@@ -163,28 +182,25 @@ class Lookups:
         found = self._excerpts.defined_at(place)
         return found.name if found else None
 
-    def _names_on_lines(self, place: Location) -> list[Reference]:
-        lines = self._excerpts.lines(place.path)
-        # An argument of a call that spans lines is not on the line that names what is called.
-        syntax = parse(place.path, self._excerpts.text(place.path))
-        around = syntax.enclosing(place.range.start) if syntax else ()
-        calls = [node.start_point.row for node in around if "call" in node.type][:2]
-        numbers = (number for number in (*place.range.lines[:_MAX_LINES], *calls) if number < len(lines))
-        names = [Reference(m[0], Position(n, m.start())) for n in numbers for m in _NAME.finditer(lines[n])]
-        names.sort(key=lambda name: not place.range.start <= name.position < place.range.end)
-        return _distinct([name for name in names if not keyword.iskeyword(name.name)])
+    def _class_around(self, place: Location) -> list[Location]:
+        classes = [d for d in self._excerpts.enclosing(place) if d.kind == "class"]
+        return [place_of(place.path, d.name, d.name_position) for d in classes[-1:]]
+
+    def _names_of(self, subject: Subject) -> tuple[list[Reference], list[str]]:
+        text = self._excerpts.text(subject.place.path)
+        return subject.names(text), subject.stranded_names(text)
 
     def _names_around(self, place: Location) -> list[Reference]:
         home = self._excerpts.home(place)
         line = place.range.start.line
         return self._references_in(
-            place.path, home.range.lines if home else range(max(0, line - _MAX_NAMES), line + 1)
+            place.path, home.range.lines if home else range(max(0, line - MAX_NAMES), line + 1)
         )
 
     def _references_in(self, path: str, lines: range) -> list[Reference]:
         return [name for name in references(path, self._excerpts.text(path)) if name.position.line in lines]
 
 
-def _distinct(names: Sequence[Reference]) -> list[Reference]:
-    first = {name.name: name for name in reversed(names)}
-    return [name for name in names if first[name.name] is name][:_MAX_NAMES]
+def _is_at(place: Location, other: Location) -> bool:
+    """TypeScript says that a failed import defines its name."""
+    return place.path == other.path and place.range.touches(other.range)

@@ -10,7 +10,7 @@ from contextlib import suppress
 from itertools import chain, islice
 
 from lsp_agent.context.excerpts import Excerpts
-from lsp_agent.context.navigator import place_of
+from lsp_agent.context.nearby_files import place_of
 from lsp_agent.core.errors import ToolError, UserError
 from lsp_agent.core.images import is_named_as_an_image
 from lsp_agent.core.text import Location, Position, Range

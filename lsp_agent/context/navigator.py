@@ -2,13 +2,17 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
+from itertools import chain, islice
 from typing import TypeVar
 
 from lsp_agent.checkers import Checks
 from lsp_agent.checkers.lsp.client import LanguageClient
-from lsp_agent.context.declarations import declared_in_a_library
-from lsp_agent.core.text import Location, Position, Range
-from lsp_agent.project.libraries import is_standard
+from lsp_agent.context.declarations import imported_from
+from lsp_agent.context.imports import modules_with
+from lsp_agent.context.nearby_files import namesakes, offered_by, place_of, successors
+from lsp_agent.core.text import Location
+from lsp_agent.project import Workspace
+from lsp_agent.project.libraries import Library, is_in_a_library, is_standard, library_of
 from lsp_agent.symbols.index import SymbolIndex
 from lsp_agent.symbols.outline import Definition, Reference, definitions, references
 from lsp_agent.workspace.snapshot import Snapshot
@@ -18,13 +22,18 @@ Places = Sequence[Location]
 
 _MAX_NAMESAKES = 3  # the map knows names, not types: with more, it cannot say which is meant
 _MAX_CALLING_FILES = 6
+_MAX_SEARCHED_HOMES = 5
+_ALL_SYMBOLS_KNOWN = (".py", ".pyi")  # ty, which is always there, lists the whole project's
 
 
 class Navigator:
     """For the names in one file."""
 
-    def __init__(self, snapshot: Snapshot, path: str, checks: Checks | None, index: SymbolIndex) -> None:
+    def __init__(
+        self, snapshot: Snapshot, workspace: Workspace, path: str, checks: Checks | None, index: SymbolIndex
+    ) -> None:
         self._snapshot = snapshot
+        self._workspace = workspace
         self._path = path
         self._checks = checks
         self._index = index
@@ -50,6 +59,36 @@ class Navigator:
             found = await asyncio.to_thread(self._in_map, name)
         return without_standard(found)[:_MAX_NAMESAKES]
 
+    async def named_near(self, places: Places, names: Sequence[str], *, members: bool = False) -> Places:
+        """For names that `named` does not know: in the libraries of these places, or an unindexed project."""
+
+        def search() -> Places:
+            # A type may be inferred from any import, and be named nowhere in the file.
+            imported = () if members else imported_from(self._snapshot, self._path)
+            nearest: dict[Library | None, str] = {}
+            for path in (*(place.path for place in places), self._path, *imported):
+                nearest.setdefault(
+                    library_of(self._snapshot.root / path) if is_in_a_library(path) else None, path
+                )
+            if self._index.is_complete or self._path.endswith(_ALL_SYMBOLS_KNOWN):
+                del nearest[None]
+            found: dict[str, Places] = {}
+            for path in islice(nearest.values(), _MAX_SEARCHED_HOMES):
+                found |= namesakes(self._snapshot, path, {*names} - found.keys(), members=members)
+            return [*chain(*found.values())]
+
+        return await asyncio.to_thread(search) if names else ()
+
+    async def successors(self, name: str, modules: Places) -> Places:
+        """What a name that its module lacks may have become. With no `modules`, the imports say which."""
+
+        def search() -> Places:
+            imported = modules_with(self._snapshot, self._workspace, self._path, name)
+            module = modules[0].path if modules else next(imported, None)
+            return successors(self._snapshot, module, name) if module else ()
+
+        return await asyncio.to_thread(search)
+
     async def callers(self, callee: Definition) -> Places:
         found = await self._ask(lambda q: q.locate("references", self._path, [callee.name_position]))
         return await asyncio.to_thread(self._users_in_map, callee.name) if found is None else sorted(found[0])
@@ -60,9 +99,9 @@ class Navigator:
     def _in_map(self, name: str) -> Places:
         if nearby := self._defined_in(self._path, name):
             return nearby[:_MAX_NAMESAKES]
-        if declared := declared_in_a_library(self._snapshot, self._path, name):
-            path, overloads = declared
-            return [place_of(path, name, each.name_position) for each in overloads[:_MAX_NAMESAKES]]
+        for module in modules_with(self._snapshot, self._workspace, self._path, name):
+            if offered := offered_by(self._snapshot, module, name, self._path):
+                return offered
         found = self._index.find(self._snapshot, name, exact=True, limit=_MAX_NAMESAKES + 1)
         paths = dict.fromkeys(symbol.path for symbol in found if len(found) <= _MAX_NAMESAKES)
         return [place for path in paths for place in self._defined_in(path, name)]
@@ -87,7 +126,3 @@ class Navigator:
 def without_standard(places: Places) -> Places:
     """A model knows the standard library."""
     return [place for place in places if not is_standard(place.path)]
-
-
-def place_of(path: str, name: str, start: Position) -> Location:
-    return Location(path, Range(start, Position(start.line, start.column + len(name))))

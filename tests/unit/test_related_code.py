@@ -2,7 +2,7 @@ import pytest
 
 from lsp_agent.checkers.grouping import related_groups
 from lsp_agent.context.excerpts import Excerpts
-from lsp_agent.context.navigator import place_of
+from lsp_agent.context.nearby_files import place_of
 from lsp_agent.core.checks import Diagnostic
 from lsp_agent.core.tasks import PathScope
 from lsp_agent.core.text import Position
