@@ -1,8 +1,15 @@
-"""How often the symbol map ranks first the file that an issue's real fix changed. No model is involved.
+"""How often the symbol map ranks first a file that a real change touched, beside BM25. No model is involved.
+
+    python -m benchmarks.localisation issues ISSUES_JSONL CLONES_FOLDER
+    python -m benchmarks.localisation commits [--each N] CLONE...
 
 ISSUES_JSONL has an issue a line, with `repo`, `base_commit`, `problem_statement` and `patch` under the key
-`meta_data`. CLONES_FOLDER has a git clone for each repository, named `name` or `owner__name`. The clones
-are only read: each commit is checked out in a temporary folder.
+`meta_data`. CLONES_FOLDER has a git clone for each repository, named `name` or `owner__name`.
+
+With `commits`, a commit's message is the query, on its parent. The newest commits are taken that have a
+subject of three words or more, and modify one to five source files that are not tests. Those are the answer.
+
+The clones are only read: each commit is checked out in a temporary folder.
 """
 
 import argparse
@@ -12,13 +19,16 @@ import re
 import subprocess
 import sys
 from collections import Counter, defaultdict
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
+from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from benchmarks import bm25
 from lsp_agent.symbols.index import SymbolIndex
-from lsp_agent.symbols.languages import LANGUAGES
+from lsp_agent.symbols.languages import LANGUAGES, language_of
 from lsp_agent.workspace.snapshot import Snapshot
 from lsp_agent.workspace.traversal import IGNORE_FILES
 from lsp_agent.workspace.tree import Tree
@@ -26,6 +36,13 @@ from lsp_agent.workspace.tree import Tree
 CUTOFFS = (1, 5, 10)
 # No other file affects the map, and a clone may lack its large data files.
 INDEXED_FILES = (*IGNORE_FILES, *(f"*{ending}" for language in LANGUAGES for ending in language.extensions))
+MOST_FILES = 5
+# The product has its own idea of a test, which is part of what is measured.
+TEST = re.compile(r"(^|/)(tests?|__tests__|testdata)/|[._-](test|spec)(-d)?\.\w+$|(^|/)test_")
+TRAILER = re.compile(r"(?im)^[\w-]+-by:.*$")
+METHODS = ("the map", "BM25", "BM25, no tests")
+
+Tally = Counter[tuple[str, int] | str]
 
 
 @dataclass(frozen=True)
@@ -50,7 +67,20 @@ def read_issues(file: Path) -> list[Issue]:
 
 def git(folder: Path, *arguments: str) -> str:
     command = ["git", "-C", str(folder), *arguments]
-    return subprocess.run(command, capture_output=True, check=True, text=True).stdout
+    return subprocess.run(command, capture_output=True, check=True, text=True, errors="replace").stdout
+
+
+def read_commits(clone: Path) -> Iterator[Issue]:
+    """The newest first."""
+    log = git(
+        clone, "log", "--no-merges", "--no-renames", "--name-status", "-2000", "--format=%x01%P%x00%B%x00"
+    )
+    for entry in log.split("\x01")[1:]:
+        parent, message, files = entry.split("\0")
+        modified = re.findall(r"(?m)^M\t(.+)$", files)
+        sources = frozenset(path for path in modified if language_of(path) and not TEST.search(path))
+        if parent and 0 < len(sources) <= MOST_FILES and len(message.partition("\n")[0].split()) >= 3:
+            yield Issue(str(clone), parent, TRAILER.sub("", message).strip(), sources)
 
 
 def find_clone(clones: Path, repository: str) -> Path | None:
@@ -84,24 +114,35 @@ async def indexed(clone: Path, issues: Sequence[Issue]) -> AsyncIterator[tuple[I
             await index.close()
 
 
-def row(name: str, tally: Counter[int | str]) -> str:
-    shares = (f"{tally[cutoff] / tally['issues']:>8.1%}" for cutoff in CUTOFFS)
-    return f"{name:<28}{tally['issues']:>7}{''.join(shares)}"
+def rankings(issue: Issue, index: SymbolIndex, snapshot: Snapshot) -> Iterator[list[str]]:
+    """One for each of `METHODS`, all of the same files."""
+    yield [file.path for file in index.rank(snapshot, issue.text, limit=max(CUTOFFS))]
+    plain = bm25.rank(
+        {path: snapshot.text(path) for path in snapshot.paths() if language_of(path)}, issue.text
+    )
+    yield plain
+    yield [path for path in plain if not TEST.search(path)]
 
 
-async def measure(issues: Sequence[Issue], clones: Path) -> None:
+def row(name: str, tally: Tally) -> str:
+    shares = (f"{tally[method, cutoff] / tally['issues']:>8.1%}" for method in METHODS for cutoff in CUTOFFS)
+    return f"{name[-36:]:<36}{tally['issues']:>7}{''.join(shares)}"
+
+
+async def measure(issues: Sequence[Issue], clone_of: Callable[[str], Path | None]) -> None:
     by_repository = defaultdict[str, list[Issue]](list)
     for issue in issues:
         by_repository[issue.repository].append(issue)
-    print(f"{'repository':<28}{'issues':>7}" + "".join(f"{f'top {cutoff}':>8}" for cutoff in CUTOFFS))
-    total = Counter[int | str]()
+    print(" " * 43 + "".join(f"{method:>{8 * len(CUTOFFS)}}" for method in METHODS))
+    print(f"{'repository':<36}{'tasks':>7}" + "".join(f"{f'top {n}':>8}" for n in CUTOFFS) * len(METHODS))
+    total = Tally()
     for repository, its_issues in sorted(by_repository.items()):
-        tally = Counter[int | str]()
-        if clone := find_clone(clones, repository):
+        tally = Tally()
+        if clone := clone_of(repository):
             async for issue, index, snapshot in indexed(clone, its_issues):
-                paths = [file.path for file in index.rank(snapshot, issue.text, limit=max(CUTOFFS))]
                 tally["issues"] += 1
-                tally.update(cutoff for cutoff in CUTOFFS if issue.changed_paths.intersection(paths[:cutoff]))
+                for method, paths in zip(METHODS, rankings(issue, index, snapshot), strict=True):
+                    tally.update((method, n) for n in CUTOFFS if issue.changed_paths.intersection(paths[:n]))
         if tally:
             print(row(repository, tally), flush=True)
         if skipped := len(its_issues) - tally["issues"]:
@@ -114,11 +155,20 @@ async def measure(issues: Sequence[Issue], clones: Path) -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("issues", metavar="ISSUES_JSONL", type=Path)
-    parser.add_argument("clones", metavar="CLONES_FOLDER", type=Path)
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    kinds = parser.add_subparsers(dest="kind", required=True)
+    issues = kinds.add_parser("issues")
+    issues.add_argument("issues", metavar="ISSUES_JSONL", type=Path)
+    issues.add_argument("clones", metavar="CLONES_FOLDER", type=Path)
+    commits = kinds.add_parser("commits")
+    commits.add_argument("clones", metavar="CLONE", type=Path, nargs="+")
+    commits.add_argument("--each", type=int, default=75, help="commits of each clone")
     arguments = parser.parse_args()
-    asyncio.run(measure(read_issues(arguments.issues), arguments.clones))
+    if arguments.kind == "issues":
+        asyncio.run(measure(read_issues(arguments.issues), partial(find_clone, arguments.clones)))
+    else:
+        found = [each for clone in arguments.clones for each in islice(read_commits(clone), arguments.each)]
+        asyncio.run(measure(found, Path))
 
 
 if __name__ == "__main__":
