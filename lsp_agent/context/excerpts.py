@@ -64,7 +64,9 @@ class Excerpts:
         return next(functions, around[-1] if around else None)
 
     def is_import(self, place: Location) -> bool:
-        return any(statement.touches(place.range) for statement in imports(place.path, self.text(place.path)))
+        """By its start: a definition's range may hold imports."""
+        statements = imports(place.path, self.text(place.path))
+        return any(each.start <= place.range.start <= each.end for each in statements)
 
     def add_around(self, place: Location) -> None:
         """The enclosing definition or, where there is none or it is too long, the nearby lines."""

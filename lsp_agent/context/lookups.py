@@ -52,7 +52,7 @@ class Lookups:
     async def _add_what_its_lines_name(self, subject: Subject) -> None:
         """The definition of each name there, that of its type, and those that the message mentions."""
         navigator = self._navigate(subject.place.path)
-        names, stranded = await asyncio.to_thread(self._names_of, subject)
+        names, members, stranded = await asyncio.to_thread(self._names_of, subject)
         defined = await navigator.definitions(names)
         typed = await navigator.types(names)
         found = [*chain(*defined, *typed)]
@@ -80,6 +80,9 @@ class Lookups:
         await self._each(partial(self._excerpts.add_signature, whole=True), (*mentioned, *likely, *found))
         await self._each(partial(add, in_question=subject.lacks_a_member), mentioned)
         await self._each(add, found)
+        guessed = await navigator.guesses(members)
+        self.involved |= dict.fromkeys(place.path for place in guessed)
+        await self._each(self._excerpts.add_signature, guessed)
 
         unconfirmed = [
             n
@@ -186,9 +189,9 @@ class Lookups:
         classes = [d for d in self._excerpts.enclosing(place) if d.kind == "class"]
         return [place_of(place.path, d.name, d.name_position) for d in classes[-1:]]
 
-    def _names_of(self, subject: Subject) -> tuple[list[Reference], list[str]]:
+    def _names_of(self, subject: Subject) -> tuple[list[Reference], list[str], list[str]]:
         text = self._excerpts.text(subject.place.path)
-        return subject.names(text), subject.stranded_names(text)
+        return subject.names(text), subject.members(text), subject.stranded_names(text)
 
     def _names_around(self, place: Location) -> list[Reference]:
         home = self._excerpts.home(place)

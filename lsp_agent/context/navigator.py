@@ -7,9 +7,9 @@ from typing import TypeVar
 
 from lsp_agent.checkers import Checks
 from lsp_agent.checkers.lsp.client import LanguageClient
-from lsp_agent.context.declarations import imported_from
+from lsp_agent.context.declarations import imported_from, reached_from
 from lsp_agent.context.imports import modules_with
-from lsp_agent.context.nearby_files import namesakes, offered_by, place_of, successors
+from lsp_agent.context.nearby_files import SCRIPTS, members_named, namesakes, offered_by, place_of, successors
 from lsp_agent.core.text import Location
 from lsp_agent.project import Workspace
 from lsp_agent.project.libraries import Library, is_in_a_library, is_standard, library_of
@@ -37,14 +37,22 @@ class Navigator:
         self._path = path
         self._checks = checks
         self._index = index
+        self._has_server = True
 
     async def definitions(self, names: Sequence[Reference]) -> Sequence[Places]:
         found = await self._ask(
             lambda q: q.locate("definition", self._path, [name.position for name in names])
         )
         if found is None:
+            self._has_server = False
             return await asyncio.to_thread(lambda: [self._in_map(name.name) for name in names])
         return [*map(without_standard, found)]
+
+    async def guesses(self, members: Sequence[str]) -> Places:
+        """For members that `definitions` had no server for. TypeScript 5 comes with none that we speak to."""
+        if self._has_server or not (members and self._path.endswith(SCRIPTS)):
+            return ()
+        return await asyncio.to_thread(members_named, self._snapshot, self._path, members)
 
     async def types(self, names: Sequence[Reference]) -> Sequence[Places]:
         found = await self._ask(lambda q: q.locate("typeDefinition", self._path, [n.position for n in names]))
@@ -64,7 +72,9 @@ class Navigator:
 
         def search() -> Places:
             # A type may be inferred from any import, and be named nowhere in the file.
-            imported = () if members else imported_from(self._snapshot, self._path)
+            imported = (
+                () if members else reached_from(self._snapshot, [*imported_from(self._snapshot, self._path)])
+            )
             nearest: dict[Library | None, str] = {}
             for path in (*(place.path for place in places), self._path, *imported):
                 nearest.setdefault(

@@ -11,7 +11,7 @@ from pathlib import Path, PurePosixPath
 
 from rapidfuzz import fuzz
 
-from lsp_agent.context.declarations import reached_from
+from lsp_agent.context.declarations import imported_from, reached_from
 from lsp_agent.core.text import Location, Position, Range
 from lsp_agent.project.libraries import is_in_a_library, library_of, path_of
 from lsp_agent.symbols.outline import Definition, definitions
@@ -24,7 +24,7 @@ _MAX_PARSED = 80
 _MAX_NAMESAKES = 3
 _MAX_SIMILAR = 8
 _LEAST_LIKENESS = 45
-_SCRIPTS = (".ts", ".tsx", ".mts", ".cts")
+SCRIPTS = (".ts", ".tsx", ".mts", ".cts")
 
 
 def namesakes(
@@ -32,9 +32,7 @@ def namesakes(
 ) -> dict[str, list[Location]]:
     """For each name, its definitions in the nearest file that has any."""
     found: dict[str, list[Location]] = {}
-    mention = re.compile(rf"\b(?:{'|'.join(map(re.escape, sorted(names)))})\b")
-    files = islice(_around(snapshot, near), _MAX_SEARCHED) if names else ()
-    for path in islice((path for path in files if mention.search(snapshot.text(path))), _MAX_PARSED):
+    for path in _mentioning(snapshot, _around(snapshot, near), names):
         defined = [d for d in definitions(path, snapshot.text(path)) if members or _is_importable(d)]
         for name in sorted({d.name for d in defined if d.name in names} - found.keys()):
             found[name] = [place_of(path, name, d.name_position) for d in defined if d.name == name][
@@ -43,6 +41,17 @@ def namesakes(
         if len(found) == len(names):
             break
     return found
+
+
+def members_named(snapshot: Snapshot, user: str, names: Collection[str]) -> list[Location]:
+    """What a script may mean by these, whose types are not known: first in what it imports, then near it."""
+    found: dict[str, list[Location]] = {name: [] for name in names}
+    imported = reached_from(snapshot, [user, *imported_from(snapshot, user)])
+    for path in _mentioning(snapshot, chain(imported, _around(snapshot, user)), names):
+        for each in definitions(path, snapshot.text(path)):
+            if each.name in found and not _is_importable(each):
+                found[each.name].append(place_of(path, each.name, each.name_position))
+    return [place for places in found.values() for place in places[: 2 * _MAX_NAMESAKES]]
 
 
 def successors(snapshot: Snapshot, module: str, name: str) -> list[Location]:
@@ -79,6 +88,13 @@ def place_of(path: str, name: str, start: Position) -> Location:
     return Location(path, Range(start, Position(start.line, start.column + len(name))))
 
 
+def _mentioning(snapshot: Snapshot, paths: Iterable[str], names: Collection[str]) -> Iterator[str]:
+    """The first few, each once. Reading is much cheaper than parsing."""
+    mention = re.compile(rf"\b(?:{'|'.join(map(re.escape, sorted(names)))})\b")
+    files = dict.fromkeys(islice(paths, _MAX_SEARCHED if names else 0))
+    return islice((path for path in files if mention.search(snapshot.text(path))), _MAX_PARSED)
+
+
 def _likeness(name: str, other: str) -> float:
     """100 and more for the same name. A renaming often keeps a word, and moves it."""
     words, others = set(words_of(name)), set(words_of(other))
@@ -97,7 +113,7 @@ def _is_importable(definition: Definition) -> bool:
 
 def _parts_of(snapshot: Snapshot, module: str) -> Iterable[str]:
     """The files whose names a module may offer."""
-    if module.endswith(_SCRIPTS):
+    if module.endswith(SCRIPTS):
         return reached_from(snapshot, [module])
     file = PurePosixPath(module)
     if file.suffix == ".go":
@@ -110,7 +126,7 @@ def _parts_of(snapshot: Snapshot, module: str) -> Iterable[str]:
 def _around(snapshot: Snapshot, near: str) -> Iterator[str]:
     """That file, and then the others in its language but for tests, the nearest first."""
     suffix = PurePosixPath(near).suffix
-    endings = _SCRIPTS if suffix in _SCRIPTS else (".py", ".pyi") if suffix.startswith(".py") else (suffix,)
+    endings = SCRIPTS if suffix in SCRIPTS else (".py", ".pyi") if suffix.startswith(".py") else (suffix,)
     if not is_in_a_library(near):
         folders = [f"{folder}/" for folder in PurePosixPath(near).parents]
         paths = (path for path in snapshot.paths() if path.endswith(endings) and not is_test(path))

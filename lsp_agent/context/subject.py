@@ -64,6 +64,16 @@ class Subject:
         names.sort(key=lambda name: not self._covers(name))
         return distinct([name for name in names if not keyword.iskeyword(name.name)])
 
+    def members(self, text: str) -> list[str]:
+        """Those of its names that follow a dot, or are keys or methods."""
+        lines = split_lines(text)
+
+        def is_member(name: Reference) -> bool:
+            line, column = lines[name.position.line], name.position.column
+            return line[:column].endswith(".") or line[column + len(name.name) :].startswith((":", "(", "="))
+
+        return [name.name for name in self.names(text) if is_member(name)]
+
     def stranded_names(self, text: str) -> list[str]:
         """For an error on the module of an import, the names that it was to give."""
         lines, span = split_lines(text), self.place.range

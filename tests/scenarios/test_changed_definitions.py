@@ -72,6 +72,16 @@ async def test_an_override_brings_the_whole_signature_that_it_must_match(agent, 
     assert "memo: str" in await opening(agent, model, "user.py")
 
 
+async def test_a_missing_import_brings_a_class_that_has_imports_inside_it(agent, model, root):
+    write(
+        root, {"a.py": "class Ledger:\n    def f(self):\n        import os\n", "user.py": "print(Ledger)\n"}
+    )
+
+    write(root, {"b.py": "Ledger = 1\n"})  # with one home, the checker's own fix would do
+
+    assert "1|class Ledger:" in await opening(agent, model, "user.py")
+
+
 async def test_a_long_signature_is_shown_to_its_last_parameter(agent, model, root):
     parameters = "".join(f"    option_{number}: int = 0,\n" for number in range(30))
     write(
@@ -100,7 +110,8 @@ QUERY = {
     "index.d.ts": 'export * from "./bytes.js";\nexport * from "./options.js";\n',
     "bytes.d.ts": "export declare function bytesToHex(b: Bytes): string;\nexport declare const MAX: 1;\n",
     "options.d.ts": "export interface Options {\n  throwOnError: boolean;\n}\n"
-    "export type Defaulted = Required<Options>;\nexport declare function make(): Defaulted;\n",
+    "export type Defaulted = Required<Options>;\nexport declare function make(): Defaulted;\n"
+    "export declare class Client {\n  refetch(filters: object): void;\n}\n",
 }
 LOG = "export interface LogEvent {\n" + "".join(f"  f{n}?: 1\n" for n in range(25)) + "  origin: string\n}\n"
 NODES = (
@@ -135,8 +146,15 @@ NODES = (
             "Property 'cloneWithName' does not exist.",
             "props: object",
         ),
+        ('import { make } from "query";\nclient.refetch(1);\n', "1", "Wrong argument.", "refetch(filters:"),
     ],
-    ids=["a renamed export", "an alias in a library", "a type after a long one", "an object's method"],
+    ids=[
+        "a renamed export",
+        "an alias in a library",
+        "a type after a long one",
+        "an object's method",
+        "an inferred receiver",
+    ],
 )
 async def test_typescript_needs_no_server_and_no_index(agent, model, root, code, name, message, sent):
     write(root / "node_modules/query", QUERY)
