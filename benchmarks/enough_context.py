@@ -3,7 +3,7 @@
 Seeds one type error at a time into installed, typed packages, and builds the first request with real ty
 and an empty symbol index. No model is asked.
 
-    python benchmarks/enough_context.py [--each N] [--seed N] [PACKAGE ...]
+    python -m benchmarks.enough_context [--each N] [--seed N] [PACKAGE ...]
 """
 
 import argparse
@@ -16,16 +16,16 @@ import shutil
 import statistics
 import sys
 import tempfile
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from seeded_errors import KINDS, Package, Seed
-
+from benchmarks.seeded_errors import KINDS, Package, Seed
 from lsp_agent.checkers import Checks
 from lsp_agent.config.settings import Settings
 from lsp_agent.context import gather_opening
 from lsp_agent.core.checks import Diagnostic
+from lsp_agent.core.messages import ContentPart
 from lsp_agent.core.tasks import PathScope, Targets, Task
 from lsp_agent.core.text import FileText, estimate_tokens
 from lsp_agent.symbols.index import SymbolIndex
@@ -38,11 +38,36 @@ SETTINGS = Settings()
 
 
 @dataclass(frozen=True)
-class Trial:
-    seed: Seed
-    target: Diagnostic
+class Request:
+    parts: Sequence[ContentPart]
+
+    @property
+    def tokens(self) -> int:
+        return sum(estimate_tokens(part.text) for part in self.parts)
+
+    def shows(self, path: str, lines: Iterable[int]) -> bool:
+        shown = "".join(part.text for part in self.parts if part.source == f"code:{path}")
+        return {str(line + 1) for line in lines} <= set(re.findall(r"(?m)^(\d+)\|", shown))
+
+
+@dataclass(frozen=True)
+class Result:
     holds: bool
     tokens: int
+
+
+@dataclass(frozen=True)
+class Trial(Result):
+    seed: Seed
+    target: Diagnostic
+
+
+async def first_request(
+    snapshot: Snapshot, target: Diagnostic, checks: Checks, index: SymbolIndex
+) -> Request:
+    task = Task("Fix it.", PathScope(), SETTINGS.limits, Targets((target,)))
+    initial = await gather_opening(snapshot, task, Transcript(), checks, index, SETTINGS.first_request_tokens)
+    return Request(initial.parts)
 
 
 async def trials(name: str, each: int, chance: random.Random, scratch: Path) -> AsyncIterator[Trial]:
@@ -77,18 +102,14 @@ async def attempt(
     if not away:
         return None
     target = chance.choice(away)
-    task = Task("Fix it.", PathScope(), SETTINGS.limits, Targets((target,)))
-    typed = Snapshot(clean.tree, {seed.path: text})
-    initial = await gather_opening(typed, task, Transcript(), checks, index, SETTINGS.first_request_tokens)
-    shown = "".join(part.text for part in initial.parts if part.source == f"code:{seed.needed_path}")
-    holds = bool(re.search(rf"^{seed.needed_line + 1}\|", shown, re.MULTILINE))
-    return Trial(seed, target, holds, sum(estimate_tokens(part.text) for part in initial.parts))
+    request = await first_request(Snapshot(clean.tree, {seed.path: text}), target, checks, index)
+    return Trial(request.shows(seed.needed_path, [seed.needed_line]), request.tokens, seed, target)
 
 
-def row(title: str, results: list[Trial]) -> str:
+def row(title: str, results: Sequence[Result]) -> str:
     held, size = sum(trial.holds for trial in results), statistics.median(trial.tokens for trial in results)
     return (
-        f"{title:<20} {held:>4} of {len(results):<4} {held / len(results):>6.1%}   median {size:,.0f} tokens"
+        f"{title:<32} {held:>4} of {len(results):<4} {held / len(results):>6.1%}   median {size:,.0f} tokens"
     )
 
 

@@ -1,0 +1,1 @@
+"""Measures the first request on errors from real commits and real upgrades."""
