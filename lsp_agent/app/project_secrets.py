@@ -4,11 +4,13 @@ import os
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from functools import cache, lru_cache
+from functools import lru_cache
 from itertools import islice
 from pathlib import Path
 
 from lsp_agent import process
+from lsp_agent.app.token_formats import published_patterns
+from lsp_agent.config.home import Home
 from lsp_agent.git.command import Git, GitFailed
 from lsp_agent.permissions import holds_secrets
 from lsp_agent.permissions.key_files import KEY_FILES, MIXED_FILES, Setting, secrets_in
@@ -21,14 +23,11 @@ from lsp_agent.workspace.tree import Listing, Tree
 _MAX_BYTES = 2**18  # of one file. Bundles of public certificates are larger.
 # How many ignored folders are looked into: at each turn, and before a command.
 _NEAREST_FOLDERS, _ALL_FOLDERS = 300, 20_000
-# These also match the hashes in lock files and every commit's id, or have a closer pattern of ours.
-_TOO_LOOSE = {"AzureStorageKeyDetector", "BasicAuthDetector", "JwtTokenDetector", "PrivateKeyDetector"}
-_A_COMMIT = 'commit = "0123456789abcdef0123456789abcdef01234567"'
 
 
 def masks_of(tree: Tree) -> Masks:
     """For the environment's secrets, and those of the key files among the project's own, at any depth."""
-    masks = Masks(process.secret_variables().values(), _published_patterns())
+    masks = Masks(process.secret_variables().values(), published_patterns(Home.locate().cache))
     listing = tree.recent()
     ignored = _ignored_key_files(tree.root, listing, _NEAREST_FOLDERS)
     masks.learn(_secrets_of((*_key_files(tree.root, listing), *ignored)))
@@ -43,19 +42,6 @@ def secrets_in_reach_of(command: str, tree: Tree) -> list[Setting]:
             git = Git.at(tree.root)
             found += _secrets_in_history(git.top, git.output("rev-parse", "--all"))
     return found
-
-
-@cache
-def _published_patterns() -> list[re.Pattern[str]]:
-    """The token formats that detect-secrets knows. Its own checks are not used: they call the services."""
-    from detect_secrets.core.plugins.util import get_mapping_from_secret_type_to_class
-    from detect_secrets.plugins.base import RegexBasedDetector
-
-    kinds = get_mapping_from_secret_type_to_class().values()
-    detectors = (
-        kind() for kind in kinds if issubclass(kind, RegexBasedDetector) and kind.__name__ not in _TOO_LOOSE
-    )
-    return [pattern for each in detectors for pattern in each.denylist if not pattern.search(_A_COMMIT)]
 
 
 @lru_cache(maxsize=4)

@@ -8,6 +8,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from lsp_agent.app.linked_rules import through_links
 from lsp_agent.checkers.programs import UNSANDBOXED, ProjectPrograms
 from lsp_agent.config import grants, loader, trust
 from lsp_agent.config.home import Home
@@ -16,7 +17,6 @@ from lsp_agent.config.trust import PROGRAMS
 from lsp_agent.core.messages import Json
 from lsp_agent.core.questions import Question
 from lsp_agent.extensions import MEMBER_LINE, in_member, project_wants
-from lsp_agent.permissions.links import through_links
 from lsp_agent.project.root import find_root
 from lsp_agent.sandbox import Sandbox
 from lsp_agent.system.files import is_link

@@ -17,6 +17,7 @@ from lsp_agent.core.models import Endpoint
 from lsp_agent.providers import faults, hosts
 from lsp_agent.providers.faults import FaultError
 from lsp_agent.providers.history import sendable
+from lsp_agent.providers.lazy_sdk import import_sdk
 
 _JSON = {"Content-Type": "application/json"}
 _CONNECT_SECONDS = 10.0
@@ -36,7 +37,7 @@ class Transport:
         self._stall_seconds = stall_seconds
         self._has_answered = False
         # The two SDKs have the same shape, and no base class in common.
-        self._sdk: Any = importlib.import_module("anthropic" if endpoint.api == "anthropic" else "openai")
+        self._sdk: Any = import_sdk("anthropic" if endpoint.api == "anthropic" else "openai")
         url = hosts.base_url(endpoint)
         try:
             http_client = self._sdk.DefaultAsyncHttpxClient(**route_to(url))

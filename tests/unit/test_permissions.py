@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from lsp_agent.app.linked_rules import through_links
 from lsp_agent.config.settings import PermissionSettings
 from lsp_agent.core.errors import ToolError
 from lsp_agent.core.questions import PermissionRequest
@@ -11,7 +12,6 @@ from lsp_agent.core.tasks import PathScope
 from lsp_agent.core.terminal_output import plain, trimmed
 from lsp_agent.permissions import may_edit, may_read
 from lsp_agent.permissions.key_files import secrets_in
-from lsp_agent.permissions.links import through_links
 from lsp_agent.permissions.masks import MASK, Masks
 from lsp_agent.permissions.paths import require_editable
 from lsp_agent.permissions.rules import rule_on, under_rules
