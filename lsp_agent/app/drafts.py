@@ -15,7 +15,7 @@ from lsp_agent.app.gate import why_not_unreviewed
 from lsp_agent.app.project import Project
 from lsp_agent.app.test_runs import TestRunner
 from lsp_agent.app.writer import Writer
-from lsp_agent.core.checks import BEST_FIRST
+from lsp_agent.core.checks import BEST_FIRST, Report
 from lsp_agent.core.commands import Accept, Amend, Reject, Undo
 from lsp_agent.core.draft import FileChange
 from lsp_agent.core.entries import Checked, Drafted, Reviewed, Undone
@@ -106,6 +106,13 @@ class DraftService:
         review = await asyncio.to_thread(self._review, snapshot)
         return replace(review, tests=await self.tests.current(snapshot))
 
+    async def has_edits(self) -> bool:
+        return bool(self._transcript.draft and await asyncio.to_thread(file_reviews, self.view()))
+
+    async def has_verdict(self) -> bool:
+        """One that still holds."""
+        return await asyncio.to_thread(self._current_report, self.view()) is not None
+
     async def review_and_diff(self) -> tuple[Review, str]:
         snapshot = self.view()
 
@@ -150,12 +157,14 @@ class DraftService:
         await self._writer.recover()
 
     def _review(self, snapshot: Snapshot) -> Review:
-        fingerprint, report = "", self._transcript.report
+        return Review(file_reviews(snapshot), self._current_report(snapshot))
+
+    def _current_report(self, snapshot: Snapshot) -> Report | None:
+        report = self._transcript.report
         with suppress(UserError):  # a project that has grown too large still shows its draft
-            fingerprint = self.project.checks.fingerprint(snapshot)
-        if report and report.judged != fingerprint:
-            report = None
-        return Review(file_reviews(snapshot), report)
+            if report and report.judged == self.project.checks.fingerprint(snapshot):
+                return report
+        return None
 
     async def _accept(self, command: Accept) -> Decision:
         self.project.tree.expect_change()

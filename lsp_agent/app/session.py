@@ -303,7 +303,7 @@ class Session:
             outcome = await job(self.context)
             if outcome.ending.state is None and self.transcript.state.current_task:
                 await install_dependencies(self.context)  # a resumed draft, or one that a workflow changed
-            if (await self._drafts.review()).report is None:
+            if not await self._drafts.has_verdict():
                 if self.transcript.draft:
                     self._journal.report("checking")
                 await self._drafts.check()
@@ -313,7 +313,7 @@ class Session:
 
     async def _end_turn(self, outcome: Outcome) -> None:
         ending = outcome.ending
-        has_edits = bool((await self._drafts.review()).files) if self.transcript.draft else False
+        has_edits = await self._drafts.has_edits()
         state = ending.state or ("needs_review" if has_edits else "answered")
         self._journal.record(TurnEnded(state, ending.summary, ending.key, ending.interrupted))
         self._unfixed = outcome.unfixed

@@ -106,6 +106,7 @@ def forbids(patterns: tuple[str, ...], path: str) -> bool:
     return bool(patterns) and matches(tuple(map(str.lower, patterns)), path.lower())
 
 
+@lru_cache(maxsize=4096)  # one fix asks about the same few paths hundreds of times
 def matches(patterns: tuple[str, ...], path: str) -> bool:
     """A name matches in any spelling, since a tool finds its file by any."""
     return _compiled(patterns).match_file(plain(path))

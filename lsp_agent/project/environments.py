@@ -64,7 +64,7 @@ def site_packages(environment: Path | None) -> list[Path]:
         return []
     found = _SITE_PACKAGES.get(environment)
     if not found or not all(folder.is_dir() for folder in found):
-        patterns = ("lib*/python*/*-packages", "Lib/site-packages")
+        patterns = ("lib/python*/*-packages", "lib64/python*/*-packages", "Lib/site-packages")
         found = sorted(folder for pattern in patterns for folder in environment.glob(pattern))
         _SITE_PACKAGES[environment] = found
     return found

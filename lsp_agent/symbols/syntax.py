@@ -1,6 +1,7 @@
 """A file's syntax tree, addressed in our positions."""
 
-from collections.abc import Iterator
+from bisect import bisect_left
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 
 from tree_sitter import Node, Parser
@@ -45,6 +46,12 @@ def root_node(language: Language, source: bytes) -> Node:
 def parse(path: str, text: str) -> Syntax | None:
     language = language_of(path)
     return Syntax(language, text) if language else None
+
+
+def spans_any(node: Node, rows: Sequence[int]) -> bool:
+    """`rows` are in order, and count from 0."""
+    index = bisect_left(rows, node.start_point.row)
+    return index < len(rows) and rows[index] <= node.end_point.row
 
 
 def text_of(node: Node | None) -> str:

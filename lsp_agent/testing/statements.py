@@ -9,7 +9,7 @@ from tree_sitter import Node
 from lsp_agent.core.text import Position, split_lines
 from lsp_agent.project.model import language_of_name
 from lsp_agent.symbols.paths import is_test
-from lsp_agent.symbols.syntax import Syntax, parse
+from lsp_agent.symbols.syntax import Syntax, parse, spans_any
 from lsp_agent.workspace.diff import line_hunks
 from lsp_agent.workspace.snapshot import Snapshot
 
@@ -67,7 +67,7 @@ def changed_statements(snapshot: Snapshot) -> dict[str, list[Statement]]:
 
 def _statements(syntax: Syntax, language: str, changed: list[int]) -> list[Statement]:
     starting: dict[int, list[Node]] = {}
-    for node in _nodes(syntax.root):
+    for node in _nodes(syntax.root, sorted(line - 1 for line in changed)):
         if _is_statement(node, language):
             starting.setdefault(node.start_point.row + 1, []).append(node)
     statements: dict[Node, Statement] = {}
@@ -103,11 +103,12 @@ def _continued(syntax: Syntax, language: str, line: int) -> list[Node]:
     return []
 
 
-def _nodes(root: Node) -> Iterator[Node]:
+def _nodes(root: Node, rows: list[int]) -> Iterator[Node]:
+    """Those that span one of these rows."""
     pending = [root]
     while pending:
         yield (node := pending.pop())
-        pending += reversed(node.named_children)
+        pending += (child for child in reversed(node.named_children) if spans_any(child, rows))
 
 
 def _ancestors(node: Node) -> Iterator[Node]:

@@ -15,7 +15,7 @@ from lsp_agent.checkers.verdict.findings import Finding
 from lsp_agent.core.checks import Diagnostic
 from lsp_agent.core.draft import Change
 from lsp_agent.project.model import language_of_name
-from lsp_agent.symbols.syntax import Syntax, parse, text_of
+from lsp_agent.symbols.syntax import Syntax, parse, spans_any, text_of
 from lsp_agent.workspace.diff import hunks_between
 
 _NAMES = ("identifier", "property_identifier", "field_identifier", "shorthand_property_identifier")
@@ -121,19 +121,25 @@ def _statement_at(syntax: Syntax, found: Diagnostic) -> Node | None:
 
 def _stubbed_functions(file: _File, dead: Sequence[Node]) -> Iterator[tuple[str, Node, Node]]:
     """Each function that had logic and now only fails, does nothing or returns a constant."""
+    # Most edits leave logic in each function that they touch, which a look at those alone shows.
+    touched = _function_bodies(file.new, [new for _, new in file.hunks])
+    names = {*touched, *_function_bodies(file.old, [old for old, _ in file.hunks])}
+    if all(any(_logic(body, ()) for body in touched.get(name, ())) for name in names):
+        return
     before = _function_bodies(file.old)
     for name, bodies in _function_bodies(file.new).items():
         if any(_logic(body, ()) for body in bodies):
             continue
         for old in before.get(name, ()):
-            names = _logic(old, dead)
-            if names and not _became_a_literal(names, text_of(bodies[-1])):
+            logic = _logic(old, dead)
+            if logic and not _became_a_literal(logic, text_of(bodies[-1])):
                 yield name, old, bodies[-1]
                 break
 
 
-def _function_bodies(syntax: Syntax) -> dict[str, list[Node]]:
-    """By qualified name, which overloads share."""
+def _function_bodies(syntax: Syntax, near: Sequence[range] | None = None) -> dict[str, list[Node]]:
+    """By qualified name, which overloads share. With `near`, only those on or next to these lines."""
+    rows = sorted(row for lines in near or () for row in range(lines.start - 1, lines.stop + 1))
     bodies = defaultdict(list)
     pending = [("", syntax.root)]
     while pending:
@@ -146,7 +152,11 @@ def _function_bodies(syntax: Syntax) -> dict[str, list[Node]]:
             scope = ".".join(filter(None, [scope, *receiver, text_of(name)]))
             if _FUNCTIONS.search(node.type):
                 bodies[scope].append(body)
-        pending += ((scope, child) for child in reversed(node.named_children))
+        pending += (
+            (scope, child)
+            for child in reversed(node.named_children)
+            if near is None or spans_any(child, rows)
+        )
     return bodies
 
 
