@@ -102,7 +102,7 @@ async def _opening(
 ) -> InitialContext:
     project, checks = context.project, context.project.checks
     snapshot = snapshot or context.view()
-    if not (task.targets and await checks.type_checked(snapshot, {found.path for found in task.targets.all})):
+    if not (task.targets and await checks.can_navigate(snapshot, {found.path for found in task.targets.all})):
         await project.indexer.catch_up(meanwhile=project.models.get(endpoint))
     room = min(task.limits.context_tokens, endpoint.window or task.limits.context_tokens)
     budget = min(project.settings.first_request_tokens, room // _CONTEXT_SHARE)

@@ -129,12 +129,10 @@ class Checks:
             [f"{run.checker.label} {run.after.incomplete}" for run in runs.incomplete()],
         )
 
-    async def type_checked(self, snapshot: Snapshot, paths: Collection[str]) -> bool:
-        """Whether each of these files has a type checker."""
+    async def can_navigate(self, snapshot: Snapshot, paths: Collection[str]) -> bool:
+        """Whether each of these files has a language server to ask for definitions."""
         selection = await self.selection(snapshot)
-        return await asyncio.to_thread(
-            lambda: all(selection.of(selection.package_of(snapshot, path)).of_types(path) for path in paths)
-        )
+        return await asyncio.to_thread(lambda: all(selection.navigator(snapshot, path) for path in paths))
 
     async def ask(
         self, path: str, snapshot: Snapshot, question: Question[Answer], *, checker: str = ""
