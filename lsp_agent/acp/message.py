@@ -1,6 +1,5 @@
 """Reads a prompt's content blocks, and the places that `/fix` names. These calls read the disk."""
 
-import os
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -11,6 +10,7 @@ from urllib.request import url2pathname
 
 from acp import schema
 
+from lsp_agent.app.places import named_place
 from lsp_agent.core.commands import Scope
 from lsp_agent.core.errors import ToolError, UserError
 from lsp_agent.core.images import attached_image
@@ -29,7 +29,6 @@ Block: TypeAlias = (
 
 _FRAGMENT = re.compile(r"L(\d{1,9})(?:[:-]L?(\d{1,9}))?")
 _WORD = re.compile(r'(@?)(?:"([^"]+)"|(\S+))')
-_PLACE = re.compile(r"(.+?):(\d{1,9})(?:-(\d{1,9})|:\d+)?:?")
 
 
 @dataclass(frozen=True)
@@ -81,19 +80,13 @@ def scopes_of(words: str, root: Path, cwd: Path) -> tuple[Scope, ...]:
 
 
 def _scope(place: str, folder: Path, snapshot: Snapshot) -> Scope:
-    numbered = None if os.path.lexists(folder / place) else _PLACE.fullmatch(place)
-    name = numbered[1] if numbered else place
-    if not os.path.exists(folder / name):  # noqa: PTH110 (unlike Path.exists, it never raises)
-        raise UserError(f"There is no file or folder {name}. Use it so: /fix [PATH[:LINE]]")
-    lines = range(int(numbered[2]) - 1, int(numbered[3] or numbered[2])) if numbered else None
-    if lines is not None and (not lines or lines.start < 0):
-        raise UserError(f"{place}: lines are counted from 1.")
+    file, lines = named_place(place, folder)
     try:
-        path = snapshot.resolve(str(folder / name))
+        path = snapshot.resolve(str(file))
     except ToolError as refusal:
         raise UserError(refusal.message) from refusal
     if other := snapshot.other_project(path):
-        raise UserError(f"{name} is in another project, {other}. Fix one project at a time.")
+        raise UserError(f"{path} is in another project, {other}. Fix one project at a time.")
     return Scope(path, lines)
 
 

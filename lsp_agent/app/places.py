@@ -1,15 +1,19 @@
 """Finds the places that a text cites, such as `cart.py:12`, `a.py#L72` or `[x](src/a.py)`."""
 
+import os
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from pathlib import Path
 from urllib.parse import unquote
 
+from lsp_agent.core.errors import UserError
 from lsp_agent.workspace.snapshot import Snapshot
 
 _LINE = re.compile(r"(?<=\w)(?::|#L)(\d{1,9})(?:[:-]L?\d{1,9})?")
 _LINK = re.compile(r"\]\(<?([^()<>\n:#]+)>?\)")
 _START = re.compile(r"""(?:^|(?<=[\s`'"(\[<*]))\S""")
+_ARGUMENT = re.compile(r"(.+?):(\d{1,9})(?:-(\d{1,9})|:\d+)?:?")  # as compilers print it, or with a last line
 _LONGEST_PATH = 200
 _MAX_PLACES = 500
 
@@ -51,3 +55,15 @@ def _file(name: str, snapshot: Snapshot) -> str | None:
         if len(endings) == 1:
             return endings[0]
     return None
+
+
+def named_place(argument: str, folder: Path) -> tuple[Path, range | None]:
+    """The file or folder of a command's `PATH[:LINE[-LINE]]`, and its lines from 0. This reads the disk."""
+    numbered = None if os.path.lexists(folder / argument) else _ARGUMENT.fullmatch(argument)
+    name = numbered[1] if numbered else argument
+    if not (name and os.path.exists(folder / name)):  # noqa: PTH110 (unlike Path.exists, it never raises)
+        raise UserError(f"There is no file or folder {name}.")
+    lines = range(int(numbered[2]) - 1, int(numbered[3] or numbered[2])) if numbered else None
+    if lines is not None and (not lines or lines.start < 0):
+        raise UserError(f"{argument}: lines are counted from 1.")
+    return folder / name, lines

@@ -2,7 +2,6 @@
 
 import argparse
 import asyncio
-import os
 import re
 import sys
 from collections.abc import Sequence
@@ -11,6 +10,7 @@ from pathlib import Path
 
 from lsp_agent.app.app import App
 from lsp_agent.app.history import History
+from lsp_agent.app.places import named_place
 from lsp_agent.cli.globs import path_scope_of, unmatched
 from lsp_agent.cli.job import Job, current_folder
 from lsp_agent.cli.progress import Progress
@@ -21,8 +21,6 @@ from lsp_agent.core.images import attached_image, is_named_as_an_image, media_ty
 from lsp_agent.core.tasks import Attachment
 from lsp_agent.project.root import find_root, package_folder
 from lsp_agent.workspace.git_layout import nested_repository
-
-_PLACE = re.compile(r"(.+?):(\d+)(?::\d+)?:?")  # as compilers print it, with or without a column
 
 
 async def fix(arguments: argparse.Namespace, root: Path, terminal: Terminal) -> int:
@@ -69,7 +67,8 @@ async def undo(arguments: argparse.Namespace, root: Path, terminal: Terminal) ->
 
 
 def _fix_of(names: Sequence[str], root: Path) -> Fix:
-    places = [*map(_place, names)] or [(package_folder(Path.cwd()), None)]
+    named = (named_place(name, Path.cwd()) for name in names)
+    places = [(file.resolve(), lines) for file, lines in named] or [(package_folder(Path.cwd()), None)]
     first = places[0][0]
     if not _belongs_to(root, first):
         root = find_root(first if first.is_dir() else first.parent)
@@ -80,16 +79,6 @@ def _fix_of(names: Sequence[str], root: Path) -> Fix:
 
 def _belongs_to(root: Path, file: Path) -> bool:
     return file.is_relative_to(root) and not nested_repository(root, file)
-
-
-def _place(place: str) -> tuple[Path, range | None]:
-    numbered = None if os.path.lexists(place) else _PLACE.fullmatch(place)
-    name = numbered[1] if numbered else place
-    if not os.path.exists(name):  # noqa: PTH110 (unlike Path.exists, it takes any name without raising)
-        raise UserError(f"There is no file or folder {name}.")
-    if numbered and int(numbered[2]) == 0:
-        raise UserError(f"{place}: lines are counted from 1.")
-    return Path(name).resolve(), range(int(numbered[2]) - 1, int(numbered[2])) if numbered else None
 
 
 def _attachment(name: str) -> Attachment:
