@@ -62,10 +62,11 @@ vsix: install $(NODE_MODULES)
 $(NODE_MODULES): vscode-extension/package-lock.json
 	cd vscode-extension && npm ci --no-audit --no-fund
 
-# Linux only. It needs Node, `ip`, and what .ci/install fetches.
+# Linux only. It needs Node, `ip`, and what .ci/install fetches. CLONES are those of benchmarks/replay, installed.
 bench: install
 	bash benchmarks/speed/install.sh
 	$(BIN)/python -m benchmarks.speed --chart docs/performance.svg
+	$(if $(CLONES),$(BIN)/python -m benchmarks.replay --speed --cache .tools/replay $(CLONES))
 
 generated: install
 	$(BIN)/python -m scripts.generate

@@ -11,7 +11,7 @@ from itertools import islice
 from pathlib import Path
 
 from benchmarks import replay as package
-from benchmarks.replay import agreement, isolation, report, repositories, suites
+from benchmarks.replay import agreement, isolation, report, repositories, suites, timing
 from benchmarks.replay.cases import Case, replay
 from benchmarks.replay.clone import Clone, UnusableCloneError
 from benchmarks.replay.oracle import Oracle
@@ -41,12 +41,13 @@ def main() -> int:
 
     options.cache.mkdir(parents=True, exist_ok=True)
     results_file = options.results or options.cache / "results.jsonl"
+    described = [(known[clone.root.name], clone) for clone in clones]
     if options.tests:
-        return _replay_tests([(known[clone.root.name], clone) for clone in clones], options, results_file)
+        return _replay_tests(described, options, results_file)
     if options.check:
-        return _compare_with_check(
-            [(known[clone.root.name], clone) for clone in clones], options, results_file
-        )
+        return _compare_with_check(described, options, results_file)
+    if options.speed:
+        return _time(described)
     cases: list[Case] = []
     with results_file.open("a", encoding="utf-8") as results, isolation.temporary_home() as scratch:
 
@@ -135,6 +136,18 @@ def _compare_with_check(
     return int(not found)
 
 
+def _time(clones: list[tuple[Repository, Clone]]) -> int:
+    found: list[timing.Timing] = []
+    with isolation.temporary_home() as scratch:
+        for repository, clone in clones:
+            with clone.borrowed():
+                for each in timing.timings(repository, clone, scratch / repository.name):
+                    found.append(each)
+                    print(each, flush=True)
+    print("\n".join(timing.table(found)))
+    return int(not found)
+
+
 def _rerun_command(options: argparse.Namespace, clone: Clone) -> str:
     words = [clone.root, "--cache", options.cache, "--seed", options.seed]
     for file in options.repositories:
@@ -159,6 +172,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--oracle-only", action="store_true", help="fills the cache, and does not run the product")
     add("--tests", choices=["all", "fixes"], help="replays the tests: all commits, or fixes with a test")
     add("--check", action="store_true", help="compares the verdicts of `check --since` with the drafts'")
+    add("--speed", action="store_true", help="times cold and warm verdicts beside the own commands")
     add("--seed", type=int, default=1, help="chooses the breaks")
     add(
         "--repositories", type=Path, action="append", default=[], metavar="TOML", help="describes more clones"

@@ -57,6 +57,13 @@ class Oracle:
                 return Ruling("broken", [f"{title}: {error}" for error in added], seconds)
         return Ruling("unknown" if crashes else "clean", crashes, seconds)
 
+    def seconds(self, commit: str, paths: Sequence[str]) -> float:
+        """Of the commands that a change to these paths makes run, one after another. No build is counted."""
+        self._clone.check_out(commit, {})
+        self._clone.prepare()
+        commands = (each for each in self._repository.commands if each.is_affected_by(paths))
+        return sum(self._run(each, prepares=False).seconds for each in commands)
+
     def _output(self, command: Command, commit: str, texts: Mapping[str, str]) -> Output:
         key = hashlib.sha256(json.dumps([command.run, command.folder, texts]).encode()).hexdigest()
         file = self._cache / f"{commit[:12]}-{key[:16]}.json"
@@ -69,12 +76,12 @@ class Oracle:
         partial.replace(file)
         return output
 
-    def _run(self, command: Command) -> Output:
+    def _run(self, command: Command, *, prepares: bool = True) -> Output:
         root = self._clone.root
         folder = root / command.folder
         if not folder.is_dir():  # the package is not in this commit
             return Output(0, "", "", 0.0)
-        prepared = self._clone.prepare(command.folder)
+        prepared = self._clone.prepare(command.folder) if prepares else Output(0, "", "", 0.0)
         if prepared.code != 0:
             return prepared
         tools = [str(base / name) for base in (folder, root) for name in (".venv/bin", "node_modules/.bin")]

@@ -16,15 +16,17 @@ from benchmarks.speed.served import Served, edit
 from lsp_agent.process import bundled_program
 from lsp_agent.symbols.index import SymbolIndex
 from lsp_agent.symbols.rendering import map_text
+from lsp_agent.workspace.snapshot import Snapshot
+from lsp_agent.workspace.tree import Tree
 from tests.support.cli import COMMAND
-from tests.support.files import git, snapshot_of
+from tests.support.files import git
 
 _FILE = "django/utils/text.py"
 _WRONG = "sentence.split()"
 _SEEDED = f"\n\ndef word_count(sentence: str) -> int:\n    return {_WRONG}  # %s\n"
 _MENDING = (_FILE, f"return {_WRONG}", f"return len({_WRONG})")
 _SIGNATURE = (_FILE, "def capfirst(x)", "def capfirst(x, locale=None)")
-_NAMES = ("Model", "QuerySet", "HttpRequest", "Paginator")
+_NAMES = ("Model", "QuerySet", "HttpRequest", "Paginator", "Form", "Template")
 _MAP_TOKENS = 4096
 _AIDERS_QUERIES = f"""
 import os, subprocess, time
@@ -62,7 +64,7 @@ def fixes(scratch: Path, root: Path, model: InstantModel, runs: int) -> Iterator
         body = [(fix(f"body {run}", 1, _MENDING), ty(_FILE)) for run in range(3 * runs)]
         signature = [(fix(f"signature {run}", 1, _MENDING, _SIGNATURE), ty()) for run in range(runs)]
     ours, theirs = map(median, zip(*body, strict=True))
-    yield Row("Warm fix in Django, interface unchanged", ours, "`ty check` of that file", theirs, 2)
+    yield Row("Warm fix in Django, interface unchanged", ours, "`ty check` of that file", theirs, 1.5)
     ours, theirs = map(median, zip(*signature, strict=True))
     yield Row("The same, a signature changed", ours, "`ty check` of Django", theirs, 1 / 8)
 
@@ -97,18 +99,20 @@ def maps(scratch: Path, root: Path, model: InstantModel, runs: int) -> Iterator[
         median(queries[1:]),
         "aider",
         median(their_queries[1:]),
-        1 / 50,
+        1 / 100,
     )
 
 
 async def _queries(root: Path, cache: Path) -> list[float]:
     """Each with a look at the disk for changes, as a task makes, and as aider does."""
-    index, snapshot, times = SymbolIndex(root, cache), snapshot_of(root), []
+    index, tree, times = SymbolIndex(root, cache), Tree(root, watched=True), []
     for name in _NAMES:
-        snapshot.tree.expect_change()
+        await asyncio.sleep(1)  # for longer than a listing of the files stands
+        snapshot = Snapshot(tree)
         began = time.monotonic()
         await index.refresh(snapshot)
         assert map_text(index.rank(snapshot, name), _MAP_TOKENS)
         times.append(time.monotonic() - began)
     await index.close()
+    tree.close()
     return times

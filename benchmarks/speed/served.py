@@ -60,7 +60,7 @@ class Served(Editor):
         seconds = time.monotonic() - began
         assert ended["show"] == "review", ended
         review = sent(self, "review")[-1]
-        assert review["label"] == "verified", review
+        assert review["verdict"] == "verified", review
         return seconds, review
 
     def decide(self, decision: str, review: Json) -> None:

@@ -14,7 +14,7 @@ from benchmarks.speed.rows import Row, amount
 from benchmarks.speed.served import Served
 from tests.support.files import CART, write
 
-_TOKENS = 2600
+_TOKENS = 2200
 
 
 @dataclass(frozen=True)
@@ -56,16 +56,10 @@ def compare(scratch: Path, model: InstantModel, runs: int, figures: dict[str, Fi
     fastest = min((name for name in figures if figures[name].working), key=lambda name: figures[name].working)
     span = f"{fastest}, first to last request"
     yield Row(
-        "Warm fix to verified preview, small project", median(warm[3:]), span, figures[fastest].working, 1 / 4
+        "Warm fix to verified preview, small project", median(warm[3:]), span, figures[fastest].working, 0.15
     )
-    yield Row(
-        "Cold `fix`, start to exit",
-        ours.seconds,
-        f"the SDK's import ({amount(sdk, 's')}) plus 1 s",
-        sdk + 1,
-        1,
-    )
-    yield Row("The same", ours.seconds, "opencode", figures["opencode"].seconds, 1 / 2)
+    yield Row("Cold `fix`, start to exit", ours.seconds, "pi", figures["pi"].seconds, 1)
+    yield Row("The same", ours.seconds, f"the SDK's import ({amount(sdk, 's')}) plus 1 s", sdk + 1, 1)
     yield Row("Requests for the task", ours.requests, "the limit", 1, 1, "")
     yield Row("Input tokens for the task", ours.tokens, "the limit", _TOKENS, 1, "")
     yield Row("Peak memory with checkers", ours.peak, "pi", figures["pi"].peak, 1, "MiB")

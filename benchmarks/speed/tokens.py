@@ -2,20 +2,19 @@
 
 import json
 import subprocess
+import sys
 from collections.abc import Iterable
 from typing import Any
 
-from benchmarks.speed.agents import AIDER, PEERS
+from tests.support.environment import TOOLS
 
 _TRANSPORT = {"cache_control", "eager_input_streaming"}
 _COUNT = "import sys, tiktoken; print(len(tiktoken.get_encoding('o200k_base').encode(sys.stdin.read())))"
 
 
 def count(bodies: Iterable[bytes]) -> int:
-    """With the tokenizer and the table that aider brings."""
-    table = next(PEERS.glob("aider/venv/lib/*/site-packages/litellm/*/tokenizers"))
     text = "".join(f"{part}\n" for body in bodies for part in _parts(json.loads(body)) if part)
-    command, variables = [AIDER / "python", "-P", "-c", _COUNT], {"TIKTOKEN_CACHE_DIR": str(table)}
+    command, variables = [sys.executable, "-P", "-c", _COUNT], {"TIKTOKEN_CACHE_DIR": str(TOOLS / "tiktoken")}
     return int(subprocess.check_output(command, input=text.encode(), env=variables))
 
 
