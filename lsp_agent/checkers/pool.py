@@ -27,6 +27,8 @@ from lsp_agent.project import Package
 from lsp_agent.sandbox import Sandbox
 from lsp_agent.workspace.snapshot import Snapshot
 
+MAX_SERVERS = 16  # each package may have its own, of hundreds of megabytes
+
 Answer = TypeVar("Answer")
 Question: TypeAlias = Callable[[LanguageClient], Awaitable[Answer]]
 EnvironmentOf: TypeAlias = Callable[[Snapshot, Package], Path | None]
@@ -222,7 +224,7 @@ class CheckerPool:
         if await self._needs_checkout(checker, snapshot):
             return await self._ask_in_checkout(spec, checker, snapshot, question)
         environment, key = await self._server_key(spec, checker, snapshot)
-        return await self._server(spec, key).ask(checker, View(snapshot, environment), question)
+        return await (await self._server(spec, key)).ask(checker, View(snapshot, environment), question)
 
     async def _ask_in_checkout(
         self, spec: ServerSpec, checker: Checker, snapshot: Snapshot, question: Question[Answer]
@@ -230,7 +232,8 @@ class CheckerPool:
         environment, key = await self._server_key(spec, checker, snapshot)
         async with self._checkout.holding(snapshot, environment) as (copy, its_environment):
             view = View(copy, its_environment, opened=(*snapshot.draft.paths, *snapshot.buffers))
-            return await self._server(spec, (key, "in the checkout")).ask(checker, view, question)
+            server = await self._server(spec, (key, "in the checkout"))
+            return await server.ask(checker, view, question)
 
     async def _needs_checkout(self, checker: Checker, snapshot: Snapshot) -> bool:
         """In the real tree, a type checker would find the user's dependencies and not the draft's."""
@@ -257,12 +260,19 @@ class CheckerPool:
 
         return await snapshot.once((self, checker), find)
 
-    def _server(self, spec: ServerSpec, key: object) -> ManagedServer:
-        if key not in self._servers:
-            self._servers[key] = ManagedServer(
-                spec, self._settings.check_timeout, self._settings.checker_idle
-            )
-        return self._servers[key]
+    async def _server(self, spec: ServerSpec, key: object) -> ManagedServer:
+        """Makes room for it, by stopping the server that was used longest ago."""
+        settings = self._settings
+        server = self._servers.pop(key, None) or ManagedServer(
+            spec, settings.check_timeout, settings.checker_idle
+        )
+        others = [] if server.is_running else [each for each in self._servers.values() if each.is_running]
+        self._servers[key] = server
+        if len(others) >= MAX_SERVERS and (
+            oldest := next((each for each in others if not each.is_busy), None)
+        ):
+            await oldest.close()
+        return server
 
     @contextmanager
     def _timed(self, checker: Checker) -> Iterator[None]:

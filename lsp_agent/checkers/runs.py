@@ -3,12 +3,14 @@
 import asyncio
 from collections import Counter
 from collections.abc import Callable, Collection, Coroutine, Sequence
+from contextlib import AbstractAsyncContextManager, nullcontext
 from dataclasses import dataclass, field
 from itertools import chain
 
 from lsp_agent.checkers.languages.syntax import SYNTAX, has_parser, syntax_errors
+from lsp_agent.checkers.lsp.spec import ServerSpec
 from lsp_agent.checkers.plan import Job
-from lsp_agent.checkers.pool import CheckerPool
+from lsp_agent.checkers.pool import MAX_SERVERS, CheckerPool
 from lsp_agent.checkers.selection import Selection
 from lsp_agent.checkers.spec import Checker, NoAnswer, Request, Result
 from lsp_agent.core.checks import Diagnostic
@@ -78,13 +80,16 @@ class Runner:
         self._selection = selection
         self._snapshot = snapshot
         self._users = snapshot.without_draft()
+        # A job keeps its place for both sides, so that its server is not stopped between them.
+        self._places = asyncio.Semaphore(MAX_SERVERS // 2)
 
     async def survey(self, jobs: Sequence[Job], paths: Collection[str]) -> Runs:
         """The diagnostics of the snapshot as it is."""
 
         async def run(job: Job) -> Run:
             try:
-                result = await self._pool.run(job.checker, self._snapshot, job.request)
+                async with self._place_for(job):
+                    result = await self._pool.run(job.checker, self._snapshot, job.request)
             except NoAnswer as trouble:
                 return Run(job, failure=f"{job.checker.label} {trouble}")
             return Run(job, result, result)
@@ -97,7 +102,8 @@ class Runner:
         """The diagnostics with and without the draft."""
 
         async def run(job: Job) -> Run:
-            return await self.compare_one(job, has_targets=job.checker.name in target_sources)
+            async with self._place_for(job):
+                return await self.compare_one(job, has_targets=job.checker.name in target_sources)
 
         async with asyncio.TaskGroup() as group:
             tasks = {job: group.create_task(run(job)) for job in jobs}
@@ -127,6 +133,9 @@ class Runner:
             has_baseline = await self._has_baseline(job, before)
             return Run(job, failure=f"{checker.label} {trouble}", failed_on_the_draft=has_baseline)
         return Run(job, before, after)
+
+    def _place_for(self, job: Job) -> AbstractAsyncContextManager[object]:
+        return self._places if isinstance(job.checker.spec, ServerSpec) else nullcontext()
 
     async def _has_baseline(self, job: Job, before: Result | None) -> bool:
         if before is None and job.checker.spec.role == "lint" and self._snapshot.draft:

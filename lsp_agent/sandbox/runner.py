@@ -110,6 +110,7 @@ class Sandbox:
         self._settings = settings
         self._workdirs = work_directory.parent_for(home.cache, root)
         self._way: _Way | None = None
+        self._finding = asyncio.Lock()
         self._failure: tuple[str | None, str] = None, ""  # the last program that was tried, and its complaint
 
     def prune(self, before: float) -> None:
@@ -288,7 +289,8 @@ class Sandbox:
         return _Staged(view.root, line, {**variables, **access.variables}, writes, view.files)
 
     async def _best_way(self) -> _Way:
-        self._way = self._way or await run_to_completion(self._find_way)
+        async with self._finding:  # a monorepo's checkers all ask at once
+            self._way = self._way or await run_to_completion(self._find_way)
         return self._way
 
     def _find_way(self) -> _Way:

@@ -57,6 +57,14 @@ class ManagedServer:
             finally:
                 self._idling = asyncio.create_task(self._stop_when_idle())
 
+    @property
+    def is_running(self) -> bool:
+        return self._running is not None or self.is_busy
+
+    @property
+    def is_busy(self) -> bool:
+        return self._turn.locked()
+
     async def close(self) -> None:
         async with self._turn:
             if self._idling:
