@@ -11,7 +11,7 @@ from lsp_agent.permissions.key_files import KEY_FILES, MIXED_FILES
 from lsp_agent.system.names import plain
 
 # Compared in lower case, since macOS and Windows open these under any case.
-_HISTORY = (".git", ".hg")
+HISTORY_FOLDERS = (".git", ".hg")
 _ABSOLUTE = re.compile(r"(\w:)?/")
 _SOURCE = (
     ".py",
@@ -32,7 +32,7 @@ _SOURCE = (
 
 
 def is_secret(path: str) -> bool:
-    return matches((*KEY_FILES, *_HISTORY), path.lower())
+    return matches((*KEY_FILES, *HISTORY_FOLDERS), path.lower())
 
 
 def holds_secrets(path: str) -> bool:
@@ -47,7 +47,7 @@ def holds_secrets(path: str) -> bool:
 
 def may_read(path_scope: PathScope, path: str) -> bool:
     is_locked = is_secret(path) and (
-        matches(_HISTORY, path.lower()) or not matches(path_scope.unlocked, path)
+        matches(HISTORY_FOLDERS, path.lower()) or not matches(path_scope.unlocked, path)
     )
     if _ABSOLUTE.match(path):  # in a library outside the project
         is_named = path_scope.readable == PathScope().readable

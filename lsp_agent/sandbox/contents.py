@@ -1,8 +1,7 @@
 """What a command's view of the project must hold, and what it must not. These calls block."""
 
-import os
 import threading
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -10,7 +9,7 @@ from pathlib import Path
 from weakref import WeakKeyDictionary
 
 from lsp_agent.core.tasks import PathScope
-from lsp_agent.permissions import may_read
+from lsp_agent.sandbox.hidden_files import hidden_within, is_hidden
 from lsp_agent.system.files import is_link
 from lsp_agent.workspace import disk
 from lsp_agent.workspace.checkout import Layout, stamp, unlisted
@@ -18,7 +17,6 @@ from lsp_agent.workspace.ignore_rules import Ignoring, is_environment
 from lsp_agent.workspace.snapshot import Snapshot
 from lsp_agent.workspace.tree import Listing
 
-_IGNORED_DEPTH = 2  # how far ignored folders are searched for key files
 _MAX_LOOSE_BYTES = 2**26
 _FOUND: WeakKeyDictionary[Snapshot, dict[object, "Contents"]] = WeakKeyDictionary()
 _FINDING = threading.Lock()  # checkers start together, and would each do the same work
@@ -95,7 +93,7 @@ def _contents(
     once = snapshot.moment.once
     on_disk = once((_Disk, path_scope, *exposed), lambda: _survey(snapshot, path_scope, exposed))
     absent = on_disk.hidden | {
-        path for path, text in overlays.items() if text is None or _is_hidden(root, path, path_scope, exposed)
+        path for path, text in overlays.items() if text is None or is_hidden(root, path, path_scope, exposed)
     }
     texts = {
         path: disk.encode(disk.byte_order_mark(root / snapshot.originals.get(path, path)) + text)
@@ -132,30 +130,7 @@ def _survey(snapshot: Snapshot, path_scope: PathScope, exposed: Collection[Path]
         elif is_link(place) or not place.is_dir():
             (found.links if is_link(place) else found.loose).append(path)
             files.append(path)
-        elif _is_hidden(root, f"{path}/any file", path_scope, exposed) and not any(
-            shown.is_relative_to(place) for shown in exposed
-        ):
-            found.hidden.add(path)
         else:
-            files += _files_below(root, path, _IGNORED_DEPTH)
-    found.hidden.update(path for path in files if _is_hidden(root, path, path_scope, exposed))
+            found.hidden.update(hidden_within(root, path, path_scope, exposed))
+    found.hidden.update(path for path in files if is_hidden(root, path, path_scope, exposed))
     return found
-
-
-def _is_hidden(root: Path, path: str, path_scope: PathScope, exposed: Collection[Path]) -> bool:
-    return not may_read(path_scope, path) and not any(map((root / path).is_relative_to, exposed))
-
-
-def _files_below(root: Path, folder: str, depth: int) -> Iterator[str]:
-    for path, is_folder in _entries(root, folder):
-        if not is_folder:
-            yield path
-        elif depth > 1 and not is_environment(root / path):
-            yield from _files_below(root, path, depth - 1)
-
-
-def _entries(root: Path, folder: str) -> list[tuple[str, bool]]:
-    with suppress(OSError), os.scandir(root / folder) as entries:
-        kept = (entry for entry in entries if entry.name not in (".git", "__pycache__"))
-        return [(f"{folder}/{e.name}".removeprefix("/"), e.is_dir(follow_symlinks=False)) for e in kept]
-    return []

@@ -44,7 +44,8 @@ class Overlay:
             for path in contents.texts:  # they must be newer than what the user built without them
                 checkout.remove(checkout.reach(self.files, path))
         self._hold_fresh_files()
-        for path in contents.absent:
+        # A folder comes after its files: to reach one of them would undo the folder's whiteout.
+        for path in sorted(contents.absent, reverse=True):
             place = checkout.reach(self.files, path)
             checkout.remove(place)
             if os.path.lexists(self.root / path):

@@ -148,6 +148,27 @@ async def test_key_files_and_unreadable_paths_are_not_there(sh, root):
     assert (ran.output, ran.written) == ("b\n", {})
 
 
+@pytest.mark.parametrize("use", ["overlay"])  # a copy has no ignored folders
+async def test_key_files_are_hidden_at_any_depth_of_an_ignored_folder(sh, root):
+    keys = (".env", "Server.PEM", ".aws/config", ".kube/config", "private/a.txt", "rows.csv")
+    write(root, {f"out/a/b/c/{name}": "key\n" for name in keys} | {"out/a/b/c/plain.txt": "plain\n"})
+    rules = PathScope(unreadable=("**/private/**", "*.csv"))
+    assert (await sh("find out -type f -exec cat {} +", path_scope=rules)).output == "plain\n"
+
+
+@pytest.mark.parametrize("use", ["overlay"])
+async def test_one_file_of_a_hidden_folder_can_be_exposed(sh, root):
+    write(root, {"out/a/b/.aws/config": "config\n", "out/a/b/.aws/other": "other\n"})
+    assert (await sh("cat out/a/b/.aws/*", exposed=(root / "out/a/b/.aws/config",))).output == "config\n"
+
+
+@pytest.mark.parametrize("use", ["overlay"])
+async def test_a_hidden_folder_stays_hidden_when_a_file_in_it_is_unsaved(sh, root):
+    write(root, {f"out/{name}/.aws/config": "key\n" for name in "abcdefgh"})
+    unsaved = {f"out/{name}/.aws/new": "new\n" for name in "abcdefgh"}
+    assert (await sh("cat out/*/.aws/*", unsaved)).output == ""
+
+
 @everywhere
 async def test_keys_are_not_in_the_environment(sh, monkeypatch):
     for name in ("ANTHROPIC_API_KEY", "GITHUB_TOKEN", "AWS_SECRET_ACCESS_KEY", "SSH_AUTH_SOCK"):
