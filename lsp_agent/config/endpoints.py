@@ -49,11 +49,15 @@ def provider_name(model: str) -> str:
     return model.partition(":")[0]
 
 
+def _chosen_model(settings: Settings) -> str | None:
+    """The model in the settings, or else the default one for the first key that is set."""
+    defaults = (model for key, model in _DEFAULT_MODELS.items() if os.environ.get(_in_use(key)))
+    return settings.model or next(defaults, None)
+
+
 def find_endpoint(settings: Settings) -> Endpoint | None:
     """None when the user has set neither a model nor a key."""
-    model = settings.model or next(
-        (m for key, m in _DEFAULT_MODELS.items() if os.environ.get(_in_use(key))), None
-    )
+    model = _chosen_model(settings)
     if model is None:
         return None
     name = provider_name(model)
@@ -165,13 +169,16 @@ def suggested_models(settings: Settings) -> tuple[str, ...]:
 
 
 def is_a_safe_choice(model: str, users: Settings) -> bool:
-    """Whether an untrusted project may pick it: its price is known, it is local, or the user has named it.
-
-    So may it one of its own provider. That is refused until it is trusted, and no other is sent the code.
-    """
+    """Whether an untrusted project may pick a model: one of the user's own provider, with a known price."""
     name = provider_name(model)
-    is_known = name in (*_PROVIDERS, *_PRESETS, *users.providers)
-    return model in (*_CURRENT_MODELS, users.model, *users.models) or name in LOCAL_PROVIDERS or not is_known
+    # A project that asks for a local model or its own server must not have its code sent elsewhere instead.
+    # Its own server is refused until it is trusted.
+    if name in LOCAL_PROVIDERS or name not in (*_PROVIDERS, *_PRESETS, *users.providers):
+        return True
+    usual = _chosen_model(users)
+    if usual is None:  # the user is asked for its key, which then makes that provider their default
+        return model in _CURRENT_MODELS
+    return name == provider_name(usual) and model in (*_CURRENT_MODELS, usual, *users.models)
 
 
 def model_of_family(family: str, usual: str) -> str:

@@ -129,7 +129,7 @@ def load(
 
 
 def _loosened(project: Json, users: Settings) -> Json:
-    """The limits that a project raises. A model with no known price would lift `max_cost`."""
+    """The limits that a project raises, and a model that would lift `max_cost` or change the provider."""
     raised = {key: project[key] for key in _LIMITS if project.get(key, 0) > getattr(users, key)}
     model = project.get("model")
     return raised | {"model": model} if model and not is_a_safe_choice(model, users) else raised

@@ -97,6 +97,32 @@ def test_an_untrusted_project_does_not_send_the_code_to_another_provider(home, r
     assert (untrusted.settings.model, load(home, root, {}, {}).settings.model) == (used, wanted)
 
 
+@pytest.mark.parametrize(
+    ("keys", "wanted", "used"),
+    [
+        (["ANTHROPIC", "OPENAI"], "openai:gpt-6-luna", "anthropic:claude-sonnet-5-6"),
+        (["ANTHROPIC", "OPENAI"], "anthropic:claude-haiku-5-5", "anthropic:claude-haiku-5-5"),
+        (["OPENAI"], "openai:gpt-6-luna", "openai:gpt-6-luna"),
+        (["OPENAI", "MISTRAL"], "mistral:listed", "openai:gpt-6.2-sol"),
+        (["MISTRAL"], "mistral:listed", None),
+        (["OPENAI"], "ollama:near", "ollama:near"),
+    ],
+)
+def test_an_untrusted_project_is_held_to_the_default_provider(home, root, monkeypatch, keys, wanted, used):
+    for key in keys:
+        monkeypatch.setenv(f"{key}_API_KEY", "dummy")
+    write(home.settings, {"config.toml": 'models."mistral:listed".window = 1000'})
+    write(root, {PROJECT_FILE: f'model = "{wanted}"'})
+
+    untrusted = load(home, root, {}, {})
+    endpoint = find_endpoint(untrusted.settings)
+    assert (endpoint and endpoint.id) == used
+    assert (untrusted.warning is None) == (used == wanted)
+
+    trust.grant(home, root, untrusted.needs_trust)
+    assert find_endpoint(load(home, root, {}, {}).settings).id == wanted
+
+
 def test_a_variable_holds_a_list_or_a_table_as_the_file_would(home, root, monkeypatch):
     monkeypatch.setenv("LSP_AGENT_GUIDANCE_FOLDERS", '["docs"]')
     monkeypatch.setenv("LSP_AGENT_TESTS", '{ command = "make check" }')
