@@ -24,13 +24,13 @@ from lsp_agent.project.sites import Site, content_key, manifests_by_site
 from lsp_agent.sandbox.output import Output
 from lsp_agent.sandbox.runner import Access, Ran, Sandbox
 from lsp_agent.system.files import link, unlink
+from lsp_agent.system.launchers import MAX_LAUNCHER_BYTES, repointed
 from lsp_agent.workspace import checkout
 from lsp_agent.workspace.cancellation import run_to_completion
 from lsp_agent.workspace.snapshot import Snapshot
 
 WORKDIR = "install"
 _SECONDS = 1800
-_MAX_SCRIPT_BYTES = 2**16
 
 
 class InstallFailed(Exception):
@@ -172,14 +172,27 @@ def _copy_environment(source: Path, copy: Path) -> bool:
     for path, status in checkout.walk(copy, lambda _: True):
         if stat.S_ISLNK(status.st_mode):
             _mend_link(source, copy, path)
-    for script in programs_folder(copy).glob("*"):  # their first line names the interpreter
-        if script.is_file() and not script.is_symlink() and script.stat().st_size < _MAX_SCRIPT_BYTES:
-            data = script.read_bytes()
-            if data.startswith(b"#!"):
-                for name in {source.resolve(), source}:
-                    data = data.replace(os.fsencode(name), os.fsencode(copy))
-                script.write_bytes(data)
+    for program in programs_folder(copy).glob("*"):
+        if program.is_file() and not program.is_symlink() and program.stat().st_size < MAX_LAUNCHER_BYTES:
+            _point_at_the_copy(program, source, copy)
     return True
+
+
+def _point_at_the_copy(program: Path, source: Path, copy: Path) -> None:
+    """Make a copied script or launcher start the copy's Python, which has the draft's dependencies."""
+    data = program.read_bytes()
+    spellings = {source.resolve(), source}
+    if data.startswith(b"#!"):
+        for name in spellings:
+            data = data.replace(os.fsencode(name), os.fsencode(copy))
+        program.write_bytes(data)
+    elif program.suffix.lower() == ".exe":
+        launcher = repointed(data, map(programs_folder, spellings), program.parent)
+        if launcher is None:
+            raise InstallFailed(
+                f"{program.name} cannot be made to use a copy of {source}. Reinstall it with pip or uv"
+            )
+        program.write_bytes(launcher)
 
 
 def _mend_link(source: Path, copy: Path, path: str) -> None:
