@@ -6,6 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 _SUBMODULE_PATH = re.compile(r'(?m)^\s*path\s*=\s*"?(.+?)/?"?\s*$')
+_EXCLUDES_FILE = re.compile(r'(?im)^\s*excludesfile\s*=\s*"?(.+?)"?\s*$')
 _NO_CODE = (".md", ".txt", ".code-workspace")
 
 
@@ -53,3 +54,18 @@ def git_folders(root: Path) -> list[Path]:
         return [entry]
     own = (top / entry.read_text("utf-8", "replace").removeprefix("gitdir:").strip()).resolve()
     return [entry, *[folder for folder in own.parents if folder.name == ".git"][:1]]
+
+
+def global_ignore_sources() -> list[Path]:
+    """Git's global ignore file, and the settings files that can name another. They need not exist."""
+    folder = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config", "git")
+    settings = [Path.home() / ".gitconfig", folder / "config"]
+    if named := os.environ.get("GIT_CONFIG_GLOBAL"):
+        settings.append(Path(named))
+
+    sources = [*settings, folder / "ignore"]
+    for file in settings:
+        with suppress(OSError, RuntimeError):
+            names = _EXCLUDES_FILE.findall(file.read_text("utf-8", "replace"))
+            sources += (Path(name).expanduser() for name in names)
+    return sources

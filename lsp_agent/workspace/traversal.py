@@ -15,7 +15,7 @@ import rignore
 
 from lsp_agent.system import files
 from lsp_agent.workspace.disk import MAX_FILE_BYTES
-from lsp_agent.workspace.git_layout import git_folders, git_top, is_other_repository
+from lsp_agent.workspace.git_layout import git_folders, git_top, global_ignore_sources, is_other_repository
 from lsp_agent.workspace.watcher import Watcher
 
 # Left out even where no .gitignore names them.
@@ -150,13 +150,16 @@ def _checksum(file: str) -> int:
 
 
 def _ignore_files(root: Path, folders: Iterable[str]) -> list[str]:
-    """Those that are in these folders, and those that could be in git's own or above the root."""
+    """Those that are in these folders, and those that could be in git's own, above the root or global."""
     top = git_top(root) or root
     inside = (f"{root}/{folder}/{name}" for folder in folders for name in IGNORE_FILES)
+    global_sources = global_ignore_sources()
     return [
         *filter(os.path.lexists, inside),
         *(f"{up}/{name}" for up in root.parents if up.is_relative_to(top) for name in IGNORE_FILES),
         *(f"{folder}/info/exclude" for folder in git_folders(root)),
+        *map(str, global_sources),
+        *map(os.path.realpath, global_sources),  # dotfiles are often links
     ]
 
 

@@ -270,6 +270,21 @@ def test_a_change_to_an_ignore_file_that_is_not_listed_is_noticed(root, monkeypa
     assert [*scanned.scan().files] == ["src/a.py"]
 
 
+def test_a_change_to_the_global_ignore_file_is_noticed(root, monkeypatch, scrubbed_environment):
+    monkeypatch.setattr(traversal, "_TICK_NANOSECONDS", 0)
+    write(root, {".git/HEAD": "", "a.py": "", "b.py": ""})
+    scanned = Tree(root)
+
+    def listed_after(files):
+        write(scrubbed_environment, files)
+        return sorted(scanned.scan().files)
+
+    assert listed_after({}) == ["a.py", "b.py"]
+    assert listed_after({".config/git/ignore": "a.py\n"}) == ["b.py"]
+    assert listed_after({".gitconfig": "[core]\nexcludesFile = ~/mine\n", "mine": "b.py\n"}) == ["a.py"]
+    assert listed_after({"mine": ""}) == ["a.py", "b.py"]
+
+
 def test_a_tree_that_was_too_large_is_looked_at_again(root, monkeypatch):
     for name, value in (("_TICK_NANOSECONDS", 0), ("_REFUSED_FOR", 0), ("MAX_PATHS", 10)):
         monkeypatch.setattr(traversal, name, value)
