@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import PurePath
 
 from lsp_agent.checkers.command import CommandSpec
 from lsp_agent.checkers.languages import LANGUAGES
@@ -22,6 +23,7 @@ class Specs:
     by_key: Mapping[str, CheckerSpec]
     demanded: tuple[str, ...]  # by the settings, whether or not a file of the project names them
     in_the_root: tuple[str, ...]  # their command says what to check, from the root
+    mentioned: frozenset[str]  # the names and programs of the checkers that the settings add or turn off
 
     def reads(self, path: str) -> bool:
         """Whether a change to this file could change a verdict."""
@@ -75,7 +77,9 @@ def checker_specs(settings: Mapping[str, CheckerSettings]) -> Specs:
             and "{file}" not in table.command
         ):
             in_the_root.append(name)
-    return Specs({spec.key: spec for spec in specs}, tuple(demanded), tuple(in_the_root))
+    programs = (PurePath(word).stem for table in settings.values() for word in table.command or ())
+    by_key = {spec.key: spec for spec in specs}
+    return Specs(by_key, tuple(demanded), tuple(in_the_root), frozenset((*settings, *programs)))
 
 
 def _apply(table: CheckerSettings, spec: CheckerSpec) -> None:

@@ -101,6 +101,8 @@ def _without_trying(
 ) -> Iterator[CheckupLine]:
     for path, error in selection.workspace.unparsed.items():
         yield CheckupLine("not read", f"{path}: {error}", is_problem=True)
+    for sentence in selection.linters_not_run(snapshot.paths()):
+        yield CheckupLine("linter", sentence)
     for package in packages:
         for missing in selection.of(package).unavailable:
             yield CheckupLine(missing.spec.name, str(missing), is_problem=True)

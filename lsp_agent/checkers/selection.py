@@ -1,6 +1,6 @@
 """Which of a project's checks can run here, and with which program. These calls block."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -12,6 +12,7 @@ from lsp_agent.checkers.lsp.spec import ServerSpec
 from lsp_agent.checkers.spec import Checker, CheckerSpec
 from lsp_agent.project import Check, Package, Workspace
 from lsp_agent.project.files import ProjectFiles
+from lsp_agent.project.model import OTHER_LINTERS, is_within
 from lsp_agent.workspace.snapshot import Snapshot
 
 NEEDS_TRUST = "until you run `lsp-agent trust`"
@@ -82,6 +83,17 @@ class Selection:
                 if isinstance(other, Checker):
                     return other
         return found
+
+    def linters_not_run(self, paths: Collection[str]) -> Iterator[str]:
+        """A sentence for each linter that the project runs on some of these files, and we do not."""
+        sources: dict[str, str] = {}
+        for check in self.workspace.other_linters:
+            endings = OTHER_LINTERS[check.checker]
+            applies = any(path.endswith(endings) and is_within(path, check.folder) for path in paths)
+            if applies and check.checker not in self.specs.mentioned:
+                sources.setdefault(check.checker, check.source)
+        for name, source in sources.items():
+            yield f"{name} is not run, though {source} uses it. Add [checkers.{name}] to the settings"
 
     def stand_in(self, package: Package) -> Checker | None:
         check = LANGUAGES[package.language].stand_in(self.workspace, package)

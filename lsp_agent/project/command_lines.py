@@ -6,11 +6,12 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from lsp_agent.project.files import ProjectFiles, is_outside, join
-from lsp_agent.project.model import Check, FileSet, is_glob
+from lsp_agent.project.model import OTHER_LINTERS, Check, FileSet, is_glob
 
 PROGRAMS = (
     *("mypy", "dmypy", "pyright", "basedpyright", "pyrefly", "ty", "ruff", "black"),
     *("tsc", "tsgo", "vue-tsc", "svelte-check", "eslint", "biome", "next", "go", "cargo"),
+    *OTHER_LINTERS,
 )
 NAMES_A_PROGRAM = re.compile(rf"\b({'|'.join(PROGRAMS)})\b")
 _RUNNER = re.compile(

@@ -13,7 +13,7 @@ from lsp_agent.project.ecosystem import Ecosystem
 from lsp_agent.project.environments import environment_of, find_environment
 from lsp_agent.project.files import ProjectFiles, folder_of, join, upwards
 from lsp_agent.project.go import Go
-from lsp_agent.project.model import EXTENSIONS, Check, Package, Workspace, is_within
+from lsp_agent.project.model import EXTENSIONS, OTHER_LINTERS, Check, Package, Workspace, is_within
 from lsp_agent.project.node import Node
 from lsp_agent.project.python import Python
 from lsp_agent.project.rust import Rust
@@ -73,7 +73,12 @@ def _build(files: ProjectFiles, settings: Settings) -> Workspace:
                 paths = {join(".", path) for path in named}
                 dependencies[package] = tuple(other for other in others if other.path in paths)
     packages = sorted(dependencies, key=lambda package: _outermost_first(package.path))
-    return Workspace(files.root, tuple(packages), dependencies, dict(files.unparsed))
+    other_linters = tuple(
+        Check(each.program, each.folder, source=each.source)
+        for each in commands
+        if each.program in OTHER_LINTERS
+    )
+    return Workspace(files.root, tuple(packages), dependencies, dict(files.unparsed), other_linters)
 
 
 def _correct_folders(folders: Mapping[Ecosystem, set[str]], path: str, table: PackageSettings) -> None:
@@ -149,7 +154,7 @@ def _corrected(ecosystem: Ecosystem, package: Package, table: PackageSettings) -
         checks: list[Check] = []
         for line in table.checkers:
             commands = [*commands_in(line, package.path, origin)]
-            if not commands:
+            if all(command.program in OTHER_LINTERS for command in commands):
                 raise UserError(
                     f"{origin}.checkers: {line!r} runs no built-in checker. Add others under [checkers]."
                 )

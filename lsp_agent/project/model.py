@@ -19,6 +19,14 @@ EXTENSIONS: Mapping[Language, tuple[str, ...]] = {
     "rust": (".rs",),
     "c": (".c", ".h", ".cc", ".cpp", ".cxx", ".hh", ".hpp", ".hxx"),
 }
+# Well-known linters that are not built in, with the files that each reads.
+OTHER_LINTERS: Mapping[str, tuple[str, ...]] = {
+    **dict.fromkeys(("flake8", "pylint", "pycodestyle", "pyflakes", "bandit"), (".py",)),
+    **dict.fromkeys(("golangci-lint", "staticcheck"), (".go",)),
+    "oxlint": EXTENSIONS["typescript"],
+    "stylelint": (".css", ".scss", ".less"),
+    "clang-tidy": EXTENSIONS["c"],
+}
 _MAX_BRACE_CHOICES = 100
 
 
@@ -109,6 +117,7 @@ class Workspace:
     packages: tuple[Package, ...]
     dependencies: Mapping[Package, tuple[Package, ...]]  # the packages that each one uses
     unparsed: Mapping[str, str]  # manifests and settings files with a syntax error, each with that error
+    other_linters: tuple[Check, ...]  # the project's runs of `OTHER_LINTERS`
 
     def package_of(self, path: str, language: Language | None = None) -> Package | None:
         """The nearest package that holds a file. The language is by default that of the file's name."""

@@ -12,7 +12,7 @@ from dataclasses import replace
 from lsp_agent.core.messages import Json
 from lsp_agent.project.command_lines import NAMES_A_PROGRAM, CommandLine, command_of, commands_in
 from lsp_agent.project.files import ProjectFiles, join, string, strings, table, tables
-from lsp_agent.project.model import FileSet, is_within
+from lsp_agent.project.model import OTHER_LINTERS, FileSet, is_within
 
 _ASSIGNMENT = re.compile(r"(?m)^[ ]*(?:export +)?(\w+) *([:?+]?)= *(.*?)\s*$")
 _VARIABLE = re.compile(r"\$\((\w+)\)|\$\{(\w+)\}|\$(\w+)|\{\{ *(\w+) *\}\}")
@@ -32,6 +32,7 @@ _HOOKS = {
     "biome-check": ("biome lint", ""),
     "biome-lint": ("biome lint", ""),
     "biome-ci": ("biome lint", ""),
+    **{name: (name, "") for name in OTHER_LINTERS},
 }
 
 

@@ -249,6 +249,30 @@ async def test_a_file_of_commands_that_does_not_parse_is_named(bench):
     assert [text.partition(":")[0] for text in problems] == [".pre-commit-config.yaml"]
 
 
+async def test_a_linter_that_is_not_built_in_is_named_as_not_run(bench):
+    commands = {
+        "Makefile": "lint:\n\tpip install bandit\n\tpython -m flake8 src\n\tgolangci-lint run\n",
+        ".pre-commit-config.yaml": "repos:\n- hooks: [{id: pylint}, {id: flake8}]\n",
+    }
+    bench.lay_out(PYTHON, commands)
+
+    report = await bench.judge(CLEAN_EDIT)
+    lines = [line async for line in check_up(bench.checks, bench.view(), trusted=False)]
+
+    assert report.verdict == "verified"
+    assert report.gaps[0].startswith("flake8 is not run, though Makefile uses it.")
+    assert [gap.split()[0] for gap in report.gaps] == ["flake8", "pylint"]
+    assert tuple(line.text for line in lines if line.topic == "linter") == report.gaps
+
+
+async def test_a_linter_that_the_settings_add_or_turn_off_is_not_named(bench):
+    bench.lay_out(PYTHON, {"Makefile": "lint:\n\tflake8 src\n\tpylint src\n"})
+    added = {"kind": "command", "role": "lint", "command": ["true", "pylint"], "extensions": [".py"]}
+    bench.start(checkers={"flake8": {"enabled": False}, "style": added})
+
+    assert not [gap for gap in (await bench.judge(CLEAN_EDIT)).gaps if "is not run" in gap]
+
+
 async def test_a_fix_in_a_package_that_the_project_leaves_out_is_judged_by_ty(bench):
     tool = {
         "tool/pyproject.toml": '[project]\nname = "tool"\n',

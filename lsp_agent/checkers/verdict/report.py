@@ -119,6 +119,7 @@ def _by_the_diagnostics(case: Case, runs: Runs) -> Judgement:
         *_not_installed(case),
         *_no_answers(case, runs),
         *_unparsed_settings(case),
+        *(Finding("no_answer", False, "", each) for each in case.selection.linters_not_run(case.paths)),
         *_unconfirmed(case.targets, runs.names),
         *_out_of_sight(case, runs),
         *excuses,
