@@ -7,20 +7,25 @@ python -m scripts.relay call read '{"path": "a.py"}'   the same with calls: NAME
 """
 
 import argparse
+import base64
 import json
+import re
 import sys
+import tempfile
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from http.client import HTTPConnection
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 
 from tests.support.model_server import ModelServer, SeenRequest
 from tests.support.model_server.steps import Answer, Text, ToolCall
 
 LOOPBACK = "127.0.0.1"
 NOTHING_WAITS = "No request is waiting."
+_IMAGE = re.compile(r'image/(\w+)(?:;base64,|", "data": ")([\w+/=]+)')  # as OpenAI and Anthropic take one
 
 
 @dataclass
@@ -32,14 +37,16 @@ class _Waiting:
 class Relay:
     """Holds each request until it is answered. Those of sub-agents queue up, oldest first."""
 
-    def __init__(self) -> None:
+    def __init__(self, image_folder: Path) -> None:
+        self._image_folder = image_folder
+        self._images: set[str] = set()
         self._seen: list[SeenRequest] = []
         self._waiting: list[_Waiting] = []
         self._changed = threading.Condition()
 
     def hold(self, request: SeenRequest) -> Answer:
         with self._changed:
-            waiting = _Waiting(self._news(request))
+            waiting = _Waiting("\n".join([self._news(request), *self._save_new_images(request)]))
             print(waiting.shown, flush=True)
             self._seen.append(request)
             self._waiting.append(waiting)
@@ -60,6 +67,14 @@ class Relay:
                 return self._waiting[0].shown
             return f"{NOTHING_WAITS} Requests so far: {len(self._seen)}."
 
+    def _save_new_images(self, request: SeenRequest) -> Iterator[str]:
+        for kind, data in _IMAGE.findall(json.dumps(request.messages)):
+            if data not in self._images:
+                self._images.add(data)
+                file = self._image_folder / f"{len(self._images)}.{kind}"
+                file.write_bytes(base64.b64decode(data))
+                yield f"=== an image of this request is in {file}"
+
     def _news(self, request: SeenRequest) -> str:
         head = f"=== request {len(self._seen) + 1}"
         for number, earlier in reversed(list(enumerate(self._seen, 1))):
@@ -74,7 +89,8 @@ class Relay:
 @contextmanager
 def serving(port: int) -> Iterator[tuple[ModelServer, int]]:
     """The model's server, and the port on which answers are taken."""
-    relay = Relay()
+    images = tempfile.TemporaryDirectory(prefix="relay-")
+    relay = Relay(Path(images.name))
 
     class Control(BaseHTTPRequestHandler):
         def do_PUT(self) -> None:  # not POST, which any page in a browser may send to loopback
@@ -85,7 +101,7 @@ def serving(port: int) -> Iterator[tuple[ModelServer, int]]:
             self.end_headers()
             self.wfile.write(shown.encode(errors="replace"))
 
-    with ModelServer() as model, ThreadingHTTPServer((LOOPBACK, port), Control) as control:
+    with images, ModelServer() as model, ThreadingHTTPServer((LOOPBACK, port), Control) as control:
         model.answer_all(relay.hold)
         threading.Thread(target=control.serve_forever, args=[0.05], daemon=True).start()
         try:
