@@ -15,6 +15,7 @@ from tests.support.cli import COMMAND
 from tests.support.files import git, write
 
 CHECK = ["check", "--no-tests"]
+Scenario = Callable[[Path, int, InstantModel], list[str]]  # writes a project, and gives the arguments
 
 
 def committed(root: Path, files: dict[str, str]) -> None:
@@ -70,18 +71,23 @@ def cpu_seconds() -> float:
     return used.ru_utime + used.ru_stime
 
 
-def row(make: Callable[[Path, int, InstantModel], list[str]], usual: int) -> str:
+def used_by(make: Scenario, count: int) -> tuple[float, float]:
+    """Seconds of CPU, and peak MiB."""
+    with workbench() as (scratch, model):
+        arguments = make(scratch / "project", count, model)
+        before = cpu_seconds()
+        used = processes.measure(
+            [*COMMAND, *arguments], scratch / "project", processes.scrubbed(scratch, model.url)
+        )
+        assert used.code == 0 and "Verified" in used.output, used.output[-2000:]
+        return cpu_seconds() - before, used.peak
+
+
+def row(make: Scenario, usual: int) -> str:
     """The ratios are of what is used beyond a run with two, so that no fixed cost hides the growth."""
-    figures = []
-    for count in (2, usual, 10 * usual):
-        with workbench() as (scratch, model):
-            arguments = make(scratch / "project", count, model)
-            before = cpu_seconds()
-            used = processes.measure(
-                [*COMMAND, *arguments], scratch / "project", processes.scrubbed(scratch, model.url)
-            )
-            assert used.code == 0 and "Verified" in used.output, used.output[-2000:]
-            figures.append((cpu_seconds() - before, used.peak))
+    # The two small runs differ by so little that noise would decide the ratio, so each is a median of five.
+    figures = [sorted(used_by(make, count) for _ in range(5))[2] for count in (2, usual)]
+    figures.append(used_by(make, 10 * usual))
     cells = [make.__name__.capitalize(), f"2, {usual:,} and {10 * usual:,}"]
     for (least, middle, most), digits in zip(zip(*figures, strict=True), (1, 0), strict=True):
         ratio = f"{(most - least) / (middle - least):.1f}" if middle > least else "-"
