@@ -3,7 +3,7 @@
 A report names the content that it judged. Silence, a timeout or a crash is never reported as clean.
 """
 
-from lsp_agent.checkers.programs import UNSANDBOXED, project_programs
+from lsp_agent.checkers.programs import UNSANDBOXED
 from lsp_agent.checkers.service import Checks
 
-__all__ = ["UNSANDBOXED", "Checks", "project_programs"]
+__all__ = ["UNSANDBOXED", "Checks"]

@@ -11,7 +11,7 @@ from lsp_agent.checkers.languages.syntax import is_code
 from lsp_agent.checkers.lsp.client import LanguageClient
 from lsp_agent.checkers.selection import NEEDS_TRUST, Selection, Unavailable
 from lsp_agent.checkers.service import Checks
-from lsp_agent.checkers.spec import Checker, NoAnswer, Request
+from lsp_agent.checkers.spec import Checker, NoAnswer, Request, version_numbers
 from lsp_agent.core.checks import CheckupLine
 from lsp_agent.project import Package
 from lsp_agent.project.model import language_of_name
@@ -89,7 +89,7 @@ async def _tried(checks: Checks, snapshot: Snapshot, trial: _Trial) -> CheckupLi
     is_ours = spec.bundled and not str(checker.program).startswith(str(snapshot.root))
     facts = ", ".join(filter(None, (version, "" if is_ours else str(checker.program))))
     text = f"{facts}: {trial.role} for {' '.join(spec.extensions)}"
-    if version and _numbers(version) < _numbers(spec.least_version):
+    if version and version_numbers(version) < version_numbers(spec.least_version):
         return CheckupLine(
             spec.name, f"{text}. It needs version {spec.least_version} or later.", is_problem=True
         )
@@ -144,7 +144,3 @@ def _version_in(text: str) -> str:
     text = re.findall(r'"Version":"([^"]*)', text)[-1] if '"Version":"' in text else text
     found = re.search(r"\d+\.\d+[\w.-]*", text)
     return found[0] if found else ""
-
-
-def _numbers(version: str) -> list[int]:
-    return [int(number) for number in re.findall(r"\d+", version)[:3]]

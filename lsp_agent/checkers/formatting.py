@@ -18,7 +18,7 @@ from lsp_agent.core.draft import Change
 from lsp_agent.core.review import Hunk
 from lsp_agent.core.text import line_ending, split_lines, well_formed
 from lsp_agent.project import Package
-from lsp_agent.workspace.diff import apply_hunks, line_hunks
+from lsp_agent.workspace.diff import apply_hunks, line_hunks, with_new_lines
 from lsp_agent.workspace.snapshot import Snapshot
 
 _TIMEOUT = 20
@@ -103,11 +103,8 @@ def _line_by_line(hunk: Hunk) -> list[Hunk]:
 
 
 def _inside(hunks: Sequence[Hunk], edits: Sequence[Hunk]) -> Iterator[Hunk]:
-    shift = 0
-    for edit in edits:
-        start = edit.start + shift
-        yield from (hunk for hunk in hunks if start <= hunk.start and hunk.end <= start + len(edit.new))
-        shift += len(edit.new) - len(edit.old)
+    for _, lines in with_new_lines(edits):
+        yield from (hunk for hunk in hunks if lines.start <= hunk.start and hunk.end <= lines.stop)
 
 
 async def _run(formatter: _Formatter, text: str) -> str | None:

@@ -16,7 +16,8 @@ def related_groups(diagnostics: Iterable[Diagnostic]) -> list[list[Diagnostic]]:
 
     def leader(key: Hashable) -> Hashable:
         while (above := leaders.setdefault(key, key)) != key:
-            leaders[key] = key = leaders.setdefault(above, above)
+            leaders[key] = leaders.setdefault(above, above)  # shortens the way for the next look
+            key = leaders[key]
         return key
 
     for found in ordered:

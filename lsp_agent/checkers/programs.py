@@ -92,10 +92,6 @@ class ProjectPrograms:
         return path.count("/") + (1 if (self._root / path).is_dir() else 0)
 
 
-def project_programs(tree: Tree, settings: Settings) -> list[str]:
-    return ProjectPrograms(tree, settings).lines
-
-
 def _tools(selection: Selection, package: Package) -> Iterator[tuple[ProgramSpec, Package]]:
     for found in (*selection.of(package).checkers, *selection.navigators(package)):
         if isinstance(found, Checker) and found.program:

@@ -160,3 +160,8 @@ _NO_LANGUAGE = "\n)(\n"
 @cache
 def any_of(globs: tuple[str, ...]) -> re.Pattern[str]:
     return re.compile("|".join(map(fnmatch.translate, globs)) or "(?!)")
+
+
+def version_numbers(version: str) -> list[int]:
+    """The first three numbers in a version, to compare it by."""
+    return [int(number) for number in re.findall(r"\d+", version)[:3]]

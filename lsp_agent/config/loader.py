@@ -66,11 +66,10 @@ class Loaded:
         if not self.untrusted:
             return None
         keys = ", ".join(key for key in self.untrusted if key != PROGRAMS)
-        ignored = (
-            keys and f"{keys} in {PROJECT_FILE}",
-            PROGRAMS in self.untrusted and "the project's own programs",
-        )
-        what = " and ".join(part for part in ignored if part)
+        ignored = [f"{keys} in {PROJECT_FILE}"] if keys else []
+        if PROGRAMS in self.untrusted:
+            ignored.append("the project's own programs")
+        what = " and ".join(ignored)
         return f"Ignored until you run `lsp-agent trust` here: {what}."
 
 

@@ -145,9 +145,8 @@ class ToolRan:
     shown: tuple[Shown, ...] = ()
     held_back: tuple[str, ...] = ()  # the files of an edit that waits for their instructions
     todo: tuple[TodoItem, ...] | None = None  # the whole new list
-    delivered: ContentPart | None = (
-        None  # with no text: what the result holds, if that is to be sent only once
-    )
+    # What the result holds, without its text, if that is to be sent only once.
+    delivered: ContentPart | None = None
     whole: FileText | None = None  # of a result that was cut; the model can read it as `output:N`
     said: str = ""  # the question and the user's answer, as the model keeps them through a compaction
     answer: str = ""  # the user's answer alone

@@ -27,9 +27,8 @@ class ReviewHunk:
     id: str  # stays the same while the user types or decides on other hunks
     hunk: Hunk
     conflict: bool = False  # the user changed the same lines: it can be shown, not accepted
-    in_cells: Hunk | None = (
-        None  # a notebook's hunk is in its JSON; this is the same in the text of its cells
-    )
+    # A notebook's hunk is in its JSON. This is the same hunk in the text of its cells.
+    in_cells: Hunk | None = None
 
 
 @dataclass(frozen=True)

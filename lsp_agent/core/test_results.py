@@ -55,7 +55,8 @@ class TestRun:
             facts.append(self.cause)
         said = "; ".join(filter(None, facts))
         command = f" ({self.command})" if self.command else ""
-        return f"Tests {self.status.replace('_', ' ')}{command}{said and ': '}{said}."
+        outcome = f"Tests {self.status.replace('_', ' ')}{command}"
+        return f"{outcome}: {said}." if said else f"{outcome}."
 
     @property
     def missed_lines(self) -> list[ChangedLine]:
@@ -69,16 +70,15 @@ class TestRun:
     def _evidence(self) -> Iterator[str]:
         if self.changed_lines:
             yield f"{lines_in_brief(self.changed_lines).capitalize()}."
-        for outcome, verb in (("failed", "fail"), ("passed", "pass")):
+        for outcome, singular, plural in (("failed", "fails", "fail"), ("passed", "passes", "pass")):
             count = sum(test.without_draft == outcome for test in self.new_tests)
             if count:
-                ending = "" if count > 1 else "s" if verb == "fail" else "es"
-                yield f"{counted(count, 'new test')} {verb}{ending} without the change."
+                yield f"{counted(count, 'new test')} {singular if count == 1 else plural} without the change."
 
 
 def lines_in_brief(lines: tuple[ChangedLine, ...]) -> str:
     """Such as "tests ran 3 of 4 changed lines"."""
     ran = sum(line.has_run for line in lines)
     if not ran:
-        return "no test ran the changed line" + "s" * (len(lines) > 1)
+        return "no test ran the changed lines" if len(lines) > 1 else "no test ran the changed line"
     return f"tests ran {ran:,} of {counted(len(lines), 'changed line')}"

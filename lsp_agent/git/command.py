@@ -1,6 +1,5 @@
 """Runs git's plumbing commands. These calls block."""
 
-import codecs
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
@@ -8,7 +7,6 @@ from pathlib import Path
 
 from lsp_agent import process
 from lsp_agent.core.errors import UserError
-from lsp_agent.core.text import FileText
 from lsp_agent.workspace.git_layout import git_top
 
 # Plumbing must run no hook, start no daemon and leave no shared index in the repository.
@@ -76,8 +74,3 @@ class Git:
 
 def nul_separated(paths: list[str]) -> bytes:
     return b"".join(os.fsencode(path) + b"\0" for path in paths)
-
-
-def text_of(data: bytes) -> FileText:
-    """A blob as a snapshot holds a file. It also takes a binary one."""
-    return FileText(data.removeprefix(codecs.BOM_UTF8).decode("utf-8", "surrogateescape"))

@@ -15,7 +15,7 @@ from lsp_agent.core.errors import UserError
 from lsp_agent.core.review import FileEdit
 from lsp_agent.core.terminal_output import plain, trimmed
 from lsp_agent.core.text import FileText
-from lsp_agent.git.command import Git, GitFailed, text_of
+from lsp_agent.git.command import Git, GitFailed
 from lsp_agent.git.trees import NO_FILE, Difference, Entry, differences
 from lsp_agent.system import host
 from lsp_agent.workspace import disk
@@ -183,7 +183,7 @@ def _read(git: Git, path: str) -> _File | None:
 def _file(git: Git, path: str, entry: Entry) -> _File:
     """As a checkout would write it."""
     data = git.output("cat-file", "--filters", f"--path={path}", entry.blob)
-    return _File(entry.mode, text_of(data), "\ufeff" if data.startswith(codecs.BOM_UTF8) else "")
+    return _File(entry.mode, disk.decode(data), "\ufeff" if data.startswith(codecs.BOM_UTF8) else "")
 
 
 def _write(git: Git, path: str, file: _File | None) -> None:

@@ -11,9 +11,8 @@ from lsp_agent.core.commands import Changes
 from lsp_agent.core.draft import Draft, FileChange
 from lsp_agent.core.errors import UserError
 from lsp_agent.core.text import FileText
-from lsp_agent.git.command import text_of
 from lsp_agent.git.trees import LINK, NO_FILE, SUBMODULE, Difference, Trees
-from lsp_agent.workspace.disk import MAX_FILE_BYTES
+from lsp_agent.workspace.disk import MAX_FILE_BYTES, decode
 from lsp_agent.workspace.traversal import IGNORE_FILES
 
 MAX_CHANGED_FILES = 5000
@@ -105,5 +104,5 @@ def _texts(trees: Trees, tree: str, modes: Mapping[str, str]) -> dict[str, FileT
         with trees.checked_out(tree, present) as folder:
             for path in present:
                 if (folder / path).stat().st_size <= MAX_FILE_BYTES:
-                    texts[path] = text_of((folder / path).read_bytes())
+                    texts[path] = decode((folder / path).read_bytes())
     return texts

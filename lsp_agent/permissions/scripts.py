@@ -83,7 +83,8 @@ def _bash() -> Language:
 def _commands(root: Node) -> Iterator[Node]:
     nodes = [root]
     while nodes:
-        nodes += reversed((node := nodes.pop()).named_children)
+        node = nodes.pop()
+        nodes += reversed(node.named_children)
         if node.type == "command":
             yield node
 

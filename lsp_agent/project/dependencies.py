@@ -19,7 +19,6 @@ from lsp_agent.workspace.snapshot import Snapshot
 class Uninstalled:
     """A dependency that the draft adds, changes or removes, and that is not installed as drafted."""
 
-    package_path: str
     manifest: str
     name: str
     wanted: str  # such as "==0.28.1" or "^2.0.0"; empty if the draft removes it
@@ -48,7 +47,7 @@ def dependency_changes(before: Snapshot, after: Snapshot, workspace: Workspace) 
     earlier = manifests_by_site(before, workspace)
     later = manifests_by_site(after, workspace)
     changes = (
-        DependencyChange(site, sorted({*paths, *earlier.get(site, ())}), before, after, workspace)
+        DependencyChange(site, sorted({*paths, *earlier.get(site, ())}), before, after)
         for site, paths in later.items()
     )
     return [change for change in changes if change.changed]
@@ -57,12 +56,9 @@ def dependency_changes(before: Snapshot, after: Snapshot, workspace: Workspace) 
 class DependencyChange:
     """How the manifests of one site change."""
 
-    def __init__(
-        self, site: Site, manifests: list[str], before: Snapshot, after: Snapshot, workspace: Workspace
-    ) -> None:
+    def __init__(self, site: Site, manifests: list[str], before: Snapshot, after: Snapshot) -> None:
         self.site = site
         self.files = ProjectFiles(after)
-        self._workspace = workspace
         earlier_files = ProjectFiles(before)
         self.old = {path: dependencies_in(earlier_files, path) for path in manifests}
         self.new = {path: dependencies_in(self.files, path) for path in manifests}
@@ -78,8 +74,6 @@ class DependencyChange:
         found: list[Uninstalled] = []
         for path in sorted(self.changed, key=is_lock):
             installed = self._installed_for(path)
-            package = self._workspace.package_of(path, self.site.language)
-            owner = package.path if package else folder_of(path)
             if is_lock(path):
                 named = {each.name for each in found}
                 unmet = {name: wanted for name, wanted in self._unmet_in_lock(path) if name not in named}
@@ -87,7 +81,7 @@ class DependencyChange:
                 unmet = dict(self._unmet_in_manifest(path))
             for name, wanted in unmet.items():
                 version = installed.version(name) or min(installed.versions(name), default=None)
-                found.append(Uninstalled(owner, path, name, wanted, version, installed.modules(name)))
+                found.append(Uninstalled(path, name, wanted, version, installed.modules(name)))
         return found
 
     def added(self, path: str) -> list[Dependency]:

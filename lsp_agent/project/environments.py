@@ -70,6 +70,10 @@ def site_packages(environment: Path | None) -> list[Path]:
     return found
 
 
+def cargo_home() -> Path:
+    return Path(os.environ.get("CARGO_HOME") or Path.home() / ".cargo")
+
+
 def _own_environments(files: ProjectFiles, start: str) -> Iterator[Path]:
     for folder in upwards(start):
         place = files.root / folder

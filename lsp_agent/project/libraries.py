@@ -10,7 +10,9 @@ from functools import lru_cache
 from importlib.metadata import distributions
 from pathlib import Path
 
-from lsp_agent.project.environments import site_packages
+from packaging.utils import canonicalize_name
+
+from lsp_agent.project.environments import cargo_home, site_packages
 from lsp_agent.project.model import Package, Workspace
 
 # Each finds a library's folder in a path, with its name and, where the path has it, its version.
@@ -85,7 +87,7 @@ def _homes(package: Package) -> list[Path]:
             first = os.environ.get("GOPATH", "").split(os.pathsep)[0] or Path.home() / "go"
             return [Path(os.environ.get("GOMODCACHE") or Path(first, "pkg", "mod"))]
         case "rust":
-            return [*Path(os.environ.get("CARGO_HOME") or Path.home() / ".cargo").glob("registry/src/*")]
+            return [*cargo_home().glob("registry/src/*")]
     return []
 
 
@@ -93,7 +95,7 @@ def _places(root: Path, package: Package, name: str) -> Iterator[Path]:
     for home in _homes(package):
         if package.language == "python":
             installed = _installed_in(home).items()
-            tops = [top for top, (its, _) in installed if _canonical(its) == _canonical(name)]
+            tops = [top for top, (its, _) in installed if canonicalize_name(its) == canonicalize_name(name)]
             tops.sort(key=lambda top: (top.startswith("_"), top))
             yield from (home / top for top in [name, f"{name}.py", *tops])
         elif package.language == "go":
@@ -132,7 +134,3 @@ def _distributions(site: Path, _changed: int) -> dict[str, tuple[str, str]]:
         modules = [top for top in tops if re.fullmatch(r"[\w-]+(\.py)?", top) and top != "__pycache__"]
         found |= dict.fromkeys(modules, (each.name, each.version)) if modules else {}
     return found
-
-
-def _canonical(name: str) -> str:
-    return re.sub(r"[-_.]+", "-", name).lower()

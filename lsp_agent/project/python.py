@@ -7,6 +7,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 
+from packaging.utils import canonicalize_name
+
 from lsp_agent.core.messages import Json
 from lsp_agent.project.command_lines import CommandLine, Flags, check_of, value_of, values_of
 from lsp_agent.project.ecosystem import Ecosystem
@@ -118,7 +120,7 @@ class Python(Ecosystem):
         return Package(
             folder,
             self.language,
-            _normalised(string(name)),
+            canonicalize_name(string(name)),
             environment=find_environment(self.files, folder, self._interpreter),
             formatters=self._formatters(folder, commands),
             tests=self._tests(folder),
@@ -295,7 +297,7 @@ class Python(Ecosystem):
             *map(self.files.text, self.files.inside(folder, "requirements*.txt")),
         ]
         lines = "\n".join(line for group in groups for line in strings(group))
-        return set(map(_normalised, _REQUIREMENT_NAME.findall(lines)))
+        return set(map(canonicalize_name, _REQUIREMENT_NAME.findall(lines)))
 
 
 def default_ty(folder: str, packages: Iterable[str]) -> Check:
@@ -318,7 +320,3 @@ def _warnings_fail(check: Check) -> bool:
 def _listed(options: object, key: str) -> list[str]:
     """mypy takes a list, or one string with commas."""
     return [name for line in strings(table(options).get(key)) for name in re.findall(r"[^,\s]+", line)]
-
-
-def _normalised(name: str) -> str:
-    return re.sub(r"[-_.]+", "-", name).lower()

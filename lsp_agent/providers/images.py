@@ -30,9 +30,8 @@ def sendable_images(request: Request, endpoint: Endpoint, refusal: str) -> tuple
     kept = {name: data for name, data in request.images.items() if name not in too_large}
     names = ", ".join(image.name for image in too_large.values())
     limits = f"3.75 MB and {_ANTHROPIC_PIXELS:,} pixels a side"
-    return replace(
-        request, images=kept
-    ), f"{names} is left out: {endpoint.id} takes images of up to {limits}."
+    warning = f"{names} is left out: {endpoint.id} takes images of up to {limits}."
+    return replace(request, images=kept), warning
 
 
 def for_messages(image: Image, request: Request) -> Json:

@@ -71,7 +71,8 @@ def _messages(request: Request, endpoint: Endpoint) -> Iterator[Json]:
 def _with_images_from_the_user(messages: Iterable[Message]) -> Iterator[Message]:
     """A tool's result can hold only text here, so its image follows the results in a message of its own."""
     for are_results, run in groupby(messages, lambda message: isinstance(message, ToolResult)):
-        yield from (alike := [*run])
+        alike = list(run)
+        yield from alike
         if are_results and (found := [*images_in(alike)]):
             yield Prompt(tuple(ContentPart("images", f"This is {each.name}.", image=each) for each in found))
 

@@ -5,7 +5,7 @@ import re
 from contextlib import suppress
 from pathlib import Path
 
-from lsp_agent.project.environments import is_environment
+from lsp_agent.project.environments import cargo_home, is_environment
 from lsp_agent.project.files import upwards
 from lsp_agent.project.private import Private, programs_folder
 
@@ -30,9 +30,8 @@ def activated(private: Private, pythons: list[Path], view: Path, folder: str, pa
     programs = [*map(programs_folder, pythons), *modules]
     variables = {"PATH": os.pathsep.join([*map(str, programs), path])}
     if pythons:
-        variables["VIRTUAL_ENV" if (pythons[0] / "pyvenv.cfg").is_file() else "CONDA_PREFIX"] = str(
-            pythons[0]
-        )
+        name = "VIRTUAL_ENV" if (pythons[0] / "pyvenv.cfg").is_file() else "CONDA_PREFIX"
+        variables[name] = str(pythons[0])
         variables["UV_NO_SYNC"] = "1"  # or `uv run` would install the view into the environment
         if any(each.folder == pythons[0] for each in private.installations.values()):
             variables["UV_PROJECT_ENVIRONMENT"] = str(pythons[0])
@@ -55,10 +54,6 @@ def cache_variables(cache: Path) -> dict[str, str]:
         "YARN_CACHE_FOLDER": str(cache / "yarn"),
         "pnpm_config_verify_deps_before_run": "false",  # or `pnpm run` may install
     }
-
-
-def cargo_home() -> Path:
-    return Path(os.environ.get("CARGO_HOME") or Path.home() / ".cargo")
 
 
 def cargo_settings() -> dict[Path, str]:

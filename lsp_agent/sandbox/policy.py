@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from lsp_agent.config.home import Home
-from lsp_agent.project.environments import is_environment
-from lsp_agent.sandbox.activation import cargo_home, cargo_settings, corepack_home
+from lsp_agent.project.environments import cargo_home, is_environment
+from lsp_agent.sandbox.activation import cargo_settings, corepack_home
 
 # In the user's home, which is hidden otherwise. Compilers and their packages, but no credentials.
 _TOOLCHAINS = (

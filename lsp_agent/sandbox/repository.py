@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from lsp_agent import process
+from lsp_agent.git.command import Git, GitFailed
 from lsp_agent.sandbox.backends import Mount
 from lsp_agent.workspace import checkout
 from lsp_agent.workspace.git_layout import git_top
@@ -119,7 +120,9 @@ def _settings(folder: Path, *source: str) -> list[tuple[str, str]]:
 def _config_entry(key: str, value: str) -> str:
     heading, _, name = key.rpartition(".")
     section, _, subsection = heading.partition(".")
-    return f"[{section}{subsection and f' {_quoted(subsection)}'}]\n\t{name} = {_quoted(value)}\n"
+    if subsection:
+        section += f" {_quoted(subsection)}"
+    return f"[{section}]\n\t{name} = {_quoted(value)}\n"
 
 
 def _quoted(text: str) -> str:
@@ -127,10 +130,11 @@ def _quoted(text: str) -> str:
 
 
 def _git(folder: Path, *arguments: str, index: Path | None = None, stdin: str = "") -> str:
-    """Empty if there is no git, or it fails. It runs none of the repository's own programs."""
-    if (git := process.program_on_path("git", folder)) is None:
+    """Git's output. It is empty if git is missing or fails, since a command can run without a repository."""
+    if (program := process.program_on_path("git", folder)) is None:
         return ""
-    quiet = ("-c", "core.fsmonitor=false", "-c", f"core.hooksPath={os.devnull}")
-    variables = {"GIT_INDEX_FILE": str(index)} if index else {}
-    output = process.quick_output([str(git), *quiet, *arguments], folder, variables, os.fsencode(stdin))
-    return os.fsdecode(output or b"")
+    git = Git(program, folder, {"GIT_INDEX_FILE": str(index)} if index else {})
+    try:
+        return os.fsdecode(git.output(*arguments, stdin=os.fsencode(stdin)))
+    except (GitFailed, OSError):
+        return ""

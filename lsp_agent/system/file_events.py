@@ -10,12 +10,8 @@ import tempfile
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from lsp_agent.system import host
-
-if TYPE_CHECKING:
-    pass
 
 # Not NFS, SMB, 9p, virtiofs or FUSE, where another machine changes files unannounced.
 _LOCAL = {"ext2", "ext3", "ext4", "xfs", "btrfs", "zfs", "f2fs", "bcachefs", "tmpfs", "overlay"}

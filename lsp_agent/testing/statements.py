@@ -107,7 +107,8 @@ def _nodes(root: Node, rows: list[int]) -> Iterator[Node]:
     """Those that span one of these rows."""
     pending = [root]
     while pending:
-        yield (node := pending.pop())
+        node = pending.pop()
+        yield node
         pending += (child for child in reversed(node.named_children) if spans_any(child, rows))
 
 

@@ -53,7 +53,7 @@ class Tokenizer:
             return
         child = None
         try:
-            arguments = [worker.MAY_DOWNLOAD] * may_download
+            arguments = [worker.MAY_DOWNLOAD] if may_download else []
             variables = {_FOLDER_VARIABLE: str(self._tables)}
             child = await process.spawn_module(worker.__name__, project, arguments, variables)
             await self._answer_all(child)

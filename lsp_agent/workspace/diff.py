@@ -1,7 +1,7 @@
 """Line differences between two texts."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import lru_cache
 from itertools import pairwise
@@ -94,6 +94,15 @@ def apply_hunks(text: str, hunks: Iterable[Hunk]) -> str:
     for hunk in sorted(hunks, key=lambda hunk: (hunk.start, hunk.end), reverse=True):
         lines[hunk.start : hunk.end] = hunk.new
     return "".join(lines)
+
+
+def with_new_lines(hunks: Iterable[Hunk]) -> Iterator[tuple[Hunk, range]]:
+    """Each hunk, with the numbers that its new lines have once all the hunks are applied."""
+    shift = 0
+    for hunk in hunks:
+        start = hunk.start + shift
+        yield hunk, range(start, start + len(hunk.new))
+        shift += len(hunk.new) - len(hunk.old)
 
 
 def follow_line(line: int, hunks: Iterable[Hunk]) -> range:

@@ -33,7 +33,7 @@ def read_text(root: Path, path: str) -> FileText | None:
         raise ToolError("unreadable", f"{path} cannot be read: {error.strerror}.", file=path) from error
     if b"\0" in data:
         raise ToolError("binary", f"{path} holds NUL bytes: it is binary, or saved as UTF-16.", file=path)
-    return FileText(data.removeprefix(codecs.BOM_UTF8).decode("utf-8", "surrogateescape"))
+    return decode(data)
 
 
 def byte_order_mark(file: Path) -> str:
@@ -62,6 +62,11 @@ def is_respelling(root: Path, old: str, new: str) -> bool:
     with suppress(OSError):
         return old != new and names.folded(old) == names.folded(new) and (root / old).samefile(root / new)
     return False
+
+
+def decode(data: bytes) -> FileText:
+    """A file's bytes as a snapshot holds them, even if they are binary."""
+    return FileText(data.removeprefix(codecs.BOM_UTF8).decode("utf-8", "surrogateescape"))
 
 
 def encode(text: str) -> bytes:

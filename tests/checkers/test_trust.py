@@ -2,7 +2,7 @@
 
 import pytest
 
-from lsp_agent.checkers import project_programs
+from lsp_agent.checkers.programs import ProjectPrograms
 from lsp_agent.config.settings import Settings
 from lsp_agent.workspace.tree import Tree
 from tests.checkers.projects import MYPY, PYTHON, RUST, TSC, TYPESCRIPT, TYPESCRIPT_5, outcome
@@ -119,16 +119,16 @@ async def test_eslint_judges_beside_typescript_and_loosening_it_is_a_suppression
 
 def test_what_trust_allows_is_listed_and_does_not_change_with_the_sources(bench, root):
     write(root, PYTHON.files)
-    assert project_programs(Tree(root), Settings()) == []
+    assert ProjectPrograms(Tree(root), Settings()).lines == []
 
     write(root, ESLINT | {"mypy.ini": "[mypy]\nplugins = own.py\n", ".prettierrc": "{}"})
     bench.link(".venv/bin/mypy", "python-checkers/bin/mypy")
     for name in ("eslint", "prettier", "tsc"):
         bench.link(f"node_modules/.bin/{name}", f"typescript7/node_modules/.bin/{name}")
-    listed = project_programs(Tree(root), Settings())
+    listed = ProjectPrograms(Tree(root), Settings()).lines
     write(root, {"src/new.py": "", "src/new.js": ""})
 
-    assert listed == project_programs(Tree(root), Settings())
+    assert listed == ProjectPrograms(Tree(root), Settings()).lines
     assert listed == [
         ".venv/bin/mypy with mypy.ini, also where there is no sandbox",
         "node_modules/.bin/eslint with eslint.config.mjs, also where there is no sandbox",

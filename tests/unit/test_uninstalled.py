@@ -77,7 +77,7 @@ def test_a_finding_names_its_package_manifest_and_modules(root):
 
     (found,) = found_in(root, {"api/pyproject.toml": project("net-lib>1")})
 
-    assert (found.package_path, found.manifest, found.modules) == ("api", "api/pyproject.toml", ("net",))
+    assert (found.manifest, found.modules) == ("api/pyproject.toml", ("net",))
 
 
 def needs(key="dependencies", **ranges):

@@ -225,9 +225,8 @@ class LanguageClient:
         if not (positions and is_able and path in await self._show([path])):
             return [None] * len(positions)
         document = self._converter.document(path)
-        places = [
-            self._converter.position(path, position) for position in positions
-        ]  # its text has been read
+        # The file's text has been read, so this does not block.
+        places = [self._converter.position(path, position) for position in positions]
         params = ({"textDocument": document, "position": place, **extra} for place in places)
         return await asyncio.gather(*(self._optional(f"textDocument/{method}", p) for p in params))
 

@@ -36,7 +36,9 @@ class Rpc:
             if response.cancelled():
                 self.notify("$/cancelRequest", {"id": number})
 
-        response = self._waiting[number := next(self._numbers)] = asyncio.get_running_loop().create_future()
+        number = next(self._numbers)
+        response = asyncio.get_running_loop().create_future()
+        self._waiting[number] = response
         response.add_done_callback(forget)
         self._send({"id": number, "method": method, "params": params})
         return response

@@ -28,7 +28,7 @@ from lsp_agent.core.tasks import Targets
 from lsp_agent.core.text import split_lines
 from lsp_agent.project import Package
 from lsp_agent.project.manifests import manifest_language
-from lsp_agent.workspace.diff import line_hunks
+from lsp_agent.workspace.diff import line_hunks, with_new_lines
 from lsp_agent.workspace.snapshot import Snapshot
 
 _MAX_USERS_NAMED = 5
@@ -319,10 +319,5 @@ def _spot_around(found: Diagnostic, spots: Sequence[_Spot]) -> _Spot | None:
 
 def _new_lines(change: Change) -> list[int]:
     """The lines that a change writes. Where it only removes some, the line that follows stands for them."""
-    lines: list[int] = []
-    shift = 0
-    for hunk in line_hunks(split_lines(change.base or ""), split_lines(change.text or "")):
-        start = hunk.start + shift
-        lines += range(start, start + max(len(hunk.new), 1))
-        shift += len(hunk.new) - len(hunk.old)
-    return lines
+    hunks = line_hunks(split_lines(change.base or ""), split_lines(change.text or ""))
+    return [line for _, lines in with_new_lines(hunks) for line in lines or [lines.start]]

@@ -16,7 +16,7 @@ from lsp_agent.core.checks import Diagnostic
 from lsp_agent.core.draft import Change
 from lsp_agent.project.model import language_of_name
 from lsp_agent.symbols.syntax import Syntax, parse, spans_any, text_of
-from lsp_agent.workspace.diff import hunks_between
+from lsp_agent.workspace.diff import hunks_between, with_new_lines
 
 _NAMES = ("identifier", "property_identifier", "field_identifier", "shorthand_property_identifier")
 _CALLS = ("call", "call_expression", "new_expression", "macro_invocation")
@@ -94,11 +94,9 @@ def _compared(change: Change) -> _File | None:
     before, after = change.base or "", change.text or ""
     old = parse(change.path, before)
     new = parse(change.path, after)
-    hunks, shift = [], 0
-    for hunk in hunks_between(before, after):
-        start = hunk.start + shift
-        hunks.append((range(hunk.start, hunk.end), range(start, start + len(hunk.new))))
-        shift += len(hunk.new) - len(hunk.old)
+    hunks = [
+        (range(hunk.start, hunk.end), lines) for hunk, lines in with_new_lines(hunks_between(before, after))
+    ]
     return _File(change.path, old, new, hunks) if old and new else None
 
 

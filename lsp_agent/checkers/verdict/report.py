@@ -169,8 +169,8 @@ def _excused(case: Case, runs: Runs, new: Sequence[Diagnostic]) -> tuple[list[Di
 def _not_installed(case: Case) -> Iterator[Finding]:
     for each in case.uninstalled:
         state = f"{each.installed} is installed" if each.installed else "it is not installed"
-        permission = f"asks for {each.name} {each.wanted}" if each.wanted else f"removes {each.name}"
-        yield Finding("not_installed", True, each.manifest, f"the draft {permission}, but {state}")
+        change = f"asks for {each.name} {each.wanted}" if each.wanted else f"removes {each.name}"
+        yield Finding("not_installed", True, each.manifest, f"the draft {change}, but {state}")
 
 
 def _no_answers(case: Case, runs: Runs) -> Iterator[Finding]:

@@ -18,7 +18,7 @@ from lsp_agent.core.draft import Change
 from lsp_agent.core.text import FileText
 from lsp_agent.project.files import parse_toml, table
 from lsp_agent.symbols.syntax import parse
-from lsp_agent.workspace.diff import hunks_between
+from lsp_agent.workspace.diff import hunks_between, with_new_lines
 from lsp_agent.workspace.notebooks import is_named_as_a_notebook, notebook_in
 
 _IGNORE_COMMENT = re.compile(
@@ -108,13 +108,8 @@ def _sides(change: Change) -> Iterator[tuple[Side, Side]]:
     before, after = change.base or "", change.text or ""
     old = parse(change.path, before)
     new = parse(change.path, after)
-    shift = 0
-    for hunk in hunks_between(before, after):
-        yield (
-            Side(change.path, old, hunk.start, hunk.old),
-            Side(change.path, new, hunk.start + shift, hunk.new),
-        )
-        shift += len(hunk.new) - len(hunk.old)
+    for hunk, lines in with_new_lines(hunks_between(before, after)):
+        yield Side(change.path, old, hunk.start, hunk.old), Side(change.path, new, lines.start, hunk.new)
 
 
 def _added(

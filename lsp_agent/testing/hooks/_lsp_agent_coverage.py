@@ -17,7 +17,8 @@ import _lsp_agent_run as run
 
 def _places(path: str) -> Iterator[str]:
     """A watched file, and its copies in the environment, where tox installs the draft."""
-    yield (file := os.path.realpath(os.path.join(run.ROOT, path)))
+    file = os.path.realpath(os.path.join(run.ROOT, path))
+    yield file
     steps = path.split("/")
     for folder in (each for each in sys.path if each.endswith("site-packages")):
         for copy in (os.path.join(folder, *steps[start:]) for start in range(len(steps))):

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from lsp_agent.checkers.languages.python.spec import PythonChecker
 from lsp_agent.checkers.lsp.spec import ServerSpec
-from lsp_agent.checkers.spec import Checker, Result
+from lsp_agent.checkers.spec import Checker, Result, version_numbers
 from lsp_agent.core.checks import Diagnostic
 from lsp_agent.core.messages import Json
 from lsp_agent.project.command_lines import value_of, values_of
@@ -199,8 +199,4 @@ def _is_recent(program: Path, name: str, least: str) -> bool:
     records = (
         path for folder in site_packages(program.parent.parent) for path in folder.glob(f"{name}-*.dist-info")
     )
-    return all(_numbers(record.name) >= _numbers(least) for record in records)
-
-
-def _numbers(version: str) -> list[int]:
-    return [int(number) for number in re.findall(r"\d+", version)[:3]]
+    return all(version_numbers(record.name) >= version_numbers(least) for record in records)
