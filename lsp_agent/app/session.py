@@ -25,9 +25,8 @@ from lsp_agent.app.installs import install_dependencies
 from lsp_agent.app.outcomes import INTERRUPTION, Outcome, outcome_of
 from lsp_agent.app.project import Project
 from lsp_agent.app.tasks import share
-from lsp_agent.app.tasks.tests import STRENGTHEN, follow_up, follow_up_for
+from lsp_agent.app.tasks.tests import FollowUps, follow_up
 from lsp_agent.app.writer import Writer
-from lsp_agent.config.endpoints import find_endpoint
 from lsp_agent.core.checks import Diagnostic
 from lsp_agent.core.commands import Accept, Amend, Reject, Undo
 from lsp_agent.core.entries import Client, Opened, Steered, TurnEnded
@@ -225,7 +224,7 @@ class Session:
         async with self._queue:
             await self._drafts.check()
             if run_tests:
-                await self._drafts.tests.start_if_due(self._tests_have_news)
+                await self._drafts.tests.start_if_due(self._publish_test_progress)
             if self.transcript.state.ended:
                 await self._announce()
             else:
@@ -318,27 +317,27 @@ class Session:
         self._journal.record(TurnEnded(state, ending.summary, ending.key, ending.interrupted))
         self._unfixed = outcome.unfixed
         if has_edits and ending.state is None:
-            await self._drafts.tests.start_if_due(self._tests_have_news)
+            await self._drafts.tests.start_if_due(self._publish_test_progress)
         await self._announce(misconfigured=ending.misconfigured)
 
     async def _follow_up(self, spent_before: float) -> None:
+        """Waits for the tests, runs the turns that they call for, and accepts if the mode says so."""
         settings = self.project.settings
         if not self._drafts.tests.has_started and settings.mode == "review":
             return
-        was_told = False  # that its new tests show nothing
-        for tries_left in reversed(range(settings.tests.retries + 1)):
+        follow_ups = FollowUps(self.context, settings, spent_before)
+        while True:
             turn = self.transcript.turns
             has_run = await self._drafts.tests.wait()
             review = await self._drafts.review()
             if not self.is_open or self.is_working or self.transcript.turns != turn:
                 return  # the user has moved on
-            what = follow_up_for(review.tests, self.transcript) if has_run and tries_left else None
-            if what is None or (what is STRENGTHEN and was_told) or not find_endpoint(settings):
+            task = follow_ups.next_task(review.tests) if has_run else None
+            if task is None:
                 break
-            was_told |= what is STRENGTHEN
-            budget = settings.max_cost - (self._journal.ledger.spent - spent_before)
-            job = partial(follow_up, what=what, tests=review.tests, budget=budget, unfixed=self._unfixed)
-            await self._work(what.title, job, by_user=False)
+            await self._work(
+                task.caption, partial(follow_up, task=task, unfixed=self._unfixed), by_user=False
+            )
         if mode_accepts(settings, self.transcript, review):
             await self.accept(Accept(self.id, verdict="verified", by_user=False, is_unreviewed=True))
 
@@ -398,7 +397,7 @@ class Session:
         if review.report is None:
             self.buffer_changed()
 
-    async def _tests_have_news(self) -> None:
+    async def _publish_test_progress(self) -> None:
         async with self._queue:
             await self._publish()
 
@@ -412,7 +411,7 @@ class Session:
                 async with self._queue:
                     await self._drafts.check()
                     if self._wants_tests and not self._drafts.tests.is_running:
-                        await self._drafts.tests.start_if_due(self._tests_have_news, again=True)
+                        await self._drafts.tests.start_if_due(self._publish_test_progress, again=True)
                         self._wants_tests = False
                     review = await self._publish()
                     if not review.files:  # the user made the same change themselves

@@ -55,7 +55,7 @@ class TestRunner:
 
     @property
     def may_quote(self) -> bool:
-        """Whether the model may see what the tests print, which may quote any file."""
+        """Whether the model may see what tests and installs print, which may quote any file."""
         return reads_everything(under_rules(self._transcript.task.path_scope, PermissionSettings()))
 
     async def current(self, snapshot: Snapshot) -> TestRun:
@@ -70,7 +70,7 @@ class TestRunner:
         plan = await self._plan(snapshot)
         return TestRun("not_run", plan.why_none, plan.command)
 
-    async def start_if_due(self, on_news: Callable[[], Awaitable[None]], *, again: bool = False) -> None:
+    async def start_if_due(self, on_change: Callable[[], Awaitable[None]], *, again: bool = False) -> None:
         """With `again`, also if they have a result for the files as they are."""
         snapshot, report, last = self._view(), self._transcript.report, self._transcript.tests
         if not (report and report.acceptable) or not (plan := await self._plan(snapshot)):
@@ -82,7 +82,7 @@ class TestRunner:
             self._running = TestRun(
                 "running", "" if plan.suites else "importing the changed modules", plan.command
             )
-            self._task = asyncio.create_task(self._test(on_news))
+            self._task = asyncio.create_task(self._test(on_change))
 
     def cancel(self) -> bool:
         """Stops the tests, and returns whether they were running."""
@@ -95,7 +95,8 @@ class TestRunner:
         """Waits for the tests, and returns whether a run has just finished."""
         if task := self._task:
             await asyncio.wait([task])
-            self._task = None if self._task is task else self._task
+            if self._task is task:
+                self._task = None
         return bool(task and not task.cancelled() and task.result() is None)
 
     async def run_now(self) -> TestRun:
@@ -112,15 +113,15 @@ class TestRunner:
         lines += (f"Fails without your draft too, so leave it: {name}" for name in tests.old_failures[:10])
         return [*lines, tests.output] if self.may_quote else lines
 
-    async def _test(self, on_news: Callable[[], Awaitable[None]]) -> None:
+    async def _test(self, on_change: Callable[[], Awaitable[None]]) -> None:
         async def on_progress(detail: str) -> None:
             if self._running:
                 self._running = replace(self._running, detail=detail)
-                await on_news()
+                await on_change()
 
         await self._judged(on_progress)
         self._running = None
-        await on_news()
+        await on_change()
 
     async def _judged(self, on_progress: Callable[[str], Awaitable[None]] | None = None) -> TestRun:
         asked = self._transcript.state.asked

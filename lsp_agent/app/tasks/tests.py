@@ -7,6 +7,8 @@ from dataclasses import dataclass, replace
 from lsp_agent.app.context import TaskContext
 from lsp_agent.app.outcomes import Outcome
 from lsp_agent.app.turn import take_turn
+from lsp_agent.config.endpoints import find_endpoint
+from lsp_agent.config.settings import Settings
 from lsp_agent.core.checks import Diagnostic
 from lsp_agent.core.commands import Run
 from lsp_agent.core.errors import UserError
@@ -16,7 +18,6 @@ from lsp_agent.core.test_results import TestRun
 from lsp_agent.core.text import counted, split_lines
 from lsp_agent.guidance.plans import criteria_request
 from lsp_agent.permissions import may_read
-from lsp_agent.transcript import Transcript
 
 _ABOUT_A_BUG = re.compile(r"(?i)\b(fix\w*|mend\w*|bugs?|wrong\w*|incorrect\w*|crash\w*|broken|regression)\b")
 _MAX_LINES = 200
@@ -44,39 +45,61 @@ _ADD_A_TEST = (
 )
 
 
-def follow_up_for(tests: TestRun, transcript: Transcript) -> FollowUp | None:
-    if tests.status == "failed":
-        return MEND
-    task = transcript.state.asked[-1] if transcript.state.asked else None
-    is_a_bug_fix = task and (task.is_fix or _ABOUT_A_BUG.search(task.caption or task.objective))
-    changes_code = tests.changed_lines or tests.unmeasured
-    shows_nothing = tests.new_tests and all(test.without_draft == "passed" for test in tests.new_tests)
-    return STRENGTHEN if is_a_bug_fix and changes_code and shows_nothing else None
+class FollowUps:
+    """Decides which turns follow one task's test runs. They share its cost limit, and `tests.retries`."""
+
+    def __init__(self, context: TaskContext, settings: Settings, spent_before: float) -> None:
+        """`spent_before` is what the session had cost when the task began."""
+        self._context = context
+        self._settings = settings
+        self._spent_before = spent_before
+        self._tries_left = settings.tests.retries
+        self._has_asked_to_strengthen = False
+
+    def next_task(self, tests: TestRun) -> Task | None:
+        """The task that a finished test run calls for, if any."""
+        what = self._follow_up_for(tests) if self._tries_left else None
+        if what is None or not find_endpoint(self._settings):
+            return None
+        self._tries_left -= 1
+        if what is STRENGTHEN:
+            self._has_asked_to_strengthen = True
+        earlier = self._context.transcript.task
+        spent = self._context.journal.ledger.spent - self._spent_before
+        criteria = [criteria_request(earlier.criteria)] if earlier.criteria else []
+        return Task(
+            "\n\n".join([what.objective, *criteria]),
+            earlier.path_scope,
+            replace(earlier.limits, cost=self._settings.max_cost - spent),
+            earlier.targets,
+            attachments=(Attachment("tests", "\n".join(self._evidence(what, tests))),),
+            caption=what.title,
+            by_user=False,
+            criteria=earlier.criteria,
+        )
+
+    def _follow_up_for(self, tests: TestRun) -> FollowUp | None:
+        if tests.status == "failed":
+            return MEND
+        asked = self._context.transcript.state.asked
+        if self._has_asked_to_strengthen or not asked:
+            return None
+        task = asked[-1]
+        is_a_bug_fix = task.is_fix or _ABOUT_A_BUG.search(task.caption or task.objective)
+        changes_code = tests.changed_lines or tests.unmeasured
+        shows_nothing = tests.new_tests and all(test.without_draft == "passed" for test in tests.new_tests)
+        return STRENGTHEN if is_a_bug_fix and changes_code and shows_nothing else None
+
+    def _evidence(self, what: FollowUp, tests: TestRun) -> list[str]:
+        if what is STRENGTHEN:
+            return [f"Passes without your fix: {test.name}" for test in tests.new_tests]
+        runner = self._context.tests
+        headline = [tests.headline] if runner.may_quote else []
+        return [f"$ {tests.command}", *headline, *runner.for_the_model(tests)]
 
 
-async def follow_up(
-    context: TaskContext, what: FollowUp, tests: TestRun, budget: float, unfixed: tuple[Diagnostic, ...]
-) -> Outcome:
-    earlier = context.transcript.task
-    if what is MEND:
-        lines = [
-            f"$ {tests.command}",
-            *([tests.headline] if context.tests.may_quote else []),
-            *context.tests.for_the_model(tests),
-        ]
-    else:
-        lines = [f"Passes without your fix: {test.name}" for test in tests.new_tests]
-    criteria = [criteria_request(earlier.criteria)] if earlier.criteria else []
-    task = Task(
-        "\n\n".join([what.objective, *criteria]),
-        earlier.path_scope,
-        replace(earlier.limits, cost=budget),
-        earlier.targets,
-        attachments=(Attachment("tests", "\n".join(lines)),),
-        caption=what.title,
-        by_user=False,
-        criteria=earlier.criteria,
-    )
+async def follow_up(context: TaskContext, task: Task, unfixed: tuple[Diagnostic, ...]) -> Outcome:
+    """Runs a follow-up's turn. The diagnostics that the first turn left are still reported after it."""
     return Outcome(await take_turn(context, task), unfixed)
 
 
