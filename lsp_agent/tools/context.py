@@ -12,7 +12,8 @@ from lsp_agent.core.tools import ToolContext, ToolOutcome
 from lsp_agent.guidance.skills import Library
 from lsp_agent.guidance.sub_agents import SubAgent
 from lsp_agent.mcp_client import Hub
-from lsp_agent.permissions.key_files import Setting
+from lsp_agent.permissions import holds_secrets
+from lsp_agent.permissions.key_files import Setting, secrets_in
 from lsp_agent.permissions.masks import Masks
 from lsp_agent.sandbox import Sandbox
 from lsp_agent.symbols.index import SymbolIndex
@@ -65,3 +66,11 @@ class Context(ToolDependencies, ToolContext[Snapshot]):
     """All that one call is given."""
 
     unlisted: Sequence[ToolSpec] = ()  # the built-in tools that `tool_search` can find
+
+    def learn_secrets(self, path: str, text: str | None = None) -> None:
+        """Masks a key file's secrets from now on. With no `text`, this reads the file.
+
+        A turn starts with the masks for most key files, but not for those deep in ignored folders.
+        """
+        if holds_secrets(path):
+            self.masks.learn(secrets_in(self.snapshot.text(path) if text is None else text))

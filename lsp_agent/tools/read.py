@@ -16,7 +16,6 @@ from lsp_agent.core.images import is_named_as_an_image
 from lsp_agent.core.labels import labelled, numbered_as
 from lsp_agent.core.text import FileText, counted, split_lines, well_formed
 from lsp_agent.core.tools import ToolOutcome
-from lsp_agent.permissions.key_files import secrets_in
 from lsp_agent.permissions.rules import under_rules
 from lsp_agent.symbols.outline import outline_text
 from lsp_agent.tools.arguments import Arguments
@@ -110,8 +109,7 @@ def _in_a_skill(arguments: ReadArguments, context: Context) -> ToolOutcome | Non
 
 
 def _file(path: str, text: FileText, arguments: ReadArguments, context: Context) -> ToolOutcome:
-    if permissions.holds_secrets(path):  # it may lie too deep in an ignored folder to be known already
-        context.masks.learn(secrets_in(text))
+    context.learn_secrets(path, text)
     if notebook := notebook_at(path, text):
         return _cells(path, notebook, arguments, context)
     if arguments.outline and (outline := outline_text(path, text).splitlines()):

@@ -4,7 +4,8 @@ import asyncio
 import re
 from collections.abc import Mapping, Sequence
 from contextlib import aclosing
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import lru_cache
 from itertools import groupby, islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -16,9 +17,8 @@ from pydantic import AfterValidator, Field, NonNegativeInt
 from lsp_agent import permissions
 from lsp_agent.core.errors import ToolError
 from lsp_agent.core.labels import labelled, numbered
-from lsp_agent.core.text import brace_choices, counted
+from lsp_agent.core.text import FileText, brace_choices, counted
 from lsp_agent.core.tools import ToolOutcome
-from lsp_agent.permissions.key_files import secrets_in
 from lsp_agent.tools.arguments import Arguments
 from lsp_agent.tools.context import Context
 from lsp_agent.tools.libraries import path_in_a_library
@@ -36,6 +36,14 @@ MAX_SYMBOLS = 30
 _MAX_SYMBOLS_SOUGHT = 1000
 TIME_LIMIT = 20.0  # seconds
 _MAX_GLOBS = 1000
+
+
+@dataclass(frozen=True)
+class _Cells:
+    """A notebook as it is searched. It leaves out the outputs, so it is small enough to cache."""
+
+    text: FileText
+    json_lines: tuple[int, ...]  # for each line of `text`, the line of the JSON that holds it
 
 
 def _one_line(query: str) -> str:
@@ -107,10 +115,10 @@ def _paths(arguments: SearchArguments, context: Context, in_a_library: str | Non
 
 
 def _learn_secrets(paths: Sequence[str], context: Context) -> None:
-    """Those of files that may lie too deep in an ignored folder to be known already."""
     listed = context.snapshot.listing().files
-    for path in (path for path in paths if path not in listed and permissions.holds_secrets(path)):
-        context.masks.learn(secrets_in(context.snapshot.text(path)))
+    for path in paths:
+        if path not in listed:
+            context.learn_secrets(path)
 
 
 def _globbed(paths: Sequence[str], glob: str, scope: str) -> list[str]:
@@ -142,23 +150,44 @@ async def _collect(
                 to_skip -= 1
                 if to_skip < 0:
                     notebook = notebooks.get(hit.path)
-                    hits.append(replace(hit, line=notebook.lines[hit.line][0]) if notebook else hit)
+                    hits.append(replace(hit, line=notebook.json_lines[hit.line]) if notebook else hit)
                 if len(hits) > MAX_LINES:
                     return
     finally:
         await asyncio.to_thread(scratch.cleanup)
 
 
-def _notebooks(paths: Sequence[str], snapshot: Snapshot) -> dict[str, Notebook]:
-    found = (
-        (path, large_notebook(snapshot.root / path) or notebook_at(path, snapshot.text(path)))
-        for path in filter(is_named_as_a_notebook, paths)
-    )
-    return {path: notebook for path, notebook in found if notebook}
+def _notebooks(paths: Sequence[str], snapshot: Snapshot) -> dict[str, _Cells]:
+    found = {}
+    for path in filter(is_named_as_a_notebook, paths):
+        cells = _large_cells(snapshot.root / path) or _cells_of(notebook_at(path, snapshot.text(path)))
+        if cells:
+            found[path] = cells
+    return found
+
+
+def _large_cells(file: Path) -> _Cells | None:
+    """Those of a notebook that is too large for a snapshot. It is parsed again only when it changes."""
+    try:
+        status = file.stat()
+    except OSError:
+        return None
+    if status.st_size <= disk.MAX_FILE_BYTES:
+        return None
+    return _parsed_cells(file, (status.st_size, status.st_mtime_ns, status.st_ctime_ns))
+
+
+@lru_cache(maxsize=256)
+def _parsed_cells(file: Path, _stamp: tuple[int, int, int]) -> _Cells | None:
+    return _cells_of(large_notebook(file))
+
+
+def _cells_of(notebook: Notebook | None) -> _Cells | None:
+    return _Cells(notebook.text, tuple(number for number, _ in notebook.lines)) if notebook else None
 
 
 def _as_files(
-    paths: Sequence[str], snapshot: Snapshot, notebooks: Mapping[str, Notebook], scratch: Path
+    paths: Sequence[str], snapshot: Snapshot, notebooks: Mapping[str, _Cells], scratch: Path
 ) -> dict[str, str]:
     """Drafts, unsaved text and cells are written out, so that one engine searches them and the disk alike."""
     overlays = snapshot.overlays() | {path: notebook.text for path, notebook in notebooks.items()}

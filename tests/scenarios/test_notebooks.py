@@ -8,6 +8,7 @@ import pytest
 
 from lsp_agent.core.commands import Amend, Undo
 from lsp_agent.workspace.diff import apply_hunks, hunks_between
+from lsp_agent.workspace.disk import MAX_FILE_BYTES
 from lsp_agent.workspace.notebooks import notebook_in
 from tests.support.files import write
 from tests.support.model_server import call, calls, say
@@ -147,3 +148,11 @@ def test_any_choice_of_hunks_is_a_notebook_and_cells_that_stay_keep_their_output
         assert apply_hunks(before, hunks) == after
         for count in range(len(hunks)):
             assert all(notebook_in(apply_hunks(before, chosen)) for chosen in combinations(hunks, count))
+
+
+async def test_a_large_notebook_is_searched_by_cell_and_as_it_reads_now(agent, root, model):
+    for source in ("rate = 1", "rate = 22"):
+        write(root, {NAME: saved(cell(source, shown="rate " * MAX_FILE_BYTES))})
+        model.script(calls(call("search", query="rate", path=NAME)), say("Found."))
+        await agent.run("Where is it set?")
+        assert (f"|{source}\n" in agent.results[-1], "rate rate" in agent.results[-1]) == (True, False)
