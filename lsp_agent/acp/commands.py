@@ -8,7 +8,6 @@ from acp import schema
 from lsp_agent.acp.content import one_line
 from lsp_agent.app.completion import Completion
 from lsp_agent.app.slash_commands import SLASH_COMMANDS, SlashCommand
-from lsp_agent.core.errors import UserError
 
 OWN_COMMANDS = {
     "fix": SlashCommand("[PATH[:LINE]]", "Fix errors and lint findings, by default in the whole project"),
@@ -28,8 +27,8 @@ def split_command(text: str) -> tuple[str, str]:
     if not found or found[1] not in SLASH_COMMANDS | OWN_COMMANDS:
         return "", text
     name, words = found[1], found[2] or ""
-    if (own := OWN_COMMANDS.get(name)) and not re.fullmatch(own.takes, words, re.DOTALL):
-        raise UserError(f"Use it so: /{name} {own.usage}".strip())
+    if name in OWN_COMMANDS:
+        OWN_COMMANDS[name].require_usage(name, words)
     return name, words
 
 

@@ -264,7 +264,9 @@ class Session:
                 await self._handle(Reject(self.id))
         finally:
             is_written = len(transcript.accepts) > accepts
-            outcome = "Not written" if not is_written else "Partly written" if self._pending else "Written"
+            outcome = "Not written"
+            if is_written:
+                outcome = "Partly written" if self._pending else "Written"
             self._channel.send(
                 schema.ToolCallProgress(
                     tool_call_id=call.tool_call_id,

@@ -104,7 +104,8 @@ class Compactor:
                 if reply.kind in ("setup", "rejected"):
                     return Ending("failed", reply.message, misconfigured=reply.kind == "setup", key=reply.key)
                 trouble = reply.message.rstrip(".")
-                room *= _AFTER_OVERFLOW if reply.kind == "overflow" else 1
+                if reply.kind == "overflow":
+                    room *= _AFTER_OVERFLOW
                 continue
             close_open_calls(journal, _NO_CALLS)
             if reply.text.strip() and not reply.calls:

@@ -63,7 +63,8 @@ async def ask(journal: Journal, deps: LoopDependencies, retries: int, purpose: s
         if isinstance(progress, Usage):
             attempt = Attempt(cancelled.result, progress)
         else:
-            first_token = journal.clock() - began if first_token is None else first_token
+            if first_token is None:
+                first_token = journal.clock() - began
             streamed.append(progress)
             if not journal.transcript.is_handing_over:
                 journal.emit(Streamed(journal.session, progress))
@@ -107,9 +108,9 @@ async def count_tokens(journal: Journal, deps: LoopDependencies) -> None:
     """Logs the tokenizer's count of all that was only sized by its bytes."""
     sizes = journal.ledger.sizes
     sent, unsent = [*sizes.sent.texts], [*sizes.unsent.texts]
-    if not (sent or unsent) or not (
-        counts := await deps.tokenizer.count([text for _, text in sent + unsent])
-    ):
+    texts = [text for _, text in sent + unsent]
+    counts = await deps.tokenizer.count(texts) if texts else None
+    if not counts:
         return
     if journal.ledger.sizes is sizes and sizes.unsent.texts == unsent:  # nothing was logged meanwhile
         journal.record(Counted(_by_segment(sent, counts), _by_segment(unsent, counts[len(sent) :])))

@@ -116,14 +116,11 @@ class Doctor:
                 yield CheckupLine("tests", f"{suite}: not tried. {trouble}")
                 continue
             failing = f" ({', '.join(first_few(run.old_failures, 3))})" if run.old_failures else ""
-            facts = dict.fromkeys(
-                filter(None, (run.detail + failing, "" if run.cause in run.detail else run.cause))
-            )
+            cause = "" if run.cause in run.detail else run.cause
             outcome = "it runs" if run.status == "passed" else "no result"
-            is_problem = suite.is_configured and run.status != "passed"
-            yield CheckupLine(
-                "tests", f"{suite}: {outcome}{': ' if facts else ''}{'; '.join(facts)}", is_problem
-            )
+            if facts := "; ".join(filter(None, (run.detail + failing, cause))):
+                outcome += f": {facts}"
+            yield CheckupLine("tests", f"{suite}: {outcome}", suite.is_configured and run.status != "passed")
 
     async def _permit(self, suite: Suite | None) -> Access:
         """Nobody is asked here, so only what needs no approval runs."""

@@ -202,7 +202,7 @@ class DraftService:
         return decision.rest.changes_since(self._transcript.draft)
 
     def _accepts_to_undo(self, command: Undo) -> list[Accepted]:
-        standing = [each for each in self._transcript.accepts if each.number not in self._transcript.undone]
+        standing = self._transcript.standing_accepts
         turn = command.turn
         if standing and command.whole_turn and turn is None:
             turn = standing[-1].turn

@@ -89,18 +89,22 @@ async def _prompt(server: Server, name: str, words: str) -> str:
     if name not in prompts:
         raise UserError(f"The MCP server {server.name} {server.trouble or 'has no prompt ' + name}.")
     wanted = prompts[name].arguments
-    parts = split_words(words)
-    given = {
-        key: value for key, sign, value in (part.partition("=") for part in parts) if sign and key in wanted
-    }
-    rest = [part for part in parts if "=" not in part or part.partition("=")[0] not in wanted]
+    given: dict[str, str] = {}
+    rest: list[str] = []
+    for word in split_words(words):
+        key, sign, value = word.partition("=")
+        if sign and key in wanted:
+            given[key] = value
+        else:
+            rest.append(word)
     free = [argument for argument in wanted if argument not in given]
-    given |= zip(
-        free, [*rest[: len(free) - 1], *filter(None, [" ".join(rest[len(free) - 1 :])])], strict=False
-    )
-    if missing := [
-        argument for argument, is_required in wanted.items() if is_required and argument not in given
-    ]:
+    if free:
+        *first, last = free
+        given.update(zip(first, rest, strict=False))
+        if remainder := " ".join(rest[len(first) :]):
+            given[last] = remainder
+    missing = [argument for argument, is_required in wanted.items() if is_required and argument not in given]
+    if missing:
         raise UserError(f"/{server.name}:{name} needs {', '.join(missing)}.")
     text = await server.ask(lambda connection: connection.prompt(name, given))
     if rest and not free:

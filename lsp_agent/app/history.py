@@ -102,12 +102,10 @@ class History:
         transcript = Transcript()
         count = 0
         for record in self.records(name):
-            if (
-                isinstance(record.entry, Requested)
-                and record.entry.is_billed
-                and (count := count + 1) == number
-            ):
-                return transcript.request()
+            if isinstance(record.entry, Requested) and record.entry.is_billed:
+                count += 1
+                if count == number:
+                    return transcript.request()
             transcript.add(record.entry)
         raise UserError(f"There is no request {number}: that session has {counted(count, 'request')}.")
 
@@ -164,7 +162,9 @@ def _outcome(records: Sequence[Record], ended: TurnEnded | None) -> str:
         for record in records:
             transcript.add(record.entry)
         if not transcript.draft:
-            return "partly accepted" if len(accepted) > 1 else "accepted" if all(accepted) else "rejected"
+            if accepted == {True, False}:
+                return "partly accepted"
+            return "accepted" if True in accepted else "rejected"
     return ended.state.replace("_", " ")
 
 

@@ -88,10 +88,9 @@ class Hooks:
         snapshot = snapshot or self.task.view()
         said: list[Said] = []
         earlier = snapshot.draft
-        for hook in (
-            hook for hook in project.extensions.hooks if hook.event == event and hook.matches(names)
-        ):
-            if not _meets_its_condition(hook, fields, project.root):
+        for hook in project.extensions.hooks:
+            is_matched = hook.event == event and hook.matches(names)
+            if not (is_matched and _meets_its_condition(hook, fields, project.root)):
                 continue
             try:
                 answer, written = await self._run(hook, fields, snapshot)
@@ -123,7 +122,7 @@ class Hooks:
             return text.encode(), {"CLAUDE_PROJECT_DIR": str(root / below), **plugin}
 
         if hook.event not in ON_THE_DRAFT:
-            (stdin, variables) = given(project.root)
+            stdin, variables = given(project.root)
             streams = (Output(_KEPT_BYTES), Output(_KEPT_BYTES))
             sinks = [stream.add for stream in streams]
             code = await process.run_as_the_user(hook.command, folder, sinks, hook.timeout, stdin, variables)

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from lsp_agent.app.approvals import Approvals
 from lsp_agent.app.context import TaskContext
 from lsp_agent.app.project import Project
-from lsp_agent.config.settings import PermissionSettings
 from lsp_agent.core.draft import FileChange
 from lsp_agent.core.entries import Drafted
 from lsp_agent.core.errors import ToolError
@@ -15,7 +14,7 @@ from lsp_agent.core.questions import PermissionRequest
 from lsp_agent.core.tasks import PathScope
 from lsp_agent.core.terminal_output import trimmed
 from lsp_agent.core.text import FileText, digest, first_few
-from lsp_agent.permissions import may_edit, reads_everything
+from lsp_agent.permissions import may_edit
 from lsp_agent.permissions.rules import under_rules
 from lsp_agent.project.dependencies import DependencyChange, Uninstalled, dependency_changes
 from lsp_agent.project.files import ProjectFiles, folder_of
@@ -171,7 +170,7 @@ def _report_refusal(
 def _report_failure(context: TaskContext, failure: InstallFailed) -> None:
     """Reports a failed install. A task with limited reading gets no output, which may quote any file."""
     summary = f"The draft's dependencies could not be installed: {failure}."
-    if reads_everything(under_rules(context.transcript.task.path_scope, PermissionSettings())):
+    if context.tests.may_quote:
         summary += f"\n{trimmed(context.journal.masks.hide(failure.output).strip(), _OUTPUT_CHARACTERS)}"
     context.journal.record(Drafted((), summary.strip(), install="failed"))
 

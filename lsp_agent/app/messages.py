@@ -1,7 +1,6 @@
 """Routes a message from the user: it is an answer, steering, a slash command or a new turn."""
 
 import asyncio
-import re
 import shlex
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
@@ -39,8 +38,7 @@ class MessageRouter:
         if command.replaces_turn and session and session.is_working:
             raise UserError("An edited message must wait until the agent has stopped.")
         if slash := SLASH_COMMANDS.get(name):
-            if not re.fullmatch(slash.takes, words, re.DOTALL):
-                raise UserError(f"Use it so: /{name} {slash.usage}".strip())
+            slash.require_usage(name, words)
             if slash.needs_session and not command.session:
                 raise UserError(f"/{name} works on a session, and this one has not begun.")
             if session and session.is_working and not slash.while_working:

@@ -165,8 +165,8 @@ class Project:
 
     @property
     def checks(self) -> Checks:
-        key = self.settings.model_dump_json(include=_CHECKER_SETTINGS)
-        if (key := f"{key} {self._is_trusted}") not in self._checks:
+        key = f"{self.settings.model_dump_json(include=_CHECKER_SETTINGS)} {self._is_trusted}"
+        if key not in self._checks:
             self._checks[key] = Checks(
                 self.root,
                 self.settings,

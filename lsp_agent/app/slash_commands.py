@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 
 from lsp_agent.core.commands import Run
+from lsp_agent.core.errors import UserError
 
 
 @dataclass(frozen=True)
@@ -14,6 +15,11 @@ class SlashCommand:
     needs_session: bool = True
     needs_model: bool = False
     while_working: bool = False
+
+    def require_usage(self, name: str, words: str) -> None:
+        """Raises `UserError` if the command does not take these words."""
+        if not re.fullmatch(self.takes, words, re.DOTALL):
+            raise UserError(f"Use it so: /{name} {self.usage}".strip())
 
 
 _NUMBER = "[0-9]{1,6}"

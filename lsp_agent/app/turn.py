@@ -46,14 +46,14 @@ async def take_turn(
     context.journal.report("working", "Looking up the code")
     task = replace(task, path_scope=under_rules(task.path_scope, project.settings.permissions))
     draft_before = transcript.draft
-    task = await _as_hooked(context, task)
-    initial = await _opening(context, task, endpoint, snapshot)
+    task = await _with_prompt_hooks(context, task)
+    initial = await _initial_context(context, task, endpoint, snapshot)
 
     async def job(journal: Journal, deps: LoopDependencies) -> Ending:
         context.listening.set()
         return await run_turn(journal, deps)
 
-    ending = await _with_parts(context, task, endpoint, initial, job)
+    ending = await _run_job(context, task, endpoint, initial, job)
     if ending.state is None and transcript.draft != draft_before and context.parent is None:
         await _format(context)
     if task.criteria and ending.state is None:
@@ -77,27 +77,23 @@ async def custom_turn(
 ) -> Ending:
     """A turn that has a course of its own, in place of the loop."""
     task = replace(
-        await _as_hooked(context, task),
+        await _with_prompt_hooks(context, task),
         path_scope=under_rules(task.path_scope, context.project.settings.permissions),
     )
-    return await _with_parts(context, task, context.project.require_endpoint(), InitialContext((), ()), job)
+    return await _run_job(context, task, context.project.require_endpoint(), InitialContext((), ()), job)
 
 
-async def _as_hooked(context: TaskContext, task: Task) -> Task:
+async def _with_prompt_hooks(context: TaskContext, task: Task) -> Task:
     if context.parent or not task.by_user:
         return task
-    start = (
-        None
-        if context.id in context.project.greeted
-        else "resume"
-        if context.transcript.state.messages
-        else "startup"
-    )
-    context.project.greeted.add(context.id)
+    start = None
+    if context.id not in context.project.greeted:
+        start = "resume" if context.transcript.state.messages else "startup"
+        context.project.greeted.add(context.id)
     return replace(task, attachments=task.attachments + await Hooks(context).on_prompt(task.objective, start))
 
 
-async def _opening(
+async def _initial_context(
     context: TaskContext, task: Task, endpoint: Endpoint, snapshot: Snapshot | None
 ) -> InitialContext:
     project, checks = context.project, context.project.checks
@@ -116,13 +112,14 @@ async def _opening(
     return initial
 
 
-async def _with_parts(
+async def _run_job(
     context: TaskContext,
     task: Task,
     endpoint: Endpoint,
     initial: InitialContext,
     job: Callable[[Journal, LoopDependencies], Awaitable[Ending]],
 ) -> Ending:
+    """Logs the turn's start, builds the loop's dependencies, and runs `job` with them."""
     project, journal = context.project, context.journal
     guidance = await project.guidance()
     journal.masks = await asyncio.to_thread(project.masks)
@@ -177,8 +174,10 @@ def _tool_deps(context: TaskContext, guidance: Guidance, endpoint: Endpoint) -> 
 async def _test_command(project: Project, snapshot: Snapshot) -> str | None:
     """The root's. Those of other packages are listed with them."""
     settings = project.settings
-    if not settings.tests.enabled or settings.tests.command:
-        return settings.tests.command if settings.tests.enabled else None
+    if not settings.tests.enabled:
+        return None
+    if settings.tests.command:
+        return settings.tests.command
     workspace = await asyncio.to_thread(workspace_of, snapshot, settings)
     commands = [package.tests for package in workspace.packages if package.path == "." and package.tests]
     return "\n".join(commands) if commands and await project.sandbox.is_confined() else None
@@ -215,10 +214,11 @@ async def _configure(context: TaskContext, endpoint: Endpoint, model: Model) -> 
         system = await asyncio.to_thread(system_prompt)
         tools = offered(edit_format(settings, endpoint))
         system, tools = context.project.ablations.prefix(system, tools)
-    pays = context.journal.ledger.cache.long_would_pay(context.journal.clock())
-    long_cache = (
-        endpoint.api == "anthropic" and {"auto": pays, "short": False, "long": True}[settings.cache_lifetime]
-    )
+    if settings.cache_lifetime == "auto":
+        wants_long_cache = context.journal.ledger.cache.long_would_pay(context.journal.clock())
+    else:
+        wants_long_cache = settings.cache_lifetime == "long"
+    long_cache = wants_long_cache and endpoint.api == "anthropic"
     configured = Configured(
         endpoint.id, settings.effort, system, tools, model.window, settings.provider_compaction, long_cache
     )

@@ -9,7 +9,7 @@ from lsp_agent import __version__
 from lsp_agent.app.checker_progress import report_running_checkers
 from lsp_agent.app.doctor import Doctor
 from lsp_agent.cli.progress import Progress
-from lsp_agent.cli.terminal import Terminal
+from lsp_agent.cli.terminal import Terminal, table
 from lsp_agent.core.checks import CheckupLine
 from lsp_agent.core.messages import Json
 from lsp_agent.project import Package, Workspace
@@ -25,7 +25,7 @@ async def doctor(arguments: argparse.Namespace, root: Path, terminal: Terminal) 
     try:
         workspace, packages = await examination.packages()
         if not arguments.json:
-            terminal.print_text(f"lsp-agent {__version__}\n\n{_table(workspace, packages)}\n")
+            terminal.print_text(f"lsp-agent {__version__}\n\n{_package_table(workspace, packages)}\n")
         async for finding in examination.findings(
             runs_tests=not arguments.no_tests, tries_model=arguments.try_model
         ):
@@ -44,13 +44,12 @@ async def doctor(arguments: argparse.Namespace, root: Path, terminal: Terminal) 
     return int(any(finding.is_problem for finding in findings))
 
 
-def _table(workspace: Workspace, packages: Sequence[Package]) -> str:
+def _package_table(workspace: Workspace, packages: Sequence[Package]) -> str:
     if not packages:
         return "No package with code was found."
     summaries = [workspace.summary(package) for package in packages]
     rows = [list(summaries[0]), *([cell or "-" for cell in summary.values()] for summary in summaries)]
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
+    return table(rows)
 
 
 def _as_json(workspace: Workspace, packages: Sequence[Package], findings: Sequence[CheckupLine]) -> Json:

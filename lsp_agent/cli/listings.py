@@ -10,7 +10,7 @@ from lsp_agent.app.history import History, PastSession, prune
 from lsp_agent.app.project_secrets import masks_of
 from lsp_agent.app.write_ups import pull_request_text
 from lsp_agent.cli.result import requests_json
-from lsp_agent.cli.terminal import Terminal
+from lsp_agent.cli.terminal import Terminal, table
 from lsp_agent.config.home import Home
 from lsp_agent.core.billing import Bill, dollars
 from lsp_agent.core.errors import UserError
@@ -61,7 +61,7 @@ async def sessions(arguments: argparse.Namespace, root: Path, terminal: Terminal
             ("session", "state", "requests", "input", "cached", "cost", "task"),
             *map(_session_row, found),
         ]
-        terminal.print_text(_table(rows, left=(0, 1, 6)))
+        terminal.print_text(table(rows, right=range(2, 6)))
         terminal.print_text(f"In all: {Bill(tuple(c for s in found for c in s.bill.all))}")
     else:
         terminal.say("This project has no sessions yet.")
@@ -93,7 +93,8 @@ async def show(arguments: argparse.Namespace, root: Path, terminal: Terminal) ->
         return 0
     terminal.print_text(f"{session.id}, {session.outcome}: {session.title}")
     for first in range(0, len(session.bill.charges), _REQUESTS_PER_TABLE):
-        terminal.print_text("\n" + _table([*_request_rows(session.bill, first)], left=(0,)))
+        rows = [*_request_rows(session.bill, first)]
+        terminal.print_text("\n" + table(rows, right=range(1, len(rows[0]))))
     for name, agent in session.sub_agents.items():
         terminal.print_text(f"Sub-agent {agent}, {name}: {history.session(name).bill}")
     terminal.print_text(f"\n{session.bill}")
@@ -146,10 +147,3 @@ def _session_json(session: PastSession) -> Json:
         "cached_share": bill.cached_share,
         "cost": bill.cost,
     }
-
-
-def _table(rows: Sequence[Sequence[str]], left: Sequence[int]) -> str:
-    """Plain columns that no terminal width cuts, so that they can be searched and piped."""
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    cells = ([f"{cell:{'<' if i in left else '>'}{widths[i]}}" for i, cell in enumerate(row)] for row in rows)
-    return "\n".join("  ".join(row).rstrip() for row in cells)

@@ -77,7 +77,7 @@ def _absolute(source: str) -> str:
 
 
 def _described(found: Plugin) -> str:
-    head = (
-        f"{found.name}, from {found.origin.source}{found.origin.commit and f' at {found.origin.commit[:12]}'}"
-    )
+    head = f"{found.name}, from {found.origin.source}"
+    if found.origin.commit:
+        head += f" at {found.origin.commit[:12]}"
     return "\n  ".join([head, *found.described()])

@@ -130,8 +130,8 @@ class Progress:
                     f"  the task is {'narrowed' if path_scope.within else 'unrestricted'}", "dim"
                 )
             case Tested(run):
-                self._terminal.say(
-                    f"  tests: {run.status.replace('_', ' ')}{run.detail and ', '}{run.detail}", "dim"
-                )
+                detail = f", {run.detail}" if run.detail else ""
+                self._terminal.say(f"  tests: {run.status.replace('_', ' ')}{detail}", "dim")
             case Checked(report, call_id) if call_id:
-                self._terminal.say(f"  check: {report.verdict}{report.reason and ', '}{report.reason}", "dim")
+                reason = f", {report.reason}" if report.reason else ""
+                self._terminal.say(f"  check: {report.verdict}{reason}", "dim")

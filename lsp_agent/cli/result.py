@@ -167,9 +167,9 @@ def _described(file: FileReview) -> str:
         return f"conflict in {file.path}: it changed meanwhile, and those hunks are not in the diff"
     if file.action == "rename":
         return f"rename {file.moved_from} to {file.path}"
-    added, removed = (
-        sum(len(getattr(h.in_cells or h.hunk, side)) for h in file.hunks) for side in ("new", "old")
-    )
+    hunks = [each.in_cells or each.hunk for each in file.hunks]
+    added = sum(len(hunk.new) for hunk in hunks)
+    removed = sum(len(hunk.old) for hunk in hunks)
     return f"{file.action} {file.path} (+{added} -{removed})"
 
 

@@ -2,7 +2,7 @@
 
 import json
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Container, Sequence
 
 from rich.console import Console
 from rich.status import Status
@@ -77,3 +77,13 @@ class Terminal:
     def _write(self, text: str) -> None:
         sys.stdout.buffer.write(self.hide(text).encode("utf-8", "surrogateescape"))
         sys.stdout.buffer.flush()
+
+
+def table(rows: Sequence[Sequence[str]], right: Container[int] = ()) -> str:
+    """Plain columns that can be searched and piped. Those numbered in `right` are right-aligned."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+
+    def padded(column: int, cell: str) -> str:
+        return cell.rjust(widths[column]) if column in right else cell.ljust(widths[column])
+
+    return "\n".join("  ".join(padded(n, cell) for n, cell in enumerate(row)).rstrip() for row in rows)

@@ -74,9 +74,8 @@ class Note:
 def _moves(trees: Trees) -> list[str]:
     """HEAD's reflog, the oldest first."""
     with suppress(GitFailed):
-        return trees.git.fields("log", "--walk-reflogs", "--no-show-signature", "--format=%H %gs", "HEAD")[
-            ::-1
-        ]
+        moves = trees.git.fields("log", "--walk-reflogs", "--no-show-signature", "--format=%H %gs", "HEAD")
+        return moves[::-1]
     return []
 
 

@@ -1,4 +1,8 @@
-"""The branch and the changed files, from git. Nothing that the repository configures is run."""
+"""The branch and the changed files, from git. Nothing that the repository configures is run.
+
+This does not use `git.command.Git`, which serves commands that the user asked for. These calls are made
+unasked, also in an untrusted project, so they can time out, run no content filter and get no credentials.
+"""
 
 import asyncio
 import os
@@ -15,6 +19,7 @@ from lsp_agent.core.review import FileEdit
 from lsp_agent.core.tasks import PathScope
 from lsp_agent.core.text import FileText, first_few
 from lsp_agent.permissions import may_read
+from lsp_agent.workspace import disk
 from lsp_agent.workspace.git_layout import git_top
 from lsp_agent.workspace.snapshot import Snapshot
 from lsp_agent.workspace.unified import git_diff
@@ -33,7 +38,7 @@ _MANIFESTS = (
     "*Cargo.toml",
 )
 
-Git: TypeAlias = Callable[..., Awaitable[bytes | None]]
+_RunGit: TypeAlias = Callable[..., Awaitable[bytes | None]]
 
 
 async def git_state(root: Path, path_scope: PathScope) -> str | None:
@@ -64,7 +69,7 @@ async def git_changes(snapshot: Snapshot, path_scope: PathScope) -> str:
     edits: list[FileEdit] = []
     for path in paths:
         data = await status.git("cat-file", "blob", f"HEAD:./{path}")
-        before = None if data is None else FileText(data.decode("utf-8-sig", "surrogateescape"))
+        before = None if data is None else disk.decode(data)
         with suppress(ToolError):  # it is not text
             is_link = await asyncio.to_thread(snapshot.follow_links, path) != path
             after = await asyncio.to_thread(snapshot.user_text, path)
@@ -81,7 +86,8 @@ async def manifest_changes(root: Path, path_scope: PathScope) -> list[str]:
         async with asyncio.timeout(_SECONDS):
             if git := await _git(root):
                 diff = await git(*_DIFF, "HEAD~", "--", *_MANIFESTS)
-                diff = await git(*_DIFF, "HEAD", "--", *_MANIFESTS) if diff is None else diff
+                if diff is None:  # there is only one commit
+                    diff = await git(*_DIFF, "HEAD", "--", *_MANIFESTS)
     lines, path = [], ""
     for line in (diff or b"").decode(errors="replace").splitlines():
         if line.startswith(("--- ", "+++ ")):
@@ -95,10 +101,10 @@ async def manifest_changes(root: Path, path_scope: PathScope) -> list[str]:
 class _Status:
     branch: str
     changed: dict[str, str]  # the state of each readable file
-    git: Git
+    git: _RunGit
 
 
-async def _git(root: Path) -> Git | None:
+async def _git(root: Path) -> _RunGit | None:
     top, program = await asyncio.to_thread(lambda: (git_top(root), process.program_on_path("git", root)))
     if not (top and program):
         return None

@@ -99,9 +99,8 @@ async def gather_opening(
         overview.append(_once("map", "test_command", labelled("output", test_command, of=_TEST_COMMAND)))
     if map_budget and (state := await git_state(snapshot.root, task.path_scope)):
         overview.append(_once("map", "git", labelled("git_state", state)))
-    if (
-        map_budget and "map" not in transcript.state.sources
-    ):  # a follow-up's words say little about where to look
+    # The map is sent only once, since a follow-up's words say little about where to look.
+    if map_budget and "map" not in transcript.state.sources:
         at_hand = [*mentioned, *([task.selection.path] if task.selection else []), *task.open_files]
         overview += await asyncio.to_thread(list, _packages(snapshot, task, workspace, members, at_hand))
         overview += await asyncio.to_thread(list, _map(snapshot, task, index, at_hand, map_budget))
@@ -123,9 +122,8 @@ async def gather_opening(
         *_diagnostics(nearby, "nearby"),
         *(replace(part, source="") for part in _diagnostics(targets, "to fix")),  # said at every turn
     )
-    shown = tuple(
-        file for file in code.values() if not is_in_a_library(file.path)
-    )  # no edit is bound to those
+    # No edit is bound to a library's file.
+    shown = tuple(file for file in code.values() if not is_in_a_library(file.path))
     return InitialContext(tuple(part for part in parts if not transcript.has(part)), shown)
 
 

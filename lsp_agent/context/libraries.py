@@ -25,7 +25,6 @@ async def libraries_text(snapshot: Snapshot, path_scope: PathScope, paths: Itera
         place = path_of(library.folder, snapshot.root)
         lines.append(f"{library.name} {library.version} is installed in {place}")
         name = re.sub(r"\\?[-_.]", "[-_.]", re.escape(library.name))
-        lines += [line for line in changes if re.search(rf"(?i)[\s\"']{name}(?![\w./-])", line)][
-            :_MAX_CHANGES
-        ]
+        about_it = [line for line in changes if re.search(rf"(?i)[\s\"']{name}(?![\w./-])", line)]
+        lines += about_it[:_MAX_CHANGES]
     return "\n".join(lines)

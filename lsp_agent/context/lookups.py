@@ -178,8 +178,8 @@ class Lookups:
         return found
 
     async def _each(self, add: Callable[[Location], None], places: Iterable[Location]) -> None:
-        if distinct := dict.fromkeys(places):
-            await asyncio.to_thread(list, map(add, distinct))
+        if unique := dict.fromkeys(places):
+            await asyncio.to_thread(list, map(add, unique))
 
     def _title(self, place: Location) -> str | None:
         found = self._excerpts.defined_at(place)

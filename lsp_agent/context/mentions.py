@@ -72,11 +72,11 @@ def missing_files(words: str, snapshot: Snapshot) -> Iterator[str]:
 def mentioned_images(words: str, snapshot: Snapshot, folders: Sequence[str]) -> Iterator[str]:
     """The paths of those that exist. A screenshot is often ignored by git, and so not listed."""
     for name in filter(is_named_as_an_image, _mentioned(words)):
+        spellings = [posixpath.join(folder, name) for folder in folders]
         endings = snapshot.paths_ending(name)
-        for spelling in (
-            *(posixpath.join(folder, name) for folder in folders),
-            *endings[: len(endings) == 1],
-        ):
+        if len(endings) == 1:
+            spellings += endings
+        for spelling in spellings:
             with suppress(ToolError):
                 if (snapshot.root / (path := snapshot.resolve(spelling))).is_file():
                     yield path

@@ -154,7 +154,8 @@ def _read(files: Sequence[Path], plugin: Path | None, problems: list[str]) -> li
     sources = []
     for file in files:
         try:
-            sources += [Source(file, content, plugin)] if (content := read_json(file)) else []
+            if content := read_json(file):
+                sources.append(Source(file, content, plugin))
         except Unusable as error:
             problems.append(f"{file} is skipped: it {error}")
     return sources
@@ -194,7 +195,8 @@ def _add_commands(
             if file.suffix == ".md":
                 command = load_command(file)
                 found.commands |= dict.fromkeys(free, command)
-                found.unused += [f"{file}: {', '.join(command.unused)}"] if command.unused else []
+                if command.unused:
+                    found.unused.append(f"{file}: {', '.join(command.unused)}")
             else:
                 text = read_markdown(file, errors="strict")
                 parse_workflow(text)

@@ -25,9 +25,8 @@ class Step(BaseModel):
     options: tuple[str, ...] = ()
     test: bool = False
     findings: bool = False  # the result's `path:line: text` lines become diagnostics
-    when: dict[str, re.Pattern[str]] = Field(
-        default_factory=dict
-    )  # each names a result, and what it must hold
+    # Each names an earlier result, and a pattern that it must match.
+    when: dict[str, re.Pattern[str]] = Field(default_factory=dict)
 
     @model_validator(mode="after")
     def _does_one_thing(self) -> Self:

@@ -62,7 +62,8 @@ def best_matches(candidates: Sequence[Described], query: str, limit: int) -> lis
         weights = (
             log(1 + len(hits) / frequency[w]) * (3 if w in in_name else 1) for w in sorted(hits[index])
         )
-        return sum(weights) + (in_name == wanted) * 100
+        exact_name_bonus = 100 if in_name == wanted else 0
+        return sum(weights) + exact_name_bonus
 
     ranked = sorted((index for index, words in enumerate(hits) if words), key=score, reverse=True)
     return [candidates[index] for index in ranked[:limit]]

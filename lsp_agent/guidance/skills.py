@@ -141,23 +141,24 @@ def _load(file: Path, origin: Origin, _stamp: tuple[int, int]) -> tuple[Skill, S
     name = tidy_name(given) or tidy_name(folder)
     if not name:
         raise Unusable("it has no name")
-    warnings = (
-        document.warning,
-        "\ufffd" in text and f"it {front_matter.LOST_CHARACTERS}",
-        given
-        and not _VALID_NAME.fullmatch(given)
-        and f"its name breaks the naming rules, so it is called {name}",
-        given and _VALID_NAME.fullmatch(given) and given != folder and "its name is not its folder's",
-        len(description) > MAX_DESCRIPTION and f"its description is cut at {MAX_DESCRIPTION:,} characters",
-    )
+    warnings = [document.warning] if document.warning else []
+    if "\ufffd" in text:
+        warnings.append(f"it {front_matter.LOST_CHARACTERS}")
+    if given and not _VALID_NAME.fullmatch(given):
+        warnings.append(f"its name breaks the naming rules, so it is called {name}")
+    elif given and given != folder:
+        warnings.append("its name is not its folder's")
+    if len(description) > MAX_DESCRIPTION:
+        warnings.append(f"its description is cut at {MAX_DESCRIPTION:,} characters")
     for_model = not document.flag("disable-model-invocation", default=False)
     for_user = document.flag("user-invocable", default=True)
     unused = document.others(
         "name description when_to_use disable-model-invocation user-invocable argument-hint"
     )
-    unused += ("its !`command` lines",) if re.search(r"(?<!\S)!`[^`\n]+`", document.body) else ()
+    if re.search(r"(?<!\S)!`[^`\n]+`", document.body):
+        unused += ("its !`command` lines",)
     skill = Skill(name, description[:MAX_DESCRIPTION], real, origin, for_model, for_user, unused)
-    return skill, [warning for warning in warnings if warning]
+    return skill, warnings
 
 
 def tidy_name(name: str) -> str:

@@ -207,8 +207,8 @@ class Bridge:
             case Logged(_, Record(entry=Writing())):
                 self._unsaved = []
             case Logged(_, Record(entry=Reviewed(edits=edits))) if edits and self._unsaved:
-                names = ", ".join(first_few(self._unsaved, 3))
-                message = f"Save {names} to complete the change. Your unsaved typing is never saved for you."
+                files = ", ".join(first_few(self._unsaved, 3))
+                message = f"Save {files} to complete the change. Your unsaved typing is never saved for you."
                 self._server.show(types.MessageType.Warning, f"lsp-agent: {message}")
             case Findings():
                 self._shown.show(event)

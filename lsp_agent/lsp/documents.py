@@ -41,7 +41,7 @@ class Document:
     is_orphan: bool = False  # its file has gone, and it holds nothing unsaved
 
     @property
-    def has_mark(self) -> bool:
+    def has_bom(self) -> bool:
         return self.sent.startswith("\ufeff")
 
 

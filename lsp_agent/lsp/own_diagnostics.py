@@ -65,7 +65,10 @@ class OwnDiagnostics:
         new_sources = {(found.source or "").lower() for found in theirs} - sources
         sources |= new_sources
         if new_sources or is_served != (file in self._served):
-            (self._served.add if is_served else self._served.discard)(file)
+            if is_served:
+                self._served.add(file)
+            else:
+                self._served.discard(file)
             self.refresh()
         for each in self._found if new_sources else self._found.keys() & {file}:
             self._show(each)

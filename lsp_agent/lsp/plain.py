@@ -130,12 +130,13 @@ def _question(result: Finished) -> str:
     verdict = f"{report.verdict}{report.reason and f' ({report.reason})'}" if report else "not checked yet"
     where = review.files[0].path if len(review.files) == 1 else counted(len(review.files), "file")
     conflicts = sum(hunk.conflict for hunk in review.hunks)
-    facts = [
-        f"{counted(len(review.hunks), 'hunk')} in {where}",
-        conflicts and f"{conflicts} in conflict with your typing",
-        result.unfixed and f"{counted(len(result.unfixed), 'diagnostic')} left",
-        result.bill.all and result.bill.cost_in_words,
-    ]
+    facts = [f"{counted(len(review.hunks), 'hunk')} in {where}"]
+    if conflicts:
+        facts.append(f"{conflicts} in conflict with your typing")
+    if result.unfixed:
+        facts.append(f"{counted(len(result.unfixed), 'diagnostic')} left")
+    if result.bill.all:
+        facts.append(result.bill.cost_in_words)
     summary = " ".join(result.summary.split())[:LONGEST_MESSAGE]
     tests = f" {' '.join([review.tests.headline, *review.tests.evidence])}" if review.tests.command else ""
-    return f"lsp-agent: {verdict}.{tests} {summary} ({', '.join(str(fact) for fact in facts if fact)})"
+    return f"lsp-agent: {verdict}.{tests} {summary} ({', '.join(facts)})"

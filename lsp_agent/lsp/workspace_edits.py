@@ -30,8 +30,8 @@ def steps_of(root: Path, edit: FileEdit, documents: Documents) -> Iterator[Step]
         return
     if edit.before is None:
         yield types.CreateFile(uri=uri)
-    mark = "\ufeff" if document and document.has_mark else ""
-    if changes := _text_edits(mark + (edit.before or ""), mark + edit.after, documents):
+    bom = "\ufeff" if document and document.has_bom else ""
+    if changes := _text_edits(bom + (edit.before or ""), bom + edit.after, documents):
         # Version 1 is checked, and is older than any that typing gives.
         version = max(document.version, int(documents.quirks.weak_versions)) if document else None
         yield _document_edit(uri, version, changes)

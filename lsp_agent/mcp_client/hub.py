@@ -129,7 +129,8 @@ class Server:
                 last_words = complaints.decode("utf-8", "replace").strip().rpartition("\n")[2][:200]
                 self._fail(_reason(error) + (f" ({last_words})" if last_words else ""))
         finally:
-            self._connection = None if self._connection is connection else self._connection
+            if self._connection is connection:
+                self._connection = None
             settled.set()
 
     def _fail(self, reason: str) -> None:

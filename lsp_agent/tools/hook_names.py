@@ -75,9 +75,8 @@ def uses_of(call: ToolCall, root: Path) -> list[Use]:
             renamed = {
                 theirs: given[ours] for ours, theirs in _FIELDS.get(call.name, {}).items() if ours in given
             }
-            renamed |= (
-                {"file_path": str((root / str(given.get("path"))).resolve())} if call.name == "read" else {}
-            )
+            if call.name == "read":
+                renamed["file_path"] = str((root / str(given.get("path"))).resolve())
             return [Use((*_NAMES.get(call.name, ()), call.name), given | renamed)]
     return []
 

@@ -53,7 +53,7 @@ async def shell(arguments: ShellArguments, context: Context) -> ToolOutcome:
         if arguments.stop:
             job.task.cancel()
         await asyncio.wait([job.task], timeout=None if arguments.stop else arguments.timeout or POLL_SECONDS)
-        return await _news(job, context)
+        return await _report_on(job, context)
     job = await _start(arguments, context)
     if arguments.background:
         return ToolOutcome(f"Started job {job.name}. Poll or stop it with job; it ends with this turn.")
@@ -61,7 +61,7 @@ async def shell(arguments: ShellArguments, context: Context) -> ToolOutcome:
         await asyncio.wait([job.task])
     finally:
         await job.end()
-    return await _news(job, context)
+    return await _report_on(job, context)
 
 
 async def _start(arguments: ShellArguments, context: Context) -> Job:
@@ -102,12 +102,16 @@ async def _start(arguments: ShellArguments, context: Context) -> Job:
             snapshot, permission.command, workdir="shell", timeout=timeout, access=access, output=output
         )
 
-    where = "real files, without your draft" if is_real else "" if is_confined else "unsandboxed"
-    where = (install and install.where) or where
+    if install and install.where:
+        where = install.where
+    elif is_real:
+        where = "real files, without your draft"
+    else:
+        where = "" if is_confined else "unsandboxed"
     return context.jobs.start(on_the_real_tree() if is_real else on_the_draft(), output, snapshot, where)
 
 
-async def _news(job: Job, context: Context) -> ToolOutcome:
+async def _report_on(job: Job, context: Context) -> ToolOutcome:
     ran = None
     if is_over := job.task.done():
         context.jobs.forget(job)

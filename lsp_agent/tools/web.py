@@ -109,14 +109,10 @@ def _distinct(found: Iterable[Found]) -> list[Found]:
     """Of those for one page, the first that has an excerpt."""
     best: dict[str, Found] = {}
     for each in found:
-        page = (
-            each.url.partition("#")[0]
-            .partition("://")[2]
-            .removeprefix("www.")
-            .partition("?utm_")[0]
-            .rstrip("/")
-        )
-        best[page] = best[page] if page in best and best[page].excerpt else each
+        address = each.url.partition("#")[0].partition("://")[2].removeprefix("www.")
+        page = address.partition("?utm_")[0].rstrip("/")
+        if page not in best or not best[page].excerpt:
+            best[page] = each
     return [*best.values()][:MAX_RESULTS]
 
 

@@ -134,10 +134,14 @@ class Transcript:
         return bool(task and task.is_plan and (self.state.plan or self.is_unfinished))
 
     @property
+    def standing_accepts(self) -> list[Accepted]:
+        """The accepts that have not been undone."""
+        return [accept for accept in self.accepts if accept.number not in self.undone]
+
+    @property
     def uncommitted(self) -> list[Accepted]:
-        """The accepts that stand, and that we have not committed."""
-        settled = self.undone | self.committed
-        return [accept for accept in self.accepts if accept.edits and accept.number not in settled]
+        """The standing accepts that we have not committed."""
+        return [each for each in self.standing_accepts if each.edits and each.number not in self.committed]
 
     @property
     def room(self) -> int:
@@ -219,7 +223,8 @@ class Transcript:
             case entries.Stepped(step, result, changes, by_user):
                 self._change(changes)
                 self.state.results[step] = result
-                self.state.answered |= {step} if by_user else set()
+                if by_user:
+                    self.state.answered.add(step)
                 if result:
                     self.untold.append(entry)
             case entries.Tested(run):
@@ -280,7 +285,7 @@ class Transcript:
         self.state.standing_turn = self.turns
         if task.by_user:
             self.state.asked.append(task)
-        self.state.workflow_state = None if task.by_user else self.state.workflow_state
+            self.state.workflow_state = None
         if task.workflow and task.by_user:
             self.state.results = {}
             self.state.answered = set()
@@ -336,9 +341,12 @@ class Transcript:
             self._note_sent([ran.delivered])
             self.state.delivered.append(replace(ran.delivered, text=ran.result.text))
         self.state.touched.update(ran.held_back, (change.path for change in ran.changes))
-        self.outputs += filter(None, [ran.whole])
-        self.state.said += filter(None, [ran.said])
-        self.state.todo = self.state.todo if ran.todo is None else ran.todo
+        if ran.whole:
+            self.outputs.append(ran.whole)
+        if ran.said:
+            self.state.said.append(ran.said)
+        if ran.todo is not None:
+            self.state.todo = ran.todo
 
     def _note_joined_locks(self, changes: Iterable[FileChange]) -> None:
         for change in changes:

@@ -35,7 +35,8 @@ def weights(messages: Sequence[Message]) -> Counter[Segment]:
     sizes: Counter[Segment] = Counter()
     for segment, text in texts_in(messages):
         sizes[segment] += estimate_tokens(text)
-    sizes.update({"images": tokens} if (tokens := sum(image.tokens for image in images_in(messages))) else {})
+    if image_tokens := sum(image.tokens for image in images_in(messages)):
+        sizes["images"] += image_tokens
     return sizes
 
 

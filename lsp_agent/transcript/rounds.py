@@ -35,8 +35,10 @@ def rounds_of(records: Iterable[entries.Record]) -> list[Round]:
         current = rounds[-1]
         if isinstance(entry, entries.Reviewed):
             current.is_decided = True
-            current.is_partial |= not entry.accepted
-            current.accepts += transcript.accepts[-1:] if entry.accepted else []
+            if entry.accepted:
+                current.accepts.append(transcript.accepts[-1])
+            else:
+                current.is_partial = True
         elif transcript.draft != before:
             if current.accepts or not before:
                 current.is_partial |= bool(before)

@@ -99,6 +99,9 @@ def expired_cache_warning(conversation: Conversation, now: float) -> str | None:
 def _request(number: int, charge: Charge, window: int) -> RequestView:
     usage = charge.usage
     cached = f"{usage.cache_read / (usage.whole_input or 1):.0%} cached"
+    figures = f"{usage.whole_input:,} in · {cached} · {charge.seconds:.1f} s · {dollars(charge.cost)}"
+    if charge.split_estimated:
+        figures += " · split estimated"
     return RequestView(
         number=number,
         model=charge.model,
@@ -113,8 +116,7 @@ def _request(number: int, charge: Charge, window: int) -> RequestView:
         seconds=charge.seconds,
         first_token_seconds=charge.first_token_seconds,
         cost=charge.cost,
-        figures=f"{usage.whole_input:,} in · {cached} · {charge.seconds:.1f} s · {dollars(charge.cost)}"
-        + " · split estimated" * charge.split_estimated,
+        figures=figures,
     )
 
 

@@ -31,10 +31,10 @@ def status_of(
     ended = shown.transcript.state.ended if shown else None
     if shown and ended and shown.awaits_reply:
         return Status("needs_you", "needs you", totals, ended.summary)
-    if shown and shown.transcript.state.plan and len(pending) <= shown.has_only_a_plan:
-        return Status(
-            "review", "plan to approve", totals, f"{shown.transcript.state.plan} waits for approval."
-        )
+    if shown and (plan := shown.transcript.state.plan):
+        is_the_only_review = len(pending) == 1 and shown.has_only_a_plan
+        if not pending or is_the_only_review:
+            return Status("review", "plan to approve", totals, f"{plan} waits for approval.")
     if hunks := sum(len(review.hunks) for review in pending):
         verdicts = ", ".join(dict.fromkeys(reviews.verdicts.values())) or "not checked yet"
         tests = dict.fromkeys(filter(None, (tests_in_brief(review.tests) for review in pending)))

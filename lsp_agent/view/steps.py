@@ -27,8 +27,8 @@ def steps_of(conversation: Conversation, activity: Activity | None) -> tuple[Ste
 
 
 def _after_an_accept(transcript: Transcript) -> tuple[Step, ...]:
-    standing = [accept for accept in transcript.accepts if accept.number not in transcript.undone]
-    if transcript.draft or transcript.is_unfinished or transcript.is_planning or not standing:
+    is_busy = transcript.draft or transcript.is_unfinished or transcript.is_planning
+    if is_busy or not transcript.standing_accepts:
         return ()
     report = Step("Pull Request Text", "none", "/pr-text")
     return (Step("Commit", "none", COMMIT), report) if transcript.uncommitted else (report,)

@@ -2,10 +2,8 @@
 
 from ipaddress import IPv4Address, IPv6Address, IPv6Network, ip_address
 
-_TRANSLATED = (
-    IPv6Network("64:ff9b::/96"),
-    IPv6Network("::/96"),
-)  # these hold an IPv4 address in their last bits
+# These hold an IPv4 address in their last bits.
+_TRANSLATED = (IPv6Network("64:ff9b::/96"), IPv6Network("::/96"))
 
 
 def is_public(text: str) -> bool:

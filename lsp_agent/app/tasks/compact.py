@@ -53,9 +53,7 @@ def turn_named(transcript: Transcript, number: str) -> int:
 async def rewind(context: TaskContext, number: str) -> Outcome:
     transcript = context.transcript
     turn = turn_named(transcript, number)
-    standing = sorted(
-        {a.turn for a in transcript.accepts if a.turn >= turn and a.number not in transcript.undone}
-    )
+    standing = sorted({accept.turn for accept in transcript.standing_accepts if accept.turn >= turn})
     context.journal.record(Rewound(turn))
     undo = ", then ".join(f"/undo {each}" for each in reversed(standing))
     kept = f" What you accepted stays in your files; {undo} takes it back." if standing else ""

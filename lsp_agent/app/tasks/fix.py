@@ -63,10 +63,10 @@ async def fix(context: TaskContext, command: Fix) -> Outcome:
     if lacks_key:
         context.journal.record(TurnStarted(task))  # so that it can be retried with the key
         raise lacks_key
-    own_summary, left = await _make_quick_fixes(context, task, snapshot)
+    quick_summary, left = await _make_quick_fixes(context, task, snapshot)
     if not left:
-        return Outcome(Ending(None, own_summary))
-    return await _fix_with_the_model(context, task, left, own_summary, snapshot)
+        return Outcome(Ending(None, quick_summary))
+    return await _fix_with_the_model(context, task, left, quick_summary, snapshot)
 
 
 async def fix_the_rest(context: TaskContext, task: Task) -> Outcome:
@@ -79,24 +79,24 @@ async def fix_the_rest(context: TaskContext, task: Task) -> Outcome:
 
 
 async def _fix_with_the_model(
-    context: TaskContext, task: Task, left: list[Diagnostic], own_summary: str, snapshot: Snapshot
+    context: TaskContext, task: Task, left: list[Diagnostic], quick_summary: str, snapshot: Snapshot
 ) -> Outcome:
     groups = related_groups(left)
     if find_endpoint(context.project.settings) is None:
         need = f"{counted(len(left), 'diagnostic')} {'needs' if len(left) == 1 else 'need'} a model."
-        endings = [Ending(None if own_summary else "failed", need, key=ANY_KEY)]
-    elif len(groups) == 1 and not own_summary:
+        endings = [Ending(None if quick_summary else "failed", need, key=ANY_KEY)]
+    elif len(groups) == 1 and not quick_summary:
         return Outcome(await take_turn(context, task, snapshot=snapshot))
     else:
         endings, left = await _fix_in_groups(context, task, groups)
 
     if context.transcript.draft:  # the verdict is on the work that was kept
         context.journal.record(Retargeted(_only(task.targets, set(task.targets.all) - set(left))))
+    elif context.transcript.state.current_task:
+        context.journal.record(Retargeted(task.targets))
     else:
-        context.journal.record(
-            Retargeted(task.targets) if context.transcript.state.current_task else TurnStarted(task)
-        )
-    summary = "\n".join(dict.fromkeys(filter(None, (own_summary, *(ending.summary for ending in endings)))))
+        context.journal.record(TurnStarted(task))
+    summary = "\n".join(dict.fromkeys(filter(None, (quick_summary, *(ending.summary for ending in endings)))))
     stop = next((ending for ending in reversed(endings) if ending.state or ending.key), Ending(None, ""))
     return Outcome(replace(stop, summary=summary), tuple(left))
 
@@ -105,18 +105,15 @@ async def _make_quick_fixes(
     context: TaskContext, task: Task, snapshot: Snapshot
 ) -> tuple[str, list[Diagnostic]]:
     """Applies the checkers' quick fixes. Returns a summary of them, and the targets that are left."""
-    own = await try_quick_fixes(context.project.checks, snapshot, task.targets)
-    if not own.report:
+    quick = await try_quick_fixes(context.project.checks, snapshot, task.targets)
+    if not quick.report:
         return "", list(task.targets.all)
-    titles = [title if n == 1 else f"{title} ({n} times)" for title, n in Counter(own.titles).most_common()]
+    titles = [title if n == 1 else f"{title} ({n} times)" for title, n in Counter(quick.titles).most_common()]
     summary = f"Made the checkers' own fixes: {'; '.join(first_few(titles, _MAX_NAMED))}."
-    for entry in (
-        TurnStarted(task),
-        Drafted(own.snapshot.draft.changes, summary),
-        Checked(own.report),
-    ):
-        context.journal.record(entry)
-    return summary, task.targets.remaining(own.report.unmet)
+    context.journal.record(TurnStarted(task))
+    context.journal.record(Drafted(quick.snapshot.draft.changes, summary))
+    context.journal.record(Checked(quick.report))
+    return summary, task.targets.remaining(quick.report.unmet)
 
 
 async def _fix_in_groups(

@@ -38,29 +38,28 @@ _FINDING = re.compile(
 async def run_workflow(context: TaskContext, task: Task, answer: str | None) -> Ending:
     """Runs the workflow's remaining steps. `answer` is for the question at which it last stopped."""
 
-    async def job(journal: Journal, parts: LoopDependencies) -> Ending:
+    async def job(journal: Journal, deps: LoopDependencies) -> Ending:
         context.listening.set()  # a message goes to the steps that have yet to start
-        return await _Run(
-            context, Delegation(context, (await context.project.guidance()).agents, take_turn), answer
-        ).all()
+        agents = (await context.project.guidance()).agents
+        return await _WorkflowRun(context, Delegation(context, agents, take_turn), answer).run()
 
     return await custom_turn(context, task, job)
 
 
 @dataclass
-class _Run:
+class _WorkflowRun:
     context: TaskContext
     delegation: Delegation
     answer: str | None
     heard: int = 0  # how many of the user's further messages a step has been given
 
-    async def all(self) -> Ending:
+    async def run(self) -> Ending:
         transcript = self.context.transcript
         stages = (await asyncio.to_thread(parse_workflow, transcript.task.workflow)).stages
         for stage in stages:
             steps = [step for step in stage if step.id not in transcript.state.results]
             async with asyncio.TaskGroup() as group:
-                running = [group.create_task(self._one(step, len(steps))) for step in steps]
+                running = [group.create_task(self._run_step(step, len(steps))) for step in steps]
             if ending := next(filter(None, (each.result() for each in running)), None):
                 return ending
         results = (transcript.state.results[step.id] for stage in reversed(stages) for step in stage)
@@ -69,7 +68,7 @@ class _Run:
             summary += f"\n\n{_TOO_LATE}"
         return Ending(None, summary)
 
-    async def _one(self, step: Step, at_once: int) -> Ending | None:
+    async def _run_step(self, step: Step, at_once: int) -> Ending | None:
         """Runs one step, and returns an ending if the workflow stops here."""
         context = self.context
         context.journal.report("working", f"Step {step.id}")

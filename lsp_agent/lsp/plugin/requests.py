@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable
 from dataclasses import replace
 from datetime import datetime
+from itertools import islice
 from pathlib import Path
 from typing import Any, get_args
 
@@ -188,8 +189,8 @@ class PluginRequests:
 
     async def sessions(self, params: protocol.InSession) -> protocol.PastSessions:
         def read() -> tuple[protocol.PastSessionView, ...]:
-            found = zip(History(self._root(params.uri)).sessions(), range(_MAX_SESSIONS), strict=False)
-            return tuple(_listed(session) for session, _ in found if isinstance(session, PastSession))
+            found = islice(History(self._root(params.uri)).sessions(), _MAX_SESSIONS)
+            return tuple(_listed(session) for session in found if isinstance(session, PastSession))
 
         return protocol.PastSessions(await asyncio.to_thread(read))
 
