@@ -99,13 +99,18 @@ def test_other_servers_diagnostics_and_terminal_output_reach_the_model(window):
     window.run("Terminal: Create New Terminal")
     terminal = window.page.locator(".terminal-wrapper.active")
     expect(terminal.locator(".terminal-command-decoration")).to_be_visible()
+    copy = window.page.get_by_role("dialog").get_by_role("button", name="Copy and Attach")
+    chips = window.button("Remove terminal")
     # VS Code streams a program's output, but a built-in ends too soon for that.
     for count, command in enumerate(("echo BOOM$((6 * 7))", "node -p '`BANG` + 6 * 7'"), 1):
         terminal.click()
         window.page.keyboard.type(f"{command}\n")
         expect(terminal.locator(".codicon-terminal-decoration-success")).to_have_count(count)
         window.button("Attach last terminal output").click()
-        expect(window.button("Remove terminal")).to_have_count(count)
+        window.until(lambda count=count: copy.is_visible() or chips.count() == count)
+        if copy.is_visible():  # the clipboard is never used unasked
+            copy.click()
+        expect(chips).to_have_count(count)
     window.model.script(say("That is all."))
 
     window.send("What went wrong?")

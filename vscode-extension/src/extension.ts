@@ -116,7 +116,9 @@ export function activate(context: vscode.ExtensionContext): void {
       document: () => tasks.startHere("document"),
       init: () => tasks.writeGuidance(),
       attachTerminal: async () => {
-        attachments.add(await terminal.last());
+        const output = await terminal.last();
+        if (!output) return;
+        attachments.add(output);
         await panel.focus();
       },
       attachImage: async (file) => {
