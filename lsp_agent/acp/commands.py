@@ -16,7 +16,7 @@ OWN_COMMANDS = {
     "accept": SlashCommand("[anyway]", "Write the pending draft to your files", "(anyway)?"),
     "reject": SlashCommand("", "Drop the pending draft, or the plan that waits for approval", ""),
 }
-HELP = "Here there are also:\n\n" + "\n".join(
+HELP = "These commands are also available:\n\n" + "\n".join(
     f"- `{f'/{name} {each.usage}'.strip()}`: {each.summary}." for name, each in OWN_COMMANDS.items()
 )
 

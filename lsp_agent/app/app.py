@@ -274,7 +274,7 @@ class App:
                 except SessionBusy:
                     continue  # its process is alive, and is writing now
                 except UserError as error:
-                    project.warn(f"An accept may have been left half made. {error}")
+                    project.warn(f"An interrupted accept may have changed only some files. {error}")
 
     def _known_project(self, root: Path) -> Project:
         if root not in self._projects:

@@ -131,7 +131,7 @@ def _beyond_the_draft(comparison: Comparison) -> Iterator[Finding]:
         if change.path == PROJECT_FILE:
             before, after = (parse_toml(text or "") for text in (change.base, change.text))
             if keys := [key for key in _JUDGING_SETTINGS if before.get(key) != after.get(key)]:
-                detail = f"the change sets {' and '.join(keys)}, and so chooses how it is judged itself"
+                detail = f"the change sets {' and '.join(keys)}, which affects how it is checked"
                 yield Finding("blind_spot", True, change.path, detail)
         elif change.path.rpartition("/")[2] in IGNORE_FILES:
             for hidden in islice(_newly_ignored(change, comparison), 1):

@@ -76,7 +76,7 @@ class DraftService:
                 raise UserError(f"The proposal for {path} has changed on the lines that you edited.")
             if snapshot.pending.merged(snapshot.draft.by_new[path]).conflicts:
                 raise UserError(
-                    f"First reject the hunk of {path} that is in conflict, as this would drop it."
+                    f"Your edit would drop a hunk of {path} that is in conflict. Reject that first."
                 )
             text = notebook.with_text(path, merged.text or "") if notebook else merged.text
             if merged.hunks and text == snapshot.user_text(path):
@@ -179,7 +179,7 @@ class DraftService:
             and BEST_FIRST.index(report.verdict) > BEST_FIRST.index(command.verdict)
         ):
             raise VerdictIsWorse(
-                f"The files have changed, and the edit is now {report.verdict}. It was left out."
+                f"The files have changed, and the edit is now {report.verdict}. It was not written."
             )
         if command.is_unreviewed and (reason := why_not_unreviewed(await self.review(snapshot))):
             raise GateRefused(f"The edit was not written, because {reason}.")

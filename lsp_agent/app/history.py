@@ -94,7 +94,7 @@ class History:
             if at and (latest is None or at > latest[0]):
                 latest = at, name
         if latest is None:
-            raise UserError("There is nothing to undo: no accepted edit stands in this project.")
+            raise UserError("There is nothing to undo: no accepted edit is left in this project.")
         return latest[1]
 
     def request(self, name: str, number: int) -> Request:

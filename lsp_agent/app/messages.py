@@ -40,7 +40,7 @@ class MessageRouter:
         if slash := SLASH_COMMANDS.get(name):
             slash.require_usage(name, words)
             if slash.needs_session and not command.session:
-                raise UserError(f"/{name} works on a session, and this one has not begun.")
+                raise UserError(f"/{name} needs a session. Send a message first.")
             if session and session.is_working and not slash.while_working:
                 raise UserError(f"/{name} must wait until the agent has stopped.")
         elif (objective := objective_of(command)).startswith("/"):
@@ -119,7 +119,7 @@ class MessageRouter:
         working = self.sessions.open.get(command.session or "")
         snapshot = working.context.view() if working else project.view()
         for name in await asyncio.to_thread(list, missing_files(command.objective, snapshot)):
-            self.emit(Notice("warning", f"@{name} names no file in this project, so none goes with it."))
+            self.emit(Notice("warning", f"@{name} is not a file in this project, so it is not attached."))
         if working := self.sessions.open.get(command.session or ""):
             question = project.prompts.waiting_for_words(working.id)
             if question and command.intent == "ask" and command.may_answer:
@@ -144,7 +144,7 @@ class MessageRouter:
                 word.removeprefix("@").removeprefix("./") for word in shlex.split(words.replace("\\", "/"))
             )
         except ValueError as error:
-            raise UserError(f"Those paths cannot be read: {error}.") from error
+            raise UserError(f"Those paths cannot be parsed: {error}.") from error
         readable, editable = (None, paths) if edits else (paths, None)
         await self._with_its_task(project, command, lambda context: context.narrow(readable, editable))
 

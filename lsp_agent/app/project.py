@@ -154,7 +154,7 @@ class Project:
             )
         )
         if skipped := [problem for problem in skills.problems if problem.skipped]:
-            others = f" So are {len(skipped) - 1:,} more; see `lsp-agent skills`." if skipped[1:] else ""
+            others = f" `lsp-agent skills` lists {len(skipped) - 1:,} more." if skipped[1:] else ""
             self.warn(f"{skipped[0]}.{others}")
         for problem in problems[:1]:
             self.warn(f"{problem}.")

@@ -19,7 +19,7 @@ class SlashCommand:
     def require_usage(self, name: str, words: str) -> None:
         """Raises `UserError` if the command does not take these words."""
         if not re.fullmatch(self.takes, words, re.DOTALL):
-            raise UserError(f"Use it so: /{name} {self.usage}".strip())
+            raise UserError(f"Usage: /{name} {self.usage}".strip())
 
 
 _NUMBER = "[0-9]{1,6}"
@@ -32,27 +32,27 @@ SLASH_COMMANDS = {
     ),
     "reject": SlashCommand("", "Drop the plan that waits for approval", ""),
     "add-test": SlashCommand("", "Add tests for the changed lines that no test runs", "", needs_model=True),
-    "only-edit": SlashCommand("GLOB...", "Narrow what this task may edit", ".+", while_working=True),
-    "only-read": SlashCommand("GLOB...", "Narrow what this task may read", ".+", while_working=True),
+    "only-edit": SlashCommand("GLOB...", "Limit which files this task may edit", ".+", while_working=True),
+    "only-read": SlashCommand("GLOB...", "Limit which files this task may read", ".+", while_working=True),
     "unrestrict": SlashCommand(
         "", "Lift the limits on what this task may read and edit", "", while_working=True
     ),
     "compact": SlashCommand("[FOCUS]", "Replace the conversation by a summary", needs_model=True),
-    "snapshot": SlashCommand("[FOCUS]", "Draft a hand-over as a file in the project", needs_model=True),
+    "snapshot": SlashCommand("[FOCUS]", "Draft a file that summarises this session", needs_model=True),
     "rewind": SlashCommand("[TURN]", "Go back to before a turn, by default the last", f"({_NUMBER})?"),
     "retry": SlashCommand(
         "[TURN]", "Go back to before a turn, and do it again", f"({_NUMBER})?", needs_model=True
     ),
     "undo": SlashCommand(
-        "[TURN]", "Take back what you accepted of a turn", f"({_NUMBER})?", needs_session=False
+        "[TURN]", "Undo the edits that you accepted in a turn", f"({_NUMBER})?", needs_session=False
     ),
     # Many users have a /check or a /commit of their own, which ours would hide.
     "check-changes": SlashCommand(
-        "[REF]", "Judge your own changes since HEAD, or since REF", r"\S*", needs_session=False
+        "[REF]", "Check your own changes since HEAD, or since REF", r"\S*", needs_session=False
     ),
     "fix-changes": SlashCommand("[REF]", "Fix what /check-changes reports", r"\S*", needs_session=False),
     "commit-edit": SlashCommand("[MESSAGE]", "Commit what you accepted, and nothing else"),
-    "pr-text": SlashCommand("", "Write this session's edits up for a pull request", ""),
+    "pr-text": SlashCommand("", "Describe this session's edits for a pull request", ""),
     "extensions": SlashCommand(
         "", "List the MCP servers, hooks, commands and plugins", "", needs_session=False
     ),

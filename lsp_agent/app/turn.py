@@ -227,7 +227,9 @@ async def _configure(context: TaskContext, endpoint: Endpoint, model: Model) -> 
     is_local = endpoint.base_url and is_loopback(urlsplit(endpoint.base_url).hostname or "")
     is_billed = not (is_local or endpoint.is_editors)
     if ("max_cost" in settings.model_fields_set or is_billed) and model.price(Usage(input=1)) is None:
-        context.project.warn(f'max_cost cannot hold: the price is unknown. Set models."{endpoint.id}".price.')
+        context.project.warn(
+            f'max_cost cannot be enforced: the price is unknown. Set models."{endpoint.id}".price.'
+        )
 
 
 async def _hosted_search(context: TaskContext, endpoint: Endpoint, query: str, call_id: str) -> list[Found]:

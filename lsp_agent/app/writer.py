@@ -142,7 +142,9 @@ class Writer:
         made = await asyncio.to_thread(parts_made, self._project.view(), intent.edits)
         if paths := [edit.path for edit in made if edit.path not in kept]:
             names = ", ".join(first_few(paths, _MAX_NAMED))
-            sentences.append(f"The change to {names} stays. Undo it there, or try again to finish the rest.")
+            sentences.append(
+                f"The change to {names} was not rolled back. Undo it by hand, or try again to finish."
+            )
         return " ".join(sentences)
 
     async def _commit(self, intent: Writing) -> None:

@@ -50,15 +50,15 @@ def parse_arguments(words: Sequence[str]) -> argparse.Namespace:
     run.add_argument("--read", action="append", metavar="GLOB", help="read only these and the editable paths")
     run.add_argument("--edit", action="append", metavar="GLOB", help="edit only these paths")
     run.add_argument(
-        "--attach", action="append", metavar="FILE", help="hand over a log or an image; - is standard input"
+        "--attach", action="append", metavar="FILE", help="attach a log or an image; - is standard input"
     )
     run.add_argument("--plan", action="store_true", help="draft a plan to approve, and edit nothing")
     run.add_argument("--resume", metavar="ID|last", help="continue a session and its draft")
     _add_task_flags(run)
 
-    check = command("check", "judge your changes against their base; it needs no model")
+    check = command("check", "check your changes for new errors and failing tests, with no model")
     judged = check.add_mutually_exclusive_group()
-    judged.add_argument("--since", metavar="REF", help="all since this branch left REF (default: since HEAD)")
+    judged.add_argument("--since", metavar="REF", help="changes since branching from REF (default: HEAD)")
     judged.add_argument("--staged", action="store_true", help="only what is staged")
     judged.add_argument("--patch", metavar="FILE", help="a patch to the working tree; - is standard input")
     check.add_argument("--no-tests", action="store_true", help="run only the checkers")
@@ -73,9 +73,9 @@ def parse_arguments(words: Sequence[str]) -> argparse.Namespace:
     init = command("init", "draft an AGENTS.md from what the project uses, and print the diff")
     init.add_argument("--apply", action="store_true", help="write it")
 
-    undo = command("undo", "take back a session's latest accepted edit; again, the one before it")
+    undo = command("undo", "undo a session's latest accepted edit; repeat it to undo earlier ones")
     undo.add_argument("session", nargs="?", default="last", metavar="ID|last")
-    undo.add_argument("--turn", type=int, metavar="N", help="all that was accepted of this turn, from 1")
+    undo.add_argument("--turn", type=int, metavar="N", help="undo all edits accepted in this turn, from 1")
 
     ranked = command("map", "list the files and symbols that matter most")
     ranked.add_argument(
@@ -85,7 +85,7 @@ def parse_arguments(words: Sequence[str]) -> argparse.Namespace:
     skills = command("skills", "list the skills that can be used here")
     sessions = command("sessions", "list this project's sessions, with their cost")
     sessions.add_argument("--prune", type=int, metavar="DAYS", help="first delete those unused for this long")
-    show = command("show", "print a session's requests, or all that one of them held")
+    show = command("show", "print a session's requests, or the full text of one")
     show.add_argument("session", nargs="?", default="last", metavar="ID|last")
     shown = show.add_mutually_exclusive_group()
     shown.add_argument("--request", type=int, metavar="N", help="print this request, counting from 1")
@@ -115,7 +115,7 @@ def parse_arguments(words: Sequence[str]) -> argparse.Namespace:
     doctor = command("doctor", "show the packages, checkers, settings and model in use here")
     doctor.add_argument("--json", action="store_true", help="print JSON")
     doctor.add_argument("--no-tests", action="store_true", help="list the test commands, and do not run them")
-    doctor.add_argument("--try-model", action="store_true", help="send one tiny request, to prove the key")
+    doctor.add_argument("--try-model", action="store_true", help="send one tiny request, to test the key")
 
     arguments, unknown = parser.parse_known_args(words)
     # argparse stops collecting paths at the first flag.
@@ -138,7 +138,7 @@ def _add_task_flags(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--model", metavar="PROVIDER:NAME", help="for example anthropic:claude-sonnet-5-6")
     parser.add_argument("--effort", metavar="LEVEL", help="how hard the model reasons, from none to max")
     parser.add_argument("--apply", action="store_true", help="write the edit, unless it or its tests fail")
-    parser.add_argument("--commit", action="store_true", help="as --apply, and commit the edit alone")
+    parser.add_argument("--commit", action="store_true", help="like --apply, then commit only this edit")
     parser.add_argument("--json", action="store_true", help="print the result as JSON")
     parser.add_argument("--max-steps", type=int, metavar="N", help="stop after this many replies")
     parser.add_argument("--max-cost", type=float, metavar="USD", help="stop once this much is spent")

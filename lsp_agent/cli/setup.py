@@ -23,5 +23,5 @@ async def trust(arguments: argparse.Namespace, root: Path, terminal: Terminal) -
         terminal.print_text("\n".join(f"  {line}" for line in described(wanted)))
     else:
         terminal.print_text(f"{root} is trusted. Its settings run no program and name no provider.")
-    terminal.print_text("If that changes, the trust lapses until you give it again.")
+    terminal.print_text("If that changes, you will have to trust the project again.")
     return 0

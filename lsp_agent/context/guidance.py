@@ -97,6 +97,6 @@ class Guidance:
             return skill
         names = [skill.name for skill in self.skills.skills if skill.for_user] + [*others]
         if skill or (near := difflib.get_close_matches(slash[1], names, n=1, cutoff=0.7)):
-            advice = "It is for the model alone." if skill else f"The nearest is /{near[0]}."
+            advice = "Only the model can load it." if skill else f"The nearest is /{near[0]}."
             raise UserError(f"There is no skill or command /{slash[1]} to run. {advice}")
         return None

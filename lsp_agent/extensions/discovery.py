@@ -100,9 +100,9 @@ def _require_its_key(source: Source) -> None:
     """Without it, the file would do nothing, and say nothing."""
     name, content = source.file.name, source.content
     if name == "hooks.json" and "hooks" not in content:
-        raise Unusable('has no "hooks" at its top')
+        raise Unusable('has no "hooks" key at the top level')
     if name.endswith("mcp.json") and not (source.plugin or {"mcpServers", "servers"} & content.keys()):
-        raise Unusable('has no "mcpServers" at its top')
+        raise Unusable('has no "mcpServers" key at the top level')
 
 
 def project_wants(root: Path) -> list[str]:

@@ -101,7 +101,7 @@ def hooks_of(source: Source, problems: list[str]) -> Iterator[Hook]:
                 problems.append(f"{skipped} {place or 'its entry'}: {message}")
                 continue
             except (re.error, OverflowError, RecursionError) as error:
-                problems.append(f"{skipped} its matcher is no regular expression: {error}")
+                problems.append(f"{skipped} its matcher is not a regular expression: {error}")
                 continue
             for action in group.hooks:
                 if is_our_hook(action.command or ""):  # it is there for another agent, and we check anyway
@@ -120,7 +120,7 @@ def hooks_of(source: Source, problems: list[str]) -> Iterator[Hook]:
                     )
                     its = f"{source.file}: a {event} hook's"
                     if action.in_background:
-                        problems.append(f'{its} "async" is not read, so it is waited for')
+                        problems.append(f'{its} "async" is not supported, so it is waited for')
                 else:
                     problems.append(f"{skipped} it is not a command")
 

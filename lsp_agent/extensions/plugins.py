@@ -114,7 +114,7 @@ def _origin(folder: Path) -> Origin:
 
 async def _clone(origin: Origin, top: Path) -> str:
     if (git := process.program_on_path("git", top)) is None:
-        raise UserError(f"{origin.source} is no folder, and git is not installed.")
+        raise UserError(f"{origin.source} is not a folder, and git is not installed.")
     variables = {
         **process.users_credentials(),
         "GIT_TERMINAL_PROMPT": "0",
@@ -130,7 +130,7 @@ async def _clone(origin: Origin, top: Path) -> str:
         printed = bytearray()
         if await process.run([str(git), *step], top, variables, [printed.extend] * 2, _CLONE_SECONDS) != 0:
             reason = printed.decode("utf-8", "replace").strip().partition("\n")[0] or "it took too long"
-            raise UserError(f"{origin.source} is no folder, and git could not fetch it: {reason}")
+            raise UserError(f"{origin.source} is not a folder, and git could not fetch it: {reason}")
     return printed.decode().strip()
 
 

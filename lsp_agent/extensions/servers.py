@@ -81,7 +81,7 @@ def _value(found: re.Match[str], places: Mapping[str, str]) -> str:
         return places[name]
     variable = re.sub(r"\W", "_", name).upper() if kind == "input" else name
     if process.is_provider_variable(variable):
-        raise Unusable(f"asks for {variable}, and a provider's key is given to no server")
+        raise Unusable(f"asks for {variable}, but a model provider's key is never given to a server")
     if (value := os.environ.get(variable) or default) is None:
         raise Unusable(f"needs the environment variable {variable}")
     return value

@@ -147,7 +147,7 @@ def _load(file: Path, origin: Origin, _stamp: tuple[int, int]) -> tuple[Skill, S
     if given and not _VALID_NAME.fullmatch(given):
         warnings.append(f"its name breaks the naming rules, so it is called {name}")
     elif given and given != folder:
-        warnings.append("its name is not its folder's")
+        warnings.append("its name differs from its folder's name")
     if len(description) > MAX_DESCRIPTION:
         warnings.append(f"its description is cut at {MAX_DESCRIPTION:,} characters")
     for_model = not document.flag("disable-model-invocation", default=False)

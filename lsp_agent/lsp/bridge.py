@@ -181,7 +181,7 @@ class Bridge:
     def _named_or_latest(self, session: str | None, sessions: Iterable[str]) -> str:
         if found := session or next(reversed(list(sessions)), None):
             return found
-        raise UserError("The agent has nothing under way.")
+        raise UserError("The agent has no task or review that this applies to.")
 
     def _on_event(self, event: Event) -> None:
         if self._is_closing:

@@ -20,7 +20,7 @@ class StrictProtocol(LanguageServerProtocol):
             self._refuse(None, exceptions.JsonRpcParseError(f"That is not JSON: {error}."))
             return
         if not isinstance(data, dict) or data.get("jsonrpc") != self.VERSION:
-            refusal = exceptions.JsonRpcInvalidRequest("That is no JSON-RPC 2.0 message.")
+            refusal = exceptions.JsonRpcInvalidRequest("That is not a JSON-RPC 2.0 message.")
             self._refuse(data.get("id") if isinstance(data, dict) else None, refusal)
         elif out_of_turn := self._out_of_turn(data.get("method")):
             if "id" in data:

@@ -71,7 +71,7 @@ class PlainQuestions:
             if await asyncio.wait_for(opening, _OPENING_SECONDS):
                 self.seen.add(asked.id)
                 return True
-        message = "lsp-agent: This editor cannot show all of the agent's question, so it has no answer."
+        message = "lsp-agent: This editor cannot show all of the agent's question, so it was left unanswered."
         self._server.show(types.MessageType.Warning, message)
         await self._answer(asked.id, None)
         return False

@@ -165,7 +165,7 @@ async def _watch_files(ls: AgentServer) -> None:
     try:
         await ls.client_register_capability_async(types.RegistrationParams([watch]))
     except JsonRpcException as error:
-        cost = "A verdict will follow changes from outside only when you type or accept."
+        cost = "Changes made outside the editor are noticed only when you type or accept."
         ls.show(types.MessageType.Warning, f"lsp-agent: the editor cannot watch files ({error}). {cost}")
 
 

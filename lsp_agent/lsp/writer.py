@@ -103,7 +103,7 @@ class EditorWriter:
         try:
             answer = await asyncio.wait_for(self._server.workspace_apply_edit_async(params), ANSWER_SECONDS)
         except JsonRpcMethodNotFound as error:
-            message = "This editor takes no edits from a server. Close the files, and accept again."
+            message = "This editor does not support edits from a server. Close the files, and accept again."
             raise ToolError("not_applied", message) from error
         except (JsonRpcException, TimeoutError) as error:
             raise ToolError(

@@ -40,7 +40,7 @@ async def remember(arguments: RememberArguments, context: Context) -> ToolOutcom
     file = folder / f"{arguments.name}.md"
     replacing = f" It replaces {file.name}." if await asyncio.to_thread(file.exists) else ""
     question = Question(
-        "approval", f"Remember this of you, in every project?{replacing}", (KEEP, "No"), summary
+        "approval", f"Remember this about you, in every project?{replacing}", (KEEP, "No"), summary
     )
     if await context.user.ask(question) != KEEP:
         raise ToolError("not_permitted", "The user did not approve the note.", "Go on without it.")

@@ -108,12 +108,14 @@ def narrowed(path_scope: PathScope) -> Item:
 
 def plan_scope(path_scope: PathScope) -> Item:
     edit = _limits([layer.editable for layer in path_scope.layers])
-    return Item("notice", f"Until the plan's work is decided, it may edit {edit}. /unrestrict lifts that.")
+    return Item(
+        "notice", f"Until you accept or reject its edits, it may edit {edit}. /unrestrict lifts that."
+    )
 
 
 def _limits(sides: Iterable[tuple[str, ...]]) -> str:
     limits = dict.fromkeys(side for side in sides if side != ("*",))
-    return " within ".join(", ".join(side) for side in limits) or "all that it could"
+    return " within ".join(", ".join(side) for side in limits) or "the same files as before"
 
 
 def compacted(entry: Compacted, tokens_now: int) -> Item:

@@ -31,7 +31,7 @@ function M.rename(title)
 end
 
 function M.delete()
-  local prompt = ('Delete "%s"? Its accepts can then not be undone.'):format(
+  local prompt = ('Delete "%s"? You can then no longer undo its edits.'):format(
     text.shortened(state.panel.title, 40)
   )
   vim.ui.select({ 'Keep it', 'Delete it' }, { prompt = prompt }, function(_, choice)

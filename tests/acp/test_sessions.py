@@ -107,8 +107,8 @@ async def test_with_no_model_a_prompt_says_what_to_set_and_commands_still_work(s
             "/fix ..": "inside the project",
             "/fix shop/cart.py:0": "counted from 1",
             "/accept": "No draft is pending",
-            "/accept it": r"Use it so: /accept \[anyway\]",
-            "/compact": "has not begun",
+            "/accept it": r"Usage: /accept \[anyway\]",
+            "/compact": "needs a session",
         }.items():
             with pytest.raises(RequestError, match=problem):
                 await editor.send(message)

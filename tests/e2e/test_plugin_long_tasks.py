@@ -45,7 +45,7 @@ def test_a_message_during_a_reply_shows_at_once_and_stays_below_it(editor, model
         ("user", "Go"),
         ("answer", "A long answer that takes its time to end."),
         ("user", "Translate it"),
-        ("notice", "Narrowed: the task may edit docs/, and read all that it could."),
+        ("notice", "Narrowed: the task may edit docs/, and read the same files as before."),
         ("answer", "In French."),
     ]
     assert "Translate it" in model.requests[1].tail

@@ -169,7 +169,7 @@ def test_stop_reaches_a_task_that_the_panel_no_longer_shows(editor, model):
     editor.expect("lspAgent/panel", "Reasoning")
     editor.request("lspAgent/open", {})
 
-    for told in ("Cancelled.", "The agent has nothing under way."):
+    for told in ("Cancelled.", "No task is running."):
         editor.request("lspAgent/cancel", {})
 
         assert editor.expect("lspAgent/ended")["params"]["message"] == told

@@ -141,7 +141,7 @@ async def test_a_wrong_file_or_entry_is_named_and_takes_nothing_else_with_it(
     listed = (await agent.run("/extensions")).summary
     for part in (
         "(Bash): guard",
-        "no regular expression",
+        "not a regular expression",
         'no "mcpServers"',
         "/fine",
         "circle.md is skipped",

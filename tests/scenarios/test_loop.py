@@ -136,7 +136,7 @@ async def test_an_unknown_price_is_not_zero_and_can_be_set(agent, model):
     agent.settings["max_cost"] = 9
 
     assert (await agent.run("First")).bill.cost is None
-    assert "max_cost cannot hold" in agent.notices[0]
+    assert "max_cost cannot be enforced" in agent.notices[0]
     agent.settings["models"] = {agent.settings["model"]: {"price": {"input": 1, "output": 4}}}
     assert (await agent.run("Second")).bill.cost == pytest.approx(3)
 

@@ -68,7 +68,7 @@ async def test_a_message_that_a_stop_overtook_is_sent_with_the_next_turn(agent, 
 
 
 async def test_a_command_that_cannot_run_now_says_so(agent, model):
-    with pytest.raises(UserError, match="has not begun"):
+    with pytest.raises(UserError, match="needs a session"):
         await agent.run("/compact")
     with pytest.raises(UserError, match="/prune DAYS"):
         await agent.run("/prune all")
@@ -165,7 +165,7 @@ async def test_a_revision_keeps_what_the_user_changes_in_the_plan_meanwhile(agen
     model.script(*revising("Tips.", while_saving=PLAN.replace("Prices.", "Fees and rent.")))
     result = await agent.run("Tips, not fees", session="last")
     assert [file.path for file in result.review.files] == [PATH.replace(".md", "-2.md")]
-    assert f"kept apart from your {PATH}" in result.summary
+    assert f"Your {PATH} is unchanged" in result.summary
 
 
 async def test_a_plan_is_sent_again_after_an_undo_and_keeps_its_secret(agent, model):

@@ -173,7 +173,7 @@ async def test_what_went_to_disk_and_to_the_editor_is_taken_back_when_the_editor
     assert (tree_of(root), agent.buffers) == (old, {"a.txt": "one\n", "b.txt": "one\n"})
 
 
-@pytest.mark.parametrize(("made", "notice"), [(1, "The change to a.txt stays."), (2, None)])
+@pytest.mark.parametrize(("made", "notice"), [(1, "The change to a.txt was not rolled back."), (2, None)])
 async def test_an_accept_that_is_cancelled_in_the_editor_is_finished_or_names_what_stays(
     agent, root, model, made, notice
 ):
@@ -219,7 +219,7 @@ async def test_half_an_edit_that_the_editor_keeps_is_named(agent, root, model, c
         raise ToolError("not_applied", "The editor did not apply the edit.")
 
     agent.share_of, agent.apply = take_all, make_half
-    with pytest.raises(UserError, match=f"The change to {next(iter(half))} stays"):
+    with pytest.raises(UserError, match=f"The change to {next(iter(half))} was not rolled back"):
         await agent.accept(result)
 
 

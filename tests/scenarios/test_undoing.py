@@ -149,7 +149,7 @@ async def test_a_turn_is_taken_back_as_a_whole(agent, root):
 
 
 async def test_last_passes_over_a_session_in_which_nothing_was_accepted(agent, model):
-    with pytest.raises(UserError, match="no accepted edit stands"):
+    with pytest.raises(UserError, match="no accepted edit is left"):
         await undo(agent)
     model.script(mend_cart(), edit("shop/cart.py", "class Cart:", COMMENTED, done="Said."))
     await agent.accept(await agent.fix("shop/cart.py"))
@@ -204,5 +204,5 @@ async def test_a_damaged_log_blocks_neither_a_task_nor_an_undo(agent, root):
     await undo(agent)
 
     assert agent.text("shop/cart.py") == CART
-    assert sum("may have been left half made" in notice for notice in agent.notices) == 1
+    assert sum("may have changed only some files" in notice for notice in agent.notices) == 1
     damaged.unlink()

@@ -49,7 +49,7 @@ export class SessionCommands {
   async delete(): Promise<void> {
     const options = {
       modal: true,
-      detail: "Its conversation is lost, and its accepts can no longer be undone.",
+      detail: "Its conversation is lost, and its accepted edits can no longer be undone.",
     };
     const question = withoutLinks(`Delete the session "${this.sessions.shown.title}"?`);
     if (await vscode.window.showWarningMessage(question, options, "Delete")) await this.type("/delete");

@@ -62,7 +62,7 @@ async def rewind(context: TaskContext, number: str) -> Outcome:
 
 def require_a_conversation(transcript: Transcript) -> None:
     if not any(isinstance(message, Reply) for message in transcript.state.messages):
-        raise UserError("There is no conversation to hand over yet.")
+        raise UserError("There is no conversation to summarise yet.")
 
 
 def _handover_text(transcript: Transcript, notes: str) -> str:

@@ -46,7 +46,7 @@ async def fix(context: TaskContext, command: Fix) -> Outcome:
         found = await finding.in_scopes(project.checks, snapshot, command.scopes)
     if found.links_out:
         links = ", ".join(first_few(found.links_out, _MAX_NAMED))
-        context.emit(Notice("info", f"Left out, as symlinks that lead outside the project: {links}."))
+        context.emit(Notice("info", f"Skipped symlinks that lead outside the project: {links}."))
     path_scope = under_rules(PathScope(), project.settings.permissions)
     targets = _only(found.targets, {each for each in found.targets.all if may_edit(path_scope, each.path)})
     if left_out := len(found.targets.all) - len(targets.all):

@@ -30,7 +30,7 @@ async def draft_plan(context: TaskContext, ending: Ending) -> Ending:
     path, merged = await asyncio.to_thread(_as_file, snapshot, transcript, plan, text)
     changes = await asyncio.to_thread(snapshot.changes_for, {path: merged})
     earlier = transcript.state.plan
-    apart = "" if earlier in (None, path) else f" It is kept apart from your {earlier}."
+    apart = "" if earlier in (None, path) else f" Your {earlier} is unchanged."
     context.journal.record(Drafted(changes, f"The plan is drafted as {path}.", path, (Shown(path, text),)))
     return replace(ending, summary=f"Drafted the plan {path}.{apart} Send /approve to carry it out.")
 

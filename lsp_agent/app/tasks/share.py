@@ -46,7 +46,7 @@ async def commit(context: TaskContext, words: str) -> None:
     )
     if made.behind_in_the_index:
         command = shlex.join(["git", "reset", "--", *made.behind_in_the_index])
-        context.emit(Notice("warning", f"Git's index was locked, and lacks the commit. Run: {command}"))
+        context.emit(Notice("warning", f"Git's index was locked, so it was not updated. Run: {command}"))
 
 
 async def pull_request(context: TaskContext) -> str:

@@ -30,7 +30,7 @@ class FollowUp:
 
 
 MEND = FollowUp(
-    "Mend the failing tests",
+    "Fix the failing tests",
     "The project's tests fail on your draft. Mend the cause, and do not weaken a test. "
     "If a test expects what the user asked to change, update it. If you cannot, say why.",
 )

@@ -254,7 +254,7 @@ class PluginPresenter:
         if "question" in kinds or (shown.awaits_reply and not self.is_working(shown.session)):
             return "Type your answer"
         if self.is_working(shown.session):
-            return "Steer: it arrives at the next step"
+            return "Steer the agent at its next step"
         return "Say what to change in the plan" if shown.transcript.state.plan else "Follow up"
 
     def _question_view(self, asked: Asked) -> QuestionView:

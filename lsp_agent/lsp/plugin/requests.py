@@ -134,7 +134,7 @@ class PluginRequests:
         if session := params.session or self._presenter.session_to_stop():
             await self._app.handle(Cancel(session))
         else:
-            self._presenter.notify(Ended(None, "message", "The agent has nothing under way.", "normal"))
+            self._presenter.notify(Ended(None, "message", "No task is running.", "normal"))
         return protocol.Done()
 
     async def accept(self, params: protocol.Decide) -> protocol.Done:

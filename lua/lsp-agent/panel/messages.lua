@@ -34,7 +34,7 @@ function M.edit()
     input.replace_turn(item)
     require('lsp-agent.panel').draw()
   elseif item then
-    text.notify('That task has no words to edit.')
+    text.notify('That task has no typed message to edit.')
   end
 end
 
