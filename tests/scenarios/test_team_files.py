@@ -79,7 +79,8 @@ async def test_a_key_files_values_are_masked_however_they_are_reached(agent, mod
     write(
         shop,
         {
-            "build/a/b/c/.env": "API_KEY='deepdowninthebuild'\nPORT=8000\n",
+            "build/a/b/c/.env": "HIDDEN_PORT=9000\n",
+            "build/a/b/c/.npmrc": "API_KEY='deepdowninthebuild'\nPORT=8000\n",
             ".npmrc": "//registry.test/:_authToken=onlylettersinhere\nsave-exact=true\n",
             "infra/terraform.tfvars": 'db_password = "opensesamenow"\n',
             "notes.txt": "It is opensesamenow, with sesame seeds.\n",
@@ -95,6 +96,7 @@ async def test_a_key_files_values_are_masked_however_they_are_reached(agent, mod
         text in sent for text in ("save-exact=true", "PORT=8000", "DB_PASSWORD=[secret:", "sesame seeds")
     )
     assert not any(text in sent for text in ("=sesame", "firstlong", "deepdown", "onlyletters", "opensesame"))
+    assert "HIDDEN_PORT" not in sent
 
 
 def test_published_token_formats_are_masked_and_hashes_are_not(root):
