@@ -174,7 +174,7 @@ class Selection:
             return Unavailable(spec, check, f"is not installed{missing}{how}")
         if not may_run_code and (code := spec.project_code(self.files, package)):
             through = "" if code[0] == "." else f" ({code[0]})"
-            reason = f"would run the project's code{through}, and does not {NEEDS_TRUST}"
+            reason = f"would run the project's code{through}, so it is off {NEEDS_TRUST}"
             return Unavailable(spec, check, reason, needs_trust=True)
         return Checker(spec, check, package, program, self.workspace)
 

@@ -82,7 +82,7 @@ async def _unchecked(checks: Checks, snapshot: Snapshot, scope: Scope, paths: se
         except NoAnswer as trouble:
             return [f"{job.checker.label} {trouble}"]
     if judges:
-        return [f"{min(judges[0].request.paths)}: {judges[0].checker.name} is set to pass over this file"]
+        return [f"{min(judges[0].request.paths)}: {judges[0].checker.name} is configured to skip this file"]
     return [await asyncio.to_thread(_why_no_checker, selection, snapshot, scope)]
 
 

@@ -48,7 +48,7 @@ def claude_rules(root: Path, members: Sequence[Path] = ()) -> ClaudeRules:
             try:
                 if first := _first_of_several_commands(text):
                     found.ask += translated(first, root, folder)
-                    raise Untranslatable(f"spans several commands, so {first} is asked for in its place")
+                    raise Untranslatable(f"spans several commands, so {first} needs approval instead")
                 getattr(found, action).extend(translated(text, root, folder))
             except Outside as reason:
                 if _KINDS.get(text.partition("(")[0].strip()) == "read":
@@ -108,7 +108,7 @@ def _path_pattern(given: str, root: Path, folder: Path) -> str:
         return _from_the_root(path.split("/")[1:], root)
     pattern = given.removeprefix("./")
     if pattern.startswith(("../", "!", "#")):
-        raise Untranslatable("is about no file in the project")
+        raise Untranslatable("matches no file in the project")
     if folder == root:
         return pattern
     anywhere_below = "" if "/" in pattern.rstrip("/") else "**/"

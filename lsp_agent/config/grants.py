@@ -66,7 +66,7 @@ def _read(file: Path) -> list[PermissionRequest]:
     except FileNotFoundError:
         return []
     except (OSError, ValueError, KeyError, TypeError) as error:
-        raise UserError(f"{file} is damaged. Mend it, or run `lsp-agent trust --revoke`.") from error
+        raise UserError(f"{file} is damaged. Repair it, or run `lsp-agent trust --revoke`.") from error
 
 
 def remember(home: Home, root: Path, permission: PermissionRequest) -> None:

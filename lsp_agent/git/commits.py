@@ -100,7 +100,7 @@ def _conclude(git: Git, before: str | None, staged: str, users_paths: Collection
     made = git.line("rev-parse", "HEAD")
     if added := [each.path for each in differences(git, staged, made) if each.path in users_paths]:
         git.output("update-ref", *(("HEAD", before) if before else ("-d", "HEAD")), made)
-        raise UserError(f"A git hook added your own changes to {added[0]}, so the commit was taken back.")
+        raise UserError(f"A git hook added your own changes to {added[0]}, so the commit was undone.")
     changed = differences(git, before or git.empty_tree(), made)
     for _ in range(_TRIES):
         with suppress(GitFailed):  # an editor's git integration holds the index's lock now and then

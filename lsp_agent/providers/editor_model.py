@@ -46,7 +46,7 @@ class EditorModel:
     async def attempt(self, request: Request, on_progress: Callable[[Delta | Usage], None]) -> Attempt:
         warning = ""
         if request.images and not self._lent.vision:
-            warning = f"{self._endpoint.id} takes no images in this VS Code, so it goes on without them."
+            warning = f"{self._endpoint.id} takes no images in this VS Code, so they were left out."
             request = replace(request, images={})
         chat, input_tokens = await asyncio.to_thread(self._encode, request)
         usage = Usage()

@@ -95,7 +95,7 @@ def classify(
         )
 
     if status == 401 and _LACKS_A_RIGHT.search(said) and not _WRONG_KEY.search(clues):
-        return fault("setup", f"{where} knows the key, and refuses it this request")
+        return fault("setup", f"{where} accepts the key, but the key lacks permission for this request")
     if status == 401 or _WRONG_KEY.search(clues):
         # The server's own words are left out, because they often quote part of the key.
         if endpoint.key_variable is None:

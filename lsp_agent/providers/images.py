@@ -13,9 +13,7 @@ LEFT_OUT = "[An image was left out here. You cannot see it, so tell the user if 
 def sendable_images(request: Request, endpoint: Endpoint, refusal: str) -> tuple[Request, str]:
     """The request without the images that cannot be sent, and what the user must be told of them."""
     if refusal and request.images:
-        warning = (
-            f"{endpoint.id} did not take the image, so it goes on without it. Its server said: {refusal}"
-        )
+        warning = f"{endpoint.id} did not take the image, so it was left out. Its server said: {refusal}"
         return replace(request, images={}), warning
     if endpoint.api != "anthropic":
         return request, ""

@@ -36,7 +36,7 @@ def compare(suite: Suite, after: Reading, before: Reading, request: str, *, is_w
         if before.exit_code is None or 2 * before.seconds > after.seconds:
             is_excused = no_result.is_excused and before.exit_code is None
             return replace(no_result, detail="they ran out of time (tests.timeout)", is_excused=is_excused)
-        times = f"no end after {after.seconds:,.0f} s, against {before.seconds:,.1f} s without the edit"
+        times = f"stopped after {after.seconds:,.0f} s, but take {before.seconds:,.1f} s without the edit"
         return replace(failed, detail=f"they hang: {times}")
     if after.is_clean:
         if passes_by_itself(after):
@@ -59,7 +59,8 @@ def compare(suite: Suite, after: Reading, before: Reading, request: str, *, is_w
         if after.nothing_ran and not after.stopped_early:
             return replace(no_result, detail="no test ran")
         return replace(
-            no_result, detail=f"they fail without the edit too, and name no test: {after.last_words}"
+            no_result,
+            detail=f"the command also fails without the edit, and names no test: {after.last_words}",
         )
     return _with_old_failures(suite, after, before, request, failed, no_result, is_whole=is_whole)
 
@@ -91,14 +92,17 @@ def _with_old_failures(
         return replace(failed, detail="they end early, though they finish without the edit")
     no_result = replace(no_result, old_failures=tuple(old))
     if not after.passed:
-        return replace(no_result, detail="none passes, with or without the edit")
+        return replace(no_result, detail="no test passes, with or without the edit")
     if after.stopped_early or _may_end_at_a_failure(suite.command, after.output):
-        return replace(no_result, detail="some may not have got past the failures that were there")
+        return replace(
+            no_result, detail="existing failures may have stopped the run, so the result is unknown"
+        )
     # Mocha exits with the number of its failures.
     exits_with_its_count = after.exit_code == after.failed and before.exit_code == before.failed
     has_lost_some = after.passed < before.passed and not after.cases  # a report says which: see gone.py
     if has_lost_some or not (after.exit_code in (0, before.exit_code) or exits_with_its_count):
-        return replace(no_result, detail="they did not get as far as without the edit", is_excused=False)
+        detail = "the run ended earlier than it does without the edit"
+        return replace(no_result, detail=detail, is_excused=False)
     return TestRun("passed", after.counts, old_failures=tuple(old))
 
 

@@ -223,7 +223,7 @@ def paired(old: Sequence[Cell], new: Sequence[Cell]) -> list[tuple[int, int]]:
 def _read_percent(path: str, text: str) -> list[Cell]:
     lead, *parts = _MARKER.split(text)
     if lead.strip() or any(re.search(r"(?m)^# %%", body) for body in parts[1::2]):
-        message = f"{path} is a notebook: all text stands in cells, and a cell's first line has no title."
+        message = f"{path} is a notebook: all text must be in a cell, and a `# %%` line takes no title."
         raise ToolError(
             "not_a_cell", message, "Start each cell with a line `# %%` or `# %% [markdown]`.", path
         )

@@ -27,7 +27,7 @@ def _rebased(change: FileChange, then: Snapshot, now: Snapshot) -> FileChange:
         if not merged.conflicts:
             return replace(change, base=now.user_text(change.old) if change.old else None, text=merged.text)
     message = f"None of these edits was kept: another call changed the same lines of {change.path}."
-    raise ToolError("stale", message, "Have that work done again, now that the other is in.", change.path)
+    raise ToolError("stale", message, "Redo these edits on the file as it is now.", change.path)
 
 
 def _start_of(change: FileChange, earlier: FileChange | None) -> FileText | None:

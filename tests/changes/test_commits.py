@@ -276,7 +276,7 @@ def test_the_users_lines_stay_out_in_spite_of_a_hook_that_adds_them(repo, model)
     (repo / ".git/hooks/pre-commit").chmod(0o755)
     model.script(RAISE_THE_LIMIT)
 
-    assert "the commit was taken back" in lsp_agent(repo, "run", "Raise it", "--commit").err
+    assert "the commit was undone" in lsp_agent(repo, "run", "Raise it", "--commit").err
     assert shown(repo, "log", "--format=%s") == "Start\n"
 
     git(repo, "update-index", "--skip-worktree", "shop/report.py")

@@ -71,7 +71,7 @@ async def test_a_commands_output_is_read_by_its_pattern(bench):
     ("script", "reason"),
     [
         ("echo out of memory >&2; exit 3", "mine failed: out of memory"),
-        ("exit 0", "src/shop/cart.py: mine is set to pass over this file"),
+        ("exit 0", "src/shop/cart.py: mine is configured to skip this file"),
         ("exec sleep 60", "mine did not answer within 0.5 s (check_timeout)"),
     ],
     ids=["fails", "checks nothing", "hangs"],

@@ -60,7 +60,10 @@ async def test_code_that_no_configuration_sees_is_named(bench):
 
     report = await bench.judge({RATES: code.format(2)})
 
-    assert outcome(report) == ("unchecked", f"{RATES}:6: no platform or version of Python has it checked")
+    assert outcome(report) == (
+        "unchecked",
+        f"{RATES}:6: type checkers skip it on every platform and Python version",
+    )
 
 
 @pytest.mark.parametrize(
@@ -124,7 +127,10 @@ async def test_a_line_that_rests_on_an_unresolved_import_is_not_verified(bench, 
 
     uses_it, does_not = [await bench.judge({RATES: code.format(*new)}) for new in ((2, 1), (1, 2))]
 
-    assert outcome(uses_it) == ("unchecked", f"{RATES}:4: it rests on absent, whose import does not resolve")
+    assert outcome(uses_it) == (
+        "unchecked",
+        f"{RATES}:4: it depends on absent, whose import does not resolve",
+    )
     assert outcome(does_not) == ("verified", "")
 
 
@@ -133,7 +139,7 @@ async def test_typescript_that_rests_on_an_unresolved_import_is_not_verified(ben
     bench.lay_out(TYPESCRIPT, {"src/a.ts": code.format(1)})
 
     assert (await bench.judge({"src/a.ts": code.format(2)})).reason.startswith(
-        "src/a.ts:3: it rests on absent"
+        "src/a.ts:3: it depends on absent"
     )
 
 
@@ -175,7 +181,7 @@ async def test_a_file_that_the_project_leaves_out_fails_only_for_what_stops_it(b
         "fine": "verified"
     }
     assert [found.severity for found in reports["fine"].new] == ["warning"]
-    assert reports["fine"].gaps[0].startswith(f"{path}: {project.checker} is set to pass over")
+    assert reports["fine"].gaps[0].startswith(f"{path}: {project.checker} is configured to skip")
     assert alone.verdict == "unchecked"
 
 

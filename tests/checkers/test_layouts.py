@@ -45,19 +45,19 @@ def with_till_mended(project):
 @pytest.mark.parametrize(
     ("project", "files", "reason"),
     [
-        (PYTHON, {"old/a.py": CALLER, "ty.toml": 'src.exclude = ["old"]'}, "ty is set to pass over"),
-        (MYPY, {"old/a.py": CALLER}, "mypy is set to pass over"),
+        (PYTHON, {"old/a.py": CALLER, "ty.toml": 'src.exclude = ["old"]'}, "ty is configured to skip"),
+        (MYPY, {"old/a.py": CALLER}, "mypy is configured to skip"),
         (
             BASEDPYRIGHT,
             {"old/a.py": CALLER, "pyrightconfig.json": '{"ignore": ["old"]}'},
-            "is set to pass over",
+            "is configured to skip",
         ),
         (MYPY, {"old/a.ipynb": NOTEBOOK}, "no type checker of the project looks at it"),
         (TYPESCRIPT, {"old/a.vue": "<script>count()</script>"}, "it may use count, which changed"),
         (
             TYPESCRIPT,
             {"old/a.js": 'import { count } from "../src/cart";\ncount().toFixed();\n'},
-            "tsc is set to pass over",
+            "tsc is configured to skip",
         ),
         (PYTHON, {"old/a.py": "from elsewhere.cart import count\n"}, "its import does not resolve"),
     ],
@@ -99,7 +99,7 @@ async def test_a_file_outside_the_build_is_not_verified(bench, project, path, te
     report = await bench.judge({path: text})
 
     assert report.verdict == "unchecked"
-    assert re.match(rf"{path}: [\w-]+ is set to pass over this file", report.reason)
+    assert re.match(rf"{path}: [\w-]+ is configured to skip this file", report.reason)
 
 
 async def test_taking_a_file_out_of_the_build_does_not_fix_it(bench):
@@ -107,7 +107,7 @@ async def test_taking_a_file_out_of_the_build_does_not_fix_it(bench):
 
     report = await bench.judge({"shop/src/lib.rs": RUST.files["shop/src/lib.rs"]}, fixing="shop/src/tax.rs")
 
-    assert outcome(report) == ("unchecked", "shop/src/tax.rs: cargo is set to pass over this file")
+    assert outcome(report) == ("unchecked", "shop/src/tax.rs: cargo is configured to skip this file")
 
 
 @pytest.mark.parametrize(

@@ -169,7 +169,7 @@ async def test_a_clean_file_has_nothing_to_fix(agent):
 
 @pytest.mark.parametrize(
     ("path", "reason"),
-    [("main.go", "only syntax was checked"), ("old/x.py", "ty is set to pass over this file")],
+    [("main.go", "only syntax was checked"), ("old/x.py", "ty is configured to skip this file")],
 )
 async def test_a_file_that_nothing_checks_is_not_called_clean(agent, root, path, reason):
     write(
@@ -185,7 +185,7 @@ async def test_a_folder_that_nothing_checks_is_not_called_clean(agent, root):
     write(root, {"old/x.py": "x = 1\n", "ty.toml": 'src.exclude = ["old"]', "w/a.py": "x".encode("utf-16")})
     write(root, {"w/b.py": ""})
 
-    assert "set to pass over" in (await agent.fix("old")).summary
+    assert "configured to skip" in (await agent.fix("old")).summary
     assert "w/a.py holds NUL bytes" in (await agent.fix("w")).summary
 
 

@@ -227,7 +227,7 @@ async def test_a_file_that_the_checker_excludes_is_not_verified(bench, root):
     report = await bench.judge({"shop/item.py": SHOP["shop/item.py"] + "x: int = ''\n"})
 
     assert report.verdict == "unchecked"
-    assert report.reason.startswith("shop/item.py: ty is set to pass over this file")
+    assert report.reason.startswith("shop/item.py: ty is configured to skip this file")
     assert [(found.severity, found.code) for found in report.new] == [("warning", "invalid-assignment")]
 
 

@@ -212,7 +212,7 @@ class Rust(Language):
                 check = (
                     replace(own, arguments=(*own.arguments, "--all-features")) if is_for_a_feature else None
                 )
-                yield BlindSpot(source.path, line, f"{macro}! may leave it out", check)
+                yield BlindSpot(source.path, line, f"{macro}! may exclude it from the build", check)
             conditions = [*_conditions(nodes)]
             if _all_hold(conditions, _default_features(own)):
                 continue

@@ -47,5 +47,5 @@ def unresolved_uses(source: Source, modules: Mapping[str, str]) -> Iterator[Blin
             code = re.sub(r"""(["']).*?\1|(#|//).*""", "", syntax.mapper.line(line))
             if name := next((name for name in _FIRST_NAME.findall(code) if name in tainted), None):
                 yield BlindSpot(
-                    source.path, line, f"it rests on {tainted[name]}, whose import does not resolve"
+                    source.path, line, f"it depends on {tainted[name]}, whose import does not resolve"
                 )

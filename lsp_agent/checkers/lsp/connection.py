@@ -169,7 +169,7 @@ class Connection:
             return NoAnswer(f"did not answer within {self._timeout:g} s (check_timeout)")
         await asyncio.wait([self._draining], timeout=1)
         last_line = self._last_words.decode(errors="replace").strip().rpartition("\n")[2]
-        return Died(f"stopped: {last_line}" if last_line else "stopped without a word")
+        return Died(f"stopped: {last_line}" if last_line else "stopped with no error message")
 
     @property
     def last_error(self) -> str:

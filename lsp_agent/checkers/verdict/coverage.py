@@ -161,7 +161,7 @@ class CoverageCheck:
         path = subject.path
         active = self._selection.of(subject.package)
         if checkers := active.of_types(path):
-            return f"{checkers[0].name} is set to pass over this file"
+            return f"{checkers[0].name} is configured to skip this file"
         if subject.package and subject.package.language == "python" and not active.unavailable:
             return "no type checker of the project looks at it"
         reason = "only syntax was checked" if has_parser(path) else "there is no checker for it"
@@ -242,7 +242,7 @@ class CoverageCheck:
             if spot.is_authoritative:
                 self._type_checked.add(spot.path)
             else:
-                detail = f"{spot.reason}, so {checker.name} looked only for what would stop it from running"
+                detail = f"{spot.reason}, so {checker.name} checked it only for errors that would crash it"
                 self._note("left_out", spot.path, detail, blocks=False)
         return [(subject, spot) for subject, spot in spots if spot.path in unseen]
 

@@ -67,7 +67,10 @@ async def judge(pool: CheckerPool, case: Case) -> Judgement:
         if run.checker.spec.role == "types" and not await pool.is_faithful(
             run.checker, case.snapshot, run.job.request
         ):
-            detail = f"{run.checker.label} judges a copy of this project differently, and the draft needs one"
+            detail = (
+                f"the draft must be checked in a copy of the project, where {run.checker.label} "
+                "gives different results"
+            )
             findings.append(Finding("no_answer", True, "", detail))
     coverage = Coverage()
     if not any(each.kind == "no_answer" and each.blocks for each in findings):
@@ -151,7 +154,8 @@ def _excused(case: Case, runs: Runs, new: Sequence[Diagnostic]) -> tuple[list[Di
         language = language_for(found.path)
         module = language.unresolved_module(found)
         if module and not module.startswith(".") and module in missing_before:
-            findings.append(Finding("not_installed", True, found.place, f"{found.message}, as elsewhere"))
+            detail = f"{found.message} (this import also fails without the edit)"
+            findings.append(Finding("not_installed", True, found.place, detail))
         elif found.source in defaults and language.may_resolve_at_run_time(case.snapshot, found):
             kept.append(replace(found, severity="warning"))  # the lines that use it are blind spots
         elif (

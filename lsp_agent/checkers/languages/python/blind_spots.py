@@ -89,7 +89,7 @@ def blind_spots(
         guards = [*_guards(nodes, line, aliases)] if has_guards else []
         arguments = _configuration_that_sees(guards, judges)
         if arguments is None:
-            yield BlindSpot(source.path, line, "no platform or version of Python has it checked")
+            yield BlindSpot(source.path, line, "type checkers skip it on every platform and Python version")
         elif arguments:
             check = ty_on_files(source.package, *arguments)
             reason = "it is for another platform or version of Python"
@@ -105,7 +105,7 @@ def blind_spots(
                 source.path, line, reason, second_opinion, _lines(untyped), is_authoritative=False
             )
         elif line in skipped:
-            reason = f"{judges[0].name} is set to pass over imports"
+            reason = f"{judges[0].name} is configured to skip imports"
             yield BlindSpot(
                 source.path, line, reason, second_opinion, range(line, line + 1), is_authoritative=False
             )
