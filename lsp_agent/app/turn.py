@@ -237,14 +237,15 @@ async def _hosted_search(context: TaskContext, endpoint: Endpoint, query: str, c
     model = await context.project.models.get(endpoint)
     journal = context.journal
     began = journal.clock()
-    attempt, found = await model.search(endpoint.id, query)
+    attempt, found, fee = await model.search(endpoint.id, query)
     if tokens := (usage := attempt.usage).whole_input:
+        price = model.price(usage)
         charge = Charge(
             turn=journal.ledger.turn,
             model=endpoint.id,
             usage=usage,
             segments={"tool_results": tokens},
-            cost=model.price(usage),
+            cost=None if price is None else price + fee,
             saved=None,
             cache_miss=None,
             seconds=journal.clock() - began,

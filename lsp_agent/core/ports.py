@@ -20,8 +20,8 @@ class Model(Protocol):
         `on_progress` also gets the usage so far, so that a cancelled request can still be billed.
         """
 
-    async def search(self, model: str, query: str) -> tuple[Attempt, list[Found]]:
-        """The provider's own search of the web, as a request apart."""
+    async def search(self, model: str, query: str) -> tuple[Attempt, list[Found], float]:
+        """The provider's own search of the web, as a separate request. With its fee in US dollars."""
 
     def price(self, usage: Usage) -> float | None:
         """US dollars, or None when the price is unknown."""

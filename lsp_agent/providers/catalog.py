@@ -43,6 +43,17 @@ def look_up(endpoint: Endpoint) -> Listing:
     return Listing(price, endpoint.window or listed.window)
 
 
+def search_fee(endpoint: Endpoint, searches: int) -> float:
+    """What the provider's web searches cost beside their tokens, or 0 if that is not listed. This blocks."""
+    import genai_prices
+
+    found = _find(endpoint)
+    if found is None:
+        return 0.0
+    seller, model = found
+    return float(model.calc_price(genai_prices.Usage(web_searches=searches), seller).total_price)
+
+
 def offered_in(listing: object, endpoint: Endpoint) -> list[Offered]:
     """Reads a server's list of models. Each server has its own name for the window, if it gives one."""
     entries = listing.get("data") if isinstance(listing, dict) else listing

@@ -40,8 +40,8 @@ class EditorModel:
     def price(self, usage: Usage) -> float | None:
         return self._price(usage) if self._price else None
 
-    async def search(self, model: str, query: str) -> tuple[Attempt, list[Found]]:
-        return Attempt(Fault("rejected", f"{model} has no search of its own.")), []
+    async def search(self, model: str, query: str) -> tuple[Attempt, list[Found], float]:
+        return Attempt(Fault("rejected", f"{model} has no search of its own.")), [], 0.0
 
     async def attempt(self, request: Request, on_progress: Callable[[Delta | Usage], None]) -> Attempt:
         warning = ""
@@ -93,8 +93,8 @@ class _MissingModel:
     def price(self, usage: Usage) -> float:
         return 0.0
 
-    async def search(self, model: str, query: str) -> tuple[Attempt, list[Found]]:
-        return self._failure, []
+    async def search(self, model: str, query: str) -> tuple[Attempt, list[Found], float]:
+        return self._failure, [], 0.0
 
     async def attempt(self, request: Request, on_progress: Callable[[Delta | Usage], None]) -> Attempt:
         return self._failure

@@ -29,3 +29,17 @@ def search_results(native: Sequence[Json]) -> Iterator[Found]:
             ):
                 said = part["text"][: note["start_index"]].rstrip().rpartition("\n")[2]
                 yield Found(note.get("title") or "", note["url"], said)
+
+
+def billed_searches(native: Sequence[Json]) -> int:
+    """Anthropic does not bill a search that failed, nor OpenAI the opening of a page."""
+    count = 0
+    for block in native:
+        match block:
+            case {"type": "web_search_tool_result", "content": list()}:
+                count += 1
+            case {"type": "web_search_call", "action": {"type": "open_page" | "find" | "find_in_page"}}:
+                pass
+            case {"type": "web_search_call"}:
+                count += 1
+    return count

@@ -1,5 +1,6 @@
 """One attempt at a request: encode it, stream it, and say how it ended."""
 
+import asyncio
 from collections.abc import Callable
 from contextlib import aclosing
 from dataclasses import astuple, replace
@@ -22,7 +23,7 @@ from lsp_agent.core.models import Api, Endpoint, Offered
 from lsp_agent.providers import anthropic_messages, catalog, openai_chat, openai_responses
 from lsp_agent.providers.decoder import Decoder, paragraphs
 from lsp_agent.providers.faults import FaultError, for_user
-from lsp_agent.providers.hosted_search import SEARCH_PROMPT, SEARCH_TOOLS, search_results
+from lsp_agent.providers.hosted_search import SEARCH_PROMPT, SEARCH_TOOLS, billed_searches, search_results
 from lsp_agent.providers.images import sendable_images
 from lsp_agent.providers.refusals import Refusals
 from lsp_agent.providers.transport import Transport
@@ -55,10 +56,12 @@ class Provider:
     async def attempt(self, request: Request, on_progress: Callable[[Delta | Usage], None]) -> Attempt:
         return await self._attempt(request, on_progress, {})
 
-    async def search(self, model: str, query: str) -> tuple[Attempt, list[Found]]:
+    async def search(self, model: str, query: str) -> tuple[Attempt, list[Found], float]:
         request = Request(model, SEARCH_PROMPT, (), (Prompt((ContentPart("history", query),)),))
         attempt = await self._attempt(request, lambda _: None, {"tools": [SEARCH_TOOLS[self._endpoint.api]]})
-        return attempt, [*search_results(attempt.result.native)] if isinstance(attempt.result, Reply) else []
+        native = attempt.result.native if isinstance(attempt.result, Reply) else ()
+        fee = await asyncio.to_thread(catalog.search_fee, self._endpoint, billed_searches(native))
+        return attempt, [*search_results(native)], fee
 
     async def offered(self) -> list[Offered]:
         """The models that the server lists. Raises `UserError`."""

@@ -150,6 +150,7 @@ PART = {
     "text": "Words (a)",
     "annotations": [{"type": "url_citation", "start_index": 6, **PLACE}],
 }
+SEARCH_CALLS = [{"type": "web_search_call", "action": {"type": kind}} for kind in ("search", "open_page")]
 STREAMS = {
     "anthropic": [
         {"type": "message_start", "message": {"id": "msg_1", "usage": USAGE}},
@@ -168,7 +169,7 @@ STREAMS = {
     "openai": [
         {
             "type": "response.completed",
-            "response": {"usage": USAGE, "output": [{"type": "message", "content": [PART]}]},
+            "response": {"usage": USAGE, "output": [*SEARCH_CALLS, {"type": "message", "content": [PART]}]},
         }
     ],
 }
@@ -181,4 +182,6 @@ async def test_the_providers_search_is_a_request_apart_and_is_billed(agent, mode
     result = await agent.run("Search")
     assert model.requests[1].body["tools"][0]["type"].startswith("web_search")
     assert agent.results[0].endswith("\nT\nhttps://a.test/x\nWords\n</search_results>")
-    assert [charge.usage.output for charge in result.bill.delegated] == [10]
+    (charge,) = result.bill.delegated
+    assert charge.usage.output == 10
+    assert 0.01 < charge.cost < 0.011  # a cent for the one search, and a little for its tokens
