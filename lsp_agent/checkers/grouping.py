@@ -38,6 +38,9 @@ def _causes(found: Diagnostic) -> Iterator[Hashable]:
     names = set(re.findall(r"[`'\"](\w+)[`'\"]", found.message)) - set(dir(builtins))
     if names & set(re.findall(r"\w+", found.line_text)):
         yield found.code, found.message
+    # pyright marks the whole call, and names only the parameter.
+    if names and (called := re.match(r"[\w.]*?(\w+)\(", found.line_text[found.range.start.column :])):
+        yield found.code, found.message, called[1]
     # Go's messages quote nothing, and start with the whole expression.
     marked = found.line_text[found.range.start.column : found.range.end.column]
     if not names and marked.isidentifier() and (said := re.search(rf"\b{marked}\b.*", found.message)):

@@ -43,6 +43,20 @@ def test_a_branchs_break_is_fixed_and_committed_and_the_old_error_is_left(repo, 
     assert "Nothing to fix." in lsp_agent(repo, "fix", "--since", "main").err
 
 
+def test_the_model_sees_the_readable_changes_that_it_must_not_revert(repo, model):
+    write(repo, {".lsp-agent/config.toml": '[permissions]\ndeny = ["read(private/)"]\n'})
+    commit_all(repo)
+    break_a_caller(repo)
+    write(repo, {"private/prices.py": "MARGIN = 40\n"})
+    model.script(edit("shop/report.py", "item_count", "count", done="Call the method by its new name."))
+
+    assert lsp_agent(repo, "fix", "--since", "HEAD").code == 0
+
+    opening = model.requests[0].opening
+    assert "-    def item_count" in opening and "Keep what those intend" in opening
+    assert "MARGIN" not in opening
+
+
 def test_a_silencer_must_be_gone_for_the_fix_to_count(repo, model):
     write(repo, {"shop/new.py": 'NEW: int = "1"  # type: ignore\n'})
     model.script(edit("shop/new.py", '"1"', '"2"', done="Tried."))

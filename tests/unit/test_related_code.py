@@ -38,3 +38,14 @@ def test_errors_about_one_unquoted_name_share_a_group():
     ]
 
     assert related_groups(found) == [found[:2], found[2:]]
+
+
+def test_calls_that_lack_one_argument_of_one_function_share_a_group():
+    def lacking(path, call):
+        message = 'Argument missing for parameter "hasher"'
+        where = place_of(path, call, Position(0, 4)).range
+        return Diagnostic(path, where, "error", "pyright", "reportCallIssue", message, f"x = {call}")
+
+    found = [lacking("a.py", "digest(1)"), lacking("b.py", "util.digest({"), lacking("c.py", "other(1)")]
+
+    assert related_groups(found) == [found[:2], found[2:]]

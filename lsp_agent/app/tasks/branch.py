@@ -1,6 +1,8 @@
 """The tasks about the user's own changes: judge them, or fix what they have broken."""
 
 import asyncio
+import re
+from collections.abc import Sequence
 from dataclasses import replace
 
 from lsp_agent.agent import Ending
@@ -11,12 +13,19 @@ from lsp_agent.app.outcomes import Outcome
 from lsp_agent.app.tasks.fix import fix
 from lsp_agent.app.turn import take_turn
 from lsp_agent.checkers.targets import from_editor
+from lsp_agent.core.checks import Diagnostic
 from lsp_agent.core.commands import Changes, Fix
 from lsp_agent.core.markdown import as_code, as_prose
 from lsp_agent.core.tasks import Attachment, PathScope, Targets, Task
 from lsp_agent.git.comparison import Comparison
+from lsp_agent.permissions import may_read
+from lsp_agent.permissions.rules import under_rules
+from lsp_agent.project.model import language_of_name
 from lsp_agent.workspace.snapshot import Snapshot
+from lsp_agent.workspace.unified import unified_hunks
 
+_MAX_DIFF_CHARACTERS = 8000
+_NAME = re.compile(r"\w+")
 _MEND = (
     "The user's changes brought the attached problems. Mend the cause of each, and change nothing else. "
     "Take each silencer out, and fix what it hides. Do not weaken a test. If you cannot mend one, say why."
@@ -48,11 +57,15 @@ async def fix_changes(context: TaskContext, since: str) -> Outcome:
         return Outcome(
             Ending("failed", f"Not checked: {reason}") if reason else Ending(None, "Nothing to fix.")
         )
+    path_scope = under_rules(PathScope(), project.settings.permissions)
+    changes = await asyncio.to_thread(_as_attachment, comparison, report.new, path_scope)
     if not (judged.silencers or tests.status == "failed"):
-        return await fix(context, Fix(project.root, (), report.new))
+        return await fix(context, Fix(project.root, (), report.new), changes)
 
     found = await from_editor(project.checks, context.view(), report.new) if report.new else None
     attachments = [Attachment("problems", "\n".join(judged.problems))]
+    if changes:
+        attachments.append(changes)
     if tests.status == "failed":
         attachments.append(Attachment("tests", f"$ {tests.command}\n{tests.output}"))
     task = Task(
@@ -72,6 +85,24 @@ async def fix_changes(context: TaskContext, since: str) -> Outcome:
     together = await asyncio.to_thread(_with_the_draft, comparison, context)
     after = await judge(project, together, lambda _: None, tests=False)
     return Outcome(ending, tuple(after.silencers))
+
+
+def _as_attachment(
+    comparison: Comparison, errors: Sequence[Diagnostic], path_scope: PathScope
+) -> Attachment | None:
+    """The diff of the changed source files that fit, first those that share most names with the errors."""
+    diffs = []
+    for change in comparison.draft.changes:
+        if language_of_name(change.path.rpartition("/")[2]) and may_read(path_scope, change.path):
+            hunks = "".join(unified_hunks(change.base or "", change.text or ""))
+            diffs.append(f"--- a/{change.path}\n+++ b/{change.path}\n{hunks}")
+    names = {name for error in errors for name in _NAME.findall(error.line_text)}
+    diffs.sort(key=lambda diff: -len(names.intersection(_NAME.findall(diff))))
+    text = ""
+    for diff in diffs:
+        if len(text) + len(diff) <= _MAX_DIFF_CHARACTERS:
+            text += diff
+    return Attachment("the user's changes", text) if text else None
 
 
 def _with_the_draft(comparison: Comparison, context: TaskContext) -> Comparison:

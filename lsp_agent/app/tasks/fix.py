@@ -18,17 +18,22 @@ from lsp_agent.core.commands import Fix
 from lsp_agent.core.entries import Checked, Drafted, Restarted, Retargeted, TurnEnded, TurnStarted
 from lsp_agent.core.errors import UserError
 from lsp_agent.core.events import Notice
-from lsp_agent.core.tasks import PathScope, Targets, Task
+from lsp_agent.core.tasks import Attachment, PathScope, Targets, Task
 from lsp_agent.core.text import counted, first_few
 from lsp_agent.permissions import may_edit
 from lsp_agent.permissions.rules import under_rules
 from lsp_agent.workspace.snapshot import Snapshot
 
 _OBJECTIVE = 'Fix the diagnostics marked "to fix".'
+_KEEP_THE_CHANGES = (
+    "They come from the user's own changes, which are attached. Keep what those intend, and adapt the rest. "
+    "If your fix uncovers further errors, fix them too."
+)
 _MAX_NAMED = 8
 
 
-async def fix(context: TaskContext, command: Fix) -> Outcome:
+async def fix(context: TaskContext, command: Fix, users_changes: Attachment | None = None) -> Outcome:
+    """`users_changes` is the diff that brought the diagnostics, where that is known."""
     project = context.project
     lacks_key: UserError | None = None
     try:
@@ -60,6 +65,8 @@ async def fix(context: TaskContext, command: Fix) -> Outcome:
         context.emit(Notice("warning", f"There may be more to fix: {gap}."))
 
     task = Task(_OBJECTIVE, path_scope, project.settings.limits, targets, is_fix=True)
+    if users_changes:
+        task = replace(task, objective=f"{_OBJECTIVE} {_KEEP_THE_CHANGES}", attachments=(users_changes,))
     if lacks_key:
         context.journal.record(TurnStarted(task))  # so that it can be retried with the key
         raise lacks_key
