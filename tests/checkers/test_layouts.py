@@ -130,6 +130,15 @@ async def test_an_old_error_that_stops_the_checker_does_not_hide_a_new_one(bench
     assert "stops early" in report.reason or project.user in report.reason
 
 
+async def test_an_error_that_the_edit_uncovers_is_explained(bench):
+    bench.lay_out(MYPY, {"src/shop/broken.py": "def (\n", "src/shop/hidden.py": 'N: int = ""\n'})
+
+    report = await bench.judge({"src/shop/broken.py": "def f() -> None: ...\n"})
+
+    assert [found.path for found in report.new_errors] == ["src/shop/hidden.py"]
+    assert "without the edit, mypy stops early at the error in src/shop/broken.py" in report.gaps[0]
+
+
 async def test_a_benchmark_that_needs_nightly_rust_is_checked_and_stops_nothing(bench):
     nightly = "#![feature(test)]\nextern crate test;\n\npub fn n() -> u32 {\n    shop::count()\n}\n"
     bench.lay_out(RUST, {"shop/benches/speed.rs": nightly})

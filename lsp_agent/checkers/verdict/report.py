@@ -121,6 +121,7 @@ def _by_the_diagnostics(case: Case, runs: Runs) -> Judgement:
         *(changed_settings(case.changes) if case.targets else ()),
         *_not_installed(case),
         *_no_answers(case, runs),
+        *_uncovered(runs, new),
         *_unparsed_settings(case),
         *(Finding("no_answer", False, "", each) for each in case.selection.linters_not_run(case.paths)),
         *_unconfirmed(case.targets, runs.names),
@@ -195,6 +196,17 @@ def _no_answers(case: Case, runs: Runs) -> Iterator[Finding]:
                 is_stand_in = not any(judge.check.source for judge in judges)
                 blocks = is_stand_in and missing.spec.role == "types" and path in missing.check.files
                 yield Finding("no_answer", blocks, "", str(missing))
+
+
+def _uncovered(runs: Runs, new: Sequence[Diagnostic]) -> Iterator[Finding]:
+    """Explains errors that appear because the draft lets a checker get further than before."""
+    for run in runs.answered:
+        if run.before.incomplete and not set(run.after.errors).isdisjoint(new):
+            detail = (
+                f"without the edit, {run.checker.label} {run.before.incomplete}. "
+                "Errors that the edit uncovers count as new, and must be fixed too"
+            )
+            yield Finding("no_answer", False, "", detail)
 
 
 def _unparsed_settings(case: Case) -> Iterator[Finding]:
