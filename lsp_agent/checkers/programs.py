@@ -8,7 +8,7 @@ from lsp_agent.checkers.command import CommandSpec
 from lsp_agent.checkers.configured import checker_specs
 from lsp_agent.checkers.formatting import FORMATTERS
 from lsp_agent.checkers.selection import Selection
-from lsp_agent.checkers.spec import Checker, ProgramSpec
+from lsp_agent.checkers.spec import Checker, FormatterSpec, ProgramSpec
 from lsp_agent.config.settings import Settings
 from lsp_agent.config.trust import Record
 from lsp_agent.project import Package, workspace_of
@@ -44,10 +44,11 @@ class ProjectPrograms:
         packages = sorted(workspace.packages, key=lambda each: (each.path.count("/"), each.path != "."))
         tools = dict.fromkeys(pair for package in packages for pair in _tools(selection, package))
         self._root = tree.root
-        self._uses: dict[str, list[_Use]] = {}  # by the tool's name, the outermost first
+        # By the tool's name, the outermost first. Biome is also a formatter, which no sandbox confines.
+        self._uses: dict[tuple[str, bool], list[_Use]] = {}
         for tool, package in tools:
             if use := _use(selection, tool, package):
-                self._uses.setdefault(tool.name, []).append(use)
+                self._uses.setdefault((tool.name, isinstance(tool, FormatterSpec)), []).append(use)
 
     @property
     def lines(self) -> list[str]:

@@ -134,3 +134,10 @@ def test_what_trust_allows_is_listed_and_does_not_change_with_the_sources(bench,
         "node_modules/.bin/eslint with eslint.config.mjs, also where there is no sandbox",
         "node_modules/.bin/prettier with .prettierrc",
     ]
+
+
+def test_a_linter_that_also_formats_needs_trust_in_spite_of_the_sandbox(bench, root):
+    write(root, {"package.json": "{}", "biome.json": "{}", "src/a.js": ""})
+    bench.link("node_modules/.bin/biome", "typescript7/node_modules/.bin/biome")
+
+    assert ProjectPrograms(Tree(root), Settings()).lines == ["node_modules/.bin/biome"]
