@@ -1,5 +1,6 @@
 """What a command's view of the project must hold, and what it must not. These calls block."""
 
+import os
 import threading
 from collections.abc import Collection, Mapping
 from contextlib import suppress
@@ -9,7 +10,7 @@ from pathlib import Path
 from weakref import WeakKeyDictionary
 
 from lsp_agent.core.tasks import PathScope
-from lsp_agent.sandbox.hidden_files import hidden_within, is_hidden
+from lsp_agent.sandbox.hidden_files import CLONE_CONFIG, hidden_within, is_hidden
 from lsp_agent.system.files import is_link
 from lsp_agent.workspace import disk
 from lsp_agent.workspace.checkout import Layout, stamp, unlisted
@@ -120,6 +121,9 @@ def _survey(snapshot: Snapshot, path_scope: PathScope, exposed: Collection[Path]
     listing = snapshot.listing()
     found = _Disk(set(), [], [], [])
     files = [*listing.files]
+    for folder in filter(None, listing.folders):
+        if os.path.isdir(f"{root}/{folder}/.git"):  # noqa: PTH112
+            files.append(f"{folder}/{CLONE_CONFIG}")
     for path in unlisted(root, listing):
         place = root / path
         # A link's own name says nothing of what it would open.

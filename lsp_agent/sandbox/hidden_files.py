@@ -18,6 +18,7 @@ from lsp_agent.permissions.suspect_names import ANY_NAME, SuspectNames, suspect_
 from lsp_agent.workspace.checkout import stamp
 from lsp_agent.workspace.traversal import Stamp
 
+CLONE_CONFIG = ".git/config"  # of a nested clone. They may hold a credential, and git works without them.
 _NEVER_ENTERED = (".git", "__pycache__", "node_modules")
 # Installed packages and build caches are large, and hold certificates that programs need.
 _CACHE_MARKERS = ("conda-meta", "CACHEDIR.TAG", ".dist-info")
@@ -33,6 +34,7 @@ class _Entries:
     suspects: frozenset[str] = frozenset()  # of files and of folders
     is_cache: bool = False
     is_environment: bool = False
+    is_clone: bool = False
 
 
 def is_hidden(root: Path, path: str, path_scope: PathScope, exposed: Collection[Path]) -> bool:
@@ -54,7 +56,9 @@ def hidden_within(root: Path, top: str, path_scope: PathScope, exposed: Collecti
         entries = _entries(f"{root}/{folder}", names)
         if entries.is_environment:
             continue
-        files = (f"{folder}/{name}" for name in entries.suspects.difference(entries.folders))
+        files = [f"{folder}/{name}" for name in entries.suspects.difference(entries.folders)]
+        if entries.is_clone:
+            files.append(f"{folder}/{CLONE_CONFIG}")
         yield from (path for path in files if is_hidden(root, path, path_scope, exposed))
 
         is_in_a_cache = is_in_a_cache or entries.is_cache
@@ -80,10 +84,12 @@ def _list_once(folder: str, names: SuspectNames, _stamp: Stamp) -> _Entries:
 
 def _list(folder: str, names: SuspectNames) -> _Entries:
     with os.scandir(folder) as listing:
-        entries = [entry for entry in listing if entry.name not in _NEVER_ENTERED]
+        listed = list(listing)
+    entries = [entry for entry in listed if entry.name not in _NEVER_ENTERED]
     return _Entries(
         folders=tuple(entry.name for entry in entries if entry.is_dir(follow_symlinks=False)),
         suspects=frozenset(entry.name for entry in entries if entry.name in names),
         is_cache=any(entry.name.endswith(_CACHE_MARKERS) for entry in entries),
         is_environment=any(entry.name == "pyvenv.cfg" for entry in entries),
+        is_clone=any(entry.name == ".git" and entry.is_dir(follow_symlinks=False) for entry in listed),
     )

@@ -157,6 +157,23 @@ async def test_key_files_are_hidden_at_any_depth_of_an_ignored_folder(sh, root):
 
 
 @pytest.mark.parametrize("use", ["overlay"])
+@pytest.mark.parametrize("clone", ["other", "out/deps/other"])
+async def test_a_nested_clone_works_without_showing_its_credentials(sh, root, clone):
+    write(root / clone, {"a.txt": "a\n"})
+    for command in (
+        "init -q",
+        "add .",
+        "commit -qm Start",
+        "remote add origin https://me:hunter2@localhost/a",
+    ):
+        git(root / clone, *command.split())
+
+    ran = await sh(f"cd {clone} && git log --format=%s; grep -rs hunter2 .git")
+
+    assert ran.output == "Start\n"
+
+
+@pytest.mark.parametrize("use", ["overlay"])
 async def test_one_file_of_a_hidden_folder_can_be_exposed(sh, root):
     write(root, {"out/a/b/.aws/config": "config\n", "out/a/b/.aws/other": "other\n"})
     assert (await sh("cat out/a/b/.aws/*", exposed=(root / "out/a/b/.aws/config",))).output == "config\n"
