@@ -75,8 +75,12 @@ async def gather_opening(
         subjects += map(Subject, named_places(findings, excerpts, snapshot))
         lookups.add_the_code_itself(subjects)
         mentioned = add_mentions(task.objective, excerpts, snapshot, index, typed_from)
-        add_names(task.objective, excerpts, snapshot, index)
-        mentioned += add_named_files(task.objective, excerpts, snapshot, typed_from)
+        # The model has read what its own plan speaks of. It lacks only the files that it has not opened.
+        is_own_plan = bool(task.steps and transcript.state.messages)
+        if not is_own_plan:
+            add_names(task.objective, excerpts, snapshot, index)
+        known = transcript.state.seen if is_own_plan else ()
+        mentioned += add_named_files(task.objective, excerpts, snapshot, typed_from, known)
         return subjects, mentioned
 
     subjects, mentioned = await asyncio.to_thread(add_what_is_pointed_at)

@@ -5,7 +5,7 @@ This reads the disk.
 
 import posixpath
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import chain, islice
 
@@ -49,12 +49,16 @@ def add_mentions(
     return list(dict.fromkeys(paths))
 
 
-def add_named_files(words: str, excerpts: Excerpts, snapshot: Snapshot, folders: Sequence[str]) -> list[str]:
+def add_named_files(
+    words: str, excerpts: Excerpts, snapshot: Snapshot, folders: Sequence[str], known: Collection[str]
+) -> list[str]:
     """Those that are named with no `@`. An ignored one, which may be private, needs the `@`."""
     names = [*dict.fromkeys(_FILE.findall(_MENTION.sub("", _QUOTED_OUTPUT.sub("", words))))][:_MAX_MENTIONS]
     found = (_file_named(name, excerpts, snapshot, folders) for name in names)
-    paths = [path for path in found if path and snapshot.paths_ending(path)][:_MAX_NAMED_FILES]
-    return [added for path in paths for added in _add_file(path, excerpts, snapshot, ["."])]
+    paths = [path for path in found if path and path not in known and snapshot.paths_ending(path)]
+    return [
+        added for path in paths[:_MAX_NAMED_FILES] for added in _add_file(path, excerpts, snapshot, ["."])
+    ]
 
 
 def missing_files(words: str, snapshot: Snapshot) -> Iterator[str]:

@@ -115,6 +115,14 @@ async def test_with_nobody_to_answer_the_turn_waits_and_resumes_with_the_answer(
     assert "Blue" in model.requests[1].tail
 
 
+async def test_an_approved_plan_brings_only_the_files_that_the_model_has_not_opened(agent, model):
+    plan = "# Count\n\n## Steps\n- Mend `Item`.\n\n## Files\n- `shop/item.py`\n- `shop/cart.py`\n"
+    model.script(call("read", path="shop/item.py"), say(plan), say("Nothing to do."))
+    await agent.run("/plan Tidy up")
+    await agent.run("/approve", session="last")
+    assert re.findall(r'<file path="(.*?)"', model.requests[2].tail) == ["shop/cart.py"]
+
+
 async def test_a_plan_is_drafted_revised_edited_and_then_binds_the_work(agent, root, model):
     before = contents(root)
     model.script(mend_cart(None), say(PLAN), mend_cart(None), say(PLAN.replace("Prices.", "Taxes.")))
