@@ -51,7 +51,7 @@ class CommandSpec(CheckerSpec):
     encoding: Encoding = "utf-32"
     complete_exits: tuple[int, ...] = (0, 1)  # after these it has looked at everything
     probe_cost = 1
-    shares_a_build = False  # two runs at once would each build the same things
+    shared_build = ""  # checks with one name here take turns in one work directory, and so build things once
 
     def view(self, invocation: Invocation) -> Snapshot:
         """The snapshot with any files that the command needs beside the project's."""
@@ -142,7 +142,7 @@ async def run_once(
         environment=environment,
         collects_writes=False,
     )
-    workdir = "check-" + re.sub(r"\W", "-", checker.name)
+    workdir = "check-" + re.sub(r"\W", "-", shared_build_of(checker) or checker.name)
     private = await asyncio.to_thread(sandbox.private.find, view)
     executable = await asyncio.to_thread(private.program, checker.program)
     try:
@@ -154,6 +154,10 @@ async def run_once(
     if ran.exit_code is None:
         raise NoAnswer(f"did not answer within {timeout:g} s (check_timeout)")
     return ran
+
+
+def shared_build_of(checker: Checker) -> str:
+    return checker.spec.shared_build if isinstance(checker.spec, CommandSpec) else ""
 
 
 def stopped_at(result: Result, error: Diagnostic) -> Result:

@@ -12,7 +12,14 @@ from pathlib import Path
 from typing import TypeAlias, TypeVar
 
 from lsp_agent.checkers.baselines import BaselineCache, content_key
-from lsp_agent.checkers.command import CommandSpec, Invocation, run_command, run_once, stopped_at
+from lsp_agent.checkers.command import (
+    CommandSpec,
+    Invocation,
+    run_command,
+    run_once,
+    shared_build_of,
+    stopped_at,
+)
 from lsp_agent.checkers.consent import Consent
 from lsp_agent.checkers.lsp.checkout import ServerCheckout
 from lsp_agent.checkers.lsp.client import LanguageClient
@@ -204,8 +211,7 @@ class CheckerPool:
 
     def _turn(self, checker: Checker) -> asyncio.Lock:
         """A second run of one check waits, to use the result or the incremental state of the first."""
-        shares_a_build = isinstance(checker.spec, CommandSpec) and checker.spec.shares_a_build
-        return self._turns[checker.name if shares_a_build else checker]
+        return self._turns[shared_build_of(checker) or checker]
 
     def _invocation(
         self, checker: Checker, snapshot: Snapshot, request: Request

@@ -222,7 +222,7 @@ class Settings(Table):
         default="off", description="In an editor, how to be told of a finished task or a question."
     )
     max_retries: int = Field(default=4, ge=0, le=20, description="Retries after a temporary provider error.")
-    check_timeout: float = Field(default=120, gt=0, description="Seconds to wait for a checker's answer.")
+    check_timeout: float = Field(default=600, gt=0, description="Seconds to wait for a checker's answer.")
     checker_idle: float = Field(
         default=900, gt=0, description="Seconds after which an unused checker is stopped."
     )

@@ -96,7 +96,7 @@ class GoCompiler(_GoChecker, CommandSpec):
     version_arguments = ("version",)
     pattern = r"^(?:vet: )?(?P<path>(?:[A-Za-z]:)?[^:\n]+\.go):(?P<line>\d+):(?P<column>\d+): (?P<message>.+)"
     encoding = "utf-8"
-    shares_a_build = True
+    shared_build = "go"
     repeats: tuple[str, ...] = ("gopls",)
 
     def arguments(self, invocation: Invocation) -> list[str]:

@@ -52,7 +52,7 @@ class Cargo(CommandSpec):
     settings_files = _CARGO_FILES
     probe = '\n\ncompile_error!("probe");\n'
     complete_exits = (0,)
-    shares_a_build = True
+    shared_build = "cargo"
     subcommand = "check"
 
     def project_code(self, files: ProjectFiles, package: Package) -> list[str]:
