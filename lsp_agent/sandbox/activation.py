@@ -56,6 +56,16 @@ def cache_variables(cache: Path) -> dict[str, str]:
     }
 
 
+def offline_pnpm_variables(root: Path, script: str) -> dict[str, str]:
+    """pnpm would spend minutes trying to fetch the release of itself that package.json names.
+
+    npm warns of these variables, so they are set only where pnpm may run.
+    """
+    if "pnpm" not in script and not (root / "pnpm-lock.yaml").exists():
+        return {}
+    return {"npm_config_manage_package_manager_versions": "false", "pnpm_config_pm_on_fail": "ignore"}
+
+
 def cargo_settings() -> dict[Path, str]:
     """The user's files with their mirrors and linkers, and their text. One with a credential is left out."""
     texts = {}

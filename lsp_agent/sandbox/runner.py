@@ -27,6 +27,7 @@ from lsp_agent.sandbox.activation import (
     cargo_variables,
     corepack_variables,
     for_a_new_environment,
+    offline_pnpm_variables,
     python_environments,
 )
 from lsp_agent.sandbox.backends import BUBBLEWRAP, SEATBELT, Backend, Mount
@@ -266,6 +267,8 @@ class Sandbox:
         variables = process.for_commands(view.root, caches | view.variables)
         if has_a_home:
             variables |= corepack_variables()
+        if not access.network:
+            variables |= offline_pnpm_variables(self._root, script)
         if has_a_home or way.backend is SEATBELT:
             real_home = Path.home().resolve()
             if way.backend is BUBBLEWRAP and real_home in policy.hidden and real_home != self._root:

@@ -75,12 +75,6 @@ class Instruments:
             # A wheel is built in tox's prepared environment. An sdist would need the network to install.
             "TOX_OVERRIDE": f"testenv.pass_env+={_PASSED_ON_BY_TOX};testenv.package=wheel",
         }
-        if "pnpm" in self._suite.script and not access.network:
-            # It would spend minutes trying to fetch the release of itself that package.json names.
-            variables |= {
-                "npm_config_manage_package_manager_versions": "false",
-                "pnpm_config_pm_on_fail": "ignore",
-            }
         # Go's build cache goes by content, so all runs can share it, and the first fills it for the others.
         go_cache = (folder.parent / "go-build").resolve()
         if self._go:

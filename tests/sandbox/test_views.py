@@ -14,7 +14,7 @@ from lsp_agent.config.home import Home
 from lsp_agent.config.settings import SandboxSettings
 from lsp_agent.core.tasks import PathScope
 from lsp_agent.sandbox import Access, Output, Sandbox
-from tests.support.environment import program
+from tests.support.environment import download, program
 from tests.support.files import contents, drafting, git, snapshot_of, write
 
 pytestmark = pytest.mark.slow
@@ -171,6 +171,16 @@ async def test_a_nested_clone_works_without_showing_its_credentials(sh, root, cl
     ran = await sh(f"cd {clone} && git log --format=%s; grep -rs hunter2 .git")
 
     assert ran.output == "Start\n"
+
+
+@pytest.mark.parametrize("use", ["overlay"])
+async def test_pnpm_does_not_wait_for_a_release_of_itself_that_it_cannot_fetch(sh, root):
+    pnpm = download("node-managers") / "node_modules/.bin/pnpm"
+    write(root, {"package.json": '{"packageManager": "pnpm@10.0.0"}', "pnpm-lock.yaml": ""})
+
+    ran = await sh(f"{shlex.quote(str(pnpm))} --version", exposed=(download("node-managers"),))
+
+    assert ran.output.startswith("10.") and ran.output != "10.0.0\n", ran.errors
 
 
 @pytest.mark.parametrize("use", ["overlay"])
