@@ -8,6 +8,7 @@ from collections.abc import Awaitable, Callable, Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import TypeAlias, TypeVar
 
@@ -30,6 +31,7 @@ from lsp_agent.checkers.recent import RecentResults
 from lsp_agent.checkers.spec import Checker, NoAnswer, Request, Result
 from lsp_agent.config.home import project_key
 from lsp_agent.config.settings import Settings
+from lsp_agent.core.text import digest
 from lsp_agent.project import Package
 from lsp_agent.sandbox import Sandbox
 from lsp_agent.workspace.snapshot import Snapshot
@@ -222,7 +224,10 @@ class CheckerPool:
         invocation = Invocation(checker, snapshot, request, self.environment_of(snapshot, checker.package))
         lines = repr([*spec.command_lines(invocation)])
         installed = spec.installed_stamp(checker, invocation.environment)
-        return invocation, (spec.view(invocation).fingerprint(bool), installed, lines)
+        # By content, so that the user's changes need one run, whether they are read as a draft or as files.
+        view = spec.view(invocation)
+        texts = digest(view.listing().digest(bool), *chain.from_iterable(view.overlays().items()))
+        return invocation, (texts, installed, lines)
 
     async def _ask(self, checker: Checker, snapshot: Snapshot, question: Question[Answer]) -> Answer:
         spec = checker.spec
