@@ -109,7 +109,7 @@ class TestRunner:
 
     def for_the_model(self, tests: TestRun) -> list[str]:
         """Describes a failed run."""
-        lines = [f"Counts: {name}" for name in tests.failures]
+        lines = [f"To fix: {name}" for name in tests.failures]
         lines += (f"Fails without your draft too, so leave it: {name}" for name in tests.old_failures[:10])
         return [*lines, tests.output] if self.may_quote else lines
 
@@ -124,10 +124,7 @@ class TestRunner:
         await on_change()
 
     async def _judged(self, on_progress: Callable[[str], Awaitable[None]] | None = None) -> TestRun:
-        asked = self._transcript.state.asked
-        request = "\n".join(
-            part for task in asked for part in (task.objective, *(a.text for a in task.attachments))
-        )
+        request = "\n".join(task.request for task in self._transcript.state.asked)
         permitted: dict[Suite | None, Access] = {}
 
         async def permit(suite: Suite | None) -> Access:

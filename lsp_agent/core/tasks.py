@@ -19,6 +19,7 @@ TurnState = Literal[
     "context_exhausted",
     "failed",
 ]
+USERS_CHANGES = "the user's changes"  # the name of the diff that is attached when a branch is fixed
 FINISHED: tuple[TurnState, ...] = ("answered", "needs_review", "applied")
 
 
@@ -128,6 +129,14 @@ class Task:
     workflow: str = ""  # the text of the one that it runs, so that a resume does not depend on the file
     arguments: str = ""  # the workflow's
     is_fix: bool = False  # its objective is to remove `targets`, with no words from the user
+
+    @property
+    def request(self) -> str:
+        """What the user asked for. A plan or a diff that mentions a test does not ask to have it fixed."""
+        if self.steps:
+            return ""
+        attached = (each.text for each in self.attachments if each.name != USERS_CHANGES)
+        return "\n".join([self.objective, *attached])
 
     @property
     def title(self) -> str:

@@ -100,6 +100,16 @@ async def test_failures_are_told_apart_where_pytest_is_set_to_list_only_skips(ag
     assert (suite(agent).status, suite(agent).old_failures) == ("passed", ("test_two.py::test_old",))
 
 
+async def test_a_plan_that_mentions_tests_does_not_make_an_old_failure_count(agent, root, model):
+    write(root, SUM)
+    with_tests(agent, "node --test")
+    plan = "# Count\n## Steps\n- Mend it. The tests pass.\n## Files\n- `shop/cart.py`\n- `sum.test.js`\n"
+    model.script(say(plan), mend_cart())
+    await agent.run("/plan Count the items")
+    await agent.run("/approve", session="last")
+    assert (suite(agent).status, suite(agent).old_failures) == ("passed", ("sum.test.js > adds",))
+
+
 async def test_an_old_failure_does_not_count_and_typing_makes_the_result_stale(agent, root, model):
     write(root, SUM)
     with_tests(agent, "node --test")
