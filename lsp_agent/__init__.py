@@ -4,4 +4,4 @@ The public surface is the command line, its JSON, the settings, the tool names a
 Of the Python package only `__version__` is public.
 """
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"

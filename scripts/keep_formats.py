@@ -17,7 +17,7 @@ from lsp_agent.cli.terminal import Terminal
 from lsp_agent.config.home import project_key
 from lsp_agent.core.questions import ALWAYS
 from scripts.public_names import public_names
-from tests.support.environment import KEPT_VARIABLES, REPOSITORY
+from tests.support.environment import KEPT_VARIABLES, REPOSITORY, TOOLS
 from tests.support.files import write
 from tests.support.journey import FILES, journey, model_side
 from tests.support.kept import PROJECT, observed
@@ -75,6 +75,7 @@ async def use_everything(root: Path, home: Path, model: ModelServer) -> None:
     model.answer_all(model_side)
     agent = Scenario(root, model, "anthropic")
     await journey(agent)
+    await agent.app._models.tokenizer.ready.wait()  # so that the later sessions log its counts
 
     agent.settings["model"], agent.answers = model.model("openai"), [ALWAYS, "Remember"]
     model.script(
@@ -102,7 +103,7 @@ async def use_everything(root: Path, home: Path, model: ModelServer) -> None:
 def keep(source: Path, target: Path, root: Path) -> None:
     for file in source.rglob("*"):
         path = file.relative_to(source).as_posix().replace(project_key(root), PROJECT)
-        if file.is_file() and file.suffix != ".lock" and not path.startswith("cache/"):
+        if file.is_file() and file.suffix != ".lock" and not path.startswith(("cache/", ".git/")):
             write(target, {path: file.read_bytes()})
 
 
@@ -116,6 +117,7 @@ def main(name: str) -> None:
         ending.callback(shutil.rmtree, _SCRATCH)
         root, home = _SCRATCH / "project", _SCRATCH / "home"
         os.environ.update(model.env, HOME=str(_SCRATCH), LSP_AGENT_HOME=str(home))
+        os.environ["TIKTOKEN_CACHE_DIR"] = str(TOOLS / "tiktoken")
         asyncio.run(use_everything(root, home, model))
         assert not model.violations and not model.unused
         keep(home, target / "home", root)

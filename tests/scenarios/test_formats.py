@@ -16,7 +16,6 @@ from tests.support.model_server import say
 from tests.support.scenario import Scenario
 
 KEPT = sorted((REPOSITORY / "tests/formats").glob("*/observed.json"))
-UNRELEASED = {"Writing", "RolledBack", "Renamed", "Committed", "ImageStored", "Counted"}
 each_release = pytest.mark.parametrize("file", KEPT, ids=lambda file: file.parent.name)
 
 
@@ -39,9 +38,7 @@ def test_sessions_settings_trust_approvals_notes_and_plans_read_as_they_did(root
 
 def test_every_kind_of_entry_is_in_some_kept_session():
     sessions = (session for file in KEPT for session in json.loads(file.read_text())["sessions"].values())
-    assert {kind for session in sessions for kind in session["entries"]} == {
-        *ENTRY_NAMES.values()
-    } - UNRELEASED
+    assert {kind for session in sessions for kind in session["entries"]} == {*ENTRY_NAMES.values()}
 
 
 @each_release

@@ -1,0 +1,1 @@
+steps: [{id: tests, test: true}]
