@@ -81,7 +81,7 @@ class Relay:
             if len(request.parts) > len(earlier.parts) and request.extends(earlier):
                 return f"{head}, after {number}\n{request.tail}"
         if any(earlier.units[:3] == request.units[:3] for earlier in self._seen):
-            return f"{head}, a new conversation\n{request.text}"
+            return f"{head}, a new conversation with the tools {', '.join(request.tools)}\n{request.text}"
         tools = "\n".join(json.dumps(tool, ensure_ascii=False) for tool in request.body.get("tools", []))
         return f"{head}, a new conversation\n{request.system}\n\n{tools}\n\n{request.text}"
 

@@ -15,6 +15,7 @@ from lsp_agent.core.draft import Change
 from lsp_agent.project import Package
 from lsp_agent.project.files import folder_of
 from lsp_agent.project.model import EXTENSIONS, is_within, relative
+from lsp_agent.workspace.notebooks import is_named_as_a_notebook
 from lsp_agent.workspace.snapshot import Snapshot
 
 _MAX_FILES_ALONE = 20  # from here on, one question about the whole project is quicker
@@ -88,7 +89,7 @@ def plan_for_draft(
             if package:
                 touched.add(package)
                 only_lints = checkers and all(checker.spec.role == "lint" for checker in checkers)
-                if not (is_local or only_lints):
+                if not (is_local or only_lints or is_named_as_a_notebook(change.path)):  # none imports one
                     visible[package].append(change.path)
 
     for job in on_files:

@@ -17,7 +17,7 @@ from lsp_agent.permissions import may_read
 from lsp_agent.project.libraries import is_in_a_library
 from lsp_agent.symbols.outline import Definition, definitions, imports
 from lsp_agent.symbols.tags import VALUE_KINDS
-from lsp_agent.workspace.notebooks import notebook_at
+from lsp_agent.workspace.notebooks import HOW_TO_EDIT, notebook_at
 from lsp_agent.workspace.snapshot import Snapshot
 
 _MARGIN = 12
@@ -168,7 +168,10 @@ class Excerpts:
             chosen = {index for index, (number, _) in enumerate(lines) if number in numbers}
             if runs := _runs(chosen, [line for _, line in lines]):
                 body = "\n...\n".join(numbered_as(lines[run[0] : run[-1] + 1]) for run in runs)
-                text = labelled("file", body, path=path, lines=f"{sum(map(len, runs))} of {len(lines)} shown")
+                how = {"notebook": HOW_TO_EDIT} if notebook else {}
+                text = labelled(
+                    "file", body, path=path, lines=f"{sum(map(len, runs))} of {len(lines)} shown", **how
+                )
                 part = ContentPart("code", text, f"code:{path}", digest(body))
                 rendered.append((part, Shown(path, self._snapshot.read(path))))
         return rendered

@@ -63,7 +63,8 @@ def offline_pnpm_variables(root: Path, script: str) -> dict[str, str]:
     """
     if "pnpm" not in script and not (root / "pnpm-lock.yaml").exists():
         return {}
-    return {"npm_config_manage_package_manager_versions": "false", "pnpm_config_pm_on_fail": "ignore"}
+    # In capitals, since pnpm empties the usual spelling for a script, which may call pnpm again.
+    return {"NPM_CONFIG_MANAGE_PACKAGE_MANAGER_VERSIONS": "false", "pnpm_config_pm_on_fail": "ignore"}
 
 
 def cargo_settings() -> dict[Path, str]:

@@ -27,7 +27,7 @@ from lsp_agent.tools.paths import is_folder, not_found, paths_in_named_folder
 from lsp_agent.tools.tool import Tool
 from lsp_agent.workspace import disk
 from lsp_agent.workspace.images import image_at
-from lsp_agent.workspace.notebooks import Notebook, large_notebook, notebook_at
+from lsp_agent.workspace.notebooks import HOW_TO_EDIT, Notebook, large_notebook, notebook_at
 
 MAX_LINES = 800
 
@@ -133,7 +133,9 @@ def _cells(path: str, notebook: Notebook, arguments: ReadArguments, context: Con
     # In a notebook that was saved as one line, all share a number, and there is no place to go on from.
     count += sum(number == lines[count - 1][0] for number, _ in lines[count:])
     body = context.masks.hide(numbered_as(lines[:count]))
-    listing = labelled("file", body, path=path, cells=f"{len(notebook.cells)}, without their outputs")
+    listing = labelled(
+        "file", body, path=path, cells=f"{len(notebook.cells)}, without their outputs", notebook=HOW_TO_EDIT
+    )
     more = f"\nCut here. To continue, read with start={lines[count][0] + 1}." if lines[count:] else ""
     shown = Shown(path, FileText(notebook.json_text), count == len(notebook.lines))
     return ToolOutcome(well_formed(listing) + more, shown=(shown,))

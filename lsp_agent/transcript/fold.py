@@ -286,6 +286,8 @@ class Transcript:
         if task.by_user:
             self.state.asked.append(task)
             self.state.workflow_state = None
+            if all(item.status == "done" for item in self.state.todo):
+                self.state.todo = ()
         if task.workflow and task.by_user:
             self.state.results = {}
             self.state.answered = set()

@@ -22,6 +22,7 @@ from lsp_agent.core.errors import ToolError
 from lsp_agent.core.text import FileText, digest, split_lines
 from lsp_agent.workspace.disk import MAX_FILE_BYTES
 
+HOW_TO_EDIT = "edit this text, not the JSON. A line `# %%` or `# %% [markdown]` starts a cell"
 _MARKER = re.compile(r"^# %%(?: \[(markdown|raw)\])?[ \t]*(?:\n|\Z)", re.MULTILINE)
 # A cell's own line that reads like a marker is shown with a backslash.
 _LIKE_A_MARKER = re.compile(r"^# (\\*%%)", re.MULTILINE)

@@ -12,6 +12,7 @@ from lsp_agent.sandbox import Sandbox
 from tests.checkers.projects import GO, MYPY, RUST, TSCONFIG, TYPESCRIPT, TYPESCRIPT_5, outcome
 from tests.support.environment import download, program
 from tests.support.files import contents, snapshot_of, write
+from tests.support.notebooks import cell, saved
 from tests.support.package_index import PASSWORD, as_the_user, package_index
 
 pytestmark = pytest.mark.slow
@@ -273,6 +274,17 @@ async def test_no_other_project_slows_or_spoils_a_verdict(bench, root, runs):
     report = await bench.judge({"project3/src/cart.ts": TYPESCRIPT.text(("count()", "count(_n = 1)"))})
 
     assert (outcome(report), runs) == (("verified", ""), ["project3"] * 2)
+
+
+async def test_a_notebook_does_not_wait_for_its_packages_dependents(bench, root, runs):
+    write(root, {"core/pyproject.toml": pyproject("core"), "core/demo.ipynb": saved(cell("n = 1"))})
+    write(root, {"api/pyproject.toml": pyproject("api", "core", rest="[tool.mypy]\n"), "api/main.py": ""})
+    bench.put_on_path("python-checkers/bin")
+    bench.start()
+
+    report = await bench.judge({"core/demo.ipynb": saved(cell("n = 2"))})
+
+    assert (report.verdict, "api" in runs) == ("verified", False)
 
 
 async def test_a_baseline_is_kept_on_disk_by_content_and_blames_the_draft_for_nothing(bench, root, runs):

@@ -1,6 +1,7 @@
 """Real commands, on each kind of view."""
 
 import asyncio
+import json
 import os
 import shlex
 import socket
@@ -175,12 +176,13 @@ async def test_a_nested_clone_works_without_showing_its_credentials(sh, root, cl
 
 @pytest.mark.parametrize("use", ["overlay"])
 async def test_pnpm_does_not_wait_for_a_release_of_itself_that_it_cannot_fetch(sh, root):
-    pnpm = download("node-managers") / "node_modules/.bin/pnpm"
-    write(root, {"package.json": '{"packageManager": "pnpm@10.0.0"}', "pnpm-lock.yaml": ""})
+    pnpm = shlex.quote(str(download("node-managers") / "node_modules/.bin/pnpm"))
+    manifest = {"packageManager": "pnpm@10.0.0", "scripts": {"again": f"{pnpm} --version"}}
+    write(root, {"package.json": json.dumps(manifest), "pnpm-lock.yaml": ""})
 
-    ran = await sh(f"{shlex.quote(str(pnpm))} --version", exposed=(download("node-managers"),))
+    ran = await sh(f"{pnpm} --silent run again", exposed=(download("node-managers"),))
 
-    assert ran.output.startswith("10.") and ran.output != "10.0.0\n", ran.errors
+    assert ran.exit_code == 0 and "10." in ran.output, ran.errors
 
 
 @pytest.mark.parametrize("use", ["overlay"])

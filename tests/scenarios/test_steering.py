@@ -115,6 +115,14 @@ async def test_with_nobody_to_answer_the_turn_waits_and_resumes_with_the_answer(
     assert "Blue" in model.requests[1].tail
 
 
+@pytest.mark.parametrize(("status", "is_kept"), [("done", False), ("pending", True)])
+async def test_a_finished_to_do_list_ends_with_its_task(agent, model, status, is_kept):
+    model.script(call("todo", items=[{"text": "Look around", "status": status}]), say("One."), say("Two."))
+    await agent.run("First")
+    await agent.run("Second", session="last")
+    assert ("Look around" in model.requests[2].tail) == is_kept
+
+
 async def test_an_approved_plan_brings_only_the_files_that_the_model_has_not_opened(agent, model):
     plan = "# Count\n\n## Steps\n- Mend `Item`.\n\n## Files\n- `shop/item.py`\n- `shop/cart.py`\n"
     model.script(call("read", path="shop/item.py"), say(plan), say("Nothing to do."))

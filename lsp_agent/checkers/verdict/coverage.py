@@ -242,7 +242,9 @@ class CoverageCheck:
             if spot.is_authoritative:
                 self._type_checked.add(spot.path)
             else:
-                detail = f"{spot.reason}, so {checker.name} checked it only for errors that would crash it"
+                detail = (
+                    f"{spot.reason}, so {checker.name} checked it only for syntax, name and import errors"
+                )
                 self._note("left_out", spot.path, detail, blocks=False)
         return [(subject, spot) for subject, spot in spots if spot.path in unseen]
 
