@@ -243,7 +243,7 @@ class CoverageCheck:
                 self._type_checked.add(spot.path)
             else:
                 detail = (
-                    f"{spot.reason}, so {checker.name} checked it only for syntax, name and import errors"
+                    f"{spot.reason}, so {checker.name} checked only its syntax, names and imports"
                 )
                 self._note("left_out", spot.path, detail, blocks=False)
         return [(subject, spot) for subject, spot in spots if spot.path in unseen]
