@@ -198,6 +198,12 @@ async def test_a_hidden_folder_stays_hidden_when_a_file_in_it_is_unsaved(sh, roo
     assert (await sh("cat out/*/.aws/*", unsaved)).output == ""
 
 
+@pytest.mark.parametrize("use", ["overlay"])
+async def test_a_command_has_the_users_kind_of_terminal(sh, monkeypatch):
+    monkeypatch.setenv("TERM", "xterm-256color")
+    assert (await sh("echo $TERM")).output == "xterm-256color\n"
+
+
 @everywhere
 async def test_keys_are_not_in_the_environment(sh, monkeypatch):
     for name in ("ANTHROPIC_API_KEY", "GITHUB_TOKEN", "AWS_SECRET_ACCESS_KEY", "SSH_AUTH_SOCK"):
