@@ -56,7 +56,7 @@ lint-clients: $(NODE_MODULES)
 	VIMRUNTIME="$(CURDIR)/.tools/nvim/share/nvim/runtime" .tools/lua/bin/lua-language-server --check . \
 		--checklevel Warning --logpath .tools/lua/log --metapath .tools/lua/meta
 
-vsix: install $(NODE_MODULES)
+vsix: $(NODE_MODULES)
 	cd vscode-extension && npm run package
 
 $(NODE_MODULES): vscode-extension/package-lock.json

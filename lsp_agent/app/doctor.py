@@ -34,6 +34,7 @@ from lsp_agent.project.private import PrivateEnvironments
 from lsp_agent.sandbox import Access, Sandbox
 from lsp_agent.system import host
 from lsp_agent.testing import Suite, Tester, all_suites
+from lsp_agent.testing.comparison import WITH_OR_WITHOUT
 from lsp_agent.workspace.snapshot import Snapshot
 from lsp_agent.workspace.tree import Tree
 
@@ -118,7 +119,8 @@ class Doctor:
             failing = f" ({', '.join(first_few(run.old_failures, 3))})" if run.old_failures else ""
             cause = "" if run.cause in run.detail else run.cause
             outcome = "it runs" if run.status == "passed" else "no result"
-            if facts := "; ".join(filter(None, (run.detail + failing, cause))):
+            detail = run.detail.removesuffix(WITH_OR_WITHOUT)  # there is no edit here
+            if facts := "; ".join(filter(None, (detail + failing, cause))):
                 outcome += f": {facts}"
             yield CheckupLine("tests", f"{suite}: {outcome}", suite.is_configured and run.status != "passed")
 

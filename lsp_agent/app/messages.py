@@ -18,7 +18,7 @@ from lsp_agent.app.slash_commands import SLASH_COMMANDS, split_slash
 from lsp_agent.app.tasks import branch, compact, plan, share, tests
 from lsp_agent.app.tasks.chat import carry_out, objective_of, retry, run, steering_of, title_of, turn_to_retry
 from lsp_agent.context.mentions import missing_files
-from lsp_agent.core.commands import Accept, Run, Undo
+from lsp_agent.core.commands import CONTINUE, Accept, Run, Undo
 from lsp_agent.core.entries import Renamed
 from lsp_agent.core.errors import ToolError, UserError
 from lsp_agent.core.events import Deleted, Event, Notice
@@ -51,8 +51,9 @@ class MessageRouter:
             if not (project.awaits_trust or named):
                 others = [*SLASH_COMMANDS, *project.extensions.commands, *project.extensions.workflows]
                 (await project.guidance()).invoked(objective, others)
-        # The provider may be among what the project wants trust for.
-        if (slash is None or slash.needs_model) and not project.awaits_trust:
+        # Continuing a finished draft only brings it back. The provider may be waiting for trust.
+        needs_model = slash.needs_model if slash else command.objective != CONTINUE
+        if needs_model and not project.awaits_trust:
             project.require_endpoint()
 
     async def deliver(self, project: Project, command: Run) -> None:

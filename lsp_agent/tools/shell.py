@@ -156,7 +156,10 @@ SHELL = Tool(
         "background": {"type": "boolean", "description": "Return a job id at once"},
         "job": {"type": "string"},
         "stop": {"type": "boolean", "description": "End the job"},
-        "network": {"type": "boolean", "description": "Needs the network (install); asks the user"},
+        "network": {
+            "type": "boolean",
+            "description": "Needs the network; asks the user. Not for an edited manifest, which we install",
+        },
         "expose": {
             "type": "array",
             "items": {"type": "string"},

@@ -129,6 +129,15 @@ def test_the_command_that_the_report_gives_writes_the_draft_with_no_further_requ
     assert MENDED in (shop / "shop/cart.py").read_text()
 
 
+def test_a_fix_that_needed_no_model_is_written_later_with_none_set(shop):
+    write(shop, {"tidy.py": "import os\n"})
+    lsp_agent(shop, "fix", "tidy.py")
+
+    written = lsp_agent(shop, "run", "--resume", "last", "--apply")
+
+    assert (written.code, (shop / "tidy.py").read_text()) == (0, ""), written.err
+
+
 def test_a_plan_is_reported_without_a_verdict_and_with_the_way_to_approve_it(shop, model):
     model.script(say("# Tax\n\n## Steps\n- Add it.\n\n## Files\n- `shop/tax.py`"))
 

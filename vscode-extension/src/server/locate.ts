@@ -1,4 +1,4 @@
-/** Finds the server: by the user's setting, then on PATH, then in the extension's own environment. */
+/** Finds the server: by the user's setting, then on PATH, in the extension's own environment, or where pipx puts it. */
 import { constants } from "node:fs";
 import { access, stat } from "node:fs/promises";
 import { homedir } from "node:os";
@@ -20,9 +20,11 @@ export async function locateServer(context: vscode.ExtensionContext): Promise<st
     if (path.isAbsolute(program) && (await isProgram(program))) return program;
     throw new Problem(`lspAgent.serverPath is not the absolute path of a program: ${setting}`, [SET_PATH]);
   }
-  const own = ownProgram(context, "lsp-agent");
-  const found = (await onPath("lsp-agent")) ?? ((await isProgram(own)) ? own : undefined);
-  if (found) return found;
+  // VS Code takes its PATH from a login shell, which often lacks the folder of pipx and uv.
+  const fromPipx = path.join(homedir(), ".local", "bin", fileName("lsp-agent"));
+  for (const program of [await onPath("lsp-agent"), ownProgram(context, "lsp-agent"), fromPipx]) {
+    if (program && (await isProgram(program))) return program;
+  }
   throw new Problem(
     "Welcome to LSP Agent. First install its server, into a private Python environment. That downloads its dependencies.",
     [
