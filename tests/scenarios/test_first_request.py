@@ -43,7 +43,7 @@ def editor_error(path, line):
 
 
 @pytest.mark.parametrize("edit_format", ["edit", "patch"])
-def test_the_fixed_prefix_with_all_ten_tools_is_within_8000_bytes(edit_format):
+def test_the_fixed_prefix_with_all_ten_tools_is_within_7200_bytes(edit_format):
     tools = json.dumps([asdict(tool) for tool in offered(edit_format)], separators=(",", ":"))
 
     assert len(offered(edit_format)) == 10
