@@ -242,9 +242,7 @@ class CoverageCheck:
             if spot.is_authoritative:
                 self._type_checked.add(spot.path)
             else:
-                detail = (
-                    f"{spot.reason}, so {checker.name} checked only its syntax, names and imports"
-                )
+                detail = f"{spot.reason}, so {checker.name} checked only its syntax, names and local imports"
                 self._note("left_out", spot.path, detail, blocks=False)
         return [(subject, spot) for subject, spot in spots if spot.path in unseen]
 
