@@ -75,7 +75,6 @@ async def use_everything(root: Path, home: Path, model: ModelServer) -> None:
     model.answer_all(model_side)
     agent = Scenario(root, model, "anthropic")
     await journey(agent)
-    await agent.app._models.tokenizer.ready.wait()  # so that the later sessions log its counts
 
     agent.settings["model"], agent.answers = model.model("openai"), [ALWAYS, "Remember"]
     model.script(

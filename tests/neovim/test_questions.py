@@ -113,7 +113,7 @@ def test_a_steered_turn_outlives_a_crash_and_then_the_editor(shop, model):
         nvim.run("LspAgent panel")
         nvim.type("iExplore<CR>")
         nvim.until(lambda: len(model.requests) == 4)
-        nvim.sees("▸ Sub-agent: Task A", "│ read shop/item.py", "explorer · 2 requests", "Steer:")
+        nvim.sees("▸ Sub-agent: Task A", "│ read shop/item.py", "explorer · 2 requests", "Steer the agent")
         nvim.type("In French<CR>")
         nvim.sees("❯ In French", "Goes with the next step")
 

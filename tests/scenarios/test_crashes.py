@@ -15,7 +15,7 @@ from lsp_agent.core.entries import Entry, Requested, Steered, TurnStarted
 from lsp_agent.core.questions import ONCE
 from lsp_agent.store.log import Log
 from lsp_agent.transcript import Transcript
-from tests.support.environment import REPOSITORY, program
+from tests.support.environment import REPOSITORY, download, program
 from tests.support.files import contents, write
 from tests.support.journey import FILES, RESUME, model_side
 from tests.support.model_server import call, say
@@ -31,8 +31,12 @@ def folded(records):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("kind", [kind.__name__ for kind in get_args(Entry)])
-async def test_a_kill_after_any_entry_loses_nothing_and_repeats_nothing(agent, root, model, kind):
+async def test_a_kill_after_any_entry_loses_nothing_and_repeats_nothing(
+    agent, root, model, kind, monkeypatch
+):
     program("bwrap")
+    if kind == "Counted":
+        monkeypatch.setenv("TIKTOKEN_CACHE_DIR", str(download("tiktoken")))
     write(root, FILES)
     model.answer_all(model_side)
     command = [sys.executable, "-m", "tests.support.journey", root, agent.settings["model"], kind]

@@ -50,6 +50,8 @@ async def journey(agent):
         await agent.app.handle(Run(agent.root, message, session=session))
     await agent.answer(asked, ONCE)
     await working
+    if "TIKTOKEN_CACHE_DIR" in os.environ:  # so that the next request logs its counts
+        await agent.app._models.tokenizer.ready.wait()
     result, cart = await agent.run("/compact", session=session), agent.root / "shop/cart.py"
     cart.chmod(0o444)
     with suppress(UserError):  # it is rolled back
