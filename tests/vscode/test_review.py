@@ -157,7 +157,7 @@ def test_accept_all_takes_every_task_and_says_what_it_left_out(window):
 
     window.button("Accept All").click()
 
-    expect(window.toasts.filter(has_text="left out")).to_be_visible()
+    expect(window.toasts.filter(has_text="It was not written")).to_be_visible()
     expect(window.controls).to_have_count(1)
     expect(window.controls).to_contain_text("conflict")
     expect(window.lens("Accept")).to_have_count(0)
