@@ -118,7 +118,9 @@ class Doctor:
                 continue
             failing = f" ({', '.join(first_few(run.old_failures, 3))})" if run.old_failures else ""
             cause = "" if run.cause in run.detail else run.cause
-            outcome = "it runs" if run.status == "passed" else "no result"
+            outcome = "it fails" if run.old_failures else "no result"
+            if run.status == "passed":
+                outcome = "it runs"
             detail = run.detail.removesuffix(WITH_OR_WITHOUT)  # there is no edit here
             if facts := "; ".join(filter(None, (detail + failing, cause))):
                 outcome += f": {facts}"
