@@ -330,6 +330,7 @@ def test_apply_runs_the_tests_of_a_draft_that_stopped_before_them(shop, model, s
 
 @pytest.mark.slow
 def test_the_report_shows_whether_the_change_was_tested(shop, model):
+    program("bwrap")
     write(shop, UNIT_TESTS)
     model.script(HALF_TESTED, ADDS_A_TEST)
 

@@ -8,6 +8,7 @@ import pytest
 
 from tests.support.cli import lsp_agent
 from tests.support.editor import Editor, Refused, span
+from tests.support.environment import program
 from tests.support.files import BROKEN, CART, MENDED, write
 from tests.support.model_server import call, say
 from tests.support.plugin import PLUGIN, configure, decide, finish, panel, sent
@@ -105,6 +106,7 @@ def test_an_edit_of_an_older_proposal_is_merged_or_refused(editor, model):
 
 
 def test_tests_that_typing_made_stale_can_be_run_again(editor, model, shop):
+    program("bwrap")
     write(shop, UNIT_TESTS)
     model.script(mend_cart())
     session = finish(editor, text="Mend it")["session"]

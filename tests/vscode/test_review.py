@@ -38,8 +38,12 @@ def test_a_fix_is_previewed_follows_typing_and_is_decided_hunk_by_hunk(window):
 
     expect(window.status).to_contain_text("2 hunks to review")
     expect(window.controls.filter(has_text=re.compile(r"\d of 2 · verified"))).to_have_count(2)
-    old, new = (window.line(text).bounding_box() for text in (BROKEN, MENDED))
-    assert (new["x"], new["y"]) == (old["x"], old["y"] + old["height"])
+
+    def new_line_is_under_the_old():  # a line has no box while it is being drawn again
+        old, new = (window.line(text).bounding_box() for text in (BROKEN, MENDED))
+        return old and new and (new["x"], new["y"]) == (old["x"], old["y"] + old["height"])
+
+    window.until(new_line_is_under_the_old)
     assert window.read("shop/cart.py") == CART
 
     window.open("shop/cart.py")
