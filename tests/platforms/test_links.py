@@ -13,6 +13,7 @@ from lsp_agent.sandbox import Sandbox
 from lsp_agent.system import files, host
 from lsp_agent.workspace import checkout
 from tests.scenarios.conftest import agent, api  # noqa: F401
+from tests.support.environment import program
 from tests.support.files import contents, drafting, snapshot_of, write
 from tests.support.model_server import call, say
 
@@ -53,6 +54,7 @@ async def test_junctions_give_a_checker_the_environment(junctions, agent, root, 
 
 
 async def test_with_no_links_a_draft_is_unchecked_and_its_tests_do_not_run(no_symlinks, agent, root, model):  # noqa: F811
+    program("bwrap")
     write(root, ENVIRONMENT)
     agent.settings |= {"sandbox": {"use": "copy"}, "tests": {"command": "true"}}
     model.script(new_module("str"))

@@ -12,7 +12,7 @@ from lsp_agent.config.home import Home, project_key
 from lsp_agent.core.commands import Restore, Undo
 from lsp_agent.core.events import Finished
 from lsp_agent.workspace.tree import Tree
-from tests.support.environment import REPOSITORY
+from tests.support.environment import REPOSITORY, program
 from tests.support.files import MENDED, SHOP, contents, git, write
 from tests.support.model_server import call, say
 from tests.support.scenario import Scenario
@@ -72,6 +72,7 @@ async def test_a_members_sessions_are_listed_restored_resumed_and_undone(agent, 
 
 
 async def test_a_members_hook_and_approvals_hold_for_what_they_allowed(agent, root, model):
+    program("bwrap")
     write(root, {"release.sh": "echo another script\n"})
     agent.starts = [root / "backend"]
     agent.settings["permissions"] = {"ask": ["shell(echo *)", "shell(sh *)"]}
