@@ -52,7 +52,8 @@ def test_a_fix_from_a_forwarded_diagnostic_is_previewed_decided_and_saved(editor
     decide(editor, "reject", comment)
     assert sent(editor, "review")[-1]["files"] == []
     editor.expect("lspAgent/panel", "You rejected")
-    kinds = [item["kind"] for item in panel(editor)["items"]]
+    # The module is imported in the background, which may or may not end before the last decision.
+    kinds = [item["kind"] for item in panel(editor)["items"] if item["kind"] != "tests"]
     assert kinds == ["user", "reasoning", "tool", "check", "report", "notice", "notice"]
     assert not [
         message for message in editor.received if message.get("method") == "window/showMessageRequest"
