@@ -8,7 +8,6 @@ from collections.abc import Awaitable, Callable, Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
-from itertools import chain
 from pathlib import Path
 from typing import TypeAlias, TypeVar
 
@@ -31,7 +30,6 @@ from lsp_agent.checkers.recent import RecentResults
 from lsp_agent.checkers.spec import Checker, NoAnswer, Request, Result
 from lsp_agent.config.home import project_key
 from lsp_agent.config.settings import Settings
-from lsp_agent.core.text import digest
 from lsp_agent.project import Package
 from lsp_agent.sandbox import Sandbox
 from lsp_agent.workspace.snapshot import Snapshot
@@ -225,9 +223,7 @@ class CheckerPool:
         lines = repr([*spec.command_lines(invocation)])
         installed = spec.installed_stamp(checker, invocation.environment)
         # By content, so that the user's changes need one run, whether they are read as a draft or as files.
-        view = spec.view(invocation)
-        texts = digest(view.listing().digest(bool), *chain.from_iterable(view.overlays().items()))
-        return invocation, (texts, installed, lines)
+        return invocation, (spec.view(invocation).content_fingerprint(), installed, lines)
 
     async def _ask(self, checker: Checker, snapshot: Snapshot, question: Question[Answer]) -> Answer:
         spec = checker.spec
@@ -279,10 +275,9 @@ class CheckerPool:
         )
         others = [] if server.is_running else [each for each in self._servers.values() if each.is_running]
         self._servers[key] = server
-        if len(others) >= MAX_SERVERS and (
-            oldest := next((each for each in others if not each.is_busy), None)
-        ):
-            await oldest.close()
+        idle = [each for each in others if not each.is_busy]
+        if idle and len(others) >= MAX_SERVERS:
+            await idle[0].close()
         return server
 
     @contextmanager

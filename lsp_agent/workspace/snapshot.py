@@ -248,6 +248,13 @@ class Snapshot:
         """Differs for two snapshots whose drafts differ, or any of the other files that matter."""
         texts = {path: text for path, text in self.overlays().items() if matters(path)}
         texts |= {path: self.read(path) for path in self.draft.paths}
+        return self._digest_with(texts, matters)
+
+    def content_fingerprint(self) -> str:
+        """The same for two snapshots whose files read alike, whether from a draft or from the disk."""
+        return self._digest_with(self.overlays(), bool)
+
+    def _digest_with(self, texts: Mapping[str, FileText | None], matters: Callable[[str], bool]) -> str:
         return digest(
             self.listing().digest(matters), *(part for item in sorted(texts.items()) for part in item)
         )
