@@ -44,9 +44,13 @@ def test_a_command_is_allowed_only_after_all_of_it_was_in_sight(window):
     detail.hover()
     window.until(lambda: window.page.mouse.wheel(0, 60) or window.button("Allow once").is_enabled())
     assert window.read("made") is None
+    card = window.panel.locator(".card.approval")
+    window.click_line("def total")
+    expect(card).not_to_be_focused()
     window.press("Alt+a", "q")
-    expect(window.panel.locator(".card.approval")).to_be_focused()
+    expect(card).to_be_focused()
     window.press("1")
+    expect(card).to_have_count(0)
 
     window.button("Blue").click()
     expect(window.panel.locator(".user").last).to_contain_text("Blue")
