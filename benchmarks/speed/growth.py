@@ -14,6 +14,7 @@ from benchmarks.speed.served import edit, workbench
 from tests.support.cli import COMMAND
 from tests.support.files import git, write
 
+ROUNDS = 5
 CHECK = ["check", "--no-tests"]
 Scenario = Callable[[Path, int, InstantModel], list[str]]  # writes a project, and gives the arguments
 
@@ -84,14 +85,20 @@ def used_by(make: Scenario, count: int) -> tuple[float, float]:
 
 
 def row(make: Scenario, usual: int) -> str:
-    """The ratios are of what is used beyond a run with two, so that no fixed cost hides the growth."""
-    # The two small runs differ by so little that noise would decide the ratio, so each is a median of five.
-    figures = [sorted(used_by(make, count) for _ in range(5))[2] for count in (2, usual)]
-    figures.append(used_by(make, 10 * usual))
+    """Growth compares the cost of one more item at ten times the size with that at the usual size.
+
+    It is 1 where the cost is linear. What a run with two items uses is left out, as it would hide the growth.
+    """
+    counts = (2, usual, 10 * usual)
+    # The sizes take turns, and each has its least figure: other work on the machine only ever adds to one.
+    rounds = [[used_by(make, count) for count in counts] for _ in range(ROUNDS)]
     cells = [make.__name__.capitalize(), f"2, {usual:,} and {10 * usual:,}"]
-    for (least, middle, most), digits in zip(zip(*figures, strict=True), (1, 0), strict=True):
-        ratio = f"{(most - least) / (middle - least):.1f}" if middle > least else "-"
-        cells += [f"{least:.{digits}f}, {middle:.{digits}f} and {most:.{digits}f}", ratio]
+    for measure, digits in ((0, 2), (1, 0)):
+        least, middle, most = (min(each[size][measure] for each in rounds) for size in range(3))
+        usually = (middle - least) / (usual - 2)
+        at_ten_times = (most - least) / (10 * usual - 2)
+        growth = f"{at_ten_times / usually:.1f}" if usually > 0 else "-"
+        cells += [f"{least:.{digits}f}, {middle:.{digits}f} and {most:.{digits}f}", growth]
     return f"| {' | '.join(cells)} |"
 
 
