@@ -46,6 +46,10 @@ class ContextBuilder(Protocol):
 
 
 class Tokenizer(Protocol):
+    @property
+    def is_ready(self) -> bool:
+        """Whether its table is loaded."""
+
     def expect_use(self) -> None:
         """A request is being sent. This never waits."""
 

@@ -106,6 +106,8 @@ async def ask(journal: Journal, deps: LoopDependencies, retries: int, purpose: s
 
 async def count_tokens(journal: Journal, deps: LoopDependencies) -> None:
     """Logs the tokenizer's count of all that was only sized by its bytes."""
+    if not deps.tokenizer.is_ready:
+        return
     sizes = journal.ledger.sizes
     sent, unsent = [*sizes.sent.texts], [*sizes.unsent.texts]
     texts = [text for _, text in sent + unsent]

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, Literal, TypeAlias
 
 from lsp_agent.core.errors import KeyNeeded
@@ -70,7 +71,7 @@ class ContentPart:
 class Prompt:
     parts: tuple[ContentPart, ...]
 
-    @property
+    @cached_property
     def text(self) -> str:
         return "\n\n".join(part.text for part in self.parts)
 

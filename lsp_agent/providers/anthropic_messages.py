@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import takewhile
 
-from lsp_agent.core.messages import Delta, Fault, Json, Prompt, Reply, Request, ToolResult
+from lsp_agent.core.messages import Delta, Fault, Json, Prompt, Reply, Request, ToolCall, ToolResult
 from lsp_agent.core.models import Endpoint
 from lsp_agent.providers import abilities, faults, hosts, images
 from lsp_agent.providers.decoder import Decoder, paragraphs
@@ -92,25 +92,28 @@ def _text(text: str) -> Json:
 
 
 def _reply_blocks(reply: Reply) -> list[Json]:
-    calls = [
-        {"type": "tool_use", "id": call.id, "name": call.name, "input": json.loads(call.arguments)}
-        for call in (() if reply.native else reply.calls)
-    ]
-    blocks = reply.native or (_text(reply.text), *calls)
+    blocks = reply.native or (_text(reply.text), *map(_tool_use, reply.calls))
+    kept: list[Json] = []
+    is_signed = False
     # The API refuses blank text, except before a signed block, where it is part of what was signed.
-    last_signed = max((index for index, block in enumerate(blocks) if block["type"] in _SIGNED), default=0)
-    return [
-        block
-        for index, block in enumerate(blocks)
-        if block["type"] != "text" or block["text"].strip() or index < last_signed
-    ]
+    for block in reversed(blocks):
+        is_signed = is_signed or block["type"] in _SIGNED
+        if is_signed or block["type"] != "text" or block["text"].strip():
+            kept.insert(0, block)
+    return kept
+
+
+def _tool_use(call: ToolCall) -> Json:
+    return {"type": "tool_use", "id": call.id, "name": call.name, "input": json.loads(call.arguments)}
 
 
 def _with_breakpoints(messages: list[Json], mark: Json) -> list[Json]:
     """Marks this request's tail, and the last one's: the cache looks back only 20 blocks from a mark."""
-    replies = [index for index, message in enumerate(messages) if message["role"] == "assistant"]
-    tails = {len(messages) - 1, max(replies, default=0) - 1}
-    return [_marked(message, mark) if index in tails else message for index, message in enumerate(messages)]
+    replies = (index for index in reversed(range(len(messages))) if messages[index]["role"] == "assistant")
+    marked = [*messages]
+    for tail in {len(messages) - 1, next(replies, 0) - 1} - {-1}:
+        marked[tail] = _marked(messages[tail], mark)
+    return marked
 
 
 def _marked(message: Json, mark: Json) -> Json:

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from lsp_agent.core.messages import ContentPart, Json, Message, Prompt, Reply, Request, ToolCall, ToolResult
-from lsp_agent.core.text import digest, well_formed
+from lsp_agent.core.text import digest
 
 _PORTABLE_ID = re.compile(r"[A-Za-z0-9_-]{1,40}")
 
@@ -23,14 +23,18 @@ def replayable(request: Request) -> Iterator[Message]:
             case Prompt():
                 yield message if message.text.strip() else Prompt((ContentPart("history", "(empty)"),))
             case ToolResult():
-                text = message.text if message.text.strip() else "(no output)"
-                yield replace(message, call_id=renamed.get(message.call_id, message.call_id), text=text)
+                if message.call_id in renamed:
+                    message = replace(message, call_id=renamed[message.call_id])
+                yield message if message.text.strip() else replace(message, text="(no output)")
             case Reply() if message.calls or message.text.strip():
-                own = message.native and message.model == request.model
-                reply = message if own else _rebuilt(message, used_ids)
-                renamed = {old.id: new.id for old, new in zip(message.calls, reply.calls, strict=True)}
-                used_ids.update(renamed.values())
-                yield reply
+                renamed = {}
+                if not (message.native and message.model == request.model):
+                    reply = _rebuilt(message, used_ids)
+                    renamed = {old.id: new.id for old, new in zip(message.calls, reply.calls, strict=True)}
+                    message = reply
+                for call in message.calls:
+                    used_ids.add(call.id)
+                yield message
 
 
 def _rebuilt(reply: Reply, used_ids: set[str]) -> Reply:
@@ -55,8 +59,3 @@ def json_object(text: str) -> Json | None:
     except (ValueError, RecursionError):
         return None
     return value if isinstance(value, dict) else None
-
-
-def sendable(body: Json) -> bytes:
-    """With every string well formed. The SDKs would copy the whole body first, at every step."""
-    return well_formed(json.dumps(body, ensure_ascii=False, allow_nan=False, separators=(",", ":"))).encode()

@@ -15,7 +15,7 @@ def sendable_images(request: Request, endpoint: Endpoint, refusal: str) -> tuple
     if refusal and request.images:
         warning = f"{endpoint.id} did not take the image, so it was left out. Its server said: {refusal}"
         return replace(request, images={}), warning
-    if endpoint.api != "anthropic":
+    if endpoint.api != "anthropic" or not request.images:
         return request, ""
     too_large = {
         image.id: image

@@ -15,8 +15,8 @@ from lsp_agent.core.errors import UserError
 from lsp_agent.core.messages import Fault, Json
 from lsp_agent.core.models import Endpoint
 from lsp_agent.providers import faults, hosts
+from lsp_agent.providers.body import BodyEncoder
 from lsp_agent.providers.faults import FaultError
-from lsp_agent.providers.history import sendable
 from lsp_agent.providers.lazy_sdk import import_sdk
 
 _JSON = {"Content-Type": "application/json"}
@@ -36,6 +36,7 @@ class Transport:
         self._endpoint = endpoint
         self._stall_seconds = stall_seconds
         self._has_answered = False
+        self._encoder = BodyEncoder()
         # The two SDKs have the same shape, and no base class in common.
         self._sdk: Any = import_sdk("anthropic" if endpoint.api == "anthropic" else "openai")
         url = hosts.base_url(endpoint)
@@ -66,7 +67,7 @@ class Transport:
         try:
             events = await self._client.post(
                 path,
-                content=sendable(body),
+                content=self._encoder.encode(body),
                 options={
                     "headers": self._withheld() | _JSON | self._key_headers() | self._beta_headers(body)
                 },

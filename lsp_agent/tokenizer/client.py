@@ -93,6 +93,10 @@ class TokenizerFor:
     project: Path
     may_download: bool
 
+    @property
+    def is_ready(self) -> bool:
+        return self.shared.ready.is_set()
+
     def expect_use(self) -> None:
         self.shared.expect_use(self.project, may_download=self.may_download)
 

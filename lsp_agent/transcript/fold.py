@@ -158,6 +158,7 @@ class Transcript:
         assert prefix, "no model has been chosen"
         messages = tuple(self.state.messages)
         compact_at = self.room // 2 if prefix.provider_compacts else None
+        images = images_in(messages) if self.images else ()
         return Request(
             prefix.model,
             prefix.system,
@@ -166,7 +167,7 @@ class Transcript:
             prefix.effort,
             self.state.response_id,
             compact_at,
-            {image.id: self.images[image.id] for image in images_in(messages)},
+            {image.id: self.images[image.id] for image in images},
             prefix.long_cache,
         )
 

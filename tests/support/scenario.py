@@ -15,7 +15,7 @@ from lsp_agent.core.events import Asked, Finished, Logged, Notice, ReviewChanged
 from lsp_agent.core.messages import Reply, ToolResult
 from lsp_agent.ledger import Ledger
 from lsp_agent.providers import anthropic_messages, openai_chat, openai_responses
-from lsp_agent.providers.history import sendable
+from lsp_agent.providers.body import BodyEncoder
 from lsp_agent.store import Store
 from lsp_agent.transcript import Transcript
 from tests.support.files import BROKEN, MENDED
@@ -187,7 +187,7 @@ class Scenario:
     def _encoded(self, request):
         endpoint = find_endpoint(Settings.model_validate(self.settings | {"model": request.model}))
         return json.dumps(
-            json.loads(sendable(ENCODERS[endpoint.api].encode(request, endpoint))), sort_keys=True
+            json.loads(BodyEncoder().encode(ENCODERS[endpoint.api].encode(request, endpoint))), sort_keys=True
         )
 
     def _start(self):
