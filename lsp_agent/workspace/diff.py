@@ -37,6 +37,11 @@ def line_hunks(old: Sequence[str], new: Sequence[str]) -> list[Hunk]:
 
 def hunks_between(old: str, new: str) -> list[Hunk]:
     """Hunks as a person would count them: changes with only blank lines between them are one."""
+    return [*_hunks_between(old, new)]
+
+
+@lru_cache(maxsize=256)  # most files of a long draft are as they were at the last step
+def _hunks_between(old: str, new: str) -> Sequence[Hunk]:
     if (by_cell := _cell_hunks(old, new)) is not None:
         return by_cell
     lines = split_lines(old)

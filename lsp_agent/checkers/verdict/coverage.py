@@ -9,6 +9,7 @@ from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from typing import TypeAlias
 
 from lsp_agent.checkers.languages import LANGUAGES
@@ -90,7 +91,7 @@ class CoverageCheck:
 
     def _subjects(self, plan: Plan, targets: Collection[str]) -> list[_Subject]:
         snapshot, selection = self._snapshot, self._selection
-        changed = {}
+        changed: dict[str, Sequence[int]] = {}
         for change in self._changes:
             has_checker = any(run.checker.spec.handles(change.path) for run in self._runs.runs)
             if not (has_checker or is_code(snapshot, change.path)):
@@ -317,7 +318,8 @@ def _spot_around(found: Diagnostic, spots: Sequence[_Spot]) -> _Spot | None:
     return None
 
 
-def _new_lines(change: Change) -> list[int]:
+@lru_cache(maxsize=256)  # most files of a long draft are as they were at the last check
+def _new_lines(change: Change) -> Sequence[int]:
     """The lines that a change writes. Where it only removes some, the line that follows stands for them."""
     hunks = line_hunks(split_lines(change.base or ""), split_lines(change.text or ""))
     return [line for _, lines in with_new_lines(hunks) for line in lines or [lines.start]]

@@ -35,13 +35,13 @@ def lost_tests(
 ) -> Iterator[tuple[str, str]]:
     """Yields each place and what was lost there. Tests move, so they are counted over the whole draft."""
     in_tests = [(old, new) for old, new in hunks if _TEST_FILE.search(old.path)]
-    rewritten = _rewritten_words(in_tests)
-    # A fix is not meant to remove a feature, so there its tests have no such excuse.
-    removed = set() if is_fix else _removed_from_the_code(changes, hunks)
     for sign in (TEST, ASSERTION):
         counts = [(old, len(old.hits(sign)) - len(new.hits(sign))) for old, new in in_tests]
         if sum(count for _, count in counts) <= 0:
             continue
+        rewritten = _rewritten_words(in_tests)
+        # A fix is not meant to remove a feature, so there its tests have no such excuse.
+        removed = set() if is_fix else _removed_from_the_code(changes, hunks)
         for old in (old for old, count in counts if count > 0):
             lost = (
                 line

@@ -8,7 +8,7 @@ from tree_sitter import Node
 
 from lsp_agent.checkers.languages.language import Silencer
 from lsp_agent.core.text import Position
-from lsp_agent.symbols.syntax import Syntax
+from lsp_agent.symbols.syntax import Syntax, parse
 
 ADDED = (
     Silencer(
@@ -50,9 +50,13 @@ class Side:
     """One side of one hunk."""
 
     path: str
-    syntax: Syntax | None
+    text: str  # of the whole file
     start: int
     lines: Sequence[str]
+
+    @property
+    def syntax(self) -> Syntax | None:
+        return parse(self.path, self.text)
 
     def hits(self, sign: Silencer) -> list[tuple[int, str]]:
         return [

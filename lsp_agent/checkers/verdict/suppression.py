@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import lru_cache
 
 from rapidfuzz import fuzz
 
@@ -17,7 +18,6 @@ from lsp_agent.core.checks import Diagnostic
 from lsp_agent.core.draft import Change
 from lsp_agent.core.text import FileText
 from lsp_agent.project.files import parse_toml, table
-from lsp_agent.symbols.syntax import parse
 from lsp_agent.workspace.diff import hunks_between, with_new_lines
 from lsp_agent.workspace.notebooks import is_named_as_a_notebook, notebook_in
 
@@ -63,15 +63,12 @@ def _in_code(changes: Sequence[Change], fixed: Sequence[Diagnostic], *, is_fix: 
     hunks = [pair for change in changes for pair in _sides(change)]
     fixing = {change.path for change in changes} if is_fix else _changed_only_to_fix(hunks, fixed)
     found: list[tuple[str, str]] = []
-    own = (
-        (language.silencers, [h for h in hunks if language_for(h[0].path) is language])
-        for language in LANGUAGES.values()
-    )
-    for silencers, relevant in ((ADDED, hunks), *own):
-        added = [line for _, new in relevant for line in new.lines]
-        for sign in silencers:
-            if any(map(re.compile(sign.pattern).search, added)):
-                found += _added(sign, relevant, fixing)
+    present = {sign for change in changes for sign in _signs_in(change)}
+    for sign in filter(present.__contains__, ADDED):
+        found += _added(sign, hunks, fixing)
+    for language in LANGUAGES.values():
+        for sign in filter(present.__contains__, language.silencers):
+            found += _added(sign, [h for h in hunks if language_for(h[0].path) is language], fixing)
     found += lost_tests(changes, hunks, is_fix=is_fix)
     found += early_returns(hunks)
     for change in changes:
@@ -104,12 +101,21 @@ def changed_settings(changes: Sequence[Change]) -> Iterator[Finding]:
             yield Finding("silenced", True, change.path, "a checker's settings were changed")
 
 
-def _sides(change: Change) -> Iterator[tuple[Side, Side]]:
+@lru_cache(maxsize=256)  # most files of a long draft are as they were at the last check
+def _sides(change: Change) -> Sequence[tuple[Side, Side]]:
     before, after = change.base or "", change.text or ""
-    old = parse(change.path, before)
-    new = parse(change.path, after)
-    for hunk, lines in with_new_lines(hunks_between(before, after)):
-        yield Side(change.path, old, hunk.start, hunk.old), Side(change.path, new, lines.start, hunk.new)
+    return [
+        (Side(change.path, before, hunk.start, hunk.old), Side(change.path, after, lines.start, hunk.new))
+        for hunk, lines in with_new_lines(hunks_between(before, after))
+    ]
+
+
+@lru_cache(maxsize=256)
+def _signs_in(change: Change) -> Sequence[Silencer]:
+    """Those whose pattern is in a line that the change writes, whether or not it is code there."""
+    added = [line for _, new in _sides(change) for line in new.lines]
+    signs = (*ADDED, *language_for(change.path).silencers)
+    return [sign for sign in signs if any(map(re.compile(sign.pattern).search, added))]
 
 
 def _added(

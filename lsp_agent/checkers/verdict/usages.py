@@ -31,19 +31,21 @@ _RE_EXPORT = re.compile(r"(?m)^export\s+(?:type\s+)?\{([^}]*)\}")
 
 def altered_names(changes: Iterable[Change]) -> set[str]:
     """The definitions and modules that are gone, or whose signature or fields are not what they were."""
-    names: set[str] = set()
-    for change in changes:
-        old, new = (_interface(change.path, text or "") for text in (change.base, change.text))
-        own = {name for name, _ in old - new}
-        # A default export is imported under any name, so only its module's tells who uses it.
-        defaults = _DEFAULT_EXPORT.findall(change.base or "")
-        if (
-            change.text is None
-            or any(d not in change.text or own & {*_WORD.findall(d)} for d in defaults)
-            or _passed_on(change.path, change.base or "") - _passed_on(change.path, change.text)
-        ):
-            own.add(module_name(change.path))
-        names |= own
+    return {name for change in changes for name in _altered_by(change)}
+
+
+@lru_cache(maxsize=256)  # most files of a long draft are as they were at the last check
+def _altered_by(change: Change) -> Collection[str]:
+    old, new = (_interface(change.path, text or "") for text in (change.base, change.text))
+    names = {name for name, _ in old - new}
+    # A default export is imported under any name, so only its module's tells who uses it.
+    defaults = _DEFAULT_EXPORT.findall(change.base or "")
+    if (
+        change.text is None
+        or any(d not in change.text or names & {*_WORD.findall(d)} for d in defaults)
+        or _passed_on(change.path, change.base or "") - _passed_on(change.path, change.text)
+    ):
+        names.add(module_name(change.path))
     return names
 
 
