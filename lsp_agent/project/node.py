@@ -10,7 +10,7 @@ from lsp_agent.core.messages import Json
 from lsp_agent.project.command_lines import CommandLine, Flags, check_of, sort_words, value_of
 from lsp_agent.project.ecosystem import Ecosystem
 from lsp_agent.project.files import ProjectFiles, folder_of, join, string, table, upwards
-from lsp_agent.project.model import Check, FileSet, Package, is_within, relative
+from lsp_agent.project.model import EXTENSIONS, Check, FileSet, Package, is_within, relative
 from lsp_agent.project.tsconfig import TsConfig, config_at, read_tsconfig, with_references
 from lsp_agent.workspace.git_layout import git_top
 
@@ -34,11 +34,10 @@ _LINTER_FLAGS = {
 }
 _MANAGERS = {"pnpm-lock.yaml": "pnpm", "yarn.lock": "yarn", "bun.lock": "bun", "bun.lockb": "bun"}
 _TEST_SCRIPTS = ("test:unit", "test:lib", "test:spec", "test")
-# End-to-end suites, npm's placeholder, and scripts that only start those of other packages.
-_NO_UNIT_TESTS = re.compile(
-    r"playwright|cypress|wdio|nightwatch|testcafe|puppeteer|karma|docker|--browser|e2e"
-    r"|no test specified|--filter|--workspaces|pnpm (run )?-r |\b(nx|turbo|lerna) "
-)
+_END_TO_END = re.compile(r"playwright|cypress|wdio|nightwatch|testcafe|puppeteer|karma|docker|--browser|e2e")
+_IN_EACH_MEMBER = re.compile(r"\bpnpm\b[^&|;\n]* (-r|--recursive)\b|--workspaces\b|\byarn workspaces\b")
+# npm's placeholder, and other scripts that only start those of other packages.
+_NO_TESTS_OF_ITS_OWN = re.compile(r"no test specified|--filter|\b(nx|turbo|lerna) ")
 _EXCLUDED = re.compile(r"--(exclude|ignore|testPathIgnorePatterns)[= ]\S+")
 _RUNS_A_SCRIPT = re.compile(r"\b(?:npm|pnpm|yarn|bun)(?: run(?:-script)?)?(?: -\S+)* ([\w:.-]+)")
 _MAX_SCRIPT_DEPTH = 3
@@ -69,7 +68,8 @@ class Node(Ecosystem):
         configs += self.files.inside(folder, "tsconfig.app.json", "tsconfig.node.json")
         if folder not in compiled:
             for config in (each for path in configs for each in with_references(self.files, path)):
-                if folder_of(config.path) not in compiled and not self._is_only_a_base(config):
+                is_needless = self._is_only_a_base(config) or self._is_repeated_above(config, commanded)
+                if folder_of(config.path) not in compiled and not is_needless:
                     yield from _compiler_check(self._compiler(folder_of(config.path)), config, config.path)
         for name, globs in LINTER_SETTINGS.items():
             is_run = any(
@@ -121,6 +121,15 @@ class Node(Ecosystem):
             path for path in self.files.named("tsconfig.json") if is_within(path, folder_of(config.path))
         )
         return any(config.path in read_tsconfig(self.files, path).extended for path in below)
+
+    def _is_repeated_above(self, config: TsConfig, commanded: Sequence[Check]) -> bool:
+        """Whether the project runs a config that this one extends, on all its files and with its options."""
+        bases = [c for c in commanded if c.settings in config.extended and c.options == config.options]
+        if config.references or not bases:
+            return False
+        sources = self.files.named(*(f"*{ending}" for ending in EXTENSIONS[self.language]))
+        own = [path for path in sources if path in config.file_set]
+        return bool(own) and any(all(path in base.files for path in own) for base in bases)
 
     def _manifest(self, folder: str) -> Json:
         return self.files.json(join(folder, "package.json"))
@@ -181,15 +190,31 @@ class Node(Ecosystem):
         return ()
 
     def _tests(self, folder: str) -> str | None:
-        scripts = table(self._manifest(folder), "scripts")
         locks = self.files.above(folder, *_MANAGERS)
         manager = _MANAGERS[locks[0].rpartition("/")[2]] if locks else "npm"
+        if top := next(filter(self._builds_and_tests_its_members, upwards(folder)), None):
+            return f"{manager} run test" if top == folder else None
         for name in _TEST_SCRIPTS:
-            command = f"{manager} run {name}"
-            runs = _EXCLUDED.sub("", with_scripts(self.files, folder, command))
-            if string(scripts.get(name)) and not _NO_UNIT_TESTS.search(runs):
-                return command
+            script = self._script(folder, name)
+            if script and not any(
+                each.search(script) for each in (_END_TO_END, _IN_EACH_MEMBER, _NO_TESTS_OF_ITS_OWN)
+            ):
+                return f"{manager} run {name}"
         return None
+
+    def _builds_and_tests_its_members(self, folder: str) -> bool:
+        """Then a member's tests import the others' build output, and on their own would miss the draft."""
+        script = self._script(folder, "test")
+        if not (_IN_EACH_MEMBER.search(script) and "build" in script + self._script(folder, "pretest")):
+            return False
+        members = (each for each in self.files.folders_with("package.json") if is_within(each, folder))
+        return not any(_END_TO_END.search(self._script(member, "test")) for member in members)
+
+    def _script(self, folder: str, name: str) -> str:
+        """With the scripts that it runs, and without the files that it excludes. Empty if there is none."""
+        if not string(table(self._manifest(folder), "scripts").get(name)):
+            return ""
+        return _EXCLUDED.sub("", with_scripts(self.files, folder, f"npm run {name}"))
 
 
 def with_scripts(files: ProjectFiles, folder: str, command: str) -> str:

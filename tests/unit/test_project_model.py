@@ -135,6 +135,44 @@ def test_each_package_has_its_own_formatters_and_unit_tests(root):
     }
 
 
+@pytest.mark.parametrize(
+    ("scripts", "members", "expected"),
+    [
+        ({"test": "pnpm --color -r run test"}, "vitest", {"kit"}),
+        ({"test": "pnpm --color -r run test", "pretest": "pnpm run build"}, "vitest", {"."}),
+        ({"test": "npm run build && npm test --workspaces"}, "vitest", {"."}),
+        ({"test": "pnpm build && pnpm -r test"}, "playwright test", set()),
+    ],
+)
+def test_a_members_tests_run_once_and_after_the_build_that_they_need(root, scripts, members, expected):
+    files = {
+        "package.json": json.dumps({"scripts": scripts}),
+        "kit/package.json": json.dumps({"scripts": {"test": members}}),
+    }
+
+    assert {package.path for package in model(root, files).packages if package.tests} == expected
+
+
+@pytest.mark.parametrize(
+    ("own", "expected"),
+    [
+        ({"include": ["src"]}, ["tsconfig.json"]),
+        ({"include": ["src", "test"]}, ["tsconfig.json", "kit/tsconfig.json"]),
+        ({"include": ["src"], "compilerOptions": {"strict": True}}, ["tsconfig.json", "kit/tsconfig.json"]),
+    ],
+)
+def test_a_members_tsconfig_is_run_only_if_it_adds_to_the_projects_command(root, own, expected):
+    files = {
+        "package.json": '{"scripts": {"types": "tsc --noEmit"}}',
+        "tsconfig.json": '{"include": ["*/src/**/*.ts"]}',
+        "kit/tsconfig.json": json.dumps({"extends": "../tsconfig.json", **own}),
+        "kit/src/a.ts": "",
+        "kit/test/a.ts": "",
+    }
+
+    assert [check.settings for check in model(root, files).package_of("kit/src/a.ts").checks] == expected
+
+
 def test_a_list_of_requirements_for_docs_or_tests_makes_no_package(root):
     names = (
         "docs/requirements.txt",
