@@ -24,6 +24,7 @@ from lsp_agent.core.events import Notice
 from lsp_agent.core.review import Accepted, Review
 from lsp_agent.core.tasks import Targets
 from lsp_agent.core.text import FileText, counted
+from lsp_agent.workspace.git_layout import git_top
 from lsp_agent.workspace.merge import merge
 from lsp_agent.workspace.notebooks import notebook_at, notebook_in
 from lsp_agent.workspace.reversal import reversal
@@ -192,6 +193,8 @@ class DraftService:
             alone = await self.project.checks.check(snapshot.with_draft(decision.accepted), Targets())
         changes = self._changes_of(decision)
         outcome = Reviewed(True, decision.described, changes, edits=decision.edits, by_user=command.by_user)
+        if await asyncio.to_thread(git_top, snapshot.root) is None:
+            outcome = replace(outcome, is_outside_git=True)
         await self._writer.write(decision.edits, outcome)
         if alone and alone.new_errors:
             warning = f"Without the other hunks, what you accepted is failing: {alone.reason}"

@@ -206,6 +206,7 @@ class Reviewed:
     edits: tuple[FileEdit, ...] = ()  # what an accept did to the user's files
     by_user: bool = True  # or else the mode accepted it
     drops_plan: bool = False  # which may not have been drafted yet
+    is_outside_git: bool = False  # so that an accept cannot be committed
 
 
 @dataclass(frozen=True)

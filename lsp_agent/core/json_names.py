@@ -88,7 +88,7 @@ KEYS: dict[type, dict[str, str]] = {
     entries.Tested: _keys("run"),
     entries.Narrowed: _keys("readable editable", contract="path_scope"),
     entries.Drafted: _keys("changes summary plan shown install refused"),
-    entries.Reviewed: _keys("accepted hunks changes note edits by_user drops_plan"),
+    entries.Reviewed: _keys("accepted hunks changes note edits by_user drops_plan is_outside_git"),
     entries.Undone: _keys("accepts hunks"),
     entries.Writing: _keys("name edits new_folders outcome"),
     entries.RolledBack: _keys(""),

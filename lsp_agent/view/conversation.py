@@ -46,6 +46,7 @@ class Conversation:
         self.windows: list[int] = []  # one for each charge
         self.sub_agents: dict[str, list[entries.Delegated]] = {}  # the requests of each, by its log
         self.was_reset = False  # compacted or rewound since the last request
+        self.is_outside_git = False  # as of the last accept
         self._unchanged = 0
         self._faults: list[str] = []  # the one message of the retries that have failed in a row
         self._streamed = range(0)  # the items of a reply that is not finished
@@ -99,6 +100,8 @@ class Conversation:
         open_calls = [*self.transcript.open_calls]
         if isinstance(record.entry, entries.Compacted | entries.Rewound | entries.Requested):
             self.was_reset = not isinstance(record.entry, entries.Requested)
+        if isinstance(record.entry, entries.Reviewed) and record.entry.accepted:
+            self.is_outside_git = record.entry.is_outside_git
         self.transcript.add(record.entry)
         self.ledger.add(record)
         match entry := record.entry:
@@ -250,7 +253,7 @@ class Conversation:
         # Nor has an answer that follows a fix, if the files are as good as the fix left them.
         if report and report.verdict == "verified" and not (transcript.draft or transcript.task.is_fix):
             report = None
-        is_said = any(item.kind == "answer" and item.text == ended.summary for item in self.items[-1:])
+        is_said = any(_says(item, ended.summary) for item in self.items[-1:])
         summary = "" if is_said else self.summary_of(ended)
         verdict = self._checked(report) if report and not self.has_only_a_plan else None
         if stopped:
@@ -264,3 +267,8 @@ class Conversation:
 
     def _put(self, index: int, item: Item) -> None:
         self.items[index], self._unchanged = item, min(self._unchanged, index)
+
+
+def _says(item: Item, summary: str) -> bool:
+    """A model's answer is its summary. The checkers' own fixes have theirs in a notice."""
+    return (item.kind, summary) in (("answer", item.text), ("notice", item.title))

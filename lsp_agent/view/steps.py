@@ -17,7 +17,7 @@ def steps_of(conversation: Conversation, activity: Activity | None) -> tuple[Ste
     if is_ready and conversation.transcript.draft and report and report.acceptable and report.lacks_answer:
         return (Step("Check Again", "none", ""),)  # the report says how to install what is missing
     if not (state.ended and state.asked and (state.ended.key or state.ended.state == "failed")):
-        return _after_an_accept(conversation.transcript)
+        return () if conversation.is_outside_git else _after_an_accept(conversation.transcript)
     # With no conversation, as after a fix that had no model, there is nothing to continue.
     message = "" if state.messages else "/retry"
     switch = Step("Switch Model and Retry", "choose_model", message)

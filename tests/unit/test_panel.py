@@ -8,7 +8,16 @@ import pytest
 from lsp_agent.config.settings import Settings
 from lsp_agent.core.billing import Bill, Charge
 from lsp_agent.core.checks import Diagnostic, Report
-from lsp_agent.core.entries import Checked, Configured, Record, Requested, Rewound, TurnEnded, TurnStarted
+from lsp_agent.core.entries import (
+    Checked,
+    Configured,
+    Drafted,
+    Record,
+    Requested,
+    Rewound,
+    TurnEnded,
+    TurnStarted,
+)
 from lsp_agent.core.events import Activity, Logged, Replayed, Started, Streamed
 from lsp_agent.core.messages import Attempt, Delta, Fault, Reply, Usage
 from lsp_agent.core.tasks import PathScope, Targets, Task
@@ -82,6 +91,14 @@ async def test_the_checkers_that_report_one_fault_share_a_line(shown):
     asked, checked = shown.presenter.shown.items[-2:]
     assert (task.title, asked.lines) == ("Fix a.py:4:1: No name x", ("a.py:4:1 No name x",))
     assert checked.lines == ("New: a.py:4:1: error [mypy] No name x (also ruff)",)
+
+
+async def test_the_checkers_own_fixes_are_summed_up_once(shown):
+    summary = "Made the checkers' own fixes: Import os."
+
+    shown.log(Drafted((), summary), Checked(Report("verified", "")), TurnEnded("needs_review", summary))
+
+    assert [summary in item.title + item.text for item in shown.presenter.shown.items].count(True) == 1
 
 
 async def test_what_a_verified_edit_did_not_need_is_said_in_one_session_only(root):
