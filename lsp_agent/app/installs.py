@@ -12,7 +12,7 @@ from lsp_agent.core.entries import Drafted
 from lsp_agent.core.errors import ToolError
 from lsp_agent.core.questions import PermissionRequest
 from lsp_agent.core.tasks import PathScope
-from lsp_agent.core.terminal_output import trimmed
+from lsp_agent.core.terminal_output import plain, trimmed
 from lsp_agent.core.text import FileText, digest, first_few
 from lsp_agent.permissions import may_edit
 from lsp_agent.permissions.rules import under_rules
@@ -20,6 +20,7 @@ from lsp_agent.project.dependencies import DependencyChange, Uninstalled, depend
 from lsp_agent.project.files import ProjectFiles, folder_of
 from lsp_agent.project.installers import Step, in_folder, install_steps, leaves_a_lock_stale
 from lsp_agent.project.manifests import manifest_language
+from lsp_agent.project.private import Installation
 from lsp_agent.project.sites import Site, content_key, manifests_by_site, site_of
 from lsp_agent.sandbox.installs import InstallFailed, install
 from lsp_agent.workspace.snapshot import Snapshot
@@ -71,6 +72,8 @@ async def install_dependencies(context: TaskContext) -> bool:
     texts = {path: text for path, text in locks.items() if may_edit(transcript.task.path_scope, path)}
     joining = await asyncio.to_thread(snapshot.changes_for, texts)
     sentences = [f"Installed in a private environment: {_commands(done)}."] if done else []
+    if done and (versions := await asyncio.to_thread(_new_versions, project, snapshot)):
+        sentences.append(f"It has {', '.join(first_few(versions, _MAX_NAMED))}.")
     for path in locks:
         if path in texts:
             sentences.append(f"{path} joins the draft.")
@@ -171,18 +174,28 @@ def _report_failure(context: TaskContext, failure: InstallFailed) -> None:
     """Reports a failed install. A task with limited reading gets no output, which may quote any file."""
     summary = f"The draft's dependencies could not be installed: {failure}."
     if context.tests.may_quote:
-        summary += f"\n{trimmed(context.journal.masks.hide(failure.output).strip(), _OUTPUT_CHARACTERS)}"
+        printed = context.journal.masks.hide(plain(failure.output))
+        summary += f"\n{trimmed(printed.strip(), _OUTPUT_CHARACTERS)}"
     context.journal.record(Drafted((), summary.strip(), install="failed"))
+
+
+def _installed(project: Project, snapshot: Snapshot) -> list[tuple[DependencyChange, Installation]]:
+    private = project.private.find(snapshot)
+    changes = dependency_changes(snapshot.without_draft(), snapshot, private.workspace)
+    made = private.installations
+    return [(change, made[change.site]) for change in changes if change.site in made]
+
+
+def _new_versions(project: Project, snapshot: Snapshot) -> list[str]:
+    found = (change.versions_in(made.folder) for change, made in _installed(project, snapshot))
+    return sorted({version for versions in found for version in versions})
 
 
 def _new_locks(project: Project, snapshot: Snapshot) -> dict[str, str]:
     """Find the lock files that an install rewrote, and that still read as they did before it."""
-    private = project.private.find(snapshot)
-    changes = dependency_changes(snapshot.without_draft(), snapshot, private.workspace)
-    installed = (private.installations[each.site] for each in changes if each.site in private.installations)
     return {
         path: text
-        for installation in installed
+        for _, installation in _installed(project, snapshot)
         for path, (old, text) in installation.locks.items()
         if digest(snapshot.text(path)) == old
     }

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 
 from packaging.utils import canonicalize_name
 
@@ -84,6 +85,13 @@ class DependencyChange:
                 found.append(Uninstalled(path, name, wanted, version, installed.modules(name)))
         return found
 
+    def versions_in(self, private: Path) -> Iterator[str]:
+        """The missing dependencies as that folder has them installed, such as `httpx 0.28.1`."""
+        for each in self.uninstalled:
+            installed = self._installed_for(each.manifest, private)
+            if each.wanted and (version := installed.version(each.name)):
+                yield f"{each.name} {version}"
+
     def added(self, path: str) -> list[Dependency]:
         """The dependencies that are new in a manifest, or are wanted in another version."""
         return sorted(self.new[path] - self.old[path])
@@ -122,11 +130,11 @@ class DependencyChange:
                 names |= {each.name for each in dependencies if each.role != "limit"}
         return names
 
-    def _installed_for(self, path: str) -> PythonPackages | NodeModules:
+    def _installed_for(self, path: str, private: Path | None = None) -> PythonPackages | NodeModules:
         if self.site.language == "python":
-            return self.python_packages
+            return PythonPackages(private) if private else self.python_packages
         manifests = [path] if path.endswith("package.json") else [*self.new]
-        return NodeModules(self.files.root, sorted({*map(folder_of, manifests)}))
+        return NodeModules(private or self.files.root, sorted({*map(folder_of, manifests)}))
 
 
 def _version_part(dependency: Dependency, site: Site) -> str:

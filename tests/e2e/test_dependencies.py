@@ -56,6 +56,7 @@ def test_an_editor_is_asked_to_install_and_then_to_sync(root):
         editor.request("lspAgent/answer", {"question": question["id"], "text": "Run it"})
 
         editor.expect("window/showMessage", "Your environment is up to date.")
+        assert not panel(editor)["steps"], "there is no repository to commit to"
     assert installed(root) == ["netlib-2.0.dist-info"]
 
 
@@ -67,7 +68,7 @@ def test_with_nobody_to_ask_a_rule_allows_the_install_and_the_sync_is_printed(ro
 
     second = lsp_agent(root, "run", "--resume", "last", "--apply")
 
-    assert "uv.lock joins the draft" in second.err
+    assert "It has netlib 2.0. uv.lock joins the draft" in second.err
     assert second.err.endswith("Written.\nTo update your own environment, run: uv sync\n")
     assert installed(root) == ["netlib-1.0.dist-info"]
 

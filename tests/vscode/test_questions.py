@@ -105,7 +105,9 @@ def test_a_dependency_is_installed_privately_and_after_the_accept_for_the_user(w
     window.send("Add pad")
     expect(window.panel.locator(".question pre")).to_contain_text("npm install")
     window.button("Allow once").click()
-    expect(window.panel.locator(".notice")).to_contain_text("package-lock.json joins the draft")
+    expect(window.panel.locator(".notice")).to_contain_text(
+        "It has pad 1.0.0. package-lock.json joins the draft"
+    )
 
     window.button("Accept All").click()
 
