@@ -70,6 +70,7 @@ class LoopDependencies:
     model: Model
     tools: Toolbox[Snapshot]
     acts_outside: Callable[[ToolCall], bool]  # whether a call can have effects beyond the draft
+    printed_by: Callable[[str], str]  # the output so far of the call with this id, if it is a command
     checker: Checker | None  # with none, the model's word ends the turn
     context_builder: ContextBuilder
     view: Callable[[Draft], Snapshot]  # the user's files as they are right now, under a draft

@@ -13,8 +13,9 @@ from lsp_agent.agent.dependencies import LoopDependencies
 from lsp_agent.agent.journal import Journal
 from lsp_agent.core.entries import ToolRan
 from lsp_agent.core.errors import ToolError
+from lsp_agent.core.labels import labelled
 from lsp_agent.core.messages import ToolCall, ToolResult
-from lsp_agent.core.terminal_output import trimmed
+from lsp_agent.core.terminal_output import plain, trimmed
 from lsp_agent.core.text import FileText
 from lsp_agent.core.tools import ToolContext, ToolOutcome
 from lsp_agent.permissions import require_editable
@@ -78,17 +79,24 @@ async def run_calls(journal: Journal, deps: LoopDependencies, calls: Sequence[To
                     last_edit = call.id if ran.changes else batch.last_edit
                     batch = Batch(last_edit, outcome.done or batch.done, outcome.question)
     finally:
-        close_open_calls(journal, CANCELLED, deps.acts_outside)
+        close_open_calls(journal, CANCELLED, deps.acts_outside, deps.printed_by)
     # The summary was written in the belief that every edit would land.
     return replace(batch, done=None) if failed else batch
 
 
 def close_open_calls(
-    journal: Journal, reason: ToolError, may_have_acted: Callable[[ToolCall], bool] = lambda _: False
+    journal: Journal,
+    reason: ToolError,
+    may_have_acted: Callable[[ToolCall], bool] = lambda _: False,
+    printed_by: Callable[[str], str] = lambda _: "",
 ) -> None:
     """Gives each call that has no result one, so that the conversation can go on."""
     for call in tuple(journal.transcript.open_calls):
-        journal.record(_refused(call, _UNKNOWN if may_have_acted(call) else reason))
+        text = error_text(_UNKNOWN if may_have_acted(call) else reason)
+        # It is masked before it is cut, which could cut a secret in two.
+        if printed := journal.masks.hide(plain(printed_by(call.id))):
+            text += "\n" + labelled("output", trimmed(printed, _MIN_CHARACTERS), state="stopped")
+        journal.record(ToolRan(ToolResult(call.id, text, failed=True)))
 
 
 def _rounds(calls: Sequence[ToolCall], deps: LoopDependencies) -> list[list[ToolCall]]:
@@ -150,9 +158,8 @@ async def _settled(
     if len(text) > characters * _FRAME and not outcome.delivered:  # guidance is never cut
         text, whole = trimmed(text, characters), whole or FileText(text)
     if whole:
-        text += (
-            f"\nThis was cut. For all of it, read or search the path output:{len(transcript.outputs) + 1}."
-        )
+        path = f"output:{len(transcript.outputs) + 1}"
+        text += f"\nSome lines are left out above. For all of it, read or search the path {path}."
     ran = ToolRan(
         ToolResult(call.id, text, image=outcome.image),
         changes,

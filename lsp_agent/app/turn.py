@@ -134,6 +134,7 @@ async def _run_job(
         model,
         tools,
         acts_outside,
+        tool_deps.jobs.printed_by,
         project.checks,
         context_builder,
         project.view,

@@ -16,6 +16,7 @@ MAX_JOBS = 4
 @dataclass(frozen=True)
 class Job:
     name: str
+    call_id: str  # of the call that started it
     task: asyncio.Task[Ran]
     output: Output
     snapshot: Snapshot  # what it was started on
@@ -38,8 +39,10 @@ class Jobs:
         if sum(not job.task.done() for job in self._jobs.values()) >= MAX_JOBS:
             raise ToolError("too_many", f"{MAX_JOBS} jobs are running.", "Wait for one, or stop one.")
 
-    def start(self, work: Coroutine[Any, Any, Ran], output: Output, snapshot: Snapshot, where: str) -> Job:
-        job = Job(str(next(self._numbers)), asyncio.create_task(work), output, snapshot, where)
+    def start(
+        self, call_id: str, work: Coroutine[Any, Any, Ran], output: Output, snapshot: Snapshot, where: str
+    ) -> Job:
+        job = Job(str(next(self._numbers)), call_id, asyncio.create_task(work), output, snapshot, where)
         self._jobs[job.name] = job
         return job
 
@@ -48,6 +51,10 @@ class Jobs:
             known = f"The jobs are: {', '.join(self._jobs)}." if self._jobs else "A job ends with its turn."
             raise ToolError("not_found", f"There is no job {name!r}.", known)
         return self._jobs[name]
+
+    def printed_by(self, call_id: str) -> str:
+        """What the command of a call that was cut short had printed."""
+        return "".join(job.output.take() for job in self._jobs.values() if job.call_id == call_id)
 
     def forget(self, job: Job) -> None:
         del self._jobs[job.name]

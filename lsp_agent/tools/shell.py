@@ -108,7 +108,8 @@ async def _start(arguments: ShellArguments, context: Context) -> Job:
         where = "real files, without your draft"
     else:
         where = "" if is_confined else "unsandboxed"
-    return context.jobs.start(on_the_real_tree() if is_real else on_the_draft(), output, snapshot, where)
+    work = on_the_real_tree() if is_real else on_the_draft()
+    return context.jobs.start(context.call_id, work, output, snapshot, where)
 
 
 async def _report_on(job: Job, context: Context) -> ToolOutcome:

@@ -12,6 +12,7 @@ from lsp_agent.core.questions import ALWAYS, DENY, ONCE
 from lsp_agent.core.tasks import PathScope
 from lsp_agent.core.text import Location, Position, Range
 from lsp_agent.permissions.masks import MASK
+from lsp_agent.sandbox import Output
 from tests.support.files import contents, git, skill_file, write
 from tests.support.model_server import call, calls, held, say
 from tests.support.scenario import edit, mend_cart
@@ -94,6 +95,20 @@ async def test_a_stop_ends_the_command_and_says_that_its_outcome_is_unknown(agen
     await agent.app.handle(Cancel(running.session))
     assert (await working).state == "cancelled"
     assert "outcome_unknown" in agent.results[0]
+
+
+async def test_a_stopped_command_leaves_the_model_what_it_had_printed(agent, root, model, monkeypatch):
+    printed, add = asyncio.Event(), Output.add
+    monkeypatch.setattr(Output, "add", lambda output, data: (add(output, data), printed.set()))
+    model.script(sh(f"echo halfway {TOKEN}; sleep 600"))
+    working = asyncio.create_task(agent.run("Go"))
+    running = await agent.until(lambda event: isinstance(event, Activity) and "shell" in event.detail)
+    await printed.wait()
+
+    await agent.app.handle(Cancel(running.session))
+
+    await working
+    assert "halfway [secret:" in agent.results[0]
 
 
 async def test_a_plan_runs_commands_and_keeps_none_of_their_writes(agent, root, model):
