@@ -129,6 +129,7 @@ async def run_once(
     # The sandbox would put the project's own programs first, trusted or not.
     variables = {
         "PATH": os.pathsep.join(os.get_exec_path()),
+        "NO_COLOR": "1",
         **checker.spec.variables,
         **dict(checker.check.variables),
     }

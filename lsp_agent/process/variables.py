@@ -12,8 +12,8 @@ _SECRET_NAME = re.compile(
     re.I,
 )
 _PROVIDERS = ("ANTHROPIC_", "OPENAI_", "OPENROUTER_")
-# TERM stays as it is: tests of terminal output fail under TERM=dumb.
-_QUIET = {"NO_COLOR": "1", "PAGER": "cat", "GIT_PAGER": "cat", "GIT_TERMINAL_PROMPT": "0"}
+# Neither TERM nor NO_COLOR is set: tests of terminal output fail under them.
+_QUIET = {"PAGER": "cat", "GIT_PAGER": "cat", "GIT_TERMINAL_PROMPT": "0"}
 _PROJECT_PROGRAMS = (".venv/bin", ".venv/Scripts", "venv/bin", "venv/Scripts", "node_modules/.bin")
 # Git sets these for its hooks. A test that makes a repository of its own would then act on the user's.
 _OF_A_GIT_HOOK = ("GIT_DIR", "GIT_INDEX_FILE", "GIT_WORK_TREE", "GIT_PREFIX")
