@@ -1,6 +1,7 @@
 """Runs git's plumbing commands. These calls block."""
 
 import os
+import subprocess
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -28,6 +29,7 @@ class Git:
     program: Path
     top: Path  # of the work tree. All paths start here.
     variables: Mapping[str, str] = field(default_factory=dict)
+    timeout: float | None = None  # seconds for each command
 
     @classmethod
     def at(cls, root: Path) -> "Git":
@@ -43,7 +45,11 @@ class Git:
 
     def output(self, *arguments: str, stdin: bytes = b"") -> bytes:
         settings = [word for setting in _QUIET for word in ("-c", setting)]
-        done = process.completed([str(self.program), *settings, *arguments], self.top, self.variables, stdin)
+        command = [str(self.program), *settings, *arguments]
+        try:
+            done = process.completed(command, self.top, self.variables, stdin, self.timeout)
+        except subprocess.TimeoutExpired as error:
+            raise GitFailed(f"git {arguments[0]} did not finish within {error.timeout:g} s.") from error
         if done.returncode:
             reason = " ".join(done.stderr.decode("utf-8", "replace").split())
             raise GitFailed(f"git {arguments[0]} failed: {reason[:500]}")

@@ -23,6 +23,7 @@ _OF_A_REPOSITORY = re.compile(
     r"|branch\..*\.(remote|merge)|(remote|submodule)\..*\.(url|fetch|active|promisor|partialclonefilter)"
 )
 _USER_IN_AN_ADDRESS = re.compile(r"(?<=://)[^/\s@]+@")
+_GIT_SECONDS = 10
 _SHARED_FILES = ("packed-refs", "shallow", "refs", "reftable", "info")
 
 
@@ -133,7 +134,7 @@ def _git(folder: Path, *arguments: str, index: Path | None = None, stdin: str = 
     """Git's output. It is empty if git is missing or fails, since a command can run without a repository."""
     if (program := process.program_on_path("git", folder)) is None:
         return ""
-    git = Git(program, folder, {"GIT_INDEX_FILE": str(index)} if index else {})
+    git = Git(program, folder, {"GIT_INDEX_FILE": str(index)} if index else {}, _GIT_SECONDS)
     try:
         return os.fsdecode(git.output(*arguments, stdin=os.fsencode(stdin)))
     except (GitFailed, OSError):
