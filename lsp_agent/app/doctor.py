@@ -34,7 +34,6 @@ from lsp_agent.project.private import PrivateEnvironments
 from lsp_agent.sandbox import Access, Sandbox
 from lsp_agent.system import host
 from lsp_agent.testing import Suite, Tester, all_suites
-from lsp_agent.testing.comparison import WITH_OR_WITHOUT
 from lsp_agent.workspace.snapshot import Snapshot
 from lsp_agent.workspace.tree import Tree
 
@@ -121,8 +120,7 @@ class Doctor:
             outcome = "it fails" if run.old_failures else "no result"
             if run.status == "passed":
                 outcome = "it runs"
-            detail = run.detail.removesuffix(WITH_OR_WITHOUT)  # there is no edit here
-            if facts := "; ".join(filter(None, (detail + failing, cause))):
+            if facts := "; ".join(filter(None, (run.detail + failing, cause))):
                 outcome += f": {facts}"
             yield CheckupLine("tests", f"{suite}: {outcome}", suite.is_configured and run.status != "passed")
 

@@ -19,7 +19,6 @@ TurnState = Literal[
     "context_exhausted",
     "failed",
 ]
-USERS_CHANGES = "the user's changes"  # the name of the diff that is attached when a branch is fixed
 FINISHED: tuple[TurnState, ...] = ("answered", "needs_review", "applied")
 
 
@@ -133,10 +132,9 @@ class Task:
     @property
     def request(self) -> str:
         """What the user asked for. A plan or a diff that mentions a test does not ask to have it fixed."""
-        if self.steps:
+        if self.steps or self.is_fix:
             return ""
-        attached = (each.text for each in self.attachments if each.name != USERS_CHANGES)
-        return "\n".join([self.objective, *attached])
+        return "\n".join([self.objective, *(each.text for each in self.attachments)])
 
     @property
     def title(self) -> str:

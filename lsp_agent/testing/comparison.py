@@ -9,7 +9,6 @@ from lsp_agent.testing.results import Reading
 from lsp_agent.testing.suites import Suite
 
 MAX_NAMED = 50
-WITH_OR_WITHOUT = ", with or without the edit"
 _OUTPUT_CHARACTERS = 6000
 _CANNOT_START = (126, 127)
 _ABOUT_FAILING_TESTS = re.compile(
@@ -78,7 +77,7 @@ def _with_old_failures(
 ) -> TestRun:
     old = [name for name in after.failures if name in before.failures]
     if len(old) == len(after.failures) and all(name.endswith(".py") for name in old) and after.stopped_early:
-        return replace(no_result, detail=f"{old[0]} cannot be loaded{WITH_OR_WITHOUT}")
+        return replace(no_result, detail=f"{old[0]} cannot be loaded in your files as they are")
     named = [name for name in {*after.failures, *before.failures} if is_named(name, request)]
     targeted = named or (old if is_whole and _ABOUT_FAILING_TESTS.search(request) else [])
     old = [name for name in old if name not in targeted]
@@ -93,7 +92,7 @@ def _with_old_failures(
         return replace(failed, detail="they end early, though they finish without the edit")
     no_result = replace(no_result, old_failures=tuple(old))
     if not after.passed:
-        return replace(no_result, detail=f"no test passes{WITH_OR_WITHOUT}")
+        return replace(no_result, detail="no test passes")
     if after.stopped_early or _may_end_at_a_failure(suite.command, after.output):
         return replace(
             no_result, detail="existing failures may have stopped the run, so the result is unknown"

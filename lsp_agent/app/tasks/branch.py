@@ -16,7 +16,7 @@ from lsp_agent.checkers.targets import from_editor
 from lsp_agent.core.checks import Diagnostic
 from lsp_agent.core.commands import Changes, Fix
 from lsp_agent.core.markdown import as_code, as_prose
-from lsp_agent.core.tasks import USERS_CHANGES, Attachment, PathScope, Targets, Task
+from lsp_agent.core.tasks import Attachment, PathScope, Targets, Task
 from lsp_agent.git.comparison import Comparison
 from lsp_agent.permissions import may_read
 from lsp_agent.permissions.rules import under_rules
@@ -102,7 +102,7 @@ def _as_attachment(
     for diff in diffs:
         if len(text) + len(diff) <= _MAX_DIFF_CHARACTERS:
             text += diff
-    return Attachment(USERS_CHANGES, text) if text else None
+    return Attachment("the user's changes", text) if text else None
 
 
 def _with_the_draft(comparison: Comparison, context: TaskContext) -> Comparison:
