@@ -14,7 +14,7 @@ from lsp_agent.sandbox.hidden_files import CLONE_CONFIG, hidden_within, is_hidde
 from lsp_agent.system.files import is_link
 from lsp_agent.workspace import disk
 from lsp_agent.workspace.checkout import Layout, stamp, unlisted
-from lsp_agent.workspace.ignore_rules import Ignoring, is_environment
+from lsp_agent.workspace.ignore_rules import Ignoring, holds_dependencies
 from lsp_agent.workspace.snapshot import Snapshot
 from lsp_agent.workspace.tree import Listing
 
@@ -127,7 +127,7 @@ def _survey(snapshot: Snapshot, path_scope: PathScope, exposed: Collection[Path]
     for path in unlisted(root, listing):
         place = root / path
         # A link's own name says nothing of what it would open.
-        if is_environment(place) and is_environment(place.resolve()):
+        if holds_dependencies(place) and holds_dependencies(place.resolve()):
             found.environments.append(path)
         elif path in listing.links:
             found.links.append(path)

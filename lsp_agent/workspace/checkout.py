@@ -20,7 +20,7 @@ from pathlib import Path, PurePosixPath
 from typing import TypeAlias
 
 from lsp_agent.system import files, host, names
-from lsp_agent.workspace.ignore_rules import Ignoring, is_environment
+from lsp_agent.workspace.ignore_rules import Ignoring, holds_dependencies
 from lsp_agent.workspace.traversal import Stamp
 from lsp_agent.workspace.tree import Listing, Stamps
 
@@ -74,7 +74,7 @@ class Layout:
             for child, its_target in _children(target, stamp(target.stat())):
                 if not (target.name == "node_modules" and child.name in _BUILD_CACHES):
                     self._link(f"{path}/{child.name}", child, its_target, top)
-        elif inside and "node_modules" not in inside.parts and not is_environment(target):
+        elif inside and "node_modules" not in inside.parts and not holds_dependencies(target):
             self.entries[path] = inside  # as to a workspace's own package: the real one lacks the draft
         else:
             self.entries[path] = target

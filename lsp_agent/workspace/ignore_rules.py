@@ -15,7 +15,7 @@ _LEFTOVERS = ("*.pyc", "*.egg-info", "*.tsbuildinfo", ".coverage", ".eslintcache
 _ALWAYS = GitIgnoreSpec.from_lines((*ALWAYS_IGNORED, *_LEFTOVERS))
 
 
-def is_environment(folder: Path) -> bool:
+def holds_dependencies(folder: Path) -> bool:
     with suppress(OSError):
         return (folder.name == "node_modules" and folder.is_dir()) or (folder / "pyvenv.cfg").is_file()
     return False
