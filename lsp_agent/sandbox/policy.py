@@ -73,8 +73,9 @@ def policy_for(
         if any(map(file.is_relative_to, covered)) or not any(map(file.is_relative_to, hidden))
     ]
     hidden |= {path for path in in_sight if not any(map(path.is_relative_to, asked))}
-    shown = (*covered, *asked)
     written = tuple(_existing(writable))
+    # An environment that is being installed is a toolchain too, and all of it must stay writable.
+    shown = (*(folder for folder in covered if not any(map(folder.is_relative_to, written))), *asked)
     links = {
         link: link.resolve()
         for link in _links_among([*named, *readable])

@@ -5,19 +5,20 @@ import json
 import os
 import shutil
 import sys
+from pathlib import Path
 
 import pytest
 
 from lsp_agent.app.history import prune
 from lsp_agent.app.sync import NOT_NOW, SYNC
 from lsp_agent.config.home import Home
-from lsp_agent.core.entries import Checked, Drafted
+from lsp_agent.core.entries import Checked, Drafted, Tested
 from lsp_agent.core.events import Notice
 from lsp_agent.core.questions import DENY, ONCE
 from lsp_agent.core.tasks import PathScope
 from tests.support.environment import TOOLS, download
 from tests.support.files import contents, write
-from tests.support.model_server import call, say
+from tests.support.model_server import call, calls, say
 from tests.support.package_index import as_the_user, package_index, uv_project
 from tests.support.scenario import edit
 
@@ -141,6 +142,77 @@ async def test_pip_keeps_what_the_user_installed_and_removes_what_the_draft_does
         ".venv/bin/python -m pip install -r requirements.txt (in api)",
         "api/.venv/bin/python -m pip uninstall -y slugs",
     ]
+
+
+@pytest.mark.parametrize("use", ["overlay", "copy"])
+async def test_a_new_dependency_can_bring_a_program(agent, root, model, use):
+    write(root, {"requirements.txt": "netlib==1.0\n", "a.py": ""})
+    # So that bin/python is a link to bin/python3, which makes that folder look like a toolchain's.
+    as_the_user(root, Path(sys.executable).with_name("python3"), "-m", "venv", ".venv")
+    as_the_user(root, ".venv/bin/pip", "install", "-r", "requirements.txt")
+    sandboxed(agent, use)
+    model.script(edit("requirements.txt", "1.0\n", "1.0\ntool\n"), shell("tool"), say("Done."))
+
+    await agent.run("Add the tool")
+
+    assert (installs(agent), "\n1.0\n" in agent.results[1]) == (["done"], True)
+
+
+async def test_a_command_in_the_reply_that_edits_a_manifest_has_the_new_version(agent, root, model):
+    uv_project(root)
+    sandboxed(agent, "overlay")
+    model.script(calls(BUMP, shell("python -c 'import netlib; print(netlib.get(\"\"))'")), MEND, say("Done."))
+
+    await agent.run("Upgrade")
+
+    assert "\n2.0\n" in agent.results[1]
+
+
+@pytest.mark.parametrize("language", ["python", "node"])
+async def test_the_model_reads_the_version_of_a_library_that_the_draft_has(agent, root, model, language):
+    if language == "python":
+        uv_project(root)
+        (file,) = root.glob(".venv/lib/*/site-packages/netlib/__init__.py")
+        write(root, {"src/app/__init__.py": ""})
+        bump, name = BUMP, "library:netlib/__init__.py"
+    else:
+        node_workspace(root, "npm")
+        file = root / "node_modules/pad/index.js"
+        bump, name = edit("packages/web/package.json", "1.0.0", "2.0.0"), "library:pad/index.js"
+    sandboxed(agent, "overlay")
+    reads = (call("read", path=path) for path in (name, file.relative_to(root).as_posix()))
+    model.script(bump, calls(*reads, call("search", path=name, query="'")), say("Read."))
+
+    await agent.run("Upgrade")
+
+    assert ["'2.0" in text for text in agent.results[1:]] == [True] * 3
+
+
+async def test_a_rule_on_the_users_environment_holds_for_the_drafts(agent, root, model):
+    uv_project(root)
+    sandboxed(agent, "overlay")
+    agent.settings["permissions"]["deny"] = ["read(.venv/lib/*/site-packages/netlib/__init__.py)"]
+    model.script(MEND, BUMP, call("search", path="library:netlib", query="return"), say("It is denied."))
+
+    await agent.run("Upgrade")
+
+    assert ("not_permitted" in agent.results[2], "'2.0'" in model.requests[-1].text) == (True, False)
+
+
+async def test_tests_that_lack_the_drafts_dependencies_do_not_go_back_to_the_model(agent, root, model):
+    uv_project(root)
+    agent.settings["tests"] = {"command": "python -c 'import app'"}
+    agent.answers = [DENY]
+    model.script(
+        edit("pyproject.toml", '"netlib==1.0"', '"netlib==1.0", "slugs"'),
+        edit("src/app/__init__.py", "import netlib", "import netlib\nimport slugs", done="Added."),
+    )
+
+    await agent.run("Add slugs")
+
+    tests = agent.entries(Tested)[-1].run
+    assert (tests.status, len(model.requests)) == ("failed", 2)
+    assert "dependencies are not installed" in tests.headline
 
 
 async def test_a_bump_in_a_uv_workspace_reaches_the_members_that_use_it(agent, root, model):
