@@ -5,7 +5,7 @@ import os
 import tempfile
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from weakref import WeakKeyDictionary
@@ -50,11 +50,29 @@ class Private:
 
     def program(self, users: Path) -> Path:
         """The private copy of one of the project's programs, which the draft may have upgraded."""
+        return self.counterpart(users) if self.counterpart(users).exists() else users
+
+    def counterpart(self, users: Path) -> Path:
+        """What stands in for a file of the user's environment. Any other file stands for itself."""
         for path, folder in self.replaced.items():
-            place = self.workspace.root / path
-            if users.is_relative_to(place) and (folder / users.relative_to(place)).exists():
+            if users.is_relative_to(place := self.workspace.root / path):
                 return folder / users.relative_to(place)
         return users
+
+    def original(self, file: Path) -> Path:
+        """Where a file of a private environment would lie in the user's. Any other file stands for itself."""
+        for site, each in self.installations.items():
+            if file.is_relative_to(each.folder):
+                top = site.place if site.language == "python" else self.workspace.root
+                return top / file.relative_to(each.folder)
+        return file
+
+    @cached_property
+    def as_installed(self) -> Workspace:
+        """For finding libraries. The user's come last, as a private environment may only lie over theirs."""
+        packages = self.workspace.packages
+        private = (replace(package, environment=self.environment(package)) for package in packages)
+        return replace(self.workspace, packages=tuple(dict.fromkeys((*private, *packages))))
 
     def environment(self, package: Package) -> Path | None:
         """The package's private environment, or else the user's."""

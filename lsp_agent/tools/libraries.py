@@ -6,8 +6,10 @@ from pathlib import Path
 
 from lsp_agent import permissions
 from lsp_agent.core.errors import ToolError
+from lsp_agent.core.tasks import PathScope
 from lsp_agent.project import Workspace
 from lsp_agent.project.libraries import folder_of_library, is_installed_for, path_of
+from lsp_agent.project.private import Private
 from lsp_agent.tools.context import Context
 
 PREFIX = "library:"
@@ -18,25 +20,36 @@ async def path_in_a_library(name: str, context: Context) -> str | None:
 
     The result is absolute where it lies outside the project. It is None for any other name.
     """
-    if "\0" in name or not (name.startswith(PREFIX) or await asyncio.to_thread(_leads_out, name, context)):
-        return None
-    workspace = (await context.checks.selection(context.snapshot)).workspace
-    path = await asyncio.to_thread(_resolved, name, workspace)
+    path = None if "\0" in name else await asyncio.to_thread(_resolved, name, context)
     if path and path != ".":
         permissions.require_readable(context.path_scope, path)
     return path
 
 
-def _leads_out(name: str, context: Context) -> bool:
-    root = context.snapshot.root
-    return not Path(os.path.realpath(root / name)).is_relative_to(root)
-
-
-def _resolved(name: str, workspace: Workspace) -> str | None:
-    root = workspace.root
-    named = _named(name.removeprefix(PREFIX).strip(), workspace) if name.startswith(PREFIX) else root / name
+def _resolved(name: str, context: Context) -> str | None:
+    """A draft that changes the dependencies has libraries of its own."""
+    snapshot, installs = context.snapshot, context.sandbox.private
+    root = snapshot.root
+    if name.startswith(PREFIX):
+        named = _named(name.removeprefix(PREFIX).strip(), installs.find(snapshot).as_installed)
+    else:
+        named = installs.find(snapshot).counterpart(root / name) if installs.key(snapshot) else root / name
     file = Path(os.path.realpath(named))
-    return path_of(file, root) if file.is_relative_to(root) or is_installed_for(workspace, file) else None
+    if file.is_relative_to(root):
+        return path_of(file, root) if name.startswith(PREFIX) else None
+    private = installs.find(snapshot)
+    if not is_installed_for(private.as_installed, file):
+        return None
+    if private.original(file) != file and any(layer.unreadable for layer in context.path_scope.layers):
+        _require_readable_originals(file, private, context.path_scope)
+    return file.as_posix()
+
+
+def _require_readable_originals(place: Path, private: Private, path_scope: PathScope) -> None:
+    """The user's rules name their own environment, and hold for a private one too."""
+    for file in place.rglob("*") if place.is_dir() else [place]:
+        if file.is_file() and not permissions.is_secret(file.as_posix()):  # which is left out anyway
+            permissions.require_readable(path_scope, path_of(private.original(file), private.workspace.root))
 
 
 def _named(name: str, workspace: Workspace) -> Path:

@@ -6,6 +6,7 @@ import pytest
 
 from lsp_agent.core.errors import ToolError
 from lsp_agent.core.tasks import PathScope
+from lsp_agent.tools.context import Context
 from lsp_agent.tools.ripgrep import matching_lines
 from lsp_agent.tools.search import SearchArguments, search
 
@@ -129,8 +130,9 @@ async def test_a_regex_sent_as_plain_text_gets_a_hint(project):
 
 async def test_a_search_out_of_time_says_so(project):
     project.write({"a.py": "ab\n"})
+    context = Context(**vars(project.context), **vars(project.tool_deps), unlisted=())
     with pytest.raises(ToolError, match="stopped after 0 seconds"):
-        await search(SearchArguments(query="a"), project.context, time_limit=0)
+        await search(SearchArguments(query="a"), context, time_limit=0)
 
 
 @pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="holds ripgrep up with a named pipe")
