@@ -22,6 +22,7 @@ from lsp_agent.permissions import is_secret, reads_everything
 from lsp_agent.permissions.paths import literal_pattern
 from lsp_agent.permissions.rules import under_rules
 from lsp_agent.project import workspace_of
+from lsp_agent.project.dependencies import uninstalled
 from lsp_agent.sandbox import Access
 from lsp_agent.sandbox.repository import tracked_files
 from lsp_agent.symbols.paths import is_test
@@ -143,9 +144,15 @@ class TestRunner:
                 result = TestRun("not_run", str(trouble).rstrip("."), plan.command)
             if judged == await self._fingerprint(self._view()):
                 break
+        if result.status == "failed" and await asyncio.to_thread(self._lacks_dependencies, snapshot):
+            result = replace(result, lacks_dependencies=True)
         result = replace(result, judged=judged)
         self._journal.record(Tested(result))
         return result
+
+    def _lacks_dependencies(self, snapshot: Snapshot) -> bool:
+        private = self._project.private.find(snapshot)
+        return any(each.wanted for each in uninstalled(snapshot, private.workspace, private))
 
     async def _tester(
         self, snapshot: Snapshot, permit: Callable[[Suite | None], Awaitable[Access]]

@@ -123,7 +123,7 @@ KEYS: dict[type, dict[str, str]] = {
     Traits: _keys("mode owner", mark="bom"),
     TestRun: _keys(
         "status detail command judged failures old_failures output flaky cause is_excused changed_lines "
-        "unmeasured new_tests"
+        "unmeasured new_tests lacks_dependencies"
     ),
     ChangedLine: _keys("path line has_run"),
     NewTest: _keys("name without_draft"),

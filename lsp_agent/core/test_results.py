@@ -39,6 +39,7 @@ class TestRun:
     changed_lines: tuple[ChangedLine, ...] | None = None  # None where nothing could be measured
     unmeasured: tuple[str, ...] = ()  # each changed source file that was not measured, with the reason
     new_tests: tuple[NewTest, ...] = ()
+    lacks_dependencies: bool = False  # it failed while those that the draft asks for were not installed
 
     @property
     def allows_applying(self) -> bool:
@@ -53,6 +54,8 @@ class TestRun:
             facts.append(f"{counted(len(self.old_failures), 'test')} failed without the edit too")
         if self.cause not in self.detail:
             facts.append(self.cause)
+        if self.lacks_dependencies:
+            facts.append("the edit's dependencies are not installed, which may be the cause")
         said = "; ".join(filter(None, facts))
         command = f" ({self.command})" if self.command else ""
         outcome = f"Tests {self.status.replace('_', ' ')}{command}"

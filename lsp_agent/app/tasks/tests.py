@@ -80,7 +80,7 @@ class FollowUps:
 
     def _follow_up_for(self, tests: TestRun) -> FollowUp | None:
         if tests.status == "failed":
-            return MEND
+            return None if tests.lacks_dependencies else MEND
         asked = self._context.transcript.state.asked
         if self._has_asked_to_strengthen or not asked:
             return None
