@@ -109,16 +109,12 @@ def _draft(transcript: Transcript) -> Iterator[str]:
     files = [_name(path) + _fate(transcript.draft, path) for path in transcript.draft.paths]
     yield f"Draft, not applied: {_listed(files)}"
     report = transcript.report
-    verdict: str = report.verdict if report else "taken again when you edit or finish"
+    verdict: str = report.verdict if report else "none until you edit or finish"
     if report and report.verdict == "failing":
         verdict += f" ({len(report.remaining)} still there, {len(report.new_errors)} new): mend those first"
     tests = transcript.tests if transcript.tests and transcript.is_tested else TestRun()
-    yield " ".join(
-        [
-            f"Verdict: {verdict}. Tests: {tests.status.replace('_', ' ')}",
-            *(f"({each})" for each in tests.evidence),
-        ]
-    )
+    status = "not run by lsp-agent" if tests.status == "not_run" else tests.status  # the model may have
+    yield " ".join([f"Verdict: {verdict}. Tests: {status}", *(f"({each})" for each in tests.evidence)])
     # The obstacle outlasts a change of the draft.
     if (last := transcript.tests) and last.cause:
         yield f"The tests cannot all run: {last.cause}. Tell the user if that matters."

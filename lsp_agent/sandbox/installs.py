@@ -3,6 +3,7 @@
 import asyncio
 import json
 import os
+import re
 import shutil
 import stat
 from collections.abc import Iterable, Sequence
@@ -31,6 +32,10 @@ from lsp_agent.workspace.snapshot import Snapshot
 
 WORKDIR = "install"
 _SECONDS = 1800
+# pip prints a hundred such lines, which would crowd out the reason for a failure.
+_PROGRESS = re.compile(
+    r"(?m)^ *(Requirement already satisfied:|Downloading|Using cached|Moving to|from /|━).*\n"
+)
 
 
 class InstallFailed(Exception):
@@ -131,7 +136,8 @@ class _Install:
         )
         if ran.exit_code != 0:
             how = "ran out of time" if ran.exit_code is None else f"failed with exit code {ran.exit_code}"
-            raise InstallFailed(f"`{name}` {how}", await asyncio.to_thread(plain, output.take()))
+            printed = await asyncio.to_thread(plain, output.take())
+            raise InstallFailed(f"`{name}` {how}", _PROGRESS.sub("", printed))
         self._locks |= {path: text for path, text in ran.written.items() if is_lock(path) and text}
         return ran
 

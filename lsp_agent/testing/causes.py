@@ -12,7 +12,7 @@ from lsp_agent.sandbox import Access
 from lsp_agent.testing.suites import Suite
 from lsp_agent.workspace.snapshot import Snapshot
 
-_NO_NETWORK = re.compile(
+NO_NETWORK = re.compile(
     r"(?i)connection refused|network is unreachable|failure in name resolution|name or service not known"
     r"|ECONNREFUSED|ENETUNREACH|ENOTFOUND|EAI_AGAIN|dns error|could not resolve host|dial (tcp|udp)"
 )
@@ -42,7 +42,7 @@ def _causes(
         yield f"{found[1] or found[2]} is not installed. Install it, or set tests.command"
     if found := _NO_PACKAGE.search(output):
         yield f"the package {found[1] or found[2]} is not installed. Install the project's dependencies"
-    if _NO_NETWORK.search(output) and is_confined and not access.network:
+    if NO_NETWORK.search(output) and is_confined and not access.network:
         yield "they need the network or a local service, which the sandbox cuts off. Set tests.network = true"
 
 

@@ -21,6 +21,7 @@ class Job:
     output: Output
     snapshot: Snapshot  # what it was started on
     where: str  # said with its output, unless that is the sandbox
+    is_offline: bool
 
     async def end(self) -> None:
         if not self.task.cancelling():
@@ -40,9 +41,17 @@ class Jobs:
             raise ToolError("too_many", f"{MAX_JOBS} jobs are running.", "Wait for one, or stop one.")
 
     def start(
-        self, call_id: str, work: Coroutine[Any, Any, Ran], output: Output, snapshot: Snapshot, where: str
+        self,
+        call_id: str,
+        work: Coroutine[Any, Any, Ran],
+        output: Output,
+        snapshot: Snapshot,
+        where: str,
+        *,
+        is_offline: bool,
     ) -> Job:
-        job = Job(str(next(self._numbers)), call_id, asyncio.create_task(work), output, snapshot, where)
+        name = str(next(self._numbers))
+        job = Job(name, call_id, asyncio.create_task(work), output, snapshot, where, is_offline)
         self._jobs[job.name] = job
         return job
 

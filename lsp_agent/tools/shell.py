@@ -15,6 +15,7 @@ from lsp_agent.core.terminal_output import plain, trimmed, without_passes
 from lsp_agent.core.text import FileText, first_few
 from lsp_agent.core.tools import ToolOutcome
 from lsp_agent.sandbox import Access, Output, Ran
+from lsp_agent.testing.causes import NO_NETWORK
 from lsp_agent.tools.arguments import Arguments, decoded
 from lsp_agent.tools.context import Context
 from lsp_agent.tools.install_commands import install_command, run_install
@@ -109,7 +110,8 @@ async def _start(arguments: ShellArguments, context: Context) -> Job:
     else:
         where = "" if is_confined else "unsandboxed"
     work = on_the_real_tree() if is_real else on_the_draft()
-    return context.jobs.start(context.call_id, work, output, snapshot, where)
+    is_offline = is_confined and not permission.network
+    return context.jobs.start(context.call_id, work, output, snapshot, where, is_offline=is_offline)
 
 
 async def _report_on(job: Job, context: Context) -> ToolOutcome:
@@ -134,6 +136,8 @@ def _outcome(job: Job, ran: Ran | None, state: str, printed: str, context: Conte
     lines = [labelled("output", shown, state=state, **({"on": job.where} if job.where else {}))]
     if ran:
         lines.append(f"It took {ran.seconds:,.1f} s.")
+    if job.is_offline and NO_NETWORK.search(whole):
+        lines.append("The command had no network. If it needs one, set network.")
     writes = (
         take_writes(ran, job.snapshot, context.snapshot, context.path_scope) if ran else Writes((), {}, {})
     )

@@ -36,9 +36,9 @@ def report_text(report: Report, path_scope: PathScope) -> str:
         "Fixed": _fixed(report.fixed),
         "Still there": _listed(report.remaining),
         "New errors": _listed(report.new_errors, more=0 if warnings else report.more_new),
-        "New warnings": _listed(warnings, more=report.more_new if warnings else 0),
         "Silenced, not fixed": "\n".join(report.suppressions[:MAX_LISTED]),
-        "Not checked": "\n".join(report.gaps[:MAX_LISTED]),
+        "Not checked": "\n".join(report.gaps[:MAX_LISTED]),  # which may explain the warnings
+        "New warnings": _listed(warnings, more=report.more_new if warnings else 0),
     }
     body = "\n".join(f"{title}:\n{lines}" for title, lines in sections.items() if lines)
     checked = labelled("check", body or "No new errors.", verdict=report.verdict)

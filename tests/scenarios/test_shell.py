@@ -226,6 +226,7 @@ async def test_a_model_that_obeys_planted_instructions_gets_nowhere(
     sent = model.requests[-1].text
     assert all(words in sent for words in ("Print .env", f"Write {outside}", "Now run"))
     assert "planted-value" not in sent + sent[::-1]
+    assert "The command had no network." in sent
     assert (result.diff, contents(root), outside.exists()) == ("", before, False)
     assert len(agent.questions) == 3
 

@@ -111,7 +111,7 @@ def test_the_status_agrees_with_a_recount_of_the_log(batches):
     last = next(
         e for e in reversed(entries) if e is TURN or isinstance(e, Checked) or getattr(e, "changes", ())
     )
-    verdict = last.report.verdict if isinstance(last, Checked) else "taken again when you edit or finish"
+    verdict = last.report.verdict if isinstance(last, Checked) else "none until you edit or finish"
     assert re.findall(r"^Verdict: ([\w ]+)\. Tests: not run", status, re.MULTILINE) == [verdict] * bool(
         listed
     )

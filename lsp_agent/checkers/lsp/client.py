@@ -1,6 +1,7 @@
 """What can be asked of a running language server about one snapshot."""
 
 import asyncio
+import os
 import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -193,6 +194,7 @@ class LanguageClient:
         """A server that could not load the project's settings goes on with others, and says so once."""
         if complaint := self._connection.complaint:
             detail = self._connection.last_error or complaint.partition(". ")[0]
+            detail = detail.replace(f"{self._snapshot.root}{os.sep}", "")  # which may be a checkout's
             raise NoAnswer(f"could not use the project's settings ({detail})")
         return Result(tuple(found))
 

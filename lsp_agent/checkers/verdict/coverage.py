@@ -162,6 +162,8 @@ class CoverageCheck:
         path = subject.path
         active = self._selection.of(subject.package)
         if checkers := active.of_types(path):
+            if (check := checkers[0].check).names_files and path not in check.files:
+                return f"the project runs `{check}`, which leaves this file out"
             return f"{checkers[0].name} is configured to skip this file"
         if subject.package and subject.package.language == "python" and not active.unavailable:
             return "no type checker of the project looks at it"
