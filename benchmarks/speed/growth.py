@@ -105,6 +105,6 @@ def row(make: Scenario, usual: int) -> str:
 if __name__ == "__main__":
     processes.isolate()
     print("| | Counts | Seconds of CPU | Growth | Peak MiB | Growth |\n|---|---|---|---|---|---|")
-    for part, size in ((diagnostics, 700), (hunks, 700), (packages, 10), (steps, 50)):
+    for part, size in ((diagnostics, 3000), (hunks, 700), (packages, 10), (steps, 50)):
         if part.__name__ in sys.argv[1:] or not sys.argv[1:]:
             print(row(part, size), flush=True)
