@@ -3,6 +3,9 @@
     python -m benchmarks.edits GIT_DIRECTORY... [--hunks 400] [--seed 1] [--show]
 
 A file starts as its commit left it, with one hunk undone. The right result is the commit's own bytes.
+A hunk has one meaning if the file has its old text once, ignoring blanks and the shape of quotes, and the
+slip kept its bytes recoverable. The published figures are from pallets/flask, gin-gonic/gin, colinhacks/zod
+and jqlang/jq.
 """
 
 import argparse

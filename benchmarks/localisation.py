@@ -5,6 +5,10 @@
 
 ISSUES_JSONL has an issue a line, with `repo`, `base_commit`, `problem_statement` and `patch` under the key
 `meta_data`. CLONES_FOLDER has a git clone for each repository, named `name` or `owner__name`.
+The published figures use gersteinlab/LocAgent's
+`evaluation/loc_output/locagent/claude_3-5/loc_outputs.jsonl`, without Django, matplotlib and scikit-learn.
+Those three were held out, and each of their issues was ranked on the newest of 15 releases to which its fix
+still applies. For 41 of 160 there was none. The last two were wheels, with no examples to mislead a ranking.
 
 With `commits`, a commit's message is the query, on its parent. The newest commits are taken that have a
 subject of three words or more, and modify one to five source files that are not tests. Those are the answer.

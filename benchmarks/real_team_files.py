@@ -4,6 +4,10 @@ python -m benchmarks.real_team_files CHECKOUT...
 
 Each file is put, unchanged, into an empty project. Then each field is taken out in turn. If neither what is
 loaded nor what is named changes, the field is dropped silently. Nothing is started or contacted.
+
+The published figures are from anthropics/claude-plugins-official, github/awesome-copilot,
+PatrickJS/awesome-cursorrules, getsentry/sentry-mcp, eyaltoledano/claude-task-master,
+disler/claude-code-hooks-mastery, ChrisWiles/claude-code-showcase and trailofbits/claude-code-config.
 """
 
 import json

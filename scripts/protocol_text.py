@@ -1,4 +1,4 @@
-"""The plugin protocol as a reference page and as TypeScript, from its Python types."""
+"""The plugin protocol as a table of methods and as TypeScript, from its Python types."""
 
 import dataclasses
 from collections.abc import Iterator
@@ -50,20 +50,10 @@ def summary(message: type) -> str:
 
 
 def reference() -> Iterator[str]:
-    yield from ("| Method | Sent by | Parameters | Result | Meaning |", "|---|---|---|---|---|")
+    yield from ("| Method | Sent by | Types | Meaning |", "|---|---|---|---|")
     for method in protocol.METHODS:
-        params, result = (
-            f"[{k.__name__}](#{k.__name__.lower()})" if k else "" for k in (method.params, method.result)
-        )
-        yield f"| `{method.name}` | {method.sender} | {params} | {result} | {method.summary} |"
-    for message in MESSAGES:
-        yield from ("", f"### {message.__name__}", *(("", summary(message)) if summary(message) else ()))
-        if rows := [*fields(message)]:
-            yield from ("", "| Field | Type | Meaning |", "|---|---|---|")
-            yield from (
-                f"| `{name}` | `{kind.replace('|', chr(92) + '|')}` | {meaning} |"
-                for name, kind, meaning in rows
-            )
+        types = " → ".join(kind.__name__ for kind in (method.params, method.result) if kind)
+        yield f"| `{method.name}` | {method.sender} | {types} | {method.summary} |"
 
 
 def typescript() -> Iterator[str]:

@@ -32,6 +32,8 @@ Layer = Literal["pruned", "digested", "cleared", "summarised"]
 
 @dataclass(frozen=True)
 class Opened:
+    """The first entry: the session's id, the project's root, and the kind of client that began it."""
+
     session: str
     root: str
     client: Client
@@ -104,6 +106,8 @@ class Delegated:
 
 @dataclass(frozen=True)
 class TurnStarted:
+    """A task begins: its objective, readable and editable paths, limits and targets."""
+
     task: Task
 
 
@@ -116,6 +120,8 @@ class Retargeted:
 
 @dataclass(frozen=True)
 class Prompted:
+    """A message to the model, in parts, with the files that it shows."""
+
     parts: tuple[ContentPart, ...]
     shown: tuple[Shown, ...] = ()
     aside: bool = False  # not the briefing that goes before a step
@@ -140,6 +146,8 @@ class Requested:
 
 @dataclass(frozen=True)
 class ToolRan:
+    """One call's result, with its changes to the draft and any new to-do list."""
+
     result: ToolResult
     changes: tuple[FileChange, ...] = ()
     shown: tuple[Shown, ...] = ()
@@ -173,6 +181,8 @@ class Stepped:
 
 @dataclass(frozen=True)
 class Tested:
+    """A run of the project's tests."""
+
     run: TestRun
 
 
@@ -199,6 +209,8 @@ class Drafted:
 
 @dataclass(frozen=True)
 class Reviewed:
+    """The user accepted or rejected hunks, or a plan."""
+
     accepted: bool
     hunks: tuple[str, ...]  # each described in a line
     changes: tuple[FileChange, ...]
@@ -261,6 +273,8 @@ class Renamed:
 
 @dataclass(frozen=True)
 class TurnEnded:
+    """The state that a turn ended in, and its summary."""
+
     state: TurnState
     summary: str  # empty when the user cancelled and there is nothing else to say
     key: KeyNeeded | None = None

@@ -1,5 +1,5 @@
 ---@meta
---- The parts of the server's messages that are read here. `docs/protocol.md` explains them.
+--- The parts of the server's messages that are read here. `vscode-extension/src/protocol.ts` explains them.
 
 ---@alias lsp_agent.Tone 'normal'|'good'|'warning'|'error'
 ---@alias lsp_agent.Standing 'checking'|'verified'|'unchecked'|'suppressed'|'failing'|'tests_failed'
