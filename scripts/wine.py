@@ -4,6 +4,9 @@
 
 It needs Linux on x86-64 with Debian's wine, wine64, binutils and iproute2, micromamba and uv. What it
 fetches stays in .tools/wine. The tests have a home of their own, and no network but loopback.
+
+Wine 8 makes neither junctions nor symbolic links, has no working PowerShell, and cannot fork in MSYS's Bash.
+Its cmd.exe expands a `%` in an argument twice, so such arguments are untested.
 """
 
 import os

@@ -71,7 +71,7 @@ async def install_dependencies(context: TaskContext) -> bool:
     locks = await asyncio.to_thread(_new_locks, project, snapshot)
     texts = {path: text for path, text in locks.items() if may_edit(transcript.task.path_scope, path)}
     joining = await asyncio.to_thread(snapshot.changes_for, texts)
-    sentences = [f"Installed in a private environment: {_commands(done)}."] if done else []
+    sentences = [f"Installed privately, for checks and commands: {_commands(done)}."] if done else []
     if done and (versions := await asyncio.to_thread(_new_versions, project, snapshot)):
         sentences.append(f"It has {', '.join(first_few(versions, _MAX_NAMED))}.")
     for path in locks:

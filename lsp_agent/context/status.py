@@ -104,7 +104,7 @@ def _calls(transcript: Transcript) -> Iterator[str]:
 
 def _draft(transcript: Transcript) -> Iterator[str]:
     if not transcript.draft:
-        yield "Draft: empty. Tests: not run"
+        yield "Draft: empty"
         return
     files = [_name(path) + _fate(transcript.draft, path) for path in transcript.draft.paths]
     yield f"Draft, not applied: {_listed(files)}"
@@ -113,8 +113,8 @@ def _draft(transcript: Transcript) -> Iterator[str]:
     if report and report.verdict == "failing":
         verdict += f" ({len(report.remaining)} still there, {len(report.new_errors)} new): mend those first"
     tests = transcript.tests if transcript.tests and transcript.is_tested else TestRun()
-    status = "not run by lsp-agent" if tests.status == "not_run" else tests.status  # the model may have
-    yield " ".join([f"Verdict: {verdict}. Tests: {status}", *(f"({each})" for each in tests.evidence)])
+    status = f"Automatic tests: {tests.status.replace('_', ' ')}"  # as opposed to the model's own commands
+    yield " ".join([f"Verdict: {verdict}. {status}", *(f"({each})" for each in tests.evidence)])
     # The obstacle outlasts a change of the draft.
     if (last := transcript.tests) and last.cause:
         yield f"The tests cannot all run: {last.cause}. Tell the user if that matters."

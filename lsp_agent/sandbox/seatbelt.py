@@ -20,6 +20,7 @@ _SERVICES = (
     "bsd.dirhelper",
     "PowerManagement.control",
 )
+# The keychain is reached through SecurityServer too, so these come only with the network.
 _NETWORK_SERVICES = (
     *("SecurityServer", "trustd", "trustd.agent", "ocspd"),  # they verify certificates
     *("networkd", "dnssd.service", "SystemConfiguration.configd", "SystemConfiguration.DNSConfiguration"),

@@ -172,7 +172,7 @@ async def test_the_status_carries_the_list_the_draft_and_what_to_do_about_failur
         "The same edit failed 3 times: read the file again, or ask\n"
         "Warning: 3 steps in a row only failed or repeated. At 7 the turn ends: change course, or ask\n"
         "Draft, not applied: shop/cart.py\n"
-        "Verdict: verified. Tests: not run by lsp-agent\n"
+        "Verdict: verified. Automatic tests: not run\n"
         "[>] Mend the cart\n"
         "[ ] Tell\n"
         "</agent_status>"

@@ -112,9 +112,9 @@ def test_the_status_agrees_with_a_recount_of_the_log(batches):
         e for e in reversed(entries) if e is TURN or isinstance(e, Checked) or getattr(e, "changes", ())
     )
     verdict = last.report.verdict if isinstance(last, Checked) else "none until you edit or finish"
-    assert re.findall(r"^Verdict: ([\w ]+)\. Tests: not run", status, re.MULTILINE) == [verdict] * bool(
-        listed
-    )
+    assert re.findall(r"^Verdict: ([\w ]+)\. Automatic tests: not run", status, re.MULTILINE) == [
+        verdict
+    ] * bool(listed)
 
     lists = [entry.todo for entry in entries if getattr(entry, "todo", None)]
     assert re.findall(r"^\[>\] (.*)", status, re.MULTILINE) == [items[0].text for items in lists[-1:]]
