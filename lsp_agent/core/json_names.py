@@ -127,7 +127,7 @@ KEYS: dict[type, dict[str, str]] = {
     ),
     ChangedLine: _keys("path line has_run"),
     NewTest: _keys("name without_draft"),
-    Attachment: _keys("name text image"),
+    Attachment: _keys("name text image is_background"),
     Task: _keys(
         "objective limits targets selection diagnostics open_files attachments caption "
         "by_user is_plan criteria steps workflow arguments is_fix",

@@ -108,6 +108,7 @@ class Attachment:
     name: str
     text: str
     image: Image | None = None
+    is_background: bool = False  # we added it, and what it mentions is not asked for
 
 
 @dataclass(frozen=True)
@@ -132,9 +133,10 @@ class Task:
     @property
     def request(self) -> str:
         """What the user asked for. A plan or a diff that mentions a test does not ask to have it fixed."""
-        if self.steps or self.is_fix:
+        if self.steps:
             return ""
-        return "\n".join([self.objective, *(each.text for each in self.attachments)])
+        attached = (each.text for each in self.attachments if not each.is_background)
+        return "\n".join([self.objective, *attached])
 
     @property
     def title(self) -> str:

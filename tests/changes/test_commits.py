@@ -69,9 +69,10 @@ def test_a_silencer_must_be_gone_for_the_fix_to_count(repo, model):
     assert "still there: shop/new.py:1" in first.err
 
 
-def test_a_test_that_the_branch_broke_must_pass_for_the_fix_to_count(repo, model):
+def test_a_test_that_the_branch_broke_must_pass_and_an_older_failure_need_not(repo, model):
     program("bwrap")
-    write(repo, CART_TEST)
+    older = CART_TEST["test_cart.py"].replace("test_an_empty_cart", "test_an_old_wish").replace("0)", "9)")
+    write(repo, CART_TEST | {"test_older.py": older})
     commit_all(repo)
     change(repo, "shop/cart.py", "return sum(item.price", "return 1 + sum(item.price")
     model.script(

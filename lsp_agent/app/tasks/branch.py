@@ -67,7 +67,7 @@ async def fix_changes(context: TaskContext, since: str) -> Outcome:
     if changes:
         attachments.append(changes)
     if tests.status == "failed":
-        attachments.append(Attachment("tests", f"$ {tests.command}\n{tests.output}"))
+        attachments.append(Attachment("tests", f"$ {tests.command}\n{tests.output}", is_background=True))
     task = Task(
         _MEND,
         PathScope(),
@@ -102,7 +102,7 @@ def _as_attachment(
     for diff in diffs:
         if len(text) + len(diff) <= _MAX_DIFF_CHARACTERS:
             text += diff
-    return Attachment("the user's changes", text) if text else None
+    return Attachment("the user's changes", text, is_background=True) if text else None
 
 
 def _with_the_draft(comparison: Comparison, context: TaskContext) -> Comparison:
