@@ -23,7 +23,9 @@ async def test_reads_run_at_the_same_time_and_are_logged_in_call_order():
     journal.record(TurnStarted(Task("Go", PathScope(), Limits(1, 1, 1000))))
     journal.record(Requested(Attempt(Reply("m", calls=calls)), None, None, 0, None))
     tools = SimpleNamespace(run=run, only_reads=lambda _: True)
-    deps = SimpleNamespace(tools=tools, view=lambda _: None, acts_outside=lambda _: False)
+    deps = SimpleNamespace(
+        tools=tools, view=lambda _: None, acts_outside=lambda _: False, printed_by=lambda _: ""
+    )
 
     await run_calls(journal, deps, calls)
 
