@@ -64,11 +64,11 @@ def _ignored_folders(root: Path, listing: Listing) -> list[str]:
 def _nearest_ignored_key_files(root: Path, listing: Listing) -> Iterator[Path]:
     folders = _ignored_folders(root, listing)
     for folder in islice(folders, _NEAREST_FOLDERS):
-        if not holds_dependencies(root / folder):
-            _, subfolders, files = next(os.walk(root / folder), ("", [], []))
+        _, subfolders, files = next(os.walk(root / folder), ("", [], []))
+        yield from (root / folder / name for name in files if holds_secrets(f"{folder}/{name}"))
+        if not holds_dependencies(root / folder):  # only its top may have the user's files, such as pip.conf
             paths = (f"{folder}/{name}" for name in subfolders)
             folders += (path for path in paths if not (root / path).is_symlink())
-            yield from (root / folder / name for name in files if holds_secrets(f"{folder}/{name}"))
 
 
 def _all_ignored_key_files(root: Path, listing: Listing) -> Iterator[Path]:

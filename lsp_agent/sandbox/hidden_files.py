@@ -2,6 +2,8 @@
 
 Such a folder may hold a million files, and it is searched before every command. So only entries with a
 suspect name are matched against the rules, and a folder is listed again only when it has changed.
+
+Installed packages are not searched. They are public, and hold certificates that programs need.
 """
 
 import os
@@ -20,9 +22,7 @@ from lsp_agent.workspace.traversal import Stamp
 
 CLONE_CONFIG = ".git/config"  # of a nested clone. They may hold a credential, and git works without them.
 _NEVER_ENTERED = (".git", "__pycache__", "node_modules")
-# Installed packages and build caches are large, and hold certificates that programs need.
-_CACHE_MARKERS = ("conda-meta", "CACHEDIR.TAG", ".dist-info")
-_CACHE_DEPTH = 2  # from the ignored folder. A build may copy a key file to its top.
+_ENVIRONMENT_MARKERS = ("pyvenv.cfg", "conda-meta")
 _SETTLED_SECONDS = 2  # until the disk's clock ticks, a further change may leave a folder's stamp as it is
 
 
@@ -32,8 +32,7 @@ class _Entries:
 
     folders: tuple[str, ...] = ()
     suspects: frozenset[str] = frozenset()  # of files and of folders
-    is_cache: bool = False
-    is_environment: bool = False
+    installed: frozenset[str] = frozenset()
     is_clone: bool = False
 
 
@@ -45,27 +44,24 @@ def hidden_within(root: Path, top: str, path_scope: PathScope, exposed: Collecti
     """Yield the files and whole folders to hide, of one ignored folder."""
     pending = [(top, suspect_names(path_scope), True, False)]
     while pending:
-        folder, names, is_suspect, is_in_a_cache = pending.pop()
+        folder, names, is_suspect, is_installed = pending.pop()
         if is_suspect and is_hidden(root, f"{folder}/any file", path_scope, exposed):
             may_be_unlocked = path_scope.unlocked and is_secret(folder)
             if not (may_be_unlocked or any(shown.is_relative_to(root / folder) for shown in exposed)):
                 yield folder
                 continue
             names = ANY_NAME  # each file in it is decided on its own
+        elif is_installed:
+            continue
 
         entries = _entries(f"{root}/{folder}", names)
-        if entries.is_environment:
-            continue
         files = [f"{folder}/{name}" for name in entries.suspects.difference(entries.folders)]
         if entries.is_clone:
             files.append(f"{folder}/{CLONE_CONFIG}")
         yield from (path for path in files if is_hidden(root, path, path_scope, exposed))
 
-        is_in_a_cache = is_in_a_cache or entries.is_cache
-        depth = folder.count("/") - top.count("/") + 1
-        if depth < _CACHE_DEPTH or not is_in_a_cache:
-            for name in entries.folders:
-                pending.append((f"{folder}/{name}", names, name in entries.suspects, is_in_a_cache))
+        for name in entries.folders:
+            pending.append((f"{folder}/{name}", names, name in entries.suspects, name in entries.installed))
 
 
 def _entries(folder: str, names: SuspectNames) -> _Entries:
@@ -86,10 +82,20 @@ def _list(folder: str, names: SuspectNames) -> _Entries:
     with os.scandir(folder) as listing:
         listed = list(listing)
     entries = [entry for entry in listed if entry.name not in _NEVER_ENTERED]
+    folders = tuple(entry.name for entry in entries if entry.is_dir(follow_symlinks=False))
+    is_environment = any(entry.name in _ENVIRONMENT_MARKERS for entry in entries)
     return _Entries(
-        folders=tuple(entry.name for entry in entries if entry.is_dir(follow_symlinks=False)),
+        folders=folders,
         suspects=frozenset(entry.name for entry in entries if entry.name in names),
-        is_cache=any(entry.name.endswith(_CACHE_MARKERS) for entry in entries),
-        is_environment=any(entry.name == "pyvenv.cfg" for entry in entries),
+        installed=frozenset(folders if is_environment else _installed_by_pip(folder, folders)),
         is_clone=any(entry.name == ".git" and entry.is_dir(follow_symlinks=False) for entry in listed),
     )
+
+
+def _installed_by_pip(folder: str, names: Collection[str]) -> Iterator[str]:
+    """`pip install --target` puts packages among the user's own files, as in a bundle for deployment."""
+    for name in names:
+        if name.endswith(".dist-info"):
+            with suppress(OSError):
+                record = Path(folder, name, "RECORD").read_text("utf-8", "replace")
+                yield from (line.partition("/")[0] for line in record.splitlines())

@@ -99,6 +99,14 @@ async def test_a_key_files_values_are_masked_however_they_are_reached(agent, mod
     assert "HIDDEN_PORT" not in sent
 
 
+def test_a_key_file_at_the_top_of_an_environment_is_masked(root):
+    write(
+        root, {".gitignore": ".venv\n", ".venv/pyvenv.cfg": "", ".venv/.env": "API_KEY=besidethepackages\n"}
+    )
+
+    assert "besidethepackages" not in masks_of(Tree(root)).hide("It is besidethepackages.")
+
+
 def test_published_token_formats_are_masked_and_hashes_are_not(root):
     masks = masks_of(Tree(root))
     token = "SG." + "a1" * 11 + "." + "b2" * 21 + "c"

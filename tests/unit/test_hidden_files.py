@@ -41,13 +41,20 @@ def test_it_hides_exactly_what_may_not_be_read(root, path_scope):
     ]
 
 
-@pytest.mark.parametrize(
-    "marker", ["pyvenv.cfg", "conda-meta/history", "CACHEDIR.TAG", "a-1.dist-info/RECORD"]
-)
-def test_installed_packages_keep_their_certificates(root, marker):
-    write(root, {f"out/x/{marker}": "", "out/x/certifi/cacert.pem": "", "out/y/z/key.pem": ""})
+@pytest.mark.parametrize("path_scope", [PathScope(), PathScope(readable=("/out",))])
+@pytest.mark.parametrize("marker", ["pyvenv.cfg", "conda-meta/history", "a-1.dist-info/RECORD"])
+def test_installed_packages_keep_their_certificates(root, marker, path_scope):
+    write(root, {f"out/x/{marker}": "certifi/cacert.pem,,\n", "out/x/certifi/cacert.pem": ""})
+    write(root, {"out/x/.env": "", "out/x/.ssh/key": "", "out/y/z/key.pem": ""})
 
-    assert hidden(root) == {"out/y/z/key.pem"}
+    assert hidden(root, path_scope) == {"out/x/.env", "out/x/.ssh", "out/y/z/key.pem"}
+
+
+@pytest.mark.parametrize("beside", ["CACHEDIR.TAG", "a-1.dist-info/RECORD"])
+def test_a_key_file_that_a_build_copied_is_hidden_at_any_depth(root, beside):
+    write(root, {f"out/{beside}": "a/__init__.py,,\n", "out/debug/app/config/.env": ""})
+
+    assert hidden(root) == {"out/debug/app/config/.env"}
 
 
 def test_only_a_folder_that_has_changed_is_listed_again(root, monkeypatch):
