@@ -241,6 +241,15 @@ async def test_settings_that_the_checker_cannot_load_give_no_verdict(bench, root
     assert "ty.toml" in report.reason
 
 
+async def test_a_linter_that_already_could_not_run_is_not_blamed_on_the_draft(bench, root):
+    write(root, {"ruff.toml": "nonsense = 1\n"})
+
+    report = await bench.judge({"shop/cart.py": GOOD_CART})
+
+    assert report.verdict == "verified"
+    assert report.gaps[0].startswith("even without the change, ruff could not use")
+
+
 @pytest.mark.parametrize(
     "loosening",
     [

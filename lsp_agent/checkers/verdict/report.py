@@ -181,10 +181,10 @@ def _not_installed(case: Case) -> Iterator[Finding]:
 def _no_answers(case: Case, runs: Runs) -> Iterator[Finding]:
     """A linter that cannot run is only mentioned, unless it is the draft that stops it."""
     for run in runs.runs:
-        if run.failure:
-            yield Finding(
-                "no_answer", run.checker.spec.role == "types" or run.failed_on_the_draft, "", run.failure
-            )
+        if run.failure and (run.checker.spec.role == "types" or run.failed_on_the_draft):
+            yield Finding("no_answer", True, "", run.failure)
+        elif run.failure:
+            yield Finding("no_answer", False, "", f"even without the change, {run.failure}")
     for run in runs.incomplete():
         yield Finding("no_answer", True, "", f"{run.checker.label} {run.after.incomplete}")
     for path in sorted(case.paths):
