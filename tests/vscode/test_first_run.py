@@ -67,8 +67,11 @@ def test_a_missing_server_leads_to_one_message_that_installs_the_carried_wheel(w
     shutil.rmtree(installed)
 
 
-def test_the_server_is_found_on_path(window):
-    (link := window.server.programs / SERVER.name).symlink_to(SERVER)
+@pytest.mark.parametrize("folder", ["bin", ".local/bin"])
+def test_the_server_is_found_on_path_and_where_pipx_puts_it(window, folder):
+    link = window.server.home / folder / SERVER.name
+    link.parent.mkdir(parents=True, exist_ok=True)
+    link.symlink_to(SERVER)
 
     window.server.configure({"lspAgent.serverPath": ""})
 
