@@ -145,7 +145,7 @@ async def run_once(
     )
     workdir = "check-" + re.sub(r"\W", "-", shared_build_of(checker) or checker.name)
     private = await asyncio.to_thread(sandbox.private.find, view)
-    executable = await asyncio.to_thread(private.program, checker.program)
+    executable = await asyncio.to_thread(private.in_use, checker.program)
     try:
         ran = await sandbox.run(
             view, [str(executable), *words], workdir=workdir, timeout=timeout, access=access

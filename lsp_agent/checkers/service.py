@@ -24,7 +24,7 @@ from lsp_agent.core.tasks import Targets
 from lsp_agent.core.text import digest
 from lsp_agent.project import Package, Workspace, workspace_of
 from lsp_agent.project.dependencies import Uninstalled, uninstalled
-from lsp_agent.project.private import PrivateEnvironments
+from lsp_agent.project.private import Private, PrivateEnvironments
 from lsp_agent.sandbox import Sandbox
 from lsp_agent.workspace.snapshot import Snapshot
 
@@ -81,6 +81,10 @@ class Checks:
             )
         selection: Selection = snapshot.moment.facts[key]
         return selection
+
+    async def private(self, snapshot: Snapshot) -> Private:
+        """The installs of a draft's dependencies that the checkers use."""
+        return await asyncio.to_thread(self._sandbox.private.find, snapshot)
 
     async def check(self, snapshot: Snapshot, targets: Targets) -> Report:
         """The verdict on a draft."""

@@ -6,11 +6,13 @@ import posixpath
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
 from lsp_agent.checkers.languages.typescript.sources import package_name
 from lsp_agent.project.libraries import is_in_a_library, path_of
+from lsp_agent.project.private import Private
 from lsp_agent.workspace.snapshot import Snapshot
 
 _IMPORT = re.compile(r"""^\s*import\s([^'";]+)\sfrom\s*['"]([^'"]+)['"]""", re.MULTILINE)
@@ -20,43 +22,50 @@ _SCRIPT_ENDING = re.compile(r"(\.d)?\.([cm]?)[jt]sx?$")
 _MAX_FILES = 200
 
 
-def imported_from(snapshot: Snapshot, path: str, names: set[str] | None = None) -> Iterator[str]:
-    """The modules that a file takes any of these names from, or any name at all."""
-    for imported, specifier in _IMPORT.findall(snapshot.text(path)):
-        if names is None or not names.isdisjoint(re.findall(r"[\w$]+", imported)):
-            yield from _resolved(snapshot, path, specifier)
+@dataclass(frozen=True)
+class Modules:
+    """What can be imported in a snapshot. A draft that changes the dependencies has libraries of its own."""
+
+    snapshot: Snapshot
+    private: Private
+
+    def imported_by(self, path: str, names: set[str] | None = None) -> Iterator[str]:
+        """The modules that a file takes any of these names from, or any name at all."""
+        for imported, specifier in _IMPORT.findall(self.snapshot.text(path)):
+            if names is None or not names.isdisjoint(re.findall(r"[\w$]+", imported)):
+                yield from self._resolved(path, specifier)
+
+    def reached_from(self, modules: list[str]) -> Iterator[str]:
+        """These and the files whose names they may pass on, the nearest first."""
+        files = [*modules]
+        for path in islice(files, _MAX_FILES):
+            yield path
+            text = self.snapshot.text(path)
+            # A library's bundler imports names in one statement, and exports them in another.
+            bundled = _RELATIVE.findall(text) if is_in_a_library(path) else []
+            for specifier in dict.fromkeys([*bundled, *_PASSED_ON.findall(text)]):
+                files += [file for file in self._resolved(path, specifier) if file not in files]
+
+    def _resolved(self, importer: str, specifier: str) -> Iterator[str]:
+        root = self.snapshot.root
+        file = root / importer
+        if not specifier.startswith("."):
+            homes = [self.private.counterpart(above / "node_modules") for above in file.parents]
+            yield from (path_of(entry, root) for entry in _entries(homes, specifier))
+        elif is_in_a_library(importer):
+            yield from (path_of(each, root) for each in islice(_typed(file.parent, [specifier]), 1))
+        else:
+            wanted = posixpath.normpath(posixpath.join(posixpath.dirname(importer), specifier))
+            inside = () if wanted.startswith("..") else map(posixpath.normpath, _spellings(wanted))
+            yield from islice(filter(self.snapshot.text, inside), 1)
 
 
-def reached_from(snapshot: Snapshot, modules: list[str]) -> Iterator[str]:
-    """These and the files whose names they may pass on, the nearest first."""
-    files = [*modules]
-    for path in islice(files, _MAX_FILES):
-        yield path
-        text = snapshot.text(path)
-        # A library's bundler imports names in one statement, and exports them in another.
-        specifiers = [*(_RELATIVE.findall(text) if is_in_a_library(path) else ()), *_PASSED_ON.findall(text)]
-        for specifier in dict.fromkeys(specifiers):
-            files += [file for file in _resolved(snapshot, path, specifier) if file not in files]
-
-
-def _resolved(snapshot: Snapshot, importer: str, specifier: str) -> Iterator[str]:
-    file = snapshot.root / importer
-    if not specifier.startswith("."):
-        yield from (path_of(entry, snapshot.root) for entry in _entries(file, specifier))
-    elif is_in_a_library(importer):
-        yield from (path_of(each, snapshot.root) for each in islice(_typed(file.parent, [specifier]), 1))
-    else:
-        wanted = posixpath.normpath(posixpath.join(posixpath.dirname(importer), specifier))
-        inside = () if wanted.startswith("..") else map(posixpath.normpath, _spellings(wanted))
-        yield from islice(filter(snapshot.text, inside), 1)
-
-
-def _entries(importer: Path, specifier: str) -> Iterator[Path]:
+def _entries(homes: list[Path], specifier: str) -> Iterator[Path]:
     """The files that an import may mean, by the package's manifest."""
     name = package_name(specifier)
     inner = specifier.removeprefix(name).removeprefix("/")
     names = (name, f"@types/{name.removeprefix('@').replace('/', '__')}")
-    for folder in (above / "node_modules" / each for above in importer.parents for each in names):
+    for folder in (home / each for home in homes for each in names):
         with suppress(OSError, ValueError, AttributeError):
             manifest = json.loads((folder / "package.json").read_bytes())
             exports = manifest.get("exports")

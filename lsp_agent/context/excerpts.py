@@ -15,6 +15,7 @@ from lsp_agent.core.tasks import PathScope
 from lsp_agent.core.text import Location, digest, estimate_tokens, split_lines
 from lsp_agent.permissions import may_read
 from lsp_agent.project.libraries import is_in_a_library
+from lsp_agent.project.private import Private
 from lsp_agent.symbols.outline import Definition, definitions, imports
 from lsp_agent.symbols.tags import VALUE_KINDS
 from lsp_agent.workspace.notebooks import HOW_TO_EDIT, notebook_at
@@ -35,16 +36,22 @@ _OWN_FIELD = re.compile(r"\s*(?:self|this)\.(\w+)\s*(?::|=(?!=))")
 
 
 class Excerpts:
-    def __init__(self, snapshot: Snapshot, path_scope: PathScope, budget: int) -> None:
+    def __init__(
+        self, snapshot: Snapshot, path_scope: PathScope, budget: int, private: Private | None = None
+    ) -> None:
         self.budget = budget
         self._snapshot = snapshot
         self._path_scope = path_scope
+        self._private = private
         self._chosen: defaultdict[str, set[int]] = defaultdict(set)
         self._lines: dict[str, list[str]] = {}
 
     def text(self, path: str) -> str:
         """Nothing, for a file that the task may not read."""
-        return self._snapshot.text(path) if may_read(self._path_scope, path) else ""
+        is_readable = may_read(self._path_scope, path)
+        if self._private and self._private.installations:  # the user's rules name their own environment
+            is_readable &= may_read(self._path_scope, self._private.original(path))
+        return self._snapshot.text(path) if is_readable else ""
 
     def lines(self, path: str) -> list[str]:
         if path not in self._lines:

@@ -3,20 +3,19 @@
 import re
 from collections.abc import Iterator
 
-from lsp_agent.context.declarations import imported_from
+from lsp_agent.context.declarations import Modules
 from lsp_agent.project import Workspace
 from lsp_agent.project.libraries import folder_of_library, path_of
 from lsp_agent.symbols.outline import imports
-from lsp_agent.workspace.snapshot import Snapshot
 
 _GO_IMPORT = re.compile(r'(?:(?!import\b)\b(\w+)[ \t]+)?"([^"/]+\.[^"]+)"')
 _GO_VERSION = re.compile(r"[/.]v\d+$")
 _RUST_USE = re.compile(r"\buse\s+(?:::)?(\w+)([^;]*);")
 
 
-def modules_with(snapshot: Snapshot, workspace: Workspace, path: str, name: str) -> Iterator[str]:
+def modules_with(modules: Modules, path: str, name: str) -> Iterator[str]:
     """For a name that a file imports, or uses as a member of one that it imports."""
-    text = snapshot.text(path)
+    text, workspace = modules.snapshot.text(path), modules.private.workspace
     names = {name, *re.findall(rf"([\w$]+)(?:\.|::){re.escape(name)}\b", text)}
     if path.endswith(".go"):
         lines = text.split("\n")
@@ -33,7 +32,7 @@ def modules_with(snapshot: Snapshot, workspace: Workspace, path: str, name: str)
             if folder and (folder / "src/lib.rs").is_file():
                 yield path_of(folder / "src/lib.rs", workspace.root)
     else:
-        yield from imported_from(snapshot, path, names)
+        yield from modules.imported_by(path, names)
 
 
 def _go_package(workspace: Workspace, package: str) -> Iterator[str]:

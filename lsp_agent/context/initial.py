@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from lsp_agent.checkers import Checks
+from lsp_agent.context.declarations import Modules
 from lsp_agent.context.excerpts import Excerpts
 from lsp_agent.context.git_state import git_state
 from lsp_agent.context.libraries import libraries_text
@@ -24,6 +25,7 @@ from lsp_agent.core.text import Location, digest
 from lsp_agent.permissions import may_read
 from lsp_agent.project import Workspace
 from lsp_agent.project.libraries import is_in_a_library
+from lsp_agent.project.private import Private
 from lsp_agent.symbols.index import SymbolIndex
 from lsp_agent.symbols.rendering import map_text
 from lsp_agent.transcript import Transcript
@@ -61,16 +63,17 @@ async def gather_opening(
     `members` are the folders that the user works from. A path in their words is tried from each `typed_from`.
     """
     map_budget = 0 if task.targets else int(budget * _MAP_SHARE)
-    excerpts = Excerpts(snapshot, task.path_scope, budget - map_budget)
-    workspace = (await checks.selection(snapshot)).workspace
-    lookups = Lookups(excerpts, lambda path: Navigator(snapshot, workspace, path, checks, index))
+    private = await checks.private(snapshot)
+    workspace, modules = private.workspace, Modules(snapshot, private)
+    excerpts = Excerpts(snapshot, task.path_scope, budget - map_budget, private)
+    lookups = Lookups(excerpts, lambda path: Navigator(modules, path, checks, index))
     targets = await _targets_now(snapshot, task, transcript, checks)
     live = [found for found in task.diagnostics if may_read(task.path_scope, found.path)][:MAX_DIAGNOSTICS]
 
     findings = "\n".join(entry.result for entry in transcript.untold if isinstance(entry, Stepped))
 
     def add_what_is_pointed_at() -> tuple[list[Subject], list[str]]:
-        subjects = [*_subjects(task, targets, live)]
+        subjects = [*_subjects(task, targets, live, private)]
         subjects += map(Subject, named_places(_words(task), excerpts, snapshot, typed_from))
         subjects += map(Subject, named_places(findings, excerpts, snapshot))
         lookups.add_the_code_itself(subjects)
@@ -90,7 +93,7 @@ async def gather_opening(
             await lookups.add_what_it_depends_on(subjects[:MAX_DIAGNOSTICS])
             nearby = await _others_nearby(snapshot, checks, excerpts, targets)
     except TimeoutError:
-        by_name = Lookups(excerpts, lambda path: Navigator(snapshot, workspace, path, None, index))
+        by_name = Lookups(excerpts, lambda path: Navigator(modules, path, None, index))
         by_name.involved = lookups.involved
         with suppress(TimeoutError):
             async with asyncio.timeout(_MAP_SECONDS):
@@ -140,13 +143,16 @@ async def _targets_now(
     return [*task.targets.all]
 
 
-def _subjects(task: Task, targets: Sequence[Diagnostic], live: Sequence[Diagnostic]) -> Iterator[Subject]:
+def _subjects(
+    task: Task, targets: Sequence[Diagnostic], live: Sequence[Diagnostic], private: Private
+) -> Iterator[Subject]:
     here = task.selection
     selected = [
         found for found in live if here and here.path == found.path and here.range.touches(found.range)
     ]
     for found in (*targets, *selected):
-        yield Subject(Location(found.path, found.range), without_standard(found.related), found.message)
+        related = private.places_in_use(without_standard(found.related))
+        yield Subject(Location(found.path, found.range), related, found.message)
     if here:
         yield Subject(here)
 

@@ -6,16 +6,14 @@ from itertools import chain, islice
 from typing import TypeVar
 
 from lsp_agent.checkers import Checks
-from lsp_agent.checkers.lsp.client import LanguageClient
-from lsp_agent.context.declarations import imported_from, reached_from
+from lsp_agent.checkers.lsp.client import LanguageClient, Lookup
+from lsp_agent.context.declarations import Modules
 from lsp_agent.context.imports import modules_with
 from lsp_agent.context.nearby_files import SCRIPTS, members_named, namesakes, offered_by, place_of, successors
 from lsp_agent.core.text import Location
-from lsp_agent.project import Workspace
 from lsp_agent.project.libraries import Library, is_in_a_library, is_standard, library_of
 from lsp_agent.symbols.index import SymbolIndex
 from lsp_agent.symbols.outline import Definition, Reference, definitions, references
-from lsp_agent.workspace.snapshot import Snapshot
 
 Answer = TypeVar("Answer")
 Places = Sequence[Location]
@@ -29,34 +27,29 @@ _ALL_SYMBOLS_KNOWN = (".py", ".pyi")  # ty, which is always there, lists the who
 class Navigator:
     """For the names in one file."""
 
-    def __init__(
-        self, snapshot: Snapshot, workspace: Workspace, path: str, checks: Checks | None, index: SymbolIndex
-    ) -> None:
-        self._snapshot = snapshot
-        self._workspace = workspace
+    def __init__(self, modules: Modules, path: str, checks: Checks | None, index: SymbolIndex) -> None:
+        self._modules = modules
+        self._snapshot = modules.snapshot
         self._path = path
         self._checks = checks
         self._index = index
         self._has_server = True
 
     async def definitions(self, names: Sequence[Reference]) -> Sequence[Places]:
-        found = await self._ask(
-            lambda q: q.locate("definition", self._path, [name.position for name in names])
-        )
+        found = await self._locate("definition", names)
         if found is None:
             self._has_server = False
             return await asyncio.to_thread(lambda: [self._in_map(name.name) for name in names])
-        return [*map(without_standard, found)]
+        return found
 
     async def guesses(self, members: Sequence[str]) -> Places:
         """For members that `definitions` had no server for. TypeScript 5 comes with none that we speak to."""
         if self._has_server or not (members and self._path.endswith(SCRIPTS)):
             return ()
-        return await asyncio.to_thread(members_named, self._snapshot, self._path, members)
+        return await asyncio.to_thread(members_named, self._modules, self._path, members)
 
     async def types(self, names: Sequence[Reference]) -> Sequence[Places]:
-        found = await self._ask(lambda q: q.locate("typeDefinition", self._path, [n.position for n in names]))
-        return [*map(without_standard, found or ())]
+        return await self._locate("typeDefinition", names) or ()
 
     async def signatures(self, names: Sequence[Reference]) -> Sequence[str]:
         return await self._ask(lambda q: q.describe(self._path, [name.position for name in names])) or ()
@@ -72,9 +65,7 @@ class Navigator:
 
         def search() -> Places:
             # A type may be inferred from any import, and be named nowhere in the file.
-            imported = (
-                () if members else reached_from(self._snapshot, [*imported_from(self._snapshot, self._path)])
-            )
+            imported = () if members else self._modules.reached_from([*self._modules.imported_by(self._path)])
             nearest: dict[Library | None, str] = {}
             for path in (*(place.path for place in places), self._path, *imported):
                 nearest.setdefault(
@@ -93,9 +84,9 @@ class Navigator:
         """What a name that its module lacks may have become. With no `modules`, the imports say which."""
 
         def search() -> Places:
-            imported = modules_with(self._snapshot, self._workspace, self._path, name)
+            imported = modules_with(self._modules, self._path, name)
             module = modules[0].path if modules else next(imported, None)
-            return successors(self._snapshot, module, name) if module else ()
+            return successors(self._modules, module, name) if module else ()
 
         return await asyncio.to_thread(search)
 
@@ -103,14 +94,24 @@ class Navigator:
         found = await self._ask(lambda q: q.locate("references", self._path, [callee.name_position]))
         return await asyncio.to_thread(self._users_in_map, callee.name) if found is None else sorted(found[0])
 
+    async def _locate(self, method: Lookup, names: Sequence[Reference]) -> Sequence[Places] | None:
+        positions = [name.position for name in names]
+        found = await self._ask(lambda client: client.locate(method, self._path, positions))
+        if found is None:
+            return None
+        wanted, private = [*map(without_standard, found)], self._modules.private
+        if private.installations:
+            return await asyncio.to_thread(lambda: [*map(private.places_in_use, wanted)])
+        return wanted
+
     async def _ask(self, question: Callable[[LanguageClient], Awaitable[Answer]]) -> Answer | None:
         return await self._checks.ask(self._path, self._snapshot, question) if self._checks else None
 
     def _in_map(self, name: str) -> Places:
         if nearby := self._defined_in(self._path, name):
             return nearby[:_MAX_NAMESAKES]
-        for module in modules_with(self._snapshot, self._workspace, self._path, name):
-            if offered := offered_by(self._snapshot, module, name, self._path):
+        for module in modules_with(self._modules, self._path, name):
+            if offered := offered_by(self._modules, module, name, self._path):
                 return offered
         found = self._index.find(self._snapshot, name, exact=True, limit=_MAX_NAMESAKES + 1)
         paths = dict.fromkeys(symbol.path for symbol in found if len(found) <= _MAX_NAMESAKES)

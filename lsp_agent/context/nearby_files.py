@@ -11,7 +11,7 @@ from pathlib import Path, PurePosixPath
 
 from rapidfuzz import fuzz
 
-from lsp_agent.context.declarations import imported_from, reached_from
+from lsp_agent.context.declarations import Modules
 from lsp_agent.core.text import Location, Position, Range
 from lsp_agent.project.libraries import is_in_a_library, library_of, path_of
 from lsp_agent.symbols.outline import Definition, definitions
@@ -43,10 +43,11 @@ def namesakes(
     return found
 
 
-def members_named(snapshot: Snapshot, user: str, names: Collection[str]) -> list[Location]:
+def members_named(modules: Modules, user: str, names: Collection[str]) -> list[Location]:
     """What a script may mean by these, whose types are not known: first in what it imports, then near it."""
     found: dict[str, list[Location]] = {name: [] for name in names}
-    imported = reached_from(snapshot, [user, *imported_from(snapshot, user)])
+    snapshot = modules.snapshot
+    imported = modules.reached_from([user, *modules.imported_by(user)])
     for path in _mentioning(snapshot, chain(imported, _around(snapshot, user)), names):
         for each in definitions(path, snapshot.text(path)):
             if each.name in found and not _is_importable(each):
@@ -54,10 +55,11 @@ def members_named(snapshot: Snapshot, user: str, names: Collection[str]) -> list
     return [place for places in found.values() for place in places[: 2 * _MAX_NAMESAKES]]
 
 
-def successors(snapshot: Snapshot, module: str, name: str) -> list[Location]:
+def successors(modules: Modules, module: str, name: str) -> list[Location]:
     """What a module's lost name may have become: its namesake elsewhere, and the most similar names."""
+    snapshot = modules.snapshot
     offered: dict[str, Location] = {}
-    for path in islice(_parts_of(snapshot, module), _MAX_PARSED):
+    for path in islice(_parts_of(modules, module), _MAX_PARSED):
         for each in filter(_is_importable, definitions(path, snapshot.text(path))):
             if name.startswith("_") or _is_public(path, each.name):
                 offered.setdefault(each.name, place_of(path, each.name, each.name_position))
@@ -67,12 +69,12 @@ def successors(snapshot: Snapshot, module: str, name: str) -> list[Location]:
     return [*moved, *alike[: 1 if moved else None]]
 
 
-def offered_by(snapshot: Snapshot, module: str, name: str, user: str) -> list[Location]:
+def offered_by(modules: Modules, module: str, name: str, user: str) -> list[Location]:
     """A module's own definitions of a name, or else its members, of the types that `user` names if any."""
+    snapshot = modules.snapshot
     members: dict[Location, str] = {}
-    for path in islice(
-        (path for path in _parts_of(snapshot, module) if name in snapshot.text(path)), _MAX_PARSED
-    ):
+    mentioning = (path for path in _parts_of(modules, module) if name in snapshot.text(path))
+    for path in islice(mentioning, _MAX_PARSED):
         named = [d for d in definitions(path, snapshot.text(path)) if d.name == name]
         if own := [place_of(path, name, d.name_position) for d in named if _is_importable(d)]:
             return own[:_MAX_NAMESAKES]
@@ -111,11 +113,11 @@ def _is_importable(definition: Definition) -> bool:
     return definition.kind not in ("field", "method", "impl") and not is_a_variant
 
 
-def _parts_of(snapshot: Snapshot, module: str) -> Iterable[str]:
+def _parts_of(modules: Modules, module: str) -> Iterable[str]:
     """The files whose names a module may offer."""
     if module.endswith(SCRIPTS):
-        return reached_from(snapshot, [module])
-    file = PurePosixPath(module)
+        return modules.reached_from([module])
+    snapshot, file = modules.snapshot, PurePosixPath(module)
     if file.suffix == ".go":
         return (path for path in _around(snapshot, module) if PurePosixPath(path).parent == file.parent)
     if module_name(module) != file.stem or file.name == "lib.rs":

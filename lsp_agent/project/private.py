@@ -3,7 +3,7 @@
 import json
 import os
 import tempfile
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -12,10 +12,11 @@ from weakref import WeakKeyDictionary
 
 from lsp_agent.config.home import project_key
 from lsp_agent.config.settings import Settings
-from lsp_agent.core.text import digest
+from lsp_agent.core.text import Location, digest
 from lsp_agent.project.discovery import workspace_of
 from lsp_agent.project.environments import site_packages
 from lsp_agent.project.files import upwards
+from lsp_agent.project.libraries import path_of
 from lsp_agent.project.model import Package, Workspace
 from lsp_agent.project.sites import Site, content_key, manifests_by_site
 from lsp_agent.system import host
@@ -48,9 +49,14 @@ class Private:
             for path in each.replaces
         }
 
-    def program(self, users: Path) -> Path:
-        """The private copy of one of the project's programs, which the draft may have upgraded."""
+    def in_use(self, users: Path) -> Path:
+        """The private copy of a program or a library's file, if the draft has one."""
         return self.counterpart(users) if self.counterpart(users).exists() else users
+
+    def places_in_use(self, places: Iterable[Location]) -> list[Location]:
+        """A checker sees a private environment in place of the user's, and names its files as theirs."""
+        root = self.workspace.root
+        return [replace(place, path=path_of(self.in_use(root / place.path), root)) for place in places]
 
     def counterpart(self, users: Path) -> Path:
         """What stands in for a file of the user's environment. Any other file stands for itself."""
@@ -59,13 +65,14 @@ class Private:
                 return folder / users.relative_to(place)
         return users
 
-    def original(self, file: Path) -> Path:
+    def original(self, path: str) -> str:
         """Where a file of a private environment would lie in the user's. Any other file stands for itself."""
+        root = self.workspace.root
         for site, each in self.installations.items():
-            if file.is_relative_to(each.folder):
-                top = site.place if site.language == "python" else self.workspace.root
-                return top / file.relative_to(each.folder)
-        return file
+            if Path(path).is_relative_to(each.folder):
+                top = site.place if site.language == "python" else root
+                return path_of(top / Path(path).relative_to(each.folder), root)
+        return path
 
     @cached_property
     def as_installed(self) -> Workspace:

@@ -40,16 +40,17 @@ def _resolved(name: str, context: Context) -> str | None:
     private = installs.find(snapshot)
     if not is_installed_for(private.as_installed, file):
         return None
-    if private.original(file) != file and any(layer.unreadable for layer in context.path_scope.layers):
+    path = file.as_posix()
+    if private.original(path) != path and any(layer.unreadable for layer in context.path_scope.layers):
         _require_readable_originals(file, private, context.path_scope)
-    return file.as_posix()
+    return path
 
 
 def _require_readable_originals(place: Path, private: Private, path_scope: PathScope) -> None:
     """The user's rules name their own environment, and hold for a private one too."""
     for file in place.rglob("*") if place.is_dir() else [place]:
         if file.is_file() and not permissions.is_secret(file.as_posix()):  # which is left out anyway
-            permissions.require_readable(path_scope, path_of(private.original(file), private.workspace.root))
+            permissions.require_readable(path_scope, private.original(file.as_posix()))
 
 
 def _named(name: str, workspace: Workspace) -> Path:

@@ -73,17 +73,24 @@ async def rename(arguments: RenameArguments, context: Context) -> ToolOutcome:
 
 async def _locate(method: Lookup, arguments: SymbolArguments, context: Context, offset: int) -> ToolOutcome:
     (places,) = await _ask(arguments, context, lambda client, path, at: client.locate(method, path, [at]))
-    own = await asyncio.to_thread(_own, {place.path for place in places}, context)
-    readable = sorted(
-        place
-        for place in places
-        if place.path in own and permissions.may_read(context.path_scope, place.path)
-    )
+    readable = await asyncio.to_thread(_readable, places, context)
     if not (page := readable[offset : offset + MAX_LINES]):
         return ToolOutcome("None in the files that you can read. For a built-in name, use hover.")
     more = f"\nThere are {len(readable):,}. Go on with offset={offset + MAX_LINES}."
     listed = await asyncio.to_thread(_listed, page, context)
     return ToolOutcome(listed if page[-1] == readable[-1] else listed + more)
+
+
+def _readable(places: Sequence[Location], context: Context) -> list[Location]:
+    """Those in a library lie in the draft's version of it, for which the user's rules hold too."""
+    private = context.sandbox.private.find(context.snapshot)
+    in_use = private.places_in_use(places)
+    readable = {
+        path
+        for path in _own({place.path for place in in_use}, context)
+        if all(permissions.may_read(context.path_scope, name) for name in (path, private.original(path)))
+    }
+    return sorted(place for place in in_use if place.path in readable)
 
 
 def _own(paths: Iterable[str], context: Context) -> set[str]:

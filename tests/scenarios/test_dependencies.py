@@ -21,6 +21,7 @@ from tests.support.files import contents, write
 from tests.support.model_server import call, calls, say
 from tests.support.package_index import as_the_user, package_index, uv_project
 from tests.support.scenario import edit
+from tests.support.scenario import use as use_tool
 
 pytestmark = pytest.mark.slow
 everywhere = pytest.mark.parametrize("use", ["overlay", "copy", "unsandboxed"])
@@ -197,6 +198,52 @@ async def test_a_rule_on_the_users_environment_holds_for_the_drafts(agent, root,
     await agent.run("Upgrade")
 
     assert ("not_permitted" in agent.results[2], "'2.0'" in model.requests[-1].text) == (True, False)
+
+
+@pytest.mark.parametrize("is_denied", [False, True])
+@pytest.mark.parametrize("language", ["python", "node"])
+async def test_a_question_after_an_upgrade_is_shown_the_drafts_library(
+    agent, root, model, monkeypatch, language, is_denied
+):
+    agent.settings["sandbox"] = {"readable": [str(TOOLS.resolve())]}
+    if language == "python":
+        uv_project(root)
+        bump, user, library = BUMP, "src/app/__init__.py", ".venv/lib/*/site-packages/netlib/**"
+        old, new = "proxies: object", "def get(url: str) ->"
+    else:  # with a compiler that has no language server
+        compiler = root.parent / "programs/tsc"
+        compiler.parent.mkdir()
+        compiler.symlink_to(download("typescript5/node_modules/.bin/tsc").resolve())
+        monkeypatch.setenv("PATH", os.pathsep.join([str(compiler.parent), os.environ["PATH"]]))
+        user, library = "packages/web/a.ts", "node_modules/pad/**"
+        write(root, {"packages/web/tsconfig.json": "{}", user: 'import { pad } from "pad";\npad("a", 1);\n'})
+        node_workspace(root, "npm")
+        bump = edit("packages/web/package.json", "1.0.0", "2.0.0")
+        old, new = "width?: number", "pad(text: string): string"
+    agent.settings["permissions"] = {"deny": [f"read({library})"] if is_denied else []}
+    agent.answers = [ONCE]
+    model.script(bump, say("Upgraded."), say("It breaks a call."), say("A parameter is gone."), say("Yes."))
+    session = (await agent.run("Upgrade")).session
+
+    await agent.run(f"Why does {user}:{2 if language == 'node' else 3} fail?", session=session)
+
+    told = model.requests[3].tail
+    assert (old in told, new in told) == (False, not is_denied)
+
+
+@pytest.mark.parametrize("is_denied", [False, True])
+async def test_a_definition_lies_in_the_drafts_library(agent, root, model, is_denied):
+    uv_project(root)
+    agent.settings["permissions"] = {"deny": ["read(.venv/**/netlib/**)"] if is_denied else []}
+    agent.answers = [ONCE]
+    model.script(
+        MEND, BUMP, use_tool("definition", path="src/app/__init__.py", line=3, symbol="get"), say("Seen.")
+    )
+
+    await agent.run("Upgrade")
+
+    assert ("def get(url: str) ->" in agent.results[-1]) is not is_denied
+    assert "proxies" not in agent.results[-1]
 
 
 async def test_tests_that_lack_the_drafts_dependencies_do_not_go_back_to_the_model(agent, root, model):
