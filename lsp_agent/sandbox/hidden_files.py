@@ -3,7 +3,7 @@
 Such a folder may hold a million files, and it is searched before every command. So only entries with a
 suspect name are matched against the rules, and a folder is listed again only when it has changed.
 
-Installed packages are not searched. They are public, and hold certificates that programs need.
+An environment's packages are not searched. They are public, and hold certificates that programs need.
 """
 
 import os
@@ -23,6 +23,7 @@ from lsp_agent.workspace.traversal import Stamp
 CLONE_CONFIG = ".git/config"  # of a nested clone. They may hold a credential, and git works without them.
 _NEVER_ENTERED = (".git", "__pycache__", "node_modules")
 _ENVIRONMENT_MARKERS = ("pyvenv.cfg", "conda-meta")
+_CERTIFICATE_BUNDLES = ("cacert.pem", "roots.pem")  # of certifi and its copies, and of gRPC
 _SETTLED_SECONDS = 2  # until the disk's clock ticks, a further change may leave a folder's stamp as it is
 
 
@@ -32,7 +33,7 @@ class _Entries:
 
     folders: tuple[str, ...] = ()
     suspects: frozenset[str] = frozenset()  # of files and of folders
-    installed: frozenset[str] = frozenset()
+    is_environment: bool = False
     is_clone: bool = False
 
 
@@ -58,10 +59,11 @@ def hidden_within(root: Path, top: str, path_scope: PathScope, exposed: Collecti
         files = [f"{folder}/{name}" for name in entries.suspects.difference(entries.folders)]
         if entries.is_clone:
             files.append(f"{folder}/{CLONE_CONFIG}")
-        yield from (path for path in files if is_hidden(root, path, path_scope, exposed))
+        hidden = (path for path in files if is_hidden(root, path, path_scope, exposed))
+        yield from (path for path in hidden if not _is_a_packages_certificates(root, path))
 
         for name in entries.folders:
-            pending.append((f"{folder}/{name}", names, name in entries.suspects, name in entries.installed))
+            pending.append((f"{folder}/{name}", names, name in entries.suspects, entries.is_environment))
 
 
 def _entries(folder: str, names: SuspectNames) -> _Entries:
@@ -82,20 +84,17 @@ def _list(folder: str, names: SuspectNames) -> _Entries:
     with os.scandir(folder) as listing:
         listed = list(listing)
     entries = [entry for entry in listed if entry.name not in _NEVER_ENTERED]
-    folders = tuple(entry.name for entry in entries if entry.is_dir(follow_symlinks=False))
-    is_environment = any(entry.name in _ENVIRONMENT_MARKERS for entry in entries)
     return _Entries(
-        folders=folders,
+        folders=tuple(entry.name for entry in entries if entry.is_dir(follow_symlinks=False)),
         suspects=frozenset(entry.name for entry in entries if entry.name in names),
-        installed=frozenset(folders if is_environment else _installed_by_pip(folder, folders)),
+        is_environment=any(entry.name in _ENVIRONMENT_MARKERS for entry in entries),
         is_clone=any(entry.name == ".git" and entry.is_dir(follow_symlinks=False) for entry in listed),
     )
 
 
-def _installed_by_pip(folder: str, names: Collection[str]) -> Iterator[str]:
+def _is_a_packages_certificates(root: Path, path: str) -> bool:
     """`pip install --target` puts packages among the user's own files, as in a bundle for deployment."""
-    for name in names:
-        if name.endswith(".dist-info"):
-            with suppress(OSError):
-                record = Path(folder, name, "RECORD").read_text("utf-8", "replace")
-                yield from (line.partition("/")[0] for line in record.splitlines())
+    file = Path(path)
+    return file.name in _CERTIFICATE_BUNDLES and any(
+        any((root / folder).glob("*.dist-info")) for folder in file.parents
+    )

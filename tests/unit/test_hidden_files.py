@@ -57,6 +57,12 @@ def test_a_key_file_that_a_build_copied_is_hidden_at_any_depth(root, beside):
     assert hidden(root) == {"out/debug/app/config/.env"}
 
 
+def test_a_key_file_in_the_users_own_installed_package_is_hidden(root):
+    write(root, {"out/app-1.dist-info/RECORD": "app/.env,,\n", "out/app/.env": "", "out/app/tls/key.pem": ""})
+
+    assert hidden(root) == {"out/app/.env", "out/app/tls/key.pem"}
+
+
 def test_only_a_folder_that_has_changed_is_listed_again(root, monkeypatch):
     write(root, {f"out/{a}/{b}/row": "" for a in "abc" for b in "abc"})
     monkeypatch.setattr(hidden_files, "_SETTLED_SECONDS", 0)
