@@ -42,16 +42,13 @@ class Excerpts:
         self.budget = budget
         self._snapshot = snapshot
         self._path_scope = path_scope
-        self._private = private
+        self._may_read = private.may_read if private else may_read
         self._chosen: defaultdict[str, set[int]] = defaultdict(set)
         self._lines: dict[str, list[str]] = {}
 
     def text(self, path: str) -> str:
         """Nothing, for a file that the task may not read."""
-        is_readable = may_read(self._path_scope, path)
-        if self._private and self._private.installations:  # the user's rules name their own environment
-            is_readable &= may_read(self._path_scope, self._private.original(path))
-        return self._snapshot.text(path) if is_readable else ""
+        return self._snapshot.text(path) if self._may_read(self._path_scope, path) else ""
 
     def lines(self, path: str) -> list[str]:
         if path not in self._lines:

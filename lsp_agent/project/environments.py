@@ -22,6 +22,7 @@ from lsp_agent.system import host
 from lsp_agent.workspace.git_layout import git_top
 
 LOCAL_ENVIRONMENTS = (".venv", "venv", "env", ".pixi/envs/default")
+ENVIRONMENT_MARKERS = ("pyvenv.cfg", "conda-meta")
 _SITE_PACKAGES: dict[Path, list[Path]] = {}
 
 
@@ -43,7 +44,7 @@ def find_environment(files: ProjectFiles, folder: str, selected: str | None) -> 
 
 
 def is_environment(folder: Path) -> bool:
-    return any(os.path.exists(folder / name) for name in ("pyvenv.cfg", "conda-meta"))  # noqa: PTH110
+    return any(os.path.exists(folder / name) for name in ENVIRONMENT_MARKERS)  # noqa: PTH110
 
 
 def environment_of(place: Path) -> Path | None:

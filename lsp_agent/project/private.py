@@ -10,8 +10,10 @@ from functools import cached_property
 from pathlib import Path
 from weakref import WeakKeyDictionary
 
+from lsp_agent import permissions
 from lsp_agent.config.home import project_key
 from lsp_agent.config.settings import Settings
+from lsp_agent.core.tasks import PathScope
 from lsp_agent.core.text import Location, digest
 from lsp_agent.project.discovery import workspace_of
 from lsp_agent.project.environments import site_packages
@@ -51,7 +53,8 @@ class Private:
 
     def in_use(self, users: Path) -> Path:
         """The private copy of a program or a library's file, if the draft has one."""
-        return self.counterpart(users) if self.counterpart(users).exists() else users
+        private = self.counterpart(users)
+        return private if private != users and private.exists() else users
 
     def places_in_use(self, places: Iterable[Location]) -> list[Location]:
         """A checker sees a private environment in place of the user's, and names its files as theirs."""
@@ -73,6 +76,10 @@ class Private:
                 top = site.place if site.language == "python" else root
                 return path_of(top / Path(path).relative_to(each.folder), root)
         return path
+
+    def may_read(self, path_scope: PathScope, path: str) -> bool:
+        """The user's rules name their own environment, and hold for a private one too."""
+        return all(permissions.may_read(path_scope, name) for name in {path, self.original(path)})
 
     @cached_property
     def as_installed(self) -> Workspace:

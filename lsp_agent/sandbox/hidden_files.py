@@ -17,12 +17,12 @@ from pathlib import Path
 from lsp_agent.core.tasks import PathScope
 from lsp_agent.permissions import is_secret, may_read
 from lsp_agent.permissions.suspect_names import ANY_NAME, SuspectNames, suspect_names
+from lsp_agent.project.environments import ENVIRONMENT_MARKERS
 from lsp_agent.workspace.checkout import stamp
 from lsp_agent.workspace.traversal import Stamp
 
 CLONE_CONFIG = ".git/config"  # of a nested clone. They may hold a credential, and git works without them.
 _NEVER_ENTERED = (".git", "__pycache__", "node_modules")
-_ENVIRONMENT_MARKERS = ("pyvenv.cfg", "conda-meta")
 _CERTIFICATE_BUNDLES = ("cacert.pem", "roots.pem")  # of certifi and its copies, and of gRPC
 _SETTLED_SECONDS = 2  # until the disk's clock ticks, a further change may leave a folder's stamp as it is
 
@@ -87,7 +87,7 @@ def _list(folder: str, names: SuspectNames) -> _Entries:
     return _Entries(
         folders=tuple(entry.name for entry in entries if entry.is_dir(follow_symlinks=False)),
         suspects=frozenset(entry.name for entry in entries if entry.name in names),
-        is_environment=any(entry.name in _ENVIRONMENT_MARKERS for entry in entries),
+        is_environment=any(entry.name in ENVIRONMENT_MARKERS for entry in entries),
         is_clone=any(entry.name == ".git" and entry.is_dir(follow_symlinks=False) for entry in listed),
     )
 

@@ -82,14 +82,11 @@ async def _locate(method: Lookup, arguments: SymbolArguments, context: Context, 
 
 
 def _readable(places: Sequence[Location], context: Context) -> list[Location]:
-    """Those in a library lie in the draft's version of it, for which the user's rules hold too."""
+    """Those in a library lie in the draft's version of it."""
     private = context.sandbox.private.find(context.snapshot)
     in_use = private.places_in_use(places)
-    readable = {
-        path
-        for path in _own({place.path for place in in_use}, context)
-        if all(permissions.may_read(context.path_scope, name) for name in (path, private.original(path)))
-    }
+    own = _own({place.path for place in in_use}, context)
+    readable = {path for path in own if private.may_read(context.path_scope, path)}
     return sorted(place for place in in_use if place.path in readable)
 
 
