@@ -1,4 +1,6 @@
+import json
 import threading
+import time
 
 import pytest
 
@@ -174,6 +176,17 @@ def test_stop_reaches_a_task_that_the_panel_no_longer_shows(editor, model):
         editor.request("lspAgent/cancel", {})
 
         assert editor.expect("lspAgent/ended")["params"]["message"] == told
+
+
+def test_the_status_says_when_the_cache_expires(editor, model):
+    model.script(with_usage(say("One."), cache_read=5000, output=1))
+    began = time.time()
+
+    finish(editor, text="Hello")
+
+    status = json.dumps(editor.expect("lspAgent/status", "from the cache until"))
+    half_an_hour_on = (time.localtime(at + 30 * 60) for at in range(int(began), int(time.time()) + 1))
+    assert any(time.strftime("until %H:%M.", expiry) in status for expiry in half_an_hour_on)
 
 
 def test_a_long_session_on_an_expired_cache_is_sent_only_when_confirmed(editor, model):
